@@ -1,0 +1,1 @@
+"""Stop anomaly detectors from getting worse unnoticed."""
