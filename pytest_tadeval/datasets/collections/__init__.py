@@ -1,0 +1,1 @@
+"""One module for each collection that comes with the package."""

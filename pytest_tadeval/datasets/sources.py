@@ -1,0 +1,34 @@
+"""The files behind the public collections: where they are, and what their bytes must be."""
+
+import json
+from dataclasses import dataclass
+from importlib import resources
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    """Its place in a mirror and in the cache, with forward slashes."""
+    sha256: str | None = None
+    size: int | None = None
+    urls: tuple[str, ...] = ()
+    """Upstream addresses, in the order in which they are tried."""
+
+
+def packaged_text(name: str) -> str:
+    return (resources.files(__package__) / name).read_text(encoding="utf-8")
+
+
+SOURCES = {
+    path: Source(path, facts["sha256"], facts["size"], tuple(facts["urls"]))
+    for path, facts in json.loads(packaged_text("sources.json")).items()
+}
+
+
+def sources_in(folder: str) -> dict[str, Source]:
+    """Return the sources under a folder, by their path in it without the extension."""
+    return {
+        path.removeprefix(folder).rpartition(".")[0]: source
+        for path, source in SOURCES.items()
+        if path.startswith(folder)
+    }
