@@ -1,0 +1,119 @@
+"""The geometry of affiliation: zones, and closed forms for its integrals.
+
+Each labelled event owns the zone of times that are nearer to it than to any other event. A distance
+is judged by its *loss*: how much of the zone lies nearer than that. Its probability is
+1 - loss / zone length, the chance that a random instant of the zone would have done no better.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.metrics.events import ranges
+from pytest_tadeval.metrics.inputs import Floats, Ints
+
+Positions = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Zones:
+    """Events [start, stop) inside their zones [zone_start, zone_stop).
+
+    >>> Zones.around(np.array([1, 7]), np.array([2, 8]), 10).zone_stop.tolist()
+    [4.5, 10.0]
+    """
+
+    zone_start: Floats
+    start: Floats
+    stop: Floats
+    zone_stop: Floats
+
+    @classmethod
+    def around(cls, starts: Positions, stops: Positions, length: float) -> Zones:
+        """Cut the time from 0 to `length` in the middle of each gap between events."""
+        borders = np.zeros(len(starts) + 1)
+        borders[1:-1] = (stops[:-1] + starts[1:]) / 2
+        borders[-1] = length
+        return cls(borders[:-1], starts.astype(np.float64), stops.astype(np.float64), borders[1:])
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, index: Ints) -> Zones:
+        return Zones(*(column[index] for column in self._columns))
+
+    def repeat(self, counts: Ints) -> Zones:
+        return Zones(*(column.repeat(counts) for column in self._columns))
+
+    def tile(self, copies: int, period: float) -> Zones:
+        """Return copies of these zones, each one `period` later than the last."""
+        shifts = np.arange(copies)[:, None] * period
+        return Zones(*((column + shifts).ravel() for column in self._columns))
+
+    @property
+    def _columns(self) -> tuple[Floats, ...]:
+        return self.zone_start, self.start, self.stop, self.zone_stop
+
+    @property
+    def event_length(self) -> Floats:
+        return self.stop - self.start
+
+    @property
+    def zone_length(self) -> Floats:
+        return self.zone_stop - self.zone_start
+
+    @property
+    def margin(self) -> Floats:
+        """The distance from the event to the nearer border of its zone."""
+        return np.minimum(self.start - self.zone_start, self.zone_stop - self.stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """Predicted events cut at the zone borders, with the zone of each and the count in each."""
+
+    start: Floats
+    stop: Floats
+    zones: Zones
+    counts: Ints
+
+    @classmethod
+    def cut(cls, zones: Zones, starts: Positions, stops: Positions) -> Pieces:
+        starts, stops = starts.astype(np.float64), stops.astype(np.float64)
+        first_starting = starts.searchsorted(zones.zone_start)
+        # The minimum keeps an instant that lies exactly on a border, in the later zone.
+        first = np.minimum(stops.searchsorted(zones.zone_start, side="right"), first_starting)
+        counts = np.concatenate([first_starting[1:], [len(starts)]]) - first
+        index, own = ranges(first, counts), zones.repeat(counts)
+        start = np.maximum(starts[index], own.zone_start)
+        return cls(start, np.minimum(stops[index], own.zone_stop), own, counts)
+
+
+def capped_integral(near: Floats, far: Floats, cap: Floats) -> Floats:
+    """Return the integral of min(d, cap) over the distances d from `near` to `far`.
+
+    It multiplies differences, and never subtracts squares, which would cancel on long series.
+    """
+    knee = np.minimum(np.maximum(cap, near), far)
+    return (knee - near) * (knee + near) * 0.5 + (far - knee) * cap
+
+
+def precision_loss(near: Floats, far: Floats, zones: Zones) -> Floats:
+    """Integrate the loss of alerts that lie from `near` to `far` outside the event, on one side.
+
+    At distance d it is the event's length, d on this side, and min(d, margin) on the other.
+    """
+    own_side = (far - near) * (zones.event_length + (far + near) * 0.5)
+    return own_side + capped_integral(near, far, zones.margin)
+
+
+def recall_loss(near: Floats, far: Floats, room: Floats) -> Floats:
+    """Integrate the loss of the part of an event from `near` to `far` off its nearest alert.
+
+    At distance d it is min(2d, room), where `room` is from that alert to the zone border beyond.
+    """
+    return 2 * capped_integral(near, far, room * 0.5)

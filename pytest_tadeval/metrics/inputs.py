@@ -1,0 +1,108 @@
+"""The one validation that every metric applies to its arguments."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pytest_tadeval.errors import InputError
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+_HOW_TO_FIX = {
+    "labels": "Write 1 for an anomaly and 0 for a normal point.",
+    "alerts": "Turn scores into alerts with `scores >= threshold`, "
+    "and scikit-learn's ±1 with `predictions == -1`.",
+}
+
+
+def as_labels(labels: ArrayLike) -> Bools:
+    """Return labels as booleans. The result may share memory with the argument.
+
+    >>> as_labels([0, 1.0])
+    array([False,  True])
+    """
+    return _as_binary(_as_numbers(labels, "labels", None), "labels")
+
+
+def as_alerts(alerts: ArrayLike, n: int) -> Bools:
+    """Return the alerts for `n` labels as booleans.
+
+    >>> as_alerts([1, 0], 2)
+    array([ True, False])
+    """
+    return _as_binary(_as_numbers(alerts, "alerts", n), "alerts")
+
+
+def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
+    """Return scores as float64. Infinities have a rank and are kept; NaN has none.
+
+    >>> as_scores([1, 2])
+    array([1., 2.])
+    """
+    values = _as_numbers(scores, "scores", n).astype(np.float64, copy=False)
+    missing = np.isnan(values)
+    if count := np.count_nonzero(missing):
+        raise InputError(
+            f"The scores hold {count} NaN or missing value{'s' * int(count > 1)}, the first at "
+            f"index {missing.argmax()}. Leave those points out or give them a score."
+        )
+    return values
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _as_numbers(values: ArrayLike, name: str, n: int | None) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.getmaskarray(values).any():
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O" and array.ndim:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The {name} must be one number for each point: {error}") from None
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        found = f"shape {array.shape}" if array.ndim else f"a {type(values).__name__}"
+        raise InputError(f"The {name} must be a sequence with one number a point, not {found}.")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"The {name} must be real numbers or booleans, not {array.dtype}.")
+    if n is not None and len(array) != n:
+        raise InputError(f"There are {n} labels but {len(array)} {name}. Give one for each point.")
+    return array
+
+
+def _as_binary(array: NDArray[Any], name: str) -> Bools:
+    if array.dtype.kind == "b":
+        return array
+    ones: Bools = array == 1
+    if array.dtype.kind == "f":
+        binary = np.count_nonzero(array != 0) == np.count_nonzero(ones)
+    else:
+        # Read as unsigned, a negative number is huge, so one pass checks both bounds.
+        binary = array.view(array.dtype.str.replace("i", "u")).max(initial=0) <= 1
+    if not binary:
+        index = np.argmax(~ones & (array != 0))
+        raise InputError(
+            f"The {name} must be 0 or 1, but index {index} holds {array[index]}. "
+            f"{_HOW_TO_FIX[name]}"
+        )
+    return ones

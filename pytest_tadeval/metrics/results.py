@@ -1,0 +1,30 @@
+"""What the families' results have in common."""
+
+from dataclasses import dataclass
+
+from pytest_tadeval.undefined import Undefined
+
+NO_ANOMALY = Undefined("the labels hold no anomaly")
+NO_NORMAL_POINT = Undefined("the labels hold no normal point")
+NO_ALERT = Undefined("there are no alerts")
+
+
+@dataclass(frozen=True)
+class PrecisionRecall:
+    """A precision, a recall and their harmonic mean.
+
+    >>> PrecisionRecall(precision=1.0, recall=0.25).f1
+    0.4
+    """
+
+    precision: float
+    recall: float
+
+    @property
+    def f1(self) -> float:
+        """0 when nothing is recalled, even if that leaves the precision undefined."""
+        if isinstance(self.recall, Undefined):
+            return self.recall
+        if self.recall == 0:
+            return 0.0
+        return 2 * self.precision * self.recall / (self.precision + self.recall)
