@@ -50,11 +50,10 @@ def frequency_change(random: RandomState) -> tuple[Values, Labels]:
 
 
 def flat_line(random: RandomState) -> tuple[Values, Labels]:
-    """A wave whose sensor sticks at its last reading for a while."""
-    labels, _ = _events(random, count=5, shortest=20, longest=35)
-    time = np.arange(POINTS)
-    readings = _wave(time) + random.normal(0, 0.05, POINTS)
-    return readings[np.maximum.accumulate(np.where(labels, 0, time))], labels
+    """A wave whose sensor sticks for a while, each time at another reading in mid-range."""
+    labels, sizes = _events(random, count=6, shortest=15, longest=25)
+    readings = _wave(np.arange(POINTS)) + random.normal(0, 0.05, POINTS)
+    return np.where(labels, sizes - np.sign(sizes), readings), labels
 
 
 def contextual(random: RandomState) -> tuple[Values, Labels]:
@@ -66,13 +65,14 @@ def contextual(random: RandomState) -> tuple[Values, Labels]:
 def drift(random: RandomState) -> tuple[Values, Labels]:
     """Short shifts on a mean that rises, which is normal and has to be followed."""
     labels, sizes = _events(random, count=8, shortest=6, longest=14)
-    return random.normal(size=POINTS) + np.linspace(0, 4, POINTS) + 3.5 * sizes, labels
+    return random.normal(size=POINTS) + np.linspace(0, 4, POINTS) + 3 * sizes, labels
 
 
 def broken_correlation(random: RandomState) -> tuple[Values, Labels]:
-    """Four features that move together, of which the last two go the other way for a while."""
+    """Four features that follow a low or high load. The last two go the other way for a while."""
     labels, _ = _events(random, count=6, shortest=15, longest=35)
-    values = random.normal(size=(POINTS, 1)) + random.normal(0, 0.15, (POINTS, 4))
+    load = random.choice([-1, 1], (POINTS, 1)) + random.normal(0, 0.3, (POINTS, 1))
+    values = load + random.normal(0, 0.3, (POINTS, 4))
     values[labels, 2:] *= -1
     return values, labels
 
