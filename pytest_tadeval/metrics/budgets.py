@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Bools, Ints, as_scores, check_count
+from pytest_tadeval.metrics.inputs import Bools, Ints, as_scores, check_budget
 
 
 def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
@@ -22,9 +21,7 @@ def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
     n = len(scores)
     ks = list(ks)
     for k in ks:
-        check_count("The number of alerts", k, least=0)
-        if k > n:
-            raise InputError(f"Cannot raise {k} alerts on {n} points.")
+        check_budget(k, n)
     most = int(max(ks, default=0))
     if most == 0:
         return [np.zeros(n, dtype=bool) for _ in ks]

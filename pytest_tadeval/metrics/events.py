@@ -39,14 +39,16 @@ class Events:
         """Return every position inside an event, in order."""
         return ranges(self.starts, self.lengths)
 
-    def overlaps(self, other: Events) -> tuple[Ints, Ints]:
-        """Return the indices, here and in `other`, of each pair that shares a point.
+    def overlaps(self, other: Events) -> tuple[Ints, Ints, Events]:
+        """For each pair that overlaps, return its index here, that in `other`, and what they share.
 
         There are fewer such pairs than events on both sides together.
         """
         first = other.stops.searchsorted(self.starts, side="right")
         counts = other.starts.searchsorted(self.stops) - first
-        return np.arange(len(self)).repeat(counts), ranges(first, counts)
+        ours, theirs = np.arange(len(self)).repeat(counts), ranges(first, counts)
+        starts = np.maximum(self.starts[ours], other.starts[theirs])
+        return ours, theirs, Events(starts, np.minimum(self.stops[ours], other.stops[theirs]))
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

@@ -59,6 +59,12 @@ def check_count(name: str, value: object, least: int) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_budget(alerts: int, n: int) -> None:
+    check_count("The number of alerts", alerts, least=0)
+    if alerts > n:
+        raise InputError(f"Cannot raise {alerts} alerts on {n} points.")
+
+
 def check_share(name: str, value: object) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")

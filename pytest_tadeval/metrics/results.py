@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.undefined import Undefined
 
 NO_ANOMALY = Undefined("the labels hold no anomaly")
@@ -28,3 +31,10 @@ class PrecisionRecall:
         if self.recall == 0:
             return 0.0
         return 2 * self.precision * self.recall / (self.precision + self.recall)
+
+
+def harmonic_means(precision: Floats, recall: Floats) -> Floats:
+    """Return the F1 of each pair, by the rule of `PrecisionRecall.f1`."""
+    f1: Floats = np.zeros(len(recall))
+    np.divide(2 * precision * recall, precision + recall, out=f1, where=recall > 0)
+    return f1

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.affiliations.score import Truth, affiliation
-from pytest_tadeval.metrics.inputs import as_alerts, as_labels, check_count
+from pytest_tadeval.metrics.inputs import as_alerts, as_labels, check_budget
 from pytest_tadeval.metrics.ranking import one_class
 from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, PrecisionRecall
 
@@ -37,9 +36,7 @@ def affiliation_chance(
     labels = as_labels(labels)
     n = len(labels)
     if alerts is not None:
-        check_count("alerts", alerts, least=0)
-        if alerts > n:
-            raise InputError(f"Cannot raise {alerts} alerts on {n} points.")
+        check_budget(alerts, n)
     zones = Truth.of(labels, timestamps).zones
     if len(zones) == 0:
         undefined = PrecisionRecall(NO_ANOMALY, NO_ANOMALY)

@@ -1,0 +1,141 @@
+"""How much the events say: an interval for one detector, and a comparison of two."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pytest_tadeval.metrics.affiliations.score import affiliation
+from pytest_tadeval.metrics.inputs import Floats, check_count, check_share
+from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, harmonic_means
+from pytest_tadeval.undefined import Undefined
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DRAWS_AT_ONCE = 1 << 18
+_ONE_EVENT = Undefined("one event says nothing about the spread between events")
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A (low, high) pair for each value."""
+
+    precision: tuple[float, float]
+    recall: tuple[float, float]
+    f1: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How many events have each outcome. `better_in_both` are counted in `better` too.
+
+    Better is no worse in precision or recall, and higher in one of them; mixed is higher in one and
+    lower in the other. Found and lost events have alerts in their zone from one detector only.
+    """
+
+    better: int
+    better_in_both: int
+    worse: int
+    worse_in_both: int
+    mixed: int
+    equal: int
+    found: int
+    lost: int
+    columns: dict[str, NDArray[Any]] = field(repr=False, compare=False)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """One row for each labelled event, with both detectors' values and the outcome."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns).rename_axis("event")
+
+
+def affiliation_interval(
+    labels: ArrayLike,
+    alerts: ArrayLike,
+    *,
+    timestamps: ArrayLike | None = None,
+    level: float = 0.95,
+    resamples: int = 2000,
+    seed: int = 0,
+) -> Interval:
+    """Return percentile bootstrap intervals, from drawing the events anew with replacement.
+
+    >>> affiliation_interval([1, 0, 0, 1], [1, 0, 0, 0]).recall
+    (0.0, 1.0)
+    """
+    check_share("level", level)
+    check_count("resamples", resamples, least=1)
+    check_count("seed", seed, least=0)
+    columns = affiliation(labels, alerts, timestamps=timestamps).columns
+    count = len(columns["recall"])
+    if count < 2:
+        unknown = (_ONE_EVENT if count else NO_ANOMALY,) * 2
+        return Interval(unknown, unknown, unknown)
+
+    alerted = columns["predicted_events"] > 0
+    values = np.array([np.nan_to_num(columns["precision"]), alerted, columns["recall"]])
+    random = np.random.RandomState(np.random.MT19937(seed))
+    totals = np.empty((len(values), resamples))
+    step = max(_DRAWS_AT_ONCE // count, 1)
+    for start in range(0, resamples, step):
+        drawn = random.randint(count, size=(min(step, resamples - start), count), dtype=np.int64)
+        totals[:, start : start + step] = values.take(drawn, axis=1).sum(axis=2)
+    defined = totals[1] > 0
+    precision, recall = totals[0] / np.maximum(totals[1], 1), totals[2] / count
+
+    def bounds(samples: Floats) -> tuple[float, float]:
+        if len(samples) == 0:
+            return NO_ALERT, NO_ALERT
+        low, high = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2])
+        return float(low), float(high)
+
+    f1 = harmonic_means(precision, recall)
+    return Interval(bounds(precision[defined]), bounds(recall), bounds(f1))
+
+
+def affiliation_compare(
+    labels: ArrayLike,
+    alerts: ArrayLike,
+    reference: ArrayLike,
+    *,
+    timestamps: ArrayLike | None = None,
+    decimals: int = 2,
+) -> Comparison:
+    """Compare `alerts` with `reference` on each event. Values equal to `decimals` places tie.
+
+    >>> result = affiliation_compare([0, 1, 0, 0, 1, 0], [0, 1, 0, 0, 1, 0], [1, 0, 0, 0, 0, 0])
+    >>> result.events["outcome"].tolist()
+    ['better', 'found']
+    """
+    check_count("decimals", decimals, least=0)
+    ours = affiliation(labels, alerts, timestamps=timestamps).columns
+    theirs = affiliation(labels, reference, timestamps=timestamps).columns
+    names = ("precision", "recall")
+    changes = np.array([ours[n].round(decimals) - theirs[n].round(decimals) for n in names])
+    higher, lower = (changes > 0).sum(axis=0), (changes < 0).sum(axis=0)
+    alerted, was_alerted = ours["predicted_events"] > 0, theirs["predicted_events"] > 0
+    conditions = {
+        "found": alerted & ~was_alerted,
+        "lost": was_alerted & ~alerted,
+        "mixed": (higher > 0) & (lower > 0),
+        "better": higher > 0,
+        "worse": lower > 0,
+    }
+    outcome = np.select(list(conditions.values()), list(conditions), default="equal")
+    return Comparison(
+        **{name: int((outcome == name).sum()) for name in (*conditions, "equal")},
+        better_in_both=int((higher == 2).sum()),
+        worse_in_both=int((lower == 2).sum()),
+        columns={
+            **{name: ours[name] for name in ("start", "stop", *names)},
+            **{f"reference_{name}": theirs[name] for name in names},
+            "outcome": outcome,
+        },
+    )
