@@ -3,14 +3,18 @@
 from pytest_tadeval.datasets.catalog import COLLECTIONS, built_in_names, dataset_names, load_dataset
 from pytest_tadeval.datasets.collection import Collection
 from pytest_tadeval.datasets.dataset import Dataset
+from pytest_tadeval.datasets.inventory import Description, describe, fetch
 from pytest_tadeval.datasets.protocol import Protocol
 
 __all__ = [
     "COLLECTIONS",
     "Collection",
     "Dataset",
+    "Description",
     "Protocol",
     "built_in_names",
     "dataset_names",
+    "describe",
+    "fetch",
     "load_dataset",
 ]

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pytest_tadeval.datasets import headings
 from pytest_tadeval.errors import DatasetError
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -19,6 +20,12 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
 
 def as_features(X: ArrayLike) -> NDArray[np.float64]:
     """Return an n × d copy, so that nothing the caller does later changes the dataset."""
+    for heading in getattr(X, "columns", ()):
+        if headings.plain(heading) in headings.NO_FEATURES:
+            raise DatasetError(
+                f"X has the column {heading!r}, which may be a label, a time or a row number. Use "
+                "Dataset.from_frame, which tells them apart, or pass X.to_numpy() to keep it."
+            )
     given = _numbers("X", X)
     if given.ndim not in (1, 2) or given.size == 0:
         raise DatasetError(

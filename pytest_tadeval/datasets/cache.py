@@ -1,14 +1,156 @@
-"""Find a source's file: in a folder mirror, in the cache, or by downloading it."""
+"""Find a source's file: in a folder mirror, in the cache, or by downloading it into the cache."""
 
+import hashlib
+import shutil
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
 
 from pytest_tadeval.datasets.settings import Settings
 from pytest_tadeval.datasets.sources import Source
 from pytest_tadeval.errors import DataUnavailableError
 
+LARGE_FILE_BYTES = 16 * 2**20
+
 
 def locate(source: Source) -> Path:
-    folder = Settings.from_environment().mirror_folder
-    if folder and (folder / source.path).is_file():
-        return folder / source.path
-    raise DataUnavailableError(f"{source.path} is not cached. Set TADEVAL_MIRROR.")
+    """Return the verified file, or the archive that holds it."""
+    settings = Settings.from_environment()
+    if found := mirrored(source, settings):
+        return found[1]
+    return cached(source, settings) or _download(source, settings)
+
+
+def fill_cache(source: Source) -> None:
+    settings = Settings.from_environment()
+    if cached(source, settings):
+        return
+    if found := mirrored(source, settings):
+        form, path = found
+        _store(form, settings, partial(shutil.copyfile, path))
+    else:
+        _download(source, settings)
+
+
+def mirrored(source: Source, settings: Settings) -> tuple[Source, Path] | None:
+    if (folder := settings.mirror_folder) is None:
+        return None
+    for form in source.forms:
+        path = folder / form.path
+        try:
+            digest = _sha256(path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            raise DataUnavailableError(f"TADEVAL_MIRROR cannot be read: {error}") from None
+        if form.sha256 not in (None, digest):
+            raise DataUnavailableError(
+                f"{path} in TADEVAL_MIRROR is damaged: its SHA-256 checksum is {digest}, not "
+                f"{form.sha256}. Replace it with the original file, line ends unchanged."
+            )
+        return form, path
+    return None
+
+
+def cached(source: Source, settings: Settings) -> Path | None:
+    for form in source.forms:
+        if _is_whole(form, path := settings.cache / form.path):
+            return path
+    return None
+
+
+def _is_whole(source: Source, path: Path) -> bool:
+    try:
+        return _sha256(path).encode() == (
+            source.sha256.encode() if source.sha256 else _beside(path, "sha256").read_bytes()
+        )
+    except OSError:
+        return False
+
+
+def _sha256(path: Path) -> str:
+    status = path.stat()
+    if status.st_size < LARGE_FILE_BYTES:
+        return _digest(path)
+    return _remembered_digest(path, status.st_size, status.st_mtime_ns)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@lru_cache(maxsize=16)
+def _remembered_digest(path: Path, size: int, modified: int) -> str:
+    """Hash an archive once, not once for each of its members."""
+    return _digest(path)
+
+
+def _beside(path: Path, extension: str) -> Path:
+    return path.with_name(f"{path.name}.{extension}")
+
+
+def _download(source: Source, settings: Settings) -> Path:
+    _require_network(source, settings)
+    from pytest_tadeval.datasets.download import DownloadError, download
+
+    failures = []
+    for form in source.forms:
+        for url in [f"{settings.mirror_url}/{form.path}"] if settings.mirror_url else form.urls:
+            try:
+                return _store(form, settings, partial(download, form, url))
+            except DownloadError as failure:
+                failures.append(f"\n  {failure}")
+    fix = "Check TADEVAL_MIRROR" if settings.mirror else "Try again, or set TADEVAL_MIRROR"
+    raise DataUnavailableError(
+        f"{source.path} could not be downloaded:{''.join(failures)}\n"
+        f"{fix}: a folder or URL that holds {source.path}."
+    )
+
+
+def _require_network(source: Source, settings: Settings) -> None:
+    damaged = [path for form in source.forms if (path := settings.cache / form.path).exists()]
+    state = f"its cached copy {damaged[0]} is damaged" if damaged else "it is not cached"
+    if folder := settings.mirror_folder:
+        lack = "lacks it" if folder.is_dir() else "does not exist"
+        raise DataUnavailableError(
+            f"{' or '.join(form.path for form in source.forms)} is needed, but {state} and the "
+            f"TADEVAL_MIRROR folder {folder} {lack}. Add the file, or unset TADEVAL_MIRROR to "
+            "download it."
+        )
+    if settings.offline:
+        raise DataUnavailableError(
+            f"{source.path} is needed, but {state} and this run is offline (--tad-offline or "
+            "TADEVAL_OFFLINE). Fill the cache with `python -m pytest_tadeval fetch PATTERN` while "
+            "online, or set TADEVAL_MIRROR to a folder that holds the file."
+        )
+
+
+def _store(source: Source, settings: Settings, write: Callable[[Path], object]) -> Path:
+    """Let one process write the file, out of sight until it is whole."""
+    from filelock import FileLock
+
+    path = settings.cache / source.path
+    staging = _beside(path, "partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(path, "lock")):
+            if _is_whole(source, path):  # Another process was first.
+                return path
+            shutil.rmtree(staging, ignore_errors=True)  # What a killed process left.
+            staging.mkdir()
+            try:
+                write(staged := staging / path.name)
+                # pooch's temporary files are private; the new folder has the user's usual mode.
+                staged.chmod(staging.stat().st_mode & 0o666)
+                if source.sha256 is None:
+                    _beside(path, "sha256").write_bytes(_digest(staged).encode())
+                staged.replace(path)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+    except OSError as error:
+        raise DataUnavailableError(
+            f"{source.path} cannot be written to the cache: {error}. Set TADEVAL_DATA_DIR to a "
+            "writable folder with free space."
+        ) from None
+    return path

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from pytest_tadeval.datasets.benchmarks import (
+    insects,
+    kddcup99,
+    nab,
+    odds,
+    river,
+    smd,
+    synthetic,
+    ucr,
+)
 from pytest_tadeval.datasets.collection import Collection
-from pytest_tadeval.datasets.collections import nab, odds, river, synthetic, ucr
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.settings import Settings
 from pytest_tadeval.errors import DatasetError
@@ -12,10 +21,15 @@ from pytest_tadeval.registry import Registry, near_matches
 
 COLLECTIONS: Registry[Collection] = Registry(
     "dataset collection",
-    [module.COLLECTION for module in (synthetic, river, odds, nab, ucr)],
+    [module.COLLECTION for module in (synthetic, river, odds, nab, ucr, smd, kddcup99, insects)],
 )
 
 SUITES = {
+    "drift": (
+        *kddcup99.COLLECTION.names,
+        *insects.COLLECTION.names,
+        *(f"smd/machine-{group}-1" for group in (1, 2, 3)),
+    ),
     "ucr": ucr.SHORT,
 }
 """Any other collection's name, such as odds or nab, stands for all that it holds."""

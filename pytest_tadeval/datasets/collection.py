@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from pytest_tadeval.datasets.dataset import Dataset
+from pytest_tadeval.datasets.sources import Source
 from pytest_tadeval.errors import InputError
 
 
@@ -19,6 +20,8 @@ class Collection:
     name: str
     loaders: Mapping[str, Callable[[], Dataset]] = field(repr=False)
     licence: str = ""
+    sources: Mapping[str, tuple[Source, ...]] = field(default_factory=dict, repr=False)
+    """The files that each key needs, for the collections that are downloaded."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name or "/" in self.name:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets.arrays import as_features, as_labels, as_timestamps, read_only
 from pytest_tadeval.datasets.protocol import UNORDERED, Protocol, whole_number
-from pytest_tadeval.errors import InputError
+from pytest_tadeval.errors import DatasetError, InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FINGERPRINT_BLOCK = 1 << 16
 
@@ -70,6 +75,73 @@ class Dataset:
             protocol=protocol or (Protocol() if ordered else UNORDERED),
             _period=period,
         )
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        name: str = "frame",
+        label: Hashable | None = None,
+        timestamp: Hashable | None = None,
+        features: Iterable[Hashable] | None = None,
+        ignore: Iterable[Hashable] = (),
+        day_first: bool | None = None,
+        ordered: bool = True,
+        protocol: Protocol | None = None,
+        period: int | None = None,
+    ) -> Dataset:
+        """Make a dataset of a DataFrame.
+
+        Columns that are not named here are told apart by their headings and contents, and
+        anything in doubt is an error. A label, a row number or a time is never taken for a feature.
+
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"time": [0, 60], "flow": [1.5, 9.0], "label": [False, True]})
+        >>> Dataset.from_frame(frame, name="pump").X.tolist()
+        [[1.5], [9.0]]
+        """
+        from pytest_tadeval.datasets.tables.table import Choices, Table
+
+        choices = Choices(label, timestamp, features, ignore, ordered, day_first)
+        X, y, times = Table.from_frame(frame).arrays(choices)
+        return cls(name, X, y, timestamps=times, ordered=ordered, protocol=protocol, period=period)
+
+    @classmethod
+    def from_file(
+        cls,
+        path: str | PathLike[str],
+        *,
+        name: str | None = None,
+        label: Hashable | None = None,
+        timestamp: Hashable | None = None,
+        features: Iterable[Hashable] | None = None,
+        ignore: Iterable[Hashable] = (),
+        day_first: bool | None = None,
+        decimal: str | None = None,
+        ordered: bool = True,
+        protocol: Protocol | None = None,
+        period: int | None = None,
+    ) -> Dataset:
+        r"""Read a CSV, TSV or Parquet file by the rules of `from_frame`, under the file's name.
+
+        >>> path = getfixture("tmp_path") / "pump.csv"
+        >>> _ = path.write_text("Pump 7\n\nTime;Flow;Anomaly\n0;1,5;false\n60;9;true\n")
+        >>> Dataset.from_file(path)
+        <Dataset 'pump': 2 points × 1 features, 1 anomalous>
+        """
+        from pytest_tadeval.datasets.tables.files import read_table
+        from pytest_tadeval.datasets.tables.table import Choices
+
+        if not isinstance(path, str | PathLike):
+            raise InputError(f"from_file needs a path, not {type(path).__name__}.")
+        choices = Choices(label, timestamp, features, ignore, ordered, day_first)
+        try:
+            X, y, times = read_table(Path(path).expanduser(), label, decimal).arrays(choices)
+        except DatasetError as error:
+            raise DatasetError(f"{path}: {error}") from None
+        name = Path(path).stem if name is None else name
+        return cls(name, X, y, timestamps=times, ordered=ordered, protocol=protocol, period=period)
 
     @cached_property
     def period(self) -> int | None:

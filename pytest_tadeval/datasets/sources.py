@@ -1,8 +1,11 @@
 """The files behind the public collections: where they are, and what their bytes must be."""
 
+from __future__ import annotations
+
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -13,10 +16,18 @@ class Source:
     size: int | None = None
     urls: tuple[str, ...] = ()
     """Upstream addresses, in the order in which they are tried."""
+    archive: Source | None = None
+    """An archive that holds this file, and serves where the file itself is not to be had."""
+    parse: Callable[[bytes], object] | None = None
+    """Vets a download that has no known sum: it raises ValueError on the wrong content."""
+
+    @property
+    def forms(self) -> tuple[Source, ...]:
+        return (self, self.archive) if self.archive else (self,)
 
 
 def packaged_text(name: str) -> str:
-    return (resources.files(__package__) / name).read_text(encoding="utf-8")
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 SOURCES = {

@@ -44,4 +44,9 @@ def daily_period(dataset: Dataset) -> int | None:
     return lag if varies and centred[lag:] @ centred[:-lag] >= 0.5 * (centred @ centred) else None
 
 
-COLLECTION = Collection("nab", {key: partial(read, key) for key in SERIES}, "MIT")
+COLLECTION = Collection(
+    "nab",
+    {key: partial(read, key) for key in SERIES},
+    "MIT",
+    {key: (source, WINDOWS) for key, source in SERIES.items()},
+)

@@ -14,9 +14,13 @@ FILES = sources_in("odds/")
 def read(key: str) -> Dataset:
     from scipy.io import loadmat
 
-    with locate(FILES[key]).open("rb") as file:
-        arrays = loadmat(file)
+    arrays = loadmat(str(locate(FILES[key])))
     return Dataset(f"odds/{key}", arrays["X"], arrays["y"], ordered=False, protocol=ODDS)
 
 
-COLLECTION = Collection("odds", {key: partial(read, key) for key in FILES}, "none stated")
+COLLECTION = Collection(
+    "odds",
+    {key: partial(read, key) for key in FILES},
+    "none stated",
+    {key: (source,) for key, source in FILES.items()},
+)

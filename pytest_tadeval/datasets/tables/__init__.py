@@ -1,0 +1,1 @@
+"""The user's own frames and files. Importing any module here imports pandas."""

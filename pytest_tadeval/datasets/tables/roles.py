@@ -1,0 +1,132 @@
+"""Decide which columns are the label, the time and the features, or refuse to guess."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.datasets import headings
+from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.registry import near_matches
+
+TELLING_ROWS = 8
+"""In fewer rows, a feature may well count up or equal the labels by chance."""
+UNIX_SECONDS = (8e8, 3e9)
+"""From 1995 to 2065."""
+
+
+def listed(columns: Sequence[Column]) -> str:
+    more = f" and {len(columns) - 12} more" if len(columns) > 12 else ""
+    return ", ".join(map(str, columns[:12])) + more
+
+
+def named(columns: Sequence[Column], heading: object, option: str) -> Column:
+    """Return the column with this heading, in this letter case or else in any."""
+    text = str(heading).strip()
+    found = [column for column in columns if str(column.heading).strip() == text] or [
+        column for column in columns if str(column.heading).strip().casefold() == text.casefold()
+    ]
+    if len(found) == 1:
+        return found[0]
+    hint = near_matches(text, (str(column.heading) for column in columns))
+    raise DatasetError(
+        f"{option}={heading!r:.60} names {len(found) or 'none'} of the columns "
+        f"{listed(columns)}.{hint}"
+    )
+
+
+def find_label(columns: Sequence[Column]) -> Column:
+    candidates = [c for c in columns if c.plain in headings.LABELS or _is_label_like(c)]
+    if len(candidates) > 1:
+        raise DatasetError(
+            f"The columns {listed(candidates)} each look like labels. Choose one, as in "
+            f"label={candidates[0]}; the others are then left out."
+        )
+    # What 1 means in a column such as 'normal' or 'changepoint' is for the user to say.
+    if not candidates or candidates[0].plain not in headings.LABELS | headings.LABELS_IF_BINARY:
+        raise DatasetError(
+            f"There is no label column among {listed(columns)}. The header must call it 'label', "
+            "'anomaly' or 'is_anomaly', or label= must name the column that is 1 for an anomaly."
+        )
+    return candidates[0]
+
+
+def find_times(columns: Sequence[Column]) -> list[Column]:
+    """Return no column, one, or a date and its time of day."""
+    candidates = [column for column in columns if _is_time(column)]
+    pair = {column.plain: column for column in candidates if column.holds_times}
+    if len(candidates) == 2 and pair.keys() == {"date", "time"}:
+        return [pair["date"], pair["time"]]
+    if len(candidates) > 1:
+        raise DatasetError(
+            f"The columns {listed(candidates)} each look like times. Choose one, as in "
+            f"timestamp={candidates[0]}; the others are then left out, unless features= names them."
+        )
+    return candidates
+
+
+def find_features(columns: Iterable[Column], labels: NDArray[np.bool_]) -> list[Column]:
+    """Leave out what is surely no feature, and refuse what may be none."""
+    features = []
+    for column in columns:
+        if _is_label_like(column) or _is_time(column) or column.holds_words:
+            continue
+        if column.plain in headings.ROW_NUMBERS and _are_distinct_integers(column.numbers):
+            continue
+        if doubt := _doubt(column, labels):
+            raise DatasetError(
+                f"Column {column} {doubt}, so it may be no feature. Leave it out with "
+                f"ignore=[{column}], or list the features with features=[...]."
+            )
+        features.append(column)
+    return features
+
+
+def _is_label_like(column: Column) -> bool:
+    names = headings.LABELS | headings.LABEL_WORDS | headings.LABEL_WORDS_IF_BINARY
+    return not names.isdisjoint([column.plain, *column.words]) and column.is_binary
+
+
+def _is_time(column: Column) -> bool:
+    if column.plain in headings.TIMES or column.holds_times:
+        return True
+    return not headings.TIME_WORDS_IF_RISING.isdisjoint(column.words) and _rises(column.numbers)
+
+
+def _doubt(column: Column, labels: NDArray[np.bool_]) -> str:
+    if column.plain in headings.LABELS or not headings.LABEL_WORDS.isdisjoint(column.words):
+        return "is named like a label"
+    if column.plain in headings.ROW_NUMBERS:
+        return "is named like a row number" if column.plain else "has no name"
+    if column.plain in headings.CALENDAR:
+        return "is named like a part of the date"
+    numbers = column.values()
+    if len(numbers) < TELLING_ROWS or column.plain in headings.VALUES:
+        return ""
+    if abs(numbers[1] - numbers[0]) == 1 and (np.diff(numbers) == numbers[1] - numbers[0]).all():
+        return f"counts up or down by one from {column.where(0)} on, like a row number"
+    earliest, latest = UNIX_SECONDS
+    if any(
+        earliest * unit < numbers[0] and numbers[-1] < latest * unit for unit in (1, 1e3, 1e6, 1e9)
+    ) and _rises(numbers):
+        return f"rises from {column.where(0)} on, like a Unix time"
+    if _repeats(numbers, labels):
+        return "is 1 or 0 exactly where the labels are"
+    return ""
+
+
+def _rises(numbers: NDArray[np.float64]) -> bool:
+    """Allow for a clock that is set back now and then."""
+    forward = np.count_nonzero(numbers[1:] > numbers[:-1])
+    return bool(forward > 20 * np.count_nonzero(numbers[1:] < numbers[:-1]))
+
+
+def _are_distinct_integers(numbers: NDArray[np.float64]) -> bool:
+    return bool((numbers == np.floor(numbers)).all()) and len(np.unique(numbers)) == len(numbers)
+
+
+def _repeats(numbers: NDArray[np.float64], labels: NDArray[np.bool_]) -> bool:
+    if numbers[0] not in (0, 1) or labels.all() or not labels.any():
+        return False
+    return np.array_equal(numbers, labels if numbers[0] == labels[0] else ~labels)
