@@ -1,0 +1,44 @@
+"""Run a detector over data, and measure its scores."""
+
+from pytest_tadeval.streaming.adapters import Adapter, Batch, Stream
+from pytest_tadeval.streaming.evaluation import evaluate, evaluate_suite
+from pytest_tadeval.streaming.libraries import ADAPTERS
+from pytest_tadeval.streaming.metric_lookup import Metrics, metric
+from pytest_tadeval.streaming.named_metrics import METRICS, Metric
+from pytest_tadeval.streaming.rules import (
+    BestF1,
+    Budgets,
+    Conformal,
+    GaussianTail,
+    OwnAlerts,
+    Quantile,
+    Rule,
+    ThresholdLike,
+    TopK,
+)
+from pytest_tadeval.streaming.run import Run
+from pytest_tadeval.streaming.suite import Suite
+
+__all__ = [
+    "ADAPTERS",
+    "METRICS",
+    "Adapter",
+    "Batch",
+    "BestF1",
+    "Budgets",
+    "Conformal",
+    "GaussianTail",
+    "Metric",
+    "Metrics",
+    "OwnAlerts",
+    "Quantile",
+    "Rule",
+    "Run",
+    "Stream",
+    "Suite",
+    "ThresholdLike",
+    "TopK",
+    "evaluate",
+    "evaluate_suite",
+    "metric",
+]

@@ -1,0 +1,301 @@
+"""Rules that turn a run's scores into alerts. The warm-up's scores play no part in them."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+import numpy as np
+
+from pytest_tadeval import metrics
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.inputs import Bools, Floats, check_count
+from pytest_tadeval.metrics.ranking import Ranking
+from pytest_tadeval.registry import near_matches
+
+if TYPE_CHECKING:
+    from pytest_tadeval.streaming.run import Run
+
+BUDGET_PERCENTS = (10, 20, 50, 100)
+
+
+class Rule(ABC):
+    """`str(rule)` is stored in baselines, so it must never change."""
+
+    fixes_count: ClassVar[bool] = False
+    """Whether the number of alerts is the same for every detector."""
+
+    @abstractmethod
+    def alerts(self, run: Run) -> list[Bools]: ...
+
+    def check(self, run: Run) -> None:  # noqa: B027
+        """Raise if the rule cannot work on this run."""
+
+
+ThresholdLike: TypeAlias = Rule | float | str | None
+
+
+@dataclass(frozen=True)
+class Budgets(Rule):
+    """The top k scores, for k = 10%, 20%, 50% and 100% of the number of anomalous points.
+
+    >>> print(Budgets())
+    budgets of 10%, 20%, 50%, 100%
+    """
+
+    fixes_count = True
+
+    def alerts(self, run: Run) -> list[Bools]:
+        anomalous = int(np.count_nonzero(run.labels))
+        ks = [-(-anomalous * percent // 100) for percent in BUDGET_PERCENTS]
+        return metrics.top_k_alerts(run.scores, ks)
+
+    def __str__(self) -> str:
+        return f"budgets of {', '.join(f'{percent}%' for percent in BUDGET_PERCENTS)}"
+
+
+@dataclass(frozen=True)
+class AtLeast(Rule):
+    """Every score at or above a number."""
+
+    threshold: float
+
+    def alerts(self, run: Run) -> list[Bools]:
+        return [run.scores >= self.threshold]
+
+    def __str__(self) -> str:
+        return f"score >= {self.threshold!r}"
+
+
+@dataclass(frozen=True)
+class TopK(Rule):
+    """Exactly the k highest scores.
+
+    >>> print(TopK(10))
+    top 10
+    """
+
+    k: int
+    fixes_count = True
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, least=1)
+
+    def check(self, run: Run) -> None:
+        if self.k >= len(run.scores):
+            raise InputError(
+                f"The top {self.k} are all of the {len(run.scores)} scores of {run.name}, "
+                "whatever the detector does. Choose a smaller k."
+            )
+
+    def alerts(self, run: Run) -> list[Bools]:
+        return metrics.top_k_alerts(run.scores, [self.k])
+
+    def __str__(self) -> str:
+        return f"top {self.k}"
+
+
+@dataclass(frozen=True)
+class Quantile(Rule):
+    """The highest share `1 - q` of the scores, rounded up. Ties earn no further alerts.
+
+    >>> print(Quantile(0.99))
+    above quantile 0.99
+    """
+
+    q: float
+    fixes_count = True
+
+    def __post_init__(self) -> None:
+        _check_level("q", self.q)
+
+    def alerts(self, run: Run) -> list[Bools]:
+        # (1 - 0.99) * 100 is just above 1 in floats.
+        k = math.ceil(round((1 - self.q) * len(run.scores), 6))
+        return metrics.top_k_alerts(run.scores, [max(k, 1)])
+
+    def __str__(self) -> str:
+        return f"above quantile {self.q}"
+
+
+@dataclass(frozen=True)
+class Conformal(Rule):
+    """Scores that exceed at least the share `level` of the last `window` scores.
+
+    >>> Conformal(0.999)
+    Traceback (most recent call last):
+    pytest_tadeval.errors.InputError: The level 0.999 cannot be reached: ...
+    """
+
+    level: float
+    window: int | None = 300
+    with_warmup: bool = False
+    """Whether the calibrator also sees the warm-up's scores."""
+
+    def __post_init__(self) -> None:
+        _check_level("level", self.level)
+        if self.window is not None:
+            check_count("window", self.window, least=1)
+            _check_reachable(self.level, (self.window - 1) / self.window, self.window)
+
+    def check(self, run: Run) -> None:
+        count = _seen_count(run, self.with_warmup)
+        _check_reachable(self.level, (count - 1) / count, count)
+
+    def alerts(self, run: Run) -> list[Bools]:
+        calibrator = partial(metrics.conformal, window=self.window)
+        return [_calibrated(run, calibrator, self.with_warmup) >= self.level]
+
+    def __str__(self) -> str:
+        return f"conformal >= {self.level}, window={self.window}" + _warmup_note(self.with_warmup)
+
+
+@dataclass(frozen=True)
+class GaussianTail(Rule):
+    """Points where the mean of the `recent` scores is in the upper tail of the last `window`.
+
+    >>> print(GaussianTail(0.99))
+    Gaussian tail >= 0.99, window=8000, recent=10
+    """
+
+    level: float
+    window: int = 8000
+    recent: int = 10
+    with_warmup: bool = False
+    """Whether the calibrator also sees the warm-up's scores."""
+
+    def __post_init__(self) -> None:
+        _check_level("level", self.level)
+        check_count("recent", self.recent, least=1)
+        check_count("window", self.window, least=self.recent)
+        self._check_reachable(self.window)
+
+    def check(self, run: Run) -> None:
+        self._check_reachable(_seen_count(run, self.with_warmup))
+
+    def alerts(self, run: Run) -> list[Bools]:
+        calibrator = partial(metrics.gaussian_tail, window=self.window, recent=self.recent)
+        return [_calibrated(run, calibrator, self.with_warmup) >= self.level]
+
+    def __str__(self) -> str:
+        settings = f"window={self.window}, recent={self.recent}"
+        return f"Gaussian tail >= {self.level}, {settings}" + _warmup_note(self.with_warmup)
+
+    def _check_reachable(self, count: int) -> None:
+        # The mean of r of m numbers is at most sqrt((m - r) / r) deviations from theirs.
+        z = math.sqrt(max(count - self.recent, 0) / self.recent)
+        _check_reachable(self.level, (1 + math.erf(z / math.sqrt(2))) / 2, count)
+
+
+@dataclass(frozen=True)
+class BestF1(Rule):
+    """The threshold with the best affiliation F1, or point-wise F1 if asked or if unordered.
+
+    >>> print(BestF1(pointwise=True))
+    best point-wise F1
+    """
+
+    pointwise: bool = False
+
+    def alerts(self, run: Run) -> list[Bools]:
+        if not run.labels.any():
+            return [np.zeros_like(run.labels)]
+        if run.ordered and not self.pointwise:
+            return [run.scores >= curve(run).best_threshold]
+        # Only the score of an anomaly can be the best threshold. F1 = 2 hits / (alerts + anomalies)
+        anomalous = Ranking(run.scores[run.labels])
+        thresholds = anomalous.ascending[::-1]
+        hits = len(thresholds) - anomalous.below(thresholds)
+        alerts = len(run.scores) - Ranking(run.scores).below(thresholds)
+        return [run.scores >= thresholds[np.argmax(hits / (alerts + len(thresholds)))]]
+
+    def __str__(self) -> str:
+        return "best point-wise F1" if self.pointwise else "best F1"
+
+
+@dataclass(frozen=True)
+class OwnAlerts(Rule):
+    """What the detector itself decides: a river filter, or a PyOD or scikit-learn threshold.
+
+    >>> print(OwnAlerts())
+    the detector's own
+    """
+
+    def check(self, run: Run) -> None:
+        if run.scored.decisions is None:
+            raise InputError(
+                f"{run.detector} raises no alerts of its own. Wrap it in one of river's filters, "
+                "or choose another threshold."
+            )
+
+    def alerts(self, run: Run) -> list[Bools]:
+        return [np.array(run.scored.decisions)[run.points.warmup :]]
+
+    def __str__(self) -> str:
+        return "the detector's own"
+
+
+_BY_NAME: dict[str, Rule] = {"budgets": Budgets(), "best_f1": BestF1(), "own": OwnAlerts()}
+
+
+def as_rule(threshold: object) -> Rule | None:
+    """Return the rule that `threshold=` stands for. None leaves the choice to the detector.
+
+    >>> print(as_rule(3), "|", as_rule("best_f1"))
+    score >= 3.0 | best F1
+    """
+    if threshold is None or isinstance(threshold, Rule):
+        return threshold
+    if isinstance(threshold, str) and threshold in _BY_NAME:
+        return _BY_NAME[threshold]
+    if isinstance(threshold, Real) and not isinstance(threshold, bool) and math.isfinite(threshold):
+        return AtLeast(float(threshold))
+    hint = near_matches(threshold, _BY_NAME) if isinstance(threshold, str) else ""
+    raise InputError(
+        f"{threshold!r} is no threshold.{hint} Give a finite number, 'budgets', 'best_f1', 'own', "
+        "Quantile(q), TopK(k), Conformal(level) or GaussianTail(level)."
+    )
+
+
+def curve(run: Run) -> metrics.AffiliationCurve:
+    return run.shared("curve", lambda: metrics.affiliation_curve(run.labels, run.scores))
+
+
+def calibrate_all(scores: Floats, calibrator: Callable[[Floats], Floats]) -> Floats:
+    """Calibrate a whole stream. A warm-up point without a score is passed over, and gets 0."""
+    known = ~np.isnan(scores)
+    calibrated = np.zeros(len(scores))
+    calibrated[known] = calibrator(scores[known])
+    return calibrated
+
+
+def _calibrated(run: Run, calibrator: Callable[[Floats], Floats], with_warmup: bool) -> Floats:
+    if not with_warmup:
+        return calibrator(run.scores)
+    return calibrate_all(run.scored.scores, calibrator)[run.points.warmup :]
+
+
+def _seen_count(run: Run, with_warmup: bool) -> int:
+    return int(np.count_nonzero(~np.isnan(run.scored.scores))) if with_warmup else len(run.scores)
+
+
+def _warmup_note(with_warmup: bool) -> str:
+    return ", with the warm-up" if with_warmup else ""
+
+
+def _check_level(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must be a number between 0 and 1, not {value!r}.")
+
+
+def _check_reachable(level: float, highest: float, count: int) -> None:
+    if level > highest:
+        raise InputError(
+            f"The level {level} cannot be reached: among {count} scores the calibrator gives at "
+            f"most {highest:.6g}. Lower the level, or give it a longer window or more points."
+        )
