@@ -1,6 +1,7 @@
 """Alerts for a fixed number of the highest scores."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,7 +45,7 @@ def _tie_order(positions: Ints) -> NDArray[np.uint64]:
 
     Stored baselines depend on this order, so it can never change.
     """
-    mixed = (positions + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed: NDArray[Any] = (positions + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> 31)

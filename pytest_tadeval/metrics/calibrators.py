@@ -119,7 +119,7 @@ def _ascending_with_latest_tie_first(scores: Floats) -> Ints:
     # Two vectorised sorts are faster than one stable sort.
     order = scores.argsort()
     edges = tie_edges(scores[order])
-    run = (edges[:-1] << 32).repeat(np.diff(edges))
+    run: Ints = (edges[:-1] << 32).repeat(np.diff(edges))
     return run - np.sort(run - order)
 
 

@@ -57,6 +57,6 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     >>> ranges(np.array([2, 7]), np.array([3, 1])).tolist()
     [2, 3, 4, 7]
     """
-    positions = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    positions: Ints = (starts + lengths - lengths.cumsum()).repeat(lengths)
     positions += np.arange(len(positions))
     return positions

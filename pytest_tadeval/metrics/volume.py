@@ -13,6 +13,7 @@ and E depend on the width, so each width visits just the thresholds at which the
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,13 +21,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.buffers import Buffers, Surroundings
+from pytest_tadeval.metrics.buffers import Groups, SoftPoints, Surroundings
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores, check_count
 from pytest_tadeval.metrics.ranking import Ranking, one_class, tie_edges
 
-# Widths are taken in blocks of about this many (width, threshold) pairs, to bound the memory.
-_BLOCK = 1 << 19
+# Both count (width, threshold) pairs: a block bounds the memory, and a tile fits in the cache.
+_BLOCK = 1 << 21
+_TILE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,19 @@ class _Steps:
     alerts_before: Floats
     hits: Floats
     sums: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Tile:
+    """B (`soft`) and E (`found`) for some widths, one in each row, at consecutive turning points.
+
+    `saturated` is the step from which each width has I + B >= P'.
+    """
+
+    at: Ints
+    soft: Floats
+    found: Floats
+    saturated: Ints
 
 
 def vus(
@@ -81,9 +96,9 @@ def vus(
     window = int(window)
     near = Surroundings.of(Events.of(labels), len(labels), reach=window // 2)
     steps, step = _steps(Ranking(scores), scores[near.points], labels[near.points], thresholds)
-    areas = [_areas(steps, buffers) for buffers in Buffers.blocks(near, step, window, _BLOCK)]
-    roc, pr = np.sum(areas, axis=0) / (window + 1)
-    return Vus(min(float(roc), 1.0), min(float(pr), 1.0))
+    areas = [_areas(steps, tile) for tile in _tiles(steps, near, step, window)]
+    above_roc, pr = np.sum(areas, axis=0) / (window + 1)
+    return Vus(float(np.clip(1 - above_roc, 0, 1)), min(float(pr), 1.0))
 
 
 def _steps(
@@ -115,55 +130,86 @@ def _steps(
     return _Steps(n, alerts, alerts_before, hits, sums), step
 
 
-def _areas(steps: _Steps, buffers: Buffers) -> tuple[float, float]:
-    """Return the ROC and the PR area, each summed over a block of widths.
+def _tiles(steps: _Steps, near: Surroundings, step: Ints, window: int) -> Iterator[_Tile]:
+    """Cover every width and its turning points: where B or E changes, or I + B reaches P'.
 
-    Both add up ΔTPR times something: PR times the precision, and 1 - ROC times the mean FPR.
+    TPR is 1 from the horizon on, and a wider buffer can only bring the horizon forward.
     """
-    anomalies = steps.hits[-1]
-    at = _turning_points(steps, buffers)
-    soft, found = buffers.soft_total(at), buffers.share_found(at)
-    positives = anomalies + soft * 0.5
+    soft_points, groups = SoftPoints.of(near, step), Groups(near, step)
+    horizon = len(steps.hits) - 1
+    rows = max(_BLOCK // (len(soft_points.steps) + len(near.events) + horizon), 1)
+    for first in range(0, window + 1, rows):
+        widths = np.arange(first, min(first + rows, window + 1))
+        soft_steps, soft_totals = soft_points.running_totals(widths, horizon)
+        group_rows, group_steps = groups.widen(widths)
+        saturated = _saturation(steps, soft_steps, soft_totals, horizon)
+
+        turns = np.zeros(horizon + 1, dtype=bool)
+        turns[0] = turns[soft_steps] = turns[group_steps] = turns[saturated] = True
+        at = turns.nonzero()[0]
+        column = np.empty(horizon + 1, dtype=np.int64)
+        column[at] = np.arange(len(at))
+        soft_alerts = np.bincount(column[soft_steps], minlength=len(at)).cumsum()
+        cells = group_rows * len(at) + column[group_steps]
+        found = np.bincount(cells, minlength=len(widths) * len(at)).reshape(len(widths), -1)
+        found.cumsum(axis=1, out=found)
+        per_group = 1 / found[:, -1:]
+
+        stride = max(_TILE // len(widths), 1)
+        for start in range(0, len(at) - 1, stride):
+            tile = slice(start, start + stride + 1)
+            soft = soft_totals.take(soft_alerts[tile], axis=1)
+            yield _Tile(at[tile], soft, found[:, tile] * per_group, saturated)
+        horizon = max(saturated[-1], group_steps[group_rows == len(widths) - 1].max())
+
+
+def _saturation(steps: _Steps, soft_steps: Ints, soft_totals: Floats, horizon: int) -> Ints:
+    """Return the first step with I + B >= P' for each width, by bisection."""
+    rows = np.arange(len(soft_totals))
+    low, high = np.zeros_like(rows), np.full_like(rows, horizon)
+    for _ in range(int(horizon).bit_length()):
+        middle = (low + high) >> 1
+        soft = soft_totals[rows, soft_steps.searchsorted(middle, side="right")]
+        reached = steps.hits[middle] + soft * 0.5 >= steps.hits[-1]
+        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+    return high
+
+
+def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
+    """Return the area above the ROC curve, and that under the PR curve, summed over the widths.
+
+    Both add up ΔTPR: the one times the mean FPR before and after, the other times the precision.
+    """
+    soft, found = tile.soft, tile.found
+    positives = soft * 0.5
+    positives += steps.hits[-1]
     slope = found / positives
-    half_false_rate = 0.5 / (steps.n - positives)
+    per_negative = 1 / (steps.n - positives)
+    hits, alerts = steps.hits.take(tile.at), steps.alerts.take(tile.at[1:])
 
-    # From each turning point to just before the next, B and E stand still while I grows.
-    last = np.append(at[1:], len(steps.hits)) - 1
-    hits, last_hits = steps.hits[at], steps.hits[last]
-    true, last_true = hits + soft, last_hits + soft
-    growth = np.where(last_true < positives, slope, 0)
-    precision_sum, per_alert_sum, false_sum = steps.sums[:, last] - steps.sums[:, at]
-    pr = _dot(growth, precision_sum + soft * per_alert_sum)
-    above_roc = 2 * _dot(growth * half_false_rate, false_sum - soft * (last_hits - hits))
+    # From each turning point until the next, B and E stand still, and TPR grows in line with I.
+    start, last = tile.at[:-1], tile.at[1:] - 1
+    soft_before, hits_before = soft[:, :-1], steps.hits.take(last)
+    precision_sum, per_alert_sum, false_sum = (s.take(last) - s.take(start) for s in steps.sums)
+    growth = slope[:, :-1]
+    if start[-1] >= tile.saturated.min():
+        growth = growth * (start < tile.saturated[:, None])
+    pr = growth.sum(axis=0) * precision_sum + _column_dots(growth, soft_before) * per_alert_sum
+    growth = growth * per_negative[:, :-1]
+    above_roc = growth.sum(axis=0) * false_sum
+    above_roc -= _column_dots(growth, soft_before) * (hits_before - hits[:-1])
 
-    # At each turning point, TPR jumps.
-    jump = np.minimum(slope * true, found)[:, 1:] - np.minimum(slope * last_true, found)[:, :-1]
-    alerts, alerts_before = steps.alerts[at[1:]], steps.alerts_before[at[1:]]
-    pr += _dot(jump, true[:, 1:] / alerts)
-    above_roc += _dot(jump, (alerts - true[:, 1:]) * half_false_rate[:, 1:])
-    above_roc += _dot(jump, (alerts_before - last_true[:, :-1]) * half_false_rate[:, :-1])
-    return len(soft) - above_roc, pr
-
-
-def _turning_points(steps: _Steps, buffers: Buffers) -> Ints:
-    """Return step 0, and those at which E changes, B moves TPR, or (I + B) / P' reaches 1."""
-    anomalies = steps.hits[-1]
-    # Bisect for the first step with I + B / 2 >= P, in all widths at once.
-    low = np.zeros(len(buffers), dtype=np.int64)
-    full = np.full(len(buffers), len(steps.hits) - 1)
-    for _ in range(len(steps.hits).bit_length()):
-        middle = (low + full) >> 1
-        soft = buffers.soft_total_each(middle)
-        reached = steps.hits[middle] + soft >= anomalies + soft * 0.5
-        low, full = np.where(reached, low, middle), np.where(reached, middle, full)
-
-    turns = np.zeros(len(steps.hits), dtype=bool)
-    turns[buffers.soft_steps[: buffers.soft_steps.searchsorted(full.max())]] = True
-    turns[0] = turns[full] = turns[buffers.group_steps] = True
-    # Beyond that only E moves TPR, but the FPR just before it does needs B to be up to date.
-    turns[buffers.group_steps - 1] = True
-    return turns.nonzero()[0]
+    # At the next one, it jumps.
+    true_before, true = hits_before + soft_before, hits[1:] + soft[:, 1:]
+    jump = np.minimum(slope[:, 1:] * true, found[:, 1:])
+    jump -= np.minimum(slope[:, :-1] * true_before, found[:, :-1])
+    pr += _column_dots(jump, true) / alerts
+    false_rates = (alerts - true) * per_negative[:, 1:]
+    false_rates += (steps.alerts_before.take(tile.at[1:]) - true_before) * per_negative[:, :-1]
+    above_roc += _column_dots(jump, false_rates) * 0.5
+    return above_roc.sum(), pr.sum()
 
 
-def _dot(first: Floats, second: Floats) -> float:
-    return float(np.einsum("ij,ij->", first, second))
+def _column_dots(first: Floats, second: Floats) -> Floats:
+    dots: Floats = np.einsum("ij,ij->j", first, second)
+    return dots

@@ -26,7 +26,7 @@ def test_vus_agrees_with_tsb_ad(case):
     st.sampled_from([1, 200, 10**6]),
 )
 def test_vus_follows_its_definition_in_blocks_of_any_size(series, window, thresholds, block):
-    with mock.patch.object(volume, "_BLOCK", block):
+    with mock.patch.multiple(volume, _BLOCK=block, _TILE=block // 10):
         result = vus(*series, window=window, thresholds=thresholds)
     assert [result.roc, result.pr] == close(literal.vus(*series, window, thresholds))
 

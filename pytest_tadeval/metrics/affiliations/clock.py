@@ -35,6 +35,11 @@ class Clock:
         )
         return elapsed
 
+    def rounding(self, length: float) -> float:
+        """Return how far rounding may have moved a time of a series of this length."""
+        offset = abs(self.origin) if self.origin.dtype.kind == "f" else 0
+        return 2 * float(np.spacing(offset + length))
+
     def durations(self, elapsed: Floats) -> Times:
         """Return timedeltas for datetimes, with NaT for what is missing or infinite."""
         if not self._has_unit:
@@ -52,7 +57,8 @@ class Clock:
 
     @property
     def _tick(self) -> Any:
-        return np.timedelta64(1, np.datetime_data(self.origin.dtype))
+        unit: Any = np.datetime_data(self.origin.dtype)
+        return np.timedelta64(1, unit)
 
 
 def as_times(values: ArrayLike, name: str) -> Times:

@@ -7,19 +7,20 @@ recall of its own zone only, so running sums of those changes trace the whole cu
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.affiliations.neighbours import previous_smaller
 from pytest_tadeval.metrics.affiliations.score import Truth
-from pytest_tadeval.metrics.affiliations.zones import Zones, precision_loss, recall_loss
-from pytest_tadeval.metrics.inputs import Floats, Ints, as_labels, as_scores
+from pytest_tadeval.metrics.affiliations.zones import Zones, blocks, precision_loss, recall_loss
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
 from pytest_tadeval.metrics.ranking import tie_edges
 from pytest_tadeval.metrics.results import NO_ANOMALY, harmonic_means
 
-# Blocks of this many cells keep their temporary arrays in the processor's cache.
-_BLOCK = 1 << 14
+# Zones are independent, and are taken in batches of about this many cells to stay in the cache.
+_CELLS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +40,13 @@ class AffiliationCurve:
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """The points, split in two where a zone border cuts them. Rank 0 has the highest score."""
+    """The points of some zones, split in two where a border cuts them. Rank 0 alerts first."""
 
-    edges: Floats
-    zone: Ints
+    zones: Zones
     firsts: Ints
+    zone: Ints
+    edges: Floats
     rank: Ints
-    by_rank: Ints
 
 
 def affiliation_curve(
@@ -64,15 +65,16 @@ def affiliation_curve(
     if len(zones) == 0:
         nothing = np.empty(0)
         return AffiliationCurve(nothing, nothing, nothing, NO_ANOMALY, NO_ANOMALY, NO_ANOMALY)
-    edges = (
-        np.arange(len(labels) + 1.0) if truth.edges is None else truth.clock.elapsed(truth.edges)
-    )
-    cells, descending = _rank_cells(zones, edges, scores)
+    edges = np.arange(len(labels) + 1.0) if truth.edges is None else truth.edges
+    after = edges.searchsorted(zones.zone_start)
+    cuts = edges[after] != zones.zone_start
+    edges = np.insert(edges, after[cuts], zones.zone_start[cuts])
+    scores = np.insert(scores, after[cuts], scores[after[cuts] - 1])
 
-    last_ties = tie_edges(descending)[1:] - 1
-    thresholds = descending[last_ties]
-    precision = _precision_by_rank(zones, cells)[last_ties]
-    recall = _recall_by_rank(zones, cells)[last_ties]
+    by_rank = np.negative(scores).argsort()
+    thresholds, (precision, recall) = scores.take(by_rank), _trace(zones, edges, by_rank)
+    last_ties = np.append(thresholds[1:] != thresholds[:-1], True)
+    thresholds, precision, recall = thresholds[last_ties], precision[last_ties], recall[last_ties]
     f1 = harmonic_means(precision, recall)
     best = f1.argmax()
     area = precision[0] * recall[0] + (precision[1:] * np.diff(recall)).sum()
@@ -81,42 +83,46 @@ def affiliation_curve(
     )
 
 
-def _rank_cells(zones: Zones, edges: Floats, scores: Floats) -> tuple[_Cells, Floats]:
-    after = edges.searchsorted(zones.zone_start)
-    cuts = edges[after] != zones.zone_start
-    edges = np.insert(edges, after[cuts], zones.zone_start[cuts])
-    scores = np.insert(scores, after[cuts], scores[after[cuts] - 1])
-    firsts = edges.searchsorted(zones.zone_start)
-    zone = np.arange(len(zones)).repeat(np.diff(firsts, append=len(scores)))
+def _trace(zones: Zones, edges: Floats, by_rank: Ints) -> tuple[Floats, Floats]:
+    """Return the precision and the recall after each cell, in the order of `by_rank`."""
+    n = len(by_rank)
+    rank = np.empty(n, dtype=np.int64)
+    rank[by_rank] = np.arange(n)
+    firsts = np.append(edges.searchsorted(zones.zone_start), n)
+    losses, gains = np.empty(n), np.zeros(n)
+    for low, high in pairwise(tie_edges(firsts[:-1] // _CELLS_AT_ONCE).tolist()):
+        start, stop = firsts[low], firsts[high]
+        zone = np.arange(high - low).repeat(np.diff(firsts[low : high + 1]))
+        own_firsts, own_edges = firsts[low:high] - start, edges[start : stop + 1]
+        cells = _Cells(zones[np.arange(low, high)], own_firsts, zone, own_edges, rank[start:stop])
+        ranks = np.sort((zone << 32) | cells.rank) & 0xFFFFFFFF
+        losses[ranks] = _precision_changes(cells, by_rank.take(ranks) - start)
+        changers = _recall_changers(cells)
+        gains[cells.rank[changers]] = _recall_changes(cells, changers)
 
-    by_rank = scores.argsort()[::-1]
-    rank = np.empty(len(scores), dtype=np.int64)
-    rank[by_rank] = np.arange(len(scores))
-    return _Cells(edges, zone, firsts, rank, by_rank), scores[by_rank]
+    # Precision is a mean over the zones that have an alert so far, and recall over all zones.
+    first_alerts = np.sort(np.minimum.reduceat(rank, firsts[:-1]))
+    precision, recall = losses.cumsum(out=losses), gains.cumsum(out=gains)
+    precision /= np.arange(1.0, len(zones) + 1).repeat(np.diff(first_alerts, append=n))
+    np.subtract(1, precision, out=precision)
+    recall /= len(zones)
+    return precision.clip(0, 1, out=precision), recall.clip(0, 1, out=recall)
 
 
-def _precision_by_rank(zones: Zones, cells: _Cells) -> Floats:
-    """A zone's precision is a running mean, over its cells in rank order, of fixed values."""
-    losses = np.empty(len(cells.zone))
-    for first in range(0, len(losses), _BLOCK):
-        block = slice(first, first + _BLOCK)
-        own, start, stop = zones[cells.zone[block]], cells.edges[:-1][block], cells.edges[1:][block]
-        near = np.maximum(own.start - stop, start - own.stop)
-        loss = precision_loss(near, near + (stop - start), own) / own.zone_length
+def _precision_changes(cells: _Cells, order: Ints) -> Floats:
+    """Return what each cell adds to its zone's mean loss, for cells in order of zone and rank."""
+    starts, stops = cells.edges[:-1], cells.edges[1:]
+    losses, lengths = np.empty(len(order)), stops - starts
+    for block in blocks(len(losses)):
+        own = cells.zones[cells.zone[block]]
+        near = np.maximum(own.start - stops[block], starts[block] - own.stop)
+        loss = precision_loss(near, near + lengths[block], own) / own.zone_length
         losses[block] = np.where(near < 0, 0, loss)
-
-    ranks = np.sort((cells.zone << 32) | cells.rank) & 0xFFFFFFFF
-    in_zone_order = cells.by_rank[ranks]
-    mean_loss = _running_sums(losses[in_zone_order], cells.firsts)
-    mean_loss /= _running_sums(np.diff(cells.edges)[in_zone_order], cells.firsts)
-
-    changes = np.empty(len(ranks))
-    changes[ranks[1:]] = np.diff(mean_loss)
-    openings = ranks[cells.firsts]
-    changes[openings] = mean_loss[cells.firsts]
-    openings.sort()
-    alerted_zones = np.arange(1, len(zones) + 1).repeat(np.diff(openings, append=len(ranks)))
-    return np.clip(1 - changes.cumsum() / alerted_zones, 0, 1)
+    mean_loss = _running_sums(losses.take(order), cells.firsts)
+    mean_loss /= _running_sums(lengths.take(order), cells.firsts)
+    changes = np.diff(mean_loss, prepend=0)
+    changes[cells.firsts] = mean_loss[cells.firsts]
+    return changes
 
 
 def _running_sums(values: Floats, firsts: Ints) -> Floats:
@@ -129,9 +135,8 @@ def _running_sums(values: Floats, firsts: Ints) -> Floats:
     return sums
 
 
-def _recall_by_rank(zones: Zones, cells: _Cells) -> Floats:
+def _recall_changes(cells: _Cells, cell: Ints) -> Floats:
     """An alert splits the gap between its zone's earlier alerts, and gains what that saves."""
-    cell = _recall_changers(zones, cells)
     zone, rank = cells.zone[cell], cells.rank[cell]
     # Shifted so that a search for a smaller rank ends where it leaves the zone.
     left = previous_smaller((zone << 32) + rank)
@@ -139,29 +144,35 @@ def _recall_by_rank(zones: Zones, cells: _Cells) -> Floats:
     zone_or_none = np.append(zone, -1)
     has_left, has_right = zone_or_none[left] == zone, zone_or_none[right] == zone
 
-    # A missing neighbour stands so far off that it is never the nearest alert.
-    own, start, stop = zones[zone], cells.edges[cell], cells.edges[cell + 1]
-    away = 2 * own.zone_length
-    before = np.where(has_left, stop.take(left, mode="clip"), own.zone_start - away)
-    after = np.where(has_right, start.take(right, mode="clip"), own.zone_stop + away)
-    everything = own.event_length * own.zone_length
-    old_loss = np.where(has_left | has_right, _gap_loss(before, after, own), everything)
-    saved = old_loss - _gap_loss(before, start, own) - _gap_loss(stop, after, own)
+    starts, stops = cells.edges[cell], cells.edges[cell + 1]
+    gains = np.empty(len(cell))
+    for block in blocks(len(cell)):
+        own, start, stop = cells.zones[zone[block]], starts[block], stops[block]
+        # A missing neighbour stands so far off that it is never the nearest alert.
+        away = 2 * own.zone_length
+        before = np.where(has_left[block], stops[left[block]], own.zone_start - away)
+        after = np.where(
+            has_right[block], starts.take(right[block], mode="clip"), own.zone_stop + away
+        )
+        everything = own.event_length * own.zone_length
+        old = np.where(
+            has_left[block] | has_right[block], _gap_loss(before, after, own), everything
+        )
+        new = _gap_loss(before, start, own) + _gap_loss(stop, after, own)
+        gains[block] = np.maximum(old - new, 0) / everything
+    return gains
 
-    gains = np.zeros(len(cells.rank))
-    gains[rank] = np.maximum(saved, 0) / everything
-    return np.minimum(gains.cumsum(out=gains) / len(zones), 1)
 
-
-def _recall_changers(zones: Zones, cells: _Cells) -> Ints:
+def _recall_changers(cells: _Cells) -> Ints:
     """Return the cells inside an event, and those that outrank all between them and their event."""
+    zones = cells.zones
     bounds = cells.edges.searchsorted(np.array([zones.zone_start, zones.start, zones.stop]).T)
     lengths = np.diff(bounds.ravel(), append=len(cells.rank))
     side = np.tile(np.array([-1, 0, 1], dtype=np.int8), len(zones)).repeat(lengths)
     # Shifting each stretch restarts the running minimum there.
     shift = (np.arange(len(lengths)) << 32).repeat(lengths)
     rightward, leftward = cells.rank - shift, cells.rank + shift
-    changes = side == 0
+    changes: Bools = side == 0
     changes |= (side > 0) & (np.minimum.accumulate(rightward) == rightward)
     changes |= (side < 0) & (np.minimum.accumulate(leftward[::-1])[::-1] == leftward)
     return changes.nonzero()[0]

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_tadeval.metrics.affiliations.zones import Pieces, Zones, precision_loss, recall_loss
+from pytest_tadeval.metrics.affiliations.zones import (
+    Pieces,
+    Zones,
+    blocks,
+    precision_loss,
+    recall_loss,
+)
 from pytest_tadeval.metrics.inputs import Floats, Ints
+from pytest_tadeval.metrics.ranking import tie_edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,37 +34,18 @@ class Local:
 
 def measure(zones: Zones, pieces: Pieces) -> Local:
     """Integrate over the pieces of each zone. Instants are left to `measure_instants`."""
-    start, stop, own = pieces.start, pieces.stop, pieces.zones
-    occupied = pieces.counts.nonzero()[0]
-    firsts = (pieces.counts.cumsum() - pieces.counts)[occupied]
-
-    # Row 0 is the part of each piece before its event, and row 1 the part after it.
-    near = np.maximum(np.array([own.start - stop, start - own.stop]), 0)
-    reach = np.array([own.start - start, stop - own.stop])
-    far = np.maximum(reach, 0)
-    alert_distance = (far - near) * (far + near) * 0.5
-    alert_loss = precision_loss(near, far, own)
-
     # A piece is the nearest alert up to halfway to its neighbours in the zone.
-    # Row 0 is the part of the event that it serves on its right, and row 1 that on its left.
-    half_gaps = np.full(len(start) + 1, np.inf)
-    half_gaps[1:-1] = (start[1:] - stop[:-1]) * 0.5
-    half_gaps[firsts] = np.inf
-    served = np.minimum(np.array([half_gaps[1:], half_gaps[:-1]]), -reach[::-1])
-    served = np.maximum(served, near)
-    room = np.array([own.zone_stop - stop, start - own.zone_start])
-    event_distance = (served - near) * (served + near) * 0.5
-    event_loss = recall_loss(near, served, room)
+    half_gaps = np.full(len(pieces.zone) + 1, np.inf)
+    neighbours = pieces.zone[1:] == pieces.zone[:-1]
+    np.copyto(half_gaps[1:-1], (pieces.start[1:] - pieces.stop[:-1]) * 0.5, where=neighbours)
+    totals = np.zeros((6, len(zones)))
+    for block in blocks(len(pieces.zone)):
+        zone = pieces.zone[block]
+        territory = np.array([half_gaps[1:][block], half_gaps[block]])
+        integrals = _integrals(pieces.start[block], pieces.stop[block], zones[zone], territory)
+        firsts = tie_edges(zone)[:-1]
+        totals[:, zone[firsts]] += np.add.reduceat(integrals, firsts, axis=1)
 
-    integrals = [
-        stop - start,
-        *alert_distance,
-        alert_loss[0] + alert_loss[1],
-        event_distance[0] + event_distance[1],
-        event_loss[0] + event_loss[1],
-    ]
-    totals = np.zeros((len(integrals), len(zones)))
-    totals[:, occupied] = np.add.reduceat(np.array(integrals), firsts, axis=1)
     with np.errstate(invalid="ignore"):  # 0 / 0 is the NaN of a zone without alerts.
         early, late, mean_alert_loss = totals[1:4] / totals[0]
         recall_distance, mean_event_loss = totals[4:] / zones.event_length
@@ -71,8 +59,7 @@ def measure(zones: Zones, pieces: Pieces) -> Local:
 def measure_instants(zones: Zones, pieces: Pieces) -> Local:
     """Like `measure`, where an event or a piece may be an instant: [t, t + ε) as ε tends to 0."""
     local = measure(zones, pieces)
-    own = pieces.zones
-    zone = np.arange(len(zones)).repeat(pieces.counts)
+    zone, own = pieces.zone, zones[pieces.zone]
     early = np.maximum(own.start - pieces.stop, 0)
     late = np.maximum(pieces.start - own.stop, 0)
     distance = early + late
@@ -95,3 +82,24 @@ def measure_instants(zones: Zones, pieces: Pieces) -> Local:
     recall = 1 - (nearest + np.minimum(nearest, zones.margin)) / zones.zone_length
     local.recall[instant], local.recall_distance[instant] = recall[instant], nearest[instant]
     return local
+
+
+def _integrals(start: Floats, stop: Floats, zones: Zones, territory: Floats) -> Floats:
+    """Return each piece's length, distance early and late, loss, and its event's distance and loss.
+
+    `territory` is how far to its right, and to its left, a piece is the nearest alert.
+    """
+    # Row 0 is the part of each piece before its event, and row 1 the part after it.
+    near = np.maximum(np.array([zones.start - stop, start - zones.stop]), 0)
+    overhang = np.array([zones.start - start, stop - zones.stop])
+    far = np.maximum(overhang, 0)
+    early, late = (far - near) * (far + near) * 0.5
+    alert_loss = precision_loss(near, far, zones)
+
+    # Row 0 is the part of the event that the piece serves on its right, and row 1 on its left.
+    far = np.maximum(np.minimum(territory, -overhang[::-1]), near)
+    room = np.array([zones.zone_stop - stop, start - zones.zone_start])
+    event_distance = (far - near) * (far + near) * 0.5
+    event_loss = recall_loss(near, far, room)
+    both_sides = (rows[0] + rows[1] for rows in (alert_loss, event_distance, event_loss))
+    return np.array([stop - start, early, late, *both_sides])

@@ -24,13 +24,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The labelled events on a clock. `starts` and `stops` are in the caller's own times."""
+    """The labelled events on a clock. `starts` and `stops` are in the caller's own times.
+
+    `edges` are the elapsed times between which the points last, or None for 0, 1, 2 and so on.
+    """
 
     starts: Times
     stops: Times
     zones: Zones
     clock: Clock
-    edges: Times | None = None
+    edges: Floats | None = None
 
     @classmethod
     def of(cls, labels: Bools, timestamps: ArrayLike | None) -> Truth:
@@ -38,15 +41,21 @@ class Truth:
         if timestamps is None:
             zones = Zones.around(events.starts, events.stops, len(labels))
             return cls(events.starts, events.stops, zones, Clock(np.int64(0)))
-        edges = point_edges(timestamps, len(labels))
-        clock, starts, stops = Clock(edges[0]), edges[events.starts], edges[events.stops]
-        length = clock.elapsed(edges[-1:])[0]
-        zones = Zones.around(clock.elapsed(starts), clock.elapsed(stops), length)
-        return cls(starts, stops, zones, clock, edges)
+        times = point_edges(timestamps, len(labels))
+        clock = Clock(times[0])
+        edges = clock.elapsed(times)
+        if (merged := edges[1:] == edges[:-1]).any():
+            raise InputError(
+                f"The step after time stamp {merged.argmax()} is too short to measure in a series "
+                "this long. Leave the stamps out to measure in points."
+            )
+        zones = Zones.around(edges[events.starts], edges[events.stops], edges[-1])
+        zones = zones.snapped(edges, clock.rounding(edges[-1]))
+        return cls(times[events.starts], times[events.stops], zones, clock, edges)
 
     def elapsed(self, positions: NDArray[Any]) -> NDArray[Any]:
         """Return the time from the start of the series to the start of these points."""
-        return positions if self.edges is None else self.clock.elapsed(self.edges[positions])
+        return positions if self.edges is None else self.edges[positions]
 
 
 @dataclass(frozen=True)
@@ -143,6 +152,7 @@ def affiliation_from_events(truth: ArrayLike, predicted: ArrayLike, span: ArrayL
     times, elapsed = _as_pairs(truth, "labelled events", clock, length)
     _, alerts = _as_pairs(predicted, "predicted events", clock, length)
     zones = Zones.around(elapsed[:, 0], elapsed[:, 1], length)
+    zones = zones.snapped(alerts.ravel(), clock.rounding(length))
     if (zones.zone_length == 0).any():
         index = (zones.zone_length == 0).argmax()
         raise InputError(

@@ -7,6 +7,7 @@ is judged by its *loss*: how much of the zone lies nearer than that. Its probabi
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ from pytest_tadeval.metrics.events import ranges
 from pytest_tadeval.metrics.inputs import Floats, Ints
 
 Positions = NDArray[Any]
+
+_BLOCK = 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +43,25 @@ class Zones:
         borders[-1] = length
         return cls(borders[:-1], starts.astype(np.float64), stops.astype(np.float64), borders[1:])
 
+    def snapped(self, edges: Floats, tolerance: float) -> Zones:
+        """Move each border onto one of the ascending `edges` that it misses only by rounding.
+
+        Otherwise an alert that ends on a border would leave a sliver in the next zone, and the
+        sliver would count as that zone's alert.
+        """
+        if len(edges) == 0:
+            return self
+        borders = np.append(self.zone_start, self.zone_stop[-1:])
+        inner = borders[1:-1]
+        nearest = edges.take(edges.searchsorted(inner - tolerance), mode="clip")
+        np.copyto(inner, nearest, where=np.abs(nearest - inner) <= tolerance)
+        return Zones(borders[:-1], self.start, self.stop, borders[1:])
+
     def __len__(self) -> int:
         return len(self.start)
 
     def __getitem__(self, index: Ints) -> Zones:
-        return Zones(*(column[index] for column in self._columns))
-
-    def repeat(self, counts: Ints) -> Zones:
-        return Zones(*(column.repeat(counts) for column in self._columns))
+        return Zones(*(column.take(index) for column in self._columns))
 
     def tile(self, copies: int, period: float) -> Zones:
         """Return copies of these zones, each one `period` later than the last."""
@@ -74,11 +88,11 @@ class Zones:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """Predicted events cut at the zone borders, with the zone of each and the count in each."""
+    """Predicted events cut at the zone borders, with the zone of each, and the count in each."""
 
     start: Floats
     stop: Floats
-    zones: Zones
+    zone: Ints
     counts: Ints
 
     @classmethod
@@ -88,9 +102,14 @@ class Pieces:
         # The minimum keeps an instant that lies exactly on a border, in the later zone.
         first = np.minimum(stops.searchsorted(zones.zone_start, side="right"), first_starting)
         counts = np.concatenate([first_starting[1:], [len(starts)]]) - first
-        index, own = ranges(first, counts), zones.repeat(counts)
-        start = np.maximum(starts[index], own.zone_start)
-        return cls(start, np.minimum(stops[index], own.zone_stop), own, counts)
+        index, zone = ranges(first, counts), np.arange(len(zones)).repeat(counts)
+        start = np.maximum(starts.take(index), zones.zone_start.take(zone))
+        return cls(start, np.minimum(stops.take(index), zones.zone_stop.take(zone)), zone, counts)
+
+
+def blocks(n: int) -> Iterator[slice]:
+    """Cut a long computation into parts whose temporary arrays fit in the processor's cache."""
+    return (slice(start, min(start + _BLOCK, n)) for start in range(0, n, _BLOCK))
 
 
 def capped_integral(near: Floats, far: Floats, cap: Floats) -> Floats:

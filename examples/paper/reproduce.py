@@ -1,0 +1,67 @@
+"""Reproduce the findings of "Local Evaluation of Time Series Anomaly Detection Algorithms".
+
+git clone https://github.com/ahstat/affiliation-metrics-py
+python examples/paper/reproduce.py affiliation-metrics-py/data
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from tabulate import tabulate
+
+from pytest_tadeval import metrics
+
+NAB_DETECTORS = ("greenhouse", "lstmad", "luminol")
+DETECTORS = {
+    "machinetemp": NAB_DETECTORS,
+    "nyctaxi": NAB_DETECTORS,
+    "twitteraapl": NAB_DETECTORS,
+    "swat": ("iforest", "ocsvm", "seq2seq"),
+}
+FAMILIES = {
+    "point-wise": metrics.pointwise,
+    "range-based": metrics.range_based,
+    "TaP/TaR": metrics.tapr,
+    "affiliation": metrics.affiliation,
+}
+
+
+def read(folder, series, name):
+    return np.loadtxt(folder / f"{series}_{name}.gz", dtype=np.int8)
+
+
+def print_scores(folder):
+    rows = []
+    for series, detectors in DETECTORS.items():
+        labels = read(folder, series, "groundtruth")
+        for detector in ("trivial", "adversary", *detectors):
+            alerts = read(folder, series, detector)
+            results = [family(labels, alerts) for family in FAMILIES.values()]
+            cells = [f"{r.precision:.2f}/{r.recall:.2f}/{r.f1:.2f}" for r in results]
+            rows.append([series, detector, *cells])
+    print("Precision/recall/F1. The adversary alerts almost everywhere.\n")
+    print(tabulate(rows, ["series", "detector", *FAMILIES]))
+
+
+def print_events(folder):
+    labels, seq2seq, iforest = (
+        read(folder, "swat", name) for name in ("groundtruth", "seq2seq", "iforest")
+    )
+    result = metrics.affiliation_compare(labels, seq2seq, iforest)
+    print("\nSWaT event by event: seq2seq, with iForest as the reference.\n")
+    print(tabulate(result.events.to_dict("list"), "keys", floatfmt=".2f"))
+    print(
+        f"\nOf {len(result.events)} events, seq2seq beats iForest on {result.better}, "
+        f"and on {result.better_in_both} in both precision and recall."
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="the data folder of the authors' repository")
+    folder = parser.parse_args().folder
+    if not (folder / "swat_groundtruth.gz").is_file():
+        parser.error(f"{folder} is not the data folder of ahstat/affiliation-metrics-py")
+    print_scores(folder)
+    print_events(folder)
