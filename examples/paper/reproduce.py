@@ -44,6 +44,23 @@ def print_scores(folder):
     print(tabulate(rows, ["series", "detector", *FAMILIES]))
 
 
+def print_controls(folder):
+    labels = read(folder, "swat", "groundtruth")
+    controls = {
+        "random, 1% of points": metrics.random_alerts(labels, count=len(labels) // 100),
+        "always on": np.ones_like(labels),
+        "trivial": metrics.trivial_alerts(labels),
+        "adversary": metrics.adversary_alerts(labels),
+    }
+    families = {"adjusted": metrics.point_adjusted, "composite": metrics.event_based, **FAMILIES}
+    rows = []
+    for name, alerts in controls.items():
+        scores = [family(labels, alerts).f1 for family in families.values()]
+        rows.append([name, *scores, metrics.affiliation_skill(labels, alerts)])
+    print("\nF1 of controls that are built from SWaT's labels alone.\n")
+    print(tabulate(rows, ["control", *families, "skill"], floatfmt="z.2f"))
+
+
 def print_events(folder):
     labels, seq2seq, iforest = (
         read(folder, "swat", name) for name in ("groundtruth", "seq2seq", "iforest")
@@ -64,4 +81,5 @@ if __name__ == "__main__":
     if not (folder / "swat_groundtruth.gz").is_file():
         parser.error(f"{folder} is not the data folder of ahstat/affiliation-metrics-py")
     print_scores(folder)
+    print_controls(folder)
     print_events(folder)

@@ -1,12 +1,13 @@
 """Alerts for a fixed number of the highest scores."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.metrics.inputs import Bools, Ints, as_scores, check_budget
+
+_SPLITMIX64 = ((0x9E3779B97F4A7C15, 30), (0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31))
 
 
 def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
@@ -45,7 +46,8 @@ def _tie_order(positions: Ints) -> NDArray[np.uint64]:
 
     Stored baselines depend on this order, so it can never change.
     """
-    mixed: NDArray[Any] = (positions + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> 31)
+    mixed = np.array(positions + 1, dtype=np.uint64)
+    for factor, shift in _SPLITMIX64:
+        mixed *= np.uint64(factor)
+        mixed ^= mixed >> np.uint64(shift)
+    return mixed

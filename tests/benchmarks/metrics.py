@@ -100,6 +100,13 @@ def standard_workloads():
     return {**real, "W2": workloads.usual(10_000), "W3": workloads.usual(1_000_000)}
 
 
+def tsadmetrics(name, w):
+    from tsadmetrics.metrics.Registry import Registry
+
+    given = w.scores if name.startswith("pw_auc") else w.alerts
+    return partial(Registry.get_metric(name).compute, w.labels, given)
+
+
 def tsb_ad(name, w):
     from TSB_AD.evaluation.basic_metrics import basic_metricor, generate_curve
 
@@ -109,15 +116,11 @@ def tsb_ad(name, w):
 
 
 def metric_rows(name):
-    from tsadmetrics.metrics.Registry import Registry
-
     for size, w in standard_workloads().items():
         against = partial(race, f"{name}, {size}", partial(OURS[name], w))
         if name in TSADMETRICS:
             peer_name, *targets = TSADMETRICS[name]
-            given = w.scores if name in ("auroc", "aupr") else w.alerts
-            peer = partial(Registry.get_metric(peer_name).compute, w.labels, given)
-            yield against("tsadmetrics", peer, targets[int(size[1]) - 1])
+            yield against("tsadmetrics", tsadmetrics(peer_name, w), targets[int(size[1]) - 1])
         elif size in ARGSORTS[name]:
             yield against("argsort", w.scores.argsort, ARGSORTS[name][size])
         elif size == "W2" and name != "vus-all":
@@ -168,7 +171,7 @@ def print_default_metrics():
 
 
 def print_shapes():
-    """Growth no faster than a sort shows as columns that do not rise within a shape."""
+    """Growth no faster than a sort shows as values that stay level as a shape gets longer."""
     calls = {**OURS, "conformal": lambda w: metrics.conformal(w.scores, window=None)}
     times, memory = [], []
     for shape, (make, sizes) in SHAPES.items():
