@@ -96,11 +96,11 @@ def _download(source: Source, settings: Settings) -> Path:
 
     failures = []
     for form in source.forms:
-        for url in [f"{settings.mirror_url}/{form.path}"] if settings.mirror_url else form.urls:
+        for address in settings.addresses(form):
             try:
-                return _store(form, settings, partial(download, form, url))
+                return _store(form, settings, partial(download, form, address))
             except DownloadError as failure:
-                failures.append(f"\n  {failure}")
+                failures.append(f"\n  {address}: {failure}")
     fix = "Check TADEVAL_MIRROR" if settings.mirror else "Try again, or set TADEVAL_MIRROR"
     raise DataUnavailableError(
         f"{source.path} could not be downloaded:{''.join(failures)}\n"

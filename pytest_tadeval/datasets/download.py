@@ -12,6 +12,7 @@ import pooch
 import requests
 from tqdm import tqdm
 
+from pytest_tadeval.datasets.settings import Address
 from pytest_tadeval.datasets.sources import Source
 
 TIMEOUT_SECONDS = 20.0
@@ -27,27 +28,24 @@ class DownloadError(Exception):
     """This address does not give the file. Another may."""
 
 
-def download(source: Source, url: str, target: Path) -> None:
-    scheme, _, address = url.partition("://")
-    authority, _, path = address.partition("/")
-    host = authority.rpartition("@")[2]  # A mirror's password must not reach a CI log.
-    waits = [] if host in _unreachable_hosts else list(RETRY_WAITS)
+def download(source: Source, address: Address, target: Path) -> None:
+    waits = [] if address.host in _unreachable_hosts else list(RETRY_WAITS)
     while True:
         try:
-            return _attempt(source, url, target)
+            return _attempt(source, address, target)
         except (requests.RequestException, ValueError) as error:
             if not waits or not _may_pass(error):
                 if isinstance(error, requests.ConnectionError | requests.Timeout):
-                    _unreachable_hosts.add(host)
-                raise DownloadError(f"{scheme}://{host}/{path}: {_cause(error)}") from None
+                    _unreachable_hosts.add(address.host)
+                raise DownloadError(_cause(error)) from None
         target.unlink(missing_ok=True)
         time.sleep(waits.pop(0))
 
 
-def _attempt(source: Source, url: str, target: Path) -> None:
+def _attempt(source: Source, address: Address, target: Path) -> None:
     with _progress(source) as bar:
         fetch = pooch.HTTPDownloader(bar, CHUNK_BYTES, timeout=TIMEOUT_SECONDS)
-        pooch.retrieve(url, source.sha256, target.name, target.parent, downloader=fetch)
+        pooch.retrieve(address.url, source.sha256, target.name, target.parent, downloader=fetch)
     if source.parse:
         source.parse(target.read_bytes())
 

@@ -3,14 +3,31 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from pytest_tadeval.datasets.sources import Source
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    """A URL that is shown without its password, in messages and in tracebacks."""
+
+    url: str
+
+    def __repr__(self) -> str:
+        return re.sub(r"://[^/]*@", "://", self.url, count=1)
+
+    @property
+    def host(self) -> str:
+        return repr(self).split("/")[2]
 
 
 @dataclass(frozen=True)
 class Settings:
     data_dir: str
-    mirror: str
+    mirror: str = field(repr=False)  # It may hold a password, and tracebacks show arguments.
     offline: bool
 
     @classmethod
@@ -30,14 +47,14 @@ class Settings:
 
         return platformdirs.user_cache_path("pytest-tadeval", appauthor=False)
 
-    @property
-    def mirror_url(self) -> str | None:
-        is_url = self.mirror.lower().startswith(("http://", "https://"))
-        return self.mirror.rstrip("/") if is_url else None
+    def addresses(self, source: Source) -> list[Address]:
+        """Return where to download a file from: the mirror if there is one, or else upstream."""
+        urls = [f"{self.mirror.rstrip('/')}/{source.path}"] if self.mirror else source.urls
+        return [Address(url) for url in urls]
 
     @property
     def mirror_folder(self) -> Path | None:
-        if not self.mirror or self.mirror_url:
+        if not self.mirror or self.mirror.lower().startswith(("http://", "https://")):
             return None
         if self.mirror.lower().startswith("file://"):
             from urllib.parse import urlsplit

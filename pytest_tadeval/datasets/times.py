@@ -16,7 +16,7 @@ CLOCK = re.compile(
     re.IGNORECASE,
 )
 YEAR_LAST = re.compile(r"(\d{1,2})([./ -])(\d{1,2})\2(?:\d{4}|(?<!-)\d\d)")
-YEAR_FIRST = re.compile(r"\d{4}([./ -])\d{1,2}(?:\1\d{1,2})?")
+YEAR_FIRST = re.compile(r"\d{4}([./ -])\d{1,2}(?:\1\d{1,2})?|\d{8}T\d{4,6}Z?")
 MONTH_NAME = re.compile(r"(?=.*\b[a-z]{3})(?:.*\d{4}.*|\d{1,2}\W[a-z]+\W\d\d)", re.IGNORECASE)
 LONGEST_TIME = 60
 EPOCH = "1970-01-01"

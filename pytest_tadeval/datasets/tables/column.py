@@ -20,6 +20,8 @@ from pytest_tadeval.datasets.times import looks_like_time, read_times
 from pytest_tadeval.errors import DatasetError
 
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+MISSING = {"", "na", "nan", "null", "none", "inf", "infinity", "div0", "value", "ref", "num"}
+"""As `headings.plain` spells n/a, -, #DIV/0! and the like."""
 STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,3}\d")
 GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?")
 
@@ -71,13 +73,17 @@ class Column:
     @cached_property
     def holds_words(self) -> bool:
         """Whether it is text that nobody meant as numbers, unlike '12 kW' or a stray 'n/a'."""
-        if self._is_numeric or self.holds_times or self.cells.isna().all():
+        if self._is_numeric or self.holds_times:
             return False
-        distinct = self.cells.dropna().astype(str).unique()
-        return (
-            not any(STARTS_LIKE_A_NUMBER.match(cell) for cell in distinct)
-            and not self.is_binary
-            and isinstance(self.cells.dropna().iloc[0], str)
+        cells = self.cells.dropna()
+        if cells.empty or not isinstance(cells.iloc[0], str):
+            return False
+        distinct = cells.astype(str).unique().tolist()
+        return not (
+            any(STARTS_LIKE_A_NUMBER.match(cell) for cell in distinct)
+            or all(re.search(r"\d[.,]\d", cell) for cell in distinct)
+            or all(headings.plain(cell) in MISSING for cell in distinct)
+            or self.is_binary
         )
 
     def values(self) -> NDArray[np.float64]:
@@ -90,7 +96,8 @@ class Column:
         if (wrong := (self._flags != 0) & (self._flags != 1)).any():
             self.refuse(
                 int(wrong.argmax()),
-                "is no label. Write 1 or true for an anomaly, and 0 or false otherwise.",
+                "is no label. Write 1 or true for an anomaly and 0 or false otherwise, and delete "
+                "any row of units, totals or notes.",
             )
         return self._flags.astype(bool)
 

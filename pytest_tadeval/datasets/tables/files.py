@@ -19,6 +19,7 @@ from pytest_tadeval.datasets.tables.layout import Layout, find_decimal, find_lay
 from pytest_tadeval.datasets.tables.table import Table
 from pytest_tadeval.errors import DatasetError, InputError
 
+PARQUET_BATCH_ROWS = 4096
 NOT_TEXT = "It is not UTF-8 text. Save it as CSV in UTF-8, or as a .parquet file."
 
 
@@ -43,19 +44,23 @@ def read_table(path: Path, label: Hashable | None, decimal: str | None) -> Table
 
 def _read_parquet(path: Path) -> Table:
     try:
-        parquet = import_module("pyarrow.parquet")
+        arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
     except ImportError:
         raise DatasetError(
             "Parquet needs pyarrow: pip install 'pytest-tadeval[parquet]'."
         ) from None
     try:
         with parquet.ParquetFile(path) as file:
-            facts = file.metadata
-            limits.check_shape(facts.num_rows, facts.num_columns)
-            groups = map(facts.row_group, range(facts.num_row_groups))
-            unpacked = sum(group.total_byte_size for group in groups)
-            limits.check_limit(unpacked, limits.MAX_BYTES, "bytes when unpacked")
-            return Table.from_frame(file.read().to_pandas())
+            limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+            batches, unpacked = [], 0
+            # In steps, as a small file can repeat a long text beyond any memory.
+            for batch in file.iter_batches(PARQUET_BATCH_ROWS):
+                batch.validate(full=True)
+                batches.append(batch)
+                unpacked += batch.nbytes
+                limits.check_limit(unpacked, limits.MAX_BYTES, "bytes or more when unpacked")
+            frame = arrow.Table.from_batches(batches, file.schema_arrow).to_pandas()
+        return Table.from_frame(frame)
     except DatasetError:
         raise
     except Exception as error:  # Damaged metadata raises errors of every kind.
@@ -101,7 +106,7 @@ def _parse(text: str, layout: Layout, decimal: str) -> pd.DataFrame:
             return pd.read_csv(
                 io.BytesIO(text[layout.start :].encode()),
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                decimal="." if decimal == layout.separator else decimal,
+                decimal=decimal,
                 header=None,
                 names=range(layout.width + 1),
                 index_col=False,

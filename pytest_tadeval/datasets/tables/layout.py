@@ -16,6 +16,8 @@ SEPARATORS = "\t;|, "
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 2**20
 DECIMAL_NUMBER = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
+LABEL = re.compile(r"[01](?:[.,]0+(?:e\+0+)?)?|true|false|yes|no", re.IGNORECASE)
+VALUE = re.compile(r"[+-]?[.,]?\d|(?:true|false|yes|no)$", re.IGNORECASE)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 SMALL_INTEGER = re.compile(r"[+-]?\d{1,3}")
 
@@ -65,13 +67,16 @@ def _layout(rows: list[Row], separator: str, labels: set[str]) -> Layout | None:
     # From the end, so that a long preamble does not outvote the data.
     if not widths or max(usual := mode(widths[:-21:-1]), widths[-1]) < 2:
         return None
-    wide = [number for number, row in enumerate(rows) if len(row.cells) >= max(2, usual - 1)]
-    labelled = [
-        number
-        for number in wide
-        if any(headings.plain(cell) in labels for cell in rows[number].cells if _is_word(cell))
-    ]
-    number = max(labelled or wide, key=lambda number: min(usual, len(rows[number].cells)))
+    wide = {
+        number: row.cells for number, row in enumerate(rows) if len(row.cells) >= max(2, usual - 1)
+    }
+    # A header is never sought below data, which would be lost as if it were a title.
+    first_data = next((number for number in wide if _may_be_data(wide[number])), len(rows))
+    # A heading may be a number, as in TSB-AD, but the likeliest header is the last row of words.
+    worded = [number for number in wide if number < first_data and not _count_values(wide[number])]
+    likeliest = worded[::-1] + [number for number in wide if number <= first_data]
+    labelled = [number for number in likeliest if labels & {*map(headings.plain, wide[number])}]
+    number = (labelled or likeliest)[0]
     header = rows[number].cells
     if separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
         header = header[1:]
@@ -79,8 +84,12 @@ def _layout(rows: list[Row], separator: str, labels: set[str]) -> Layout | None:
     return Layout(separator, header, number + 1, rows[number].stop, width, bool(labelled))
 
 
-def _is_word(cell: str) -> bool:
-    return not DECIMAL_NUMBER.fullmatch(cell)
+def _count_values(cells: list[str]) -> int:
+    return sum(bool(VALUE.match(cell)) for cell in cells)
+
+
+def _may_be_data(cells: list[str]) -> bool:
+    return _count_values(cells) >= 2 and any(LABEL.fullmatch(cell) for cell in cells)
 
 
 def _sample(text: str, start: int, separator: str) -> list[Row]:

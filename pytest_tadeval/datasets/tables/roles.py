@@ -12,8 +12,8 @@ from pytest_tadeval.registry import near_matches
 
 TELLING_ROWS = 8
 """In fewer rows, a feature may well count up or equal the labels by chance."""
-UNIX_SECONDS = (8e8, 3e9)
-"""From 1995 to 2065."""
+TIME_RANGES = [(8e8 * unit, 3e9 * unit) for unit in (1, 1e3, 1e6, 1e9)] + [(1995_0101, 2065_0101)]
+"""About 1995 to 2065: as a Unix time in s, ms, µs or ns, and as a date like 20240131."""
 
 
 def listed(columns: Sequence[Column]) -> str:
@@ -91,6 +91,16 @@ def _is_label_like(column: Column) -> bool:
 def _is_time(column: Column) -> bool:
     if column.plain in headings.TIMES or column.holds_times:
         return True
+    if not _may_be_time(column):
+        return False
+    # A 'cpu_time' or 'T' that rose by chance, or by a few steps, is only in doubt.
+    numbers = column.numbers
+    steady = (numbers[1:] > numbers[:-1]).mean() > 0.9
+    telling = len(numbers) >= TELLING_ROWS or column.words[0] in headings.TIME_WORDS_IF_RISING
+    return bool(steady) and telling
+
+
+def _may_be_time(column: Column) -> bool:
     return not headings.TIME_WORDS_IF_RISING.isdisjoint(column.words) and _rises(column.numbers)
 
 
@@ -101,16 +111,16 @@ def _doubt(column: Column, labels: NDArray[np.bool_]) -> str:
         return "is named like a row number" if column.plain else "has no name"
     if column.plain in headings.CALENDAR:
         return "is named like a part of the date"
+    if _may_be_time(column):
+        return "is named like a time and does not fall"
     numbers = column.values()
     if len(numbers) < TELLING_ROWS or column.plain in headings.VALUES:
         return ""
-    if abs(numbers[1] - numbers[0]) == 1 and (np.diff(numbers) == numbers[1] - numbers[0]).all():
+    step = float(numbers[1]) - float(numbers[0])
+    if abs(step) == 1 and (numbers[1:] == numbers[:-1] + step).all():
         return f"counts up or down by one from {column.where(0)} on, like a row number"
-    earliest, latest = UNIX_SECONDS
-    if any(
-        earliest * unit < numbers[0] and numbers[-1] < latest * unit for unit in (1, 1e3, 1e6, 1e9)
-    ) and _rises(numbers):
-        return f"rises from {column.where(0)} on, like a Unix time"
+    if any(low < numbers[0] < numbers[-1] < high for low, high in TIME_RANGES) and _rises(numbers):
+        return f"rises from {column.where(0)} on, like a Unix time or a date"
     if _repeats(numbers, labels):
         return "is 1 or 0 exactly where the labels are"
     return ""

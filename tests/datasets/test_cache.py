@@ -1,0 +1,243 @@
+import io
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from pytest_tadeval.datasets import cache as cache_module
+from pytest_tadeval.datasets import download
+from pytest_tadeval.datasets.cache import fill_cache, locate
+from pytest_tadeval.datasets.settings import Settings
+from pytest_tadeval.errors import DataUnavailableError
+from tests.datasets.conftest import put
+
+CONTENT = b"0.5,1\n" * 1000
+PASSWORD = "hunter2"
+PATH = "plant/pump.csv"
+
+
+def kept(cache):
+    return [p.name for p in cache.rglob("*") if p.is_file() and p.suffix != ".lock"]
+
+
+def test_a_file_is_downloaded_once_and_then_serves_offline(host, cache, monkeypatch, capfd):
+    source = host.offer(PATH, CONTENT)
+    assert locate(source) == locate(source) == cache / PATH
+    monkeypatch.setenv("TADEVAL_OFFLINE", "1")
+    assert locate(source).read_bytes() == CONTENT
+    assert host.requests == [PATH]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_cached_file_has_ordinary_permissions(host, tmp_path):
+    (tmp_path / "ordinary").touch()
+    mode = locate(host.offer(PATH, CONTENT)).stat().st_mode
+    assert mode == (tmp_path / "ordinary").stat().st_mode
+
+
+FAULTS = {
+    503: "status 503",
+    429: "status 429",
+    "html": "checksum",
+    "cut": "cut",
+    "cut without length": "checksum",
+    "stalled": "timed out",
+    "silent": "timed out",
+}
+
+
+@pytest.mark.parametrize(("fault", "cause"), FAULTS.items())
+def test_a_failing_host_is_retried_and_leaves_nothing(host, cache, monkeypatch, fault, cause):
+    if cause == "timed out":
+        monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.2)
+    with pytest.raises(DataUnavailableError, match=rf"(?s){cause}.*TADEVAL_MIRROR"):
+        locate(host.offer(PATH, CONTENT, fault, fault, fault))
+    assert len(host.requests) == 3
+    assert kept(cache) == []
+
+
+@pytest.mark.parametrize("fault", [503, "html", "cut"])
+def test_a_passing_fault_is_overcome(host, fault):
+    assert locate(host.offer(PATH, CONTENT, fault, fault)).read_bytes() == CONTENT
+
+
+def test_a_refusal_is_not_retried_and_the_next_address_serves(host):
+    source = host.offer(PATH, CONTENT)
+    source = replace(source, urls=(f"{host.url}/gone", *source.urls))
+    assert locate(source).read_bytes() == CONTENT
+    assert host.requests == ["gone", PATH]
+
+
+def test_only_the_first_file_waits_for_a_host_that_is_down(host, monkeypatch):
+    waits = []
+    monkeypatch.setattr(download.time, "sleep", waits.append)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/pump.csv"
+        source = replace(host.offer(PATH, CONTENT), urls=(url,))
+        for _ in range(2):
+            with pytest.raises(DataUnavailableError, match=r"no connection|timed out"):
+                locate(source)
+    assert len(waits) == 2
+
+
+def test_a_damaged_cache_is_named_offline_and_mended_online(host, monkeypatch):
+    source = host.offer(PATH, CONTENT)
+    locate(source).write_bytes(CONTENT.replace(b"5", b"6"))
+    with monkeypatch.context() as offline:
+        offline.setenv("TADEVAL_OFFLINE", "1")
+        with pytest.raises(DataUnavailableError, match=r"pump\.csv is damaged.*offline"):
+            locate(source)
+    assert locate(source).read_bytes() == CONTENT
+
+
+def test_what_a_killed_download_left_is_cleared(host, cache):
+    put(cache, f"{PATH}.partial/pump.csv", CONTENT[:10])
+    assert locate(host.offer(PATH, CONTENT)).read_bytes() == CONTENT
+    assert kept(cache) == ["pump.csv"]
+
+
+def test_an_interrupted_download_leaves_nothing(host, cache, monkeypatch):
+    def interrupt(source, url, target):
+        target.write_bytes(CONTENT[:10])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(download, "download", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        locate(host.offer(PATH, CONTENT))
+    assert kept(cache) == []
+
+
+def test_a_cache_that_cannot_be_written_names_its_setting(host, cache):
+    cache.write_text("a file, where a folder should be")
+    with pytest.raises(DataUnavailableError, match="TADEVAL_DATA_DIR"):
+        locate(host.offer(PATH, CONTENT))
+
+
+def test_offline_asks_no_host_not_even_a_mirror(url_mirror, monkeypatch):
+    monkeypatch.setenv("TADEVAL_OFFLINE", "1")
+    with pytest.raises(DataUnavailableError, match=r"not cached.*offline.*fetch.*TADEVAL_MIRROR"):
+        locate(url_mirror.offer(PATH, CONTENT))
+    assert url_mirror.requests == []
+
+
+def test_a_url_mirror_takes_the_place_of_upstream(url_mirror):
+    source = replace(url_mirror.offer(PATH, CONTENT, 404), urls=(f"{url_mirror.url}/upstream",))
+    with pytest.raises(DataUnavailableError, match=r"(?s)404.*Check TADEVAL_MIRROR"):
+        locate(source)
+    assert locate(source).read_bytes() == CONTENT
+    assert url_mirror.requests == [PATH, PATH]
+
+
+def test_a_mirrors_password_is_sent_and_never_shown(host, monkeypatch, capfd):
+    monkeypatch.setenv("TADEVAL_MIRROR", host.url.replace("://", f"://ci:{PASSWORD}@"))
+    with pytest.raises(DataUnavailableError) as caught:
+        locate(host.offer(PATH, CONTENT, 403))
+    assert host.authorization.startswith("Basic ")
+    report = caught.getrepr(style="long", funcargs=True, showlocals=True)
+    assert PASSWORD not in str(report) + "".join(capfd.readouterr())
+
+
+def test_a_folder_mirror_is_only_read_and_works_offline(folder, cache):
+    assert locate(put(folder, PATH, CONTENT)) == folder / PATH
+    assert [path.name for path in folder.rglob("*")] == ["plant", "pump.csv"]
+    assert not cache.exists()
+
+
+def test_a_folder_mirror_may_be_a_file_url(folder, monkeypatch):
+    monkeypatch.setenv("TADEVAL_MIRROR", folder.as_uri())
+    assert locate(put(folder, PATH, CONTENT)) == folder / PATH
+
+
+def test_a_file_that_a_folder_mirror_lacks_is_not_sought_upstream(host, folder):
+    source = host.offer(PATH, CONTENT)
+    with pytest.raises(DataUnavailableError, match=r"TADEVAL_MIRROR folder .* lacks it"):
+        locate(source)
+    folder.rmdir()
+    with pytest.raises(DataUnavailableError, match="does not exist"):
+        locate(source)
+    assert host.requests == []
+
+
+def test_a_folder_mirror_is_checksummed(folder):
+    source = put(folder, PATH, CONTENT)
+    put(folder, PATH, CONTENT.replace(b"\n", b"\r\n"))
+    with pytest.raises(DataUnavailableError, match=r"damaged.*checksum.*line ends"):
+        locate(source)
+
+
+def test_an_unreadable_mirror_is_named(folder):
+    source = put(folder, PATH, CONTENT)
+    with pytest.raises(DataUnavailableError, match="TADEVAL_MIRROR cannot be read"):
+        locate(replace(source, path="plant"))
+
+
+def test_a_large_file_is_hashed_again_only_when_it_changes(folder, monkeypatch):
+    monkeypatch.setattr(cache_module, "LARGE_FILE_BYTES", 10)
+    source = put(folder, PATH, CONTENT)
+    locate(source)
+    misses = cache_module._remembered_digest.cache_info().misses
+    locate(source)
+    assert cache_module._remembered_digest.cache_info().misses == misses
+    put(folder, PATH, CONTENT[:-1])
+    with pytest.raises(DataUnavailableError, match="damaged"):
+        locate(source)
+
+
+def test_filling_the_cache_copies_from_a_folder_mirror(folder, cache, monkeypatch):
+    source = put(folder, PATH, CONTENT)
+    fill_cache(source)
+    monkeypatch.delenv("TADEVAL_MIRROR")
+    fill_cache(source)
+    assert locate(source) == cache / PATH
+
+
+def test_a_terminal_gets_a_progress_bar(host, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(download.tqdm, "monitor_interval", 0)
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    locate(host.offer(PATH, CONTENT))
+    assert f"{PATH}:" in sys.stderr.getvalue()
+    assert "%|" in sys.stderr.getvalue()
+
+
+WORKER = """
+import sys
+from pytest_tadeval.datasets import cache, download, sources
+print("ready", flush=True)
+sys.stdin.readline()
+print(len(cache.locate(sources.Source(*sys.argv[1:])).read_bytes()))
+"""
+
+
+def test_four_processes_on_an_empty_cache_download_once(url_mirror):
+    source = url_mirror.offer(PATH, CONTENT, "slow")
+    command = [sys.executable, "-W", "error", "-c", WORKER, source.path, source.sha256]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    workers = [subprocess.Popen(command, **pipes) for _ in range(4)]
+    assert [worker.stdout.readline() for worker in workers] == ["ready\n"] * 4
+    for worker in workers:
+        print(file=worker.stdin, flush=True)
+    assert [int(worker.communicate(timeout=60)[0]) for worker in workers] == [len(CONTENT)] * 4
+    assert url_mirror.requests == [PATH]
+
+
+@pytest.mark.parametrize(
+    ("value", "offline"), [("1", True), ("True", True), ("0", False), ("false", False), ("", False)]
+)
+def test_offline_is_read_as_a_switch(monkeypatch, value, offline):
+    monkeypatch.setenv("TADEVAL_OFFLINE", value)
+    assert Settings.from_environment().offline is offline
+
+
+def test_the_default_cache_is_the_users_own(monkeypatch):
+    monkeypatch.delenv("TADEVAL_DATA_DIR")
+    cache = Settings.from_environment().cache
+    assert cache.is_absolute()
+    assert f"{os.sep}pytest-tadeval" in str(cache)

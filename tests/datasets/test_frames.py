@@ -1,0 +1,194 @@
+"""Which column is what. Files follow the same rules."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pytest_tadeval.datasets import Dataset, Protocol
+from pytest_tadeval.errors import DatasetError, InputError
+
+N = 10
+FLOW = np.sin(np.arange(N))
+NOISE = np.cos(np.arange(N) * 2.0)
+LABELS = np.isin(np.arange(N), [4, 5]).astype(int)
+OTHER_LABELS = np.roll(LABELS, 3)
+COUNT = np.arange(N)
+DAYS = pd.date_range("2024-01-01", periods=N)
+
+
+def load(extra=None, **options):
+    return Dataset.from_frame(
+        pd.DataFrame({"flow": FLOW, "label": LABELS, **(extra or {})}), **options
+    )
+
+
+def assert_only_flow(dataset):
+    assert np.array_equal(dataset.X, np.c_[FLOW])
+    assert np.array_equal(dataset.y, LABELS)
+
+
+@pytest.mark.parametrize("heading", ["Label", "is_anomaly", "isAnomaly", " ANOMALY ", "y", "Class"])
+def test_the_label_is_found_by_its_heading(heading):
+    assert_only_flow(Dataset.from_frame(pd.DataFrame({heading: LABELS, "flow": FLOW})))
+
+
+@pytest.mark.parametrize("heading", ["flag", "normal", "changepoint"])
+def test_a_column_of_unknown_meaning_is_the_label_only_if_named(heading):
+    frame = pd.DataFrame({"flow": FLOW, heading: LABELS})
+    with pytest.raises(DatasetError, match=f"no label column among 'flow', '{heading}'.*label="):
+        Dataset.from_frame(frame)
+    assert_only_flow(Dataset.from_frame(frame, label=heading.upper()))
+
+
+@pytest.mark.parametrize(
+    "heading", ["changepoint", "Change Point", "anomaly", "label_2", "is_fault", "y"]
+)
+def test_a_second_label_column_is_asked_about_and_never_a_feature(heading):
+    with pytest.raises(DatasetError, match=f"'label', '{heading}' each look like labels"):
+        load({heading: OTHER_LABELS})
+    assert_only_flow(load({heading: OTHER_LABELS}, label="label"))
+
+
+@pytest.mark.parametrize("value", [2, -1, np.nan, "attack"])
+def test_a_bad_label_is_refused_with_its_row(value):
+    with pytest.raises(DatasetError, match=r"'label', row 9 \(counted from 0\).* is no label"):
+        load({"label": [*LABELS[:-1], value]})
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("Unnamed: 0", COUNT),
+        ("index", COUNT[::-1] * 3),
+        ("ID", COUNT + 70),
+        ("#", COUNT),
+        ("host", ["web1"] * N),
+        ("note", [None] * 9 + ["checked"]),
+    ],
+)
+def test_row_numbers_and_words_are_left_out(heading, cells):
+    assert_only_flow(load({heading: cells}))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "doubt"),
+    [
+        ("k", COUNT + 1, "like a row number"),
+        ("left", COUNT[::-1], "like a row number"),
+        ("id", COUNT // 4, "named like a row number"),
+        ("", NOISE, "has no name"),
+        ("when", 1.7e9 + 60 * COUNT, "like a Unix time"),
+        ("when", 1.7e12 + 500 * (COUNT // 2), "like a Unix time"),
+        ("ts", COUNT // 4, "named like a time"),
+        ("hour", COUNT % 4, "part of the date"),
+        ("anomaly_score", NOISE, "named like a label"),
+        ("flag", LABELS, "exactly where the labels are"),
+        ("ok", 1 - LABELS, "exactly where the labels are"),
+    ],
+)
+def test_a_doubtful_column_is_a_feature_only_if_named(heading, cells, doubt):
+    with pytest.raises(DatasetError, match=f"'{heading}' .*{doubt}.*ignore=.*features="):
+        load({heading: cells})
+    assert_only_flow(load({heading: cells}, ignore=[heading]))
+    assert np.array_equal(load({heading: cells}, features=[heading, "flow"]).X, np.c_[cells, FLOW])
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("y", NOISE),
+        ("T", NOISE),
+        ("response_time", NOISE),
+        ("value", COUNT),
+        ("odometer", COUNT**2),
+        ("valve", OTHER_LABELS.astype(bool)),
+        ("valve", pd.array(OTHER_LABELS, dtype="Int64")),
+        ("level", pd.Categorical(COUNT % 3)),
+        ("price", [Decimal(n % 3) / 4 for n in range(N)]),
+        ("text", [str(value) for value in NOISE]),
+        (7, NOISE),
+    ],
+)
+def test_ordinary_features_are_kept_in_order(heading, cells):
+    assert np.array_equal(load({heading: cells}).X, np.c_[FLOW, [float(cell) for cell in cells]])
+
+
+@pytest.mark.parametrize(
+    "cells", [[[1, 2]] * N, NOISE + 1j, pd.array([1, None] * 5), [10**400] * N]
+)
+def test_cells_that_are_no_numbers_are_refused(cells):
+    with pytest.raises(DatasetError, match=r"Column 'odd', row [01] "):
+        load({"odd": pd.Series(cells, dtype=getattr(cells, "dtype", object))})
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        ("Timestamp", COUNT, COUNT),
+        ("Time (s)", COUNT / 2, COUNT / 2),
+        ("t", COUNT, COUNT),
+        ("event_time", COUNT * 60, COUNT * 60),
+        ("when", DAYS, DAYS),
+        ("when", DAYS.tz_localize("UTC"), DAYS),
+        ("when", DAYS.date, DAYS),
+        ("when", DAYS.astype(str), DAYS),
+        ("when", DAYS.to_period(), DAYS),
+        ("when", DAYS - DAYS[0], COUNT * 86_400),
+    ],
+)
+def test_a_time_column_gives_the_timestamps_and_no_feature(heading, cells, expected):
+    as_index = pd.DataFrame({"flow": FLOW, "label": LABELS}, index=pd.Index(cells, name=heading))
+    for dataset in (load({heading: cells}), Dataset.from_frame(as_index)):
+        assert_only_flow(dataset)
+        assert np.array_equal(dataset.timestamps, expected)
+
+
+def test_an_ordinary_index_is_neither_time_nor_feature():
+    frame = pd.DataFrame({"flow": FLOW, "label": LABELS})
+    for indexed in (frame, frame.set_index([COUNT // 2, COUNT])):
+        assert_only_flow(dataset := Dataset.from_frame(indexed))
+        assert dataset.timestamps is None
+
+
+def test_two_time_columns_are_asked_about():
+    extra = {"sent": DAYS, "timestamp": COUNT}
+    with pytest.raises(DatasetError, match="'sent', 'timestamp' each look like times"):
+        load(extra)
+    assert_only_flow(dataset := load(extra, timestamp="sent"))
+    assert np.array_equal(dataset.timestamps, DAYS)
+
+
+def test_rows_may_step_back_but_not_run_backwards():
+    assert_only_flow(load({"time": [0, 1, 2, 2, 3, 1, 2, 3, 4, 5]}))
+    with pytest.raises(DatasetError, match=r"'time', row 1 .* back in time.*ordered=False"):
+        load({"time": DAYS[::-1]})
+    assert not load({"time": DAYS[::-1]}, ordered=False).ordered
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label": "lable"}, "label='lable' names none.*Did you mean 'label'"),
+        ({"timestamp": "time"}, "timestamp='time' names none"),
+        ({"features": ["flow", "flux"]}, "features='flux' names none"),
+        ({"features": ["flow", "label"], "label": "label"}, "'label' is named twice"),
+        ({"features": ["flow", "label"]}, "no label column"),
+        ({"features": []}, "left as a feature"),
+        ({"ignore": "flow"}, "left as a feature"),
+    ],
+)
+def test_wrong_choices_are_refused(options, message):
+    with pytest.raises(DatasetError, match=message):
+        load(**options)
+
+
+def test_the_other_options_reach_the_dataset():
+    dataset = load(name="pump", protocol=Protocol(shingle=3), period=6)
+    assert (dataset.name, dataset.protocol.shingle, dataset.period) == ("pump", 3, 6)
+
+
+def test_only_a_frame_is_a_frame():
+    with pytest.raises(InputError, match="DataFrame, not dict"):
+        Dataset.from_frame({"flow": FLOW, "label": LABELS})
