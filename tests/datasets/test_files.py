@@ -63,7 +63,7 @@ VARIANTS = {
     "yes and no": labelled("No", "Yes "),
     "blank rows": "\n\n" + each_line("{}\n \t\n,,,"),
     "blank rows, true and false": each_line("{}\n", labelled("False", "True")),
-    "title": "Pump 7: anomaly report, week 5\n\n" + CLEAN,
+    "title": "Pümpe 7 – anomaly report, week 5\n\n" + CLEAN,
     "padded title": "Anomaly,,,\n,,,\n" + CLEAN,
     "export details": "sep=;\n" + "Rate;100\n" * 8 + GERMAN + ";;;\n",
     "group names": "When,Values,,Truth\n" + CLEAN,

@@ -18,9 +18,9 @@ PROTOCOL = Protocol(suite_metrics=("nab_standard",))
 
 def read(key: str) -> Dataset:
     """Keep every row in file order, although some times repeat and one steps back."""
-    columns = np.dtype([("time", "datetime64[s]"), ("value", np.float64)])
+    columns = np.dtype([("time", "S19"), ("value", np.float64)])
     table = np.loadtxt(locate(SERIES[key]), columns, delimiter=",", skiprows=1)
-    times = table["time"]
+    times = table["time"].astype("datetime64[s]")  # Quicker than loadtxt's own conversion.
     labels = np.zeros(len(table), dtype=bool)
     for window in json.loads(locate(WINDOWS).read_bytes())[f"{key}.csv"]:
         first, last = np.array(window, dtype="datetime64[s]")

@@ -99,12 +99,14 @@ def _read_text(text: str, label: Hashable | None, decimal: str | None) -> Table:
 
 def _parse(text: str, layout: Layout, decimal: str) -> pd.DataFrame:
     """Keep blank rows, so that the index counts rows, and spare columns, to see what spills."""
+    body = io.BytesIO(text.encode())
+    body.seek(len(text[: layout.start].encode()))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
             return pd.read_csv(
-                io.BytesIO(text[layout.start :].encode()),
+                body,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
                 decimal=decimal,
                 header=None,

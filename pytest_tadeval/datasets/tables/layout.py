@@ -9,12 +9,14 @@ from itertools import islice
 from statistics import mode
 
 from pytest_tadeval.datasets import headings
+from pytest_tadeval.datasets.tables import limits
 from pytest_tadeval.errors import DatasetError
 
 SEPARATORS = "\t;|, "
 """In order of preference: commas and spaces also occur inside cells."""
 SAMPLE_ROWS = 200
-SAMPLE_CHARACTERS = 2**20
+SAMPLE_CHARACTERS = 2**17
+LONGEST_LINE = 2**22
 DECIMAL_NUMBER = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
 LABEL = re.compile(r"[01](?:[.,]0+(?:e\+0+)?)?|true|false|yes|no", re.IGNORECASE)
 VALUE = re.compile(r"[+-]?[.,]?\d|(?:true|false|yes|no)$", re.IGNORECASE)
@@ -93,14 +95,15 @@ def _may_be_data(cells: list[str]) -> bool:
 
 
 def _sample(text: str, start: int, separator: str) -> list[Row]:
-    stop = text.find("\n", start + SAMPLE_CHARACTERS)
-    lines = io.StringIO(text[start : stop if stop >= 0 else None])
+    stop = text.find("\n", start + SAMPLE_CHARACTERS, start + LONGEST_LINE)
+    lines = io.StringIO(text[start : stop if stop >= 0 else start + LONGEST_LINE])
     spaced = (line.replace("\t", " ") for line in lines) if separator == " " else lines
     rows = []
     try:
         for record in islice(
             csv.reader(spaced, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS
         ):
+            limits.check_shape(1, len(record))
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()

@@ -2,7 +2,7 @@
 
 from pytest_tadeval.errors import DatasetError
 
-MAX_BYTES = 4 * 2**30
+MAX_BYTES = 2 * 2**30
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
 
