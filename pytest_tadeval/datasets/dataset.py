@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -110,7 +110,7 @@ class Dataset:
     @classmethod
     def from_file(
         cls,
-        path: str | PathLike[str],
+        path: str | os.PathLike[str],
         *,
         name: str | None = None,
         label: Hashable | None = None,
@@ -133,14 +133,16 @@ class Dataset:
         from pytest_tadeval.datasets.tables.files import read_table
         from pytest_tadeval.datasets.tables.table import Choices
 
-        if not isinstance(path, str | PathLike):
+        if not isinstance(path, str | os.PathLike):
             raise InputError(f"from_file needs a path, not {type(path).__name__}.")
         choices = Choices(label, timestamp, features, ignore, ordered, day_first)
+        # Path.expanduser would raise on a file named like ~backup.csv.
+        file = Path(os.path.expanduser(path))  # noqa: PTH111
         try:
-            X, y, times = read_table(Path(path).expanduser(), label, decimal).arrays(choices)
+            X, y, times = read_table(file, label, decimal).arrays(choices)
         except DatasetError as error:
             raise DatasetError(f"{path}: {error}") from None
-        name = Path(path).stem if name is None else name
+        name = file.stem if name is None else name
         return cls(name, X, y, timestamps=times, ordered=ordered, protocol=protocol, period=period)
 
     @cached_property

@@ -18,6 +18,8 @@ CALENDAR = {"year", "month", "week", "day", "weekday", "dayofweek", "hour", "min
 
 ROW_NUMBERS = {"", "index", "idx", "id", "row", "rowid", "rownumber", "rownum", "no", "nr"}
 ROW_NUMBERS |= {"level0", "indexlevel0"}
+COUNTERS = {"i", "n", "num", "number", "sample", "step", "seq", "point", "line", "counter"}
+"""Row numbers if they count by one, however short the table."""
 VALUES = {"value", "values", "data"}
 
 NO_FEATURES = LABELS | LABEL_WORDS | TIMES | ROW_NUMBERS

@@ -152,6 +152,13 @@ def test_an_ordinary_index_is_neither_time_nor_feature():
         assert dataset.timestamps is None
 
 
+def test_in_a_few_rows_only_the_heading_tells_a_row_number_from_a_feature():
+    frame = pd.DataFrame({"flow": [1, 2, 3], "label": [0, 0, 1]})
+    assert Dataset.from_frame(frame).X.shape == (3, 1)
+    with pytest.raises(DatasetError, match=r"'Sample' counts"):
+        Dataset.from_frame(frame.assign(Sample=[1, 2, 3]))
+
+
 def test_two_time_columns_are_asked_about():
     extra = {"sent": DAYS, "timestamp": COUNT}
     with pytest.raises(DatasetError, match="'sent', 'timestamp' each look like times"):

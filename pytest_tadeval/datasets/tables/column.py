@@ -138,7 +138,7 @@ class Column:
 
     def _each_distinct(self, convert: Callable[[object], float]) -> NDArray[np.float64]:
         try:
-            codes, distinct = pd.factorize(self.cells)
+            codes, distinct = self.cells.array.factorize()
         except (TypeError, NotImplementedError):  # Lists or dictionaries in the cells.
             return np.full(len(self.cells), np.nan)
         # A missing cell has the code -1.

@@ -114,7 +114,8 @@ def _doubt(column: Column, labels: NDArray[np.bool_]) -> str:
     if _may_be_time(column):
         return "is named like a time and does not fall"
     numbers = column.values()
-    if len(numbers) < TELLING_ROWS or column.plain in headings.VALUES:
+    enough = 2 if column.plain in headings.COUNTERS else TELLING_ROWS
+    if len(numbers) < enough or column.plain in headings.VALUES:
         return ""
     step = float(numbers[1]) - float(numbers[0])
     if abs(step) == 1 and (numbers[1:] == numbers[:-1] + step).all():
