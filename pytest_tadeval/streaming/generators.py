@@ -6,14 +6,18 @@ import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+# The generators behind `random` and `np.random`, and those modules, which can stand in for them.
+GLOBALS: tuple[Any, ...] = (vars(random)["_inst"], np.random.mtrand._rand, random, np.random)
 
 # Threads share the generators, so runs in one process take turns. A run may start another.
 _TURN = threading.RLock()
+_turn_takers: list[int] = []
 
 
 @contextmanager
@@ -24,7 +28,7 @@ def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
     ...     drew(), round(np.random.rand(), 2), drew()
     (False, 0.55, True)
     """
-    with _TURN:
+    with _TURN, _other_threads_kept_off():
         python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)
         try:
             random.seed(seed)
@@ -34,6 +38,35 @@ def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)
+
+
+@contextmanager
+def _other_threads_kept_off() -> Iterator[None]:
+    """Send what other threads draw from `random` to a spare generator.
+
+    A Dask worker runs its tasks beside threads that draw for their own ends, at any moment.
+    """
+    if threading.current_thread() is threading.main_thread():
+        yield
+        return
+    spare = random.Random()
+    functions = {name: getattr(random, name) for name in random.__all__ if hasattr(spare, name)}
+
+    def draw(name: str, *args: object, **kwargs: object) -> object:
+        has_turn = _turn_takers[-1:] in ([], [threading.get_ident()])
+        return (functions[name] if has_turn else getattr(spare, name))(*args, **kwargs)
+
+    _turn_takers.append(threading.get_ident())
+    vars(random).update({name: partial(draw, name) for name in functions})
+    try:
+        yield
+    finally:
+        vars(random).update(functions)
+        _turn_takers.pop()
+
+
+def global_generator(index: int) -> object:
+    return GLOBALS[index]
 
 
 def seed_generator(generator: Any, seed: int) -> None:

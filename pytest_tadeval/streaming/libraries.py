@@ -62,19 +62,26 @@ def _is_river(detector: object) -> bool:
 
 
 def _connect_river(detector: Any) -> Stream:
-    score, learn = detector.score_one, detector.learn_one
+    learn = detector.learn_one
     classify = getattr(_last_step(detector), "classify", None)
     if not _takes_value(detector):
-        return Stream(score, learn, classify=classify, points=_as_features)
-    # A pipeline passes the value on only as a keyword, and a filter only by position.
-    by_keyword = bool(_steps(detector))
+        return Stream(detector.score_one, learn, classify=classify, points=_as_features)
+    score = _score_of_value(detector)
     return Stream(
-        (lambda point: score(point[0], y=point[1])) if by_keyword else lambda point: score(*point),
+        lambda point: score(*point),
         lambda point: learn(*point),
         classify=classify,
         points=_as_past_and_value,
         univariate=True,
     )
+
+
+def _score_of_value(detector: Any) -> Any:
+    if not (steps := _steps(detector)):
+        return detector.score_one
+    # A pipeline's own score_one does not pass the value on to its last step.
+    score = _score_of_value(steps[-1])
+    return lambda x, y: score(detector.transform_one(x), y)
 
 
 def _takes_value(detector: Any) -> bool:
@@ -109,6 +116,10 @@ def _as_past_and_value(block: Floats) -> Iterable[tuple[Features, float]]:
     return zip(_as_features(block[:, :-1]), values, strict=True)
 
 
+def _is_pysad(detector: object) -> bool:
+    return has_methods(detector, "score_partial", "fit_partial")
+
+
 def _connect_pysad(detector: Any) -> Stream:
     if comes_from(detector, "pysad") and label(detector) == "PerfectModel":
         raise DetectorError(
@@ -118,6 +129,10 @@ def _connect_pysad(detector: Any) -> Stream:
     return Stream(
         detector.score_partial, detector.fit_partial, getattr(detector, "fit_score_partial", None)
     )
+
+
+def _is_pyod(detector: object) -> bool:
+    return comes_from(_last_step(detector), "pyod")
 
 
 def _connect_pyod(detector: Any) -> Batch:
@@ -178,8 +193,8 @@ def _connect_sklearn(detector: Any) -> Batch:
 
 _BUILT_IN = (
     Adapter("river", _is_river, _connect_river),
-    Adapter("pysad", lambda it: has_methods(it, "score_partial", "fit_partial"), _connect_pysad),
-    Adapter("pyod", lambda it: comes_from(_last_step(it), "pyod"), _connect_pyod),
+    Adapter("pysad", _is_pysad, _connect_pysad),
+    Adapter("pyod", _is_pyod, _connect_pyod),
     Adapter("aeon", _is_aeon, _connect_aeon),
     Adapter("scikit-learn", _is_sklearn, _connect_sklearn),
 )

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming.adapters import Adapter, Batch, Stream
 from pytest_tadeval.streaming.arguments import SEED_NAMES, arguments_for, takes_points
+from pytest_tadeval.streaming.generators import GLOBALS
 from pytest_tadeval.streaming.libraries import adapters_in_order, comes_from, has_methods, label
 from pytest_tadeval.streaming.points import Points
 from pytest_tadeval.streaming.seeding import Seeder
@@ -111,7 +112,8 @@ def _only_river_classes(detector: Any) -> bool:
 
 def _copied(detector: object) -> Any:
     try:
-        return copy.deepcopy(detector)
+        # A copy of a global generator would never be seeded.
+        return copy.deepcopy(detector, {id(shared): shared for shared in GLOBALS})
     except Exception as error:
         raise DetectorError(
             f"{label(detector)} cannot be copied ({error}), and each run needs its own. "
@@ -120,7 +122,7 @@ def _copied(detector: object) -> Any:
 
 
 def _first_use(detector: object) -> object:
-    if inspect.isroutine(detector) or inspect.isclass(detector):
+    if detector is None or inspect.isroutine(detector) or inspect.isclass(detector):
         return detector
     if _PRODUCTS.get(id(detector)) is detector:
         raise DetectorError(

@@ -47,13 +47,18 @@ class Scored:
     randomness: Randomness = "none"
 
 
-def score(job: Job, *, private_generators: bool = True) -> Scored:
-    """Build a fresh detector and run it over the points."""
+def score(
+    job: Job,
+    *,
+    connect: Callable[[Any], Stream | Batch] | None = None,
+    private_generators: bool = True,
+) -> Scored:
+    """Build a fresh detector and run it over the points, through `connect` or its adapter."""
     __tracebackhide__ = True
     with seeded_globals(job.seed) as drew:
         with blamed(job, job.recipe.source, "while it was built for"):
             built = job.recipe.build(job.points, job.seed, private_generators=private_generators)
-            connected = job.recipe.connect(built.detector)
+            connected = (connect or job.recipe.connect)(built.detector)
         _check_suited(connected, label(built.detector), job.points)
         start = time.perf_counter()
         if isinstance(connected, Stream):
@@ -127,9 +132,10 @@ def blamed(job: Job, detector: object, when: str, advice: str = "") -> Iterator[
 
 def _failure(job: Job, detector: object, error: Exception, when: str, advice: str) -> DetectorError:
     # The place is in the text, as a worker process cannot send the traceback back.
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    is_ours = Path(frame.filename).parent == Path(__file__).parent
-    place = "" if is_ours else f" ({Path(frame.filename).name}:{frame.lineno}, in {frame.name})"
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    file = Path(frame.f_globals.get("__file__") or frame.f_code.co_filename)
+    is_ours = file.is_relative_to(Path(__file__).parents[1])
+    place = "" if is_ours else f" ({file.name}:{line}, in {frame.f_code.co_name})"
     return DetectorError(
         f"{label(detector)} failed {when} {job.points.dataset.name} with seed {job.seed}: "
         f"{type(error).__name__}: {error}{place}" + (f"\n{advice}" if advice else "")

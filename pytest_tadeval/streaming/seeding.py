@@ -18,6 +18,7 @@ from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming.arguments import SEED_NAMES
 from pytest_tadeval.streaming.generators import (
     GENERATORS,
+    GLOBALS,
     first_position,
     position,
     seed_generator,
@@ -75,7 +76,7 @@ class Seeder:
             return
         self._seen[id(part)] = part
         if isinstance(part, GENERATORS):
-            if self.private_generators:
+            if self.private_generators and part not in GLOBALS:
                 seed_generator(part, self._next_seed(part))
                 self._untouched.append((part, position(part)))
         elif isinstance(part, CONTAINERS):

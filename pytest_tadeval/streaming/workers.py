@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from pytest_tadeval.errors import DetectorError, InputError
+from pytest_tadeval.streaming.generators import GENERATORS, GLOBALS, global_generator
 from pytest_tadeval.streaming.libraries import label
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
@@ -113,6 +114,9 @@ def _pickled(job: Job) -> bytes:
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, part: object) -> object:
+            if isinstance(part, GENERATORS) and part in GLOBALS:
+                # As in `from random import gauss`: a copy of it would never be seeded.
+                return global_generator, (GLOBALS.index(part),)
             has_code = inspect.isclass(part) or inspect.isfunction(part) or inspect.ismodule(part)
             module = inspect.getmodule(part) if has_code else None
             if module and module.__name__ not in checked:

@@ -1,0 +1,15 @@
+"""Checks that need no baseline. None of them passes when it has nothing to check."""
+
+from pytest_tadeval.assertions.bounds import assert_at_least, assert_at_most
+from pytest_tadeval.assertions.chance import assert_beats_random
+from pytest_tadeval.assertions.contract import CONTRACT_CHECKS, assert_contract
+from pytest_tadeval.assertions.detection import assert_detects
+
+__all__ = [
+    "CONTRACT_CHECKS",
+    "assert_at_least",
+    "assert_at_most",
+    "assert_beats_random",
+    "assert_contract",
+    "assert_detects",
+]

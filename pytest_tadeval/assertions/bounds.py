@@ -1,0 +1,80 @@
+"""Fixed limits on metrics."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+
+from pytest_tadeval.assertions.failures import failure, runs_of
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.streaming import Metric, Run, Suite, metric
+from pytest_tadeval.undefined import Undefined
+
+Limits = Mapping[str | Metric, float]
+
+# A mean of exact shares can miss a round limit in its last bit.
+_ROUNDING = 1e-12
+
+
+def assert_at_least(result: Run | Suite, limits: Limits | None = None, /, **named: float) -> None:
+    """Fail unless each metric reaches its limit. A mapping can give metrics with settings.
+
+    >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], name="pump", detector="Mine")
+    >>> assert_at_least(run, auroc=0.7)
+    >>> assert_at_least(run, auroc=0.8)
+    Traceback (most recent call last):
+    AssertionError: Mine on pump (seed 0) misses a limit:
+      auroc is 0.75, below 0.8 by 0.05
+    """
+    __tracebackhide__ = True
+    _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=True)
+
+
+def assert_at_most(result: Run | Suite, limits: Limits | None = None, /, **named: float) -> None:
+    """Fail if a metric for which lower is better exceeds its limit.
+
+    >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], threshold=0.5)
+    >>> assert_at_most(run, false_alert_rate=0.01)
+    """
+    __tracebackhide__ = True
+    _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=False)
+
+
+def _assert_limits(
+    result: Run | Suite, limits: list[tuple[str | Metric, float]], *, at_least: bool
+) -> None:
+    __tracebackhide__ = True
+    runs_of(result)
+    if not limits:
+        example = "auroc=0.8" if at_least else "false_alert_rate=0.01"
+        raise InputError(f"There is nothing to check. Give a limit, as in {example}.")
+    misses = []
+    for name, limit in limits:
+        wanted = metric(name)
+        _check_limit(wanted, limit, at_least)
+        value = result.metrics[wanted]
+        if isinstance(value, Undefined):
+            misses.append(f"{wanted.name} is undefined: {value.reason}")
+        elif (gap := limit - value if at_least else value - limit) > _ROUNDING:
+            side = "below" if at_least else "above"
+            worst = _worst_datasets(result, wanted)
+            misses.append(f"{wanted.name} is {value:.4g}, {side} {limit:g} by {gap:.2g}{worst}")
+    if misses:
+        count = "a limit" if len(misses) == 1 else f"{len(misses)} limits"
+        raise failure(result, f"misses {count}:", misses)
+
+
+def _check_limit(wanted: Metric, limit: object, at_least: bool) -> None:
+    if not isinstance(limit, Real) or not math.isfinite(limit):
+        raise InputError(f"The limit of {wanted.name} must be a finite number, not {limit!r}.")
+    if wanted.higher_is_better != at_least:
+        better, other = ("lower", "at_most") if at_least else ("higher", "at_least")
+        raise InputError(f"A {better} {wanted.name} is better, so limit it with assert_{other}.")
+
+
+def _worst_datasets(result: Run | Suite, wanted: Metric) -> str:
+    if isinstance(result, Run) or wanted.corpus:
+        return ""
+    values = [(run.metrics[wanted], run.name) for run in result.runs.values()]
+    defined = [pair for pair in values if not isinstance(pair[0], Undefined)]
+    worst = sorted(defined, reverse=not wanted.higher_is_better)[:3]
+    return "; worst on " + ", ".join(f"{name} ({value:.3g})" for value, name in worst)

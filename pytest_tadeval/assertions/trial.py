@@ -1,0 +1,229 @@
+"""Runs of one detector with a twist, for the contract to compare with the plain run."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.streaming import Batch, Stream
+from pytest_tadeval.streaming.points import Points
+from pytest_tadeval.streaming.scoring import Job, Scored, as_score, score, stepper
+
+Twist = Callable[[Any], Stream | Batch]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The plain run. The methods run the detector again, and return scores after the warm-up."""
+
+    job: Job
+    plain: Scored
+    connected: Stream | Batch
+
+    @classmethod
+    def of(cls, job: Job) -> Trial:
+        __tracebackhide__ = True
+        connected = []
+
+        def connect(detector: object) -> Stream | Batch:
+            connected.append(job.recipe.connect(detector))
+            return connected[0]
+
+        return cls(job, score(job, connect=connect), connected[0])
+
+    @property
+    def points(self) -> Points:
+        return self.job.points
+
+    @property
+    def expected(self) -> Floats:
+        return self.plain.scores[self.points.warmup :]
+
+    @property
+    def middle(self) -> int:
+        return (self.points.warmup + len(self.points) + 1) // 2
+
+    def difference(self, expected: Floats, scores: Floats) -> str | None:
+        """Say where the scores first differ by more than rounding, if they do."""
+        size = np.abs(expected[np.isfinite(expected)])
+        rounding = 1e-9 * float(np.median(size)) if len(size) else 0.0
+        differs = ~np.isclose(scores, expected, rtol=1e-9, atol=rounding, equal_nan=True)
+        if not differs.any():
+            return None
+        first = int(differs.argmax())
+        return (
+            f"{differs.sum()} of {len(scores)} scores differ, the first at "
+            f"{self.points.locate(self.points.warmup + first)}: "
+            f"{scores[first]:.10g} instead of {expected[first]:.10g}"
+        )
+
+    def effect(self, scores: Floats, expected: Floats | None = None) -> str | None:
+        """Return the difference that a twist made, provided that it is the twist's."""
+        found = self.difference(
+            self.expected[: len(scores)] if expected is None else expected, scores
+        )
+        if found and not self._repeats:
+            raise DetectorError("it cannot be checked, as even two plain runs differ")
+        return found
+
+    def again(self, twist: Twist | None = None, *, private_generators: bool = True) -> Floats:
+        scored = score(self.job, connect=twist, private_generators=private_generators)
+        return scored.scores[self.points.warmup :]
+
+    def in_two_calls(self, *, learn_first: bool) -> Floats:
+        """Call `score` and `learn` in place of the detector's one call for both."""
+
+        def twist(detector: object) -> Stream:
+            stream: Stream = self._connect(detector)
+            indices = self._indices()
+
+            def learn_then_score(point: object) -> float:
+                stream.learn(point)
+                return as_score(stream.score(point))
+
+            def score_then_learn(point: object) -> float:
+                value = np.nan
+                # What has always learned first may be unable to score while it is untrained.
+                with suppress(Exception) if next(indices) < self._trained else nullcontext():
+                    value = as_score(stream.score(point))
+                stream.learn(point)
+                return value
+
+            return replace(stream, step=learn_then_score if learn_first else score_then_learn)
+
+        return self.again(twist)
+
+    def with_other_future(self) -> Floats:
+        """Return the scores before the middle, with all later points changed."""
+        future = len(self.points) - self.middle
+
+        def changed(call: Callable[[Floats], Any], X: Floats) -> Any:
+            past = len(X) - future
+            return call(np.concatenate([X[:past], 3 * X[past:][::-1] + 1]))
+
+        def twist(detector: object) -> Batch:
+            batch = self._connect(detector)
+            return Batch(
+                partial(changed, batch.score),
+                partial(changed, batch.fit) if self.points.fit == "all" else batch.fit,
+                batch.fit_score and partial(changed, batch.fit_score),
+            )
+
+        return self.again(twist)[: self.middle - self.points.warmup]
+
+    def changed_inputs(self) -> list[int]:
+        """Return the index of each point, or batch, that the detector has written into."""
+        given: list[tuple[object, bytes]] = []
+
+        def noted(point: Any) -> Any:
+            given.append((point, pickle.dumps(point)))
+            return point
+
+        def noting(call: Callable[[Floats], Any] | None) -> Any:
+            return call and (lambda X: call(noted(X)))
+
+        def twist(detector: object) -> Stream | Batch:
+            inner: Stream | Batch = self._connect(detector)
+            if isinstance(inner, Stream):
+                return replace(inner, points=lambda block: map(noted, inner.points(block)))
+            return Batch(noting(inner.score), noting(inner.fit), noting(inner.fit_score))
+
+        self.again(twist)
+        return [index for index, (point, was) in enumerate(given) if pickle.dumps(point) != was]
+
+    def with_extra_scoring(self) -> Floats:
+        """Score another point, and drop the result, before each point or batch that counts."""
+
+        def twist(detector: object) -> Stream | Batch:
+            inner: Stream | Batch = self._connect(detector)
+            if isinstance(inner, Batch):
+
+                def score_twice(X: Floats) -> Any:
+                    inner.score(X[::-1].copy())
+                    return inner.score(X)
+
+                return Batch(score_twice, inner.fit)
+            others = iter(inner.points(self.points.block(0, len(self.points))[::-1].copy()))
+            indices, step = self._indices(), stepper(inner, [])
+
+            def step_after_scoring(point: object) -> Any:
+                if next(indices) >= self._trained:
+                    inner.score(next(others))
+                return step(point)
+
+            return replace(inner, step=step_after_scoring, classify=None)
+
+        return self.again(twist)
+
+    def with_pickling(self) -> Floats:
+        """Replace the detector by its unpickled copy in mid-stream, or once it is fitted."""
+
+        def twist(detector: object) -> Stream | Batch:
+            inner: Stream | Batch = self._connect(detector)
+            if isinstance(inner, Batch):
+                return Batch(lambda X: self._connect(_round_trip(detector)).score(X), inner.fit)
+            indices, step = self._indices(), stepper(inner, [])
+
+            def step_or_swap(point: object) -> Any:
+                nonlocal step
+                if next(indices) == self.middle - 1:
+                    step = stepper(self._connect(_round_trip(detector)), [])
+                return step(point)
+
+            return replace(inner, step=step_or_swap, classify=None)
+
+        return self.again(twist)
+
+    @cached_property
+    def fitted_then_scored(self) -> Floats:
+        """The plain scores, or a batch detector's when it scores in a call of its own."""
+        if self.points.fit != "all":
+            return self.expected
+        return self.again(lambda detector: replace(self._connect(detector), fit_score=None))
+
+    @property
+    def _trained(self) -> int:
+        return max(self.points.warmup, 1)
+
+    @cached_property
+    def _repeats(self) -> bool:
+        return self.difference(self.expected, self.again()) is None
+
+    def _connect(self, detector: object) -> Any:
+        return self.job.recipe.connect(detector)
+
+    def _indices(self) -> Iterator[int]:
+        return count(0 if self.points.score_warmup else self.points.warmup)
+
+
+def _round_trip(detector: object) -> object:
+    """Return a copy by plain pickle, which is not blamed for code defined inside a test."""
+    code: list[object] = []
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, part: object) -> int | None:
+            is_function = inspect.isfunction(part) and part is getattr(detector, "func", None)
+            if not is_function and not inspect.isclass(part):
+                return None
+            code.append(part)
+            return len(code) - 1
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, index: int) -> object:
+            return code[index]
+
+    with io.BytesIO() as file:
+        Pickler(file).dump(detector)
+        file.seek(0)
+        return Unpickler(file).load()

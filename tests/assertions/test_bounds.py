@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from pytest_tadeval.assertions import assert_at_least, assert_at_most
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.streaming import Metric, Run, Suite, metric
+
+RUN = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], threshold=0.4, name="pump")
+
+
+def test_a_limit_that_is_met_exactly_passes_and_one_just_above_fails():
+    assert_at_least(RUN, auroc=0.75, pointwise_f1=0.5)
+    assert_at_least(RUN, {Metric("sum", lambda run: 0.7 + 0.1): 0.8})
+    with pytest.raises(AssertionError, match=r"auroc is 0\.75, below 0\.75001 by 1e-05"):
+        assert_at_least(RUN, auroc=0.75001)
+
+
+def test_all_misses_are_reported_at_once():
+    with pytest.raises(AssertionError) as caught:
+        assert_at_least(RUN, {metric("vus_pr", window=0): 0.9}, auroc=0.8, aupr=0.1)
+    assert str(caught.value).splitlines() == [
+        "scores on pump (seed 0) misses 2 limits:",
+        "  vus_pr is 0.8333, below 0.9 by 0.067",
+        "  auroc is 0.75, below 0.8 by 0.05",
+    ]
+
+
+def test_an_upper_limit():
+    assert_at_most(RUN, false_alert_rate=0.5, alert_count=2)
+    with pytest.raises(AssertionError, match="alert_count is 2, above 1 by 1"):
+        assert_at_most(RUN, alert_count=1)
+
+
+def test_an_undefined_metric_meets_no_limit():
+    with pytest.raises(AssertionError, match="auroc is undefined: the labels hold no anomaly"):
+        assert_at_least(Run.from_scores([0, 0], [1, 2]), auroc=0)
+
+
+def test_a_failure_carries_the_runs_hint():
+    with pytest.raises(AssertionError, match="sign flipped"):
+        assert_at_least(Run.from_scores([0, 1], [2, 1]), auroc=0.5)
+
+
+def test_a_suite_is_judged_by_its_mean_and_names_its_worst_datasets():
+    others = [Run.from_scores(y, [1, 2], name=name) for name, y in [("a", [0, 1]), ("b", [0, 0])]]
+    suite = Suite.from_runs([*others, RUN])
+    assert_at_least(suite, auroc=0.875)
+    with pytest.raises(AssertionError, match=r"worst on pump \(0.75\), a \(1\)\n  nab_standard"):
+        assert_at_least(suite, auroc=0.9, nab_standard=101)
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        (lambda: assert_at_least(RUN), "nothing to check"),
+        (lambda: assert_at_least(RUN, auroc=np.nan), "finite number"),
+        (lambda: assert_at_least(RUN, roc=0.5), "Did you mean 'auroc'"),
+        (lambda: assert_at_least(RUN, false_alert_rate=0.1), "assert_at_most"),
+        (lambda: assert_at_most(RUN, auroc=0.9), "assert_at_least"),
+        (lambda: assert_at_least(0.9, auroc=0.5), "Expected a run or a suite"),
+    ],
+)
+def test_a_limit_that_checks_nothing_is_refused(check, message):
+    with pytest.raises(InputError, match=message):
+        check()

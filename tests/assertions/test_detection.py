@@ -1,0 +1,133 @@
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pytest_tadeval.assertions import assert_detects
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.streaming import Run, Suite
+
+HOURS = np.datetime64("2024-03-01T00:00", "ns") + np.arange(96) * np.timedelta64(1, "h")
+LABELS = np.isin(np.arange(96), [*range(10, 15), 30, 35, *range(60, 65)])
+
+
+def run_with(*alerts, labels=LABELS, timestamps=HOURS, **options):
+    scores = np.isin(np.arange(96), alerts)
+    return Run.from_scores(labels, scores, threshold=1, timestamps=timestamps, warmup=5, **options)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        3,
+        -1,
+        np.int64(3),
+        [3],
+        "2024-03-03",
+        "2024-03-03 16:00",
+        "2024-03-03T07:00-05:00",
+        date(2024, 3, 3),
+        datetime(2024, 3, 3, 12),
+        np.datetime64("2024-03-03"),
+        np.datetime64("2024-03-03T13:30"),
+        pd.Timestamp("2024-03-03 14:00"),
+    ],
+)
+def test_an_event_is_named_by_its_index_or_a_time_in_it(event):
+    assert_detects(run_with(64), event)
+    with pytest.raises(AssertionError) as caught:
+        assert_detects(run_with(12, 59, 65), event)
+    assert str(caught.value).splitlines()[:2] == [
+        "scores on scores (seed 0) misses 1 of 1 events (alerts: score >= 1.0):",
+        "  event 3 (2024-03-03 12:00:00 to 2024-03-03 16:00:00): no alert",
+    ]
+
+
+def test_an_event_is_named_by_a_row_or_a_numeric_time_stamp():
+    run = run_with(30, timestamps=np.arange(96) * 10)
+    assert_detects(run, 300.0, rows=[30])
+    with pytest.raises(AssertionError, match=r"1 of 2 .*\n  event 0 \(100 to 140\): no alert"):
+        assert_detects(run, 300.0, rows=[14])
+
+
+def test_naming_no_event_means_all():
+    assert_detects(run_with(10, 30, 35, 62))
+    with pytest.raises(AssertionError, match="misses 3 of 4 events"):
+        assert_detects(run_with(10))
+
+
+@pytest.mark.parametrize(
+    ("enough", "too_little", "message"),
+    [
+        (3, 2, "after 3 points, not within 2 points"),
+        ("3h", "179min", "after 3:00:00, not within 2:59:00"),
+        (timedelta(hours=3), np.timedelta64(2, "h"), "after 3:00:00, not within 2:00:00"),
+    ],
+)
+def test_a_delay_is_in_points_or_a_duration(enough, too_little, message):
+    assert_detects(run_with(13), 0, within=enough)
+    with pytest.raises(AssertionError, match=message):
+        assert_detects(run_with(13), 0, within=too_little)
+
+
+def test_a_delay_may_outlast_an_event_but_not_reach_the_next():
+    assert_detects(run_with(34), 1, within=10)
+    with pytest.raises(AssertionError, match="no alert"):
+        assert_detects(run_with(35), 1, within=10)
+
+
+def test_the_largest_budget_gives_the_alerts():
+    scores = np.where(LABELS, np.arange(96), 0)
+    assert_detects(Run.from_scores(LABELS, scores), within=0)
+
+
+@pytest.mark.parametrize(
+    ("scores", "threshold", "reason"),
+    [(np.ones(96), None, "the scores are constant"), (np.arange(96), 0, "every point has an")],
+)
+def test_alerts_that_know_nothing_detect_nothing(scores, threshold, reason):
+    with pytest.raises(AssertionError, match=reason):
+        assert_detects(Run.from_scores(LABELS, scores, threshold=threshold), 0)
+
+
+@pytest.mark.parametrize("options", [{"labels": np.arange(96) < 5}, {"ordered": False}])
+def test_having_no_events_is_no_pass(options):
+    with pytest.raises(AssertionError, match="no event to detect"):
+        assert_detects(run_with(10, **options))
+
+
+def test_a_suite_checks_every_event_and_fits_one_screen():
+    quiet = run_with(50, labels=np.zeros(96), name="quiet")
+    assert_detects(Suite.from_runs([quiet, run_with(10, 30, 35, 62)]))
+    with pytest.raises(AssertionError) as caught:
+        assert_detects(Suite.from_runs(run_with(50, name=f"pump{i}") for i in range(5)))
+    lines = str(caught.value).splitlines()
+    assert (len(lines), lines[-1]) == (12, "  and 10 more")
+    assert lines[5].startswith("  pump1, event 0")
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        (lambda: assert_detects(run_with(1), 60), r"no event 60. For a row, pass rows=\[60\]"),
+        (lambda: assert_detects(run_with(1), rows=[9]), "no event at row 9.* event 3"),
+        (lambda: assert_detects(run_with(1), "2024-03-04"), "no event at 2024-03-04"),
+        (lambda: assert_detects(run_with(1), "2024-03-02"), "2 events at 2024-03-02"),
+        (lambda: assert_detects(run_with(1), "03/02/2024"), "is no time stamp"),
+        (lambda: assert_detects(run_with(1), 1.5), "no numeric time stamps"),
+        (lambda: assert_detects(run_with(1), []), "list of events is empty"),
+        (lambda: assert_detects(run_with(1, timestamps=None), "2024-03-01"), "has no dates"),
+        (lambda: assert_detects(run_with(1, timestamps=None), within="1h"), "has no dates"),
+        (lambda: assert_detects(Suite.from_runs([run_with(1)]), 0), "within one run"),
+    ],
+)
+def test_an_event_that_is_not_there_is_refused(check, message):
+    with pytest.raises(InputError, match=message):
+        check()
+
+
+@pytest.mark.parametrize("within", [-1, 1.5, True, "10", "soon", "-1h", "NaT"])
+def test_a_senseless_delay_is_refused(within):
+    with pytest.raises(InputError, match="within must be"):
+        assert_detects(run_with(10), within=within)

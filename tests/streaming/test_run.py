@@ -1,0 +1,166 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from river import anomaly
+
+from pytest_tadeval.datasets import Dataset, Protocol
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.streaming import Metric, Run, Suite, evaluate, evaluate_suite
+from pytest_tadeval.undefined import Undefined
+from tests.streaming.helpers import Distance, Replay, same, series
+
+
+def test_events_say_what_was_hit_when_and_among_how_many_false_alerts():
+    labels = [0, 0, 0, 1, 1, 1, 0, 0, 0, 0, 1, 0]
+    scores = [9, 9, 0, 0, 9, 9, 9, 0, 0, 0, 0, 0]
+    stamps = np.arange(12).astype("datetime64[D]")
+    events = Run.from_scores(labels, scores, threshold=9, warmup=1, timestamps=stamps).events
+    assert events[["start", "stop", "hits", "false_alerts"]].values.tolist() == [
+        [2, 5, 2, 2],
+        [9, 10, 0, 0],
+    ]
+    assert events.loc[0, ["delay", "first_time", "last_time"]].tolist() == [1, stamps[3], stamps[5]]
+    assert events.loc[1, ["precision", "delay"]].isna().all()
+    assert events.loc[1, "recall"] == 0
+
+
+@settings(max_examples=50)
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), min_size=1).filter(lambda p: p[0][0]))
+def test_events_account_for_every_alert_and_for_the_recall(points):
+    run = Run.from_scores(*np.array(points).T)
+    columns = run.event_columns
+    assert (columns["hits"] + columns["false_alerts"]).sum() == run.alerts[-1].sum()
+    assert columns["false_alerts"].min() >= 0
+    assert columns["recall"].mean() == pytest.approx(run.metrics["affiliation_recall"])
+
+
+@pytest.mark.parametrize(("labels", "ordered"), [([0, 0], True), ([0, 1], False)])
+def test_there_are_no_events_without_anomalies_or_order(labels, ordered):
+    events = Run.from_scores(labels, [1, 2], ordered=ordered).events
+    assert len(events) == 0
+    assert list(events) == list(Run.from_scores([0, 1], [1, 2]).events)
+
+
+@pytest.mark.parametrize("pickled", [False, True])
+def test_a_runs_arrays_are_read_only(pickled):
+    run = evaluate(Distance, series(ordered=False, timestamps=np.arange(400)))
+    run = pickle.loads(pickle.dumps(run)) if pickled else run
+    for array in (run.labels, run.scores, run.values, run.rows, run.timestamps, *run.alerts):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+
+
+def test_constant_scores_come_with_their_likely_causes():
+    unscaled = evaluate(anomaly.HalfSpaceTrees(n_trees=2), series(480), scale=False, warmup=250)
+    assert unscaled.constant
+    assert "scale=False" in unscaled.hint
+    assert "KitNet" in evaluate(Replay([0] * 400), series()).hint
+    assert "data itself is constant" in evaluate(Distance, Dataset("a", [3] * 4, [0] * 4)).hint
+    assert Run.from_scores([0, 1], [2, 2]).hint == "Every score is 2."
+
+
+def test_repeats_are_lazy_and_keep_everything_but_the_seed():
+    built = []
+    run = evaluate(
+        lambda seed: built.append(seed) or Distance(), series(), threshold=0.3, shingle=2
+    )
+    repeats = run.repeat([5, 3, 9])
+    assert built == [0]
+    first = next(repeats)
+    assert built == [0, 5]
+    assert (first.seed, first.identity) == (5, run.identity)
+    assert [it.seed for it in repeats] == [3, 9]
+    assert 0 < first.seconds < 5
+
+
+def test_scores_from_elsewhere_are_copied_and_cannot_be_repeated():
+    scores = np.array([0.1, 0.9])
+    run = Run.from_scores([0, 1], scores, name="pump", detector="R script")
+    scores[:] = 0
+    assert (run.metrics["auroc"], run.repeatable, run.values) == (1, False, None)
+    assert repr(run) == "<Run of R script on pump, seed 0>"
+    with pytest.raises(InputError, match="cannot be repeated"):
+        next(run.repeat([1]))
+
+
+def test_the_labels_and_their_order_identify_scores_from_elsewhere():
+    first = Run.from_scores([0, 1], [1, 2]).identity
+    assert first == Run.from_scores([False, True], [7, 3]).identity
+    assert first != Run.from_scores([1, 0], [1, 2]).identity
+    assert first != Run.from_scores([0, 1], [1, 2], ordered=False).identity
+
+
+@pytest.mark.parametrize(
+    ("labels", "scores", "message"),
+    [
+        ([], [], "no labels"),
+        ([0, 2], [1, 2], "must be 0 or 1"),
+        ([0, 1], [1, 2, 3], r"2 labels, but the scores have the shape \(3,\)"),
+        ([0, 1], ["low", "high"], "one number for each point"),
+        ([0, 1, 0], [1, None, np.nan], "2 NaN or None scores .* the first at index 1"),
+        ([0, 1], np.ma.array([1, 2], mask=[0, 1]), "1 NaN or None score"),
+    ],
+)
+def test_bad_scores_from_elsewhere_are_refused(labels, scores, message):
+    with pytest.raises(InputError, match=message):
+        Run.from_scores(labels, scores)
+
+
+def test_a_suite_takes_patterns_names_datasets_and_lists_once_each():
+    own = series()
+    suite = evaluate_suite(Distance, "synthetic/f*", ["synthetic/flat_line", own], own, seed=3)
+    assert list(suite.runs) == ["synthetic/flat_line", "synthetic/frequency_change", "series"]
+    assert suite.name == "synthetic/f*+synthetic/flat_line+series+series"
+    assert (suite.detector, suite.seed, suite.repeatable) == ("Distance", 3, True)
+    assert suite.seconds == sum(run.seconds for run in suite.runs.values())
+    assert same(suite.runs["series"], evaluate(Distance, own))
+
+
+def test_a_suites_mean_leaves_out_what_is_undefined():
+    runs = [
+        Run.from_scores([0, 1], [1, 2], name="good"),
+        Run.from_scores([0, 1], [1, 1], name="blind"),
+        Run.from_scores([0, 0], [1, 2], name="normal"),
+    ]
+    suite = pickle.loads(pickle.dumps(Suite.from_runs(runs)))
+    assert suite.metrics["auroc"] == 0.75
+    assert suite.metrics[Metric("count", len, corpus=True)] == 3
+    assert np.array_equal(suite.to_frame("auroc")["auroc"], [1, 0.5, np.nan], equal_nan=True)
+    assert isinstance(Suite.from_runs(runs[2:]).metrics["auroc"], Undefined)
+
+
+def test_a_mixed_suites_corpus_score_is_of_the_datasets_that_ask_for_it():
+    asks = series(name="asks", protocol=Protocol(suite_metrics=("nab_standard",)))
+    other = Dataset(
+        "other", series().X, np.roll(series().y, 30), protocol=Protocol(metrics=["aupr"])
+    )
+    suite = evaluate_suite(Distance, asks, other)
+    per_run = ["auroc", "affiliation_precision", "affiliation_f1", "aupr"]
+    assert suite.default_metrics == (*per_run, "nab_standard")
+    assert list(suite.to_frame()) == per_run
+    assert suite.metrics["nab_standard"] == suite.runs["asks"].metrics["nab_standard"] > 90
+
+
+def test_a_suite_repeats_with_each_seed():
+    suite = evaluate_suite(lambda X, seed: X[:, 0] + seed, series(), series(200, name="short"))
+    repeats = list(suite.repeat([4, 2]))
+    assert [(it.name, it.seed) for it in repeats] == [("series+short", 4), ("series+short", 2)]
+    assert [int(run.scores.min()) for run in repeats[0].runs.values()] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: evaluate_suite(Distance), "Name what to run on"),
+        (lambda: evaluate_suite(Distance, []), "Name what to run on"),
+        (lambda: evaluate_suite(Distance, series(), series()), "2 datasets named 'series'"),
+        (lambda: evaluate_suite(Distance, series(), jobs=0), "jobs must be"),
+        (lambda: Suite.from_runs([]), "one or more runs"),
+    ],
+)
+def test_bad_suites_are_refused(make, message):
+    with pytest.raises(InputError, match=message):
+        make()

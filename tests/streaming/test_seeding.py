@@ -1,0 +1,328 @@
+import pickle
+import random
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from river import anomaly, compose, feature_extraction, preprocessing
+
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.streaming import evaluate
+from tests.streaming.helpers import Distance, by_hand, same, series
+
+DATA = series(120, features=3)
+forest = partial(anomaly.HalfSpaceTrees, n_trees=2, height=4, window_size=20)
+
+
+class Wrapper:
+    def __init__(self, inner, lag=0):
+        self.parts = SimpleNamespace(inner=inner)
+        self.score_one, self.learn_one = inner.score_one, inner.learn_one
+
+
+class Subclass(anomaly.HalfSpaceTrees):
+    def __init__(self, gain=1, **arguments):
+        super().__init__(**arguments)
+        self.gain = gain
+
+
+def follows_the_seed(detector, data=DATA):
+    first = evaluate(detector, data, seed=1)
+    np.random.rand(), random.random()
+    return same(first, evaluate(detector, data, seed=1)) and not same(first, *first.repeat([2]))
+
+
+@pytest.mark.parametrize("own_seed", [None, 42])
+@pytest.mark.parametrize("given_as", ["instance", "factory"])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda it: it,
+        lambda it: preprocessing.MinMaxScaler() | it,
+        lambda it: compose.Pipeline(("a", preprocessing.MinMaxScaler()), ("b", it)),
+        lambda it: anomaly.QuantileFilter(it, q=0.9),
+        lambda it: anomaly.ThresholdFilter(preprocessing.MinMaxScaler() | it, threshold=0.9),
+        lambda it: preprocessing.MinMaxScaler() | anomaly.QuantileFilter(it, q=0.9),
+        lambda it: (compose.Select(0) + compose.Select(1)) | it,
+        lambda it: Wrapper(preprocessing.MinMaxScaler() | it),
+        lambda it: Subclass(n_trees=2, height=4, window_size=20, seed=it.seed),
+    ],
+)
+def test_every_wrapping_gets_the_seed(wrap, given_as, own_seed):
+    def factory():
+        return wrap(forest(seed=own_seed))
+
+    run = evaluate(factory if given_as == "factory" else factory(), DATA, seed=7)
+    assert np.array_equal(run.scores, by_hand(wrap(forest(seed=7)), DATA))
+    assert run.randomness == "argument"
+
+
+@pytest.mark.parametrize(
+    ("factory", "used"),
+    [
+        (lambda seed: forest(seed=seed + 1000), 1007),
+        (lambda random_state=0: forest(seed=random_state + 1), 8),
+        (lambda seed: forest(seed=42), 42),
+        (partial(forest, seed=42), 7),
+    ],
+)
+def test_a_factory_that_takes_the_seed_is_trusted_with_it(factory, used):
+    run = evaluate(factory, DATA, seed=7)
+    assert np.array_equal(run.scores, by_hand(forest(seed=used), DATA))
+
+
+def test_a_random_step_before_a_plain_detector_gets_the_seed():
+    pipeline = feature_extraction.RBFSampler(n_components=3) | anomaly.OneClassSVM()
+    assert follows_the_seed(pipeline)
+    assert evaluate(pipeline, DATA).randomness == "argument"
+
+
+def test_the_members_of_an_ensemble_get_different_seeds():
+    class Disagreement:
+        def __init__(self):
+            self.members = [forest(), forest()]
+
+        def score_one(self, x):
+            return self.members[0].score_one(x) - self.members[1].score_one(x)
+
+        def learn_one(self, x):
+            for member in self.members:
+                member.learn_one(x)
+
+    assert follows_the_seed(Disagreement)
+    assert not evaluate(Disagreement(), DATA).constant
+
+
+@pytest.mark.parametrize("make", [forest, Distance, lambda: Wrapper(forest(seed=3))])
+def test_the_users_instance_is_never_changed(make):
+    detector = make()
+    before = pickle.dumps(detector)
+    evaluate(detector, DATA, seed=5)
+    assert pickle.dumps(detector) == before
+
+
+@pytest.mark.parametrize("make", [forest, Distance])
+def test_repeats_come_from_a_snapshot(make):
+    detector = make()
+    run = evaluate(detector, DATA)
+    by_hand(detector, DATA)
+    assert same(run, *run.repeat([0]))
+
+
+def test_a_river_instance_starts_untrained():
+    trained = forest()
+    by_hand(trained, DATA)
+    assert same(evaluate(trained, DATA), evaluate(forest, DATA))
+
+
+def test_training_that_seeding_would_lose_is_an_error_until_the_factory_takes_the_seed():
+    def trained(seed):
+        detector = forest(seed=seed)
+        by_hand(detector, DATA)
+        return detector
+
+    with pytest.raises(DetectorError, match=r"already learned \(see its 'trees'\).*lambda seed"):
+        evaluate(lambda: trained(None), DATA)
+    assert evaluate(trained, DATA, warmup=0).scores[0] > evaluate(forest, DATA, warmup=0).scores[0]
+
+
+@pytest.mark.parametrize(
+    "detector", [anomaly.GaussianScorer(), anomaly.GaussianScorer(window_size=50), Distance]
+)
+def test_a_detector_that_never_draws_has_no_randomness(detector):
+    assert evaluate(detector, series()).randomness == "none"
+
+
+class Noisy(Distance):
+    def __init__(self, draw):
+        super().__init__()
+        self.draw = draw
+
+    def score_one(self, x):
+        return self.draw()
+
+
+@pytest.mark.parametrize("draw", [lambda: np.random.rand(), lambda: random.random()])
+def test_the_global_generators_are_seeded_and_restored(draw):
+    random.seed(1), np.random.seed(1)
+    expected = draw()
+    random.seed(1), np.random.seed(1)
+    assert evaluate(Noisy(draw), DATA).randomness == "global"
+    with pytest.raises(DetectorError):
+        evaluate(Noisy(lambda: draw() / 0), DATA)
+    assert draw() == expected
+    assert follows_the_seed(Noisy(draw))
+
+
+@pytest.mark.parametrize("generator", [random, np.random, np.random.mtrand._rand])
+def test_a_global_generator_that_an_instance_holds_is_not_copied(generator):
+    class Holds(Noisy):
+        def score_one(self, x):
+            return self.draw.random()
+
+    assert follows_the_seed(Holds(generator))
+    assert evaluate(Holds(generator), DATA).randomness == "global"
+
+
+@pytest.mark.parametrize("make", [random.Random, np.random.RandomState, np.random.default_rng])
+def test_a_private_generator_is_seeded(make):
+    class Private(Distance):
+        def __init__(self):
+            super().__init__()
+            self.generator = make()
+
+        def score_one(self, x):
+            return self.generator.random()
+
+    assert follows_the_seed(Private)
+    assert follows_the_seed(Private())
+    assert evaluate(Private, DATA).randomness == "argument"
+
+
+class Projection:
+    """Draws in its constructor, like the detectors of PySAD."""
+
+    def __init__(self, width=3, seed=None):
+        self._width = width
+        generator = np.random.default_rng(seed)
+        self.weights, self.column = generator.normal(size=width), int(generator.integers(2))
+
+    def score_partial(self, X):
+        return X[: len(self.weights)] @ self.weights + self.column
+
+    def fit_partial(self, X):
+        pass
+
+
+@pytest.mark.parametrize("own_seed", range(4))
+def test_what_a_constructor_drew_is_drawn_again(own_seed):
+    expected = evaluate(partial(Projection, 2), DATA, seed=7)
+    assert same(evaluate(Projection(2, own_seed), DATA, seed=7), expected)
+
+
+def test_a_frozen_detector_with_slots_gets_the_seed():
+    @dataclass(frozen=True, slots=True)
+    class Frozen:
+        gain: float = 1
+        seed: int | None = None
+
+        def score_one(self, x):
+            return self.gain * self.seed
+
+        def learn_one(self, x):
+            pass
+
+    assert evaluate(Frozen(2), DATA, seed=7).scores[0] == 14
+    assert evaluate(lambda: Frozen(3), DATA, seed=7).scores[0] == 21
+
+
+class Forgetful(Distance):
+    """Keeps neither argument under its name, and draws only as it runs."""
+
+    def __init__(self, window=2, gain=1, seed=None):
+        self.window, self.factor = deque(maxlen=window), gain
+        self.generator, self.random_state = random.Random(seed), seed
+
+    def score_one(self, x):
+        return self.factor * self.window.maxlen + self.generator.random()
+
+    def learn_one(self, x):
+        pass
+
+
+def test_a_detector_that_forgets_its_arguments_keeps_their_effect():
+    assert follows_the_seed(Forgetful(5, 10))
+    assert evaluate(Forgetful(5, 10), DATA).scores.min() > 50
+
+
+def test_an_attribute_set_after_construction_is_kept():
+    detector = Subclass(n_trees=2, window_size=20)
+    detector.counter = 10
+    by_constructor = Subclass(n_trees=2, window_size=20)
+    assert follows_the_seed(detector)
+    assert not same(evaluate(detector, DATA), evaluate(by_constructor, DATA))
+
+
+def test_an_attribute_that_is_no_valid_argument_is_not_passed_back():
+    class Parses(Distance):
+        def __init__(self, mode="a,b", seed=None):
+            super().__init__()
+            self.mode, self.seed = mode.split(","), seed
+
+        def score_one(self, x):
+            return len(self.mode) + self.seed
+
+    assert evaluate(Parses("a,b,c"), DATA, seed=7).scores[0] == 10
+
+
+@pytest.mark.parametrize("required", [True, False])
+def test_a_detector_that_cannot_get_the_seed_is_an_error(required):
+    class Hopeless(Projection):
+        def __init__(self, size=3, seed=None):
+            super().__init__(size, seed)
+
+    if required:
+        Hopeless.__init__.__defaults__ = (None,)
+    with pytest.raises(DetectorError, match="does not keep its argument 'size'"):
+        evaluate(Hopeless(2), DATA)
+
+
+class GlobalProjection(Projection):
+    def __init__(self, width=3):
+        self.width, self.weights, self.column = width, np.random.normal(size=width), 0
+
+
+def test_what_a_constructor_drew_from_a_global_generator_is_drawn_again():
+    run = evaluate(GlobalProjection(2), DATA, seed=7)
+    assert same(run, evaluate(partial(GlobalProjection, 2), DATA, seed=7))
+    assert run.randomness == "global"
+
+
+def test_a_global_draw_that_cannot_be_made_again_is_an_error():
+    detector = GlobalProjection(2)
+    del detector.width
+    with pytest.raises(DetectorError, match="draws when constructed, and its 'width'"):
+        evaluate(detector, DATA)
+
+
+BOUNDS = {"feature_mins": [0.0] * 3, "feature_maxes": [1.0] * 3}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("HalfSpaceTrees", {**BOUNDS, "num_trees": 3, "max_depth": 4, "window_size": 10}),
+        ("IForestASD", {"window_size": 8, "n_estimators": 3}),
+        ("Inqmad", {"input_shape": 3, "dim_x": 10, "sigma": 0.5, "initial_size": 5}),
+        ("KitNet", {"grace_feature_mapping": 5, "grace_anomaly_detector": 5}),
+        ("LODA", {"num_bins": 5, "num_random_cuts": 7}),
+        ("RandomModel", {}),
+        ("RobustRandomCutForest", {"num_trees": 2, "tree_size": 8}),
+        ("RSHash", {**BOUNDS, "num_components": 5, "num_hash_fns": 2}),
+        ("xStream", {"num_components": 5, "n_chains": 3, "depth": 4, "window_size": 10}),
+    ],
+)
+def test_a_pysad_instance_runs_as_if_it_were_constructed_with_the_seed(name, arguments):
+    pysad = pytest.importorskip("pysad", minversion="0.7" if name == "Inqmad" else "0.6")
+    cls, data = getattr(pytest.importorskip(f"{pysad.__name__}.models"), name), series(30, 3)
+    run = evaluate(cls(**arguments), data, seed=7)
+    assert same(run, evaluate(partial(cls, **arguments), data, seed=7))
+    assert not same(run, *run.repeat([8]))
+    assert run.randomness != "none"
+
+
+def test_a_pysad_wrappers_batch_model_gets_the_seed():
+    models = pytest.importorskip("pysad.models")
+    detector = models.IForestASD(window_size=8, n_estimators=3, random_state=42)
+    assert follows_the_seed(detector, series(16, 3))
+
+
+def test_a_pysad_instance_that_trained_in_its_constructor_is_not_silently_reset():
+    models = pytest.importorskip("pysad.models")
+    pytest.importorskip("pysad", minversion="0.7")
+    detector = models.HalfSpaceTrees(**BOUNDS, max_depth=3, initial_window_X=np.zeros((5, 3)))
+    with pytest.raises(DetectorError, match="lambda seed"):
+        evaluate(detector, DATA)

@@ -1,0 +1,179 @@
+import io
+import os
+import random
+import sys
+import threading
+import time
+from random import uniform
+
+import joblib
+import numpy as np
+import pytest
+from numpy.random import rand
+
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.streaming import ADAPTERS, METRICS, Adapter, Batch, Metric, evaluate_suite
+from tests.streaming.helpers import Distance, same, series
+
+DATASETS = [series(n, name=f"series{n}") for n in (60, 100, 80)]
+
+
+class Global(Distance):
+    """Draws from both global generators, and lets other threads in between."""
+
+    def score_one(self, x):
+        time.sleep(0)
+        return super().score_one(x) + np.random.rand() + random.random() + rand() + uniform(0, 1)
+
+
+def assert_as_serial(suite):
+    serial = evaluate_suite(Global(), DATASETS, seed=suite.seed)
+    assert list(suite.runs) == list(serial.runs)
+    assert all(map(same, suite.runs.values(), serial.runs.values()))
+    assert dict(suite.metrics) == dict(serial.metrics)
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_results_are_those_of_one_job(backend):
+    np.random.seed(1)
+    with joblib.parallel_config(backend=backend):
+        suite = evaluate_suite(Global(), DATASETS, seed=5, jobs=2)
+        repeats = list(suite.repeat([1, 2], jobs=2))
+    assert np.random.rand() == np.random.RandomState(1).rand()
+    for it in (suite, *repeats):
+        assert_as_serial(it)
+
+
+def test_threads_that_draw_for_their_own_ends_disturb_no_worker():
+    original, done = random.random, threading.Event()
+
+    def disturb():
+        while not done.wait(0.0001):
+            random.random()
+
+    thread = threading.Thread(target=disturb)
+    thread.start()
+    try:
+        with joblib.parallel_config(backend="threading"):
+            suite = evaluate_suite(Global(), DATASETS, jobs=2)
+    finally:
+        done.set()
+        thread.join()
+    assert_as_serial(suite)
+    assert random.random is original
+
+
+def test_work_is_done_in_other_processes():
+    suite = evaluate_suite(lambda X: X[:, 0] * 0 + os.getpid(), DATASETS, jobs=2)
+    assert os.getpid() not in {run.scores[0] for run in suite.runs.values()}
+
+
+def test_a_runs_seeds_come_back_in_order_and_may_be_left_unfinished():
+    run = evaluate_suite(Global, DATASETS[0]).runs["series60"]
+    repeats = run.repeat(range(10**9), jobs=2)
+    for seed, expected in enumerate(run.repeat(range(3))):
+        assert (repeat := next(repeats)).seed == seed
+        assert same(repeat, expected)
+    repeats.close()
+
+
+def test_a_real_dask_cluster_gives_the_same_results():
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
+        suite = evaluate_suite(Global(), DATASETS, seed=5, jobs=-1)
+        where = evaluate_suite(lambda X: X[:, 0] * 0 + os.getpid(), DATASETS, jobs=-1)
+    assert_as_serial(suite)
+    assert where.runs["series60"].scores[0] != os.getpid()
+
+
+def test_added_adapters_and_metrics_work_with_workers():
+    class Foreign:
+        gain = 3
+
+    adapter = Adapter(
+        "foreign", lambda it: isinstance(it, Foreign), lambda it: Batch(lambda X: it.gain * X[:, 0])
+    )
+    top = Metric("top", lambda run: run.scores.max())
+    ADAPTERS.add(adapter), METRICS.add(top)
+    try:
+        assert evaluate_suite(Foreign(), DATASETS, jobs=2).metrics["top"] == 3
+    finally:
+        ADAPTERS.remove(adapter), METRICS.remove(top)
+
+
+def test_what_cannot_be_pickled_is_named():
+    lock = threading.Lock()
+    with pytest.raises(DetectorError, match=r"cannot be sent to a worker process: .*lock"):
+        evaluate_suite(lambda: lock and Distance(), DATASETS, jobs=2)
+
+
+def test_an_error_in_a_worker_reads_as_it_does_with_one_job():
+    def fails_on_80(X):
+        return X[:, 0] + 1 / (len(X) - 80)
+
+    messages = []
+    for jobs in (1, 2):
+        with pytest.raises(DetectorError, match="failed on series80 with seed 0") as caught:
+            evaluate_suite(fails_on_80, DATASETS, jobs=jobs)
+        messages.append(str(caught.value))
+    assert messages[0] == messages[1]
+    assert "test_workers.py" in messages[0]
+
+
+def test_what_a_worker_cannot_unpickle_is_named():
+    class Fragile:
+        def __reduce__(self):
+            return int, ("not a number",)
+
+    fragile = Fragile()
+    with pytest.raises(DetectorError, match="cannot be sent to a worker process: ValueError"):
+        evaluate_suite(lambda: fragile and Distance(), DATASETS, jobs=2)
+
+
+def test_a_worker_that_dies_is_an_error():
+    with pytest.raises(DetectorError, match="A worker process died"):
+        evaluate_suite(lambda X: os._exit(1), DATASETS, jobs=2)
+
+
+def test_classes_of_test_modules_reach_workers_under_importlib(pytester):
+    pytester.makepyfile(
+        **{
+            "checks/__init__": "",
+            "checks/parts": "def gain(): return 2",
+            "checks/test_mine": """
+                from pytest_tadeval.streaming import evaluate_suite
+                from . import parts
+
+                class Mine:
+                    def score_one(self, x):
+                        assert x
+                        return parts.gain() * x[0]
+
+                    def learn_one(self, x):
+                        pass
+
+                def test_mine():
+                    suite = evaluate_suite(Mine(), "synthetic/f*", jobs=2)
+                    assert dict(suite.metrics) == dict(evaluate_suite(Mine, "synthetic/f*").metrics)
+            """,
+        }
+    )
+    command = [sys.executable, "-I", "-m", "pytest", "--import-mode=importlib"]
+    pytester.run(*command, "--disable-plugin-autoload").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_is_shown_only_on_a_terminal(monkeypatch, is_terminal):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    evaluate_suite(Distance, DATASETS)
+    assert ("Distance" in screen.getvalue() and "0/3" in screen.getvalue()) == is_terminal
+    assert bool(screen.getvalue()) == is_terminal
