@@ -142,7 +142,8 @@ class Column:
         except (TypeError, NotImplementedError):  # Lists or dictionaries in the cells.
             return np.full(len(self.cells), np.nan)
         # A missing cell has the code -1.
-        return np.array([*map(convert, distinct.tolist()), np.nan])[codes]
+        numbers: NDArray[np.float64] = np.array([*map(convert, distinct.tolist()), np.nan])[codes]
+        return numbers
 
     def _why_no_number(self, row: int, count: int) -> str:
         text = str(self.cells.iloc[row]).strip()
