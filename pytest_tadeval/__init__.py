@@ -1,1 +1,86 @@
-"""Stop anomaly detectors from getting worse unnoticed."""
+"""Stop anomaly detectors from getting worse unnoticed.
+
+Every pytest run imports this module, so each public name is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_tadeval import metrics
+    from pytest_tadeval.assertions import (
+        assert_at_least,
+        assert_beats_random,
+        assert_contract,
+        assert_detects,
+    )
+    from pytest_tadeval.baselines.reference import assert_not_worse
+    from pytest_tadeval.datasets import Collection, Dataset, Protocol, dataset_names, load_dataset
+    from pytest_tadeval.errors import TadError
+    from pytest_tadeval.streaming import (
+        Adapter,
+        Batch,
+        BestF1,
+        Budgets,
+        Conformal,
+        GaussianTail,
+        Metric,
+        OwnAlerts,
+        Quantile,
+        Run,
+        Stream,
+        Suite,
+        TopK,
+        evaluate,
+        evaluate_suite,
+        metric,
+    )
+    from pytest_tadeval.undefined import Undefined
+
+__all__ = [
+    "Adapter",
+    "Batch",
+    "BestF1",
+    "Budgets",
+    "Collection",
+    "Conformal",
+    "Dataset",
+    "GaussianTail",
+    "Metric",
+    "OwnAlerts",
+    "Protocol",
+    "Quantile",
+    "Run",
+    "Stream",
+    "Suite",
+    "TadError",
+    "TopK",
+    "Undefined",
+    "assert_at_least",
+    "assert_beats_random",
+    "assert_contract",
+    "assert_detects",
+    "assert_not_worse",
+    "dataset_names",
+    "evaluate",
+    "evaluate_suite",
+    "load_dataset",
+    "metric",
+    "metrics",
+]
+
+# From the lightest up: a name comes from the first of these modules that has it.
+_HOMES = ("errors", "undefined", "datasets", "streaming", "assertions", "baselines.reference")
+
+
+def __getattr__(name: str) -> object:
+    if name == "metrics":
+        return import_module(f"{__name__}.metrics")
+    for home in _HOMES if name in __all__ else ():
+        if name in vars(module := import_module(f"{__name__}.{home}")):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

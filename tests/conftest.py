@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,34 @@ def mirror(monkeypatch):
         pytest.skip("needs real benchmark files: set TADEVAL_MIRROR to a folder that holds them")
     monkeypatch.setenv("TADEVAL_MIRROR", MIRROR)
     return Path(MIRROR)
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    from tests.project import Project
+
+    return Project(pytester, monkeypatch)
+
+
+class Git:
+    def __init__(self, folder):
+        self.folder = folder
+        self("init", "-b", "main")
+        (folder / ".git/info/exclude").write_text("__pycache__\n")
+
+    def __call__(self, *args):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        command = ["git", *identity, "-c", "commit.gpgsign=false", *args]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+
+    def commit(self):
+        self("add", "-A")
+        self("commit", "-m", "Change")
+
+
+@pytest.fixture
+def git(request):
+    """A new repository in the project's folder, or else in tmp_path."""
+    if "project" in request.fixturenames:
+        return Git(request.getfixturevalue("project").path)
+    return Git(request.getfixturevalue("tmp_path"))

@@ -1,0 +1,1 @@
+"""Stored scores, and the verdict on whether a detector has fallen below them."""

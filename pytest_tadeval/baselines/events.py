@@ -1,0 +1,99 @@
+"""Per-event results: what a baseline keeps of them, and which events explain a drop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.baselines.record import Column, Events
+from pytest_tadeval.baselines.wording import count
+from pytest_tadeval.streaming import Run
+
+EventTable = dict[str, NDArray[np.float64]]
+
+# A change smaller than this in an event's precision, recall or AUROC is not worth a line.
+_NOTABLE = 0.02
+_QUALITIES = ("recall", "precision", "auroc")
+
+
+def measure_events(run: Run) -> EventTable:
+    """One seed's column for each field of `Events`."""
+    columns = run.event_columns
+    table = {name: columns[name] for name in ("delay", "false_alerts", "precision", "recall")}
+    table |= {"found": columns["hits"] > 0, "auroc": _auroc_by_event(run)}
+    return {name: np.asarray(column, dtype=np.float64) for name, column in table.items()}
+
+
+def _auroc_by_event(run: Run) -> NDArray[np.float64]:
+    # AUROC is the mean, over the anomalous points, of the share of normal points below each.
+    anomalous = run.labels.astype(bool)
+    normal, scores = np.sort(run.scores[~anomalous]), run.scores[anomalous]
+    below = np.searchsorted(normal, scores, "left") + np.searchsorted(normal, scores, "right")
+    lengths = run.event_columns["stop"] - run.event_columns["start"]
+    totals = np.add.reduceat(below, np.cumsum(lengths) - lengths)
+    return np.asarray(totals / (2 * max(len(normal), 1) * lengths), dtype=np.float64)
+
+
+def average_events(tables: Sequence[EventTable]) -> Events | None:
+    if not tables:
+        return None
+    return Events(**{name: _mean([table[name] for table in tables]) for name in tables[0]})
+
+
+def _mean(columns: list[NDArray[np.float64]]) -> Column:
+    stacked = np.array(columns)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(stacked, axis=0) / np.sum(~np.isnan(stacked), axis=0)
+    return tuple(None if mean != mean else mean for mean in means.round(3).tolist())
+
+
+def worsened_events(before: Events, now: Events) -> list[int]:
+    """The events that got worse: the newly missed ones, then the rest by how much they lost."""
+    losses = np.nan_to_num([_lost(before, now, name) for name in _QUALITIES]).clip(min=0)
+    missed = _lost(before, now, "found") >= 0.5
+    order = np.lexsort((-losses.sum(axis=0), ~missed))
+    return [int(event) for event in order[(missed | (losses.max(axis=0) >= _NOTABLE))[order]]]
+
+
+def _lost(before: Events, now: Events, name: str) -> NDArray[np.float64]:
+    was, is_now = (np.array(getattr(each, name), dtype=np.float64) for each in (before, now))
+    return was - is_now
+
+
+def where(run: Run, event: int) -> str:
+    """An event's first and last time stamp, or else its rows."""
+    ends = [run.event_columns["start"][event], run.event_columns["stop"][event] - 1]
+    if run.timestamps is None:
+        first, last = run.rows[ends]
+        return f"row {first}" if first == last else f"rows {first} to {last}"
+    first, last = (_spelled(stamp) for stamp in run.timestamps[ends])
+    return first if first == last else f"{first} to {last}"
+
+
+def _spelled(stamp: np.generic) -> str:
+    if isinstance(stamp, np.datetime64):
+        whole_minute = stamp == stamp.astype("datetime64[m]")
+        return str(np.datetime_as_string(stamp, "m" if whole_minute else "auto")).replace("T", " ")
+    return f"time {stamp}"
+
+
+def what_happened(before: Events, now: Events, event: int) -> str:
+    """Say in a few words how one event got worse, with the quality that fell most."""
+
+    def pair(name: str) -> tuple[float, float]:
+        was, is_now = getattr(before, name)[event], getattr(now, name)[event]
+        return (np.nan if was is None else was, np.nan if is_now is None else is_now)
+
+    found, delay, false_alerts = pair("found"), pair("delay"), pair("false_alerts")
+    signs = []
+    if found[0] - found[1] >= 0.5:
+        signs.append("missed now" if found[1] == 0 else f"missed now in {1 - found[1]:.0%} of runs")
+    elif delay[1] - delay[0] >= 1:
+        signs.append(f"found {count(delay[1] - delay[0], 'point')} later")
+    if false_alerts[1] - false_alerts[0] >= max(1, 0.1 * false_alerts[0]):
+        signs.append(f"{count(false_alerts[1] - false_alerts[0], 'new false alert')} around it")
+    fell = max(_QUALITIES, key=lambda name: float(np.nan_to_num(pair(name)[0] - pair(name)[1])))
+    plain = {"recall": "alerts cover it less", "precision": "alerts are further from it"}
+    words = ", ".join(signs) or plain.get(fell, "its scores rank lower")
+    was, is_now = pair(fell)
+    return f"{words} ({fell} {was:.2f} -> {is_now:.2f})"

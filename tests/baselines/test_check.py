@@ -1,0 +1,168 @@
+"""Recording and checking real runs, without pytest's plumbing."""
+
+import numpy as np
+import pytest
+from river import anomaly
+
+from pytest_tadeval import Metric, Run, Suite, assert_not_worse, evaluate, metric
+from pytest_tadeval.baselines.check import check, needs_recording
+from pytest_tadeval.baselines.failure import explain
+from pytest_tadeval.baselines.limits import Limits
+from pytest_tadeval.baselines.recording import record
+from pytest_tadeval.baselines.result import CONSTANT, Outcome
+from pytest_tadeval.baselines.samples import Samples
+
+
+def run(detector, **options):
+    return evaluate(detector, "synthetic/spikes", max_points=1000, **options)
+
+
+def trees(seed, height=4):
+    return anomaly.HalfSpaceTrees(4, height, window_size=100, seed=seed)
+
+
+class Unseeded(anomaly.GaussianScorer):
+    def score_one(self, x, y):
+        return super().score_one(x, y) + np.random.default_rng().normal(0, 0.001)
+
+
+def checked(old, new, metrics=None, limits=Limits()):  # noqa: B008
+    stored = record(Samples(old, metrics), limits)
+    return check(Samples(new, metrics), stored, limits)
+
+
+@pytest.mark.parametrize(
+    ("detector", "seeding", "seeds", "runs"),
+    [
+        (anomaly.GaussianScorer, "deterministic", 1, 2),
+        (lambda seed: anomaly.GaussianScorer(), "deterministic", 1, 5),
+        (trees, "seeded", 6, 7),
+        (Unseeded, "unrepeatable", 6, 7),
+    ],
+)
+def test_recording_names_what_the_seed_does(detector, seeding, seeds, runs):
+    samples = Samples(run(detector))
+    stored = record(samples, Limits(seeds=6))
+    assert (stored.seeding, stored.seeds, samples.count) == (seeding, seeds, runs)
+
+
+def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again():
+    limits = Limits(seeds=20)
+    stored, samples = record(Samples(run(Unseeded)), limits), Samples(run(Unseeded))
+    result = check(samples, stored, limits)
+    assert not result.failed
+    assert result.runs > 1
+    assert not needs_recording(result, samples, stored, limits)
+    worse = check(Samples(run(lambda seed: trees(seed, height=1))), stored, limits)
+    assert "its scores differ for the same seed" in explain(worse)
+
+
+@pytest.mark.parametrize("seeds", [1, 4])
+def test_an_update_records_more_seeds_once_they_are_allowed(seeds):
+    stored, samples = record(Samples(run(trees)), Limits(seeds=seeds)), Samples(run(trees))
+    result = check(samples, stored, Limits())
+    assert result.outcome is Outcome.UNCHANGED
+    assert needs_recording(result, samples, stored, Limits())
+    assert not needs_recording(result, samples, stored, Limits(seeds=seeds))
+
+
+def test_another_first_seed_is_a_harmless_change():
+    assert checked(run(trees), run(trees, seed=1000)).outcome is Outcome.WITHIN_NOISE
+
+
+def test_a_coarse_metric_that_stays_put_on_the_first_seed_does_not_end_the_check():
+    coarse = Metric("first_seed_or_good", lambda run: run.seed == 0 or run.metrics["auroc"] > 0.6)
+    noise = lambda seed: lambda X: np.random.RandomState(seed).rand(len(X))  # noqa: E731
+    assert checked(run(trees), run(noise), coarse).outcome is Outcome.REGRESSED
+
+
+def test_a_metrics_settings_must_match():
+    stored = record(Samples(run(anomaly.GaussianScorer), "vus_pr"), Limits())
+    samples = Samples(run(anomaly.GaussianScorer), metric("vus_pr", window=7))
+    result = check(samples, stored, Limits())
+    assert result.outcome is Outcome.NOT_COMPARABLE
+    assert "settings of vus_pr changed" in result.causes[0]
+    assert "window=7" in result.causes[0]
+
+
+def test_an_infinite_metric_is_nothing_to_guard():
+    samples = Samples(run(trees), Metric("endless", lambda run: np.inf))
+    assert check(samples, None, Limits()).outcome is Outcome.UNDEFINED
+
+
+def events(count):
+    labels = np.tile(np.repeat([0, 1, 0], [40, 10, 50]), count)
+    return labels, labels + np.random.RandomState(0).normal(0, 0.01, len(labels))
+
+
+def test_a_precision_that_becomes_undefined_fails_with_the_reason():
+    labels, scores = events(3)
+    old, new = (Run.from_scores(labels, each, threshold=0.5) for each in (scores, scores / 10))
+    assert "affiliation_precision is undefined now: there are no alerts" in explain(
+        checked(old, new)
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "score", "said"),
+    [
+        (slice(140, 150), 0, "missed now"),
+        (slice(140, 147), 0, "found 7 points later"),
+        (slice(105, 125), 1, "20 new false alerts around it"),
+        (slice(141, 150), 0, "its scores rank lower"),
+    ],
+)
+def test_the_cause_names_the_event_and_what_happened_to_it(rows, score, said):
+    labels, scores = events(3)
+    altered = scores.copy()
+    altered[rows] = score
+    stamps = np.datetime64("2024-01-01") + np.arange(300) * np.timedelta64(30, "s")
+    old, new = (
+        Run.from_scores(labels, s, threshold=0.5, timestamps=stamps) for s in (scores, altered)
+    )
+    heading, first, *_ = checked(old, new).causes
+    assert heading.endswith("of the 3 events got worse:")
+    assert first.startswith(f"  2024-01-01 01:10 to 2024-01-01 01:14:30: {said}")
+
+
+def test_a_failure_fits_one_screen_with_500_events():
+    labels, scores = events(500)
+    old, new = (Run.from_scores(labels, each) for each in (scores, np.roll(scores, 30)))
+    lines = explain(checked(old, new), "Rerun", "Accept").splitlines()
+    assert "500 of the 500 events got worse:" in lines
+    assert len(lines) <= 20
+
+
+def suite(**scores):
+    labels, _ = events(3)
+    return Suite.from_runs(
+        Run.from_scores(labels, each, name=name) for name, each in scores.items()
+    )
+
+
+def test_constant_scores_in_a_suite_are_flagged_and_fail_only_if_all_are():
+    _, good = events(3)
+    mixed = check(Samples(suite(a=good, b=0 * good)), None, Limits())
+    assert mixed.outcome is Outcome.NEW
+    assert {score.dataset for score in mixed.scores if score.note == CONSTANT} == {"b"}
+    assert check(Samples(suite(a=0 * good, b=0 * good)), None, Limits()).outcome is Outcome.CONSTANT
+
+
+def test_a_suite_of_other_datasets_is_not_comparable():
+    _, good = events(3)
+    result = checked(suite(a=good, b=good), suite(a=good, c=good))
+    assert result.causes == ("The baseline has no results on c.", "The baseline also covers b.")
+
+
+def test_a_rewrite_may_shift_the_stream_but_not_get_worse():
+    assert_not_worse(run(lambda seed: trees(seed + 500)), run(trees), seeds=20)
+    with pytest.raises(AssertionError, match=r"(?s)got worse.*auroc.*the reference, HalfSpace"):
+        assert_not_worse(run(lambda seed: trees(seed, height=1)), run(trees), seeds=20)
+
+
+def test_a_reference_on_other_data_or_without_a_score_never_passes():
+    with pytest.raises(AssertionError, match="not comparable"):
+        assert_not_worse(run(trees, warmup=10), run(trees), seeds=1)
+    calm = Run.from_scores([0, 0], [1, 2])
+    with pytest.raises(AssertionError, match="no score to compare with"):
+        assert_not_worse(calm, calm)
