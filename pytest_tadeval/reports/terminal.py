@@ -1,0 +1,140 @@
+"""The table as lines for a terminal, each with pytest's markup."""
+
+import textwrap
+from collections.abc import Iterator
+from itertools import islice
+
+from pytest_tadeval.baselines import wording
+from pytest_tadeval.baselines.result import CONSTANT, Outcome, Result, Score
+from pytest_tadeval.baselines.wording import aligned, count, number, printable
+from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
+from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, Table, is_suite, title
+
+Markup = dict[str, bool]
+Line = tuple[str, Markup]
+
+_HEADER = ("check / metric", " baseline", "now ", "change", " sees", "chance", " outcome")
+_MOST_DETECTORS = 24
+_SEEDING = {"deterministic": "seed has no effect", "unrepeatable": "differs for the same seed"}
+_MARKUP = {
+    Outcome.REGRESSED: {"red": True},
+    Outcome.CONSTANT: {"red": True},
+    Outcome.NOT_COMPARABLE: {"yellow": True},
+    Outcome.NEW: {"yellow": True},
+    Outcome.IMPROVED: {"green": True},
+}
+
+
+def render(table: Table, detail: Detail, width: int = 80) -> list[Line]:
+    if not table.results:
+        return []
+    lines = _scores(table, detail, width)
+    boards = {Detail.MOVED: 0, Detail.NORMAL: 1, Detail.ALL: None}[detail]
+    for board in islice(leaderboards(table.results), boards):
+        lines += [*_leaderboard(board, detail, width), ("", {})]
+    colour = "red" if table.failed else "green"
+    return [*lines, (table.summary(), {"bold": True, colour: True})]
+
+
+def _scores(table: Table, detail: Detail, width: int) -> list[Line]:
+    # Headings span the columns, so the scores are aligned first and the headings slipped in.
+    parts: list[Line | Score] = []
+    for result, scores in table.shown(detail):
+        parts += _heading(result, width)
+        dataset = "" if is_suite(result) else next(iter(result.inputs), "")
+        for score in scores:
+            if score.dataset != dataset:
+                dataset = score.dataset
+                note = f" ({CONSTANT})" if score.note == CONSTANT else ""
+                parts.append((f" {_shortened(printable(dataset) + note, width - 1)}", {}))
+            parts.append(score)
+    folded = list(table.folded(detail))
+    for name, scores in folded:
+        parts += [(_shortened(printable(name), width), {"bold": True}), *scores]
+    if not parts:
+        return []
+    rows = [part for part in parts if isinstance(part, Score)]
+    texts = iter(aligned([_HEADER, *map(_cells, rows)], "llrrrrl", gap=" "))
+    lines: list[Line] = [(next(texts), {"bold": True}), ("-" * min(width, 79), {})]
+    lines += [
+        (next(texts), _MARKUP.get(part.outcome, {})) if isinstance(part, Score) else part
+        for part in parts
+    ]
+    legend = []
+    if any(score.detectable is not None for score in rows):
+        legend.append("sees: the smallest drop that is reliably caught.")
+    if any(map(_is_flagged, rows)):
+        legend.append("!: at or below chance" + (" in some." if folded else "."))
+    if folded:
+        legend.append("-v lists every check.")
+    lines += [(text, {"light": True}) for text in textwrap.wrap(" ".join(legend), width)]
+    return [*lines, ("", {})]
+
+
+def _heading(result: Result, width: int) -> list[Line]:
+    facts = [count(len(result.inputs), "dataset")] if is_suite(result) else []
+    if result.runs:
+        facts.append(f"{count(result.runs, 'run')}, {result.seconds:.2f} s")
+    cost = ", ".join(facts)
+    name, room = printable(title(result)), width - len(cost) - 2
+    name = name if len(name) <= room else _shortened(name.split("::", 1)[-1], room)
+    lines = [(f"{name} {cost:>{width - len(name) - 2}}".rstrip(), {"bold": True})]
+    notes = [*result.causes] if result.outcome is Outcome.NOT_COMPARABLE else []
+    if result.seeding == "unrepeatable" or (result.seeding in _SEEDING and result.outcome.moved):
+        notes.append(f"{result.detector or 'detector'}: {_SEEDING[result.seeding]}")
+    for note in notes:
+        wrapped = textwrap.wrap(printable(note), width - 2)
+        lines += [(f"  {text}", {"light": True}) for text in wrapped]
+    return lines
+
+
+def _cells(score: Score) -> tuple[str, ...]:
+    outcome = "REGRESSED" if score.outcome is Outcome.REGRESSED else str(score.outcome)
+    return (
+        f"  {_shortened(score.metric, 30)}",
+        f" {wording.with_spread(score)}",
+        wording.now(score) + ("!" if _is_flagged(score) else " "),
+        number(score.change, signed=True),
+        number(score.detectable),
+        number(score.chance),
+        f" {outcome}",
+    )
+
+
+def _is_flagged(score: Score) -> bool:
+    return bool(score.note) and score.now is not None
+
+
+def _leaderboard(board: Leaderboard, detail: Detail, width: int) -> Iterator[Line]:
+    if len(board.detectors) > _MOST_DETECTORS and detail is not Detail.ALL:
+        yield f"-v compares the {len(board.detectors):,} detectors side by side.", {}
+        return
+    listed = board.values if detail is Detail.ALL or len(board.values) <= FOLD_ABOVE else ()
+    rows = {_shortened(printable(name), width // 2): board.cells(name) for name in listed}
+    if ranks := board.mean_ranks():
+        rows[f"mean rank on {count(len(board.complete), 'dataset')}"] = ranks
+    names = [f"{board.metric} (* best)", *rows]
+    room = width - max(map(len, names))
+    # As many detectors side by side as fit, and the others in further blocks.
+    block, used = [names], 0
+    for place, detector in enumerate(board.detectors):
+        column = [_shortened(printable(detector), room - 3) + " "]
+        column += [
+            text + ("*" if best else " ") for text, best in (row[place] for row in rows.values())
+        ]
+        if used + max(map(len, column)) + 1 > room and used:
+            yield from [*_block(block), ("", {})]
+            block, used = [names], 0
+        block.append(column)
+        used += max(map(len, column)) + 1
+    yield from _block(block)
+
+
+def _block(columns: list[list[str]]) -> list[Line]:
+    header, *rows = aligned(list(zip(*columns, strict=True)), "l".ljust(len(columns), "r"), " ")
+    return [(header, {"bold": True}), ("-" * len(header), {}), *((row, {}) for row in rows)]
+
+
+def _shortened(text: str, width: int) -> str:
+    """The end of a name tells it from its neighbours, so the start goes."""
+    return text if len(text) <= width else "..." + text[len(text) - max(width - 3, 1) :]

@@ -1,0 +1,210 @@
+"""The terminal, Markdown, CSV and JSON views of one table."""
+
+import csv
+import html
+import io
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from pytest_tadeval.baselines.result import AT_CHANCE, Outcome, Result, Score
+from pytest_tadeval.baselines.wording import printable
+from pytest_tadeval.reports import document, markdown, spreadsheet, terminal
+from pytest_tadeval.reports.leaderboard import leaderboards
+from pytest_tadeval.reports.table import Detail, Table
+from tests.project import GUARD
+
+
+def result(dataset="d", now=0.8, outcome=Outcome.UNCHANGED, detector="A", test=None, **fields):
+    score = Score(
+        dataset, "affiliation_precision", outcome, now, 0.8, 0.071, 0.01, 0.05, 0.5, **fields
+    )
+    test = test or f"tests/test_it.py::test_{detector}[{dataset}]"
+    return Result(dataset, outcome, (score,), test, detector, 12, 1.5, inputs={dataset: "abc"})
+
+
+def shown(results, detail=Detail.NORMAL):
+    return [text for text, _ in terminal.render(Table(results), detail)]
+
+
+THOUSAND = [result(f"nab/realKnownCause/{'long_' * 12}{i}") for i in range(997)] + [
+    result("gain", 0.9, Outcome.IMPROVED),
+    result("small", 0.7, Outcome.REGRESSED),
+    result("large", 0.3, Outcome.REGRESSED, note=AT_CHANCE),
+]
+
+
+def test_a_thousand_checks_fit_a_screen_with_the_worst_first():
+    lines = shown(THOUSAND)
+    assert re.findall(r"\[(\w+)\]", "".join(lines)) == ["large", "small", "gain"]
+    assert len(lines) < 20
+    assert lines[3].split()[1:] == [
+        "0.800",
+        "±0.071",
+        "0.300!",
+        "-0.500",
+        "0.050",
+        "0.500",
+        "REGRESSED",
+    ]
+    assert "tests/test_it.py::test_A: mean of 997" in lines
+    assert lines[-1] == "1,000 checks: 2 regressed, 1 improved, 997 unchanged"
+
+
+def test_every_line_fits_80_columns():
+    noisy = [
+        result(f"d{i}", outcome=Outcome.WITHIN_NOISE, detector=f"Detector{j}" * 2)
+        for i in range(3)
+        for j in range(9)
+    ]
+    lines = shown(THOUSAND + noisy, Detail.ALL)
+    assert len(lines) > 2000
+    assert max(map(len, lines)) <= 80
+
+
+@given(st.permutations(THOUSAND[-8:]))
+def test_the_order_of_tests_does_not_show(results):
+    assert spreadsheet.render(Table(results)) == spreadsheet.render(Table(THOUSAND[-8:]))
+
+
+CONTEST = [
+    result(dataset, now, detector=detector)
+    for dataset, row in {"x": (0.9, 0.8, 0.7), "y": (0.6, 0.6, 0.7), "z": (0.1, 0.2)}.items()
+    for detector, now in zip("ABC", row, strict=False)
+]
+
+
+def test_detectors_on_the_same_data_are_ranked_where_all_of_them_ran():
+    rows = [line.split() for line in shown(CONTEST)]
+    assert ["x", "0.900*", "0.800", "0.700"] in rows
+    assert ["mean", "rank", "on", "2", "datasets", "1.75*", "2.25", "2.00"] in rows
+    assert "| mean rank on 2 datasets | **1.75** | 2.25 | 2.00 |" in markdown.render(Table(CONTEST))
+
+
+def test_the_best_is_the_lowest_where_lower_is_better():
+    pair = [
+        result(now=now, detector=name, higher_is_better=False)
+        for name, now in (("A", 0.1), ("B", 0.2))
+    ]
+    assert next(leaderboards(pair)).mean_ranks() == [("1.00", True), ("2.00", False)]
+
+
+def test_one_class_with_two_settings_is_told_apart_by_its_tests():
+    pair = [result("x", 0.5 + h / 100, test=f"t.py::test_trees[x-{h}]") for h in (3, 8)]
+    assert next(leaderboards(pair)).detectors == ["trees 3", "trees 8"]
+    assert not list(leaderboards([result(test="t.py::test_one"), result(test="t.py::test_two")]))
+
+
+def test_dozens_of_detectors_wait_for_verbose():
+    crowd = [result(now=i / 100, detector=f"D{i}") for i in range(30)]
+    assert "-v compares the 30 detectors side by side." in shown(crowd)
+
+
+HOSTILE = [
+    "<script>x</script>",
+    "a|b",
+    "=1+1",
+    "a\\|b",
+    "`x` *y* __z__",
+    "[a](http://x.org)",
+    "&lt;",
+    "a\nb\x1b",
+]
+names = st.one_of(st.sampled_from(HOSTILE), st.text('ab \\|`*_[]<>&!~=@-+,"\n', min_size=1))
+
+
+@given(names)
+def test_names_stay_text_in_markdown(name):
+    hostile = Result(name, Outcome.NEW, (Score(name, name, Outcome.NEW),), causes=(f"x {name} y",))
+    page = (
+        MarkdownIt("commonmark")
+        .enable(["table", "strikethrough"])
+        .render(markdown.render(Table([hostile])))
+    )
+    ours = {
+        "h3",
+        "p",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+        "code",
+        "ul",
+        "li",
+        "details",
+        "summary",
+    }
+    assert set(re.findall(r"</?(\w+)", page)) <= ours
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", page)
+    assert cells[7] == "🟡 new"
+    assert html.unescape(cells[1]) == f"<code>{printable(name)}</code>"
+
+
+@given(names)
+def test_names_stay_text_in_csv_and_on_the_terminal(name):
+    hostile = [result(name, 0.7, Outcome.REGRESSED, detector=name, test=name)]
+    [row] = csv.DictReader(io.StringIO(spreadsheet.render(Table(hostile))))
+    assert row["check"].removeprefix("'") == printable(name)
+    assert not any(
+        row[key].lstrip().startswith(tuple("=+-@")) for key in ("test", "check", "dataset")
+    )
+    assert float(row["change"]) == -0.1
+    assert all(line.isprintable() for line in shown(hostile))
+
+
+def test_markdown_fits_a_pull_request_comment_and_keeps_the_regressions():
+    text = markdown.render(Table(THOUSAND))
+    assert len(text) < 65_536
+    assert text.partition("<details>")[0].count("**regressed**") == 2
+    assert "more are in the other report formats" in text
+
+
+def test_json_gives_back_the_results(tmp_path):
+    (tmp_path / "r.json").write_text(document.render(Table(THOUSAND)), encoding="utf-8")
+    assert document.read(tmp_path / "r.json") == Table(THOUSAND).results
+
+
+@pytest.mark.parametrize(
+    ("args", "lines"),
+    [
+        ([], 0),
+        (["--tad-baseline", "-q"], 0),
+        (["--tad-table"], 1),
+        (["-v"], 1),
+        (["--tad-table", "-v"], 3),
+    ],
+)
+def test_detail_follows_the_verbosity(project, args, lines):
+    project.record("""
+        def test_suite(tad_suite, tad_baseline):
+            tad_baseline.check(tad_suite(gaussian, "synthetic/[ds]*"))
+    """)
+    output = project.run(*args).outlines
+    assert sum(line.startswith("  auroc") for line in output) == lines
+    assert "1 check: 1 unchanged" in output
+
+
+def test_colour_follows_pytests_setting(project):
+    project.record(GUARD)
+    assert "\x1b[31m  auroc" in project.run("--color=yes", fault="lag").stdout.str()
+    assert "\x1b" not in project.run("--color=no", fault="lag").stdout.str()
+
+
+def test_runs_without_a_check_reach_every_report(project):
+    project.write("""
+        @pytest.mark.parametrize("detector", [gaussian, trees])
+        def test_it(detector, tad_run):
+            tad_run(detector, "synthetic/spikes")
+    """)
+    run = project.run("--tad-table", "--tad-report=out/r.md", "--tad-report=out/r.CSV")
+    run.stdout.fnmatch_lines(
+        ["  auroc*not checked", "auroc (* best)*", "0 checks; 2 more without a check"]
+    )
+    assert run.ret == 0
+    for name in ("r.md", "r.CSV"):
+        assert (project.path / "out" / name).read_text(encoding="utf-8").count("not checked") == 6
