@@ -1,0 +1,125 @@
+"""The fixtures, and the marker that feeds `tad_dataset`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_tadeval.errors import TadError
+
+if TYPE_CHECKING:
+    from pytest_tadeval.datasets import Dataset
+    from pytest_tadeval.plugin.guard import Guard
+    from pytest_tadeval.plugin.ledger import Ledger
+    from pytest_tadeval.streaming import Run, Suite
+
+
+class Evaluator:
+    """What `tad_run` and `tad_suite` give. Its repr is short, as failures print every fixture."""
+
+    def __init__(self, name: str, ledger: Ledger, evaluate: Callable[..., Run | Suite]) -> None:
+        self._name = name
+        self._ledger = ledger
+        self._evaluate = evaluate
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        subject = self._evaluate(*args, **kwargs)
+        self._ledger.note(subject)
+        return subject
+
+    def __repr__(self) -> str:
+        return f"<{self._name}>"
+
+
+class Catalog:
+    """What `tad_catalog` gives."""
+
+    def names(self, *patterns: str) -> list[str]:
+        """The names of the datasets that match."""
+        from pytest_tadeval.datasets import dataset_names
+
+        return dataset_names(*patterns)
+
+    def load(self, name: str) -> Dataset:
+        """One dataset, downloaded if need be."""
+        from pytest_tadeval.datasets import load_dataset
+
+        return load_dataset(name)
+
+    def __repr__(self) -> str:
+        return "<tad_catalog>"
+
+
+@pytest.fixture
+def _tad_ledger(request: pytest.FixtureRequest) -> Ledger:
+    from pytest_tadeval.plugin.worker import Worker
+
+    return Worker.of(request.config).open_ledger(request.node)
+
+
+@pytest.fixture(scope="session")
+def tad_catalog(pytestconfig: pytest.Config) -> Catalog:
+    """Every benchmark dataset: `.names(pattern)` and `.load(name)`."""
+    from pytest_tadeval.plugin.worker import Worker
+
+    Worker.of(pytestconfig)
+    return Catalog()
+
+
+@pytest.fixture
+def tad_dataset(request: pytest.FixtureRequest, tad_catalog: Catalog) -> Dataset:
+    """Each dataset that the `tad_datasets` marker names, or else each built-in one."""
+    if not hasattr(request, "param"):
+        pytest.fail("tad_dataset must be an argument of the test or of its fixtures.", False)
+    chosen: Dataset | str = request.param
+    return tad_catalog.load(chosen) if isinstance(chosen, str) else chosen
+
+
+@pytest.fixture
+def tad_run(_tad_ledger: Ledger) -> Callable[..., Run]:
+    """`tad_run(detector, dataset_or_name, *, seed=0, threshold=None, **protocol)`: one run."""
+    from pytest_tadeval.streaming import evaluate
+
+    return Evaluator("tad_run", _tad_ledger, evaluate)
+
+
+@pytest.fixture
+def tad_suite(_tad_ledger: Ledger) -> Callable[..., Suite]:
+    """`tad_suite(detector, *suites_or_patterns_or_datasets, ...)`: a run on each dataset."""
+    from pytest_tadeval.streaming import evaluate_suite
+
+    evaluate = partial(evaluate_suite, jobs=_tad_ledger.options.jobs)
+    return Evaluator("tad_suite", _tad_ledger, evaluate)
+
+
+@pytest.fixture
+def tad_baseline(_tad_ledger: Ledger) -> Guard:
+    """`tad_baseline.check(run_or_suite)` fails if the scores fell below the stored ones."""
+    from pytest_tadeval.plugin.guard import Guard
+
+    return Guard(_tad_ledger)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    test = metafunc.definition
+    if "tad_dataset" not in metafunc.fixturenames:
+        if any(marker.name == "tad_datasets" for marker in test.own_markers):
+            pytest.fail(f"{test.name} is marked tad_datasets but does not take tad_dataset.", False)
+        return
+    if any("tad_dataset" in _argument_names(each) for each in test.iter_markers("parametrize")):
+        return
+    from pytest_tadeval.plugin.marker import dataset_parameters
+
+    try:
+        parameters = dataset_parameters(test.get_closest_marker("tad_datasets"))
+    except TadError as error:
+        raise pytest.fail.Exception(f"{test.name}: {error}", pytrace=False) from None
+    metafunc.parametrize("tad_dataset", parameters, indirect=True)
+
+
+def _argument_names(parametrize: pytest.Mark) -> list[str]:
+    names = parametrize.args[0] if parametrize.args else parametrize.kwargs.get("argnames", ())
+    return names.replace(",", " ").split() if isinstance(names, str) else list(names)

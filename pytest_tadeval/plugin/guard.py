@@ -1,0 +1,89 @@
+"""`tad_baseline.check`: a check, and what each outcome means for the test."""
+
+import os
+import shlex
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.check import check, needs_recording, propose
+from pytest_tadeval.baselines.failure import explain
+from pytest_tadeval.baselines.limits import Tolerance
+from pytest_tadeval.baselines.result import Outcome, Result
+from pytest_tadeval.baselines.samples import Chosen, Samples, Subject
+from pytest_tadeval.plugin.inventory import full_name
+from pytest_tadeval.plugin.ledger import Ledger
+from pytest_tadeval.plugin.stale import rename_hint
+
+
+class Guard:
+    """What `tad_baseline` gives."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def __repr__(self) -> str:
+        return "<tad_baseline>"
+
+    def check(
+        self,
+        run_or_suite: Subject,
+        *,
+        name: str | None = None,
+        metrics: Chosen = None,
+        tolerance: Tolerance = None,
+        seeds: int | None = None,
+        allow_constant: bool = False,
+    ) -> Result:
+        """Fail the test if the scores are below the baseline by more than seed noise explains.
+
+        `name` tells several checks in one test apart. `tolerance` is a share of each metric's
+        range, or a mapping from metrics to drops in their own units. `seeds` bounds the runs.
+        """
+        __tracebackhide__ = True
+        ledger, options = self._ledger, self._ledger.options
+        limits = options.limits.overridden(tolerance, seeds)
+        samples = Samples(run_or_suite, metrics, jobs=options.jobs)
+        key = ledger.claim(run_or_suite, name)
+        stored = ledger.store.get(key)
+
+        result = check(samples, stored, limits, allow_constant=allow_constant)
+        if options.update:
+            wanted = needs_recording(result, samples, stored, limits)
+        else:
+            # A JSON report carries the baselines that `accept` applies.
+            wanted = options.reports_to(".json") and result.outcome.moved
+            wanted |= options.baseline and result.outcome is Outcome.NEW
+        if wanted:
+            result = propose(result, samples, stored, limits)
+        if result.outcome is Outcome.NEW:
+            result = replace(result, causes=rename_hint(ledger.item.config, key, samples))
+        accepted = options.update and result.proposal is not None
+        result = replace(result, name=key.check, key=key, accepted=accepted)
+        ledger.add(result, samples, stored)
+
+        if result.failed and result.outcome is Outcome.NEW and options.baseline:
+            advice = f"It is recorded: review and commit {key.file}"
+            ledger.fail_later(explain(result, advice), sys._getframe(1))
+        elif result.failed:
+            raise AssertionError(explain(result, *self._advice(result)))
+        return result
+
+    def _advice(self, result: Result) -> list[str]:
+        command = _command(self._ledger.item)
+        if result.outcome is Outcome.CONSTANT:
+            return ["If that is intended, pass allow_constant=True.", f"Rerun:  {command}"]
+        if all(score.now is None for score in result.scores):
+            return ["No metric has a value now, so nothing can be recorded.", f"Rerun:  {command}"]
+        if result.outcome is Outcome.NEW:
+            return [f"Record: {command} --tad-update"]
+        return [f"Rerun:  {command}", f"Accept: {command} --tad-update"]
+
+
+def _command(item: pytest.Item) -> str:
+    """What runs this one test from the folder where pytest was started."""
+    folder = item.config.invocation_params.dir
+    path = item.path.relative_to(folder) if item.path.is_relative_to(folder) else item.path
+    test = f"{path.as_posix()}::{full_name(item)}"
+    return f'pytest "{test}"' if os.name == "nt" else shlex.join(["pytest", test])

@@ -1,0 +1,88 @@
+"""Command-line and ini options."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_tadeval.errors import TadError
+
+if TYPE_CHECKING:
+    from pytest_tadeval.baselines.limits import Limits
+
+_FLAGS = {
+    "--tad-baseline": "Print the score table, record missing baselines (those tests fail until "
+    "you commit them), and fail if no check ran.",
+    "--tad-update": "Record new baselines and accept changed scores. Never deletes.",
+    "--tad-prune": "Delete the baselines that no test uses.",
+    "--tad-table": "Print the score table, and nothing else changes.",
+    "--tad-all-seeds": "Run every stored seed, also when the first one is unchanged.",
+    "--tad-offline": "Download nothing.",
+}
+
+
+def add(parser: pytest.Parser) -> None:
+    group = parser.getgroup("tadeval", "anomaly detector baselines")
+    for flag, text in _FLAGS.items():
+        group.addoption(flag, action="store_true", help=text)
+    group.addoption(
+        "--tad-report",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="Write the scores to a .md, .csv, .json or .html file. Can be repeated.",
+    )
+    group.addoption(
+        "--tad-jobs",
+        type=int,
+        metavar="N",
+        help="Spread a suite's datasets and a check's seeds over N processes; -1 for all cores.",
+    )
+    parser.addini("tad_tolerance", "Tolerated drop, as a share of the range (0.01).", "float", None)
+    parser.addini("tad_seeds", "The most seeds that a check records or runs (64).", "int", None)
+    parser.addini("tad_jobs", "The default of --tad-jobs (1).", "int", 1)
+    parser.addini("tad_offline", "Always act as --tad-offline.", "bool", False)
+    parser.addini("tad_skip_missing_data", "Skip tests whose data cannot be had.", "bool", False)
+
+
+class Options:
+    def __init__(self, config: pytest.Config) -> None:
+        given = config.option
+        self._config = config
+        self.baseline: bool = given.tad_baseline
+        self.update: bool = given.tad_update
+        self.prune: bool = given.tad_prune
+        self.table: bool = given.tad_table or given.tad_baseline
+        self.reports = [config.invocation_params.dir / path for path in given.tad_report]
+        self.offline: bool = given.tad_offline or self._ini("tad_offline")
+        self.skip_missing_data: bool = self._ini("tad_skip_missing_data")
+        self.jobs: int = self._ini("tad_jobs") if given.tad_jobs is None else given.tad_jobs
+        self.asked = self.table or self.update or self.prune or bool(self.reports)
+        if self.jobs < 1 and self.jobs != -1:
+            raise pytest.UsageError(f"--tad-jobs takes 1 or more, or -1, not {self.jobs}.")
+        if self._ini("tad_tolerance") is not None or self._ini("tad_seeds") is not None:
+            _ = self.limits  # refuse bad values before any test runs
+
+    @cached_property
+    def limits(self) -> Limits:
+        from pytest_tadeval.baselines.limits import Limits
+
+        defaults = Limits(all_seeds=self._config.option.tad_all_seeds)
+        try:
+            return defaults.overridden(self._ini("tad_tolerance"), self._ini("tad_seeds"))
+        except TadError as error:
+            raise pytest.UsageError(f"tad_tolerance or tad_seeds: {error}") from None
+
+    def reports_to(self, suffix: str) -> bool:
+        return any(path.suffix.lower() == suffix for path in self.reports)
+
+    def _ini(self, name: str) -> Any:
+        try:
+            return self._config.getini(name)
+        except (TypeError, ValueError) as error:
+            raise pytest.UsageError(f"{name}: {error}") from None
+
+
+OPTIONS = pytest.StashKey[Options]()

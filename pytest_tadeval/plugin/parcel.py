@@ -1,0 +1,13 @@
+"""What a test's last report carries to the controller, as one JSON string."""
+
+import msgspec
+
+from pytest_tadeval.baselines.result import Result
+
+
+class Parcel(msgspec.Struct, frozen=True):
+    results: list[Result] = []
+    plots: list[str] = []
+    """For an HTML report, what to draw for each result."""
+    sound: bool = True
+    """Whether nothing else in the test failed or skipped, so that its baselines may be stored."""

@@ -1,0 +1,101 @@
+"""Whatever goes wrong, the old baselines stay whole and the exit status is not 0."""
+
+import errno
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.project import GUARD
+
+TWO_FILES = GUARD + GUARD.replace("test_guard", "test_second")
+PYTEST = [sys.executable, "-m", "pytest", "-p", "tadeval", "-q"]
+
+
+@pytest.mark.parametrize("error", [errno.ENOSPC, errno.EROFS], ids=["full", "read-only"])
+def test_a_disk_that_refuses_the_second_file_leaves_both_as_they_were(project, monkeypatch, error):
+    before = project.record(TWO_FILES)
+    calls = []
+
+    def fsync(descriptor):
+        calls.append(descriptor)
+        if len(calls) == 2:
+            raise OSError(error, os.strerror(error))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    result = project.run("--tad-update", fault="lag")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines([f"Cannot write the baselines*{os.strerror(error)}*"])
+    assert project.files() == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_kill_9_in_the_middle_of_writing_leaves_the_old_files_and_no_lasting_trace(project):
+    before = project.record(TWO_FILES)
+    project.pytester.makeconftest("import os\nos.fsync = lambda _: os.kill(os.getpid(), 9)")
+    assert project.run("--tad-update", fault="lag", subprocess=True).ret == -9
+    assert before.items() <= project.files().items()
+    (project.path / "conftest.py").unlink()
+    assert project.run("--tad-update", fault="lag").ret == 0
+    assert project.files().keys() == before.keys()
+
+
+def test_ctrl_c_changes_no_baseline(project):
+    before = project.record(GUARD)
+    project.write(GUARD, "def test_interrupted(): raise KeyboardInterrupt")
+    result = project.run("--tad-update", fault="lag", subprocess=True)
+    assert result.ret == pytest.ExitCode.INTERRUPTED
+    result.stdout.fnmatch_lines(["*cut short, so no baseline was changed*"])
+    assert project.files() == before
+
+
+def test_a_worker_that_dies_after_its_check_records_nothing(project):
+    before = project.record(GUARD)
+    project.write(GUARD + "    os._exit(0)")
+    assert project.run("--tad-update", "-n", "1", fault="lag").ret == 1
+    assert project.files() == before
+
+
+def test_a_report_that_cannot_be_written_at_the_end_fails_the_run(project):
+    project.record(GUARD)
+    project.write(GUARD + "    os.mkdir('scores.md')")
+    result = project.run("--tad-report=scores.md")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["Cannot write*scores.md*"])
+
+
+def test_two_processes_that_update_one_file_at_once_lose_nothing(project):
+    project.write("""
+        @pytest.mark.parametrize("side", ["left", "right"])
+        def test_guard(side, tad_run, tad_baseline):
+            tad_baseline.check(tad_run(gaussian, "synthetic/spikes"))
+    """)
+    # Both have read the folder before either writes, and each dawdles while it writes.
+    project.pytester.makeconftest("""
+        import os, pathlib, time, pytest
+
+        os.fsync = lambda _: time.sleep(0.3)
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_sessionfinish(session):
+            pathlib.Path(f"{session.config.option.keyword}.ready").touch()
+            for _ in range(3000):
+                if len(list(pathlib.Path().glob("*.ready"))) < 2:
+                    time.sleep(0.01)
+    """)
+    both = [subprocess.Popen([*PYTEST, "--tad-update", "-k", side]) for side in ("left", "right")]
+    assert [process.wait(120) for process in both] == [0, 0]
+    assert {test for test, _ in project.entries()} == {"test_guard[left]", "test_guard[right]"}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("sequences", [10, pytest.param(1000, marks=pytest.mark.slow)])
+def test_random_life_cycles_lose_no_live_entry(tmp_path, sequences):
+    script = Path(__file__).with_name("life_cycle.py")
+    done = subprocess.run(
+        [sys.executable, script, str(tmp_path), str(sequences)], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    assert done.stdout.decode().startswith(f"{sequences} sequences")

@@ -1,0 +1,109 @@
+"""The marker, the catalog, and the hooks."""
+
+import pytest
+
+from pytest_tadeval.datasets import COLLECTIONS, built_in_names
+from pytest_tadeval.streaming import METRICS
+from tests.project import GUARD
+
+
+def collected(project):
+    lines = project.run("--collect-only", "-q", "--tad-baseline").outlines
+    return [line.partition("[")[2][:-1] for line in lines if "::" in line]
+
+
+def test_the_default_datasets_are_the_built_in_ones(project):
+    project.write("def test_it(tad_dataset): assert tad_dataset.y.any()")
+    assert set(collected(project)) == {*built_in_names(), "river/shuttle"}
+    assert project.run().parseoutcomes()["passed"] == len(built_in_names())
+
+
+def test_the_marker_takes_patterns_and_datasets_and_lists_each_once(project):
+    project.write("""
+        from pytest_tadeval import Dataset
+
+        @pytest.mark.tad_datasets("synthetic/sp*", "synthetic/spikes", Dataset("own", [1], [0]))
+        def test_it(tad_dataset, request):
+            assert tad_dataset.name == request.node.callspec.id
+    """)
+    assert collected(project) == ["synthetic/spikes", "own"]
+    project.run().assert_outcomes(passed=2)
+
+
+def test_indirect_parametrisation_takes_the_markers_place(project):
+    project.write("""
+        @pytest.mark.parametrize("tad_dataset", ["synthetic/drift"], indirect=True)
+        def test_it(tad_dataset, tad_catalog):
+            assert tad_catalog.names("synthetic/dr*") == [tad_dataset.name]
+            assert tad_catalog.load("synthetic/drift") is tad_dataset
+    """)
+    project.run().assert_outcomes(passed=1)
+
+
+CONFTEST = """
+from pytest_tadeval import Adapter, Collection, Dataset, Metric, Stream
+
+def pump():
+    return Dataset("pump", [9.0 if i % 50 == 49 else i % 3 for i in range(400)],
+                   [i % 50 == 49 for i in range(400)])
+
+def pytest_tad_datasets():
+    return Collection("plant", {"pump": pump})
+
+def pytest_tad_adapters():
+    return [Adapter("meter", lambda detector: hasattr(detector, "feed"),
+                    lambda detector: Stream(score=detector.feed, learn=lambda point: None))]
+
+def pytest_tad_metrics():
+    yield Metric("normal_level", lambda run: run.scores[~run.labels].mean(), higher_is_better=False)
+
+def pytest_tad_results(config, results):
+    (config.rootpath / "seen.txt").write_text(" ".join(r.outcome for r in results))
+"""
+EXTENDED = """
+    class Meter:
+        def feed(self, point):
+            return point[0] + bool(os.environ["FAULT"])
+
+    @pytest.mark.tad_datasets("plant")
+    def test_it(tad_dataset, tad_run, tad_baseline):
+        tad_baseline.check(tad_run(Meter, tad_dataset), metrics="normal_level")
+"""
+
+
+def test_a_conftest_in_a_subfolder_adds_a_dataset_an_adapter_and_a_metric(project):
+    project.pytester.makepyfile(**{"deep/er/conftest": CONFTEST})
+    project.record(EXTENDED, name="deep/er/test_it")
+    assert project.entries() == {("test_it[plant/pump]", "plant/pump")}
+    result = project.run(fault="higher")
+    result.stdout.fnmatch_lines(["E*normal_level*+1.000*"])
+    assert (project.path / "seen.txt").read_text() == "regressed"
+    assert "plant" not in COLLECTIONS
+    assert "normal_level" not in METRICS
+
+
+@pytest.mark.parametrize(
+    ("returned", "said"),
+    [("'auroc'", "must return Metric objects"), ("Metric('auroc', len)", "already taken")],
+)
+def test_a_hook_that_returns_the_wrong_thing_is_refused(project, returned, said):
+    conftest = f"from pytest_tadeval import Metric\ndef pytest_tad_metrics(): return {returned}"
+    project.pytester.makeconftest(conftest)
+    project.write(GUARD)
+    result = project.run()
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert said in result.stderr.str()
+
+
+def test_a_run_that_uses_no_fixture_imports_nothing_heavy(project):
+    project.pytester.makepyfile("def test_plain(): ...")
+    project.pytester.makeconftest("""
+        import sys
+
+        def pytest_unconfigure():
+            heavy = {"numpy", "pandas", "river", "scipy", "msgspec", "tabulate"}
+            print("imported:", sorted(heavy & set(sys.modules)))
+    """)
+    result = project.run(subprocess=True)
+    result.stdout.fnmatch_lines(["*1 passed*", "imported: [[][]]"])
+    assert "tadeval scores" not in result.stdout.str()

@@ -1,0 +1,127 @@
+"""Only what is provably unused is listed as stale, and only --tad-prune deletes it."""
+
+import pytest
+
+from tests.project import GUARD
+
+CHECK = 'tad_baseline.check(tad_run(gaussian, "synthetic/spikes", max_points=600))'
+LIVE = f"""
+    if os.environ["FAULT"] == "collection error":
+        raise ImportError
+    if os.environ["FAULT"] == "module skip":
+        pytest.skip("not today", allow_module_level=True)
+
+    @pytest.fixture
+    def setup():
+        assert os.environ["FAULT"] != "setup error"
+
+    def test_first(tad_run, tad_baseline):
+        if os.environ["FAULT"] == "interrupt":
+            raise KeyboardInterrupt
+        if os.environ["FAULT"] == "crash":
+            os._exit(1)
+        if os.environ["FAULT"] == "skip":
+            pytest.skip("not today")
+        assert os.environ["FAULT"] != "failure"
+        {CHECK}
+
+    @pytest.mark.heavy
+    @pytest.mark.parametrize("n", [] if os.environ["FAULT"] == "no parameters" else [1, 2])
+    def test_numbered(n, setup, tad_run, tad_baseline):
+        {CHECK}
+
+    if os.environ["FAULT"] != "no library":
+        class TestOptional:
+            def test_inside(self, tad_run, tad_baseline):
+                {CHECK}
+"""
+
+
+@pytest.fixture
+def before(project):
+    project.ini("markers = heavy")
+    project.write(GUARD, name="test_other")
+    return project.record(LIVE)
+
+
+@pytest.mark.parametrize(
+    ("args", "fault"),
+    [
+        (["-x"], "failure"),
+        ([], "interrupt"),
+        (["--collect-only"], ""),
+        (["--setup-only"], ""),
+        ([], "collection error"),
+        (["--continue-on-collection-errors"], "collection error"),
+        ([], "setup error"),
+        (["-n", "1"], "crash"),
+        ([], "module skip"),
+        ([], "skip"),
+        ([], "no parameters"),
+        ([], "no library"),
+        (["-k", "not heavy"], ""),
+        (["-k", "1"], ""),
+        (["-m", "heavy"], ""),
+        (["test_it.py::test_numbered[1]"], ""),
+        (["test_it.py::test_first"], ""),
+        (["test_other.py"], ""),
+        (["--deselect=test_it.py::test_numbered[2]"], ""),
+        (["--ignore=test_it.py"], ""),
+    ],
+    ids=str,
+)
+def test_a_partial_run_loses_nothing(project, before, args, fault):
+    try:
+        result = project.run("--tad-update", "--tad-prune", *args, fault=fault)
+    except KeyboardInterrupt:  # pytester passes it on
+        assert fault == "interrupt"
+    else:
+        assert (result.ret != 0) == (fault in ("failure", "crash") or "error" in fault)
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("fault", ["failure", "setup error"])
+def test_last_failed_loses_nothing(project, before, fault):
+    project.run(fault=fault)
+    assert project.run("--lf", "--tad-update", "--tad-prune").ret == 0
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("args", [[], ["-n", "2"]], ids=["serial", "xdist"])
+def test_stale_entries_are_listed_kept_by_an_update_and_deleted_by_a_prune(project, before, args):
+    (project.path / "test_other.py").unlink()
+    source = LIVE.replace("[1, 2]", "[1]").replace(CHECK, "pass", 1)
+    project.write(source.replace("def test_inside", "def helper"))
+    result = project.run("--tad-update", *args)
+    result.stdout.fnmatch_lines(["4 stale baselines, which --tad-prune deletes:", "*numbered[[]2*"])
+    assert project.files() == before
+    project.run("--tad-prune", *args).stdout.fnmatch_lines(["Deleted 4 stale baselines:"])
+    assert project.entries() == {("test_numbered[1]", "synthetic/spikes")}
+    assert not (project.path / "tad_baselines/test_other").exists()
+
+
+def test_a_long_list_of_stale_entries_is_cut_short(project):
+    project.record(f"""
+        @pytest.mark.parametrize("n", range(12))
+        def test_old(n, tad_run, tad_baseline):
+            {CHECK}
+    """)
+    project.record(GUARD)
+    project.run().stdout.fnmatch_lines(["  and 2 more; -v lists all"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"), [("", "the scores are the same"), ("lag", "its auroc was")]
+)
+def test_a_renamed_test_is_pointed_to_its_old_entry_which_is_kept_until_replaced(
+    project, fault, said
+):
+    before = project.record(GUARD)
+    project.write(GUARD.replace("test_guard", "test_renamed"))
+    result = project.run("--tad-prune", fault=fault)
+    result.stdout.fnmatch_lines(
+        ["E*renamed from test_guard?*test_guard.json*", f"E*{said}*", "Kept*"]
+    )
+    assert project.files() == before
+    assert project.run("--tad-prune", "--tad-update").ret == 0
+    assert project.entries() == {("test_renamed", "synthetic/spikes")}
