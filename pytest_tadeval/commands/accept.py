@@ -1,0 +1,66 @@
+"""`accept`: store the baselines that CI's reports propose, with no run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.record import Key, digest
+from pytest_tadeval.baselines.result import Proposal, Result
+from pytest_tadeval.baselines.store import Store
+from pytest_tadeval.baselines.wording import count, printable
+from pytest_tadeval.errors import BaselineError
+from pytest_tadeval.reports import document, terminal
+from pytest_tadeval.reports.table import Detail, Table, title
+
+
+def accept(reports: list[Path], root: Path) -> int:
+    store = Store(root.resolve())
+    results = [result for path in reports for result in document.read(path)]
+    due = {}
+    for key, (result, proposal) in _proposals(results).items():
+        _ensure_ours(store, key)
+        stored = store.get(key)
+        if stored == proposal.record:
+            continue
+        if digest(stored) != proposal.replaces:
+            raise BaselineError(
+                f"The baseline of {title(result)} is not the one that the report was made "
+                "against. Check out that commit, or rerun CI. Nothing was changed."
+            )
+        due[key] = (replace(result, accepted=True), proposal.record)
+    store.apply({key: record for key, (_, record) in due.items()})
+    for text, _ in terminal.render(Table([result for result, _ in due.values()]), Detail.MOVED):
+        print(text)
+    print(f"Recorded {count(len(due), 'baseline')}" + (": review and commit." if due else "."))
+    refused = [result for result in results if result.outcome.fails and not result.proposal]
+    for result in refused:
+        print(printable(f"Cannot accept {title(result)}: it is {result.outcome}, with no record."))
+    return 1 if refused else 0
+
+
+def _proposals(results: Iterable[Result]) -> dict[Key, tuple[Result, Proposal]]:
+    found: dict[Key, tuple[Result, Proposal]] = {}
+    for result in results:
+        if result.key and result.proposal:
+            _, first = found.setdefault(result.key, (result, result.proposal))
+            if first != result.proposal:
+                raise BaselineError(
+                    f"The reports disagree on {title(result)}. Accept one of them alone."
+                )
+    return found
+
+
+def _ensure_ours(store: Store, key: Key) -> None:
+    """A report may name only the file that a test module under the root would write itself."""
+    printed = key.file.isprintable() and key.test.isprintable()
+    module = store.root / f"{key.module}.py"
+    try:
+        inside = printed and module.is_file() and module.resolve().is_relative_to(store.root)
+    except OSError:
+        inside = False
+    if not inside or store.key(module, key.test, key.check) != key:
+        raise BaselineError(
+            f"The report names {key.file!r}, which is not the baseline file of a test under "
+            f"{store.root}. Run this from pytest's rootdir, or pass --root."
+        )
