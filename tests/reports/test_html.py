@@ -145,3 +145,9 @@ def test_plotly_is_inlined_once_and_only_if_there_is_a_plot():
     ordered = table_of((series("a"), None), (series("b"), None))
     assert render(ordered).count("* plotly.js v") == 1
     assert "* plotly.js v" not in render(table_of((series(ordered=False), None)))
+
+
+def test_the_page_is_green_only_if_something_was_checked():
+    run = series(ordered=False)
+    assert ">checks passed<" in render(table_of((run, recorded(run))))
+    assert ">nothing checked<" in render(Table([]))

@@ -98,6 +98,8 @@ def test_the_sliders_numbers_equal_affiliation_at_every_stop(show):
         });
     }""")
 
+    report.settle()
+    assert drawn_rows(report.page, "≥ threshold") == drawn_rows(report.page, "score")
     assert len(readings) > 200
     for threshold, *numbers in readings:
         alerts = scores >= float(threshold)

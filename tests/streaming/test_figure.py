@@ -20,6 +20,10 @@ def trace(drawn, name):
     return found
 
 
+def rows(line):
+    return line.x or tuple(line.x0 + line.dx * np.arange(len(line.y)))
+
+
 def shape(drawn, name):
     [found] = [each for each in drawn.layout.shapes if each.name == name]
     return found.path
@@ -38,7 +42,7 @@ def test_the_figure_shows_a_real_runs_values_scores_events_zones_and_alerts():
     run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
     drawn, first = figure(run), run.rows[0]
 
-    assert trace(drawn, "score").x == tuple(run.rows)
+    assert rows(trace(drawn, "score")) == tuple(run.rows)
     np.testing.assert_allclose(trace(drawn, "score").y, run.scores, rtol=1e-3)
     np.testing.assert_allclose(trace(drawn, "value").y, run.values[:, 0], rtol=1e-3)
     assert trace(drawn, "alerts").x == tuple(run.rows[run.alerts[-1]])
@@ -56,7 +60,7 @@ def test_stamps_that_repeat_or_step_back_label_the_rows_and_move_nothing():
     stamps = np.datetime64("2014-03-09T01:00", "ns") + minutes
     drawn = figure(Run.from_scores([0, 0, 0, 1, 0], [1, 2, 3, 9, 4], timestamps=stamps))
 
-    assert trace(drawn, "score").x == (0, 1, 2, 3, 4)
+    assert rows(trace(drawn, "score")) == (0, 1, 2, 3, 4)
     labels = drawn.layout.xaxis.labelalias
     assert [labels[f"row {row}"] for row in (1, 2, 3)] == [
         "2014-03-09 01:05",
@@ -86,7 +90,7 @@ def test_a_protocol_that_skips_rows_is_drawn_at_the_datasets_own_rows():
     dataset = Dataset("skipped", np.arange(400.0), labels, protocol=protocol)
     drawn = figure(evaluate(small_forest(), dataset))
 
-    assert trace(drawn, "value").x == trace(drawn, "value").y == tuple(range(40, 400, 4))
+    assert rows(trace(drawn, "value")) == trace(drawn, "value").y == tuple(range(40, 400, 4))
     assert bands(drawn) == [(198, 218)]
 
 

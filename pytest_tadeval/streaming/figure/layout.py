@@ -17,11 +17,12 @@ Json = dict[str, Any]
 
 # Mid tones on a clear ground, which read on light and on dark pages alike.
 _TEXT, _VALUE, _SCORE, _THRESHOLD = "#737c8a", "#8590a2", "#3b82e0", "#14a08c"
-_EVENT, _MARKED, _ALERT, _GRID = "#e0a020", "#e5484d", "#9a6be0", "rgba(128,138,155,0.16)"
+_ALERT, _GRID = "#9a6be0", "rgba(128,138,155,0.16)"
+_EVENT, _MARKED, _BORDER = "rgba(224,160,32,{})", "rgba(229,72,77,{})", "rgba(133,144,162,{})"
 _MARGIN = {"l": 100, "r": 12, "t": 26, "b": 28}
 _FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 _GAP = 10
-_MOST_NUMBERED = 40
+_FEW_EVENTS = 40
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,12 @@ def lay_out(sketch: Sketch) -> Json:
 def _lanes(sketch: Sketch) -> list[_Lane]:
     run, kept = sketch.run, sketch.kept
     rows = run.rows[kept]
+    steps = np.unique(np.diff(rows)).tolist()
+    along = {"x0": int(rows[0]), "dx": steps[0]} if len(steps) == 1 else {"x": rows.tolist()}
 
     def line(name: str, y: list[float], colour: str) -> Json:
         style = {"mode": "lines", "line": {"color": colour, "width": 1}, "hovertemplate": "%{y}"}
-        return {"name": name, "x": rows.tolist(), "y": y, **style}
+        return {"name": name, **along, "y": y, **style}
 
     def rug(name: str, x: list[int], colour: str) -> _Lane:
         marker = {"symbol": "line-ns", "size": 9, "line": {"color": colour, "width": 1.5}}
@@ -122,7 +125,7 @@ def _events(sketch: Sketch) -> Json:
         f"event {event}: precision {precision:.2f}, recall {recall:.2f}".replace("nan", "none")
         for event, (precision, recall) in qualities
     ]
-    few = len(texts) <= _MOST_NUMBERED
+    few = len(texts) <= _FEW_EVENTS
     return {
         "name": "events",
         "x": _middles(sketch).tolist(),
@@ -142,11 +145,13 @@ def _shapes(sketch: Sketch) -> list[Json]:
     starts, stops = sketch.edges(columns["start"]), sketch.edges(columns["stop"])
     bands = [f"M{start},0V1H{stop}V0Z" for start, stop in zip(starts, stops, strict=True)]
     borders = [f"M{border},0V1" for border in sketch.edges(sketch.zone_borders)]
+    # Dashes that stand close together would merge into stripes.
+    zone_style = (0.8, "2px,3px") if len(bands) <= _FEW_EVENTS else (0.1, "solid")
     # The outline keeps an event in sight when it is narrower than a pixel.
     styles = {
-        "events": (bands, _EVENT, 0.17, "solid"),
-        "marked": ([bands[event] for event in sketch.marked], _MARKED, 0.16, "solid"),
-        "zones": (borders, _VALUE, 0.8, "2px,3px"),
+        "events": (bands, _EVENT, 0.45, "solid"),
+        "marked": ([bands[event] for event in sketch.marked], _MARKED, 0.55, "solid"),
+        "zones": (borders, _BORDER, *zone_style),
     }
     return [
         {
@@ -156,9 +161,8 @@ def _shapes(sketch: Sketch) -> list[Json]:
             "xref": "x",
             "yref": "paper",
             "layer": "below",
-            "fillcolor": colour,
-            "opacity": opacity,
-            "line": {"color": colour, "width": 1, "dash": dash},
+            "fillcolor": colour.format(0.15),
+            "line": {"color": colour.format(opacity), "width": 1, "dash": dash},
         }
         for name, (paths, colour, opacity, dash) in styles.items()
         if paths

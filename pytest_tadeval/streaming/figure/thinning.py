@@ -47,7 +47,7 @@ def _extremes(lines: Sequence[NDArray[Any]], window: Window, points: int, per_st
 
 
 def telling_features(values: Floats, labels: NDArray[np.bool_], most: int) -> list[int]:
-    """Return the features that stray furthest from their normal range during the events.
+    """Return the features that most often leave their normal range during the events.
 
     >>> values = np.array([[0.0, 0.0], [1.0, 1.0], [0.5, 9.0]])
     >>> telling_features(values, np.array([False, False, True]), most=1)
@@ -59,9 +59,8 @@ def telling_features(values: Floats, labels: NDArray[np.bool_], most: int) -> li
         values[rows[:: math.ceil(len(rows) / _ROWS_COMPARED)]]
         for rows in (np.flatnonzero(~labels), np.flatnonzero(labels))
     )
-    with np.errstate(all="ignore"):  # A feature that never moves gives NaN, which sorts last.
-        centre = normal.mean(axis=0)
-        straying = np.abs(anomalous - centre).mean(axis=0) / np.abs(normal - centre).mean(axis=0)
+    low, high = np.quantile(normal, [0.01, 0.99], axis=0, method="nearest")
+    straying = ((anomalous < low) | (anomalous > high)).mean(axis=0)
     return sorted(np.argsort(-straying, kind="stable")[:most].tolist())
 
 

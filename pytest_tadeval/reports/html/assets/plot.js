@@ -24,7 +24,9 @@ class Plot {
 
   setThreshold(height, alerting) {
     const place = (name) => this.node.data.findIndex((trace) => trace.name === name);
-    const rows = this.node.data[place("score")].x.filter((_, point) => alerting(point));
+    const { x, x0, dx, y } = this.node.data[place("score")];
+    const drawn = x ?? y.map((_, point) => x0 + point * dx);
+    const rows = drawn.filter((_, point) => alerting(point));
     const update = { x: [this.whole, rows], y: [[height, height], rows.map(() => 0)] };
     return Plotly.restyle(this.node, update, [place("threshold"), place("≥ threshold")]);
   }
