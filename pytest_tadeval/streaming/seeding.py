@@ -129,7 +129,7 @@ def _generators(part: object) -> list[object]:
 
 def _obstacle(part: object, name: str, arguments: dict[str, Any], lost: list[str]) -> str | None:
     """Say why constructing the part again would give something else, if it would."""
-    if lost:
+    if lost and not _defaults_restore(part, name, arguments):
         return f"it does not keep its argument {lost[0]!r}"
     try:
         changed = _changed(part, lambda seed: type(part)(**arguments, **{name: seed}))
@@ -164,23 +164,32 @@ def _changed(part: object, construct: Callable[[int], object]) -> list[str]:
     return changed
 
 
+def _defaults_restore(part: object, name: str, arguments: dict[str, Any]) -> bool:
+    """Whether the known arguments, the part's own seed and the defaults give this very part."""
+    own_seed = {name: getattr(part, name)} if hasattr(part, name) else {}
+    return _alike(lambda: part, lambda: type(part)(**arguments, **own_seed))
+
+
 def _seed_rests_in_attributes(part: object, name: str, arguments: dict[str, Any]) -> bool:
     """Whether seeding the attributes of a new instance leaves no trace of its first seed."""
-    import cloudpickle
-
     parameters = constructor_parameters(type(part)).values()
     required = [p.name for p in parameters if p.default is p.empty and p.name != name]
 
-    def reseeded(first_seed: int) -> bytes:
-        with seeded_globals(first_seed):
-            twin = type(part)(**{it: arguments[it] for it in required}, **{name: first_seed})
-            Seeder(0).visit_attributes(twin)
-            return bytes(cloudpickle.dumps(twin))
+    def reseeded(first_seed: int) -> object:
+        twin = type(part)(**{it: arguments[it] for it in required}, **{name: first_seed})
+        Seeder(0).visit_attributes(twin)
+        return twin
 
-    try:
-        return reseeded(1) == reseeded(2)
-    except Exception:
-        return False
+    return _alike(lambda: reseeded(1), lambda: reseeded(2))
+
+
+def _alike(first: Callable[[], object], second: Callable[[], object]) -> bool:
+    """Whether both can be made, and are then the same to the last bit."""
+    import cloudpickle
+
+    with seeded_globals(0), suppress(Exception):
+        return bool(cloudpickle.dumps(first()) == cloudpickle.dumps(second()))
+    return False
 
 
 def _draw_again(part: object) -> None:

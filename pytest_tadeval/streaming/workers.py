@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from types import ModuleType
 from typing import Any, TypeVar
 
-from pytest_tadeval.errors import DetectorError, InputError
+from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.streaming.generators import GENERATORS, GLOBALS, global_generator
 from pytest_tadeval.streaming.libraries import label
 from pytest_tadeval.streaming.scoring import Job, Scored, score
@@ -49,6 +49,9 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
     parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
     try:
         results = dict(_with_progress(parallel(calls), todo))
+    except TadError as error:
+        # joblib's frames say nothing. The worker's own traceback stays, as the cause.
+        raise error.with_traceback(None) from error.__cause__
     except BrokenExecutor as error:
         raise DetectorError(
             f"A worker process died while it ran {label(todo[0].recipe.source)}. The detector may "

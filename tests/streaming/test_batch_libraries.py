@@ -96,6 +96,11 @@ def test_own_alerts_are_those_of_predict_but_not_the_default(path, anomalous):
     )
 
 
+def test_own_alerts_need_a_model_that_decides():
+    with pytest.raises(InputError, match="KernelDensity raises no alerts of its own"):
+        evaluate(make("sklearn.neighbors.KernelDensity"), DATA, fit="all", threshold="own")
+
+
 def test_an_unknown_sign_is_never_guessed():
     class InHouse:
         def fit(self, X): ...

@@ -270,6 +270,17 @@ def test_a_detector_that_cannot_get_the_seed_is_an_error(required):
         evaluate(Hopeless(2), DATA)
 
 
+def test_lost_arguments_are_no_obstacle_if_their_defaults_give_the_same_detector():
+    class Scaled(Projection):
+        def __init__(self, scale=1, seed=0):
+            super().__init__(3, seed)
+            self.weights *= scale
+
+    assert same(evaluate(Scaled(), DATA, seed=7), evaluate(Scaled, DATA, seed=7))
+    with pytest.raises(DetectorError, match="does not keep its argument 'scale'"):
+        evaluate(Scaled(scale=2), DATA)
+
+
 class GlobalProjection(Projection):
     def __init__(self, width=3):
         self.width, self.weights, self.column = width, np.random.normal(size=width), 0
@@ -306,8 +317,8 @@ BOUNDS = {"feature_mins": [0.0] * 3, "feature_maxes": [1.0] * 3}
     ],
 )
 def test_a_pysad_instance_runs_as_if_it_were_constructed_with_the_seed(name, arguments):
-    pysad = pytest.importorskip("pysad", minversion="0.7" if name == "Inqmad" else "0.6")
-    cls, data = getattr(pytest.importorskip(f"{pysad.__name__}.models"), name), series(30, 3)
+    pytest.importorskip("pysad", minversion="0.7" if name in ("Inqmad", "KitNet") else "0.6")
+    cls, data = getattr(pytest.importorskip("pysad.models"), name), series(30, 3)
     run = evaluate(cls(**arguments), data, seed=7)
     assert same(run, evaluate(partial(cls, **arguments), data, seed=7))
     assert not same(run, *run.repeat([8]))

@@ -123,6 +123,7 @@ def test_an_error_in_a_worker_reads_as_it_does_with_one_job():
         with pytest.raises(DetectorError, match="failed on series80 with seed 0") as caught:
             evaluate_suite(fails_on_80, DATASETS, jobs=jobs)
         messages.append(str(caught.value))
+        assert not any("joblib" in str(entry.path) for entry in caught.traceback)
     assert messages[0] == messages[1]
     assert "test_workers.py" in messages[0]
 
