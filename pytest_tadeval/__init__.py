@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pytest_tadeval import metrics
     from pytest_tadeval.assertions import (
         assert_at_least,
+        assert_at_most,
         assert_beats_random,
         assert_contract,
         assert_detects,
@@ -57,6 +58,7 @@ __all__ = [
     "TopK",
     "Undefined",
     "assert_at_least",
+    "assert_at_most",
     "assert_beats_random",
     "assert_contract",
     "assert_detects",

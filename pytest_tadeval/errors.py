@@ -1,4 +1,4 @@
-"""The errors that users can cause. Each message names the cause and, where there is one, the fix."""
+"""The errors that users can cause. Each message names the cause, and the fix if there is one."""
 
 
 class TadError(Exception):

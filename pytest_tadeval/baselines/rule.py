@@ -133,8 +133,10 @@ def _by_test(estimates: list[Estimate], progress: float, terms: Terms) -> Outcom
         return outcome
     sign = 1 if outcome is Outcome.REGRESSED else -1
     strict = outcome is Outcome.REGRESSED and not terms.lenient
-    level = terms.level * progress if strict else terms.lenient_level
-    proved = any(sign * each.drop > each.error and each.p(sign) < level for each in estimates)
+    level, errors = (terms.level * progress, 1) if strict else (terms.lenient_level, 3)
+    proved = any(
+        sign * each.drop > errors * each.error and each.p(sign) < level for each in estimates
+    )
     return outcome if proved else Outcome.WITHIN_NOISE
 
 

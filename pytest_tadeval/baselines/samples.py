@@ -67,6 +67,11 @@ class Samples:
     def first(self) -> Sample:
         return self._samples[0]
 
+    @property
+    def seeds(self) -> int:
+        """How many seeds have been run. `count` also has the run that repeats the first."""
+        return len(self._samples)
+
     def take(self, seeds: int) -> dict[Row, Values]:
         """Each row's values for so many seeds."""
         samples = self.samples(seeds)

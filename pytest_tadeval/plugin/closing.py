@@ -1,23 +1,23 @@
 """The end of a session: store baselines, write reports, and settle the exit status."""
 
+from collections.abc import Iterator
+
 import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.result import Outcome, Result
 from pytest_tadeval.baselines.wording import count, printable
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.controller import Controller
-from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.parcel import Parcel
+from pytest_tadeval.plugin.storing import is_due, store_baselines
 from pytest_tadeval.reports import terminal
 from pytest_tadeval.reports.table import Detail, Table
 from pytest_tadeval.reports.writing import write_report
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
-_STALE_SHOWN = 10
 
 
 class Closing:
@@ -27,92 +27,61 @@ class Closing:
         self._config = session.config
         self._options = session.config.stash[OPTIONS]
         self._notes: list[str] = []
-        self._errors: list[str] = []
-        self._results: list[Result] = []
-        self._plots: list[str] = []
-        for nodeid, text in controller.parcels.items():
-            self._unpack(nodeid, msgspec.json.decode(text, type=Parcel))
+        decode = msgspec.json.Decoder(Parcel).decode
+        parcels = {nodeid: decode(text) for nodeid, text in controller.parcels.items()}
+        self._results = {nodeid: list(self._unpack(each)) for nodeid, each in parcels.items()}
+        self._plots = [plot for each in parcels.values() for plot in each.plots]
 
-    def _unpack(self, nodeid: str, parcel: Parcel) -> None:
-        self._plots += parcel.plots
+    def _unpack(self, parcel: Parcel) -> Iterator[Result]:
         for result in parcel.results:
-            if result.proposal and not parcel.sound and (result.accepted or self._is_due(result)):
+            if not parcel.sound and is_due(result, self._options):
                 self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
                 result = replace(result, accepted=False, proposal=None)
-            # Neither `except AssertionError` nor xfail turns a drop into a green run.
-            told = nodeid in self._controller.failed and result.outcome is not Outcome.REGRESSED
-            if result.failed and not told and self._session.exitstatus == pytest.ExitCode.OK:
-                self._errors.append(
-                    f"{result.test} did not fail, but its check is {result.outcome}."
-                )
-            self._results.append(result)
-
-    def _is_due(self, result: Result) -> bool:
-        return self._options.baseline and result.outcome is Outcome.NEW
+            yield result
 
     def close(self) -> None:
-        session = self._session
-        lost = session.testscollected - self._controller.finished
-        if lost > 0 and session.exitstatus == pytest.ExitCode.OK:
-            self._errors.append(f"{count(lost, 'test')} gave no result.")
-        if self._options.baseline and not any(each.outcome.guarded for each in self._results):
-            self._errors.append("--tad-baseline: no check ran, so nothing was guarded.")
+        session, options = self._session, self._options
+        results = [result for found in self._results.values() for result in found]
+        errors = self._errors = list(self._unnoticed()) if session.exitstatus == 0 else []
+        if options.baseline and not any(result.outcome.guarded for result in results):
+            errors.append("--tad-baseline: no check ran, so nothing was guarded.")
         if skipped := len(self._controller.missing_data):
             self._notes.append(f"{count(skipped, 'test')} skipped for missing data.")
-        self._store_baselines()
-        self._table = Table(self._results, self._plots, errors=self._errors)
-        for path in self._options.reports:
+        try:
+            if session.exitstatus not in _COMPLETE:
+                raise TadError("The run was cut short, so no baseline was changed.")
+            self._notes += store_baselines(self._config, results, self._controller.stale)
+        except TadError as error:
+            errors.append(str(error))
+            results = [replace(result, accepted=False) for result in results]
+
+        self._table = Table(results, self._plots, errors=[*errors, *self._other_failures()])
+        for path in options.reports:
             try:
                 write_report(self._table, path)
                 self._notes.append(f"Wrote {path}")
             except TadError as error:
-                self._errors.append(str(error))
-        if self._errors and session.exitstatus == pytest.ExitCode.OK:
+                errors.append(str(error))
+        if errors and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         self._config.hook.pytest_tad_results(config=self._config, results=self._table.results)
 
-    def _store_baselines(self) -> None:
-        records: dict[Key, Record] = {
-            result.key: result.proposal.record
-            for result in self._results
-            if result.key and result.proposal and (result.accepted or self._is_due(result))
-        }
-        stale = [Key(*key) for key in sorted(self._controller.stale)]
-        # A check without a baseline may be a renamed test, whose old entry is all that guards it.
-        renamed = any(each.failed and each.outcome is Outcome.NEW for each in self._results)
-        pruned = stale if self._options.prune and not renamed else []
-        if records or pruned:
-            try:
-                if self._session.exitstatus not in _COMPLETE:
-                    raise TadError("The run was cut short, so no baseline was changed.")
-                self._config.stash[INVENTORY].store.apply({**dict.fromkeys(pruned), **records})
-            except TadError as error:
-                self._errors.append(str(error))
-                self._results = [replace(result, accepted=False) for result in self._results]
-                return
-        if records:
-            files = count(len({key.file for key in records}), "file")
-            self._notes.append(
-                f"Recorded {count(len(records), 'baseline')} in {files}: review and commit."
-            )
-        elif self._options.update:
-            self._notes.append("No baseline changed.")
-        self._list_stale(stale, bool(pruned))
+    def _unnoticed(self) -> Iterator[str]:
+        """Why a session in which pytest saw no failure fails all the same."""
+        for nodeid, results in self._results.items():
+            # xfail may excuse a check that cannot be made. Only an update accepts a drop.
+            excused = nodeid in self._controller.expected_to_fail
+            for result in results:
+                if result.failed and (result.outcome is Outcome.REGRESSED or not excused):
+                    yield f"{result.test} did not fail, but its check is {result.outcome}."
+        if (lost := self._session.testscollected - self._controller.finished) > 0:
+            yield f"{count(lost, 'test')} gave no result."
 
-    def _list_stale(self, stale: list[Key], pruned: bool) -> None:
-        amount = count(len(stale), "stale baseline")
-        if pruned:
-            self._notes.append(f"Deleted {amount}:")
-        elif stale and self._options.prune:
-            self._notes.append(f"Kept {amount} until every check has its own; add --tad-update:")
-        elif stale:
-            self._notes.append(f"{amount}, which --tad-prune deletes:")
-        elif self._options.prune:
-            self._notes.append("No baseline is provably stale.")
-        shown = stale if pruned or self._config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
-        self._notes += [f"  {key.module}::{key.test} ({key.check})" for key in shown]
-        if len(shown) < len(stale):
-            self._notes.append(f"  and {len(stale) - len(shown):,} more; -v lists all")
+    def _other_failures(self) -> Iterator[str]:
+        """A report must not look green when a test failed before it reached its check."""
+        failed = self._controller.failed
+        if others := sum(not any(r.failed for r in self._results.get(each, ())) for each in failed):
+            yield f"{count(others, 'test')} failed, though not on a score."
 
     def show(self, reporter: pytest.TerminalReporter) -> None:
         detail = Detail(min(max(self._config.get_verbosity() + self._options.table, 0), 2))

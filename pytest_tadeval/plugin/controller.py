@@ -22,6 +22,7 @@ class Controller:
         self.config = config
         self.parcels: dict[str, str] = {}
         self.failed: set[str] = set()
+        self.expected_to_fail: set[str] = set()
         self.missing_data: set[str] = set()
         self.stale: set[tuple[str, str, str]] = set()
         self.finished = 0
@@ -38,8 +39,10 @@ class Controller:
         if report.when == "setup":  # a rerun starts afresh
             self.parcels.pop(report.nodeid, None)
             self.failed.discard(report.nodeid)
-        if report.failed or hasattr(report, "wasxfail"):
+        if report.failed:
             self.failed.add(report.nodeid)
+        if report.skipped and hasattr(report, "wasxfail"):
+            self.expected_to_fail.add(report.nodeid)
         if report.skipped and MISSING_DATA in str(report.longrepr):
             self.missing_data.add(report.nodeid)
         if hasattr(report, PARCEL):

@@ -39,8 +39,13 @@ def render(table: Table, detail: Detail, width: int = 80) -> list[Line]:
 def _scores(table: Table, detail: Detail, width: int) -> list[Line]:
     # Headings span the columns, so the scores are aligned first and the headings slipped in.
     parts: list[Line | Score] = []
+    # Module paths take room, and are shown only if two modules have tests of one name.
+    tests = {result.test for result in table.results}
+    brief = len({test.partition("::")[2] for test in tests}) == len(tests)
     for result, scores in table.shown(detail):
-        parts += _heading(result, width)
+        parts += _heading(
+            result, title(result).split("::", 1)[-1] if brief else title(result), width
+        )
         dataset = "" if is_suite(result) else next(iter(result.inputs), "")
         for score in scores:
             if score.dataset != dataset:
@@ -71,13 +76,12 @@ def _scores(table: Table, detail: Detail, width: int) -> list[Line]:
     return [*lines, ("", {})]
 
 
-def _heading(result: Result, width: int) -> list[Line]:
+def _heading(result: Result, name: str, width: int) -> list[Line]:
     facts = [count(len(result.inputs), "dataset")] if is_suite(result) else []
     if result.runs:
         facts.append(f"{count(result.runs, 'run')}, {result.seconds:.2f} s")
     cost = ", ".join(facts)
-    name, room = printable(title(result)), width - len(cost) - 2
-    name = name if len(name) <= room else _shortened(name.split("::", 1)[-1], room)
+    name = _shortened(printable(name), width - len(cost) - 3)
     lines = [(f"{name} {cost:>{width - len(name) - 2}}".rstrip(), {"bold": True})]
     notes = [*result.causes] if result.outcome is Outcome.NOT_COMPARABLE else []
     if result.seeding == "unrepeatable" or (result.seeding in _SEEDING and result.outcome.moved):
@@ -136,5 +140,6 @@ def _block(columns: list[list[str]]) -> list[Line]:
 
 
 def _shortened(text: str, width: int) -> str:
-    """The end of a name tells it from its neighbours, so the start goes."""
-    return text if len(text) <= width else "..." + text[len(text) - max(width - 3, 1) :]
+    """Both ends of a name tell it from its neighbours, so the middle goes."""
+    half = max((width - 3) // 2, 1)
+    return text if len(text) <= width else f"{text[:half]}...{text[-half:]}"

@@ -167,6 +167,12 @@ class Run:
             events["last_time"] = self.timestamps[self.event_columns["stop"] - 1]
         return events
 
+    def plot(self, *, points: int = 20_000) -> Any:
+        """A plotly figure of values, scores, events and alerts, thinned to about `points`."""
+        from pytest_tadeval.streaming.figure import figure
+
+        return figure(self, points=points)
+
     @cached_property
     def constant(self) -> bool:
         return bool(self.scores.min() == self.scores.max())

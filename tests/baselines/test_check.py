@@ -21,9 +21,12 @@ def trees(seed, height=4):
     return anomaly.HalfSpaceTrees(4, height, window_size=100, seed=seed)
 
 
+NEVER_RESET = np.random.default_rng(0)
+
+
 class Unseeded(anomaly.GaussianScorer):
     def score_one(self, x, y):
-        return super().score_one(x, y) + np.random.default_rng().normal(0, 0.001)
+        return super().score_one(x, y) + NEVER_RESET.normal(0, 0.001)
 
 
 def checked(old, new, metrics=None, limits=Limits()):  # noqa: B008

@@ -295,3 +295,10 @@ def test_a_missed_event_of_nyc_taxi_is_named_first_by_its_dates(project, mirror)
         ["E*of the 5 events got worse:", "E*2014-12-23 11:30 to 2014-12-27 18:30: missed now*"],
         consecutive=True,
     )
+
+
+def test_xfail_excuses_constant_scores_and_tests_of_other_things(project):
+    project.write("@pytest.mark.xfail" + GUARD, "@pytest.mark.xfail\ndef test_other(): 1 / 0")
+    result = project.run(fault="constant")
+    result.assert_outcomes(xfailed=2)
+    assert result.ret == 0

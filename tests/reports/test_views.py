@@ -208,3 +208,11 @@ def test_runs_without_a_check_reach_every_report(project):
     assert run.ret == 0
     for name in ("r.md", "r.CSV"):
         assert (project.path / "out" / name).read_text(encoding="utf-8").count("not checked") == 6
+
+
+@pytest.mark.parametrize("source", ["raise ImportError", "def test_it(): assert False"])
+def test_a_report_is_not_green_when_a_test_never_reached_its_check(project, source):
+    project.record(GUARD)
+    project.write(source, name="test_other")
+    assert project.run("--tad-report=r.md").ret != 0
+    assert "❌" in (project.path / "r.md").read_text(encoding="utf-8")

@@ -59,9 +59,9 @@ def _drops(samples: Samples, stored: Record | None) -> dict[str, float]:
     drops = {name: 0.0 for name, run in samples.runs.items() if run.ordered}
     levels: dict[str, list[float]] = {name: [] for name in drops}
     # Only seeds that have been run already: a report must not run the detector.
-    seeds = max((len(samples.events(name, samples.count)) for name in drops), default=1)
+    seeds = samples.seeds
     before = stored.rows if stored else {}
-    for (name, metric), values in samples.take(max(seeds, 1)).items():
+    for (name, metric), values in samples.take(seeds).items():
         if name not in drops:
             continue
         scale = samples.scales[metric]
@@ -79,7 +79,7 @@ def _drops(samples: Samples, stored: Record | None) -> dict[str, float]:
 
 def _drawing(samples: Samples, stored: Record | None, name: str, points: int) -> dict[str, Any]:
     run = samples.runs[name]
-    tables = samples.events(name, samples.count)
+    tables = samples.events(name, samples.seeds)
     now = average_events(tables)
     if now is None:
         return {"figure": lay_out(Sketch(run, points))}

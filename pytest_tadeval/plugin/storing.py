@@ -1,0 +1,57 @@
+"""The one place where a session changes baseline files."""
+
+from collections.abc import Iterable, Sequence
+
+import pytest
+
+from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.result import Outcome, Result
+from pytest_tadeval.baselines.wording import count
+from pytest_tadeval.plugin.inventory import INVENTORY
+from pytest_tadeval.plugin.options import OPTIONS, Options
+
+_STALE_SHOWN = 10
+
+
+def is_due(result: Result, options: Options) -> bool:
+    """Whether this session stores the result's proposal, and does not just report it."""
+    missing = options.baseline and result.outcome is Outcome.NEW
+    return result.proposal is not None and (result.accepted or missing)
+
+
+def store_baselines(
+    config: pytest.Config, results: Sequence[Result], unused: Iterable[tuple[str, str, str]]
+) -> list[str]:
+    """Record what is due, prune if asked to, and return lines that say what was done."""
+    options = config.stash[OPTIONS]
+    records = {
+        result.key: result.proposal.record
+        for result in results
+        if result.key and result.proposal and is_due(result, options)
+    }
+    stale = [Key(*key) for key in sorted(unused)]
+    # A check without a baseline may be a renamed test, whose old entry is all that guards it.
+    renamed = any(result.failed and result.outcome is Outcome.NEW for result in results)
+    pruned = stale if options.prune and not renamed else []
+    config.stash[INVENTORY].store.apply({**dict.fromkeys(pruned), **records})
+
+    notes = []
+    if records:
+        files = count(len({key.file for key in records}), "file")
+        notes.append(f"Recorded {count(len(records), 'baseline')} in {files}: review and commit.")
+    elif options.update:
+        notes.append("No baseline changed.")
+    amount = count(len(stale), "stale baseline")
+    if pruned:
+        notes.append(f"Deleted {amount}:")
+    elif stale and options.prune:
+        notes.append(f"Kept {amount} until every check has its own; add --tad-update:")
+    elif stale:
+        notes.append(f"{amount}, which --tad-prune deletes:")
+    elif options.prune:
+        notes.append("No baseline is provably stale.")
+    shown = stale if pruned or config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
+    notes += [f"  {key.module}::{key.test} ({key.check})" for key in shown]
+    if len(shown) < len(stale):
+        notes.append(f"  and {len(stale) - len(shown):,} more; -v lists all")
+    return notes

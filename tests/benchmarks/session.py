@@ -1,0 +1,180 @@
+"""Whole pytest processes and commands, timed as a user meets them.
+
+python -m tests.benchmarks.session [start] [nab] [jobs] [checks]
+The nab part needs TADEVAL_MIRROR and tsadmetrics.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+from tests.benchmarks.timing import fastest
+
+PYTEST = ["-m", "pytest", "-q", "-p", "no:cacheprovider"]
+OURS = [*PYTEST, "-p", "tadeval"]
+ENVIRONMENT = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
+
+
+def python(*args):
+    done = subprocess.run([sys.executable, *args], env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def seconds(*args, least=3):
+    return fastest(lambda: python(*args), budget=0, least=least, clock=time.perf_counter)
+
+
+def start():
+    Path("test_plain.py").write_text("def test(): pass")
+    logs = [
+        python("-X", "importtime", "-c", "import pytest, pytest_tadeval.plugin") for _ in range(9)
+    ]
+    own = min(int(re.findall(r"(\d+) \| pytest_tadeval.plugin$", log, re.M)[0]) for log in logs)
+    print(f"the plugin's import: {own / 1000:.1f} ms (target: at most 5)")
+    without, with_it = seconds(*PYTEST, least=9), seconds(*OURS, least=9)
+    print(f"a pytest run that does not use it: {with_it / without:.2f} times as long")
+
+
+LOOP = """
+import os
+from river import anomaly
+
+def loop(values):
+    model, scores = anomaly.GaussianScorer(), []
+    for value in values:
+        scores.append(model.score_one(None, value))
+        model.learn_one(None, value)
+    return scores
+"""
+BARE = f"""{LOOP}
+import numpy as np
+
+def test():
+    for values in np.load("series.npz").values():
+        assert loop(values.tolist())
+"""
+BY_HAND = f"""{LOOP}
+import json, math, pathlib
+import numpy as np, pandas as pd
+from sklearn.metrics import roc_auc_score
+from tsadmetrics.metrics.Registry import Registry
+
+def test():
+    nab, found = pathlib.Path(os.environ["TADEVAL_MIRROR"], "nab"), {{}}
+    for name, windows in json.loads((nab / "labels/combined_windows.json").read_text()).items():
+        frame = pd.read_csv(nab / "data" / name, parse_dates=["timestamp"])
+        labels = np.zeros(len(frame), int)
+        for first, last in windows:
+            labels[frame.timestamp.between(first, last)] = 1
+        values = ((frame.value - frame.value.min()) / (np.ptp(frame.value) or 1)).tolist()
+        labels, scores = labels[256:], np.array(loop(values))[256:]
+        if labels.any():
+            order, f1 = np.argsort(-scores), []
+            for share in (0.1, 0.2, 0.5, 1):
+                alerts = np.zeros(len(labels), int)
+                alerts[order[: math.ceil(share * labels.sum())]] = 1
+                f1.append(Registry.get_metric("aff_f").compute(labels, alerts))
+            found[name] = [roc_auc_score(labels, scores), np.mean(f1)]
+    stored = pathlib.Path("by_hand.json")
+    if not stored.exists():
+        stored.write_text(json.dumps(found))
+    for name, values in json.loads(stored.read_text()).items():
+        assert all(now > was - 0.01 for now, was in zip(found[name], values))
+"""
+GUARD = """
+from river import anomaly
+
+def test(tad_suite, tad_baseline):
+    tad_baseline.check(tad_suite(anomaly.GaussianScorer(), "nab"))
+"""
+
+
+def nab():
+    import numpy as np
+
+    from pytest_tadeval import dataset_names, load_dataset
+
+    series = [load_dataset(name).X[:, 0] for name in dataset_names("nab")]
+    np.savez("series.npz", *((each - each.min()) / (np.ptp(each) or 1) for each in series))
+    for name, source in {"bare": BARE, "hand": BY_HAND, "guard": GUARD}.items():
+        Path(f"test_{name}.py").write_text(source)
+    python(*OURS, "test_guard.py", "--tad-update")
+    bare = seconds(*PYTEST, "test_bare.py", least=7)
+    hand = seconds(*PYTEST, "test_hand.py", least=7) - bare
+    ours = seconds(*OURS, "test_guard.py", "--tad-baseline", least=7) - bare
+    print(
+        f"guarding all of NAB, beyond the bare loop's {bare:.2f} s: {ours:.2f} s against "
+        f"{hand:.2f} s by hand, a ratio of {ours / hand:.2f} (target: at most 0.33)"
+    )
+
+
+def jobs():
+    Path("test_slow.py").write_text(
+        "from river import anomaly\n"
+        "def test(tad_suite, tad_baseline):\n"
+        "    tad_baseline.check(tad_suite(anomaly.HalfSpaceTrees(50), 'synthetic'), seeds=20)"
+    )
+    times = []
+    for count in (1, 2):
+        shutil.rmtree("tad_baselines", ignore_errors=True)
+        times.append(seconds(*OURS, "--tad-update", f"--tad-jobs={count}", least=1))
+    print(
+        f"recording a suite that takes {times[0]:.0f} s: two jobs are {times[0] / times[1]:.2f} "
+        "times as fast as one (target: at least 1.7)"
+    )
+
+
+MANY = """
+import pytest
+from river import anomaly
+
+@pytest.mark.parametrize("n", range({count}))
+def test(n, tad_run, tad_baseline):
+    tad_baseline.check(tad_run(anomaly.GaussianScorer(grace_period=9 + n % 90), "synthetic/spikes"))
+"""
+# Two whole runs differ by more than reporting costs, so the reporting is timed from inside.
+STOPWATCH = """
+import time, pytest
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_sessionfinish():
+    start = time.perf_counter()
+    yield
+    print(f"closing took {time.perf_counter() - start}")
+"""
+
+
+def checks():
+    Path("conftest.py").write_text(STOPWATCH)
+    reports = [f"--tad-report=scores.{suffix}" for suffix in ("md", "csv", "json")]
+    for count in (1000, 5000):
+        shutil.rmtree("tad_baselines", ignore_errors=True)
+        Path("test_many.py").write_text(MANY.format(count=count))
+        record = seconds(*OURS, "--tad-update", "--tad-report=new.json", least=1)
+        began = time.perf_counter()
+        output = python(*OURS, "--tad-baseline", "-vv", *reports)
+        whole = time.perf_counter() - began
+        closing = float(re.findall(r"closing took (\S+)", output)[0])
+        shutil.rmtree("old", ignore_errors=True)
+        shutil.move("tad_baselines", "old")
+        accept = seconds("-m", "pytest_tadeval", "accept", "new.json", least=1)
+        diff = seconds("-m", "pytest_tadeval", "diff", "old", "tad_baselines", least=1)
+        each = {"record": record, "check": whole, "accept": accept, "diff": diff}
+        print(
+            f"{count:,} checks: reporting adds {closing / (whole - closing):.1%} "
+            "(target: under 10%); "
+            + ", ".join(f"{name} {1000 * took / count:.1f} ms" for name, took in each.items())
+            + " a check"
+        )
+
+
+for part in sys.argv[1:] or ["start", "nab", "jobs", "checks"]:
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        {"start": start, "nab": nab, "jobs": jobs, "checks": checks}[part]()
