@@ -19,6 +19,13 @@ def _no_real_hosts(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TADEVAL_DATA_DIR", str(tmp_path_factory.getbasetemp() / "data-cache"))
 
 
+@pytest.fixture(autouse=True)
+def _prompt_bars_on_stderr(monkeypatch):
+    monkeypatch.setattr("pytest_tadeval.progress.terminal", None)
+    monkeypatch.setattr("pytest_tadeval.progress.DELAY_SECONDS", 0)
+    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)
+
+
 @pytest.fixture
 def mirror(monkeypatch):
     """The folder of real benchmark files, which the product now reads from."""

@@ -15,7 +15,9 @@ def blocks(page, language="python"):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 def test_a_pages_code_records_and_then_passes(page, project, request):
     conftest = [block for block in blocks(page) if block.startswith("# conftest.py")]
     source = "\n\n".join(block for block in blocks(page) if block not in conftest)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import NormalDist
 
 import numpy as np
@@ -12,7 +13,7 @@ from pytest_tadeval.baselines.significance import Estimate, Floats, paired, spre
 
 Values = Sequence[float | None]
 
-LEVEL = 8e-5
+LEVEL = 7e-5
 """A check's significance level at its last look. An earlier one gets its share of the seeds."""
 
 _LOOKS = (3, 4, 5, 7, 10, 14, 20, 28, 40)
@@ -21,10 +22,13 @@ _FEWEST_STORED = 20
 _AIM = 2
 # Standard errors between a drop that is reliably caught and no drop, for sizing a baseline.
 _CLEARANCE = 4.5
-# A check stops once the drop plus _DOUBT errors is below the aim, or below _REACH errors of its
-# last look. Both were set on the benchmark's tuning cases.
-_DOUBT = 1.2
+# The rest were set on the benchmark's tuning cases. A check stops once the drop plus _DOUBT errors
+# is below the aim, or below _REACH errors of its last look.
+_DOUBT = 1.6
 _REACH = 3.5
+# A drop of _FAR errors of the stored seeds is tested at _FAR_ALLOWANCE times the level.
+_FAR = 14
+_FAR_ALLOWANCE = 50
 _RELIABLY = NormalDist().inv_cdf(0.9)
 
 
@@ -44,10 +48,6 @@ class Terms:
     def exceeded_by(self, drop: float) -> bool:
         # In floats 0.62 - 0.61 > 0.01, and rounding moves either value by half a step.
         return drop > self.tolerance + 1.5 * self.step
-
-    @property
-    def lenient_level(self) -> float:
-        return min(0.02, 1000 * self.level)
 
 
 @dataclass(frozen=True)
@@ -111,33 +111,48 @@ def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
             Outcome.REGRESSED if lost else Outcome.UNDEFINED, lost, baseline, None, *sight
         )
 
-    pairs = np.array([pair for pair in zip(stored, now, strict=False) if None not in pair])
     sign = 1 if terms.higher_is_better else -1
+    pairs = np.array([pair for pair in zip(stored, now, strict=False) if None not in pair])
     estimates = [paired(sign * pairs)] if len(pairs) else []
     estimates.append(unpaired(sign * before, sign * after))
     if _too_few(len(before), terms):
-        outcome = _by_tolerance(estimates[0].drop, terms) if last else Outcome.WITHIN_NOISE
-        settled = last
+        best, settled = estimates[0], last
+        outcome = _by_tolerance(best.drop, terms) if last else Outcome.WITHIN_NOISE
     else:
-        estimates.sort(key=lambda estimate: estimate.error)
-        outcome = _by_test(estimates, len(now) / terms.most_seeds, terms)
-        settled = _is_hopeless(estimates[0], spread, len(before), terms)
-    best = estimates[0]
+        best = min(estimates, key=lambda estimate: estimate.error)
+        if 0 < len(changed := _changed(stored, now, terms.step)) < len(after):
+            estimates.append(unpaired(sign * before, sign * changed))
+        far = best.drop > _FAR * spread * math.sqrt(1 / len(before) + 1 / len(after))
+        level = terms.level * (_FAR_ALLOWANCE if far else len(now) / terms.most_seeds)
+        outcome = _by_tolerance(best.drop, terms)
+        if not any(_proves(outcome, estimate, level, terms) for estimate in estimates):
+            outcome = Outcome.WITHIN_NOISE
+        settled = _is_hopeless(best, spread, len(before), terms)
     return Evidence(outcome, settled, sign * best.baseline, sign * best.now, *sight)
 
 
-def _by_test(estimates: list[Estimate], progress: float, terms: Terms) -> Outcome:
-    """The first estimate, which is the sharpest, gives the size. Any may give the proof."""
-    outcome = _by_tolerance(estimates[0].drop, terms)
-    if outcome is Outcome.WITHIN_NOISE:
-        return outcome
-    sign = 1 if outcome is Outcome.REGRESSED else -1
-    strict = outcome is Outcome.REGRESSED and not terms.lenient
-    level, errors = (terms.level * progress, 1) if strict else (terms.lenient_level, 3)
-    proved = any(
-        sign * each.drop > errors * each.error and each.p(sign) < level for each in estimates
+def _changed(stored: Values, now: Values, step: float) -> Floats:
+    """The new values, less those that show an intact stream and so say nothing about noise.
+
+    That is a value that its seed gave before and no other seed did.
+    """
+    return _defined(
+        [
+            value
+            for was, value in zip_longest(stored[: len(now)], now)
+            if not same([was], [value], step) or stored.count(was) > 1
+        ]
     )
-    return outcome if proved else Outcome.WITHIN_NOISE
+
+
+def _proves(outcome: Outcome, estimate: Estimate, level: float, terms: Terms) -> bool:
+    sign = -1 if outcome is Outcome.IMPROVED else 1
+    change = sign * estimate.drop
+    if outcome is Outcome.WITHIN_NOISE or change <= estimate.error:
+        return False
+    if (terms.lenient or outcome is Outcome.IMPROVED) and change > 3 * estimate.error:
+        level = max(level, min(0.02, 1000 * terms.level))
+    return estimate.p(sign) < level
 
 
 def _by_tolerance(drop: float, terms: Terms) -> Outcome:

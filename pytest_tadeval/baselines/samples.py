@@ -13,7 +13,9 @@ import numpy as np
 
 from pytest_tadeval.baselines.events import EventTable, measure_events
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Row, Scale, Values
+from pytest_tadeval.baselines.wording import printable
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, Run, Suite, metric
 
 Subject = Run | Suite
@@ -112,7 +114,8 @@ class Samples:
     def _repeat(self, offsets: Sequence[int]) -> Iterator[Subject]:
         if offsets:
             seeds = [self.subject.seed + offset for offset in offsets]
-            for subject in self.subject.repeat(seeds, jobs=self._jobs):
+            repeats: Iterator[Subject] = self.subject.repeat(seeds, jobs=self._jobs)
+            for subject in counted(repeats, printable(self.subject.name), len(seeds), "seed"):
                 self.count += 1
                 self.seconds += subject.seconds
                 yield subject

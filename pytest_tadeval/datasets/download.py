@@ -1,7 +1,6 @@
 """One file from one address, with a time-out, retries and a checksum."""
 
 import logging
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +9,8 @@ from typing import Any
 
 import pooch
 import requests
-from tqdm import tqdm
 
+from pytest_tadeval import progress
 from pytest_tadeval.datasets.settings import Address
 from pytest_tadeval.datasets.sources import Source
 
@@ -56,14 +55,13 @@ def _progress(source: Source) -> Iterator[Any]:
     logger = pooch.get_logger()
     level = logger.level
     logger.setLevel(logging.WARNING)
+    bar = progress.bar(source.path, 1, "B")
     try:
-        if sys.stderr and sys.stderr.isatty():
-            with tqdm(desc=source.path, total=1, unit="B", unit_scale=True, leave=False) as bar:
-                yield bar
-        else:
-            yield False
+        yield bar
     finally:
         logger.setLevel(level)
+        if bar is not None:
+            bar.close()
 
 
 def _status(error: Exception) -> int | None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 import pytest
 
+from pytest_tadeval import progress
 from pytest_tadeval.plugin import extensions, hookspecs, options
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.fixtures import (
@@ -43,12 +46,16 @@ def pytest_configure(config: pytest.Config) -> None:
         "through the tad_dataset fixture.",
     )
     chosen = config.stash[options.OPTIONS] = options.Options(config)
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
     if chosen.offline:
-        environment = pytest.MonkeyPatch()
-        environment.setenv("TADEVAL_OFFLINE", "1")
-        config.add_cleanup(environment.undo)
+        patch.setenv("TADEVAL_OFFLINE", "1")
     extensions.collect(config)
     inventory = config.stash[INVENTORY] = Inventory(config)
     config.pluginmanager.register(inventory, "tadeval-inventory")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config), "tadeval-controller")
+        if os.isatty(2):  # capture is suspended now, and will hide the terminal during tests
+            terminal = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2))
+            config.add_cleanup(terminal.close)
+            patch.setattr(progress, "terminal", terminal)

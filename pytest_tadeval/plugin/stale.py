@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import tokenize
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -65,7 +65,7 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Key, Path | None, str]]:
     modules = {(path.parent, path.stem): path for path, _ in inventory.children}
     names = {place: set(children) for place, children in inventory.children.items()}
     functions = {place: set(map(_function, children)) for place, children in names.items()}
-    defined = cache(_defined_names)
+    mentioned = cache(_mentioned_names)
 
     def absence(module: Path, test: str) -> str:
         path = _function(test).split("::")
@@ -75,7 +75,7 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Key, Path | None, str]]:
                 return ""
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
-                return "" if name in defined(module) else "test"
+                return "" if name in mentioned(module) else "test"
         return "" if name + test[len(_function(test)) :] in names[place] else "parameters"
 
     for folder in sorted(inventory.folders):
@@ -99,6 +99,8 @@ def _function(test: str) -> str:
     return test.partition("[")[0]
 
 
-def _defined_names(module: Path) -> set[str]:
-    source = module.read_text(encoding="utf-8", errors="replace")
-    return set(re.findall(r"\b(?:def|class)\s+(\w+)", source))
+def _mentioned_names(module: Path) -> set[str]:
+    """Every name in the module's code, whether or not that code ran."""
+    with module.open("rb") as source:
+        tokens = tokenize.tokenize(source.readline)
+        return {token.string for token in tokens if token.type == tokenize.NAME}

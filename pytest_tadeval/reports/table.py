@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import filterfalse
 from statistics import fmean
 
 from pytest_tadeval.baselines.result import CONSTANT, Outcome, Result, Score
 from pytest_tadeval.baselines.wording import count
 
-# Past this many results, the ordinary table gives means in place of those that did not move.
+# Past this many results, the ordinary table gives means in place of the new and the unmoved ones.
 FOLD_ABOVE = 60
 
 
@@ -47,27 +48,34 @@ class Table:
         return text + (f"; {unchecked:,} more without a check" if unchecked else "")
 
     def shown(self, detail: Detail) -> Iterator[tuple[Result, list[Score]]]:
-        """The results worth a place at this level of detail, each with its scores worth one."""
-        for result in self.results:
-            if detail is Detail.ALL:
-                yield result, in_order(result.scores)
-            elif result.outcome.moved or (detail is Detail.NORMAL and not self._is_folded(result)):
-                yield (
-                    result,
-                    in_order([each for each in result.scores if _stands_out(result, each)]),
-                )
+        """The results worth their own place at this detail, each with its scores worth one."""
+        for result in self._split(detail)[0]:
+            scores = [
+                each for each in result.scores if detail is Detail.ALL or _stands_out(result, each)
+            ]
+            yield result, in_order(scores)
 
     def folded(self, detail: Detail) -> Iterator[tuple[str, list[Score]]]:
-        """For each test function, the means over the results that `shown` leaves out."""
+        """For each test function, the means over the results that are too many to list."""
         groups: dict[str, list[Result]] = {}
-        for result in self.results if detail is Detail.NORMAL else ():
-            if self._is_folded(result):
-                groups.setdefault(result.test.partition("[")[0], []).append(result)
+        for result in self._split(detail)[1]:
+            groups.setdefault(result.test.partition("[")[0], []).append(result)
         for function, results in groups.items():
             yield f"{function}: mean of {len(results):,}", list(_means(results))
 
-    def _is_folded(self, result: Result) -> bool:
-        return len(self.results) > FOLD_ABOVE and not result.outcome.moved and not is_suite(result)
+    def _split(self, detail: Detail) -> tuple[list[Result], list[Result]]:
+        wanted = [
+            result
+            for result in self.results
+            if detail is not Detail.MOVED or result.outcome.moved or result.accepted
+        ]
+        if detail is Detail.ALL or len(wanted) <= FOLD_ABOVE:
+            return wanted, []
+        return list(filterfalse(_is_routine, wanted)), list(filter(_is_routine, wanted))
+
+
+def _is_routine(result: Result) -> bool:
+    return (result.outcome is Outcome.NEW or not result.outcome.moved) and not is_suite(result)
 
 
 def is_suite(result: Result) -> bool:

@@ -80,7 +80,7 @@ def _heading(result: Result, name: str, width: int) -> list[Line]:
     facts = [count(len(result.inputs), "dataset")] if is_suite(result) else []
     if result.runs:
         facts.append(f"{count(result.runs, 'run')}, {result.seconds:.2f} s")
-    cost = ", ".join(facts)
+    cost = ", ".join(["accepted"] * result.accepted + facts)
     name = _shortened(printable(name), width - len(cost) - 3)
     lines = [(f"{name} {cost:>{width - len(name) - 2}}".rstrip(), {"bold": True})]
     notes = [*result.causes] if result.outcome is Outcome.NOT_COMPARABLE else []

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from pytest_tadeval.errors import DetectorError, InputError, TadError
+from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming.generators import GENERATORS, GLOBALS, global_generator
 from pytest_tadeval.streaming.libraries import label
 from pytest_tadeval.streaming.scoring import Job, Scored, score
@@ -65,12 +66,7 @@ def _work(index: int, parcel: _Parcel) -> tuple[int, Scored]:
 
 
 def _with_progress(results: Iterable[Item], todo: Sequence[Job]) -> Iterator[Item]:
-    if len(todo) == 1 or not (sys.stderr and sys.stderr.isatty()):
-        return iter(results)
-    from tqdm import tqdm
-
-    name = label(todo[0].recipe.source)
-    return iter(tqdm(results, desc=name, total=len(todo), unit="run", leave=False))
+    return counted(results, label(todo[0].recipe.source), len(todo), "run")
 
 
 class _Parcel:

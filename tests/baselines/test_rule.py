@@ -145,3 +145,20 @@ def test_more_seeds_are_stored_where_the_spread_is_larger():
     counts = [rule.seeds_to_store(list(spread * noise), 0.01) for spread in (0, 0.001, 0.02, 0.03)]
     assert counts[0] == counts[1] == 20 < counts[2] < counts[3]
     assert math.isfinite(rule.seeds_to_store(list(noise), 0))
+
+
+def test_a_few_wrecked_seeds_among_intact_ones_are_a_drop():
+    stored = np.random.RandomState(0).normal(0.8, 0.07, 64)
+    now = np.where(np.arange(64) % 8 == 0, 0.5, stored)
+    assert verdict(stored, now).outcome is Outcome.REGRESSED
+
+
+@given(st.integers(0, 10_000), st.floats(0, 0.2), st.booleans())
+def test_leniency_never_takes_a_regression_back(seed, drop, paired):
+    stored, noise = np.random.RandomState(seed).standard_t(2, (2, 20)) * 0.02
+    now = (paired * stored + noise - drop)[: 3 + seed % 17]
+    strict, lenient = (
+        rule.weigh(list(stored), list(now), rule.Terms(0.01, rule.LEVEL, 1e-6, 20, lenient=each))
+        for each in (False, True)
+    )
+    assert lenient.outcome.urgency <= strict.outcome.urgency

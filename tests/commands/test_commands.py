@@ -131,7 +131,7 @@ def test_diff_shows_what_an_update_accepted_between_revisions(project, git, comm
     assert status == 1
     pytest.LineMatcher(said.splitlines()).fnmatch_lines(
         [
-            "test_it::test_guard (synthetic/spikes)",
+            "test_guard (synthetic/spikes)",
             "  auroc * -0.* REGRESSED",
             "*stopped guarding*",
             "Deleted: test_it::test_gone (synthetic/spikes)",

@@ -200,7 +200,6 @@ def test_a_terminal_gets_a_progress_bar(host, monkeypatch):
         def isatty(self):
             return True
 
-    monkeypatch.setattr(download.tqdm, "monitor_interval", 0)
     monkeypatch.setattr(sys, "stderr", Terminal())
     locate(host.offer(PATH, CONTENT))
     assert f"{PATH}:" in sys.stderr.getvalue()

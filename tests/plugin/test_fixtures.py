@@ -1,5 +1,9 @@
 """The marker, the catalog, and the hooks."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from pytest_tadeval.datasets import COLLECTIONS, built_in_names
@@ -107,3 +111,16 @@ def test_a_run_that_uses_no_fixture_imports_nothing_heavy(project):
     result = project.run(subprocess=True)
     result.stdout.fnmatch_lines(["*1 passed*", "imported: [[][]]"])
     assert "tadeval scores" not in result.stdout.str()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_a_terminal_sees_progress_through_pytests_capture(project):
+    project.pytester.makeconftest("from pytest_tadeval import progress\nprogress.DELAY_SECONDS = 0")
+    project.write(GUARD.replace("gaussian", "trees").replace("))", "), seeds=4)"))
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "pytest", "-p", "tadeval", "--tad-update"]
+    pytest.importorskip("termios").tcsetwinsize(terminal, (24, 80))
+    subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, timeout=120)
+    os.write(terminal, b"end")
+    assert b"0/3" in os.read(screen, 4096)
+    os.close(screen), os.close(terminal)

@@ -31,6 +31,8 @@ LIVE = f"""
         {CHECK}
 
     if os.environ["FAULT"] != "no library":
+        test_alias = test_first
+
         class TestOptional:
             def test_inside(self, tad_run, tad_baseline):
                 {CHECK}
@@ -91,11 +93,11 @@ def test_last_failed_loses_nothing(project, before, fault):
 def test_stale_entries_are_listed_kept_by_an_update_and_deleted_by_a_prune(project, before, args):
     (project.path / "test_other.py").unlink()
     source = LIVE.replace("[1, 2]", "[1]").replace(CHECK, "pass", 1)
-    project.write(source.replace("def test_inside", "def helper"))
+    project.write(source.replace("def test_inside", "def helper").replace("test_alias", "alias"))
     result = project.run("--tad-update", *args)
-    result.stdout.fnmatch_lines(["4 stale baselines, which --tad-prune deletes:", "*numbered[[]2*"])
+    result.stdout.fnmatch_lines(["5 stale baselines, which --tad-prune deletes:", "*numbered[[]2*"])
     assert project.files() == before
-    project.run("--tad-prune", *args).stdout.fnmatch_lines(["Deleted 4 stale baselines:"])
+    project.run("--tad-prune", *args).stdout.fnmatch_lines(["Deleted 5 stale baselines:"])
     assert project.entries() == {("test_numbered[1]", "synthetic/spikes")}
     assert not (project.path / "tad_baselines/test_other").exists()
 

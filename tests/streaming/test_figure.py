@@ -40,7 +40,7 @@ def small_forest():
 
 def test_the_figure_shows_a_real_runs_values_scores_events_zones_and_alerts():
     run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
-    drawn, first = figure(run), run.rows[0]
+    drawn, first = run.plot(), run.rows[0]
 
     assert rows(trace(drawn, "score")) == tuple(run.rows)
     np.testing.assert_allclose(trace(drawn, "score").y, run.scores, rtol=1e-3)
