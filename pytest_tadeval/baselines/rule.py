@@ -102,8 +102,15 @@ def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
         return Evidence(outcome, True, None, float(after.mean()) if len(after) else None)
     baseline, spread = float(before.mean()), spread_of(before)
     sight = (spread or None, _detectable(spread, len(before), terms))
+    sign = 1 if terms.higher_is_better else -1
+    changed = _changed(stored, now, terms.step)
     if same(stored, now, terms.step):
-        return Evidence(Outcome.UNCHANGED, True, baseline, baseline, *sight)
+        # A metric with few possible values can repeat them by luck.
+        settled = len(changed) < len(after) or (
+            len(after) > 0
+            and _is_hopeless(unpaired(sign * before, sign * after), spread, len(before), terms)
+        )
+        return Evidence(Outcome.UNCHANGED, settled, baseline, baseline, *sight)
     last = len(now) >= terms.most_seeds
     if not len(after) or (None in now and None not in stored):
         lost = last or None not in stored
@@ -111,7 +118,6 @@ def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
             Outcome.REGRESSED if lost else Outcome.UNDEFINED, lost, baseline, None, *sight
         )
 
-    sign = 1 if terms.higher_is_better else -1
     pairs = np.array([pair for pair in zip(stored, now, strict=False) if None not in pair])
     estimates = [paired(sign * pairs)] if len(pairs) else []
     estimates.append(unpaired(sign * before, sign * after))
@@ -120,7 +126,7 @@ def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
         outcome = _by_tolerance(best.drop, terms) if last else Outcome.WITHIN_NOISE
     else:
         best = min(estimates, key=lambda estimate: estimate.error)
-        if 0 < len(changed := _changed(stored, now, terms.step)) < len(after):
+        if 0 < len(changed) < len(after):
             estimates.append(unpaired(sign * before, sign * changed))
         far = best.drop > _FAR * spread * math.sqrt(1 / len(before) + 1 / len(after))
         level = terms.level * (_FAR_ALLOWANCE if far else len(now) / terms.most_seeds)

@@ -162,3 +162,7 @@ def test_leniency_never_takes_a_regression_back(seed, drop, paired):
         for each in (False, True)
     )
     assert lenient.outcome.urgency <= strict.outcome.urgency
+
+
+def test_a_collapse_does_not_hide_behind_first_seeds_that_were_already_low():
+    assert verdict([0, 0, 0] + [1] * 61, [0] * 64).outcome is Outcome.REGRESSED
