@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -67,9 +68,19 @@ def _connect_river(detector: Any) -> Stream:
     if not _takes_value(detector):
         return Stream(detector.score_one, learn, classify=classify, points=_as_features)
     score = _score_of_value(detector)
+
+    def step(point: tuple[Features, float]) -> Any:
+        # These detectors take under a microsecond a point, so each call in between shows.
+        past, value = point
+        result = score(past, value)
+        result = result if type(result) is float else copy(result)
+        learn(past, value)
+        return result
+
     return Stream(
         lambda point: score(*point),
         lambda point: learn(*point),
+        step=None if classify else step,
         classify=classify,
         points=_as_past_and_value,
         univariate=True,

@@ -27,8 +27,14 @@ def python(*args):
     return done.stdout + done.stderr
 
 
-def seconds(*args, least=3):
-    return fastest(lambda: python(*args), budget=0, least=least, clock=time.perf_counter)
+def seconds(*args):
+    return fastest(lambda: python(*args), budget=0, least=1, clock=time.perf_counter)
+
+
+def in_turns(*commands, rounds=20):
+    """The best time of each. They take turns, so that a slow spell of the machine hits all."""
+    times = [[seconds(*command) for command in commands] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
 
 
 def start():
@@ -38,7 +44,7 @@ def start():
     ]
     own = min(int(re.findall(r"(\d+) \| pytest_tadeval.plugin$", log, re.M)[0]) for log in logs)
     print(f"the plugin's import: {own / 1000:.1f} ms (target: at most 5)")
-    without, with_it = seconds(*PYTEST, least=9), seconds(*OURS, least=9)
+    without, with_it = in_turns(PYTEST, OURS)
     print(f"a pytest run that does not use it: {with_it / without:.2f} times as long")
 
 
@@ -106,9 +112,12 @@ def nab():
     for name, source in {"bare": BARE, "hand": BY_HAND, "guard": GUARD}.items():
         Path(f"test_{name}.py").write_text(source)
     python(*OURS, "test_guard.py", "--tad-update")
-    bare = seconds(*PYTEST, "test_bare.py", least=7)
-    hand = seconds(*PYTEST, "test_hand.py", least=7) - bare
-    ours = seconds(*OURS, "test_guard.py", "--tad-baseline", least=7) - bare
+    bare, hand, ours = in_turns(
+        [*PYTEST, "test_bare.py"],
+        [*PYTEST, "test_hand.py"],
+        [*OURS, "test_guard.py", "--tad-baseline"],
+    )
+    hand, ours = hand - bare, ours - bare
     print(
         f"guarding all of NAB, beyond the bare loop's {bare:.2f} s: {ours:.2f} s against "
         f"{hand:.2f} s by hand, a ratio of {ours / hand:.2f} (target: at most 0.33)"
@@ -124,7 +133,7 @@ def jobs():
     times = []
     for count in (1, 2):
         shutil.rmtree("tad_baselines", ignore_errors=True)
-        times.append(seconds(*OURS, "--tad-update", f"--tad-jobs={count}", least=1))
+        times.append(seconds(*OURS, "--tad-update", f"--tad-jobs={count}"))
     print(
         f"recording a suite that takes {times[0]:.0f} s: two jobs are {times[0] / times[1]:.2f} "
         "times as fast as one (target: at least 1.7)"
@@ -157,15 +166,15 @@ def checks():
     for count in (1000, 5000):
         shutil.rmtree("tad_baselines", ignore_errors=True)
         Path("test_many.py").write_text(MANY.format(count=count))
-        record = seconds(*OURS, "--tad-update", "--tad-report=new.json", least=1)
+        record = seconds(*OURS, "--tad-update", "--tad-report=new.json")
         began = time.perf_counter()
         output = python(*OURS, "--tad-baseline", "-vv", *reports)
         whole = time.perf_counter() - began
         closing = float(re.findall(r"closing took (\S+)", output)[0])
         shutil.rmtree("old", ignore_errors=True)
         shutil.move("tad_baselines", "old")
-        accept = seconds("-m", "pytest_tadeval", "accept", "new.json", least=1)
-        diff = seconds("-m", "pytest_tadeval", "diff", "old", "tad_baselines", least=1)
+        accept = seconds("-m", "pytest_tadeval", "accept", "new.json")
+        diff = seconds("-m", "pytest_tadeval", "diff", "old", "tad_baselines")
         each = {"record": record, "check": whole, "accept": accept, "diff": diff}
         print(
             f"{count:,} checks: reporting adds {closing / (whole - closing):.1%} "
