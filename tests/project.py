@@ -83,7 +83,9 @@ class Project:
 
     def run(self, *args, fault="", subprocess=False):
         self.monkeypatch.setenv("FAULT", fault)
-        plugins = ["-p", "tadeval", *(["-p", "xdist"] if "-n" in args else [])]
+        # In pytest 8, unraisableexception collects the outer process's garbage five times a run.
+        plugins = ["-p", "tadeval", "-p", "no:unraisableexception"]
+        plugins += ["-p", "xdist"] if "-n" in args else []
         run = self.pytester.runpytest_subprocess if subprocess else self.pytester.runpytest
         return run(*plugins, *args)
 

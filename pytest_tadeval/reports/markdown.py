@@ -29,7 +29,7 @@ def render(table: Table) -> str:
     lines += _fitting(list(_causes(result for result, _ in moved)), _MOST_CHARACTERS // 6)
     if board := next(leaderboards(table.results), None):
         lines += [*_fitting(list(_leaderboard(board)), _MOST_CHARACTERS // 6), ""]
-    if table.results:
+    if sum(len(each.scores) for each in table.results) > sum(len(scores) for _, scores in moved):
         everything = [*_HEADER, *_rows((each, in_order(each.scores)) for each in table.results)]
         room = _MOST_CHARACTERS - sum(len(line) + 1 for line in lines)
         lines += ["<details><summary>All scores</summary>", "", *_fitting(everything, room)]
