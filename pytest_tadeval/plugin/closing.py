@@ -69,10 +69,11 @@ class Closing:
     def _unnoticed(self) -> Iterator[str]:
         """Why a session in which pytest saw no failure fails all the same."""
         for nodeid, results in self._results.items():
-            # xfail may excuse a check that cannot be made. Only an update accepts a drop.
+            # xfail may excuse a check that cannot be made, but not a drop or a missing baseline.
             excused = nodeid in self._controller.expected_to_fail
             for result in results:
-                if result.failed and (result.outcome is Outcome.REGRESSED or not excused):
+                excusable = result.outcome in (Outcome.CONSTANT, Outcome.NOT_COMPARABLE)
+                if result.failed and not (excused and excusable):
                     yield f"{result.test} did not fail, but its check is {result.outcome}."
         if (lost := self._session.testscollected - self._controller.finished) > 0:
             yield f"{count(lost, 'test')} gave no result."

@@ -85,5 +85,15 @@ def _command(item: pytest.Item) -> str:
     """What runs this one test from the folder where pytest was started."""
     folder = item.config.invocation_params.dir
     path = item.path.relative_to(folder) if item.path.is_relative_to(folder) else item.path
-    test = f"{path.as_posix()}::{full_name(item)}"
-    return f'pytest "{test}"' if os.name == "nt" else shlex.join(["pytest", test])
+    return f"pytest {quoted(f'{path.as_posix()}::{full_name(item)}')}"
+
+
+def quoted(word: str, windows: bool = os.name == "nt") -> str:
+    """One word for a shell. On Windows, what double quotes do not make inert is for PowerShell.
+
+    >>> print(quoted("t[a b]", windows=True), quoted("t[$it's]", windows=True))
+    "t[a b]" 't[$it''s]'
+    """
+    if not windows:
+        return shlex.quote(word)
+    return "'{}'".format(word.replace("'", "''")) if set(word) & set('"%$`') else f'"{word}"'

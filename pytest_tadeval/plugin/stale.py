@@ -18,7 +18,8 @@ from pytest_tadeval.plugin.inventory import INVENTORY, Inventory, full_name
 if TYPE_CHECKING:
     from pytest_tadeval.baselines.samples import Samples
 
-_ORPHANS = pytest.StashKey[dict[str, list[Key]]]()
+_ORPHANS = pytest.StashKey[dict[tuple[str, str | None], list[Key]]]()
+_MOST_COMPARED = 20
 
 
 def stale_keys(inventory: Inventory, items: Iterable[pytest.Item]) -> Iterator[Key]:
@@ -40,10 +41,14 @@ def rename_hint(config: pytest.Config, key: Key, samples: Samples) -> tuple[str,
         orphans = config.stash[_ORPHANS] = {}
         for old, _, absence in _entries(inventory):
             if absence:
-                orphans.setdefault(old.check, []).append(old)
+                for shared in (_parameters(old.test), None):
+                    orphans.setdefault((old.check, shared), []).append(old)
     data = {name: run.identity["data"] for name, run in samples.runs.items()}
     hints = {}
-    for old in config.stash[_ORPHANS].get(key.check, []):
+    # Entries with the same parameters are the likeliest, and thousands may share a check's name.
+    parameters = _parameters(key.test)
+    alike = config.stash[_ORPHANS].get((key.check, parameters))
+    for old in (alike or config.stash[_ORPHANS].get((key.check, None), []))[:_MOST_COMPARED]:
         record = inventory.store.entries(old.file)[old.test][old.check]
         if {name: part.data for name, part in record.datasets.items()} == data:
             then = {row: values[0] for row, values in record.rows.items()}
@@ -76,7 +81,7 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Key, Path | None, str]]:
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
                 return "" if name in mentioned(module) else "test"
-        return "" if name + test[len(_function(test)) :] in names[place] else "parameters"
+        return "" if name + _parameters(test) in names[place] else "parameters"
 
     for folder in sorted(inventory.folders):
         files = inventory.store.files_beside(folder)
@@ -97,6 +102,10 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Key, Path | None, str]]:
 
 def _function(test: str) -> str:
     return test.partition("[")[0]
+
+
+def _parameters(test: str) -> str:
+    return test.removeprefix(_function(test))
 
 
 def _mentioned_names(module: Path) -> set[str]:

@@ -302,3 +302,4 @@ def test_xfail_excuses_constant_scores_and_tests_of_other_things(project):
     result = project.run(fault="constant")
     result.assert_outcomes(xfailed=2)
     assert result.ret == 0
+    assert project.run("--tad-baseline").ret == 1

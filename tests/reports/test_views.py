@@ -216,3 +216,8 @@ def test_a_report_is_not_green_when_a_test_never_reached_its_check(project, sour
     project.write(source, name="test_other")
     assert project.run("--tad-report=r.md").ret != 0
     assert "❌" in (project.path / "r.md").read_text(encoding="utf-8")
+
+
+def test_a_first_recording_of_many_checks_is_summed_up():
+    fresh = [result(f"d{i}", outcome=Outcome.NEW) for i in range(100)]
+    assert "tests/test_it.py::test_A: mean of 100" in shown(fresh, Detail.MOVED)
