@@ -221,3 +221,12 @@ def test_a_report_is_not_green_when_a_test_never_reached_its_check(project, sour
 def test_a_first_recording_of_many_checks_is_summed_up():
     fresh = [result(f"d{i}", outcome=Outcome.NEW) for i in range(100)]
     assert "tests/test_it.py::test_A: mean of 100" in shown(fresh, Detail.MOVED)
+
+
+def test_a_session_writes_its_plots_into_the_html_report(project):
+    project.record(GUARD)
+    project.run("--tad-report=plain.html", "-k", "nothing")
+    assert project.run("--tad-report=r.html", fault="lag").ret == 1
+    page, plain = ((project.path / name).read_bytes() for name in ("r.html", "plain.html"))
+    assert b"missed now" in page
+    assert len(page) > len(plain) + 10_000
