@@ -95,7 +95,7 @@ def _untrained(detector: Any) -> Any:
     # An in-house subclass need not keep its arguments as the library expects.
     with suppress(AttributeError, TypeError, RuntimeError):
         if comes_from(detector, "sklearn"):
-            from sklearn.base import clone  # type: ignore[import-untyped]
+            from sklearn.base import clone
 
             return clone(detector)
         if comes_from(detector, "river") and _only_river_classes(detector):
