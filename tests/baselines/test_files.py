@@ -8,9 +8,15 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from river import anomaly
 
+from pytest_tadeval import evaluate, metric
 from pytest_tadeval.baselines import files
+from pytest_tadeval.baselines.check import check
+from pytest_tadeval.baselines.limits import Limits
 from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.result import Outcome
+from pytest_tadeval.baselines.samples import Samples
 from pytest_tadeval.baselines.store import Store, file_name
 from pytest_tadeval.baselines.verdict import compare_records
 from pytest_tadeval.errors import BaselineError
@@ -26,6 +32,12 @@ def test_a_format_1_file_is_read_whole():
     assert files.render(ENTRIES) == FORMAT_1
     assert (RECORD.seeding, RECORD.seeds) == ("seeded", 3)
     assert ENTRIES["test_all"]["suite"].scale("nab_standard").span == 100
+
+
+def test_a_format_1_baseline_still_guards_the_run_that_it_was_recorded_from():
+    run = evaluate(anomaly.HalfSpaceTrees, "synthetic/spikes")
+    samples = Samples(run, ["auroc", "aupr", "false_alert_rate", metric("vus_pr", window=10)])
+    assert check(samples, RECORD, Limits()).outcome is Outcome.UNCHANGED
 
 
 def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
@@ -67,8 +79,8 @@ def test_any_damage_gives_usable_records_or_our_own_error(content):
     with suppress(BaselineError):
         entries = files.parse(content, "fuzzed")
         assert files.parse(files.render(entries), "again") == entries
-        for check, record in entries.get("test_all", {}).items():
-            assert compare_records(ENTRIES["test_all"].get(check), record)[1]
+        for name, record in entries.get("test_all", {}).items():
+            assert compare_records(ENTRIES["test_all"].get(name), record)[1]
 
 
 @given(st.text(min_size=1))
