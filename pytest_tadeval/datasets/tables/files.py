@@ -47,7 +47,7 @@ def _read_parquet(path: Path) -> Table:
         arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
     except ImportError:
         raise DatasetError(
-            "Parquet needs pyarrow: pip install 'pytest-tadeval[parquet]'."
+            "Parquet needs pyarrow: install it, or the extra `parquet`."
         ) from None
     try:
         with parquet.ParquetFile(path) as file:
