@@ -46,9 +46,7 @@ def _read_parquet(path: Path) -> Table:
     try:
         arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
     except ImportError:
-        raise DatasetError(
-            "Parquet needs pyarrow: install it, or the extra `parquet`."
-        ) from None
+        raise DatasetError("Parquet needs pyarrow: install it, or the extra `parquet`.") from None
     try:
         with parquet.ParquetFile(path) as file:
             limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
