@@ -284,7 +284,7 @@ def test_a_cut_parquet_file_is_refused(parquet):
 def test_parquet_without_pyarrow_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     (path := tmp_path / "pump.parquet").touch()
-    with pytest.raises(DatasetError, match="pyarrow.*the extra `parquet`"):
+    with pytest.raises(DatasetError, match=r"pyarrow.*the extra `parquet`"):
         Dataset.from_file(path)
 
 
