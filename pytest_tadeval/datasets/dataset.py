@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets.arrays import as_features, as_labels, as_timestamps, read_only
-from pytest_tadeval.datasets.protocol import UNORDERED, Protocol, whole_number
+from pytest_tadeval.datasets.protocol import UNORDERED, Protocol
 from pytest_tadeval.errors import DatasetError, InputError
+from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,22 +1,15 @@
 """How a dataset is run: which points are kept, how they are prepared, and what is guarded."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.validation import whole_number
 
 Keep = Literal["all", "shuffled", "thinned"]
-
-
-def whole_number(name: str, value: object, *, least: int) -> int:
-    """Return the setting as a plain int, which a baseline file can store."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Floats, Ints, as_scores, check_count
+from pytest_tadeval.metrics.inputs import Floats, Ints, as_scores
 from pytest_tadeval.metrics.ranking import tie_edges
+from pytest_tadeval.validation import whole_number
 
 # Up to this window, comparing every pair is faster than counting in O(n log n).
 _SHORT_WINDOW = 1000
@@ -26,7 +27,7 @@ def conformal(scores: ArrayLike, *, window: int | None = 300) -> Floats:
     scores = as_scores(scores)
     n = len(scores)
     if window is not None:
-        check_count("window", window, least=1)
+        whole_number("window", window, least=1)
     window = n if window is None else min(int(window), n)
     if window == n:
         lower = _lower_before(scores)
@@ -46,8 +47,8 @@ def gaussian_tail(scores: ArrayLike, *, window: int = 8000, recent: int = 10) ->
     from scipy.special import ndtr
 
     scores = as_scores(scores)
-    check_count("window", window, least=1)
-    check_count("recent", recent, least=1)
+    whole_number("window", window, least=1)
+    whole_number("recent", recent, least=1)
     if len(scores) == 0:
         return np.empty(0)
     largest = np.abs(scores).argmax()

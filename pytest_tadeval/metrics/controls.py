@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, as_alerts, as_labels, check_budget, check_count
+from pytest_tadeval.metrics.inputs import Bools, as_alerts, as_labels, check_budget
+from pytest_tadeval.validation import whole_number
 
 
 def random_alerts(labels: ArrayLike, *, seed: int = 0, count: int | None = None) -> Bools:
@@ -17,7 +18,7 @@ def random_alerts(labels: ArrayLike, *, seed: int = 0, count: int | None = None)
     labels = as_labels(labels)
     count = int(np.count_nonzero(labels)) if count is None else count
     check_budget(count, len(labels))
-    check_count("seed", seed, least=0)
+    whole_number("seed", seed, least=0)
     # RandomState's methods, unlike Generator's, give the same draws in every release of numpy.
     return np.random.RandomState(np.random.MT19937(seed)).permutation(len(labels)) < count
 

@@ -1,13 +1,14 @@
 """The one validation that every metric applies to its arguments."""
 
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.validation import whole_number
 
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -54,13 +55,8 @@ def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
     return values
 
 
-def check_count(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
 def check_budget(alerts: int, n: int) -> None:
-    check_count("The number of alerts", alerts, least=0)
+    whole_number("The number of alerts", alerts, least=0)
     if alerts > n:
         raise InputError(f"Cannot raise {alerts} alerts on {n} points.")
 

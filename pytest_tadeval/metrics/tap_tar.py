@@ -9,10 +9,10 @@ from pytest_tadeval.metrics.inputs import (
     Ints,
     as_alerts,
     as_labels,
-    check_count,
     check_share,
 )
 from pytest_tadeval.metrics.results import NO_ANOMALY, PrecisionRecall
+from pytest_tadeval.validation import whole_number
 
 
 def tapr(
@@ -28,7 +28,7 @@ def tapr(
     """
     check_share("alpha", alpha)
     check_share("theta", theta)
-    check_count("delta", delta, least=0)
+    whole_number("delta", delta, least=0)
     labels = as_labels(labels)
     truth, predicted = Events.of(labels), Events.of(as_alerts(alerts, len(labels)))
     if not truth:

@@ -23,8 +23,9 @@ from numpy.typing import ArrayLike
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.buffers import Groups, SoftPoints, Surroundings
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores, check_count
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
 from pytest_tadeval.metrics.ranking import Ranking, one_class, tie_edges
+from pytest_tadeval.validation import whole_number
 
 # Both count (width, threshold) pairs: a block bounds the memory, and a tile fits in the cache.
 _BLOCK = 1 << 21
@@ -83,9 +84,9 @@ def vus(
     >>> round(result.roc, 3), round(result.pr, 3)
     (0.915, 0.758)
     """
-    check_count("window", window, least=0)
+    whole_number("window", window, least=0)
     if not isinstance(thresholds, str):
-        check_count("thresholds", thresholds, least=2)
+        whole_number("thresholds", thresholds, least=2)
     elif thresholds != "all":
         raise InputError(f"thresholds must be 'all' or a number of thresholds, not {thresholds!r}.")
     labels = as_labels(labels)

@@ -14,9 +14,10 @@ import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Bools, Floats, check_count
+from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.metrics.ranking import Ranking
 from pytest_tadeval.registry import near_matches
+from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
     from pytest_tadeval.streaming.run import Run
@@ -84,7 +85,7 @@ class TopK(Rule):
     fixes_count = True
 
     def __post_init__(self) -> None:
-        check_count("k", self.k, least=1)
+        whole_number("k", self.k, least=1)
 
     def check(self, run: Run) -> None:
         if self.k >= len(run.scores):
@@ -140,7 +141,7 @@ class Conformal(Rule):
     def __post_init__(self) -> None:
         _check_level("level", self.level)
         if self.window is not None:
-            check_count("window", self.window, least=1)
+            whole_number("window", self.window, least=1)
             _check_reachable(self.level, (self.window - 1) / self.window, self.window)
 
     def check(self, run: Run) -> None:
@@ -171,8 +172,8 @@ class GaussianTail(Rule):
 
     def __post_init__(self) -> None:
         _check_level("level", self.level)
-        check_count("recent", self.recent, least=1)
-        check_count("window", self.window, least=self.recent)
+        whole_number("recent", self.recent, least=1)
+        whole_number("window", self.window, least=self.recent)
         self._check_reachable(self.window)
 
     def check(self, run: Run) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.arrays import read_only
-from pytest_tadeval.datasets.protocol import RANKING_METRICS, whole_number
+from pytest_tadeval.datasets.protocol import RANKING_METRICS
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats, as_labels
 from pytest_tadeval.streaming.event_table import event_columns
@@ -25,6 +25,7 @@ from pytest_tadeval.streaming.rules import Budgets, OwnAlerts, Rule, ThresholdLi
 from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
 from pytest_tadeval.streaming.workers import score_all, worker_count
 from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.metrics.affiliations.score import affiliation
-from pytest_tadeval.metrics.inputs import Floats, check_count, check_share
+from pytest_tadeval.metrics.inputs import Floats, check_share
 from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, harmonic_means
 from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,8 +72,8 @@ def affiliation_interval(
     (0.0, 1.0)
     """
     check_share("level", level)
-    check_count("resamples", resamples, least=1)
-    check_count("seed", seed, least=0)
+    whole_number("resamples", resamples, least=1)
+    whole_number("seed", seed, least=0)
     columns = affiliation(labels, alerts, timestamps=timestamps).columns
     count = len(columns["recall"])
     if count < 2:
@@ -114,7 +115,7 @@ def affiliation_compare(
     >>> result.events["outcome"].tolist()
     ['better', 'found']
     """
-    check_count("decimals", decimals, least=0)
+    whole_number("decimals", decimals, least=0)
     ours = affiliation(labels, alerts, timestamps=timestamps).columns
     theirs = affiliation(labels, reference, timestamps=timestamps).columns
     names = ("precision", "recall")

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets.protocol import whole_number
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics import affiliation
 from pytest_tadeval.metrics.inputs import Floats, Ints
 from pytest_tadeval.streaming.figure.thinning import Window, telling_features, thin
 from pytest_tadeval.streaming.rules import curve
+from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
     from pytest_tadeval.streaming.run import Run
