@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_tadeval.baselines.record import Column, Events
 from pytest_tadeval.baselines.wording import count
+from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming import Run
 
-EventTable = dict[str, NDArray[np.float64]]
+EventTable = dict[str, Floats]
 
 # A change smaller than this in an event's precision, recall or AUROC is not worth a line.
 _NOTABLE = 0.02
@@ -24,10 +24,9 @@ def measure_events(run: Run) -> EventTable:
     return {name: np.asarray(column, dtype=np.float64) for name, column in table.items()}
 
 
-def _auroc_by_event(run: Run) -> NDArray[np.float64]:
+def _auroc_by_event(run: Run) -> Floats:
     # AUROC is the mean, over the anomalous points, of the share of normal points below each.
-    anomalous = run.labels.astype(bool)
-    normal, scores = np.sort(run.scores[~anomalous]), run.scores[anomalous]
+    normal, scores = np.sort(run.scores[~run.labels]), run.scores[run.labels]
     below = np.searchsorted(normal, scores, "left") + np.searchsorted(normal, scores, "right")
     lengths = run.event_columns["stop"] - run.event_columns["start"]
     totals = np.add.reduceat(below, np.cumsum(lengths) - lengths)
@@ -40,7 +39,7 @@ def average_events(tables: Sequence[EventTable]) -> Events | None:
     return Events(**{name: _mean([table[name] for table in tables]) for name in tables[0]})
 
 
-def _mean(columns: list[NDArray[np.float64]]) -> Column:
+def _mean(columns: list[Floats]) -> Column:
     stacked = np.array(columns)
     with np.errstate(invalid="ignore"):
         means = np.nansum(stacked, axis=0) / np.sum(~np.isnan(stacked), axis=0)
@@ -55,7 +54,7 @@ def worsened_events(before: Events, now: Events) -> list[int]:
     return [int(event) for event in order[(missed | (losses.max(axis=0) >= _NOTABLE))[order]]]
 
 
-def _lost(before: Events, now: Events, name: str) -> NDArray[np.float64]:
+def _lost(before: Events, now: Events, name: str) -> Floats:
     was, is_now = (np.array(getattr(each, name), dtype=np.float64) for each in (before, now))
     return was - is_now
 

@@ -9,7 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from pytest_tadeval.baselines.result import Outcome
-from pytest_tadeval.baselines.significance import Estimate, Floats, paired, spread_of, unpaired
+from pytest_tadeval.baselines.significance import Estimate, paired, spread_of, unpaired
+from pytest_tadeval.metrics.inputs import Floats
 
 Values = Sequence[float | None]
 

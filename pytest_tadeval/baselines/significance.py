@@ -7,9 +7,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from pytest_tadeval.metrics.inputs import Floats
 
 # Values are put on a grid of this many steps, so that sums can be counted and not enumerated.
 _STEPS = 64

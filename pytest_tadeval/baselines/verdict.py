@@ -106,7 +106,7 @@ def compare_records(
     if before is None or causes:
         outcome = Outcome.NEW if before is None else Outcome.NOT_COMPARABLE
         return outcome, as_recorded(after, outcome, Limits()), causes
-    # A reviewer wants to see every likely drop, and no build turns red on it by itself.
+    # Lenient, because a reviewer wants to see every likely drop.
     verdict = _weigh_rows(before, rows, Limits(), after.seeds, lenient=True)
     return verdict.outcome, verdict.scores, ()
 

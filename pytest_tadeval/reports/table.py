@@ -6,7 +6,7 @@ from enum import IntEnum
 from itertools import filterfalse
 from statistics import fmean
 
-from pytest_tadeval.baselines.result import CONSTANT, Outcome, Result, Score
+from pytest_tadeval.baselines.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
 from pytest_tadeval.baselines.wording import count
 
 # Past this many results, the ordinary table gives means in place of the new and the unmoved ones.
@@ -137,5 +137,5 @@ def _means(results: list[Result]) -> Iterator[Score]:
             now=mean([score.now for score in scores]),
             baseline=mean([score.baseline for score in scores]),
             chance=mean([score.chance for score in scores]),
-            note=f"{flagged:,} at or below chance" if flagged else "",
+            note=f"{flagged:,} {AT_CHANCE}" if flagged else "",
         )
