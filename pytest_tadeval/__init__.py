@@ -14,8 +14,8 @@ if TYPE_CHECKING:
         assert_beats_random,
         assert_contract,
         assert_detects,
+        assert_not_worse,
     )
-    from pytest_tadeval.baselines.reference import assert_not_worse
     from pytest_tadeval.datasets import Collection, Dataset, Protocol, dataset_names, load_dataset
     from pytest_tadeval.errors import TadError
     from pytest_tadeval.streaming import (
@@ -72,7 +72,7 @@ __all__ = [
 ]
 
 # From the lightest up: a name comes from the first of these modules that has it.
-_HOMES = ("errors", "undefined", "datasets", "streaming", "assertions", "baselines.reference")
+_HOMES = ("errors", "undefined", "datasets", "streaming", "assertions")
 
 
 def __getattr__(name: str) -> object:

@@ -9,13 +9,13 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric
 from pytest_tadeval.undefined import Undefined
 
-Limits = Mapping[str | Metric, float]
+Bounds = Mapping[str | Metric, float]
 
 # A mean of exact shares can miss a round limit in its last bit.
 _ROUNDING = 1e-12
 
 
-def assert_at_least(result: Run | Suite, limits: Limits | None = None, /, **named: float) -> None:
+def assert_at_least(result: Run | Suite, limits: Bounds | None = None, /, **named: float) -> None:
     """Fail unless each metric reaches its limit. A mapping can give metrics with settings.
 
     >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], name="pump", detector="Mine")
@@ -29,7 +29,7 @@ def assert_at_least(result: Run | Suite, limits: Limits | None = None, /, **name
     _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=True)
 
 
-def assert_at_most(result: Run | Suite, limits: Limits | None = None, /, **named: float) -> None:
+def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named: float) -> None:
     """Fail if a metric for which lower is better exceeds its limit.
 
     >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], threshold=0.5)

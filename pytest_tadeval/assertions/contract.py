@@ -9,11 +9,11 @@ import numpy as np
 
 from pytest_tadeval.assertions.trial import Trial
 from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Batch, Budgets, Run
-from pytest_tadeval.streaming.points import Points
-from pytest_tadeval.streaming.recipe import Recipe
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job, missing_scores
 

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming import Batch, Stream
-from pytest_tadeval.streaming.points import Points
 from pytest_tadeval.streaming.scoring import Job, Scored, as_score, score, stepper
 
 Twist = Callable[[Any], Stream | Batch]

@@ -1,1 +1,1 @@
-"""Stored scores, and the verdict on whether a detector has fallen below them."""
+"""The stored record of a check, its file formats, and the files on disk."""

@@ -11,13 +11,13 @@ MOST_SEEDS = 1000
 WHOLE_SUITE = ""
 
 Number = Annotated[float, Meta(ge=-1e100, le=1e100)]
-Column = tuple[Number | None, ...]
-Values = Annotated[Column, Meta(min_length=1, max_length=MOST_SEEDS)]
+Numbers = tuple[Number | None, ...]
+Values = Annotated[Numbers, Meta(min_length=1, max_length=MOST_SEEDS)]
 """One value for each seed, with None where the metric is undefined."""
 
 Seeding = Literal["seeded", "deterministic", "unrepeatable", "untried"]
 
-Row = tuple[str, str]
+MetricKey = tuple[str, str]
 """A dataset, or WHOLE_SUITE, and a metric: the unit that the verdict judges."""
 
 
@@ -43,22 +43,22 @@ class Scale(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     span: Annotated[float, Meta(gt=0, le=1e100)] = 1.0
 
 
-class Events(Struct, frozen=True, forbid_unknown_fields=True):
+class EventScores(Struct, frozen=True, forbid_unknown_fields=True):
     """How each labelled event fared, as means over the seeds."""
 
-    auroc: Column
-    delay: Column
-    false_alerts: Column
-    found: Column
-    precision: Column
-    recall: Column
+    auroc: Numbers
+    delay: Numbers
+    false_alerts: Numbers
+    found: Numbers
+    precision: Numbers
+    recall: Numbers
 
     def __post_init__(self) -> None:
         if len({len(column) for column in msgspec.structs.astuple(self)}) != 1:
             raise ValueError("The event columns differ in length")
 
 
-class Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class DatasetRecord(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The results on one dataset, and what makes them comparable."""
 
     alerts: str
@@ -66,13 +66,13 @@ class Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     metrics: dict[str, Values]
     protocol: str
     scores: str
-    events: Events | None = None
+    events: EventScores | None = None
 
 
 class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The baseline of one check."""
 
-    datasets: Annotated[dict[str, Part], Meta(min_length=1)]
+    datasets: Annotated[dict[str, DatasetRecord], Meta(min_length=1)]
     first_seed: int
     seeding: Seeding
     scales: dict[str, Scale] = {}
@@ -83,7 +83,7 @@ class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
             raise ValueError("Every metric needs one value for each seed")
 
     @property
-    def rows(self) -> dict[Row, Values]:
+    def rows(self) -> dict[MetricKey, Values]:
         rows = {(WHOLE_SUITE, metric): values for metric, values in self.suite.items()}
         for dataset, part in self.datasets.items():
             rows.update({(dataset, metric): values for metric, values in part.metrics.items()})

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
-from pytest_tadeval.baselines import files
+from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import BaselineError
 
@@ -35,7 +35,7 @@ class Store:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._files: dict[str, files.Entries] = {}
+        self._files: dict[str, formats.Entries] = {}
 
     def key(self, module: Path, test: str, check: str) -> Key:
         return Key(self._name(module.parent / FOLDER / module.stem / file_name(test)), test, check)
@@ -43,11 +43,11 @@ class Store:
     def get(self, key: Key) -> Record | None:
         return self.entries(key.file).get(key.test, {}).get(key.check)
 
-    def entries(self, file: str) -> files.Entries:
+    def entries(self, file: str) -> formats.Entries:
         if file not in self._files:
             path = self.root / file
             exists = os.path.lexists(path)
-            self._files[file] = files.parse(files.read_bytes(path), file) if exists else {}
+            self._files[file] = formats.parse(formats.read_bytes(path), file) if exists else {}
         return self._files[file]
 
     def files_beside(self, folder: Path) -> list[str]:
@@ -95,7 +95,7 @@ class Store:
             raise BaselineError(f"{file} is behind a symbolic link, so it is not written.")
         return path
 
-    def _merged(self, file: str, changes: Mapping[Key, Record | None]) -> files.Entries:
+    def _merged(self, file: str, changes: Mapping[Key, Record | None]) -> formats.Entries:
         # Read again under the lock: another process may have written since.
         self._files.pop(file, None)
         entries = self.entries(file)
@@ -117,7 +117,7 @@ def _lock(folder: Path, stack: ExitStack) -> None:
     stack.enter_context(FileLock(path, timeout=LOCK_SECONDS))
 
 
-def _draft(path: Path, entries: files.Entries, stack: ExitStack) -> Path | None:
+def _draft(path: Path, entries: formats.Entries, stack: ExitStack) -> Path | None:
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)  # left by a process that was killed
     if not entries:
@@ -125,7 +125,7 @@ def _draft(path: Path, entries: files.Entries, stack: ExitStack) -> Path | None:
     path.parent.mkdir(parents=True, exist_ok=True)
     stack.callback(draft.unlink, missing_ok=True)
     with draft.open("xb") as file:
-        file.write(files.render(entries))
+        file.write(formats.render(entries))
         file.flush()
         os.fsync(file.fileno())
     return draft

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from pytest_tadeval.baselines.wording import printable
 from pytest_tadeval.errors import TadError
+from pytest_tadeval.wording import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,12 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, digest
-from pytest_tadeval.baselines.result import Proposal, Result
 from pytest_tadeval.baselines.store import Store
-from pytest_tadeval.baselines.wording import count, printable
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports import document, terminal
-from pytest_tadeval.reports.table import Detail, Table, title
+from pytest_tadeval.reports.table import Detail, ScoreTable, title
+from pytest_tadeval.verdict.result import Proposal, Result
+from pytest_tadeval.wording import count, printable
 
 
 def accept(reports: list[Path], root: Path) -> int:
@@ -30,7 +30,9 @@ def accept(reports: list[Path], root: Path) -> int:
             )
         due[key] = (replace(result, accepted=True), proposal.record)
     store.apply({key: record for key, (_, record) in due.items()})
-    for text, _ in terminal.render(Table([result for result, _ in due.values()]), Detail.MOVED):
+    for text, _ in terminal.render(
+        ScoreTable([result for result, _ in due.values()]), Detail.MOVED
+    ):
         print(text)
     print(f"Recorded {count(len(due), 'baseline')}" + (": review and commit." if due else "."))
     refused = [result for result in results if result.outcome.fails and not result.proposal]

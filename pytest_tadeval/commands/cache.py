@@ -1,7 +1,7 @@
 """`datasets` and `fetch`."""
 
 import pytest_tadeval.datasets as catalog
-from pytest_tadeval.baselines.wording import aligned
+from pytest_tadeval.wording import aligned
 
 
 def datasets(patterns: list[str]) -> int:

@@ -4,16 +4,16 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from pytest_tadeval.baselines import files
+from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key, Record
-from pytest_tadeval.baselines.result import Outcome, Result
 from pytest_tadeval.baselines.store import FOLDER
-from pytest_tadeval.baselines.verdict import compare_records
-from pytest_tadeval.baselines.wording import printable
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports import markdown as markdown_view
 from pytest_tadeval.reports import terminal
-from pytest_tadeval.reports.table import Detail, Table
+from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.verdict.judge import compare_records
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.wording import printable
 
 
 def diff(old: str, new: str, verbose: bool, markdown: bool) -> int:
@@ -23,12 +23,12 @@ def diff(old: str, new: str, verbose: bool, markdown: bool) -> int:
     results = [_result(key, before.get(key), record) for key, record in after.items()]
     gone = [f"Deleted: {_test(key)} ({key.check})" for key in sorted(before.keys() - after.keys())]
     if markdown:
-        print(markdown_view.render(Table(results, errors=gone)), end="")
+        print(markdown_view.render(ScoreTable(results, errors=gone)), end="")
     else:
         changed = [each for each in results if verbose or each.outcome is not Outcome.UNCHANGED]
-        lines = terminal.render(Table(changed), Detail.ALL if verbose else Detail.NORMAL)
+        lines = terminal.render(ScoreTable(changed), Detail.ALL if verbose else Detail.NORMAL)
         shown = [text for text, _ in lines[:-1]]
-        print(*shown, *map(printable, gone), Table(results).summary(), sep="\n")
+        print(*shown, *map(printable, gone), ScoreTable(results).summary(), sep="\n")
     worse = (Outcome.REGRESSED, Outcome.NOT_COMPARABLE)
     return 1 if gone or any(result.outcome in worse for result in results) else 0
 
@@ -48,7 +48,7 @@ def _baselines(source: str) -> dict[Key, Record]:
     return {
         Key(name, test, check): record
         for name, content in found
-        for test, checks in files.parse(content, f"{name} in {source}").items()
+        for test, checks in formats.parse(content, f"{name} in {source}").items()
         for check, record in checks.items()
     }
 
@@ -68,7 +68,7 @@ def _in_folder(folder: Path) -> Iterator[tuple[str, bytes]]:
         paths = {
             f"{FOLDER}/{path.parent.name}/{path.name}": path for path in folder.glob("*/*.json")
         }
-    return ((name, files.read_bytes(path)) for name, path in sorted(paths.items()))
+    return ((name, formats.read_bytes(path)) for name, path in sorted(paths.items()))
 
 
 def _in_revision(revision: str) -> Iterator[tuple[str, bytes]]:

@@ -10,7 +10,7 @@ from pytest_tadeval import progress
 from pytest_tadeval.plugin import extensions, hookspecs, options
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.fixtures import (
-    _tad_ledger,
+    _tad_attempt,
     pytest_generate_tests,
     tad_baseline,
     tad_catalog,
@@ -21,7 +21,7 @@ from pytest_tadeval.plugin.fixtures import (
 from pytest_tadeval.plugin.inventory import INVENTORY, Inventory
 
 __all__ = [
-    "_tad_ledger",
+    "_tad_attempt",
     "pytest_generate_tests",
     "tad_baseline",
     "tad_catalog",

@@ -11,9 +11,9 @@ from pytest_tadeval.plugin.inventory import INVENTORY, STALE
 from pytest_tadeval.plugin.options import OPTIONS
 
 if TYPE_CHECKING:
-    from pytest_tadeval.plugin.closing import Closing
+    from pytest_tadeval.plugin.summary import SessionSummary
 
-PARCEL = "tadeval_parcel"
+FINDINGS = "tadeval_parcel"
 MISSING_DATA = "data unavailable: "
 
 
@@ -26,7 +26,7 @@ class Controller:
         self.missing_data: set[str] = set()
         self.stale: set[tuple[str, str, str]] = set()
         self.finished = 0
-        self._closing: Closing | None = None
+        self._summary: SessionSummary | None = None
         for path in config.stash[OPTIONS].reports:
             from pytest_tadeval.reports.writing import ensure_writable
 
@@ -45,8 +45,8 @@ class Controller:
             self.expected_to_fail.add(report.nodeid)
         if report.skipped and MISSING_DATA in str(report.longrepr):
             self.missing_data.add(report.nodeid)
-        if hasattr(report, PARCEL):
-            self.parcels[report.nodeid] = getattr(report, PARCEL)
+        if hasattr(report, FINDINGS):
+            self.parcels[report.nodeid] = getattr(report, FINDINGS)
         self.finished += report.when == "teardown"
 
     @pytest.hookimpl(optionalhook=True)
@@ -58,13 +58,13 @@ class Controller:
         if any(self.config.getoption(name, False) for name in ran_nothing):
             return
         if self.parcels or self.missing_data or self.config.stash[OPTIONS].asked:
-            from pytest_tadeval.plugin.closing import Closing
+            from pytest_tadeval.plugin.summary import SessionSummary
 
             stale = self.config.stash[INVENTORY].stale(session)
             self.stale.update((key.file, key.test, key.check) for key in stale)
-            self._closing = Closing(self, session)
-            self._closing.close()
+            self._summary = SessionSummary(self, session)
+            self._summary.close()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._closing is not None:
-            self._closing.show(terminalreporter)
+        if self._summary is not None:
+            self._summary.show(terminalreporter)

@@ -12,22 +12,22 @@ from pytest_tadeval.errors import TadError
 
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Dataset
+    from pytest_tadeval.plugin.attempt import Attempt
     from pytest_tadeval.plugin.guard import Guard
-    from pytest_tadeval.plugin.ledger import Ledger
     from pytest_tadeval.streaming import Run, Suite
 
 
 class Evaluator:
     """What `tad_run` and `tad_suite` give. Its repr is short, as failures print every fixture."""
 
-    def __init__(self, name: str, ledger: Ledger, evaluate: Callable[..., Run | Suite]) -> None:
+    def __init__(self, name: str, attempt: Attempt, evaluate: Callable[..., Run | Suite]) -> None:
         self._name = name
-        self._ledger = ledger
+        self._attempt = attempt
         self._evaluate = evaluate
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         subject = self._evaluate(*args, **kwargs)
-        self._ledger.note(subject)
+        self._attempt.note(subject)
         return subject
 
     def __repr__(self) -> str:
@@ -54,10 +54,10 @@ class Catalog:
 
 
 @pytest.fixture
-def _tad_ledger(request: pytest.FixtureRequest) -> Ledger:
+def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
     from pytest_tadeval.plugin.worker import Worker
 
-    return Worker.of(request.config).open_ledger(request.node)
+    return Worker.of(request.config).open_attempt(request.node)
 
 
 @pytest.fixture(scope="session")
@@ -79,28 +79,28 @@ def tad_dataset(request: pytest.FixtureRequest, tad_catalog: Catalog) -> Dataset
 
 
 @pytest.fixture
-def tad_run(_tad_ledger: Ledger) -> Callable[..., Run]:
+def tad_run(_tad_attempt: Attempt) -> Callable[..., Run]:
     """`tad_run(detector, dataset_or_name, *, seed=0, threshold=None, **protocol)`: one run."""
     from pytest_tadeval.streaming import evaluate
 
-    return Evaluator("tad_run", _tad_ledger, evaluate)
+    return Evaluator("tad_run", _tad_attempt, evaluate)
 
 
 @pytest.fixture
-def tad_suite(_tad_ledger: Ledger) -> Callable[..., Suite]:
+def tad_suite(_tad_attempt: Attempt) -> Callable[..., Suite]:
     """`tad_suite(detector, *suites_or_patterns_or_datasets, ...)`: a run on each dataset."""
     from pytest_tadeval.streaming import evaluate_suite
 
-    evaluate = partial(evaluate_suite, jobs=_tad_ledger.options.jobs)
-    return Evaluator("tad_suite", _tad_ledger, evaluate)
+    evaluate = partial(evaluate_suite, jobs=_tad_attempt.options.jobs)
+    return Evaluator("tad_suite", _tad_attempt, evaluate)
 
 
 @pytest.fixture
-def tad_baseline(_tad_ledger: Ledger) -> Guard:
+def tad_baseline(_tad_attempt: Attempt) -> Guard:
     """`tad_baseline.check(run_or_suite)` fails if the scores fell below the stored ones."""
     from pytest_tadeval.plugin.guard import Guard
 
-    return Guard(_tad_ledger)
+    return Guard(_tad_attempt)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -7,21 +7,21 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.check import check, needs_recording, propose
-from pytest_tadeval.baselines.failure import explain
-from pytest_tadeval.baselines.limits import Tolerance
-from pytest_tadeval.baselines.result import Outcome, Result
-from pytest_tadeval.baselines.samples import Chosen, Samples, Subject
+from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.plugin.inventory import full_name
-from pytest_tadeval.plugin.ledger import Ledger
 from pytest_tadeval.plugin.stale import rename_hint
+from pytest_tadeval.verdict.check import check, needs_recording, propose
+from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
+from pytest_tadeval.verdict.tolerances import Tolerance
 
 
 class Guard:
     """What `tad_baseline` gives."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
 
     def __repr__(self) -> str:
         return "<tad_baseline>"
@@ -42,11 +42,11 @@ class Guard:
         range, or a mapping from metrics to drops in their own units. `seeds` bounds the runs.
         """
         __tracebackhide__ = True
-        ledger, options = self._ledger, self._ledger.options
+        attempt, options = self._attempt, self._attempt.options
         limits = options.limits.overridden(tolerance, seeds)
         samples = Samples(run_or_suite, metrics, jobs=options.jobs)
-        key = ledger.claim(run_or_suite, name)
-        stored = ledger.store.get(key)
+        key = attempt.claim(run_or_suite, name)
+        stored = attempt.store.get(key)
 
         result = check(samples, stored, limits, allow_constant=allow_constant)
         if options.update:
@@ -58,20 +58,20 @@ class Guard:
         if wanted:
             result = propose(result, samples, stored, limits)
         if result.outcome is Outcome.NEW:
-            result = replace(result, causes=rename_hint(ledger.item.config, key, samples))
+            result = replace(result, causes=rename_hint(attempt.item.config, key, samples))
         accepted = options.update and result.proposal is not None
         result = replace(result, name=key.check, key=key, accepted=accepted)
-        ledger.add(result, samples, stored)
+        attempt.add(result, samples, stored)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
             advice = f"It is recorded: review and commit {key.file}"
-            ledger.fail_later(explain(result, advice), sys._getframe(1))
+            attempt.fail_later(explain(result, advice), sys._getframe(1))
         elif result.failed:
             raise AssertionError(explain(result, *self._advice(result)))
         return result
 
     def _advice(self, result: Result) -> list[str]:
-        command = _command(self._ledger.item)
+        command = _command(self._attempt.item)
         if result.outcome is Outcome.CONSTANT:
             return ["If that is intended, pass allow_constant=True.", f"Rerun:  {command}"]
         if all(score.now is None for score in result.scores):

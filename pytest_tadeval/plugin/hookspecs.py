@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_tadeval.baselines.result import Result
     from pytest_tadeval.datasets import Collection
     from pytest_tadeval.streaming import Adapter, Metric
+    from pytest_tadeval.verdict.result import Result
 
 
 @pytest.hookspec(historic=True)

@@ -10,7 +10,7 @@ import pytest
 from pytest_tadeval.errors import TadError
 
 if TYPE_CHECKING:
-    from pytest_tadeval.baselines.limits import Limits
+    from pytest_tadeval.verdict.tolerances import CheckSettings
 
 _FLAGS = {
     "--tad-baseline": "Print the score table, record missing baselines (those tests fail until "
@@ -66,10 +66,10 @@ class Options:
             _ = self.limits  # refuse bad values before any test runs
 
     @cached_property
-    def limits(self) -> Limits:
-        from pytest_tadeval.baselines.limits import Limits
+    def limits(self) -> CheckSettings:
+        from pytest_tadeval.verdict.tolerances import CheckSettings
 
-        defaults = Limits(all_seeds=self._config.option.tad_all_seeds)
+        defaults = CheckSettings(all_seeds=self._config.option.tad_all_seeds)
         try:
             return defaults.overridden(self._ini("tad_tolerance"), self._ini("tad_seeds"))
         except TadError as error:

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from pytest_tadeval.baselines.result import Result
+from pytest_tadeval.verdict.result import Result
 
 
-class Parcel(msgspec.Struct, frozen=True):
+class Findings(msgspec.Struct, frozen=True):
     results: list[Result] = []
     plots: list[str] = []
     """For an HTML report, what to draw for each result."""

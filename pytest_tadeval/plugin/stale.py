@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.baselines.wording import number
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.plugin.inventory import INVENTORY, Inventory, full_name
+from pytest_tadeval.wording import number
 
 if TYPE_CHECKING:
-    from pytest_tadeval.baselines.samples import Samples
+    from pytest_tadeval.verdict.samples import Samples
 
 _ORPHANS = pytest.StashKey[dict[tuple[str, str | None], list[Key]]]()
 _MOST_COMPARED = 20

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import pytest
 
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.baselines.result import Outcome, Result
-from pytest_tadeval.baselines.wording import count
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS, Options
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.wording import count
 
 _STALE_SHOWN = 10
 

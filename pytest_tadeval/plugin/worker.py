@@ -9,15 +9,15 @@ import msgspec
 import pytest
 
 from pytest_tadeval.errors import DataUnavailableError
-from pytest_tadeval.plugin.controller import MISSING_DATA, PARCEL
+from pytest_tadeval.plugin.controller import FINDINGS, MISSING_DATA
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.tracebacks import hide_internals
 
 if TYPE_CHECKING:
-    from pytest_tadeval.plugin.ledger import Ledger
+    from pytest_tadeval.plugin.attempt import Attempt
 
 _NAME = "tadeval-worker"
-_LEDGER = pytest.StashKey["Ledger"]()
+_ATTEMPT = pytest.StashKey["Attempt"]()
 
 
 class Worker:
@@ -29,28 +29,28 @@ class Worker:
             config.pluginmanager.register(worker, _NAME)
         return worker
 
-    def open_ledger(self, item: pytest.Item) -> Ledger:
-        from pytest_tadeval.plugin.ledger import Ledger
+    def open_attempt(self, item: pytest.Item) -> Attempt:
+        from pytest_tadeval.plugin.attempt import Attempt
 
-        ledger = item.stash[_LEDGER] = Ledger(item)
-        return ledger
+        attempt = item.stash[_ATTEMPT] = Attempt(item)
+        return attempt
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         __tracebackhide__ = True
         yield
-        if ledger := item.stash.get(_LEDGER, None):
-            ledger.raise_deferred()
-            ledger.skip_if_nothing_was_guarded()
+        if attempt := item.stash.get(_ATTEMPT, None):
+            attempt.raise_deferred()
+            attempt.skip_if_nothing_was_guarded()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         __tracebackhide__ = True
         yield
-        if ledger := item.stash.get(_LEDGER, None):
-            ledger.describe_unchecked()
-            if not ledger.spoiled:
-                ledger.raise_deferred()
+        if attempt := item.stash.get(_ATTEMPT, None):
+            attempt.describe_unchecked()
+            if not attempt.spoiled:
+                attempt.raise_deferred()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -64,12 +64,12 @@ class Worker:
             elif not item.config.option.fulltrace:
                 call.excinfo = hide_internals(call.excinfo)
         report = yield
-        if ledger := item.stash.get(_LEDGER, None):
-            own = call.excinfo is not None and call.excinfo.value is ledger.deferred
-            ledger.spoiled |= not report.passed and not own
+        if attempt := item.stash.get(_ATTEMPT, None):
+            own = call.excinfo is not None and call.excinfo.value is attempt.deferred
+            attempt.spoiled |= not report.passed and not own
             if call.when == "teardown":
-                del item.stash[_LEDGER]
-                setattr(report, PARCEL, msgspec.json.encode(ledger.parcel()).decode())
+                del item.stash[_ATTEMPT]
+                setattr(report, FINDINGS, msgspec.json.encode(attempt.parcel()).decode())
         return report
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_tadeval.baselines import files
-from pytest_tadeval.baselines.result import Result
-from pytest_tadeval.reports.table import Table
+from pytest_tadeval.baselines import formats
+from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.verdict.result import Result
 
 FORMAT = 1
 
@@ -17,9 +17,9 @@ class Document(msgspec.Struct, frozen=True):
     errors: list[str]
 
 
-def render(table: Table) -> str:
+def render(table: ScoreTable) -> str:
     return msgspec.json.encode(Document(FORMAT, table.results, list(table.errors))).decode() + "\n"
 
 
 def read(path: Path) -> list[Result]:
-    return files.decode(files.read_bytes(path), Document, path, newest=FORMAT).results
+    return formats.decode(formats.read_bytes(path), Document, path, newest=FORMAT).results

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from pytest_tadeval.baselines.result import Result, Score
-from pytest_tadeval.baselines.wording import number
+from pytest_tadeval.verdict.result import Result, Score
+from pytest_tadeval.wording import number
 
 _Entry = tuple[Result, Score]
 

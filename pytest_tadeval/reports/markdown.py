@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_tadeval.baselines import wording
-from pytest_tadeval.baselines.result import Outcome, Result, Score
-from pytest_tadeval.baselines.wording import count, number, printable
 from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
-from pytest_tadeval.reports.table import Detail, Table, in_order, is_suite, title
+from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, title
+from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.wording import count, number, printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -20,7 +19,7 @@ _MARKS = {Outcome.REGRESSED: "🔴 **{}**", Outcome.IMPROVED: "🟢 {}"}
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
-def render(table: Table) -> str:
+def render(table: ScoreTable) -> str:
     lines = [f"### {'❌' if table.failed else '✅'} Detector scores", "", f"{table.summary()}.", ""]
     lines += [f"**Error:** {_code(error)}\n" for error in table.errors[:10]]
     moved = list(table.shown(Detail.MOVED))
@@ -50,8 +49,8 @@ def _rows(shown: Iterable[tuple[Result, list[Score]]]) -> Iterator[str]:
             yield _row(
                 check,
                 _code(score.metric),
-                wording.with_spread(score),
-                wording.now(score),
+                score.baseline_text,
+                score.now_text,
                 number(score.change, signed=True),
                 number(score.detectable),
                 number(score.chance),

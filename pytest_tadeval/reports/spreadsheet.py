@@ -3,8 +3,8 @@
 import csv
 import io
 
-from pytest_tadeval.baselines.wording import printable
-from pytest_tadeval.reports.table import Table, in_order
+from pytest_tadeval.reports.table import ScoreTable, in_order
+from pytest_tadeval.wording import printable
 
 _OF_SCORE = (
     "dataset",
@@ -21,7 +21,7 @@ _OF_SCORE = (
 )
 
 
-def render(table: Table) -> str:
+def render(table: ScoreTable) -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(("test", "check", "detector", *_OF_SCORE, "runs", "seconds"))

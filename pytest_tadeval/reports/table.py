@@ -6,8 +6,8 @@ from enum import IntEnum
 from itertools import filterfalse
 from statistics import fmean
 
-from pytest_tadeval.baselines.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
-from pytest_tadeval.baselines.wording import count
+from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
+from pytest_tadeval.wording import count
 
 # Past this many results, the ordinary table gives means in place of the new and the unmoved ones.
 FOLD_ABOVE = 60
@@ -19,7 +19,7 @@ class Detail(IntEnum):
     ALL = 2
 
 
-class Table:
+class ScoreTable:
     """Results with the worst first. The order never depends on the order in which tests ran."""
 
     def __init__(

@@ -4,11 +4,10 @@ import textwrap
 from collections.abc import Iterator
 from itertools import islice
 
-from pytest_tadeval.baselines import wording
-from pytest_tadeval.baselines.result import CONSTANT, Outcome, Result, Score
-from pytest_tadeval.baselines.wording import aligned, count, number, printable
 from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
-from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, Table, is_suite, title
+from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, ScoreTable, is_suite, title
+from pytest_tadeval.verdict.result import CONSTANT, Outcome, Result, Score
+from pytest_tadeval.wording import aligned, count, number, printable
 
 Markup = dict[str, bool]
 Line = tuple[str, Markup]
@@ -25,7 +24,7 @@ _MARKUP = {
 }
 
 
-def render(table: Table, detail: Detail, width: int = 80) -> list[Line]:
+def render(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
     if not table.results:
         return []
     lines = _scores(table, detail, width)
@@ -36,7 +35,7 @@ def render(table: Table, detail: Detail, width: int = 80) -> list[Line]:
     return [*lines, (table.summary(), {"bold": True, colour: True})]
 
 
-def _scores(table: Table, detail: Detail, width: int) -> list[Line]:
+def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
     # Headings span the columns, so the scores are aligned first and the headings slipped in.
     parts: list[Line | Score] = []
     # Module paths take room, and are shown only if two modules have tests of one name.
@@ -96,8 +95,8 @@ def _cells(score: Score) -> tuple[str, ...]:
     outcome = "REGRESSED" if score.outcome is Outcome.REGRESSED else str(score.outcome)
     return (
         f"  {_shortened(score.metric, 30)}",
-        f" {wording.with_spread(score)}",
-        wording.now(score) + ("!" if _is_flagged(score) else " "),
+        f" {score.baseline_text}",
+        score.now_text + ("!" if _is_flagged(score) else " "),
         number(score.change, signed=True),
         number(score.detectable),
         number(score.chance),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_tadeval.baselines.store import FOLDER
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.reports.table import Table
+from pytest_tadeval.reports.table import ScoreTable
 
 _VIEWS = {".md": "markdown", ".csv": "spreadsheet", ".json": "document", ".html": "html"}
 
@@ -28,7 +28,7 @@ def ensure_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def write_report(table: Table, path: Path) -> None:
+def write_report(table: ScoreTable, path: Path) -> None:
     view = import_module(f"{__package__}.{_VIEWS[path.suffix.lower()]}")
     try:
         path.write_text(view.render(table), encoding="utf-8", newline="\n")

@@ -1,11 +1,13 @@
 """Run a detector over data, and measure its scores."""
 
-from pytest_tadeval.streaming.adapters import Adapter, Batch, Stream
+from pytest_tadeval.detectors.adapters import Adapter, Batch, Stream
+from pytest_tadeval.detectors.libraries import ADAPTERS
 from pytest_tadeval.streaming.evaluation import evaluate, evaluate_suite
-from pytest_tadeval.streaming.libraries import ADAPTERS
 from pytest_tadeval.streaming.metric_lookup import Metrics, metric
 from pytest_tadeval.streaming.named_metrics import METRICS, Metric
-from pytest_tadeval.streaming.rules import (
+from pytest_tadeval.streaming.run import Run
+from pytest_tadeval.streaming.suite import Suite
+from pytest_tadeval.streaming.thresholds import (
     BestF1,
     Budgets,
     Conformal,
@@ -16,8 +18,6 @@ from pytest_tadeval.streaming.rules import (
     ThresholdLike,
     TopK,
 )
-from pytest_tadeval.streaming.run import Run
-from pytest_tadeval.streaming.suite import Suite
 
 __all__ = [
     "ADAPTERS",

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pytest_tadeval.datasets import Dataset, dataset_names
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.points import Points
-from pytest_tadeval.streaming.recipe import Recipe
-from pytest_tadeval.streaming.rules import ThresholdLike, as_rule
 from pytest_tadeval.streaming.run import Run, checked_seed, make_runs
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.streaming.suite import Suite, check_distinct
+from pytest_tadeval.streaming.thresholds import ThresholdLike, as_rule
 
 Selector = Dataset | str
 

@@ -15,7 +15,7 @@ from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.registry import Registry
-from pytest_tadeval.streaming.rules import calibrate_all, curve
+from pytest_tadeval.streaming.thresholds import calibrate_all, curve
 from pytest_tadeval.undefined import Undefined
 
 if TYPE_CHECKING:

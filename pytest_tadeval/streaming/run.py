@@ -13,16 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.arrays import read_only
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.datasets.protocol import RANKING_METRICS
+from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats, as_labels
 from pytest_tadeval.streaming.event_table import event_columns
 from pytest_tadeval.streaming.metric_lookup import Metrics
 from pytest_tadeval.streaming.named_metrics import Metric
-from pytest_tadeval.streaming.points import Points
-from pytest_tadeval.streaming.recipe import Recipe
-from pytest_tadeval.streaming.rules import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
 from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
+from pytest_tadeval.streaming.thresholds import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
 from pytest_tadeval.streaming.workers import score_all, worker_count
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
@@ -170,7 +170,7 @@ class Run:
 
     def plot(self, *, points: int = 20_000) -> Any:
         """A plotly figure of values, scores, events and alerts, thinned to about `points`."""
-        from pytest_tadeval.streaming.figure import figure
+        from pytest_tadeval.plots import figure
 
         return figure(self, points=points)
 

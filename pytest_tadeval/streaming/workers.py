@@ -11,10 +11,10 @@ from contextlib import ExitStack
 from types import ModuleType
 from typing import Any, TypeVar
 
+from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, global_generator
+from pytest_tadeval.detectors.libraries import label
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.progress import counted
-from pytest_tadeval.streaming.generators import GENERATORS, GLOBALS, global_generator
-from pytest_tadeval.streaming.libraries import label
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 Item = TypeVar("Item")
@@ -46,7 +46,7 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
 
     # The longest go first, so that no worker starts one when the others are about to finish.
     order = sorted(range(len(todo)), key=lambda index: -todo[index].points.values.size)
-    calls = (joblib.delayed(_work)(index, _Parcel(todo[index])) for index in order)
+    calls = (joblib.delayed(_work)(index, _PickledJob(todo[index])) for index in order)
     parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
     try:
         results = dict(_with_progress(parallel(calls), todo))
@@ -61,15 +61,15 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
     return [results[index] for index in range(len(todo))]
 
 
-def _work(index: int, parcel: _Parcel) -> tuple[int, Scored]:
-    return index, score(parcel.open())
+def _work(index: int, pickled: _PickledJob) -> tuple[int, Scored]:
+    return index, score(pickled.open())
 
 
 def _with_progress(results: Iterable[Item], todo: Sequence[Job]) -> Iterator[Item]:
     return counted(results, label(todo[0].recipe.source), len(todo), "run")
 
 
-class _Parcel:
+class _PickledJob:
     """A job that a thread takes as it is, and that a process unpickles inside its task.
 
     There, a failure is an ordinary error rather than the death of the worker.

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.check import check
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.recording import record
-from pytest_tadeval.baselines.samples import Samples
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.reports.html import plots
-from pytest_tadeval.reports.table import Table
+from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.streaming import evaluate
+from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update import record
 from tests.reports import browser
 
 TARGET_SECONDS = 5
@@ -45,7 +45,7 @@ def dataset(points, features, events):
 
 def checked(data, *, dulled):
     """A result, its plots, and the CPU seconds that the plots took."""
-    limits, healthy = Limits(seeds=1), evaluate(Distance(False), data)
+    limits, healthy = CheckSettings(seeds=1), evaluate(Distance(False), data)
     stored = record(Samples(healthy), limits)
     samples = Samples(evaluate(Distance(True), data) if dulled else healthy)
     result = check(samples, stored, limits)
@@ -87,7 +87,7 @@ def main():
             result, drawn, plotting = checked(dataset(*shape), dulled=dulled)
             results = [replace(result, test=f"test_{number}") for number in range(checks)]
             start = time.process_time()
-            write_report(Table(results, [drawn] * checks), path)
+            write_report(ScoreTable(results, [drawn] * checks), path)
             writing = time.process_time() - start
             opening, switching = min(open_and_switch(chromium, path) for _ in range(2))
             print(

@@ -15,9 +15,6 @@ import filelock  # noqa: F401 (imported once here, and not in each fork)
 import pytest
 import tabulate  # noqa: F401
 
-import pytest_tadeval.plugin.closing
-import pytest_tadeval.plugin.guard  # noqa: F401
-
 TESTS = [(module, name, n) for module in "ab" for name in "xy" for n in range(2)]
 HEADER = """
 import os, pytest

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from river import anomaly
 
 from pytest_tadeval import metrics
-from pytest_tadeval.baselines.check import check
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.recording import record
-from pytest_tadeval.baselines.samples import Samples
+from pytest_tadeval.plots import figure
 from pytest_tadeval.reports.html import drawings, page, plots, render
-from pytest_tadeval.reports.table import Table
+from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.streaming import Run, Suite, evaluate
-from pytest_tadeval.streaming.figure import figure
+from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update import record
 
 EVENTS = (slice(200, 220), slice(500, 530), slice(800, 810))
 
@@ -33,7 +33,7 @@ def series(name="pump", *, missed=None, **options):
 
 
 def recorded(subject):
-    return record(Samples(subject), Limits(seeds=3))
+    return record(Samples(subject), CheckSettings(seeds=3))
 
 
 def table_of(*pairs, errors=()):
@@ -41,9 +41,9 @@ def table_of(*pairs, errors=()):
     results, drawn = [], []
     for subject, stored in pairs:
         samples = Samples(subject)
-        results.append(check(samples, stored, Limits(seeds=3)))
+        results.append(check(samples, stored, CheckSettings(seeds=3)))
         drawn.append(plots(samples, stored))
-    return Table(results, drawn, errors)
+    return ScoreTable(results, drawn, errors)
 
 
 def unpacked(subject, stored=None):
@@ -150,4 +150,4 @@ def test_plotly_is_inlined_once_and_only_if_there_is_a_plot():
 def test_the_page_is_green_only_if_something_was_checked():
     run = series(ordered=False)
     assert ">checks passed<" in render(table_of((run, recorded(run))))
-    assert ">nothing checked<" in render(Table([]))
+    assert ">nothing checked<" in render(ScoreTable([]))

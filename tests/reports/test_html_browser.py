@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_tadeval import metrics
-from pytest_tadeval.reports.table import Table
+from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.streaming import Run, Suite
 from tests.reports import browser
@@ -31,7 +31,7 @@ def show(chromium, tmp_path):
     with ExitStack() as stack:
 
         def show(source, **looks):
-            if isinstance(source, Table):
+            if isinstance(source, ScoreTable):
                 write_report(source, tmp_path / "report.html")
                 source = tmp_path / "report.html"
             reports.append(stack.enter_context(browser.opened(chromium, source, **looks)))
@@ -221,7 +221,7 @@ def test_users_text_stays_text(show):
         )
         for result in table.results
     ]
-    page = show(Table(results, table.plots, errors=[text])).page
+    page = show(ScoreTable(results, table.plots, errors=[text])).page
 
     assert page.title().startswith("Detector scores")
     assert page.locator("a, main b, main script").count() == 0
@@ -241,7 +241,7 @@ def test_the_page_runs_no_script_but_its_own(show, mixed):
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(show):
-    page = show(Table([], errors=["No check ran."]), scheme="dark").page
+    page = show(ScoreTable([], errors=["No check ran."]), scheme="dark").page
 
     def brightness():
         return int(

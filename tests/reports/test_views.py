@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pytest_tadeval.baselines.result import AT_CHANCE, Outcome, Result, Score
-from pytest_tadeval.baselines.wording import printable
 from pytest_tadeval.reports import document, markdown, spreadsheet, terminal
 from pytest_tadeval.reports.leaderboard import leaderboards
-from pytest_tadeval.reports.table import Detail, Table
+from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Score
+from pytest_tadeval.wording import printable
 from tests.project import GUARD
 
 
@@ -27,7 +27,7 @@ def result(dataset="d", now=0.8, outcome=Outcome.UNCHANGED, detector="A", test=N
 
 
 def shown(results, detail=Detail.NORMAL):
-    return [text for text, _ in terminal.render(Table(results), detail)]
+    return [text for text, _ in terminal.render(ScoreTable(results), detail)]
 
 
 THOUSAND = [result(f"nab/realKnownCause/{'long_' * 12}{i}") for i in range(997)] + [
@@ -67,7 +67,7 @@ def test_every_line_fits_80_columns():
 
 @given(st.permutations(THOUSAND[-8:]))
 def test_the_order_of_tests_does_not_show(results):
-    assert spreadsheet.render(Table(results)) == spreadsheet.render(Table(THOUSAND[-8:]))
+    assert spreadsheet.render(ScoreTable(results)) == spreadsheet.render(ScoreTable(THOUSAND[-8:]))
 
 
 CONTEST = [
@@ -81,7 +81,9 @@ def test_detectors_on_the_same_data_are_ranked_where_all_of_them_ran():
     rows = [line.split() for line in shown(CONTEST)]
     assert ["x", "0.900*", "0.800", "0.700"] in rows
     assert ["mean", "rank", "on", "2", "datasets", "1.75*", "2.25", "2.00"] in rows
-    assert "| mean rank on 2 datasets | **1.75** | 2.25 | 2.00 |" in markdown.render(Table(CONTEST))
+    assert "| mean rank on 2 datasets | **1.75** | 2.25 | 2.00 |" in markdown.render(
+        ScoreTable(CONTEST)
+    )
 
 
 def test_the_best_is_the_lowest_where_lower_is_better():
@@ -122,7 +124,7 @@ def test_names_stay_text_in_markdown(name):
     page = (
         MarkdownIt("commonmark")
         .enable(["table", "strikethrough"])
-        .render(markdown.render(Table([hostile])))
+        .render(markdown.render(ScoreTable([hostile])))
     )
     ours = {
         "h3",
@@ -148,7 +150,7 @@ def test_names_stay_text_in_markdown(name):
 @given(names)
 def test_names_stay_text_in_csv_and_on_the_terminal(name):
     hostile = [result(name, 0.7, Outcome.REGRESSED, detector=name, test=name)]
-    [row] = csv.DictReader(io.StringIO(spreadsheet.render(Table(hostile))))
+    [row] = csv.DictReader(io.StringIO(spreadsheet.render(ScoreTable(hostile))))
     assert row["check"].removeprefix("'") == printable(name)
     assert not any(
         row[key].lstrip().startswith(tuple("=+-@")) for key in ("test", "check", "dataset")
@@ -158,15 +160,15 @@ def test_names_stay_text_in_csv_and_on_the_terminal(name):
 
 
 def test_markdown_fits_a_pull_request_comment_and_keeps_the_regressions():
-    text = markdown.render(Table(THOUSAND))
+    text = markdown.render(ScoreTable(THOUSAND))
     assert len(text) < 65_536
     assert text.partition("<details>")[0].count("**regressed**") == 2
     assert "more are in the other report formats" in text
 
 
 def test_json_gives_back_the_results(tmp_path):
-    (tmp_path / "r.json").write_text(document.render(Table(THOUSAND)), encoding="utf-8")
-    assert document.read(tmp_path / "r.json") == Table(THOUSAND).results
+    (tmp_path / "r.json").write_text(document.render(ScoreTable(THOUSAND)), encoding="utf-8")
+    assert document.read(tmp_path / "r.json") == ScoreTable(THOUSAND).results
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import anomaly
 
-from pytest_tadeval.datasets import Dataset, Protocol
+from pytest_tadeval.datasets import Dataset, Protocol, points
 from pytest_tadeval.errors import DatasetError, DetectorError, InputError
-from pytest_tadeval.streaming import evaluate, points
+from pytest_tadeval.streaming import evaluate
 from tests.streaming.helpers import Distance, Replay, RowDistance, Spy, by_hand, same, series
 
 

@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pytest_tadeval.baselines.events import average_events, what_happened, where, worsened_events
-from pytest_tadeval.baselines.record import Events, Record
-from pytest_tadeval.baselines.samples import Samples
-from pytest_tadeval.baselines.wording import printable
+from pytest_tadeval.baselines.record import EventScores, Record
 from pytest_tadeval.metrics.results import harmonic_means
+from pytest_tadeval.plots import Sketch, lay_out
+from pytest_tadeval.plots.thinning import heights
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.streaming.figure import Sketch, lay_out
-from pytest_tadeval.streaming.figure.thinning import heights
-from pytest_tadeval.streaming.rules import curve
+from pytest_tadeval.streaming.thresholds import curve
+from pytest_tadeval.verdict.events import average_events, what_happened, where, worsened_events
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.wording import printable
 
 # The points go where someone will look: to a dataset that dropped, and to a suite's worst few.
 POINTS_AFTER_DROP, POINTS, POINTS_FOR_THE_REST = 12_000, 4000, 1500
@@ -100,7 +100,7 @@ def _drawing(samples: Samples, stored: Record | None, name: str, points: int) ->
     return {"figure": lay_out(sketch), "slider": _slider(sketch), "events": events}
 
 
-def _lost_most(before: Events | None, now: Events, worse: list[int]) -> list[int]:
+def _lost_most(before: EventScores | None, now: EventScores, worse: list[int]) -> list[int]:
     """The worst event, and any other that is found no more. Alerts that move hurt many a little."""
     missed = [
         event for event in worse[1:] if before and before.found[event] and not now.found[event]
@@ -108,7 +108,7 @@ def _lost_most(before: Events | None, now: Events, worse: list[int]) -> list[int
     return worse[:1] + missed
 
 
-def _comparable_events(run: Run, stored: Record | None, count: int) -> Events | None:
+def _comparable_events(run: Run, stored: Record | None, count: int) -> EventScores | None:
     part = stored.datasets.get(run.name) if stored else None
     if part is None or part.events is None or len(part.events.found) != count:
         return None

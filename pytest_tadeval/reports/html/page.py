@@ -8,12 +8,11 @@ from typing import Any
 
 import msgspec
 
-from pytest_tadeval.baselines import wording
-from pytest_tadeval.baselines.result import Outcome, Result, Score
-from pytest_tadeval.baselines.wording import count, number, printable
 from pytest_tadeval.reports.html.drawings import Drawings
 from pytest_tadeval.reports.leaderboard import leaderboards
-from pytest_tadeval.reports.table import Table, in_order, is_suite, status, title
+from pytest_tadeval.reports.table import ScoreTable, in_order, is_suite, status, title
+from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.wording import count, number, printable
 
 MOST_BYTES = 100_000_000
 """Of drawings on one page. The least urgent checks go without."""
@@ -21,10 +20,10 @@ MOST_BYTES = 100_000_000
 _SCRIPTS = ("dom", "checks", "plot", "slider", "events", "detail", "main")
 
 
-def render(table: Table) -> str:
+def render(table: ScoreTable) -> str:
     """Return the page. It loads nothing, and runs no script but its own.
 
-    >>> render(Table([])).splitlines()[0]
+    >>> render(ScoreTable([])).splitlines()[0]
     '<!doctype html>'
     """
     from jinja2 import Environment, StrictUndefined
@@ -57,7 +56,7 @@ def _digest(script: str) -> str:
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
-def _fitting(table: Table) -> list[Drawings]:
+def _fitting(table: ScoreTable) -> list[Drawings]:
     fitting, room = [], MOST_BYTES
     for text in table.plots:
         drawings = msgspec.json.decode(text, type=Drawings)
@@ -94,8 +93,8 @@ def _score(score: Score) -> dict[str, Any]:
         "tone": _tone(score.outcome),
         "loss": min(score.loss, 1e300),
         "note": printable(score.note),
-        "baseline": (wording.with_spread(score), score.baseline),
-        "now": (wording.now(score), score.now),
+        "baseline": (score.baseline_text, score.baseline),
+        "now": (score.now_text, score.now),
         "change": (number(score.change, signed=True), score.change),
         "sees": (number(score.detectable), score.detectable),
         "chance": (number(score.chance), score.chance),

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from pytest_tadeval.baselines.samples import Samples
 from pytest_tadeval.datasets import load_dataset
 from pytest_tadeval.streaming import Run, evaluate
+from pytest_tadeval.verdict.samples import Samples
 from tests.benchmarks.verdict.changes import CODE_FAULTS, HARMLESS, SCORE_FAULTS, Changed
 
 HEALTHY = "healthy"

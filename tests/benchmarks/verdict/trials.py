@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_tadeval.baselines.check import check
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.record import Part, Record
-from pytest_tadeval.baselines.recording import record, seeds_wanted
-from pytest_tadeval.baselines.result import Outcome
-from pytest_tadeval.baselines.samples import Sample, Samples
-from pytest_tadeval.baselines.verdict import as_recorded, judge
+from pytest_tadeval.baselines.record import DatasetRecord, Record
+from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.judge import as_recorded, judge
+from pytest_tadeval.verdict.result import Outcome
+from pytest_tadeval.verdict.samples import Sample, Samples
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update import record, seeds_wanted
 from tests.benchmarks.verdict.cases import HEALTHY, Case
 from tests.benchmarks.verdict.changes import FAULTS, HARMLESS, SOME_SEEDS
 
 DEFAULT = "default rule"
 GATES = {
-    **{f"one seed, tolerance {each}": Limits(each, seeds=1) for each in (0, 0.005, 0.01, 0.05)},
-    DEFAULT: Limits(),
+    **{
+        f"one seed, tolerance {each}": CheckSettings(each, seeds=1)
+        for each in (0, 0.005, 0.01, 0.05)
+    },
+    DEFAULT: CheckSettings(),
 }
 SHIFT = "shifted random stream"
 SEEN = "a drop of the size under 'sees'"
@@ -41,11 +44,13 @@ class Trial(NamedTuple):
 def baseline(case, seeds):
     """What recording would store if the healthy detector's stream were these seeds."""
     count = 1
-    while (wanted := seeds_wanted(case.values(HEALTHY, seeds[:count]), {}, Limits())) > count:
+    while (
+        wanted := seeds_wanted(case.values(HEALTHY, seeds[:count]), {}, CheckSettings())
+    ) > count:
         count = wanted
     metrics = {row[1]: values for row, values in case.values(HEALTHY, seeds[:count]).items()}
     [(name, digest)] = case.sample(HEALTHY, seeds[0]).scores.items()
-    return Record({name: Part("", "", metrics, "", digest)}, 0, "seeded")
+    return Record({name: DatasetRecord("", "", metrics, "", digest)}, 0, "seeded")
 
 
 def verdict(case, stored, change, seeds, limits):
@@ -85,7 +90,7 @@ def seeded_changes(case):
             for gate, limits in GATES.items():
                 yield Trial(gate, change, shifted, harmful, *judged(limits))
             if change == SOME_SEEDS:
-                outcome = judged(Limits(all_seeds=True))
+                outcome = judged(CheckSettings(all_seeds=True))
                 yield Trial(DEFAULT, f"{change}, --tad-all-seeds", shifted, False, *outcome)
 
 
@@ -103,12 +108,12 @@ def promised_drops(case, rng):
     for _ in range(50):
         recorded, now = rng.permutation(POOL).reshape(2, -1).tolist()
         stored = baseline(case, recorded)
-        scores = as_recorded(stored, Outcome.NEW, Limits())
+        scores = as_recorded(stored, Outcome.NEW, CheckSettings())
         score = scores[rng.randint(len(scores))]
         values, row = case.values(HEALTHY, now), (score.dataset, score.metric)
         values[row] = tuple(value - score.detectable for value in values[row])
         first = Sample({row: each[0] for row, each in values.items()}, {score.dataset: ""})
-        found = judge(stored, first, partial(first_seeds, values), Limits())
+        found = judge(stored, first, partial(first_seeds, values), CheckSettings())
         yield Trial(DEFAULT, SEEN, True, False, found.outcome is Outcome.REGRESSED, found.seeds)
 
 
@@ -118,7 +123,7 @@ def first_seeds(values, count):
 
 def ensure_the_cache_tells_the_truth(case, fault="half the features"):
     """Record and check with live runs, as the fixture does, and expect the same answer."""
-    stored = record(Samples(case.run()), Limits())
+    stored = record(Samples(case.run()), CheckSettings())
     assert stored.rows == baseline(case, range(POOL)).rows, f"delete the stale {case.path}"
-    live = check(Samples(case.run(fault)), stored, Limits(), allow_constant=True)
-    assert (live.failed, live.runs) == verdict(case, stored, fault, range(POOL), Limits())
+    live = check(Samples(case.run(fault)), stored, CheckSettings(), allow_constant=True)
+    assert (live.failed, live.runs) == verdict(case, stored, fault, range(POOL), CheckSettings())

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from pytest_tadeval.baselines.record import Key, Number, Record
+from pytest_tadeval.wording import number
 
 CONSTANT = "constant scores"
 AT_CHANCE = "at or below chance"
@@ -63,6 +64,16 @@ class Score(Struct, frozen=True):
         if self.now is None or self.baseline is None:
             return None
         return round(self.now - self.baseline, 12)
+
+    @property
+    def baseline_text(self) -> str:
+        """The baseline, with its standard deviation over seeds if it has one."""
+        has_spread = self.spread and self.baseline is not None
+        return number(self.baseline) + (f" ±{number(self.spread)}" if has_spread else "")
+
+    @property
+    def now_text(self) -> str:
+        return number(self.now) or "none"
 
     @property
     def loss(self) -> float:

@@ -8,9 +8,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from pytest_tadeval.baselines.result import Outcome
-from pytest_tadeval.baselines.significance import Estimate, paired, spread_of, unpaired
 from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.verdict.result import Outcome
+from pytest_tadeval.verdict.statistics import Estimate, paired, spread_of, unpaired
 
 Values = Sequence[float | None]
 
@@ -34,7 +34,7 @@ _RELIABLY = NormalDist().inv_cdf(0.9)
 
 
 @dataclass(frozen=True)
-class Terms:
+class Criteria:
     """What one row is judged by."""
 
     tolerance: float
@@ -90,11 +90,11 @@ def same(stored: Values, now: Values, step: float) -> bool:
     )
 
 
-def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
+def weigh(stored: Values, now: Values, criteria: Criteria) -> Evidence:
     """Judge the values of the first few seeds against all the stored ones.
 
-    >>> terms = Terms(tolerance=0.01, level=LEVEL, step=1e-6, most_seeds=1)
-    >>> [str(weigh([0.62], [now], terms).outcome) for now in (0.62, 0.61, 0.60, 0.70, None)]
+    >>> criteria = Criteria(tolerance=0.01, level=LEVEL, step=1e-6, most_seeds=1)
+    >>> [str(weigh([0.62], [now], criteria).outcome) for now in (0.62, 0.61, 0.60, 0.70, None)]
     ['unchanged', 'within noise', 'regressed', 'improved', 'regressed']
     """
     before, after = _defined(stored), _defined(now)
@@ -102,17 +102,17 @@ def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
         outcome = Outcome.IMPROVED if len(after) else Outcome.UNDEFINED
         return Evidence(outcome, True, None, float(after.mean()) if len(after) else None)
     baseline, spread = float(before.mean()), spread_of(before)
-    sight = (spread or None, _detectable(spread, len(before), terms))
-    sign = 1 if terms.higher_is_better else -1
-    changed = _changed(stored, now, terms.step)
-    if same(stored, now, terms.step):
+    sight = (spread or None, _detectable(spread, len(before), criteria))
+    sign = 1 if criteria.higher_is_better else -1
+    changed = _changed(stored, now, criteria.step)
+    if same(stored, now, criteria.step):
         # A metric with few possible values can repeat them by luck.
         settled = len(changed) < len(after) or (
             len(after) > 0
-            and _is_hopeless(unpaired(sign * before, sign * after), spread, len(before), terms)
+            and _is_hopeless(unpaired(sign * before, sign * after), spread, len(before), criteria)
         )
         return Evidence(Outcome.UNCHANGED, settled, baseline, baseline, *sight)
-    last = len(now) >= terms.most_seeds
+    last = len(now) >= criteria.most_seeds
     if not len(after) or (None in now and None not in stored):
         lost = last or None not in stored
         return Evidence(
@@ -122,19 +122,19 @@ def weigh(stored: Values, now: Values, terms: Terms) -> Evidence:
     pairs = np.array([pair for pair in zip(stored, now, strict=False) if None not in pair])
     estimates = [paired(sign * pairs)] if len(pairs) else []
     estimates.append(unpaired(sign * before, sign * after))
-    if _too_few(len(before), terms):
+    if _too_few(len(before), criteria):
         best, settled = estimates[0], last
-        outcome = _by_tolerance(best.drop, terms) if last else Outcome.WITHIN_NOISE
+        outcome = _by_tolerance(best.drop, criteria) if last else Outcome.WITHIN_NOISE
     else:
         best = min(estimates, key=lambda estimate: estimate.error)
         if 0 < len(changed) < len(after):
             estimates.append(unpaired(sign * before, sign * changed))
         far = best.drop > _FAR * spread * math.sqrt(1 / len(before) + 1 / len(after))
-        level = terms.level * (_FAR_ALLOWANCE if far else len(now) / terms.most_seeds)
-        outcome = _by_tolerance(best.drop, terms)
-        if not any(_proves(outcome, estimate, level, terms) for estimate in estimates):
+        level = criteria.level * (_FAR_ALLOWANCE if far else len(now) / criteria.most_seeds)
+        outcome = _by_tolerance(best.drop, criteria)
+        if not any(_proves(outcome, estimate, level, criteria) for estimate in estimates):
             outcome = Outcome.WITHIN_NOISE
-        settled = _is_hopeless(best, spread, len(before), terms)
+        settled = _is_hopeless(best, spread, len(before), criteria)
     return Evidence(outcome, settled, sign * best.baseline, sign * best.now, *sight)
 
 
@@ -152,45 +152,48 @@ def _changed(stored: Values, now: Values, step: float) -> Floats:
     )
 
 
-def _proves(outcome: Outcome, estimate: Estimate, level: float, terms: Terms) -> bool:
+def _proves(outcome: Outcome, estimate: Estimate, level: float, criteria: Criteria) -> bool:
     sign = -1 if outcome is Outcome.IMPROVED else 1
     change = sign * estimate.drop
     if outcome is Outcome.WITHIN_NOISE or change <= estimate.error:
         return False
-    if (terms.lenient or outcome is Outcome.IMPROVED) and change > 3 * estimate.error:
-        level = max(level, min(0.02, 1000 * terms.level))
+    if (criteria.lenient or outcome is Outcome.IMPROVED) and change > 3 * estimate.error:
+        level = max(level, min(0.02, 1000 * criteria.level))
     return estimate.p(sign) < level
 
 
-def _by_tolerance(drop: float, terms: Terms) -> Outcome:
-    if terms.exceeded_by(drop):
+def _by_tolerance(drop: float, criteria: Criteria) -> Outcome:
+    if criteria.exceeded_by(drop):
         return Outcome.REGRESSED
-    return Outcome.IMPROVED if terms.exceeded_by(-drop) else Outcome.WITHIN_NOISE
+    return Outcome.IMPROVED if criteria.exceeded_by(-drop) else Outcome.WITHIN_NOISE
 
 
-def _is_hopeless(estimate: Estimate, spread: float, stored: int, terms: Terms) -> bool:
+def _is_hopeless(estimate: Estimate, spread: float, stored: int, criteria: Criteria) -> bool:
     """Whether the seeds that remain are unlikely to prove a drop."""
-    if terms.exceeded_by(estimate.drop) and estimate.drop > 2 * estimate.error:
+    if criteria.exceeded_by(estimate.drop) and estimate.drop > 2 * estimate.error:
         return False
-    progress = len(estimate.after) / terms.most_seeds
-    last_error = spread * math.sqrt(1 / stored + 1 / terms.most_seeds)
+    progress = len(estimate.after) / criteria.most_seeds
+    last_error = spread * math.sqrt(1 / stored + 1 / criteria.most_seeds)
     if estimate.paired:
         last_error = min(last_error, estimate.error * math.sqrt(progress))
     could_be = estimate.drop + _DOUBT * estimate.error * math.sqrt(1 - 0.7 * progress)
-    return could_be <= max(_AIM * terms.tolerance, _REACH * last_error)
+    return could_be <= max(_AIM * criteria.tolerance, _REACH * last_error)
 
 
-def _too_few(stored: int, terms: Terms) -> bool:
+def _too_few(stored: int, criteria: Criteria) -> bool:
     """Whether even the worst possible values could not reach the level."""
-    return terms.most_seeds < 3 or math.comb(stored + terms.most_seeds, stored) <= 1 / terms.level
+    return (
+        criteria.most_seeds < 3
+        or math.comb(stored + criteria.most_seeds, stored) <= 1 / criteria.level
+    )
 
 
-def _detectable(spread: float, stored: int, terms: Terms) -> float:
+def _detectable(spread: float, stored: int, criteria: Criteria) -> float:
     """The smallest drop that is caught about 9 times in 10, even if the random stream shifts."""
-    seeds, tolerance = terms.most_seeds, terms.tolerance
-    if _too_few(stored, terms):
+    seeds, tolerance = criteria.most_seeds, criteria.tolerance
+    if _too_few(stored, criteria):
         return tolerance + _RELIABLY * spread * math.sqrt(2 / seeds)
-    z = -NormalDist().inv_cdf(terms.level)
+    z = -NormalDist().inv_cdf(criteria.level)
     t = z * (1 + (z * z + 1) / (4 * (stored + seeds - 2)))  # Student's quantile, to first order
     error = spread * math.sqrt(1 / stored + 1 / seeds)
     # A smaller drop than this is too often given up on at an early look.

@@ -11,25 +11,25 @@ from hypothesis import strategies as st
 from river import anomaly
 
 from pytest_tadeval import evaluate, metric
-from pytest_tadeval.baselines import files
-from pytest_tadeval.baselines.check import check
-from pytest_tadeval.baselines.limits import Limits
+from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.baselines.result import Outcome
-from pytest_tadeval.baselines.samples import Samples
 from pytest_tadeval.baselines.store import Store, file_name
-from pytest_tadeval.baselines.verdict import compare_records
 from pytest_tadeval.errors import BaselineError
+from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.judge import compare_records
+from pytest_tadeval.verdict.result import Outcome
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.fuzzing import damaged
 
 # Never regenerate this file: it stands for what users have committed.
 FORMAT_1 = Path(__file__).with_name("format_1.json").read_bytes()
-ENTRIES = files.parse(FORMAT_1, "fixture")
+ENTRIES = formats.parse(FORMAT_1, "fixture")
 RECORD = ENTRIES["test_all"]["synthetic/spikes"]
 
 
 def test_a_format_1_file_is_read_whole():
-    assert files.render(ENTRIES) == FORMAT_1
+    assert formats.render(ENTRIES) == FORMAT_1
     assert (RECORD.seeding, RECORD.seeds) == ("seeded", 3)
     assert ENTRIES["test_all"]["suite"].scale("nab_standard").span == 100
 
@@ -37,11 +37,11 @@ def test_a_format_1_file_is_read_whole():
 def test_a_format_1_baseline_still_guards_the_run_that_it_was_recorded_from():
     run = evaluate(anomaly.HalfSpaceTrees, "synthetic/spikes")
     samples = Samples(run, ["auroc", "aupr", "false_alert_rate", metric("vus_pr", window=10)])
-    assert check(samples, RECORD, Limits()).outcome is Outcome.UNCHANGED
+    assert check(samples, RECORD, CheckSettings()).outcome is Outcome.UNCHANGED
 
 
 def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
-    assert files.parse(b"\xef\xbb\xbf" + FORMAT_1.replace(b"\n", b"\r\n"), "x") == ENTRIES
+    assert formats.parse(b"\xef\xbb\xbf" + FORMAT_1.replace(b"\n", b"\r\n"), "x") == ENTRIES
 
 
 @pytest.mark.parametrize(
@@ -61,24 +61,24 @@ def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
 )
 def test_a_damaged_file_is_named_with_the_cause(content, said):
     with pytest.raises(BaselineError, match=f"that.json.*{said}"):
-        files.parse(content, "that.json")
+        formats.parse(content, "that.json")
 
 
 def test_a_file_over_the_limit_or_of_another_kind_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MOST_BYTES", 100)
+    monkeypatch.setattr(formats, "MOST_BYTES", 100)
     (tmp_path / "big").write_bytes(FORMAT_1)
     with pytest.raises(BaselineError, match="over the limit"):
-        files.parse(files.read_bytes(tmp_path / "big"), "big")
+        formats.parse(formats.read_bytes(tmp_path / "big"), "big")
     with pytest.raises(BaselineError, match="not a regular file"):
-        files.read_bytes(tmp_path)
+        formats.read_bytes(tmp_path)
 
 
 @settings(max_examples=600)
 @given(damaged(FORMAT_1))
 def test_any_damage_gives_usable_records_or_our_own_error(content):
     with suppress(BaselineError):
-        entries = files.parse(content, "fuzzed")
-        assert files.parse(files.render(entries), "again") == entries
+        entries = formats.parse(content, "fuzzed")
+        assert formats.parse(formats.render(entries), "again") == entries
         for name, record in entries.get("test_all", {}).items():
             assert compare_records(ENTRIES["test_all"].get(name), record)[1]
 

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_tadeval.baselines import rule
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.record import Part, Record, Scale
-from pytest_tadeval.baselines.result import Outcome
-from pytest_tadeval.baselines.samples import Sample
-from pytest_tadeval.baselines.significance import p_paired, p_shuffled
-from pytest_tadeval.baselines.verdict import judge
+from pytest_tadeval.baselines.record import DatasetRecord, Record, Scale
+from pytest_tadeval.verdict import seed_noise
+from pytest_tadeval.verdict.judge import judge
+from pytest_tadeval.verdict.result import Outcome
+from pytest_tadeval.verdict.samples import Sample
+from pytest_tadeval.verdict.statistics import p_paired, p_shuffled
+from pytest_tadeval.verdict.tolerances import CheckSettings
 
 
 def as_values(values):
@@ -21,10 +21,10 @@ def as_values(values):
 
 def verdict(stored, now, scale=None, **limits):
     """Judge one metric on one dataset."""
-    part = Part("", "", {"m": as_values(stored)}, "", "old scores")
+    part = DatasetRecord("", "", {"m": as_values(stored)}, "", "old scores")
     record = Record({"d": part}, 0, "seeded", {"m": scale or Scale()})
     first = Sample({("d", "m"): now[0]}, {"d": "new scores"})
-    return judge(record, first, lambda k: {("d", "m"): as_values(now[:k])}, Limits(**limits))
+    return judge(record, first, lambda k: {("d", "m"): as_values(now[:k])}, CheckSettings(**limits))
 
 
 grids = st.lists(st.integers(0, 64), min_size=1, max_size=5)
@@ -129,10 +129,13 @@ def test_a_suites_mean_shows_a_drop_too_small_for_any_one_dataset():
         by_dataset = {(str(i), "m"): as_values(each[:seeds]) for i, each in enumerate(values)}
         return {("", "m"): as_values(values.mean(axis=0)[:seeds]), **by_dataset}
 
-    parts = {str(i): Part("", "", {"m": as_values(each)}, "", "") for i, each in enumerate(stored)}
+    parts = {
+        str(i): DatasetRecord("", "", {"m": as_values(each)}, "", "")
+        for i, each in enumerate(stored)
+    }
     record = Record(parts, 0, "seeded", suite={"m": as_values(stored.mean(axis=0))})
     first = Sample({row: values[0] for row, values in rows(now, 1).items()}, {})
-    found = judge(record, first, lambda seeds: rows(now, seeds), Limits())
+    found = judge(record, first, lambda seeds: rows(now, seeds), CheckSettings())
     assert found.scores[0].outcome is Outcome.REGRESSED
     assert all(
         verdict(*each).outcome is not Outcome.REGRESSED
@@ -142,9 +145,11 @@ def test_a_suites_mean_shows_a_drop_too_small_for_any_one_dataset():
 
 def test_more_seeds_are_stored_where_the_spread_is_larger():
     noise = np.random.RandomState(0).normal(size=20)
-    counts = [rule.seeds_to_store(list(spread * noise), 0.01) for spread in (0, 0.001, 0.02, 0.03)]
+    counts = [
+        seed_noise.seeds_to_store(list(spread * noise), 0.01) for spread in (0, 0.001, 0.02, 0.03)
+    ]
     assert counts[0] == counts[1] == 20 < counts[2] < counts[3]
-    assert math.isfinite(rule.seeds_to_store(list(noise), 0))
+    assert math.isfinite(seed_noise.seeds_to_store(list(noise), 0))
 
 
 def test_a_few_wrecked_seeds_among_intact_ones_are_a_drop():
@@ -158,7 +163,11 @@ def test_leniency_never_takes_a_regression_back(seed, drop, paired):
     stored, noise = np.random.RandomState(seed).standard_t(2, (2, 20)) * 0.02
     now = (paired * stored + noise - drop)[: 3 + seed % 17]
     strict, lenient = (
-        rule.weigh(list(stored), list(now), rule.Terms(0.01, rule.LEVEL, 1e-6, 20, lenient=each))
+        seed_noise.weigh(
+            list(stored),
+            list(now),
+            seed_noise.Criteria(0.01, seed_noise.LEVEL, 1e-6, 20, lenient=each),
+        )
         for each in (False, True)
     )
     assert lenient.outcome.urgency <= strict.outcome.urgency

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics import affiliation
 from pytest_tadeval.metrics.inputs import Floats, Ints
-from pytest_tadeval.streaming.figure.thinning import Window, telling_features, thin
-from pytest_tadeval.streaming.rules import curve
+from pytest_tadeval.plots.thinning import Window, telling_features, thin
+from pytest_tadeval.streaming.thresholds import curve
 from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:

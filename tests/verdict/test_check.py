@@ -5,12 +5,12 @@ import pytest
 from river import anomaly
 
 from pytest_tadeval import Metric, Run, Suite, assert_not_worse, evaluate, metric
-from pytest_tadeval.baselines.check import check, needs_recording
-from pytest_tadeval.baselines.failure import explain
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.recording import record
-from pytest_tadeval.baselines.result import CONSTANT, Outcome
-from pytest_tadeval.baselines.samples import Samples
+from pytest_tadeval.verdict.check import check, needs_recording
+from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.result import CONSTANT, Outcome
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update import record
 
 
 def run(detector, **options):
@@ -29,7 +29,7 @@ class Unseeded(anomaly.GaussianScorer):
         return super().score_one(x, y) + NEVER_RESET.normal(0, 0.001)
 
 
-def checked(old, new, metrics=None, limits=Limits()):  # noqa: B008
+def checked(old, new, metrics=None, limits=CheckSettings()):  # noqa: B008
     stored = record(Samples(old, metrics), limits)
     return check(Samples(new, metrics), stored, limits)
 
@@ -45,12 +45,12 @@ def checked(old, new, metrics=None, limits=Limits()):  # noqa: B008
 )
 def test_recording_names_what_the_seed_does(detector, seeding, seeds, runs):
     samples = Samples(run(detector))
-    stored = record(samples, Limits(seeds=6))
+    stored = record(samples, CheckSettings(seeds=6))
     assert (stored.seeding, stored.seeds, samples.count) == (seeding, seeds, runs)
 
 
 def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again():
-    limits = Limits(seeds=20)
+    limits = CheckSettings(seeds=20)
     stored, samples = record(Samples(run(Unseeded)), limits), Samples(run(Unseeded))
     result = check(samples, stored, limits)
     assert not result.failed
@@ -62,11 +62,11 @@ def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again
 
 @pytest.mark.parametrize("seeds", [1, 4])
 def test_an_update_records_more_seeds_once_they_are_allowed(seeds):
-    stored, samples = record(Samples(run(trees)), Limits(seeds=seeds)), Samples(run(trees))
-    result = check(samples, stored, Limits())
+    stored, samples = record(Samples(run(trees)), CheckSettings(seeds=seeds)), Samples(run(trees))
+    result = check(samples, stored, CheckSettings())
     assert result.outcome is Outcome.UNCHANGED
-    assert needs_recording(result, samples, stored, Limits())
-    assert not needs_recording(result, samples, stored, Limits(seeds=seeds))
+    assert needs_recording(result, samples, stored, CheckSettings())
+    assert not needs_recording(result, samples, stored, CheckSettings(seeds=seeds))
 
 
 def test_another_first_seed_is_a_harmless_change():
@@ -80,9 +80,9 @@ def test_a_coarse_metric_that_stays_put_on_the_first_seed_does_not_end_the_check
 
 
 def test_a_metrics_settings_must_match():
-    stored = record(Samples(run(anomaly.GaussianScorer), "vus_pr"), Limits())
+    stored = record(Samples(run(anomaly.GaussianScorer), "vus_pr"), CheckSettings())
     samples = Samples(run(anomaly.GaussianScorer), metric("vus_pr", window=7))
-    result = check(samples, stored, Limits())
+    result = check(samples, stored, CheckSettings())
     assert result.outcome is Outcome.NOT_COMPARABLE
     assert "settings of vus_pr changed" in result.causes[0]
     assert "window=7" in result.causes[0]
@@ -90,7 +90,7 @@ def test_a_metrics_settings_must_match():
 
 def test_an_infinite_metric_is_nothing_to_guard():
     samples = Samples(run(trees), Metric("endless", lambda run: np.inf))
-    assert check(samples, None, Limits()).outcome is Outcome.UNDEFINED
+    assert check(samples, None, CheckSettings()).outcome is Outcome.UNDEFINED
 
 
 def events(count):
@@ -145,10 +145,13 @@ def suite(**scores):
 
 def test_constant_scores_in_a_suite_are_flagged_and_fail_only_if_all_are():
     _, good = events(3)
-    mixed = check(Samples(suite(a=good, b=0 * good)), None, Limits())
+    mixed = check(Samples(suite(a=good, b=0 * good)), None, CheckSettings())
     assert mixed.outcome is Outcome.NEW
     assert {score.dataset for score in mixed.scores if score.note == CONSTANT} == {"b"}
-    assert check(Samples(suite(a=0 * good, b=0 * good)), None, Limits()).outcome is Outcome.CONSTANT
+    assert (
+        check(Samples(suite(a=0 * good, b=0 * good)), None, CheckSettings()).outcome
+        is Outcome.CONSTANT
+    )
 
 
 def test_a_suite_of_other_datasets_is_not_comparable():

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.streaming.arguments import SEED_NAMES, named_parameters
-from pytest_tadeval.streaming.libraries import comes_from
+from pytest_tadeval.detectors.arguments import SEED_NAMES, named_parameters
+from pytest_tadeval.detectors.libraries import comes_from
 
 CONTAINERS = (list, tuple, dict, deque)
 SCALARS = (Number, str, bytes, np.generic, type(None))

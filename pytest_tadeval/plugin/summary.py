@@ -6,33 +6,33 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.result import Outcome, Result
-from pytest_tadeval.baselines.wording import count, printable
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.parcel import Parcel
+from pytest_tadeval.plugin.parcel import Findings
 from pytest_tadeval.plugin.storing import is_due, store_baselines
 from pytest_tadeval.reports import terminal
-from pytest_tadeval.reports.table import Detail, Table
+from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.writing import write_report
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.wording import count, printable
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
-class Closing:
+class SessionSummary:
     def __init__(self, controller: Controller, session: pytest.Session) -> None:
         self._controller = controller
         self._session = session
         self._config = session.config
         self._options = session.config.stash[OPTIONS]
         self._notes: list[str] = []
-        decode = msgspec.json.Decoder(Parcel).decode
+        decode = msgspec.json.Decoder(Findings).decode
         parcels = {nodeid: decode(text) for nodeid, text in controller.parcels.items()}
         self._results = {nodeid: list(self._unpack(each)) for nodeid, each in parcels.items()}
         self._plots = [plot for each in parcels.values() for plot in each.plots]
 
-    def _unpack(self, parcel: Parcel) -> Iterator[Result]:
+    def _unpack(self, parcel: Findings) -> Iterator[Result]:
         for result in parcel.results:
             if not parcel.sound and is_due(result, self._options):
                 self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
@@ -55,7 +55,7 @@ class Closing:
             errors.append(str(error))
             results = [replace(result, accepted=False) for result in results]
 
-        self._table = Table(results, self._plots, errors=[*errors, *self._other_failures()])
+        self._table = ScoreTable(results, self._plots, errors=[*errors, *self._other_failures()])
         for path in options.reports:
             try:
                 write_report(self._table, path)

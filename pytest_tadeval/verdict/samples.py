@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_tadeval.baselines.events import EventTable, measure_events
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Row, Scale, Values
-from pytest_tadeval.baselines.wording import printable
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Scale, Values
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, Run, Suite, metric
+from pytest_tadeval.verdict.events import EventTable, measure_events
+from pytest_tadeval.wording import printable
 
 Subject = Run | Suite
 Chosen = str | Metric | Iterable[str | Metric] | None
@@ -35,7 +35,7 @@ def runs_of(subject: Subject) -> dict[str, Run]:
 class Sample:
     """What one seed gave."""
 
-    values: dict[Row, float | None]
+    values: dict[MetricKey, float | None]
     scores: dict[str, str]
     """A digest for each dataset. Coarse metrics can stay put while the scores change."""
 
@@ -74,7 +74,7 @@ class Samples:
         """How many seeds have been run. `count` also has the run that repeats the first."""
         return len(self._samples)
 
-    def take(self, seeds: int) -> dict[Row, Values]:
+    def take(self, seeds: int) -> dict[MetricKey, Values]:
         """Each row's values for so many seeds."""
         samples = self.samples(seeds)
         return {row: tuple(sample.values[row] for sample in samples) for row in self.metrics}
@@ -94,11 +94,11 @@ class Samples:
         tables = [self._first_events, *self._later_events][:seeds]
         return [table[dataset] for table in tables if dataset in table]
 
-    def value(self, row: Row) -> float:
+    def value(self, row: MetricKey) -> float:
         """The first seed's value as it was computed, so an undefined one has its reason."""
         return (self.runs[row[0]] if row[0] else self.subject).metrics[self.metrics[row]]
 
-    def chance(self, row: Row) -> float | None:
+    def chance(self, row: MetricKey) -> float | None:
         """What random scores get. For a suite, the mean over the datasets that count."""
         level = self.metrics[row].chance
         if level is None or self.metrics[row].corpus:
@@ -129,7 +129,7 @@ class Samples:
         return Sample(values, {name: _ups_and_downs(run) for name, run in runs.items()})
 
 
-def _guarded(subject: Subject, chosen: Chosen) -> dict[Row, Metric]:
+def _guarded(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:
     if isinstance(chosen, str | Metric):
         chosen = [chosen]
     wanted = None if chosen is None else [metric(each) for each in chosen]

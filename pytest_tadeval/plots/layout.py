@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.metrics.inputs import Ints
-from pytest_tadeval.streaming.figure.sketch import Sketch
-from pytest_tadeval.streaming.figure.thinning import heights
+from pytest_tadeval.plots.sketch import Sketch
+from pytest_tadeval.plots.thinning import heights
 
 Json = dict[str, Any]
 

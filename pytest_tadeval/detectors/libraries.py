@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from pytest_tadeval.detectors.adapters import Adapter, Batch, Stream
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.registry import Registry
-from pytest_tadeval.streaming.adapters import Adapter, Batch, Stream
 
 Features = dict[int, float]
 

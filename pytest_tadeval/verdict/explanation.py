@@ -1,7 +1,7 @@
 """The text of a failed check. It fits one screen, however many events or datasets there are."""
 
-from pytest_tadeval.baselines import wording
-from pytest_tadeval.baselines.result import Outcome, Result, Score
+from pytest_tadeval import wording
+from pytest_tadeval.verdict.result import Outcome, Result, Score
 
 _DROPS_SHOWN = 7
 
@@ -37,8 +37,8 @@ def _drops(drops: list[Score], in_suite: bool) -> list[str]:
     rows += [
         (
             score.metric,
-            wording.with_spread(score),
-            wording.now(score),
+            score.baseline_text,
+            score.now_text,
             wording.number(score.change, signed=True),
             wording.number(score.tolerance),
             (score.dataset or "the whole suite") if in_suite else "",

@@ -11,13 +11,13 @@ from functools import partial
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.adapters import Adapter, Batch, Stream
+from pytest_tadeval.detectors.arguments import SEED_NAMES, arguments_for, takes_points
+from pytest_tadeval.detectors.generators import GLOBALS
+from pytest_tadeval.detectors.libraries import adapters_in_order, comes_from, has_methods, label
+from pytest_tadeval.detectors.seeding import Seeder
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.streaming.adapters import Adapter, Batch, Stream
-from pytest_tadeval.streaming.arguments import SEED_NAMES, arguments_for, takes_points
-from pytest_tadeval.streaming.generators import GLOBALS
-from pytest_tadeval.streaming.libraries import adapters_in_order, comes_from, has_methods, label
-from pytest_tadeval.streaming.points import Points
-from pytest_tadeval.streaming.seeding import Seeder
 
 # What factories have returned, by id, to catch one that returns the same detector twice.
 _PRODUCTS: WeakValueDictionary[int, object] = WeakValueDictionary()

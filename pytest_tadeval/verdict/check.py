@@ -5,18 +5,18 @@ from dataclasses import replace as replace_field
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines import events, recording
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Record, Row, digest
-from pytest_tadeval.baselines.result import AT_CHANCE, CONSTANT, Outcome, Proposal, Result, Score
-from pytest_tadeval.baselines.samples import Samples, resolution
-from pytest_tadeval.baselines.verdict import Verdict, as_recorded, judge, mismatches
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, digest
+from pytest_tadeval.verdict import events, update
+from pytest_tadeval.verdict.judge import Verdict, as_recorded, judge, mismatches
+from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Proposal, Result, Score
+from pytest_tadeval.verdict.samples import Samples, resolution
+from pytest_tadeval.verdict.tolerances import CheckSettings
 
 _EVENTS_SHOWN = 5
 
 
 def check(
-    samples: Samples, stored: Record | None, limits: Limits, *, allow_constant: bool = False
+    samples: Samples, stored: Record | None, limits: CheckSettings, *, allow_constant: bool = False
 ) -> Result:
     """Judge a run or a suite against its baseline, if it has one."""
     limits.validate(samples.scales)
@@ -59,7 +59,7 @@ def has_values(samples: Samples) -> bool:
 
 
 def needs_recording(
-    result: Result, samples: Samples, stored: Record | None, limits: Limits
+    result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
 ) -> bool:
     """Whether an update has anything to write."""
     if stored is None or result.outcome.moved or not result.outcome.guarded:
@@ -67,17 +67,19 @@ def needs_recording(
     if stored.seeding == "untried" and limits.seeds > 1 and samples.subject.repeatable:
         return True
     random = stored.seeding in ("seeded", "unrepeatable")
-    if random and recording.seeds_wanted(stored.rows, stored.scales, limits) > stored.seeds:
+    if random and update.seeds_wanted(stored.rows, stored.scales, limits) > stored.seeds:
         return True
     # An unrepeatable detector is never unchanged, and its noise is not worth a diff.
     return result.outcome is Outcome.WITHIN_NOISE and stored.seeding != "unrepeatable"
 
 
-def propose(result: Result, samples: Samples, stored: Record | None, limits: Limits) -> Result:
+def propose(
+    result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
+) -> Result:
     """Add the baseline that would accept this result, unless none may."""
     if result.outcome is Outcome.CONSTANT or not has_values(samples):
         return result
-    record = recording.record(samples, limits)
+    record = update.record(samples, limits)
     if result.outcome in (Outcome.NEW, Outcome.NOT_COMPARABLE):
         scores = as_recorded(record, result.outcome, limits)
         result = replace(result, scores=tuple(_annotated(score, samples) for score in scores))
@@ -118,7 +120,7 @@ def _annotated(score: Score, samples: Samples) -> Score:
     return replace(score, chance=chance, note=note)
 
 
-def _why_undefined(samples: Samples, row: Row) -> str:
+def _why_undefined(samples: Samples, row: MetricKey) -> str:
     return str(getattr(samples.value(row), "reason", "it has no value for some seeds"))
 
 

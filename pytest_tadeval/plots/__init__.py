@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.streaming.figure.layout import lay_out
-from pytest_tadeval.streaming.figure.sketch import Sketch
+from pytest_tadeval.plots.layout import lay_out
+from pytest_tadeval.plots.sketch import Sketch
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -5,20 +5,20 @@ from types import FrameType, TracebackType
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.check import describe
 from pytest_tadeval.baselines.record import Key, Record
-from pytest_tadeval.baselines.result import Outcome, Result
-from pytest_tadeval.baselines.samples import Samples, Subject, runs_of
-from pytest_tadeval.baselines.wording import printable
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.plugin.inventory import INVENTORY, full_name
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.parcel import Parcel
+from pytest_tadeval.plugin.parcel import Findings
+from pytest_tadeval.verdict.check import describe
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.verdict.samples import Samples, Subject, runs_of
+from pytest_tadeval.wording import printable
 
 _PROPERTY = "tad:"
 
 
-class Ledger:
+class Attempt:
     def __init__(self, item: pytest.Item) -> None:
         self.item = item
         self.options = item.config.stash[OPTIONS]
@@ -30,7 +30,7 @@ class Ledger:
         self._pending: list[tuple[str, TracebackType]] = []
         self._unchecked: dict[int, Subject] = {}
         self._keys: set[Key] = set()
-        self._parcel = Parcel()
+        self._parcel = Findings()
         # An earlier attempt's scores are not this one's.
         kept = [each for each in item.user_properties if not str(each[0]).startswith(_PROPERTY)]
         item.user_properties[:] = kept
@@ -91,5 +91,5 @@ class Ledger:
             samples = Samples(subject)
             self.add(describe(samples, Outcome.NOT_CHECKED), samples, None)
 
-    def parcel(self) -> Parcel:
+    def parcel(self) -> Findings:
         return replace(self._parcel, sound=not self.spoiled)

@@ -14,9 +14,8 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
-from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.streaming.arguments import SEED_NAMES
-from pytest_tadeval.streaming.generators import (
+from pytest_tadeval.detectors.arguments import SEED_NAMES
+from pytest_tadeval.detectors.generators import (
     GENERATORS,
     GLOBALS,
     first_position,
@@ -24,7 +23,7 @@ from pytest_tadeval.streaming.generators import (
     seed_generator,
     seeded_globals,
 )
-from pytest_tadeval.streaming.introspection import (
+from pytest_tadeval.detectors.introspection import (
     CONTAINERS,
     SCALARS,
     attributes,
@@ -35,6 +34,7 @@ from pytest_tadeval.streaming.introspection import (
     seed_parameter,
     stored_arguments,
 )
+from pytest_tadeval.errors import DetectorError
 
 # Wrappers nest a few deep. Below that lie the nodes of trees, of which there can be millions.
 _MAX_DEPTH = 6

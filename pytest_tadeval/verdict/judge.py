@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict, replace
 
-from pytest_tadeval.baselines import rule
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Record, Row, Scale, Values
-from pytest_tadeval.baselines.result import Outcome, Score
-from pytest_tadeval.baselines.samples import Sample, resolution
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Scale, Values
+from pytest_tadeval.verdict import seed_noise
+from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.verdict.samples import Sample, resolution
+from pytest_tadeval.verdict.tolerances import CheckSettings
 
 Identities = Mapping[str, Mapping[str, str]]
 """For each dataset: its data, protocol and alerts."""
@@ -27,11 +27,14 @@ class Verdict:
 
 
 def judge(
-    stored: Record, first: Sample, take: Callable[[int], Mapping[Row, Values]], limits: Limits
+    stored: Record,
+    first: Sample,
+    take: Callable[[int], Mapping[MetricKey, Values]],
+    limits: CheckSettings,
 ) -> Verdict:
     """Compare with a baseline. `take(k)` gives each row's values for the first k seeds."""
     most = min(stored.seeds, limits.seeds)
-    looks = [1] if _reproduces(stored, first) else rule.looks(most)
+    looks = [1] if _reproduces(stored, first) else seed_noise.looks(most)
     looks = [most] if limits.all_seeds else looks
     for seeds in looks:
         verdict = _weigh_rows(stored, take(seeds), limits, most)
@@ -48,14 +51,18 @@ def _reproduces(stored: Record, first: Sample) -> bool:
         stored.seeding != "unrepeatable"
         and all(stored.datasets[name].scores == digest for name, digest in first.scores.items())
         and all(
-            rule.same(rows[row][:1], [value], resolution(stored.scale(row[1]).span))
+            seed_noise.same(rows[row][:1], [value], resolution(stored.scale(row[1]).span))
             for row, value in first.values.items()
         )
     )
 
 
 def _weigh_rows(
-    stored: Record, now: Mapping[Row, Values], limits: Limits, most: int, lenient: bool = False
+    stored: Record,
+    now: Mapping[MetricKey, Values],
+    limits: CheckSettings,
+    most: int,
+    lenient: bool = False,
 ) -> Verdict:
     before = stored.rows
     # The check's level is split between the suite's own rows and the datasets', then evenly.
@@ -65,15 +72,15 @@ def _weigh_rows(
     for (dataset, metric), values in now.items():
         scale = stored.scale(metric)
         peers = on_suite if dataset == WHOLE_SUITE else len(now) - on_suite
-        terms = rule.Terms(
+        criteria = seed_noise.Criteria(
             tolerance=limits.tolerance(metric, scale),
-            level=rule.LEVEL / groups / peers,
+            level=seed_noise.LEVEL / groups / peers,
             step=resolution(scale.span),
             most_seeds=most,
             higher_is_better=scale.higher_is_better,
             lenient=lenient,
         )
-        evidence = rule.weigh(before[dataset, metric], values, terms)
+        evidence = seed_noise.weigh(before[dataset, metric], values, criteria)
         settled &= evidence.settled
         scores.append(
             Score(
@@ -83,7 +90,7 @@ def _weigh_rows(
                 now=evidence.now,
                 baseline=evidence.baseline,
                 spread=evidence.spread,
-                tolerance=terms.tolerance,
+                tolerance=criteria.tolerance,
                 detectable=evidence.detectable,
                 higher_is_better=scale.higher_is_better,
             )
@@ -105,13 +112,13 @@ def compare_records(
             causes += (f"The baseline has stopped guarding {_some(dropped)}.",)
     if before is None or causes:
         outcome = Outcome.NEW if before is None else Outcome.NOT_COMPARABLE
-        return outcome, as_recorded(after, outcome, Limits()), causes
+        return outcome, as_recorded(after, outcome, CheckSettings()), causes
     # Lenient, because a reviewer wants to see every likely drop.
-    verdict = _weigh_rows(before, rows, Limits(), after.seeds, lenient=True)
+    verdict = _weigh_rows(before, rows, CheckSettings(), after.seeds, lenient=True)
     return verdict.outcome, verdict.scores, ()
 
 
-def as_recorded(record: Record, outcome: Outcome, limits: Limits) -> tuple[Score, ...]:
+def as_recorded(record: Record, outcome: Outcome, limits: CheckSettings) -> tuple[Score, ...]:
     """A new baseline's scores, with the drops that it will be able to see."""
     scores = _weigh_rows(record, record.rows, limits, record.seeds).scores
     return tuple(
@@ -121,7 +128,7 @@ def as_recorded(record: Record, outcome: Outcome, limits: Limits) -> tuple[Score
 
 
 def mismatches(
-    stored: Record, identities: Identities, scales: Mapping[str, Scale], rows: list[Row]
+    stored: Record, identities: Identities, scales: Mapping[str, Scale], rows: list[MetricKey]
 ) -> Iterator[str]:
     """Each reason why results made this way cannot be compared with the baseline."""
     if added := [name for name in identities if name not in stored.datasets]:

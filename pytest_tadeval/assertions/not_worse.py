@@ -1,10 +1,10 @@
 """The verdict against another implementation, in place of a stored baseline."""
 
-from pytest_tadeval.baselines import recording
-from pytest_tadeval.baselines.check import check, has_values
-from pytest_tadeval.baselines.failure import explain
-from pytest_tadeval.baselines.limits import Limits, Tolerance
-from pytest_tadeval.baselines.samples import Chosen, Samples, Subject
+from pytest_tadeval.verdict import update
+from pytest_tadeval.verdict.check import check, has_values
+from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
+from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 
 
 def assert_not_worse(
@@ -24,12 +24,12 @@ def assert_not_worse(
     >>> assert_not_worse(new, old)
     """
     __tracebackhide__ = True
-    limits = Limits().overridden(tolerance, seeds)
+    limits = CheckSettings().overridden(tolerance, seeds)
     samples, old = Samples(run, metrics, jobs=jobs), Samples(reference, metrics, jobs=jobs)
     if not has_values(old):
         reasons = check(old, None, limits, allow_constant=True).causes
         raise AssertionError(f"The reference has no score to compare with: {'; '.join(reasons)}.")
-    result = check(samples, recording.record(old, limits), limits)
+    result = check(samples, update.record(old, limits), limits)
     if result.outcome.fails:
         advice = f"The baseline here is the reference, {reference.detector}."
         raise AssertionError(explain(result, advice))

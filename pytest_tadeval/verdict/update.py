@@ -2,17 +2,25 @@
 
 from collections.abc import Mapping
 
-from pytest_tadeval.baselines import rule
-from pytest_tadeval.baselines.events import average_events
-from pytest_tadeval.baselines.limits import Limits
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Part, Record, Row, Scale, Seeding, Values
-from pytest_tadeval.baselines.samples import Samples
+from pytest_tadeval.baselines.record import (
+    WHOLE_SUITE,
+    DatasetRecord,
+    MetricKey,
+    Record,
+    Scale,
+    Seeding,
+    Values,
+)
+from pytest_tadeval.verdict import seed_noise
+from pytest_tadeval.verdict.events import average_events
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.tolerances import CheckSettings
 
 # A detector that was handed the seed, or drew random numbers, may use them only now and then.
 _SEEDS_TO_RULE_OUT_CHANCE = 5
 
 
-def record(samples: Samples, limits: Limits) -> Record:
+def record(samples: Samples, limits: CheckSettings) -> Record:
     seeding = _seeding(samples, limits)
     seeds = 1
     if seeding in ("seeded", "unrepeatable"):
@@ -22,7 +30,7 @@ def record(samples: Samples, limits: Limits) -> Record:
     for (dataset, metric), values in samples.take(seeds).items():
         by_dataset.setdefault(dataset, {})[metric] = values
     parts = {
-        name: Part(
+        name: DatasetRecord(
             alerts=run.identity["alerts"],
             data=run.identity["data"],
             protocol=run.identity["protocol"],
@@ -36,18 +44,20 @@ def record(samples: Samples, limits: Limits) -> Record:
     return Record(parts, samples.subject.seed, seeding, scales, by_dataset.get(WHOLE_SUITE, {}))
 
 
-def seeds_wanted(rows: Mapping[Row, Values], scales: Mapping[str, Scale], limits: Limits) -> int:
+def seeds_wanted(
+    rows: Mapping[MetricKey, Values], scales: Mapping[str, Scale], limits: CheckSettings
+) -> int:
     """How many seeds a random detector with these values should have stored."""
     # One of many datasets is always noisy, so a suite goes by its means.
     leading = {row: values for row, values in rows.items() if row[0] == WHOLE_SUITE} or rows
     wanted = (
-        rule.seeds_to_store(values, limits.tolerance(metric, scales.get(metric, Scale())))
+        seed_noise.seeds_to_store(values, limits.tolerance(metric, scales.get(metric, Scale())))
         for (_, metric), values in leading.items()
     )
     return min(max(wanted), limits.seeds)
 
 
-def _seeding(samples: Samples, limits: Limits) -> Seeding:
+def _seeding(samples: Samples, limits: CheckSettings) -> Seeding:
     if limits.seeds == 1 or not samples.subject.repeatable:
         return "untried"
     seedless = all(run.randomness == "none" for run in samples.runs.values())

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pytest_tadeval.baselines.result import Score
-
 
 def number(value: float | None, *, signed: bool = False) -> str:
     """Three decimals, or fewer for a value that is not a share.
@@ -15,16 +13,6 @@ def number(value: float | None, *, signed: bool = False) -> str:
         return ""
     decimals = 3 if abs(value) < 10 else 1
     return f"{value:{'+' if signed and round(value, decimals) else ''}z.{decimals}f}"
-
-
-def with_spread(score: Score) -> str:
-    return number(score.baseline) + (
-        f" ±{number(score.spread)}" if score.spread and score.baseline is not None else ""
-    )
-
-
-def now(score: Score) -> str:
-    return number(score.now) or "none"
 
 
 def count(amount: float, noun: str) -> str:

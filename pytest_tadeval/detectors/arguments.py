@@ -6,11 +6,11 @@ from functools import partial
 from inspect import Parameter
 from typing import Any
 
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.libraries import has_methods, label
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation
 from pytest_tadeval.registry import near_matches
-from pytest_tadeval.streaming.libraries import has_methods, label
-from pytest_tadeval.streaming.points import Points
 
 SEED_NAMES = ("seed", "random_state")
 

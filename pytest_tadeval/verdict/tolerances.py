@@ -13,7 +13,7 @@ Tolerance = float | Mapping[str, float] | None
 
 
 @dataclass(frozen=True)
-class Limits:
+class CheckSettings:
     share: float = 0.01
     """The tolerance as a share of each metric's range."""
     by_metric: Mapping[str, float] = field(default_factory=dict)

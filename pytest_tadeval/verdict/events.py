@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_tadeval.baselines.record import Column, Events
-from pytest_tadeval.baselines.wording import count
+from pytest_tadeval.baselines.record import EventScores, Numbers
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming import Run
+from pytest_tadeval.wording import count
 
 EventTable = dict[str, Floats]
 
@@ -17,7 +17,7 @@ _QUALITIES = ("recall", "precision", "auroc")
 
 
 def measure_events(run: Run) -> EventTable:
-    """One seed's column for each field of `Events`."""
+    """One seed's column for each field of `EventScores`."""
     columns = run.event_columns
     table = {name: columns[name] for name in ("delay", "false_alerts", "precision", "recall")}
     table |= {"found": columns["hits"] > 0, "auroc": _auroc_by_event(run)}
@@ -33,20 +33,20 @@ def _auroc_by_event(run: Run) -> Floats:
     return np.asarray(totals / (2 * max(len(normal), 1) * lengths), dtype=np.float64)
 
 
-def average_events(tables: Sequence[EventTable]) -> Events | None:
+def average_events(tables: Sequence[EventTable]) -> EventScores | None:
     if not tables:
         return None
-    return Events(**{name: _mean([table[name] for table in tables]) for name in tables[0]})
+    return EventScores(**{name: _mean([table[name] for table in tables]) for name in tables[0]})
 
 
-def _mean(columns: list[Floats]) -> Column:
+def _mean(columns: list[Floats]) -> Numbers:
     stacked = np.array(columns)
     with np.errstate(invalid="ignore"):
         means = np.nansum(stacked, axis=0) / np.sum(~np.isnan(stacked), axis=0)
     return tuple(None if mean != mean else mean for mean in means.round(3).tolist())
 
 
-def worsened_events(before: Events, now: Events) -> list[int]:
+def worsened_events(before: EventScores, now: EventScores) -> list[int]:
     """The events that got worse: the newly missed ones, then the rest by how much they lost."""
     losses = np.nan_to_num([_lost(before, now, name) for name in _QUALITIES]).clip(min=0)
     missed = _lost(before, now, "found") >= 0.5
@@ -54,7 +54,7 @@ def worsened_events(before: Events, now: Events) -> list[int]:
     return [int(event) for event in order[(missed | (losses.max(axis=0) >= _NOTABLE))[order]]]
 
 
-def _lost(before: Events, now: Events, name: str) -> Floats:
+def _lost(before: EventScores, now: EventScores, name: str) -> Floats:
     was, is_now = (np.array(getattr(each, name), dtype=np.float64) for each in (before, now))
     return was - is_now
 
@@ -76,7 +76,7 @@ def _spelled(stamp: np.generic) -> str:
     return f"time {stamp}"
 
 
-def what_happened(before: Events, now: Events, event: int) -> str:
+def what_happened(before: EventScores, now: EventScores, event: int) -> str:
     """Say in a few words how one event got worse, with the quality that fell most."""
 
     def pair(name: str) -> tuple[float, float]:
