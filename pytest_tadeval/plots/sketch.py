@@ -15,7 +15,6 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics import affiliation
 from pytest_tadeval.metrics.inputs import Floats, Ints
 from pytest_tadeval.plots.thinning import Window, telling_features, thin
-from pytest_tadeval.streaming.thresholds import curve
 from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ class Sketch:
     @property
     def threshold(self) -> float | None:
         """The threshold with the best affiliation F1, if there are events."""
-        return curve(self.run).best_threshold if len(self.surroundings) else None
+        return self.run.curve.best_threshold if len(self.surroundings) else None
 
     def edges(self, positions: ArrayLike) -> Floats:
         """Where on the axis of rows these positions start. A point is centred on its row."""

@@ -2,11 +2,9 @@
 
 from pytest_tadeval.detectors.adapters import Adapter, Batch, Stream
 from pytest_tadeval.detectors.libraries import ADAPTERS
-from pytest_tadeval.streaming.evaluation import evaluate, evaluate_suite
-from pytest_tadeval.streaming.metric_lookup import Metrics, metric
-from pytest_tadeval.streaming.named_metrics import METRICS, Metric
-from pytest_tadeval.streaming.run import Run
-from pytest_tadeval.streaming.suite import Suite
+from pytest_tadeval.streaming.named_metrics import METRICS, Metric, Metrics, metric
+from pytest_tadeval.streaming.run import Run, evaluate
+from pytest_tadeval.streaming.suite import Suite, evaluate_suite, runs_of
 from pytest_tadeval.streaming.thresholds import (
     BestF1,
     Budgets,
@@ -41,4 +39,5 @@ __all__ = [
     "evaluate",
     "evaluate_suite",
     "metric",
+    "runs_of",
 ]

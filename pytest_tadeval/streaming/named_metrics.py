@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.registry import Registry
-from pytest_tadeval.streaming.thresholds import calibrate_all, curve
+from pytest_tadeval.registry import Registry, near_matches
+from pytest_tadeval.streaming.alerted_points import AlertedPoints
+from pytest_tadeval.streaming.thresholds import calibrate_all
 from pytest_tadeval.undefined import Undefined
-
-if TYPE_CHECKING:
-    from pytest_tadeval.streaming.run import Run
 
 UNORDERED = Undefined("the points have no order in time")
 
@@ -40,7 +39,7 @@ class Metric:
     """Its range, of which a check's default tolerance is a share."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that a baseline stores. `metric(name, ...)` changes them."""
-    chance: Callable[[Run], float] | None = field(default=None, repr=False)
+    chance: Callable[[Any], float] | None = field(default=None, repr=False)
     """What random scores get."""
 
     def __post_init__(self) -> None:
@@ -64,49 +63,49 @@ def mean_where_defined(values: Sequence[float]) -> float:
     return math.fsum(defined) / len(defined) if defined else values[0]
 
 
-def affiliations(run: Run) -> list[metrics.Affiliation]:
-    return run.shared("affiliation", lambda: metrics.affiliation_each(run.labels, run.alerts))
-
-
-def _in_time(compute: Callable[..., float], run: Run, **settings: Any) -> float:
+def _in_time(compute: Callable[..., float], run: AlertedPoints, **settings: Any) -> float:
     return compute(run, **settings) if run.ordered else UNORDERED
 
 
-def _of_scores(family: Callable[..., Any], part: str | None, run: Run, **settings: Any) -> float:
+def _of_scores(
+    family: Callable[..., Any], part: str | None, run: AlertedPoints, **settings: Any
+) -> float:
     key = (family, repr(settings))
     result = run.shared(key, lambda: family(run.labels, run.scores, **settings))
     value: float = getattr(result, part) if part else result
     return value
 
 
-def _of_alerts(family: Callable[..., Any], part: str | None, run: Run, **settings: Any) -> float:
+def _of_alerts(
+    family: Callable[..., Any], part: str | None, run: AlertedPoints, **settings: Any
+) -> float:
     key = (family, repr(settings))
     results = run.shared(key, lambda: [family(run.labels, it, **settings) for it in run.alerts])
     return mean_where_defined([getattr(result, part) if part else result for result in results])
 
 
-def _affiliation(part: str, run: Run) -> float:
-    return mean_where_defined([getattr(result, part) for result in affiliations(run)])
+def _affiliation(part: str, run: AlertedPoints) -> float:
+    return mean_where_defined([getattr(result, part) for result in run.affiliations])
 
 
-def _of_curve(part: str, run: Run) -> float:
-    value: float = getattr(curve(run), part)
+def _of_curve(part: str, run: AlertedPoints) -> float:
+    value: float = getattr(run.curve, part)
     return value
 
 
-def _alert_count(run: Run) -> float:
+def _alert_count(run: AlertedPoints) -> float:
     if run.rule.fixes_count:
         return Undefined(f"the alert rule ({run.rule}) fixes the number of alerts")
     return _of_alerts(metrics.pointwise, "alerts", run)
 
 
-def _false_alert_rate(run: Run) -> float:
+def _false_alert_rate(run: AlertedPoints) -> float:
     if run.rule.fixes_count and not run.labels.any():
         return _alert_count(run)
     return _of_alerts(metrics.pointwise, "false_alert_rate", run)
 
 
-def _nab(profile: str, runs: Sequence[Run]) -> float:
+def _nab(profile: str, runs: Sequence[AlertedPoints]) -> float:
     pairs = [
         (run.points.labels, run.shared("nab", partial(_on_common_scale, run)))
         for run in runs
@@ -115,7 +114,7 @@ def _nab(profile: str, runs: Sequence[Run]) -> float:
     return metrics.nab_score(pairs, profile=profile).score if pairs else UNORDERED
 
 
-def _on_common_scale(run: Run) -> Floats:
+def _on_common_scale(run: AlertedPoints) -> Floats:
     """Return the scores of all points: NAB has its own probation in place of the warm-up."""
     scores = run.scored.scores
     if run.points.protocol.calibrate:
@@ -123,21 +122,21 @@ def _on_common_scale(run: Run) -> Floats:
     return np.where(np.isnan(scores), -np.inf, scores)
 
 
-def _fixed_chance(value: float, run: Run) -> float:
+def _fixed_chance(value: float, run: AlertedPoints) -> float:
     return value
 
 
-def _anomaly_rate(run: Run) -> float:
+def _anomaly_rate(run: AlertedPoints) -> float:
     return float(run.labels.mean())
 
 
-def _pointwise_chance(part: str, run: Run) -> float:
+def _pointwise_chance(part: str, run: AlertedPoints) -> float:
     rate = _anomaly_rate(run)
     chances = [metrics.PrecisionRecall(rate, float(alerts.mean())) for alerts in run.alerts]
     return mean_where_defined([getattr(chance, part) for chance in chances])
 
 
-def _affiliation_chance(part: str, run: Run) -> float:
+def _affiliation_chance(part: str, run: AlertedPoints) -> float:
     def chances() -> list[metrics.PrecisionRecall]:
         counts = [int(np.count_nonzero(alerts)) for alerts in run.alerts]
         return [metrics.affiliation_chance(run.labels, alerts=count).random for count in counts]
@@ -148,7 +147,7 @@ def _affiliation_chance(part: str, run: Run) -> float:
 def _timed(
     name: str,
     compute: Callable[..., float],
-    chance: Callable[[Run], float] | None = None,
+    chance: Callable[[AlertedPoints], float] | None = None,
     **settings: Any,
 ) -> Metric:
     """Return a metric that means nothing where the points have no order."""
@@ -213,3 +212,65 @@ def _built_in() -> Iterator[Metric]:
 
 
 METRICS: Registry[Metric] = Registry("metric", _built_in())
+
+
+def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
+    """Return a metric by name, with these settings changed. `compute` gets them as keywords.
+
+    >>> metric("vus_pr", window=50).settings
+    {'window': 50, 'thresholds': 'all'}
+    """
+    if not isinstance(name_or_metric, str | Metric):
+        raise InputError(f"A metric is a name such as 'auroc' or a Metric, not {name_or_metric!r}.")
+    found = name_or_metric if isinstance(name_or_metric, Metric) else METRICS[name_or_metric]
+    if not settings:
+        return found
+    for name in settings:
+        if name not in found.settings:
+            known = f" Its settings: {', '.join(found.settings) or 'none'}."
+            hint = near_matches(name, found.settings) or known
+            raise InputError(f"The metric {found.name} has no setting {name!r}.{hint}")
+    plain = {name: it.item() if isinstance(it, np.generic) else it for name, it in settings.items()}
+    changed = {**found.settings, **plain}
+    return replace(found, settings=changed, compute=partial(found.compute, **changed))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Metrics(Mapping[str, float]):
+    """Any metric by name or as a Metric, computed when asked for. It iterates over the defaults."""
+
+    _measure: Callable[[Metric], float]
+    _defaults: tuple[str, ...]
+    _cache: dict[Hashable, Any]
+
+    def __getitem__(self, name_or_metric: str | Metric) -> float:
+        wanted = metric(name_or_metric)
+        key = (
+            wanted.name,
+            json.dumps(dict(wanted.settings), sort_keys=True),
+            getattr(wanted.compute, "func", wanted.compute),
+        )
+        if key not in self._cache:
+            self._cache[key] = _as_value(self._measure(wanted), wanted.name)
+        value: float = self._cache[key]
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, Metric) or name in METRICS
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._defaults)
+
+    def __len__(self) -> int:
+        return len(self._defaults)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def _as_value(value: object, name: str) -> float:
+    if isinstance(value, Undefined):
+        return value
+    if not isinstance(value, Real | np.bool_):
+        raise InputError(f"The metric {name} must return a number, not {type(value).__name__}.")
+    return float(value) if math.isfinite(value) else Undefined(f"{name} came out as {value}")

@@ -2,41 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets import Dataset, Protocol
-from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.datasets.protocol import RANKING_METRICS
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
-from pytest_tadeval.metrics.inputs import Bools, Floats, as_labels
-from pytest_tadeval.streaming.event_table import event_columns
-from pytest_tadeval.streaming.metric_lookup import Metrics
-from pytest_tadeval.streaming.named_metrics import Metric
-from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
+from pytest_tadeval.metrics.inputs import Floats, as_labels
+from pytest_tadeval.streaming.alerted_points import AlertedPoints
+from pytest_tadeval.streaming.named_metrics import Metric, Metrics
+from pytest_tadeval.streaming.scoring import Job, Scored, missing_scores
 from pytest_tadeval.streaming.thresholds import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
 from pytest_tadeval.streaming.workers import score_all, worker_count
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Shared = TypeVar("Shared")
-
 _SUSPICIOUS_AUROC = 0.35
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(AlertedPoints):
     """A detector's scores on a dataset, and all that follows from them.
 
     >>> run = Run.from_scores([0, 0, 1, 0], [0.1, 0.4, 0.9, 0.2], name="pump")
@@ -46,12 +38,8 @@ class Run:
     [{'start': 2, 'stop': 3, 'hits': 1}]
     """
 
-    points: Points
-    scored: Scored
-    rule: Rule
     seed: int = 0
     recipe: Recipe | None = None
-    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def from_scores(
@@ -86,9 +74,6 @@ class Run:
             raise InputError(f"There are {missing}. Give them a score, or a longer warm-up.")
         return cls(points, Scored(detector, scores), as_rule(threshold) or Budgets())
 
-    def __post_init__(self) -> None:
-        self.rule.check(self)
-
     def __repr__(self) -> str:
         return f"<Run of {self.detector} on {self.name}, seed {self.seed}>"
 
@@ -96,53 +81,9 @@ class Run:
         return Run, (self.points, self.scored, self.rule, self.seed, self.recipe)
 
     @property
-    def name(self) -> str:
-        return self.points.dataset.name
-
-    @property
-    def detector(self) -> str:
-        return self.scored.detector
-
-    @property
-    def seconds(self) -> float:
-        return self.scored.seconds
-
-    @property
-    def randomness(self) -> Randomness:
-        """Whether the detector was given the seed, drew from a global generator, or neither."""
-        return self.scored.randomness
-
-    @property
-    def ordered(self) -> bool:
-        return self.points.ordered
-
-    @property
-    def labels(self) -> Bools:
-        return self.points.labels[self.points.warmup :]
-
-    @property
-    def scores(self) -> Floats:
-        return read_only(self.scored.scores)[self.points.warmup :]
-
-    @property
     def values(self) -> Floats | None:
         """The unscaled points after the warm-up."""
         return self.points.values[self.points.warmup :] if self.repeatable else None
-
-    @cached_property
-    def rows(self) -> NDArray[np.int_]:
-        """Each point's row in the dataset."""
-        return self._counted(np.arange(len(self.points.dataset)))
-
-    @cached_property
-    def timestamps(self) -> NDArray[Any] | None:
-        stamps = self.points.dataset.timestamps
-        return None if stamps is None else self._counted(stamps)
-
-    @cached_property
-    def alerts(self) -> list[Bools]:
-        """The alerts of each budget, the smallest first, or the one set that the rule gives."""
-        return [read_only(alerts) for alerts in self.rule.alerts(self)]
 
     @property
     def default_metrics(self) -> tuple[str, ...]:
@@ -152,31 +93,11 @@ class Run:
     def metrics(self) -> Metrics:
         return Metrics(self._measure, self.default_metrics, self._cache)
 
-    @cached_property
-    def event_columns(self) -> dict[str, NDArray[Any]]:
-        """The table of `events` as plain arrays, which needs no pandas."""
-        return event_columns(self)
-
-    @property
-    def events(self) -> pd.DataFrame:
-        """One row for each labelled event, with its time stamps if there are any."""
-        import pandas as pd
-
-        events = pd.DataFrame(self.event_columns).rename_axis("event")
-        if self.timestamps is not None:
-            events["first_time"] = self.timestamps[self.event_columns["start"]]
-            events["last_time"] = self.timestamps[self.event_columns["stop"] - 1]
-        return events
-
     def plot(self, *, points: int = 20_000) -> Any:
         """A plotly figure of values, scores, events and alerts, thinned to about `points`."""
         from pytest_tadeval.plots import figure
 
         return figure(self, points=points)
-
-    @cached_property
-    def constant(self) -> bool:
-        return bool(self.scores.min() == self.scores.max())
 
     @property
     def hint(self) -> str:
@@ -209,15 +130,6 @@ class Run:
         __tracebackhide__ = True
         return (runs[0] for runs in repeat_runs([self], seeds, jobs))
 
-    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
-        """Compute something once for all the metrics of this run."""
-        if key not in self._cache:
-            self._cache[key] = compute()
-        return self._cache[key]  # type: ignore[no-any-return]
-
-    def _counted(self, column: NDArray[Any]) -> NDArray[Any]:
-        return read_only(column[self.points.kept][self.points.warmup :])
-
     def _measure(self, metric: Metric) -> float:
         value = metric.compute([self] if metric.corpus else self)
         if isinstance(value, Undefined) and self.points.labels.any() and not self.labels.any():
@@ -225,6 +137,33 @@ class Run:
                 f"the warm-up of {self.points.warmup} points removed all the anomalies"
             )
         return value
+
+
+def evaluate(
+    detector: object,
+    dataset: Dataset | str,
+    *,
+    seed: int = 0,
+    threshold: ThresholdLike = None,
+    **protocol: Any,
+) -> Run:
+    """Run a fresh copy of the detector over a dataset: score each point, and then learn it.
+
+    The detector is an instance, a class, a factory or a plain function. The dataset's protocol
+    is overridden by `warmup`, `scale`, `max_points`, `shingle`, `calibrate`, `score_warmup`
+    and `fit`.
+
+    >>> from river import anomaly
+    >>> run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
+    >>> run
+    <Run of GaussianScorer on synthetic/spikes, seed 0>
+    >>> run.metrics["auroc"] > 0.6
+    True
+    """
+    __tracebackhide__ = True
+    rule, seed = as_rule(threshold), checked_seed(seed)
+    job = Job(Recipe.of(detector), Points.of(dataset, **protocol), seed)
+    return make_runs([job], [rule], jobs=1)[0]
 
 
 def checked_seed(seed: object) -> int:

@@ -7,13 +7,19 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from pytest_tadeval.datasets import Dataset, dataset_names
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.metric_lookup import Metrics, metric
-from pytest_tadeval.streaming.named_metrics import Metric, mean_where_defined
-from pytest_tadeval.streaming.run import Run, repeat_runs
+from pytest_tadeval.streaming.named_metrics import Metric, Metrics, mean_where_defined, metric
+from pytest_tadeval.streaming.run import Run, checked_seed, make_runs, repeat_runs
+from pytest_tadeval.streaming.scoring import Job
+from pytest_tadeval.streaming.thresholds import ThresholdLike, as_rule
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Selector = Dataset | str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +42,7 @@ class Suite:
         runs = list(runs)
         if not runs or not all(isinstance(run, Run) for run in runs):
             raise InputError("A suite is made of one or more runs.")
-        check_distinct(run.name for run in runs)
+        _check_distinct(run.name for run in runs)
         return cls(name, {run.name: run for run in runs})
 
     def __repr__(self) -> str:
@@ -103,7 +109,60 @@ class Suite:
         return mean_where_defined([run.metrics[wanted] for run in runs])
 
 
-def check_distinct(names: Iterable[str]) -> None:
+def runs_of(subject: Run | Suite) -> dict[str, Run]:
+    """Return the runs of a suite, or the one run, by the names of their datasets."""
+    if not isinstance(subject, Run | Suite):
+        raise InputError(
+            f"Expected a Run or a Suite, not {type(subject).__name__}. Make one with "
+            "tad_run(detector, dataset), tad_suite(...) or Run.from_scores(labels, scores)."
+        )
+    return subject.runs if isinstance(subject, Suite) else {subject.name: subject}
+
+
+def evaluate_suite(
+    detector: object,
+    *what: Selector | Iterable[Selector],
+    seed: int = 0,
+    threshold: ThresholdLike = None,
+    jobs: int = 1,
+    **protocol: Any,
+) -> Suite:
+    """Run the detector over suites, patterns, datasets or lists of them, `jobs` at a time.
+
+    >>> from river import anomaly
+    >>> evaluate_suite(anomaly.GaussianScorer(), "synthetic/spikes", "synthetic/f*")
+    <Suite of GaussianScorer on synthetic/spikes+synthetic/f*: 3 runs, seed 0>
+    """
+    __tracebackhide__ = True
+    rule, seed, recipe = as_rule(threshold), checked_seed(seed), Recipe.of(detector)
+    selectors = list(_flattened(what))
+    if not selectors:
+        raise InputError("Name what to run on: a suite such as 'nab', a pattern, or datasets.")
+    datasets = dict.fromkeys(
+        dataset
+        for selector in selectors
+        for dataset in ([selector] if isinstance(selector, Dataset) else dataset_names(selector))
+    )
+    _check_distinct(map(_name, datasets))
+    # All data is loaded first, so that a missing file does not end an hour of work.
+    todo = [Job(recipe, Points.of(dataset, **protocol), seed) for dataset in datasets]
+    runs = make_runs(todo, [rule] * len(todo), jobs)
+    return Suite.from_runs(runs, name="+".join(map(_name, selectors)))
+
+
+def _flattened(what: Iterable[Selector | Iterable[Selector]]) -> Iterator[Selector]:
+    for given in what:
+        if isinstance(given, str | Dataset) or not isinstance(given, Iterable):
+            yield given
+        else:
+            yield from given
+
+
+def _name(selector: Selector) -> str:
+    return selector.name if isinstance(selector, Dataset) else selector
+
+
+def _check_distinct(names: Iterable[str]) -> None:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"A suite holds {count} datasets named {name!r}. Give each its own name.")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.metrics.ranking import Ranking
 from pytest_tadeval.registry import near_matches
+from pytest_tadeval.streaming.scored_points import ScoredPoints
 from pytest_tadeval.validation import whole_number
-
-if TYPE_CHECKING:
-    from pytest_tadeval.streaming.run import Run
 
 BUDGET_PERCENTS = (10, 20, 50, 100)
 
@@ -32,9 +30,9 @@ class Rule(ABC):
     """Whether the number of alerts is the same for every detector."""
 
     @abstractmethod
-    def alerts(self, run: Run) -> list[Bools]: ...
+    def alerts(self, run: ScoredPoints) -> list[Bools]: ...
 
-    def check(self, run: Run) -> None:  # noqa: B027
+    def check(self, run: ScoredPoints) -> None:  # noqa: B027
         """Raise if the rule cannot work on this run."""
 
 
@@ -51,7 +49,7 @@ class Budgets(Rule):
 
     fixes_count = True
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         anomalous = int(np.count_nonzero(run.labels))
         ks = [-(-anomalous * percent // 100) for percent in BUDGET_PERCENTS]
         return metrics.top_k_alerts(run.scores, ks)
@@ -66,7 +64,7 @@ class AtLeast(Rule):
 
     threshold: float
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         return [run.scores >= self.threshold]
 
     def __str__(self) -> str:
@@ -87,14 +85,14 @@ class TopK(Rule):
     def __post_init__(self) -> None:
         whole_number("k", self.k, least=1)
 
-    def check(self, run: Run) -> None:
+    def check(self, run: ScoredPoints) -> None:
         if self.k >= len(run.scores):
             raise InputError(
                 f"The top {self.k} are all of the {len(run.scores)} scores of {run.name}, "
                 "whatever the detector does. Choose a smaller k."
             )
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         return metrics.top_k_alerts(run.scores, [self.k])
 
     def __str__(self) -> str:
@@ -115,7 +113,7 @@ class Quantile(Rule):
     def __post_init__(self) -> None:
         _check_level("q", self.q)
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         # (1 - 0.99) * 100 is just above 1 in floats.
         k = math.ceil(round((1 - self.q) * len(run.scores), 6))
         return metrics.top_k_alerts(run.scores, [max(k, 1)])
@@ -144,11 +142,11 @@ class Conformal(Rule):
             whole_number("window", self.window, least=1)
             _check_reachable(self.level, (self.window - 1) / self.window, self.window)
 
-    def check(self, run: Run) -> None:
+    def check(self, run: ScoredPoints) -> None:
         count = _seen_count(run, self.with_warmup)
         _check_reachable(self.level, (count - 1) / count, count)
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         calibrator = partial(metrics.conformal, window=self.window)
         return [_calibrated(run, calibrator, self.with_warmup) >= self.level]
 
@@ -176,10 +174,10 @@ class GaussianTail(Rule):
         whole_number("window", self.window, least=self.recent)
         self._check_reachable(self.window)
 
-    def check(self, run: Run) -> None:
+    def check(self, run: ScoredPoints) -> None:
         self._check_reachable(_seen_count(run, self.with_warmup))
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         calibrator = partial(metrics.gaussian_tail, window=self.window, recent=self.recent)
         return [_calibrated(run, calibrator, self.with_warmup) >= self.level]
 
@@ -203,11 +201,11 @@ class BestF1(Rule):
 
     pointwise: bool = False
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         if not run.labels.any():
             return [np.zeros_like(run.labels)]
         if run.ordered and not self.pointwise:
-            return [run.scores >= curve(run).best_threshold]
+            return [run.scores >= run.curve.best_threshold]
         # Only the score of an anomaly can be the best threshold. F1 = 2 hits / (alerts + anomalies)
         anomalous = Ranking(run.scores[run.labels])
         thresholds = anomalous.ascending[::-1]
@@ -227,14 +225,14 @@ class OwnAlerts(Rule):
     the detector's own
     """
 
-    def check(self, run: Run) -> None:
+    def check(self, run: ScoredPoints) -> None:
         if run.scored.decisions is None:
             raise InputError(
                 f"{run.detector} raises no alerts of its own. Wrap it in one of river's filters, "
                 "or choose another threshold."
             )
 
-    def alerts(self, run: Run) -> list[Bools]:
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
         return [np.array(run.scored.decisions)[run.points.warmup :]]
 
     def __str__(self) -> str:
@@ -263,10 +261,6 @@ def as_rule(threshold: object) -> Rule | None:
     )
 
 
-def curve(run: Run) -> metrics.AffiliationCurve:
-    return run.shared("curve", lambda: metrics.affiliation_curve(run.labels, run.scores))
-
-
 def calibrate_all(scores: Floats, calibrator: Callable[[Floats], Floats]) -> Floats:
     """Calibrate a whole stream. A warm-up point without a score is passed over, and gets 0."""
     known = ~np.isnan(scores)
@@ -275,13 +269,15 @@ def calibrate_all(scores: Floats, calibrator: Callable[[Floats], Floats]) -> Flo
     return calibrated
 
 
-def _calibrated(run: Run, calibrator: Callable[[Floats], Floats], with_warmup: bool) -> Floats:
+def _calibrated(
+    run: ScoredPoints, calibrator: Callable[[Floats], Floats], with_warmup: bool
+) -> Floats:
     if not with_warmup:
         return calibrator(run.scores)
     return calibrate_all(run.scored.scores, calibrator)[run.points.warmup :]
 
 
-def _seen_count(run: Run, with_warmup: bool) -> int:
+def _seen_count(run: ScoredPoints, with_warmup: bool) -> int:
     return int(np.count_nonzero(~np.isnan(run.scored.scores))) if with_warmup else len(run.scores)
 
 

@@ -13,7 +13,6 @@ from pytest_tadeval.metrics.results import harmonic_means
 from pytest_tadeval.plots import Sketch, lay_out
 from pytest_tadeval.plots.thinning import heights
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.streaming.thresholds import curve
 from pytest_tadeval.verdict.events import average_events, what_happened, where, worsened_events
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import printable
@@ -118,7 +117,7 @@ def _comparable_events(run: Run, stored: Record | None, count: int) -> EventScor
 
 def _slider(sketch: Sketch) -> dict[str, Any]:
     """Exact points of the curve from the highest threshold down, densest at few alerts."""
-    whole, scores = curve(sketch.run), sketch.run.scores
+    whole, scores = sketch.run.curve, sketch.run.scores
     count = len(whole.thresholds)
     best = int(np.flatnonzero(whole.thresholds == whole.best_threshold)[0])
     spaced = np.geomspace(1, count, STOPS).round().astype(int) - 1
