@@ -13,10 +13,10 @@ from typing import Any, Literal
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors import label
 from pytest_tadeval.detectors.adapters import Batch, Stream
 from pytest_tadeval.detectors.arguments import OFFERED
 from pytest_tadeval.detectors.generators import seeded_globals
-from pytest_tadeval.detectors.libraries import label
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats

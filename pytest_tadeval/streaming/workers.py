@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from types import ModuleType
 from typing import Any, TypeVar
 
+from pytest_tadeval.detectors import label
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, global_generator
-from pytest_tadeval.detectors.libraries import label
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming.scoring import Job, Scored, score
