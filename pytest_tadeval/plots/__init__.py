@@ -1,33 +1,24 @@
 """A run as a picture: the one figure that notebooks and the HTML report share."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.plots.layout import lay_out
-from pytest_tadeval.plots.sketch import Sketch
+from pytest_tadeval.plots.sketch import Sketch, Timeline
 
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
-    from pytest_tadeval.streaming.run import Run
-
-__all__ = ["Sketch", "figure", "lay_out"]
+__all__ = ["Sketch", "Timeline", "figure", "lay_out"]
 
 
-def figure(run: Run, *, points: int = 20_000) -> Figure:
-    """Plot values, scores, labelled events, affiliation zones and alerts along the series.
+def figure(timeline: Timeline, *, points: int) -> Any:
+    """Return a plotly figure of values, scores, labelled events, affiliation zones and alerts.
 
-    A series of more than `points` is thinned, and keeps its peaks.
-
-    >>> from pytest_tadeval.streaming import Run
+    >>> from pytest_tadeval import Run
     >>> run = Run.from_scores([0, 0, 1, 0], [0.1, 0.4, 0.9, 0.2])
-    >>> [trace.name for trace in figure(run).data]
+    >>> [trace.name for trace in run.plot().data]
     ['events', 'score', 'threshold', 'alerts', '≥ threshold']
     """
     try:
         from plotly.graph_objects import Figure
     except ImportError:
         raise TadError("A plot needs plotly: install the extra `report`.") from None
-    return Figure(lay_out(Sketch(run, points)))
+    return Figure(lay_out(Sketch(timeline, points)))

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.metrics.inputs import Ints
-from pytest_tadeval.plots.sketch import Sketch
-from pytest_tadeval.plots.thinning import heights
+from pytest_tadeval.plots.sketch import Sketch, heights
 
 Json = dict[str, Any]
 
@@ -34,13 +33,7 @@ class _Lane:
 
 
 def lay_out(sketch: Sketch) -> Json:
-    """Return the `data` and the `layout` of a plotly figure.
-
-    >>> from pytest_tadeval.streaming import Run
-    >>> figure = lay_out(Sketch(Run.from_scores([0, 0], [0.1, 0.4]), points=100))
-    >>> [(trace["name"], trace["y"]) for trace in figure["data"]]
-    [('score', [0.1, 0.4]), ('alerts', [])]
-    """
+    """Return the `data` and the `layout` of a plotly figure."""
     lanes = _lanes(sketch)
     inner = sum(lane.pixels + _GAP for lane in lanes) - _GAP
     data: list[Json] = []
@@ -94,9 +87,9 @@ def _lanes(sketch: Sketch) -> list[_Lane]:
         trace = line(name, heights(values[kept]), _VALUE)
         lanes.append(_Lane(name, 100 if alone else 56, [trace], has_scale=True))
     scores = [line("score", heights(run.scores[kept]), _SCORE)]
-    rugs = [rug("alerts", rows[run.alerts[-1][kept]].tolist(), _ALERT)]
-    if sketch.threshold is not None:
-        height = heights(np.append(run.scores[kept], sketch.threshold))[-1]
+    rugs = [rug("alerts", rows[run.alerts[kept]].tolist(), _ALERT)]
+    if run.threshold is not None:
+        height = heights(np.append(run.scores[kept], run.threshold))[-1]
         scores.append(
             {
                 "name": "threshold",
@@ -107,19 +100,19 @@ def _lanes(sketch: Sketch) -> list[_Lane]:
                 "hoverinfo": "skip",
             }
         )
-        above = rows[run.scores[kept] >= sketch.threshold]
+        above = rows[run.scores[kept] >= run.threshold]
         rugs.append(rug("≥ threshold", above.tolist(), _THRESHOLD))
     return [*lanes, _Lane("score", 110, scores, has_scale=True), *rugs]
 
 
 def _middles(sketch: Sketch) -> Ints:
-    columns = sketch.run.event_columns
+    columns = sketch.run.events
     positions: Ints = (columns["start"] + columns["stop"] - 1) // 2
     return sketch.run.rows[positions]
 
 
 def _events(sketch: Sketch) -> Json:
-    columns = sketch.run.event_columns
+    columns = sketch.run.events
     qualities = enumerate(zip(columns["precision"], columns["recall"], strict=True))
     texts = [
         f"event {event}: precision {precision:.2f}, recall {recall:.2f}".replace("nan", "none")
@@ -141,7 +134,7 @@ def _events(sketch: Sketch) -> Json:
 
 def _shapes(sketch: Sketch) -> list[Json]:
     """One path for all of a kind, as plotly takes seconds over a few hundred shapes."""
-    columns = sketch.run.event_columns
+    columns = sketch.run.events
     starts, stops = sketch.edges(columns["start"]), sketch.edges(columns["stop"])
     bands = [f"M{start},0V1H{stop}V0Z" for start, stop in zip(starts, stops, strict=True)]
     borders = [f"M{border},0V1" for border in sketch.edges(sketch.zone_borders)]
@@ -221,9 +214,7 @@ def _label(lane: _Lane, domain: list[float]) -> Json:
 
 def _title(sketch: Sketch) -> str:
     run = sketch.run
-    parts = [f"{run.detector} on {run.name}"]
-    if run.repeatable:
-        parts.append(f"seed {run.seed}")
+    parts = [run.title]
     if run.values is not None and len(sketch.features) < run.values.shape[1]:
         parts.append(f"{len(sketch.features)} of {run.values.shape[1]:,} features")
     if len(sketch.kept) < len(run.labels):

@@ -16,6 +16,7 @@ from pytest_tadeval.datasets.protocol import RANKING_METRICS
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics.inputs import Floats, as_labels
+from pytest_tadeval.plots import Timeline, figure
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
 from pytest_tadeval.streaming.named_metrics import Metric, Metrics
 from pytest_tadeval.streaming.scoring import Job, Scored, missing_scores
@@ -93,11 +94,30 @@ class Run(AlertedPoints):
     def metrics(self) -> Metrics:
         return Metrics(self._measure, self.default_metrics, self._cache)
 
+    @property
+    def timeline(self) -> Timeline:
+        """What a plot shows of this run."""
+        if not self.ordered:
+            raise InputError(
+                f"The points of {self.name} are in no time order, so there is no series to "
+                "plot. Its ranking metrics, such as run.metrics['auroc'], still apply."
+            )
+        seed = f" · seed {self.seed}" if self.repeatable else ""
+        return Timeline(
+            title=f"{self.detector} on {self.name}{seed}",
+            rows=self.rows,
+            labels=self.labels,
+            scores=self.scores,
+            alerts=self.alerts[-1],
+            values=self.values,
+            events=self.event_columns,
+            stamps=self.points.dataset.timestamps,
+            threshold=self.curve.best_threshold if self.labels.any() else None,
+        )
+
     def plot(self, *, points: int = 20_000) -> Any:
         """A plotly figure of values, scores, events and alerts, thinned to about `points`."""
-        from pytest_tadeval.plots import figure
-
-        return figure(self, points=points)
+        return figure(self.timeline, points=points)
 
     @property
     def hint(self) -> str:

@@ -10,9 +10,12 @@ from river import anomaly
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.errors import InputError, TadError
-from pytest_tadeval.plots import figure
-from pytest_tadeval.plots.thinning import heights, telling_features, thin
+from pytest_tadeval.plots.sketch import heights, telling_features, thin
 from pytest_tadeval.streaming import Run, evaluate
+
+
+def figure(run, **options):
+    return run.plot(**options)
 
 
 def trace(drawn, name):

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from river import anomaly
 
 from pytest_tadeval import metrics
-from pytest_tadeval.plots import figure
-from pytest_tadeval.reports.html import drawings, page, plots, render
+from pytest_tadeval.reports.html import drawings, plots, render
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.streaming import Run, Suite, evaluate
 from pytest_tadeval.verdict.check import check
@@ -53,7 +52,7 @@ def unpacked(subject, stored=None):
 
 def test_the_report_and_the_notebook_have_the_same_figure():
     run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
-    assert unpacked(run)[run.name]["figure"] == json.loads(figure(run).to_json())
+    assert unpacked(run)[run.name]["figure"] == json.loads(run.plot().to_json())
 
 
 @given(st.data(), st.integers(2, 25))
@@ -135,7 +134,7 @@ def test_a_suite_stays_within_its_size_and_counts_what_it_leaves_out(monkeypatch
 def test_a_full_page_leaves_out_the_plots_of_the_least_urgent_checks(monkeypatch):
     stored = recorded(series())
     table = table_of((series(), stored), (series(missed=0), stored))
-    monkeypatch.setattr(page, "MOST_BYTES", len(table.plots[0]))
+    monkeypatch.setattr("pytest_tadeval.reports.html.MOST_BYTES", len(table.plots[0]))
     html = render(table)
     worst, other = (json.loads(text)["packed"][0][1] for text in table.plots)
     assert (worst in html, other in html) == (True, False)

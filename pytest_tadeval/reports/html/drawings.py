@@ -11,7 +11,7 @@ import numpy as np
 from pytest_tadeval.baselines.record import EventScores, Record
 from pytest_tadeval.metrics.results import harmonic_means
 from pytest_tadeval.plots import Sketch, lay_out
-from pytest_tadeval.plots.thinning import heights
+from pytest_tadeval.plots.sketch import heights
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.events import average_events, what_happened, where, worsened_events
 from pytest_tadeval.verdict.samples import Samples
@@ -81,10 +81,10 @@ def _drawing(samples: Samples, stored: Record | None, name: str, points: int) ->
     tables = samples.events(name, samples.seeds)
     now = average_events(tables)
     if now is None:
-        return {"figure": lay_out(Sketch(run, points))}
+        return {"figure": lay_out(Sketch(run.timeline, points))}
     before = _comparable_events(run, stored, len(now.found))
     worse = worsened_events(before, now) if before else []
-    sketch = Sketch(run, points, focus=worse, marked=_lost_most(before, now, worse))
+    sketch = Sketch(run.timeline, points, focus=worse, marked=_lost_most(before, now, worse))
     events = {
         "where": [where(run, event) for event in range(len(now.found))],
         "bounds": sketch.edges(
@@ -96,7 +96,7 @@ def _drawing(samples: Samples, stored: Record | None, name: str, points: int) ->
         "seeds": {"now": len(tables), "before": stored.seeds if stored else 0},
         "worse": [(event, what_happened(before, now, event)) for event in worse] if before else [],
     }
-    return {"figure": lay_out(sketch), "slider": _slider(sketch), "events": events}
+    return {"figure": lay_out(sketch), "slider": _slider(run, sketch), "events": events}
 
 
 def _lost_most(before: EventScores | None, now: EventScores, worse: list[int]) -> list[int]:
@@ -115,9 +115,9 @@ def _comparable_events(run: Run, stored: Record | None, count: int) -> EventScor
     return part.events if alike else None
 
 
-def _slider(sketch: Sketch) -> dict[str, Any]:
+def _slider(run: Run, sketch: Sketch) -> dict[str, Any]:
     """Exact points of the curve from the highest threshold down, densest at few alerts."""
-    whole, scores = sketch.run.curve, sketch.run.scores
+    whole, scores = run.curve, run.scores
     count = len(whole.thresholds)
     best = int(np.flatnonzero(whole.thresholds == whole.best_threshold)[0])
     spaced = np.geomspace(1, count, STOPS).round().astype(int) - 1
