@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets import headings
 from pytest_tadeval.errors import DatasetError
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -21,7 +20,9 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
 def as_features(X: ArrayLike) -> NDArray[np.float64]:
     """Return an n × d copy, so that nothing the caller does later changes the dataset."""
     for heading in getattr(X, "columns", ()):
-        if headings.plain(heading) in headings.NO_FEATURES:
+        from pytest_tadeval.datasets.tables.column import NO_FEATURES, plain
+
+        if plain(heading) in NO_FEATURES:
             raise DatasetError(
                 f"X has the column {heading!r}, which may be a label, a time or a row number. Use "
                 "Dataset.from_frame, which tells them apart, or pass X.to_numpy() to keep it."

@@ -102,7 +102,7 @@ class Dataset:
         >>> Dataset.from_frame(frame, name="pump").X.tolist()
         [[1.5], [9.0]]
         """
-        from pytest_tadeval.datasets.tables.table import Choices, Table
+        from pytest_tadeval.datasets.tables import Choices, Table
 
         choices = Choices(label, timestamp, features, ignore, ordered, day_first)
         X, y, times = Table.from_frame(frame).arrays(choices)
@@ -131,8 +131,8 @@ class Dataset:
         >>> Dataset.from_file(path)
         <Dataset 'pump': 2 points × 1 features, 1 anomalous>
         """
-        from pytest_tadeval.datasets.tables.files import read_table
-        from pytest_tadeval.datasets.tables.table import Choices
+        from pytest_tadeval.datasets.tables import Choices
+        from pytest_tadeval.datasets.tables.reader import read_table
 
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"from_file needs a path, not {type(path).__name__}.")

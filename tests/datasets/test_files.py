@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.datasets.tables import limits
+from pytest_tadeval.datasets.tables import reader
 from pytest_tadeval.errors import DatasetError, InputError
 
 CLEAN = """\
@@ -290,7 +290,7 @@ def test_parquet_without_pyarrow_names_the_extra(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("things", ["bytes", "columns", "cells"])
 def test_a_file_past_a_limit_is_refused(read, parquet, monkeypatch, things):
-    monkeypatch.setattr(limits, f"MAX_{things.upper()}", 3)
+    monkeypatch.setattr(reader, f"MAX_{things.upper()}", 3)
     with pytest.raises(DatasetError, match=f"{things}, and the limit is 3"):
         read(CLEAN)
     with pytest.raises(DatasetError, match=f"{things}, and the limit is 3"):
@@ -299,7 +299,7 @@ def test_a_file_past_a_limit_is_refused(read, parquet, monkeypatch, things):
 
 def test_a_small_parquet_file_cannot_unpack_without_end(parquet, monkeypatch):
     pd.DataFrame({"note": ["x" * 1000] * 5000, "flow": 0.5, "label": 0}).to_parquet(parquet)
-    monkeypatch.setattr(limits, "MAX_BYTES", 10 * parquet.stat().st_size)
+    monkeypatch.setattr(reader, "MAX_BYTES", 10 * parquet.stat().st_size)
     with pytest.raises(DatasetError, match="when unpacked"):
         Dataset.from_file(parquet)
 

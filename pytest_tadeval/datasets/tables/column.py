@@ -1,4 +1,4 @@
-"""One column of a table, read as numbers, labels or times."""
+"""One column of a table: what its heading suggests, and its cells as numbers, labels or times."""
 
 from __future__ import annotations
 
@@ -15,15 +15,51 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets import headings
 from pytest_tadeval.datasets.times import looks_like_time, read_times
 from pytest_tadeval.errors import DatasetError
 
+LABELS = {"label", "labels", "anomaly", "isanomaly", "anomalous", "isanomalous", "anomalylabel"}
+LABELS |= {"outlier", "isoutlier", "groundtruth"}
+LABELS_IF_BINARY = {"y", "ytrue", "class", "target", "truth", "gt", "attack", "isattack"}
+"""Also the names of ordinary features: the y of an accelerometer, the target of a thermostat."""
+LABEL_WORDS = {"label", "labels", "anomaly", "anomalies", "anomalous", "outlier", "outliers"}
+LABEL_WORDS |= {"changepoint", "changepoints", "groundtruth"}
+LABEL_WORDS_IF_BINARY = LABELS_IF_BINARY | {"normal", "abnormal", "fault", "faulty", "failure"}
+LABEL_WORDS_IF_BINARY |= {"fraud", "incident", "pred", "predicted", "prediction"}
+
+TIMES = {"timestamp", "timestamps", "datetime", "date", "time", "unixtime", "timestampms"}
+TIME_WORDS_IF_RISING = TIMES | {"t", "ts", "ds", "dt", "epoch", "elapsed", "seconds", "sec", "at"}
+"""A response time or a temperature T goes up and down."""
+CALENDAR = {"year", "month", "week", "day", "weekday", "dayofweek", "hour", "minute", "second"}
+
+ROW_NUMBERS = {"", "index", "idx", "id", "row", "rowid", "rownumber", "rownum", "no", "nr"}
+ROW_NUMBERS |= {"level0", "indexlevel0"}
+COUNTERS = {"i", "n", "num", "number", "sample", "step", "seq", "point", "line", "counter"}
+"""Row numbers if they count by one, however short the table."""
+VALUES = {"value", "values", "data"}
+
+NO_FEATURES = LABELS | LABEL_WORDS | TIMES | ROW_NUMBERS
+
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 MISSING = {"", "na", "nan", "null", "none", "inf", "infinity", "div0", "value", "ref", "num"}
-"""As `headings.plain` spells n/a, -, #DIV/0! and the like."""
+"""As `plain` spells n/a, -, #DIV/0! and the like."""
 STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,3}\d")
 GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?")
+
+
+def words(heading: object) -> list[str]:
+    """Split a heading into lower-case words. What pandas calls an unnamed column has none.
+
+    >>> words(" isAnomaly_2 "), words("Unnamed: 0")
+    (['is', 'anomaly', '2'], [])
+    """
+    text = re.sub(r"^Unnamed: [\d.]+$", "", str(heading))
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+
+
+def plain(heading: object) -> str:
+    """Return a heading without its case, spaces and punctuation."""
+    return "".join(words(heading))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +75,7 @@ class Column:
 
     @cached_property
     def words(self) -> list[str]:
-        return headings.words(self.heading)
+        return words(self.heading)
 
     @property
     def plain(self) -> str:
@@ -82,7 +118,7 @@ class Column:
         return not (
             any(STARTS_LIKE_A_NUMBER.match(cell) for cell in distinct)
             or all(re.search(r"\d[.,]\d", cell) for cell in distinct)
-            or all(headings.plain(cell) in MISSING for cell in distinct)
+            or all(plain(cell) in MISSING for cell in distinct)
             or self.is_binary
         )
 
