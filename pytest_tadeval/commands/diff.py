@@ -11,7 +11,7 @@ from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports import markdown as markdown_view
 from pytest_tadeval.reports import terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.verdict.judge import compare_records
+from pytest_tadeval.verdict.check import compare_records
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import printable
 

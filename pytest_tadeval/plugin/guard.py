@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.plugin.inventory import full_name
 from pytest_tadeval.plugin.stale import rename_hint
-from pytest_tadeval.verdict.check import check, needs_recording, propose
+from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
@@ -49,18 +49,10 @@ class Guard:
         stored = attempt.store.get(key)
 
         result = check(samples, stored, limits, allow_constant=allow_constant)
-        if options.update:
-            wanted = needs_recording(result, samples, stored, limits)
-        else:
-            # A JSON report carries the baselines that `accept` applies.
-            wanted = options.reports_to(".json") and result.outcome.moved
-            wanted |= options.baseline and result.outcome is Outcome.NEW
-        if wanted:
-            result = propose(result, samples, stored, limits)
+        result = options.policy.decide(result, samples, stored, limits)
         if result.outcome is Outcome.NEW:
             result = replace(result, causes=rename_hint(attempt.item.config, key, samples))
-        accepted = options.update and result.proposal is not None
-        result = replace(result, name=key.check, key=key, accepted=accepted)
+        result = replace(result, name=key.check, key=key)
         attempt.add(result, samples, stored)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:

@@ -11,6 +11,7 @@ from pytest_tadeval.errors import TadError
 
 if TYPE_CHECKING:
     from pytest_tadeval.verdict.tolerances import CheckSettings
+    from pytest_tadeval.verdict.update import UpdatePolicy
 
 _FLAGS = {
     "--tad-baseline": "Print the score table, record missing baselines (those tests fail until "
@@ -74,6 +75,12 @@ class Options:
             return defaults.overridden(self._ini("tad_tolerance"), self._ini("tad_seeds"))
         except TadError as error:
             raise pytest.UsageError(f"tad_tolerance or tad_seeds: {error}") from None
+
+    @cached_property
+    def policy(self) -> UpdatePolicy:
+        from pytest_tadeval.verdict.update import UpdatePolicy
+
+        return UpdatePolicy(self.update, self.baseline, self.reports_to(".json"))
 
     def reports_to(self, suffix: str) -> bool:
         return any(path.suffix.lower() == suffix for path in self.reports)

@@ -6,17 +6,11 @@ import pytest
 
 from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.plugin.inventory import INVENTORY
-from pytest_tadeval.plugin.options import OPTIONS, Options
+from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count
 
 _STALE_SHOWN = 10
-
-
-def is_due(result: Result, options: Options) -> bool:
-    """Whether this session stores the result's proposal, and does not just report it."""
-    missing = options.baseline and result.outcome is Outcome.NEW
-    return result.proposal is not None and (result.accepted or missing)
 
 
 def store_baselines(
@@ -24,11 +18,7 @@ def store_baselines(
 ) -> list[str]:
     """Record what is due, prune if asked to, and return lines that say what was done."""
     options = config.stash[OPTIONS]
-    records = {
-        result.key: result.proposal.record
-        for result in results
-        if result.key and result.proposal and is_due(result, options)
-    }
+    records = options.policy.records(results)
     stale = [Key(*key) for key in sorted(unused)]
     # A check without a baseline may be a renamed test, whose old entry is all that guards it.
     renamed = any(result.failed and result.outcome is Outcome.NEW for result in results)

@@ -10,7 +10,7 @@ from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.parcel import Findings
-from pytest_tadeval.plugin.storing import is_due, store_baselines
+from pytest_tadeval.plugin.storing import store_baselines
 from pytest_tadeval.reports import terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.writing import write_report
@@ -34,9 +34,9 @@ class SessionSummary:
 
     def _unpack(self, parcel: Findings) -> Iterator[Result]:
         for result in parcel.results:
-            if not parcel.sound and is_due(result, self._options):
+            if not parcel.sound and self._options.policy.stores(result):
                 self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
-                result = replace(result, accepted=False, proposal=None)
+                result = self._options.policy.withhold(result)
             yield result
 
     def close(self) -> None:

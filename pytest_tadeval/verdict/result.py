@@ -10,6 +10,11 @@ from pytest_tadeval.wording import number
 CONSTANT = "constant scores"
 AT_CHANCE = "at or below chance"
 
+_SEED_EFFECTS = {
+    "deterministic": "its seed has no effect",
+    "unrepeatable": "its scores differ for the same seed",
+}
+
 
 class Outcome(StrEnum):
     """From the most urgent to the least."""
@@ -107,6 +112,11 @@ class Result(Struct, frozen=True):
     accepted: bool = False
     key: Key | None = None
     proposal: Proposal | None = None
+
+    @property
+    def seed_effect(self) -> str:
+        """What the seed does to the detector, where that is not what one would assume."""
+        return _SEED_EFFECTS.get(self.seeding, "")
 
     @property
     def failed(self) -> bool:

@@ -11,24 +11,28 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Scale, Values
+from pytest_tadeval.baselines.record import (
+    WHOLE_SUITE,
+    EventScores,
+    MetricKey,
+    Numbers,
+    Scale,
+    Values,
+)
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.progress import counted
-from pytest_tadeval.streaming import Metric, Run, Suite, metric
-from pytest_tadeval.verdict.events import EventTable, measure_events
+from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.wording import printable
 
 Subject = Run | Suite
 Chosen = str | Metric | Iterable[str | Metric] | None
+EventTable = dict[str, Floats]
 
 
 def resolution(span: float) -> float:
     """The step in which values are stored: a millionth of the range, so last bits never show."""
     return 10.0 ** (math.floor(math.log10(span)) - 6)
-
-
-def runs_of(subject: Subject) -> dict[str, Run]:
-    return dict(subject.runs) if isinstance(subject, Suite) else {subject.name: subject}
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,6 @@ class Samples:
     """Samples for the subject's own seed and those that follow it."""
 
     def __init__(self, subject: Subject, metrics: Chosen = None, *, jobs: int = 1) -> None:
-        if not isinstance(subject, Subject):
-            raise InputError(
-                f"Expected a Run or a Suite, not {type(subject).__name__}. Make one with "
-                "tad_run(detector, dataset), tad_suite(...) or Run.from_scores(labels, scores)."
-            )
         self.subject = subject
         self.runs = runs_of(subject)
         self.metrics = _guarded(subject, metrics)
@@ -166,3 +165,33 @@ def _ups_and_downs(run: Run) -> str:
 def _events(subject: Subject) -> dict[str, EventTable]:
     runs = runs_of(subject).items()
     return {name: measure_events(run) for name, run in runs if len(run.event_columns["start"])}
+
+
+def measure_events(run: Run) -> EventTable:
+    """One seed's column for each field of `EventScores`."""
+    columns = run.event_columns
+    table = {name: columns[name] for name in ("delay", "false_alerts", "precision", "recall")}
+    table |= {"found": columns["hits"] > 0, "auroc": _auroc_by_event(run)}
+    return {name: np.asarray(column, dtype=np.float64) for name, column in table.items()}
+
+
+def _auroc_by_event(run: Run) -> Floats:
+    # AUROC is the mean, over the anomalous points, of the share of normal points below each.
+    normal, scores = np.sort(run.scores[~run.labels]), run.scores[run.labels]
+    below = np.searchsorted(normal, scores, "left") + np.searchsorted(normal, scores, "right")
+    lengths = run.event_columns["stop"] - run.event_columns["start"]
+    totals = np.add.reduceat(below, np.cumsum(lengths) - lengths)
+    return np.asarray(totals / (2 * max(len(normal), 1) * lengths), dtype=np.float64)
+
+
+def average_events(tables: Sequence[EventTable]) -> EventScores | None:
+    if not tables:
+        return None
+    return EventScores(**{name: _mean([table[name] for table in tables]) for name in tables[0]})
+
+
+def _mean(columns: list[Floats]) -> Numbers:
+    stacked = np.array(columns)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(stacked, axis=0) / np.sum(~np.isnan(stacked), axis=0)
+    return tuple(None if mean != mean else mean for mean in means.round(3).tolist())

@@ -1,23 +1,100 @@
-"""Turning samples into a baseline, with as many seeds as the detector needs."""
+"""What an update writes: which checks get a baseline, and what it holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import (
     WHOLE_SUITE,
     DatasetRecord,
+    Key,
     MetricKey,
     Record,
     Scale,
     Seeding,
     Values,
+    digest,
 )
-from pytest_tadeval.verdict import seed_noise
-from pytest_tadeval.verdict.events import average_events
-from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict import statistics
+from pytest_tadeval.verdict.check import annotated, as_recorded, has_values
+from pytest_tadeval.verdict.result import Outcome, Proposal, Result
+from pytest_tadeval.verdict.samples import Samples, average_events
 from pytest_tadeval.verdict.tolerances import CheckSettings
 
 # A detector that was handed the seed, or drew random numbers, may use them only now and then.
 _SEEDS_TO_RULE_OUT_CHANCE = 5
+
+
+@dataclass(frozen=True)
+class UpdatePolicy:
+    """Which baselines a session was asked for."""
+
+    accept: bool = False
+    """Store every baseline that is missing or out of date (--tad-update)."""
+    record_missing: bool = False
+    """Store the missing ones, whose tests still fail (--tad-baseline)."""
+    propose: bool = False
+    """Store nothing, but attach baselines to the results, for `accept` (a JSON report)."""
+
+    def decide(
+        self, result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
+    ) -> Result:
+        """Add the baseline that would accept this result, if one is wanted and allowed."""
+        if self.accept:
+            wanted = needs_recording(result, samples, stored, limits)
+        else:
+            wanted = (self.propose and result.outcome.moved) or self._is_missing(result)
+        if not wanted or result.outcome is Outcome.CONSTANT or not has_values(samples):
+            return result
+        return replace(_proposed(result, samples, stored, limits), accepted=self.accept)
+
+    def stores(self, result: Result) -> bool:
+        """Whether the result's baseline is written, and not just reported."""
+        return result.proposal is not None and (result.accepted or self._is_missing(result))
+
+    def records(self, results: Iterable[Result]) -> dict[Key, Record]:
+        """All that the session writes."""
+        due = filter(self.stores, results)
+        return {each.key: each.proposal.record for each in due if each.key and each.proposal}
+
+    def withhold(self, result: Result) -> Result:
+        """The result of a check whose test did not pass, which must write nothing."""
+        return replace(result, accepted=False, proposal=None) if self.stores(result) else result
+
+    def _is_missing(self, result: Result) -> bool:
+        return self.record_missing and result.outcome is Outcome.NEW
+
+
+def needs_recording(
+    result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
+) -> bool:
+    """Whether an update has anything to write."""
+    if stored is None or result.outcome.moved or not result.outcome.guarded:
+        return result.outcome.moved
+    if stored.seeding == "untried" and limits.seeds > 1 and samples.subject.repeatable:
+        return True
+    random = stored.seeding in ("seeded", "unrepeatable")
+    if random and seeds_wanted(stored.rows, stored.scales, limits) > stored.seeds:
+        return True
+    # An unrepeatable detector is never unchanged, and its noise is not worth a diff.
+    return result.outcome is Outcome.WITHIN_NOISE and stored.seeding != "unrepeatable"
+
+
+def _proposed(
+    result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
+) -> Result:
+    new = record(samples, limits)
+    if result.outcome in (Outcome.NEW, Outcome.NOT_COMPARABLE):
+        scores = as_recorded(new, result.outcome, limits)
+        result = replace(result, scores=tuple(annotated(score, samples) for score in scores))
+    return replace(
+        result,
+        runs=samples.count,
+        seconds=samples.seconds,
+        seeding=new.seeding,
+        proposal=Proposal(new, digest(stored)),
+    )
 
 
 def record(samples: Samples, limits: CheckSettings) -> Record:
@@ -51,7 +128,7 @@ def seeds_wanted(
     # One of many datasets is always noisy, so a suite goes by its means.
     leading = {row: values for row, values in rows.items() if row[0] == WHOLE_SUITE} or rows
     wanted = (
-        seed_noise.seeds_to_store(values, limits.tolerance(metric, scales.get(metric, Scale())))
+        statistics.seeds_to_store(values, limits.tolerance(metric, scales.get(metric, Scale())))
         for (_, metric), values in leading.items()
     )
     return min(max(wanted), limits.seeds)

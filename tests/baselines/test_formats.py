@@ -15,8 +15,7 @@ from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.baselines.store import Store, file_name
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.judge import compare_records
+from pytest_tadeval.verdict.check import check, compare_records
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings

@@ -5,12 +5,12 @@ import pytest
 from river import anomaly
 
 from pytest_tadeval import Metric, Run, Suite, assert_not_worse, evaluate, metric
-from pytest_tadeval.verdict.check import check, needs_recording
+from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.result import CONSTANT, Outcome
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from pytest_tadeval.verdict.update import record
+from pytest_tadeval.verdict.update import needs_recording, record
 
 
 def run(detector, **options):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_tadeval.baselines.record import DatasetRecord, Record
-from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.judge import as_recorded, judge
+from pytest_tadeval.verdict.check import as_recorded, check, judge
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.samples import Sample, Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_tadeval.baselines.record import DatasetRecord, Record, Scale
-from pytest_tadeval.verdict import seed_noise
-from pytest_tadeval.verdict.judge import judge
+from pytest_tadeval.verdict import statistics
+from pytest_tadeval.verdict.check import judge
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.samples import Sample
 from pytest_tadeval.verdict.statistics import p_paired, p_shuffled
@@ -146,10 +146,10 @@ def test_a_suites_mean_shows_a_drop_too_small_for_any_one_dataset():
 def test_more_seeds_are_stored_where_the_spread_is_larger():
     noise = np.random.RandomState(0).normal(size=20)
     counts = [
-        seed_noise.seeds_to_store(list(spread * noise), 0.01) for spread in (0, 0.001, 0.02, 0.03)
+        statistics.seeds_to_store(list(spread * noise), 0.01) for spread in (0, 0.001, 0.02, 0.03)
     ]
     assert counts[0] == counts[1] == 20 < counts[2] < counts[3]
-    assert math.isfinite(seed_noise.seeds_to_store(list(noise), 0))
+    assert math.isfinite(statistics.seeds_to_store(list(noise), 0))
 
 
 def test_a_few_wrecked_seeds_among_intact_ones_are_a_drop():
@@ -163,10 +163,10 @@ def test_leniency_never_takes_a_regression_back(seed, drop, paired):
     stored, noise = np.random.RandomState(seed).standard_t(2, (2, 20)) * 0.02
     now = (paired * stored + noise - drop)[: 3 + seed % 17]
     strict, lenient = (
-        seed_noise.weigh(
+        statistics.weigh(
             list(stored),
             list(now),
-            seed_noise.Criteria(0.01, seed_noise.LEVEL, 1e-6, 20, lenient=each),
+            statistics.Criteria(0.01, statistics.LEVEL, 1e-6, 20, lenient=each),
         )
         for each in (False, True)
     )
