@@ -2,20 +2,20 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from pytest_tadeval.commands.accept import accept
+from pytest_tadeval.commands.diff import diff
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.wording import printable
+from pytest_tadeval.wording import aligned, printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return the exit status: 2 for bad input."""
     given = vars(_parser().parse_args(arguments))
-    module, function = given.pop("call")
     try:
-        status: int = getattr(import_module(f"{__name__}.{module}"), function)(**given)
+        status: int = given.pop("call")(**given)
     except TadError as error:
         print("error:", *map(printable, str(error).splitlines()), file=sys.stderr)
         return 2
@@ -26,24 +26,39 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m pytest_tadeval")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=text, description=text)
-        added.set_defaults(call=(module, name))
+    def command(call: Callable[..., int], text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(call.__name__, help=text, description=text)
+        added.set_defaults(call=call)
         return added
 
-    datasets = command("datasets", "cache", "List datasets, their licences, and what is cached.")
-    datasets.add_argument("patterns", nargs="*", metavar="PATTERN")
+    add = command(datasets, "List datasets, their licences, and what is cached.").add_argument
+    add("patterns", nargs="*", metavar="PATTERN")
 
-    fetch = command("fetch", "cache", "Download datasets into the cache.")
-    fetch.add_argument("patterns", nargs="+", metavar="PATTERN")
+    add = command(fetch, "Download datasets into the cache.").add_argument
+    add("patterns", nargs="+", metavar="PATTERN")
 
-    diff = command("diff", "diff", "Compare baselines. Exits with 1 if any got worse or is gone.")
-    diff.add_argument("old", metavar="OLD", help="a folder or a git revision")
-    diff.add_argument("new", metavar="NEW", nargs="?", default=".", help="likewise (default: .)")
-    diff.add_argument("-v", "--verbose", action="store_true", help="list unchanged checks too")
-    diff.add_argument("--markdown", action="store_true", help="print Markdown")
+    add = command(diff, "Compare baselines. Exits with 1 if any got worse or is gone.").add_argument
+    add("old", metavar="OLD", help="a folder or a git revision")
+    add("new", metavar="NEW", nargs="?", default=".", help="likewise (default: .)")
+    add("-v", "--verbose", action="store_true", help="list unchanged checks too")
+    add("--markdown", action="store_true", help="print Markdown")
 
-    accept = command("accept", "accept", "Apply the results in JSON reports to the baselines.")
-    accept.add_argument("reports", nargs="+", type=Path, metavar="REPORT")
-    accept.add_argument("--root", type=Path, default=Path(), help="pytest's rootdir (default: .)")
+    add = command(accept, "Apply the results in JSON reports to the baselines.").add_argument
+    add("reports", nargs="+", type=Path, metavar="REPORT")
+    add("--root", type=Path, default=Path(), help="pytest's rootdir (default: .)")
     return parser
+
+
+def datasets(patterns: list[str], download: bool = False) -> int:
+    import pytest_tadeval.datasets as catalog  # it loads numpy
+
+    rows = [
+        (each.name, f"{-(-each.size // 1000):,} kB" if each.size else "", each.state, each.licence)
+        for each in (catalog.fetch if download else catalog.describe)(*patterns)
+    ]
+    print("\n".join(aligned([("dataset", "download", "state", "licence"), *rows], "lrll")))
+    return 0
+
+
+def fetch(patterns: list[str]) -> int:
+    return datasets(patterns, download=True)

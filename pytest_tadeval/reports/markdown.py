@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_tadeval.reports.columns import SHOWN, ReportColumn
 from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
 from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, title
 from pytest_tadeval.verdict.result import Outcome, Result, Score
-from pytest_tadeval.wording import count, number, printable
+from pytest_tadeval.wording import count, printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _HEADER = [
-    "| Check | Metric | Baseline | Now | Change | Sees | Chance | Outcome | Runs |",
-    "|:--|:--|--:|--:|--:|--:|--:|:--|--:|",
+    f"| Check | {' | '.join(column.heading.capitalize() for column in SHOWN)} |",
+    "|:--|" + "".join("--:|" if column.spell else ":--|" for column in SHOWN),
 ]
 _MARKS = {Outcome.REGRESSED: "🔴 **{}**", Outcome.IMPROVED: "🟢 {}"}
 # Punctuation that means something in Markdown or HTML, or that starts a link.
@@ -38,26 +39,24 @@ def render(table: ScoreTable) -> str:
 
 def _rows(shown: Iterable[tuple[Result, list[Score]]]) -> Iterator[str]:
     for result, scores in shown:
-        check, runs = _code(title(result)), f"{result.runs} in {result.seconds:.2f} s"
-        in_suite, dataset = is_suite(result), ""
+        check, in_suite, dataset = _code(title(result)), is_suite(result), ""
         for score in scores:
             if in_suite and score.dataset != dataset:
                 dataset = score.dataset
                 check = f"{check} ↳ {_code(dataset)}".lstrip()
-            outcome = _MARKS.get(score.outcome, "🟡 {}" if score.outcome.fails else "{}")
-            note = f" ({_text(score.note)})" if score.note else ""
-            yield _row(
-                check,
-                _code(score.metric),
-                score.baseline_text,
-                score.now_text,
-                number(score.change, signed=True),
-                number(score.detectable),
-                number(score.chance),
-                outcome.format(score.outcome) + note,
-                runs if result.runs else "",
-            )
-            check = runs = ""
+            cost = result if score is scores[0] and result.runs else None
+            yield _row(check, *(_cell(column, cost, score) for column in SHOWN))
+            check = ""
+
+
+def _cell(column: ReportColumn, result: Result | None, score: Score) -> str:
+    if column.of_check:
+        return column.text(result) if result else ""
+    text = column.text(score)
+    if column.field == "outcome":
+        mark = _MARKS.get(score.outcome, "🟡 {}" if score.outcome.fails else "{}")
+        return mark.format(text) + (f" ({_text(score.note)})" if score.note else "")
+    return text if column.spell else _code(text)
 
 
 def _causes(results: Iterable[Result]) -> Iterator[str]:

@@ -4,15 +4,16 @@ import textwrap
 from collections.abc import Iterator
 from itertools import islice
 
+from pytest_tadeval.reports.columns import SHOWN
 from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
 from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, ScoreTable, is_suite, title
 from pytest_tadeval.verdict.result import CONSTANT, Outcome, Result, Score
-from pytest_tadeval.wording import aligned, count, number, printable
+from pytest_tadeval.wording import aligned, count, printable
 
 Markup = dict[str, bool]
 Line = tuple[str, Markup]
 
-_HEADER = ("check / metric", " baseline", "now ", "change", " sees", "chance", " outcome")
+_COLUMNS = [column for column in SHOWN if not column.of_check]
 _MOST_DETECTORS = 24
 _SEEDING = {"deterministic": "seed has no effect", "unrepeatable": "differs for the same seed"}
 _MARKUP = {
@@ -58,7 +59,9 @@ def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
     if not parts:
         return []
     rows = [part for part in parts if isinstance(part, Score)]
-    texts = iter(aligned([_HEADER, *map(_cells, rows)], "llrrrrl", gap=" "))
+    header = _cells({column.field: column.heading for column in _COLUMNS}, "check / ", " ")
+    sides = "".join("r" if each.spell and each.field != "baseline" else "l" for each in _COLUMNS)
+    texts = iter(aligned([header, *map(_row, rows)], sides, gap=" "))
     lines: list[Line] = [(next(texts), {"bold": True}), ("-" * min(width, 79), {})]
     lines += [
         (next(texts), _MARKUP.get(part.outcome, {})) if isinstance(part, Score) else part
@@ -66,7 +69,7 @@ def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
     ]
     legend = []
     if any(score.detectable is not None for score in rows):
-        legend.append("sees: the smallest drop that is reliably caught.")
+        legend.append("min drop: the minimum detectable drop. A smaller one may pass.")
     if any(map(_is_flagged, rows)):
         legend.append("!: at or below chance" + (" in some." if folded else "."))
     if folded:
@@ -91,17 +94,16 @@ def _heading(result: Result, name: str, width: int) -> list[Line]:
     return lines
 
 
-def _cells(score: Score) -> tuple[str, ...]:
-    outcome = "REGRESSED" if score.outcome is Outcome.REGRESSED else str(score.outcome)
-    return (
-        f"  {_shortened(score.metric, 30)}",
-        f" {score.baseline_text}",
-        score.now_text + ("!" if _is_flagged(score) else " "),
-        number(score.change, signed=True),
-        number(score.detectable),
-        number(score.chance),
-        f" {outcome}",
-    )
+def _row(score: Score) -> list[str]:
+    texts = {column.field: column.text(score) for column in _COLUMNS}
+    if score.outcome is Outcome.REGRESSED:
+        texts["outcome"] = texts["outcome"].upper()
+    return _cells(texts, "  ", "!" if _is_flagged(score) else " ")
+
+
+def _cells(texts: dict[str, str], indent: str, flag: str) -> list[str]:
+    metric = indent + _shortened(texts["metric"], 30)
+    return list((texts | {"metric": metric, "now": texts["now"] + flag}).values())
 
 
 def _is_flagged(score: Score) -> bool:

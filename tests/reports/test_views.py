@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pytest_tadeval.reports import document, markdown, spreadsheet, terminal
+from pytest_tadeval.reports import markdown, terminal
 from pytest_tadeval.reports.leaderboard import leaderboards
 from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.reports.writing import as_csv, as_json, read_json
 from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Score
 from pytest_tadeval.wording import printable
 from tests.project import GUARD
@@ -67,7 +68,7 @@ def test_every_line_fits_80_columns():
 
 @given(st.permutations(THOUSAND[-8:]))
 def test_the_order_of_tests_does_not_show(results):
-    assert spreadsheet.render(ScoreTable(results)) == spreadsheet.render(ScoreTable(THOUSAND[-8:]))
+    assert as_csv(ScoreTable(results)) == as_csv(ScoreTable(THOUSAND[-8:]))
 
 
 CONTEST = [
@@ -150,7 +151,7 @@ def test_names_stay_text_in_markdown(name):
 @given(names)
 def test_names_stay_text_in_csv_and_on_the_terminal(name):
     hostile = [result(name, 0.7, Outcome.REGRESSED, detector=name, test=name)]
-    [row] = csv.DictReader(io.StringIO(spreadsheet.render(ScoreTable(hostile))))
+    [row] = csv.DictReader(io.StringIO(as_csv(ScoreTable(hostile))))
     assert row["check"].removeprefix("'") == printable(name)
     assert not any(
         row[key].lstrip().startswith(tuple("=+-@")) for key in ("test", "check", "dataset")
@@ -167,8 +168,8 @@ def test_markdown_fits_a_pull_request_comment_and_keeps_the_regressions():
 
 
 def test_json_gives_back_the_results(tmp_path):
-    (tmp_path / "r.json").write_text(document.render(ScoreTable(THOUSAND)), encoding="utf-8")
-    assert document.read(tmp_path / "r.json") == ScoreTable(THOUSAND).results
+    (tmp_path / "r.json").write_text(as_json(ScoreTable(THOUSAND)), encoding="utf-8")
+    assert read_json(tmp_path / "r.json") == ScoreTable(THOUSAND).results
 
 
 @pytest.mark.parametrize(
