@@ -1,12 +1,15 @@
 """What a run needs from a detector, whichever library it comes from."""
 
-from collections.abc import Callable, Iterable
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,49 @@ class Adapter:
     name: str
     accepts: Callable[[Any], bool]
     connect: Callable[[Any], Stream | Batch]
+
+
+@dataclass(frozen=True)
+class Library(Adapter):
+    """A built-in adapter. It never imports its library. Each function may be given any object."""
+
+    label: Callable[[Any], str | None] = lambda detector: None
+    untrained: Callable[[Any], Any] = lambda detector: None
+    """Returns a clone, if the library has a way to make one."""
+    offers: Callable[[Any], Mapping[str, Callable[..., object]]] = lambda cls: {}
+    """More arguments that a class can ask for, as functions of the points and the period."""
+    readers: Callable[[Any], Mapping[str, Callable[[Any], object]]] = lambda part: {}
+    """How to read the arguments that a part does not keep under their own names."""
+    wrapped_class: Callable[[Any], type | None] = lambda part: None
+    """The class to which a part hands its other keywords."""
+
+
+ADAPTERS: Registry[Adapter] = Registry("adapter")
+
+
+def libraries() -> list[Library]:
+    return [adapter for adapter in ADAPTERS if isinstance(adapter, Library)]
+
+
+def has_methods(detector: object, *names: str) -> bool:
+    return all(callable(getattr(detector, name, None)) for name in names)
+
+
+def comes_from(detector: object, package: str) -> bool:
+    """Whether the detector's class, or one of its bases, is defined in this package."""
+    return any(cls.__module__.partition(".")[0] == package for cls in type(detector).__mro__)
+
+
+def label(detector: Any) -> str:
+    """Return a short name that is the same in every process.
+
+    >>> from river import anomaly, preprocessing
+    >>> label(preprocessing.MinMaxScaler() | anomaly.QuantileFilter(anomaly.HalfSpaceTrees(), 0.9))
+    'MinMaxScaler|QuantileFilter(HalfSpaceTrees)'
+    """
+    if isinstance(detector, partial):
+        return label(detector.func)
+    if inspect.isclass(detector) or inspect.isroutine(detector):
+        return str(detector.__name__).strip("<>")
+    names = (library.label(detector) for library in libraries())
+    return next(filter(None, names), type(detector).__name__)

@@ -1,17 +1,23 @@
-"""The arguments that a class, a factory or a function asks for by name."""
+"""The arguments that a class, a factory or a function asks for, and those that an instance got."""
 
 import inspect
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from inspect import Parameter
+from numbers import Number
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.libraries import has_methods, label
+from pytest_tadeval.detectors.adapters import label, libraries
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation
 from pytest_tadeval.registry import near_matches
 
+CONTAINERS = (list, tuple, dict, deque)
 SEED_NAMES = ("seed", "random_state")
 
 _FOR_ANYONE: dict[str, Callable[[Points], object]] = {
@@ -20,17 +26,6 @@ _FOR_ANYONE: dict[str, Callable[[Points], object]] = {
     "warmup_points": lambda points: points.block(0, points.warmup),
     "probation": lambda points: nab_probation(len(points)),
     "period": lambda points: points.period,
-}
-
-_FOR_PYSAD: dict[str, Callable[[Points], object]] = {
-    **_FOR_ANYONE,
-    "feature_mins": lambda points: points.bounds[0],
-    "feature_maxes": lambda points: points.bounds[1],
-    "min_val": lambda points: float(points.bounds[0].min()),
-    "max_val": lambda points: float(points.bounds[1].max()),
-    "input_shape": _FOR_ANYONE["n_features"],
-    "initial_X": _FOR_ANYONE["warmup_points"],
-    "probationary_period": _FOR_ANYONE["probation"],
 }
 
 OFFERED = ("seed", *_FOR_ANYONE)
@@ -60,8 +55,8 @@ def takes_points(function: Callable[..., object]) -> bool:
 def arguments_for(function: Callable[..., object], points: Points, seed: int) -> dict[str, Any]:
     """Return the seed, and each offered argument for which the function has no value of its own."""
     target = _unbound(function)
-    is_class, is_pysad = inspect.isclass(target), has_methods(target, "score_partial")
-    offers = _FOR_PYSAD if is_pysad else _FOR_ANYONE
+    is_class, offers = inspect.isclass(target), _FOR_ANYONE
+    more = {name: it for library in libraries() for name, it in library.offers(target).items()}
     parameters = named_parameters(function)[takes_points(function) :]
     arguments: dict[str, Any] = {}
     for parameter in parameters:
@@ -76,8 +71,8 @@ def arguments_for(function: Callable[..., object], points: Points, seed: int) ->
                     f"{label(function)} needs a period, and {points.dataset.name} has none. Use a "
                     "factory that takes `period` and chooses one where that is None."
                 )
-        elif is_required and is_pysad and name == "window_size" and period:
-            arguments[name] = 3 * period + 1
+        elif is_required and name in more and (value := more[name](points, period)) is not None:
+            arguments[name] = value
         elif is_required:
             raise DetectorError(_cannot_fill(function, name))
     return arguments
@@ -94,3 +89,60 @@ def _cannot_fill(function: Callable[..., object], name: str) -> str:
     if name in ("y", "labels"):
         return f"{problem} No detector ever sees the labels."
     return f"{problem}{near_matches(name, OFFERED)} It can ask for {', '.join(OFFERED)}."
+
+
+def constructor_parameters(cls: type) -> dict[str, Parameter]:
+    """Return the named parameters, with those of the bases to which `**kwargs` can lead."""
+    found: dict[str, Parameter] = {}
+    passes_positions = True
+    for base in cls.__mro__:
+        if not inspect.isfunction(constructor := vars(base).get("__init__")):
+            continue
+        for parameter in named_parameters(constructor)[1:]:
+            if passes_positions or parameter.default is not parameter.empty:
+                found.setdefault(parameter.name, parameter)
+        kinds = {parameter.kind for parameter in inspect.signature(constructor).parameters.values()}
+        if Parameter.VAR_KEYWORD not in kinds:
+            break
+        passes_positions &= Parameter.VAR_POSITIONAL in kinds
+    return found
+
+
+def seed_parameter(instance: object) -> str | None:
+    """Return the name under which the instance's constructor takes a seed."""
+    names = set(constructor_parameters(type(instance)))
+    for library in libraries():
+        if wrapped := library.wrapped_class(instance):
+            names.update(constructor_parameters(wrapped))
+    return next((name for name in SEED_NAMES if name in names), None)
+
+
+def stored_arguments(instance: object) -> tuple[dict[str, Any], list[str]]:
+    """Return the constructor's arguments but for the seed, and the names of those that are lost.
+
+    >>> class Forest:
+    ...     def __init__(self, depth=3, n_trees=10, seed=None):
+    ...         self.depth, self.trees = depth, [None] * n_trees
+    >>> stored_arguments(Forest(depth=5))
+    ({'depth': 5}, ['n_trees'])
+    """
+    readers = {name: it for lib in libraries() for name, it in lib.readers(instance).items()}
+    arguments, lost = {}, []
+    for name, parameter in constructor_parameters(type(instance)).items():
+        if name in SEED_NAMES:
+            continue
+        attribute = name if hasattr(instance, name) else f"_{name}"
+        try:
+            value = readers.get(name, attrgetter(attribute))(instance)
+        except AttributeError:
+            lost.append(name)
+            continue
+        # As in `self.window = deque(maxlen=window)`, a name can hold something else.
+        if isinstance(parameter.default, Number) and isinstance(value, (*CONTAINERS, np.ndarray)):
+            lost.append(name)
+        else:
+            arguments[name] = value
+    keywords = getattr(instance, "kwargs", None)
+    if isinstance(keywords, dict) and "kwargs" not in arguments:
+        arguments |= {name: value for name, value in keywords.items() if name not in SEED_NAMES}
+    return arguments, lost

@@ -12,10 +12,18 @@ from typing import Any, Literal
 from weakref import WeakValueDictionary
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapters import Adapter, Batch, Stream
+from pytest_tadeval.detectors.adapters import (
+    ADAPTERS,
+    Adapter,
+    Batch,
+    Library,
+    Stream,
+    has_methods,
+    label,
+    libraries,
+)
 from pytest_tadeval.detectors.arguments import SEED_NAMES, arguments_for, takes_points
 from pytest_tadeval.detectors.generators import GLOBALS
-from pytest_tadeval.detectors.libraries import adapters_in_order, comes_from, has_methods, label
 from pytest_tadeval.detectors.seeding import Seeder
 from pytest_tadeval.errors import DetectorError
 
@@ -40,7 +48,8 @@ class Recipe:
 
     @classmethod
     def of(cls, source: object) -> Recipe:
-        adapters = adapters_in_order()
+        # Added adapters come first, so that they can overrule the built-in ones.
+        adapters = tuple(sorted(ADAPTERS, key=lambda adapter: isinstance(adapter, Library)))
         if inspect.isclass(source):
             return cls(source, "factory", adapters)
         if not any(adapter.accepts(source) for adapter in adapters):
@@ -94,20 +103,10 @@ def _untrained(detector: Any) -> Any:
     """Return a clone, if the detector's library has a way to make one that loses no argument."""
     # An in-house subclass need not keep its arguments as the library expects.
     with suppress(AttributeError, TypeError, RuntimeError):
-        if comes_from(detector, "sklearn"):
-            from sklearn.base import clone
-
-            return clone(detector)
-        if comes_from(detector, "river") and _only_river_classes(detector):
-            return detector.clone()
+        for library in libraries():
+            if (clone := library.untrained(detector)) is not None:
+                return clone
     return None
-
-
-def _only_river_classes(detector: Any) -> bool:
-    """river's clone drops a subclass's `**kwargs` and whatever it keeps under another name."""
-    parts = [*getattr(detector, "steps", {}).values(), *vars(detector).values()]
-    is_own = type(detector).__module__.startswith("river.")
-    return is_own and all(_only_river_classes(it) for it in parts if has_methods(it, "score_one"))
 
 
 def _copied(detector: object) -> Any:

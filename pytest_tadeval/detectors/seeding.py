@@ -7,14 +7,25 @@ pipeline, filter and wrapper that refers to it.
 
 from __future__ import annotations
 
+import inspect
+import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Number
+from types import SimpleNamespace
 from typing import Any
 
-from pytest_tadeval.detectors.arguments import SEED_NAMES
+import numpy as np
+
+from pytest_tadeval.detectors.arguments import (
+    CONTAINERS,
+    SEED_NAMES,
+    constructor_parameters,
+    seed_parameter,
+    stored_arguments,
+)
 from pytest_tadeval.detectors.generators import (
     GENERATORS,
     GLOBALS,
@@ -23,18 +34,11 @@ from pytest_tadeval.detectors.generators import (
     seed_generator,
     seeded_globals,
 )
-from pytest_tadeval.detectors.introspection import (
-    CONTAINERS,
-    SCALARS,
-    attributes,
-    constructor_parameters,
-    is_opaque,
-    items,
-    outline,
-    seed_parameter,
-    stored_arguments,
-)
 from pytest_tadeval.errors import DetectorError
+
+SCALARS = (Number, str, bytes, np.generic, type(None))
+
+_OPAQUE_PACKAGES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "_pytest"}
 
 # Wrappers nest a few deep. Below that lie the nodes of trees, of which there can be millions.
 _MAX_DEPTH = 6
@@ -80,7 +84,7 @@ class Seeder:
                 seed_generator(part, self._next_seed(part))
                 self._untouched.append((part, position(part)))
         elif isinstance(part, CONTAINERS):
-            for item in items(part):
+            for item in part.values() if isinstance(part, dict) else part:
                 self.visit(item, depth)
         elif is_opaque(part):
             return
@@ -216,3 +220,40 @@ def _cannot_seed(part: object, problem: str) -> DetectorError:
         f"This {name} cannot be constructed again with the run's seed: {problem}. "
         f"Pass a factory that takes the seed, as in `lambda seed: {name}(...)`."
     )
+
+
+def is_opaque(value: object) -> bool:
+    """Whether this is a function, an array, a logger or the like, which hold no detector."""
+    package = type(value).__module__.partition(".")[0]
+    return inspect.isclass(value) or (
+        package in _OPAQUE_PACKAGES and not isinstance(value, SimpleNamespace)
+    )
+
+
+def attributes(instance: object) -> dict[str, Any]:
+    """Return what an instance holds, in slots too."""
+    slots = {
+        name: getattr(instance, name)
+        for cls in type(instance).__mro__
+        if "__slots__" in vars(cls)
+        for name, member in vars(cls).items()
+        if inspect.ismemberdescriptor(member) and hasattr(instance, name)
+    }
+    return {**getattr(instance, "__dict__", {}), **slots}
+
+
+def outline(instance: object) -> dict[str, object]:
+    """Return each attribute's value if it is a scalar, and else its size, in a list."""
+    return {
+        name: repr(value) if isinstance(value, SCALARS) else [_size(value)]
+        for name, value in attributes(instance).items()
+        if name not in SEED_NAMES
+    }
+
+
+def _size(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return value.shape
+    if isinstance(value, dict):
+        return len(value) - sum(name in value for name in SEED_NAMES)
+    return len(value) if isinstance(value, Sized) else None

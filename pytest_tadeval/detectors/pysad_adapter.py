@@ -1,0 +1,81 @@
+"""PySAD's detectors, and other classes with their methods."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.adapters import Library, Stream, comes_from, has_methods, label
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.metrics import nab_probation
+
+# The arguments that PySAD's own benchmark gives its detectors.
+_OFFERS: dict[str, Callable[[Points, int | None], object]] = {
+    "feature_mins": lambda points, _: points.bounds[0],
+    "feature_maxes": lambda points, _: points.bounds[1],
+    "min_val": lambda points, _: float(points.bounds[0].min()),
+    "max_val": lambda points, _: float(points.bounds[1].max()),
+    "input_shape": lambda points, _: points.width,
+    "initial_X": lambda points, _: points.block(0, points.warmup),
+    "probationary_period": lambda points, _: nab_probation(len(points)),
+    "window_size": lambda _, period: period and 3 * period + 1,
+}
+
+# Where PySAD keeps the arguments that it does not store under their own names.
+_PYSAD_ARGUMENTS: dict[str, dict[str, Callable[[Any], object]]] = {
+    "HalfSpaceTrees": {"initial_window_X": lambda model: None},
+    "Inqmad": {
+        "input_shape": lambda model: model.weights.shape[0],
+        "dim_x": lambda model: model.weights.shape[1],
+        "sigma": lambda model: (2 * model.gamma) ** -0.5,
+    },
+    "LODA": {"num_bins": attrgetter("n_bins"), "num_random_cuts": attrgetter("n_random_cuts")},
+    "ReferenceWindowModel": {
+        "initial_window_X": attrgetter("reference_window_X"),
+        "initial_window_y": attrgetter("reference_window_y"),
+    },
+    "RSHash": {
+        "feature_mins": attrgetter("minimum"),
+        "feature_maxes": attrgetter("maximum"),
+        "num_components": attrgetter("m"),
+        "num_hash_fns": attrgetter("num_hash"),
+        "sampling_points": attrgetter("s"),
+    },
+    "xStream": {
+        "num_components": attrgetter("streamhash.n_components"),
+        "n_chains": attrgetter("hs_chains.nchains"),
+        "depth": attrgetter("hs_chains.depth"),
+    },
+}
+
+
+def _is_pysad(detector: object) -> bool:
+    return has_methods(detector, "score_partial", "fit_partial")
+
+
+def _connect_pysad(detector: Any) -> Stream:
+    if comes_from(detector, "pysad") and label(detector) == "PerfectModel":
+        raise DetectorError(
+            "PerfectModel repeats the labels, and no detector ever sees them. "
+            "For perfect scores, use Run.from_scores(labels, labels)."
+        )
+    return Stream(
+        detector.score_partial, detector.fit_partial, getattr(detector, "fit_score_partial", None)
+    )
+
+
+def _readers(part: object) -> dict[str, Callable[[Any], object]]:
+    bases = (cls for cls in type(part).__mro__ if cls.__module__.startswith("pysad."))
+    return {
+        name: read for cls in bases for name, read in _PYSAD_ARGUMENTS.get(cls.__name__, {}).items()
+    }
+
+
+PYSAD = Library(
+    "pysad",
+    _is_pysad,
+    _connect_pysad,
+    offers=lambda cls: _OFFERS if has_methods(cls, "score_partial") else {},
+    readers=_readers,
+    wrapped_class=lambda it: getattr(it, "model_cls", None) if comes_from(it, "pysad") else None,
+)
