@@ -1,16 +1,61 @@
 """Find a source's file: in a folder mirror, in the cache, or by downloading it into the cache."""
 
+from __future__ import annotations
+
 import hashlib
+import os
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
-from pytest_tadeval.datasets.settings import Settings
-from pytest_tadeval.datasets.sources import Source
+from pytest_tadeval.datasets.collection import Address, Source
 from pytest_tadeval.errors import DataUnavailableError
 
 LARGE_FILE_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where data is kept and where it may come from."""
+
+    data_dir: str
+    mirror: str = field(repr=False)  # It may hold a password, and tracebacks show arguments.
+    offline: bool
+
+    @classmethod
+    def from_environment(cls) -> Settings:
+        offline = os.environ.get("TADEVAL_OFFLINE", "").strip().lower()
+        return cls(
+            data_dir=os.environ.get("TADEVAL_DATA_DIR", "").strip(),
+            mirror=os.environ.get("TADEVAL_MIRROR", "").strip(),
+            offline=offline not in ("", "0", "false", "no", "off"),
+        )
+
+    @property
+    def cache(self) -> Path:
+        if self.data_dir:
+            return Path(self.data_dir).expanduser()
+        import platformdirs
+
+        return platformdirs.user_cache_path("pytest-tadeval", appauthor=False)
+
+    def addresses(self, source: Source) -> list[Address]:
+        """Return where to download a file from: the mirror if there is one, or else upstream."""
+        urls = [f"{self.mirror.rstrip('/')}/{source.path}"] if self.mirror else source.urls
+        return [Address(url) for url in urls]
+
+    @property
+    def mirror_folder(self) -> Path | None:
+        if not self.mirror or self.mirror.lower().startswith(("http://", "https://")):
+            return None
+        if self.mirror.lower().startswith("file://"):
+            from urllib.parse import urlsplit
+            from urllib.request import url2pathname
+
+            return Path(url2pathname(urlsplit(self.mirror).path))
+        return Path(self.mirror).expanduser()
 
 
 def locate(source: Source) -> Path:

@@ -1,44 +1,29 @@
-"""Every dataset by name: patterns, suites and loading."""
+"""Every dataset by name: patterns, suites, loading, and what this machine holds of them."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Literal
 
-from pytest_tadeval.datasets.benchmarks import (
-    insects,
-    kddcup99,
-    nab,
-    odds,
-    river,
-    smd,
-    synthetic,
-    ucr,
-)
-from pytest_tadeval.datasets.collection import Collection
+from pytest_tadeval.datasets.benchmarks import drift, nab, odds, synthetic, ucr
+from pytest_tadeval.datasets.cache import Settings, cached, fill_cache, mirrored
+from pytest_tadeval.datasets.collection import Collection, Source
 from pytest_tadeval.datasets.dataset import Dataset
-from pytest_tadeval.datasets.settings import Settings
-from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.errors import DatasetError, DataUnavailableError
 from pytest_tadeval.registry import Registry, near_matches
 
 COLLECTIONS: Registry[Collection] = Registry(
     "dataset collection",
-    [module.COLLECTION for module in (synthetic, river, odds, nab, ucr, smd, kddcup99, insects)],
+    [
+        *(synthetic.COLLECTION, odds.RIVER, odds.COLLECTION, nab.COLLECTION, ucr.COLLECTION),
+        *(drift.SMD, drift.KDDCUP99, drift.INSECTS),
+    ],
 )
 
-SUITES = {
-    "drift": (
-        *kddcup99.COLLECTION.names,
-        *insects.COLLECTION.names,
-        *(f"smd/machine-{group}-1" for group in (1, 2, 3)),
-    ),
-    "ucr": ucr.SHORT,
-}
+SUITES = {"drift": drift.SUITE, "ucr": ucr.SHORT}
 """Any other collection's name, such as odds or nab, stands for all that it holds."""
 
-MAX_LOADED_BYTES = 256 * 2**20
-
-# Least recently used first. The settings are part of the key, so that whether a dataset can be
-# had never depends on what an earlier test loaded.
-_loaded: dict[tuple[str, Collection, Settings], Dataset] = {}
+State = Literal["built in", "cached", "mirrored", "missing"]
 
 
 def dataset_names(*patterns: str) -> list[str]:
@@ -62,7 +47,7 @@ def built_in_names() -> list[str]:
     >>> "synthetic/spikes" in built_in_names()
     True
     """
-    return synthetic.COLLECTION.names + (river.COLLECTION.names if river.shuttle_file() else [])
+    return synthetic.COLLECTION.names + (odds.RIVER.names if odds.shuttle_file() else [])
 
 
 def load_dataset(name: str) -> Dataset:
@@ -71,17 +56,7 @@ def load_dataset(name: str) -> Dataset:
     >>> load_dataset("synthetic/spikes").X.shape
     (2000, 1)
     """
-    collection, key = find(name)
-    slot = (name, collection, Settings.from_environment())
-    dataset = _loaded.pop(slot, None) or _call_loader(name, collection.loaders[key])
-    _loaded[slot] = dataset
-    held = sum(kept.X.nbytes for kept in list(_loaded.values()))
-    for oldest in list(_loaded)[:-1]:
-        if held <= MAX_LOADED_BYTES:
-            break
-        if dropped := _loaded.pop(oldest, None):
-            held -= dropped.X.nbytes
-    return dataset
+    return _load(*find(name), Settings.from_environment())
 
 
 def find(name: str) -> tuple[Collection, str]:
@@ -120,10 +95,67 @@ def _checked(name: object) -> str:
     return name
 
 
-def _call_loader(name: str, loader: Callable[[], Dataset]) -> Dataset:
-    dataset = loader()
+@lru_cache(maxsize=100)
+def _load(collection: Collection, key: str, settings: Settings) -> Dataset:
+    """The settings are in the cache's key, so an earlier load never hides that data is missing."""
+    name, dataset = f"{collection.name}/{key}", collection.loaders[key]()
     if not isinstance(dataset, Dataset):
         raise DatasetError(
             f"The loader of {name} must return a Dataset, not {type(dataset).__name__}."
         )
     return dataset.renamed(name)
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    size: int | None
+    """Bytes to download, if there are any and their number is known."""
+    licence: str
+    state: State
+
+
+def describe(*patterns: str) -> list[Description]:
+    """Describe the datasets that match, without a download. A damaged file counts as missing.
+
+    >>> describe("synthetic/spikes")
+    [Description(name='synthetic/spikes', size=None, licence='MIT', state='built in')]
+    """
+    settings = Settings.from_environment()
+    return [_describe(name, settings) for name in dataset_names(*patterns)]
+
+
+def fetch(*patterns: str) -> list[Description]:
+    """Put the files of the datasets that match into the cache, and describe those datasets.
+
+    >>> fetch("synthetic/spikes")[0].state
+    'built in'
+    """
+    for name in dataset_names(*patterns):
+        collection, key = find(name)
+        for source in collection.sources.get(key, ()):
+            fill_cache(source)
+    return describe(*patterns)
+
+
+def _describe(name: str, settings: Settings) -> Description:
+    collection, key = find(name)
+    sources = collection.sources.get(key, ())
+    sizes = [source.size for source in sources]
+    size = sum(filter(None, sizes)) if sizes and all(sizes) else None
+    absent = [source for source in sources if not cached(source, settings)]
+    state: State
+    if collection is odds.RIVER and name not in built_in_names():
+        state = "missing"
+    elif not absent:
+        state = "cached" if sources else "built in"
+    else:
+        state = "mirrored" if all(_in_mirror(source, settings) for source in absent) else "missing"
+    return Description(name, size, collection.licence, state)
+
+
+def _in_mirror(source: Source, settings: Settings) -> bool:
+    try:
+        return mirrored(source, settings) is not None
+    except DataUnavailableError:
+        return False

@@ -1,11 +1,69 @@
-"""A group of datasets under one prefix."""
+"""A group of datasets under one prefix, and the files that they are read from."""
 
+from __future__ import annotations
+
+import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
 from pytest_tadeval.datasets.dataset import Dataset
-from pytest_tadeval.datasets.sources import Source
 from pytest_tadeval.errors import InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    """A URL that is shown without its password, in messages and in tracebacks."""
+
+    url: str
+
+    def __repr__(self) -> str:
+        return re.sub(r"://[^/]*@", "://", self.url, count=1)
+
+    @property
+    def host(self) -> str:
+        return repr(self).split("/")[2]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file of a public collection: where it is, and what its bytes must be."""
+
+    path: str
+    """Its place in a mirror and in the cache, with forward slashes."""
+    sha256: str | None = None
+    size: int | None = None
+    urls: tuple[str, ...] = ()
+    """Upstream addresses, in the order in which they are tried."""
+    archive: Source | None = None
+    """An archive that holds this file, and serves where the file itself is not to be had."""
+    parse: Callable[[bytes], object] | None = None
+    """Vets a download that has no known sum: it raises ValueError on the wrong content."""
+
+    @property
+    def forms(self) -> tuple[Source, ...]:
+        return (self, self.archive) if self.archive else (self,)
+
+
+def packaged_text(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+SOURCES = {
+    path: Source(path, facts["sha256"], facts["size"], tuple(facts["urls"]))
+    for path, facts in json.loads(packaged_text("sources.json")).items()
+}
+
+
+def sources_in(folder: str) -> dict[str, Source]:
+    """Return the sources under a folder, by their path in it without the extension."""
+    return {
+        path.removeprefix(folder).rpartition(".")[0]: source
+        for path, source in SOURCES.items()
+        if path.startswith(folder)
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +96,10 @@ class Collection:
     @property
     def names(self) -> list[str]:
         return [f"{self.name}/{key}" for key in sorted(self.loaders)]
+
+
+def downloaded(
+    name: str, licence: str, read: Callable[[str], Dataset], files: Mapping[str, tuple[Source, ...]]
+) -> Collection:
+    """Return a collection in which `read(key)` makes a dataset of that key's files."""
+    return Collection(name, {key: partial(read, key) for key in files}, licence, files)

@@ -11,8 +11,7 @@ import pooch
 import requests
 
 from pytest_tadeval import progress
-from pytest_tadeval.datasets.settings import Address
-from pytest_tadeval.datasets.sources import Source
+from pytest_tadeval.datasets.collection import Address, Source
 
 TIMEOUT_SECONDS = 20.0
 """How long a host may stay silent."""

@@ -1,4 +1,4 @@
-"""The ranking kernel, and the two areas that need nothing else: AUROC and AUPR."""
+"""Metrics that need only the order of the scores: AUROC, AUPR and the UCR archive's rule."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
 from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT
 from pytest_tadeval.undefined import Undefined
+
+_MARGIN = 100
 
 
 class Ranking:
@@ -92,3 +94,19 @@ def aupr(labels: ArrayLike, scores: ArrayLike) -> float:
     alerts = len(labels) - Ranking(scores).below(anomalous[edges[:-1]])
     precision = (len(anomalous) - edges[:-1]) / alerts
     return float(((edges[1:] - edges[:-1]) * precision).sum()) / len(anomalous)
+
+
+def ucr_solved(labels: ArrayLike, scores: ArrayLike) -> float:
+    """Return 1 if the first highest score is within 100 points of an anomaly, and else 0.
+
+    Pass the part of the series that follows its training part.
+
+    >>> ucr_solved([0] * 150 + [1], range(151)), ucr_solved([1] + [0] * 150, range(151))
+    (1.0, 0.0)
+    """
+    labels = as_labels(labels)
+    scores = as_scores(scores, len(labels))
+    if not labels.any():
+        return NO_ANOMALY
+    peak = int(scores.argmax())
+    return float(labels[max(peak - _MARGIN, 0) : peak + _MARGIN + 1].any())

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pytest_tadeval.datasets import Dataset, download
-from pytest_tadeval.datasets.sources import Source
+from pytest_tadeval.datasets.collection import Source
 
 
 @pytest.fixture(autouse=True)

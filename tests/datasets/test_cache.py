@@ -9,8 +9,7 @@ import pytest
 
 from pytest_tadeval.datasets import cache as cache_module
 from pytest_tadeval.datasets import download
-from pytest_tadeval.datasets.cache import fill_cache, locate
-from pytest_tadeval.datasets.settings import Settings
+from pytest_tadeval.datasets.cache import Settings, fill_cache, locate
 from pytest_tadeval.errors import DataUnavailableError
 from tests.datasets.conftest import put
 
@@ -208,10 +207,10 @@ def test_a_terminal_gets_a_progress_bar(host, monkeypatch):
 
 WORKER = """
 import sys
-from pytest_tadeval.datasets import cache, download, sources
+from pytest_tadeval.datasets import cache, collection, download
 print("ready", flush=True)
 sys.stdin.readline()
-print(len(cache.locate(sources.Source(*sys.argv[1:])).read_bytes()))
+print(len(cache.locate(collection.Source(*sys.argv[1:])).read_bytes()))
 """
 
 

@@ -8,7 +8,6 @@ from pytest_tadeval.datasets import (
     COLLECTIONS,
     Collection,
     Dataset,
-    catalog,
     dataset_names,
     describe,
     fetch,
@@ -109,12 +108,11 @@ def test_a_malformed_collection_is_refused(name, loaders):
         Collection(name, loaders)
 
 
-def test_the_least_recently_used_dataset_is_dropped_first(add, monkeypatch):
-    add("plant", dict.fromkeys("abc", pump))
-    monkeypatch.setattr(catalog, "MAX_LOADED_BYTES", 2 * pump().X.nbytes)
-    a, b, _, _ = (load_dataset(f"plant/{key}") for key in "abac")
-    assert load_dataset("plant/a") is a
-    assert load_dataset("plant/b") is not b
+def test_the_least_recently_used_dataset_is_dropped_first(add):
+    add("plant", dict.fromkeys(map(str, range(101)), pump))
+    a, b, *_ = (load_dataset(f"plant/{key}") for key in (0, 1, 0, *range(2, 101)))
+    assert load_dataset("plant/0") is a
+    assert load_dataset("plant/1") is not b
 
 
 UCR = "ucr/135_InternalBleeding16"

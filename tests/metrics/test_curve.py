@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_tadeval.metrics import affiliation, affiliation_curve
-from pytest_tadeval.metrics.affiliations.neighbours import previous_smaller
+from pytest_tadeval.metrics.affiliations.curve import previous_smaller
 from tests.metrics.cases import close, each_case, edges_for, flags, pair, with_scores
 
 

@@ -1,1 +1,1 @@
-"""One module for each collection that comes with the package."""
+"""The collections that come with the package: one module for each benchmark."""

@@ -1,15 +1,13 @@
 """The Numenta Anomaly Benchmark."""
 
 import json
-from functools import partial
 
 import numpy as np
 
 from pytest_tadeval.datasets.cache import locate
-from pytest_tadeval.datasets.collection import Collection
+from pytest_tadeval.datasets.collection import SOURCES, downloaded, sources_in
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import Protocol
-from pytest_tadeval.datasets.sources import SOURCES, sources_in
 
 SERIES = sources_in("nab/data/")
 WINDOWS = SOURCES["nab/labels/combined_windows.json"]
@@ -44,9 +42,4 @@ def daily_period(dataset: Dataset) -> int | None:
     return lag if varies and centred[lag:] @ centred[:-lag] >= 0.5 * (centred @ centred) else None
 
 
-COLLECTION = Collection(
-    "nab",
-    {key: partial(read, key) for key in SERIES},
-    "MIT",
-    {key: (source, WINDOWS) for key, source in SERIES.items()},
-)
+COLLECTION = downloaded("nab", "MIT", read, {key: (SERIES[key], WINDOWS) for key in SERIES})

@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.cache import locate
-from pytest_tadeval.datasets.collection import Collection
+from pytest_tadeval.datasets.collection import (
+    SOURCES,
+    Source,
+    downloaded,
+    packaged_text,
+)
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import Protocol
-from pytest_tadeval.datasets.sources import SOURCES, Source, packaged_text
 from pytest_tadeval.errors import DatasetError
 
 ARCHIVE = SOURCES["ucr/UCR_TimeSeriesAnomalyDatasets2021.zip"]
@@ -65,9 +69,4 @@ SERIES = {
     key: Source(f"ucr/{file}", archive=ARCHIVE, parse=partial(_values, file))
     for key, file in FILES.items()
 }
-COLLECTION = Collection(
-    "ucr",
-    {key: partial(read, key) for key in SERIES},
-    "none stated",
-    {key: (source,) for key, source in SERIES.items()},
-)
+COLLECTION = downloaded("ucr", "none stated", read, {key: (SERIES[key],) for key in SERIES})

@@ -12,8 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_tadeval.metrics.affiliations.neighbours import previous_smaller
-from pytest_tadeval.metrics.affiliations.score import Truth
+from pytest_tadeval.metrics.affiliations import LabelledEvents
 from pytest_tadeval.metrics.affiliations.zones import Zones, blocks, precision_loss, recall_loss
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
 from pytest_tadeval.metrics.ranking import tie_edges
@@ -60,7 +59,7 @@ def affiliation_curve(
     """
     labels = as_labels(labels)
     scores = as_scores(scores, len(labels))
-    truth = Truth.of(labels, timestamps)
+    truth = LabelledEvents.of(labels, timestamps)
     zones = truth.zones
     if len(zones) == 0:
         nothing = np.empty(0)
@@ -189,3 +188,32 @@ def _gap_loss(left: Floats, right: Floats, zones: Zones) -> Floats:
         near = np.maximum(near, 0)
         loss += recall_loss(near, np.maximum(np.minimum(far, half), near), room)
     return loss
+
+
+def previous_smaller(values: Ints) -> Ints:
+    """Return the index of the nearest smaller value before each value, or -1 if there is none.
+
+    All searches climb a tree of minima together, each until it meets a node with a smaller value,
+    and then descend from there. One search takes O(log distance) steps, whatever the order.
+
+    >>> previous_smaller(np.array([3, 5, 4, 1, 2])).tolist()
+    [-1, 0, 0, -1, 3]
+    """
+    # Leaf 0 is smaller than everything, so every search ends.
+    level = np.append(np.iinfo(np.int64).min, values)
+    searching = node = np.arange(len(values))
+    climbed = []
+    while len(searching):
+        met = level[node] < values[searching]
+        climbed.append((level, searching[met], node[met]))
+        # Step one node to the left, and up to its parent.
+        searching, node = searching[~met], (node[~met] - 1) >> 1
+        level = np.minimum(level[:-1:2], level[1::2])
+
+    for level, ended_here, at in reversed(climbed):
+        right_child = 2 * node + 1
+        child = right_child - (level[right_child] >= values[searching])
+        searching, node = np.concatenate([searching, ended_here]), np.concatenate([child, at])
+    previous = np.empty(len(values), dtype=np.int64)
+    previous[searching] = node - 1
+    return previous

@@ -1,3 +1,4 @@
+import sys
 from unittest import mock
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_tadeval.metrics import aupr, auroc, volume, vus
+from pytest_tadeval.metrics import aupr, auroc, vus
 from tests.metrics import literal
 from tests.metrics.cases import close, each_case, flags, with_scores
 
@@ -26,7 +27,7 @@ def test_vus_agrees_with_tsb_ad(case):
     st.sampled_from([1, 200, 10**6]),
 )
 def test_vus_follows_its_definition_in_blocks_of_any_size(series, window, thresholds, block):
-    with mock.patch.multiple(volume, _BLOCK=block, _TILE=block // 10):
+    with mock.patch.multiple(sys.modules[vus.__module__], _BLOCK=block, _TILE=block // 10):
         result = vus(*series, window=window, thresholds=thresholds)
     assert [result.roc, result.pr] == close(literal.vus(*series, window, thresholds))
 

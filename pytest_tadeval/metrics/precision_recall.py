@@ -1,0 +1,166 @@
+"""Precision and recall of alerts: point-wise, point-adjusted, event-based and range-based.
+
+The last is that of Tatbul and others (NeurIPS 2018).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_tadeval.metrics.events import Events
+from pytest_tadeval.metrics.inputs import (
+    Bools,
+    Ints,
+    as_alerts,
+    as_labels,
+    check_choice,
+    check_share,
+)
+from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT, PrecisionRecall
+
+
+@dataclass(frozen=True)
+class Pointwise(PrecisionRecall):
+    """Also the share of the normal points that have an alert, and the number of alerts."""
+
+    false_alert_rate: float
+    alerts: int
+
+
+def pointwise(labels: ArrayLike, alerts: ArrayLike) -> Pointwise:
+    """Return the classical precision and recall, in which every point stands alone.
+
+    >>> pointwise([0, 1, 1, 0], [0, 1, 0, 1])
+    Pointwise(precision=0.5, recall=0.5, false_alert_rate=0.5, alerts=2)
+    """
+    labels = as_labels(labels)
+    true, false = _true_and_false(labels, as_alerts(alerts, len(labels)))
+    anomalies = int(np.count_nonzero(labels))
+    normal = len(labels) - anomalies
+    return Pointwise(
+        precision=_precision(true, false) if anomalies else NO_ANOMALY,
+        recall=true / anomalies if anomalies else NO_ANOMALY,
+        false_alert_rate=false / normal if normal else NO_NORMAL_POINT,
+        alerts=true + false,
+    )
+
+
+def point_adjusted(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
+    """Return point-wise values after counting every point of a hit event as alerted.
+
+    Random alerts score high when events are long, so use it only to compare with publications.
+
+    >>> point_adjusted([0, 1, 1, 1, 0], [0, 0, 1, 0, 1])
+    PrecisionRecall(precision=0.75, recall=1.0)
+    """
+    labels = as_labels(labels)
+    alerts = as_alerts(alerts, len(labels))
+    events = Events.of(labels)
+    if not events:
+        return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
+    _, false = _true_and_false(labels, alerts)
+    true = int(events.lengths @ _hit(events, labels, alerts))
+    return PrecisionRecall(_precision(true, false), true / int(events.lengths.sum()))
+
+
+def event_based(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
+    """Return the point-wise precision and the share of events hit. Their F1 is the composite F1.
+
+    >>> event_based([1, 1, 0, 0, 1], [0, 1, 0, 0, 0])
+    PrecisionRecall(precision=1.0, recall=0.5)
+    """
+    labels = as_labels(labels)
+    alerts = as_alerts(alerts, len(labels))
+    events = Events.of(labels)
+    if not events:
+        return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
+    hits = int(np.count_nonzero(_hit(events, labels, alerts)))
+    return PrecisionRecall(_precision(*_true_and_false(labels, alerts)), hits / len(events))
+
+
+def _true_and_false(labels: Bools, alerts: Bools) -> tuple[int, int]:
+    true = int(np.count_nonzero(labels & alerts))
+    return true, int(np.count_nonzero(alerts)) - true
+
+
+def _precision(true: int, false: int) -> float:
+    return true / (true + false) if true else 0.0
+
+
+def _hit(events: Events, labels: Bools, alerts: Bools) -> Bools:
+    return np.logical_or.reduceat(labels & alerts, events.starts)
+
+
+def _flat(k: Ints, length: Ints) -> Ints:
+    return k
+
+
+def _back(k: Ints, length: Ints) -> Ints:
+    return k * (k + 1) // 2
+
+
+def _front(k: Ints, length: Ints) -> Ints:
+    return k * (2 * length - k + 1) // 2
+
+
+def _middle(k: Ints, length: Ints) -> Ints:
+    rising = np.minimum(k, length // 2)
+    return _back(rising, length) + _front(k, length) - _front(rising, length)
+
+
+# Each gives the total weight of the first k positions of an event.
+_BIASES: dict[str, Callable[[Ints, Ints], Ints]] = {
+    "flat": _flat,
+    "front": _front,
+    "middle": _middle,
+    "back": _back,
+}
+
+
+def range_based(
+    labels: ArrayLike,
+    alerts: ArrayLike,
+    *,
+    alpha: float = 0.0,
+    cardinality: str = "one",
+    precision_bias: str = "flat",
+    recall_bias: str = "flat",
+) -> PrecisionRecall:
+    """Return the mean share of each predicted event, and of each labelled one, that is covered.
+
+    `alpha` is the part of an event's recall that any overlap earns. A "reciprocal" cardinality
+    divides a share by the number of events that cover it. A bias says where in an event points
+    weigh most: "flat", "front", "middle" or "back". The defaults are those of the authors' tool.
+
+    >>> range_based([0, 1, 1, 1, 1, 0, 0], [0, 1, 0, 0, 0, 0, 1], recall_bias="front")
+    PrecisionRecall(precision=0.5, recall=0.4)
+    """
+    check_share("alpha", alpha)
+    check_choice("cardinality", cardinality, ("one", "reciprocal"))
+    check_choice("precision_bias", precision_bias, _BIASES)
+    check_choice("recall_bias", recall_bias, _BIASES)
+    labels = as_labels(labels)
+    truth, predicted = Events.of(labels), Events.of(as_alerts(alerts, len(labels)))
+    if not truth:
+        return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
+    if not predicted:
+        return PrecisionRecall(0.0, 0.0)
+    in_truth, in_predicted, shared = truth.overlaps(predicted)
+    reciprocal = cardinality == "reciprocal"
+    precision = _mean_cover(predicted, in_predicted, shared, precision_bias, reciprocal)
+    cover = _mean_cover(truth, in_truth, shared, recall_bias, reciprocal)
+    found = int(np.count_nonzero(np.bincount(in_truth))) / len(truth)
+    return PrecisionRecall(precision, alpha * found + (1 - alpha) * cover)
+
+
+def _mean_cover(events: Events, owner: Ints, shared: Events, bias: str, reciprocal: bool) -> float:
+    weight = _BIASES[bias]
+    start = events.starts[owner]
+    length = events.stops[owner] - start
+    covered = weight(shared.stops - start, length) - weight(shared.starts - start, length)
+    shares = covered / weight(length, length)
+    if reciprocal:
+        shares /= np.bincount(owner)[owner]
+    return float(shares.sum()) / len(events)
