@@ -31,9 +31,8 @@ def accept(reports: list[Path], root: Path) -> int:
             )
         due[key] = (replace(result, accepted=True), proposal.record)
     store.apply({key: record for key, (_, record) in due.items()})
-    for text, _ in terminal.render(
-        ScoreTable([result for result, _ in due.values()]), Detail.MOVED
-    ):
+    table = ScoreTable([result for result, _ in due.values()])
+    for text, _ in terminal.render(table, Detail.MOVED):
         print(text)
     print(f"Recorded {count(len(due), 'baseline')}" + (": review and commit." if due else "."))
     refused = [result for result in results if result.outcome.fails and not result.proposal]
@@ -48,9 +47,7 @@ def _proposals(results: Iterable[Result]) -> dict[Key, tuple[Result, Proposal]]:
         if result.key and result.proposal:
             _, first = found.setdefault(result.key, (result, result.proposal))
             if first != result.proposal:
-                raise BaselineError(
-                    f"The reports disagree on {title(result)}. Accept one of them alone."
-                )
+                raise BaselineError(f"The reports disagree on {title(result)}. Accept only one.")
     return found
 
 

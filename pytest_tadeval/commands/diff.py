@@ -60,14 +60,10 @@ def _is_baseline(path: PurePosixPath) -> bool:
 
 def _in_folder(folder: Path) -> Iterator[tuple[str, bytes]]:
     """The files of a project, or else of a baselines folder itself, under whatever name."""
-    paths = {
-        path.relative_to(folder).as_posix(): path for path in folder.rglob(f"{FOLDER}/*/*.json")
-    }
-    paths = {name: path for name, path in paths.items() if _is_baseline(PurePosixPath(name))}
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob(f"{FOLDER}/*/*.json"))
+    paths = {name: folder / name for name in names if _is_baseline(PurePosixPath(name))}
     if not paths and folder != Path():
-        paths = {
-            f"{FOLDER}/{path.parent.name}/{path.name}": path for path in folder.glob("*/*.json")
-        }
+        paths = {f"{FOLDER}/{it.parent.name}/{it.name}": it for it in folder.glob("*/*.json")}
     return ((name, formats.read_bytes(path)) for name, path in sorted(paths.items()))
 
 
@@ -90,9 +86,7 @@ def _in_revision(revision: str) -> Iterator[tuple[str, bytes]]:
 
 def _git(revision: str, *arguments: str, given: bytes = b"") -> bytes:
     try:
-        return subprocess.run(
-            ["git", *arguments], input=given, capture_output=True, check=True
-        ).stdout
+        return subprocess.check_output(["git", *arguments], input=given, stderr=subprocess.PIPE)
     except (OSError, subprocess.CalledProcessError) as error:
         reason = error if isinstance(error, OSError) else error.stderr.decode(errors="replace")
         raise BaselineError(

@@ -72,10 +72,8 @@ def _board(metric: str, meetings: dict[tuple[str, str], list[_Entry]]) -> Leader
     values: dict[str, dict[str, float]] = {}
     for (dataset, fingerprint), entries in meetings.items():
         row = {
-            _by_test(result, dataset)
-            if result.detector in ambiguous
-            else result.detector: score.now
-            for result, score in entries
+            _by_test(each, dataset) if each.detector in ambiguous else each.detector: score.now
+            for each, score in entries
             if score.now is not None
         }
         if len(row) > 1:

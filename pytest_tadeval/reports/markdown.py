@@ -62,10 +62,7 @@ def _cell(column: ReportColumn, result: Result | None, score: Score) -> str:
 def _causes(results: Iterable[Result]) -> Iterator[str]:
     for result in results:
         if result.causes:
-            items = (
-                f"{'  ' if cause.startswith(' ') else ''}- {_text(cause.strip())}\n"
-                for cause in result.causes
-            )
+            items = (f"{'  ' * it.startswith(' ')}- {_text(it.strip())}\n" for it in result.causes)
             yield f"{_code(title(result))}\n\n{''.join(items)}"
 
 
@@ -84,11 +81,8 @@ def _fitting(lines: Sequence[str], room: int) -> list[str]:
     for kept, line in enumerate(lines):
         room -= len(line) + 1
         if room < 0:
-            return [
-                *lines[:kept],
-                "",
-                f"{len(lines) - kept:,} more are in the other report formats.",
-            ]
+            rest = f"{len(lines) - kept:,} more are in the other report formats."
+            return [*lines[:kept], "", rest]
     return list(lines)
 
 

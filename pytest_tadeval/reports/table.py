@@ -40,20 +40,15 @@ class ScoreTable:
         """As in "3 checks: 1 regressed, 2 unchanged"."""
         outcomes = Counter(result.outcome for result in self.results)
         unchecked = outcomes.pop(Outcome.NOT_CHECKED, 0)
-        text = count(outcomes.total(), "check")
-        if outcomes:
-            text += ": " + ", ".join(
-                f"{amount:,} {outcome}" for outcome, amount in outcomes.items()
-            )
+        kinds = ", ".join(f"{amount:,} {outcome}" for outcome, amount in outcomes.items())
+        text = count(outcomes.total(), "check") + (f": {kinds}" if kinds else "")
         return text + (f"; {unchecked:,} more without a check" if unchecked else "")
 
     def shown(self, detail: Detail) -> Iterator[tuple[Result, list[Score]]]:
         """The results worth their own place at this detail, each with its scores worth one."""
         for result in self._split(detail)[0]:
-            scores = [
-                each for each in result.scores if detail is Detail.ALL or _stands_out(result, each)
-            ]
-            yield result, in_order(scores)
+            scores = [each for each in result.scores if _stands_out(result, each)]
+            yield result, in_order(result.scores if detail is Detail.ALL else scores)
 
     def folded(self, detail: Detail) -> Iterator[tuple[str, list[Score]]]:
         """For each test function, the means over the results that are too many to list."""
@@ -64,11 +59,9 @@ class ScoreTable:
             yield f"{function}: mean of {len(results):,}", list(_means(results))
 
     def _split(self, detail: Detail) -> tuple[list[Result], list[Result]]:
-        wanted = [
-            result
-            for result in self.results
-            if detail is not Detail.MOVED or result.outcome.moved or result.accepted
-        ]
+        wanted = self.results
+        if detail is Detail.MOVED:
+            wanted = [result for result in wanted if result.outcome.moved or result.accepted]
         if detail is Detail.ALL or len(wanted) <= FOLD_ABOVE:
             return wanted, []
         return list(filterfalse(_is_routine, wanted)), list(filter(_is_routine, wanted))
@@ -90,6 +83,12 @@ def title(result: Result) -> str:
 
 def status(result: Result) -> str:
     return f"{result.outcome}, accepted" if result.accepted else str(result.outcome)
+
+
+def tone(outcome: Outcome) -> str:
+    if outcome in (Outcome.REGRESSED, Outcome.CONSTANT):
+        return "bad"
+    return "warn" if outcome.fails else "good" if outcome is Outcome.IMPROVED else "plain"
 
 
 def in_order(scores: Sequence[Score]) -> list[Score]:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from pytest_tadeval.reports.columns import SHOWN
 from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
-from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, ScoreTable, is_suite, title
+from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, ScoreTable, is_suite, title, tone
 from pytest_tadeval.verdict.result import CONSTANT, Outcome, Result, Score
 from pytest_tadeval.wording import aligned, count, printable
 
@@ -15,14 +15,7 @@ Line = tuple[str, Markup]
 
 _COLUMNS = [column for column in SHOWN if not column.of_check]
 _MOST_DETECTORS = 24
-_SEEDING = {"deterministic": "seed has no effect", "unrepeatable": "differs for the same seed"}
-_MARKUP = {
-    Outcome.REGRESSED: {"red": True},
-    Outcome.CONSTANT: {"red": True},
-    Outcome.NOT_COMPARABLE: {"yellow": True},
-    Outcome.NEW: {"yellow": True},
-    Outcome.IMPROVED: {"green": True},
-}
+_MARKUP = {"bad": {"red": True}, "warn": {"yellow": True}, "good": {"green": True}, "plain": {}}
 
 
 def render(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
@@ -64,7 +57,7 @@ def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
     texts = iter(aligned([header, *map(_row, rows)], sides, gap=" "))
     lines: list[Line] = [(next(texts), {"bold": True}), ("-" * min(width, 79), {})]
     lines += [
-        (next(texts), _MARKUP.get(part.outcome, {})) if isinstance(part, Score) else part
+        (next(texts), _MARKUP[tone(part.outcome)]) if isinstance(part, Score) else part
         for part in parts
     ]
     legend = []
@@ -86,8 +79,8 @@ def _heading(result: Result, name: str, width: int) -> list[Line]:
     name = _shortened(printable(name), width - len(cost) - 3)
     lines = [(f"{name} {cost:>{width - len(name) - 2}}".rstrip(), {"bold": True})]
     notes = [*result.causes] if result.outcome is Outcome.NOT_COMPARABLE else []
-    if result.seeding == "unrepeatable" or (result.seeding in _SEEDING and result.outcome.moved):
-        notes.append(f"{result.detector or 'detector'}: {_SEEDING[result.seeding]}")
+    if result.seeding == "unrepeatable" or (result.seed_effect and result.outcome.moved):
+        notes.append(f"{result.detector or 'detector'}: {result.seed_effect}")
     for note in notes:
         wrapped = textwrap.wrap(printable(note), width - 2)
         lines += [(f"  {text}", {"light": True}) for text in wrapped]
