@@ -1,10 +1,9 @@
 """Checks that need no baseline. None of them passes when it has nothing to check."""
 
 from pytest_tadeval.assertions.beats_random import assert_beats_random
-from pytest_tadeval.assertions.bounds import assert_at_least, assert_at_most
+from pytest_tadeval.assertions.bounds import assert_at_least, assert_at_most, assert_not_worse
 from pytest_tadeval.assertions.contract import CONTRACT_CHECKS, assert_contract
 from pytest_tadeval.assertions.detection import assert_detects
-from pytest_tadeval.assertions.not_worse import assert_not_worse
 
 __all__ = [
     "CONTRACT_CHECKS",

@@ -9,15 +9,15 @@ from numbers import Real
 
 import numpy as np
 
-from pytest_tadeval.assertions.failures import failure, runs_of
+from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.metrics.ranking import Ranking
-from pytest_tadeval.streaming import Run, Suite
+from pytest_tadeval.streaming import Run, Suite, runs_of
 from pytest_tadeval.undefined import Undefined
 
-# How many placements do as well as a result whose p-value is just alpha.
+# Enough placements are drawn for this many to beat a result whose p-value is exactly alpha.
 _PLACEMENTS_IN_TAIL = 50
 _SMALLEST_ALPHA = 1e-4
 _EVENTS_AT_ONCE = 1 << 18
@@ -38,7 +38,7 @@ def assert_beats_random(result: Run | Suite, *, alpha: float = 0.01) -> None:
     __tracebackhide__ = True
     if not isinstance(alpha, Real) or not _SMALLEST_ALPHA <= alpha < 0.5:
         raise InputError(f"alpha must be at least {_SMALLEST_ALPHA} and below 0.5, not {alpha!r}.")
-    runs = runs_of(result)
+    runs = list(runs_of(result).values())
     if isinstance(auroc := result.metrics["auroc"], Undefined):
         raise failure(result, f"cannot be compared with random scores: {auroc.reason}.")
     runs = [run for run in runs if not isinstance(run.metrics["auroc"], Undefined)]

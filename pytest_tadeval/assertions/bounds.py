@@ -1,13 +1,18 @@
-"""Fixed limits on metrics."""
+"""Limits on metrics: fixed numbers, or what a reference implementation scores."""
 
 import math
 from collections.abc import Mapping
 from numbers import Real
 
-from pytest_tadeval.assertions.failures import failure, runs_of
+from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming import Metric, Run, Suite, metric
+from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.verdict import update
+from pytest_tadeval.verdict.check import check, has_values
+from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
+from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 
 Bounds = Mapping[str | Metric, float]
 
@@ -37,6 +42,34 @@ def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named
     """
     __tracebackhide__ = True
     _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=False)
+
+
+def assert_not_worse(
+    run: Subject,
+    reference: Subject,
+    *,
+    metrics: Chosen = None,
+    tolerance: Tolerance = None,
+    seeds: int | None = None,
+    jobs: int = 1,
+) -> None:
+    """Fail if a run or suite scores lower than a reference on the same data, beyond seed noise.
+
+    >>> from pytest_tadeval import Run
+    >>> old = Run.from_scores([0, 0, 1, 0], [0.1, 0.9, 0.8, 0.2], name="pump")
+    >>> new = Run.from_scores([0, 0, 1, 0], [0.1, 0.3, 0.8, 0.2], name="pump")
+    >>> assert_not_worse(new, old)
+    """
+    __tracebackhide__ = True
+    limits = CheckSettings().overridden(tolerance, seeds)
+    samples, old = Samples(run, metrics, jobs=jobs), Samples(reference, metrics, jobs=jobs)
+    if not has_values(old):
+        reasons = check(old, None, limits, allow_constant=True).causes
+        raise AssertionError(f"The reference has no score to compare with: {'; '.join(reasons)}.")
+    result = check(samples, update.record(old, limits), limits)
+    if result.outcome.fails:
+        advice = f"The baseline here is the reference, {reference.detector}."
+        raise AssertionError(explain(result, advice))
 
 
 def _assert_limits(

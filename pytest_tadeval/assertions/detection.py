@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pytest_tadeval.assertions.failures import failure, runs_of
+from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming import Run, Suite
+from pytest_tadeval.streaming import Run, Suite, runs_of
 
 Event: TypeAlias = int | float | str | date | np.datetime64
 Delay: TypeAlias = int | str | timedelta | np.timedelta64
@@ -38,7 +38,7 @@ def assert_detects(
       event 0 (rows 1 to 3): first alert after 2 points, not within 1 point
     """
     __tracebackhide__ = True
-    runs, limit = runs_of(result), _as_limit(within)
+    runs, limit = list(runs_of(result).values()), _as_limit(within)
     named = [it for given in events for it in _one_or_many(given)]
     rows = _one_or_many(rows)
     if (named or rows) and isinstance(result, Suite):
@@ -167,13 +167,7 @@ def _require_dates(run: Run, needed_by: str) -> None:
 
 
 def _describe(run: Run, index: int) -> str:
-    first, last = run.event_columns["start"][index], run.event_columns["stop"][index] - 1
-    if run.timestamps is None:
-        return f"event {index} (rows {run.rows[first]} to {run.rows[last]})"
-    stamps = run.timestamps[[first, last]]
-    if stamps.dtype.kind == "M":
-        stamps = stamps.astype("datetime64[us]")
-    return "event {} ({} to {})".format(index, *stamps.tolist())
+    return f"event {index} ({run.event_name(index)})"
 
 
 def _listing(run: Run) -> str:

@@ -1,21 +1,10 @@
-"""What the assertions' arguments and messages have in common."""
+"""The message of a failed assertion."""
 
 from collections.abc import Sequence
 
-from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Run, Suite
 
 _MOST_LINES = 10
-
-
-def runs_of(result: Run | Suite) -> list[Run]:
-    if isinstance(result, Suite):
-        return list(result.runs.values())
-    if not isinstance(result, Run):
-        raise InputError(
-            f"Expected a run or a suite, as tad_run and tad_suite return, not {result!r:.60}."
-        )
-    return [result]
 
 
 def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> AssertionError:

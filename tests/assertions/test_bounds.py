@@ -57,7 +57,7 @@ def test_a_suite_is_judged_by_its_mean_and_names_its_worst_datasets():
         (lambda: assert_at_least(RUN, roc=0.5), "Did you mean 'auroc'"),
         (lambda: assert_at_least(RUN, false_alert_rate=0.1), "assert_at_most"),
         (lambda: assert_at_most(RUN, auroc=0.9), "assert_at_least"),
-        (lambda: assert_at_least(0.9, auroc=0.5), "Expected a run or a suite"),
+        (lambda: assert_at_least(0.9, auroc=0.5), "Expected a Run or a Suite"),
     ],
 )
 def test_a_limit_that_checks_nothing_is_refused(check, message):

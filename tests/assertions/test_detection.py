@@ -40,14 +40,16 @@ def test_an_event_is_named_by_its_index_or_a_time_in_it(event):
         assert_detects(run_with(12, 59, 65), event)
     assert str(caught.value).splitlines()[:2] == [
         "scores on scores (seed 0) misses 1 of 1 events (alerts: score >= 1.0):",
-        "  event 3 (2024-03-03 12:00:00 to 2024-03-03 16:00:00): no alert",
+        "  event 3 (2024-03-03 12:00 to 2024-03-03 16:00): no alert",
     ]
 
 
 def test_an_event_is_named_by_a_row_or_a_numeric_time_stamp():
     run = run_with(30, timestamps=np.arange(96) * 10)
     assert_detects(run, 300.0, rows=[30])
-    with pytest.raises(AssertionError, match=r"1 of 2 .*\n  event 0 \(100 to 140\): no alert"):
+    with pytest.raises(
+        AssertionError, match=r"1 of 2 .*\n  event 0 \(time 100 to time 140\): no alert"
+    ):
         assert_detects(run, 300.0, rows=[14])
 
 
