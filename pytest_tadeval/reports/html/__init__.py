@@ -8,17 +8,19 @@ from typing import Any
 
 import msgspec
 
+from pytest_tadeval.reports.columns import SHOWN
 from pytest_tadeval.reports.html.drawings import Drawings, plots
 from pytest_tadeval.reports.leaderboard import leaderboards
-from pytest_tadeval.reports.table import ScoreTable, in_order, is_suite, status, title
-from pytest_tadeval.verdict.result import Outcome, Result, Score
-from pytest_tadeval.wording import count, number, printable
+from pytest_tadeval.reports.table import ScoreTable, in_order, is_suite, status, title, tone
+from pytest_tadeval.verdict.result import Result, Score
+from pytest_tadeval.wording import count, printable
 
 __all__ = ["plots", "render"]
 
 MOST_BYTES = 100_000_000
 """Of drawings on one page. The least urgent checks go without."""
 
+_NUMERIC = [column for column in SHOWN if column.spell]
 _SCRIPTS = ("dom", "checks", "plot", "slider", "events", "detail", "main")
 
 
@@ -37,9 +39,10 @@ def render(table: ScoreTable) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"printable": printable, "count": count, "tone": _tone}
+    environment.filters |= {"printable": printable, "count": count, "tone": tone}
     return environment.from_string(_asset("report.html.jinja")).render(
         table=table,
+        columns=_NUMERIC,
         outcomes=Counter(result.outcome for result in table.results),
         boards=list(leaderboards(table.results)),
         checks=[_check(result) for result in table.results],
@@ -76,34 +79,28 @@ def _check(result: Result) -> dict[str, Any]:
         "detector": printable(result.detector),
         "outcome": result.outcome,
         "status": status(result),
-        "tone": _tone(result.outcome),
+        "tone": tone(result.outcome),
         "suite": is_suite(result),
-        "runs": result.runs,
-        "seconds": result.seconds,
-        "seeding": result.seeding,
+        **_numbers(result),
+        "seeding": result.seed_effect,
         "causes": [printable(cause) for cause in result.causes],
         "scores": [_score(score) for score in in_order(result.scores)],
     }
 
 
 def _score(score: Score) -> dict[str, Any]:
-    """Each number comes as the text to show and the value to sort by."""
     return {
         "dataset": printable(score.dataset),
         "metric": printable(score.metric),
         "outcome": score.outcome,
-        "tone": _tone(score.outcome),
+        "tone": tone(score.outcome),
         "loss": min(score.loss, 1e300),
         "note": printable(score.note),
-        "baseline": (score.baseline_text, score.baseline),
-        "now": (score.now_text, score.now),
-        "change": (number(score.change, signed=True), score.change),
-        "sees": (number(score.detectable), score.detectable),
-        "chance": (number(score.chance), score.chance),
+        **_numbers(score),
     }
 
 
-def _tone(outcome: Outcome) -> str:
-    if outcome in (Outcome.REGRESSED, Outcome.CONSTANT):
-        return "bad"
-    return "warn" if outcome.fails else "good" if outcome is Outcome.IMPROVED else "plain"
+def _numbers(source: Result | Score) -> dict[str, Any]:
+    """Each number as the text to show and the value to sort by."""
+    columns = [each for each in _NUMERIC if each.of_check == isinstance(source, Result)]
+    return {each.field: (each.text(source), each.value(source)) for each in columns}

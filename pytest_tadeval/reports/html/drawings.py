@@ -13,8 +13,8 @@ from pytest_tadeval.metrics.results import harmonic_means
 from pytest_tadeval.plots import Sketch, lay_out
 from pytest_tadeval.plots.sketch import heights
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.events import average_events, what_happened, where, worsened_events
-from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.explanation import what_happened, worsened_events
+from pytest_tadeval.verdict.samples import Samples, average_events
 from pytest_tadeval.wording import printable
 
 # The points go where someone will look: to a dataset that dropped, and to a suite's worst few.
@@ -86,7 +86,7 @@ def _drawing(samples: Samples, stored: Record | None, name: str, points: int) ->
     worse = worsened_events(before, now) if before else []
     sketch = Sketch(run.timeline, points, focus=worse, marked=_lost_most(before, now, worse))
     events = {
-        "where": [where(run, event) for event in range(len(now.found))],
+        "where": [run.event_name(event) for event in range(len(now.found))],
         "bounds": sketch.edges(
             np.column_stack([run.event_columns["start"], run.event_columns["stop"]])
         ).tolist(),

@@ -1,5 +1,7 @@
 // The table of checks: one row each, sorted, filtered and chosen from.
 
+const NUMBERS = $$("#checks th.number button").map((heading) => heading.value);
+
 class CheckTable {
   constructor(checks, onOpen) {
     this.onOpen = onOpen;
@@ -64,9 +66,7 @@ class CheckTable {
         element("td", "", pill),
         name,
         measured,
-        ...["baseline", "now", "change", "sees", "chance"].map((key) => numberCell(row.score, key)),
-        element("td", "number muted", check.runs),
-        element("td", "number muted", `${check.seconds.toFixed(2)} s`),
+        ...NUMBERS.map((key) => numberCell(key in check ? check : row.score, key)),
       );
     }
     this.arrange();
@@ -118,7 +118,8 @@ function headline(check, metric) {
 function sortValue({ check, score, index }, key) {
   if (key === "urgency") return index;
   if (key === "metric") return score?.metric ?? null;
-  return check[key] ?? score?.[key][1] ?? null;
+  if (key === "test") return check.test;
+  return (check[key] ?? score?.[key])?.[1] ?? null;
 }
 
 // Empty cells go last in either direction.

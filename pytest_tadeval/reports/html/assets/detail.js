@@ -1,7 +1,5 @@
 // The open check. Its drawings stay packed until they are looked at.
 
-const SEEDING = { deterministic: "seed has no effect", unrepeatable: "differs for the same seed" };
-
 class Detail {
   constructor() {
     this.plot = new Plot((event) => this.events.choose(event));
@@ -18,8 +16,8 @@ class Detail {
     $("#detail").hidden = false;
     const module = element("span", "muted", check.module && `${check.module}::`);
     $("#name").replaceChildren(module, check.test);
-    const cost = `${count(check.runs, "run")} in ${check.seconds.toFixed(2)} s`;
-    const facts = [check.detector, SEEDING[check.seeding], cost];
+    const cost = `${count(check.runs[1], "run")} in ${check.seconds[0]}`;
+    const facts = [check.detector, check.seeding, cost];
     $("#facts").textContent = facts.filter(Boolean).join(" · ");
     const cause = (text) => element("li", text.startsWith(" ") ? "nested" : "", text.trim());
     fill($("#causes"), check.causes.map(cause));
