@@ -7,7 +7,7 @@ import os
 import pytest
 
 from pytest_tadeval import progress
-from pytest_tadeval.plugin import extensions, hookspecs, options
+from pytest_tadeval.plugin import hookspecs, options
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.fixtures import (
     _tad_attempt,
@@ -18,7 +18,7 @@ from pytest_tadeval.plugin.fixtures import (
     tad_run,
     tad_suite,
 )
-from pytest_tadeval.plugin.inventory import INVENTORY, Inventory
+from pytest_tadeval.plugin.pruning import INVENTORY, Inventory
 
 __all__ = [
     "_tad_attempt",
@@ -50,7 +50,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(patch.undo)
     if chosen.offline:
         patch.setenv("TADEVAL_OFFLINE", "1")
-    extensions.collect(config)
+    hookspecs.register_extensions(config)
     inventory = config.stash[INVENTORY] = Inventory(config)
     config.pluginmanager.register(inventory, "tadeval-inventory")
     if not hasattr(config, "workerinput"):
@@ -59,3 +59,14 @@ def pytest_configure(config: pytest.Config) -> None:
             terminal = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2))
             config.add_cleanup(terminal.close)
             patch.setattr(progress, "terminal", terminal)
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    plugins = session.config.pluginmanager
+    controller = plugins.get_plugin("tadeval-controller")
+    if isinstance(controller, Controller) and controller.has_summary():
+        from pytest_tadeval.plugin.summary import SessionSummary
+
+        summary = SessionSummary(controller, session)
+        summary.close()
+        plugins.register(summary, "tadeval-summary")

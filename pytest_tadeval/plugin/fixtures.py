@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_tadeval.errors import TadError
+from pytest_tadeval.errors import InputError, TadError
 
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Dataset
-    from pytest_tadeval.plugin.attempt import Attempt
     from pytest_tadeval.plugin.guard import Guard
+    from pytest_tadeval.plugin.worker import Attempt
     from pytest_tadeval.streaming import Run, Suite
 
 
@@ -55,9 +55,11 @@ class Catalog:
 
 @pytest.fixture
 def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
-    from pytest_tadeval.plugin.worker import Worker
+    from pytest_tadeval.plugin.worker import ATTEMPT, Attempt, Worker
 
-    return Worker.of(request.config).open_attempt(request.node)
+    Worker.start(request.config)
+    attempt = request.node.stash[ATTEMPT] = Attempt(request.node)
+    return attempt
 
 
 @pytest.fixture(scope="session")
@@ -65,7 +67,7 @@ def tad_catalog(pytestconfig: pytest.Config) -> Catalog:
     """Every benchmark dataset: `.names(pattern)` and `.load(name)`."""
     from pytest_tadeval.plugin.worker import Worker
 
-    Worker.of(pytestconfig)
+    Worker.start(pytestconfig)
     return Catalog()
 
 
@@ -111,10 +113,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     if any("tad_dataset" in _argument_names(each) for each in test.iter_markers("parametrize")):
         return
-    from pytest_tadeval.plugin.marker import dataset_parameters
-
     try:
-        parameters = dataset_parameters(test.get_closest_marker("tad_datasets"))
+        parameters = _dataset_parameters(test.get_closest_marker("tad_datasets"))
     except TadError as error:
         raise pytest.fail.Exception(f"{test.name}: {error}", pytrace=False) from None
     metafunc.parametrize("tad_dataset", parameters, indirect=True)
@@ -123,3 +123,30 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def _argument_names(parametrize: pytest.Mark) -> list[str]:
     names = parametrize.args[0] if parametrize.args else parametrize.kwargs.get("argnames", ())
     return names.replace(",", " ").split() if isinstance(names, str) else list(names)
+
+
+def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:
+    from pytest_tadeval.datasets import Dataset, built_in_names, dataset_names
+
+    if marker is not None and marker.kwargs:
+        raise InputError(
+            f"tad_datasets takes only names, patterns and datasets. Give "
+            f"{', '.join(marker.kwargs)} to tad_run."
+        )
+    if marker is None or not marker.args:
+        # Skipped and not left out, or its baseline would look stale under an older river.
+        absent = pytest.mark.skip(reason="the installed river does not ship this dataset")
+        shipped = built_in_names()
+        return [
+            pytest.param(name, id=name, marks=() if name in shipped else absent)
+            for name in dataset_names("synthetic", "river")
+        ]
+    chosen: dict[str, Dataset | str] = {}
+    for each in marker.args:
+        named = (
+            {each.name: each} if isinstance(each, Dataset) else {n: n for n in dataset_names(each)}
+        )
+        for name, dataset in named.items():
+            if chosen.setdefault(name, dataset) != dataset:
+                raise InputError(f"tad_datasets has two different datasets named {name!r}.")
+    return [pytest.param(dataset, id=name) for name, dataset in chosen.items()]

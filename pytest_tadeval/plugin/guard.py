@@ -7,9 +7,8 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.plugin.attempt import Attempt
-from pytest_tadeval.plugin.inventory import full_name
-from pytest_tadeval.plugin.stale import rename_hint
+from pytest_tadeval.plugin.pruning import full_name, rename_hint
+from pytest_tadeval.plugin.worker import Attempt
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.result import Outcome, Result
@@ -81,7 +80,7 @@ def _command(item: pytest.Item) -> str:
 
 
 def quoted(word: str, windows: bool = os.name == "nt") -> str:
-    """One word for a shell. On Windows, what double quotes do not make inert is for PowerShell.
+    """Quote a word for the shell. On Windows, PowerShell's quotes serve where cmd's cannot.
 
     >>> print(quoted("t[a b]", windows=True), quoted("t[$it's]", windows=True))
     "t[a b]" 't[$it''s]'

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import pytest
+
+from pytest_tadeval.errors import TadError
 
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Collection
@@ -31,3 +35,33 @@ def pytest_tad_metrics(config: pytest.Config) -> Metric | Iterable[Metric] | Non
 @pytest.hookspec
 def pytest_tad_results(config: pytest.Config, results: Sequence[Result]) -> None:
     """Receive every result, most urgent first. Called once, in the main process, at the end."""
+
+
+# Each hook with the module and name of its registry, and the class that it must return.
+_HOOKS = (
+    ("pytest_tad_datasets", "pytest_tadeval.datasets", "COLLECTIONS", "Collection"),
+    ("pytest_tad_adapters", "pytest_tadeval.streaming", "ADAPTERS", "Adapter"),
+    ("pytest_tad_metrics", "pytest_tadeval.streaming", "METRICS", "Metric"),
+)
+
+
+def register_extensions(config: pytest.Config) -> None:
+    """Call the hooks now, and again for each conftest.py that pytest finds later."""
+    for hook in _HOOKS:
+        getattr(config.hook, hook[0]).call_historic(
+            partial(_register, config, *hook), {"config": config}
+        )
+
+
+def _register(
+    config: pytest.Config, hook: str, module: str, registry: str, kind: str, returned: object
+) -> None:
+    names = vars(import_module(module))
+    for item in returned if isinstance(returned, Iterable) else [returned]:
+        if not isinstance(item, names[kind]):
+            raise pytest.UsageError(f"{hook} must return {kind} objects, not {returned!r:.80}.")
+        try:
+            names[registry].add(item)
+        except TadError as error:
+            raise pytest.UsageError(f"{hook}: {error}") from None
+        config.add_cleanup(partial(names[registry].remove, item))

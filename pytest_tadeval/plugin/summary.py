@@ -1,16 +1,17 @@
 """The end of a session: store baselines, write reports, and settle the exit status."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import pytest
 from msgspec.structs import replace
 
+from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.parcel import Findings
-from pytest_tadeval.plugin.storing import store_baselines
+from pytest_tadeval.plugin.pruning import INVENTORY
+from pytest_tadeval.plugin.worker import Findings
 from pytest_tadeval.reports import terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.writing import write_report
@@ -18,6 +19,7 @@ from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count, printable
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+_STALE_SHOWN = 10
 
 
 class SessionSummary:
@@ -27,14 +29,16 @@ class SessionSummary:
         self._config = session.config
         self._options = session.config.stash[OPTIONS]
         self._notes: list[str] = []
+        stale = self._config.stash[INVENTORY].stale(session)
+        self._stale = controller.stale | {(key.file, key.test, key.check) for key in stale}
         decode = msgspec.json.Decoder(Findings).decode
-        parcels = {nodeid: decode(text) for nodeid, text in controller.parcels.items()}
-        self._results = {nodeid: list(self._unpack(each)) for nodeid, each in parcels.items()}
-        self._plots = [plot for each in parcels.values() for plot in each.plots]
+        findings = {nodeid: decode(text) for nodeid, text in controller.findings.items()}
+        self._results = {nodeid: list(self._unpack(each)) for nodeid, each in findings.items()}
+        self._plots = [plot for each in findings.values() for plot in each.plots]
 
-    def _unpack(self, parcel: Findings) -> Iterator[Result]:
-        for result in parcel.results:
-            if not parcel.sound and self._options.policy.stores(result):
+    def _unpack(self, findings: Findings) -> Iterator[Result]:
+        for result in findings.results:
+            if not findings.sound and self._options.policy.stores(result):
                 self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
                 result = self._options.policy.withhold(result)
             yield result
@@ -50,7 +54,7 @@ class SessionSummary:
         try:
             if session.exitstatus not in _COMPLETE:
                 raise TadError("The run was cut short, so no baseline was changed.")
-            self._notes += store_baselines(self._config, results, self._controller.stale)
+            self._notes += _store_baselines(self._config, results, self._stale)
         except TadError as error:
             errors.append(str(error))
             results = [replace(result, accepted=False) for result in results]
@@ -84,13 +88,47 @@ class SessionSummary:
         if others := sum(not any(r.failed for r in self._results.get(each, ())) for each in failed):
             yield f"{count(others, 'test')} failed, though not on a score."
 
-    def show(self, reporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         detail = Detail(min(max(self._config.get_verbosity() + self._options.table, 0), 2))
         width = self._config.get_terminal_writer().fullwidth
         lines = terminal.render(self._table, detail, width)
         lines += [(printable(note), {}) for note in self._notes]
         lines += [(printable(error), {"red": True, "bold": True}) for error in self._errors]
         if lines:
-            reporter.write_sep("=", "tadeval scores")
+            terminalreporter.write_sep("=", "tadeval scores")
         for text, markup in lines:
-            reporter.write_line(text, **markup)
+            terminalreporter.write_line(text, **markup)
+
+
+def _store_baselines(
+    config: pytest.Config, results: Sequence[Result], unused: Iterable[tuple[str, str, str]]
+) -> list[str]:
+    """Record what is due, prune if asked to, and return lines that say what was done."""
+    options = config.stash[OPTIONS]
+    records = options.policy.records(results)
+    stale = [Key(*key) for key in sorted(unused)]
+    # A check without a baseline may be a renamed test, whose old entry is all that guards it.
+    renamed = any(result.failed and result.outcome is Outcome.NEW for result in results)
+    pruned = stale if options.prune and not renamed else []
+    config.stash[INVENTORY].store.apply({**dict.fromkeys(pruned), **records})
+
+    notes = []
+    if records:
+        files = count(len({key.file for key in records}), "file")
+        notes.append(f"Recorded {count(len(records), 'baseline')} in {files}: review and commit.")
+    elif options.update:
+        notes.append("No baseline changed.")
+    amount = count(len(stale), "stale baseline")
+    if pruned:
+        notes.append(f"Deleted {amount}:")
+    elif stale and options.prune:
+        notes.append(f"Kept {amount} until every check has its own; add --tad-update:")
+    elif stale:
+        notes.append(f"{amount}, which --tad-prune deletes:")
+    elif options.prune:
+        notes.append("No baseline is provably stale.")
+    shown = stale if pruned or config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
+    notes += [f"  {key.module}::{key.test} ({key.check})" for key in shown]
+    if len(shown) < len(stale):
+        notes.append(f"  and {len(stale) - len(shown):,} more; -v lists all")
+    return notes

@@ -1,35 +1,101 @@
-"""Proving that a baseline is unused. Whatever cannot be proved unused is kept."""
+"""Proving that a baseline is stale. Whatever cannot be proved unused is kept."""
 
 from __future__ import annotations
 
 import tokenize
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Generator, Iterable, Iterator
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.plugin.inventory import INVENTORY, Inventory, full_name
+from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.wording import number
 
 if TYPE_CHECKING:
+    from pytest_tadeval.baselines.record import Key
+    from pytest_tadeval.baselines.store import Store
     from pytest_tadeval.verdict.samples import Samples
 
-_ORPHANS = pytest.StashKey[dict[tuple[str, str | None], list[Key]]]()
+STALE = "tadeval_stale"
+
+
+def full_name(node: pytest.Item | pytest.Collector) -> str:
+    """A test's classes, name and parameters, as in "TestTrees::test_cardio[3]"."""
+    inside = [each for each in node.listchain() if not isinstance(each, pytest.Directory)]
+    return "::".join(
+        each.name for each in inside if not isinstance(each, pytest.Session | pytest.File)
+    )
+
+
+class Inventory:
+    """Which tests exist, which of them passed, and which baselines they used."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.folders: set[Path] = set()
+        self.children: dict[tuple[Path, str], list[str]] = {}
+        """What each module and class holds, before -k, -m or --lf leave anything out."""
+        self.passed: dict[str, bool] = {}
+        self.used: set[Key] = set()
+
+    @cached_property
+    def store(self) -> Store:
+        from pytest_tadeval.baselines.store import Store
+
+        return Store(self.config.rootpath)
+
+    # The innermost wrapper, because --lf filters the report in a wrapper of its own.
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Directory):
+            self.folders.add(collector.path)
+        elif isinstance(collector, pytest.Module | pytest.Class):
+            # --lf also answers for whole modules with an empty report, without importing them.
+            faked = not report.result and self.config.getoption("lf", False)
+            if report.passed and not faked:
+                names = [child.name for child in report.result]
+                self.children[collector.path, full_name(collector)] = names
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not report.passed:
+            self.passed[report.nodeid] = False
+        elif report.when == "call" and not hasattr(report, "context"):  # not a subtest
+            self.passed.setdefault(report.nodeid, True)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Under xdist, hand over the stale keys. A worker that crashes so prunes nothing."""
+        output: dict[str, Any] | None = getattr(self.config, "workeroutput", None)
+        if output is not None:
+            output[STALE] = [(key.file, key.test, key.check) for key in self.stale(session)]
+
+    def stale(self, session: pytest.Session) -> list[Key]:
+        if not self.used and not self.config.stash[OPTIONS].asked:
+            return []
+        return list(_stale_keys(self, session.items))
+
+
+INVENTORY = pytest.StashKey[Inventory]()
+_ORPHANS = pytest.StashKey["dict[tuple[str, str | None], list[Key]]"]()
 _MOST_COMPARED = 20
 
 
-def stale_keys(inventory: Inventory, items: Iterable[pytest.Item]) -> Iterator[Key]:
+def _stale_keys(inventory: Inventory, items: Iterable[pytest.Item]) -> Iterator[Key]:
     """The entries whose test passed without using them, or is gone."""
     passed = {(item.path, full_name(item)) for item in items if inventory.passed.get(item.nodeid)}
-    # Parameters can depend on what is installed, so a function must have run to vouch for them.
-    vouching = {(module, _function(test)) for module, test in passed}
+    # Parameters can depend on what is installed, so they count as gone only if their
+    # function passed with other parameters.
+    functions_passed = {(module, _function(test)) for module, test in passed}
     for key, module, absence in _entries(inventory):
         unused = (module, key.test) in passed and key not in inventory.used
-        dropped = absence == "parameters" and (module, _function(key.test)) in vouching
+        dropped = absence == "parameters" and (module, _function(key.test)) in functions_passed
         if unused or dropped or absence == "test":
             yield key
 
