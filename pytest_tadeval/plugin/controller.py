@@ -22,7 +22,7 @@ class Controller:
         self.stale: set[tuple[str, str, str]] = set()
         self.finished = 0
         for path in config.stash[OPTIONS].reports:
-            from pytest_tadeval.reports.writing import ensure_writable
+            from pytest_tadeval.reports import ensure_writable
 
             try:
                 ensure_writable(path)

@@ -12,9 +12,8 @@ from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import INVENTORY
 from pytest_tadeval.plugin.worker import Findings
-from pytest_tadeval.reports import terminal
+from pytest_tadeval.reports import terminal, write_report
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count, printable
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from pytest_tadeval.verdict.result import Result, Score
 from pytest_tadeval.wording import number
@@ -20,9 +21,8 @@ class ReportColumn:
     of_check: bool = False
     """Whether the value comes from the check's `Result`, and not from one `Score`."""
 
-    def value(self, source: Result | Score) -> float | str | None:
-        value: float | str | None = getattr(source, self.field)
-        return value
+    def value(self, source: Result | Score) -> Any:
+        return getattr(source, self.field)
 
     def text(self, source: Result | Score) -> str:
         # A field may bring its own text, as the baseline does with its standard deviation.

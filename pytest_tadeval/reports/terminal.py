@@ -36,9 +36,8 @@ def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
     tests = {result.test for result in table.results}
     brief = len({test.partition("::")[2] for test in tests}) == len(tests)
     for result, scores in table.shown(detail):
-        parts += _heading(
-            result, title(result).split("::", 1)[-1] if brief else title(result), width
-        )
+        name = title(result).split("::", 1)[-1] if brief else title(result)
+        parts += _heading(result, name, width)
         dataset = "" if is_suite(result) else next(iter(result.inputs), "")
         for score in scores:
             if score.dataset != dataset:
@@ -56,10 +55,8 @@ def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
     sides = "".join("r" if each.spell and each.field != "baseline" else "l" for each in _COLUMNS)
     texts = iter(aligned([header, *map(_row, rows)], sides, gap=" "))
     lines: list[Line] = [(next(texts), {"bold": True}), ("-" * min(width, 79), {})]
-    lines += [
-        (next(texts), _MARKUP[tone(part.outcome)]) if isinstance(part, Score) else part
-        for part in parts
-    ]
+    for it in parts:
+        lines.append((next(texts), _MARKUP[tone(it.outcome)]) if isinstance(it, Score) else it)
     legend = []
     if any(score.detectable is not None for score in rows):
         legend.append("min drop: the minimum detectable drop. A smaller one may pass.")

@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.reports import write_report
 from pytest_tadeval.reports.html import plots
 from pytest_tadeval.reports.table import ScoreTable
-from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.streaming import evaluate
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.samples import Samples

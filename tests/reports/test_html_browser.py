@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_tadeval import metrics
+from pytest_tadeval.reports import write_report
 from pytest_tadeval.reports.table import ScoreTable
-from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.streaming import Run, Suite
 from tests.reports import browser
 from tests.reports.test_html import recorded, series, table_of

@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pytest_tadeval.reports import markdown, terminal
+from pytest_tadeval.reports import as_csv, as_json, markdown, read_json, terminal
 from pytest_tadeval.reports.leaderboard import leaderboards
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.reports.writing import as_csv, as_json, read_json
 from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Score
 from pytest_tadeval.wording import printable
 from tests.project import GUARD
