@@ -78,8 +78,15 @@ class Library(Adapter):
     wrapped_class: Callable[[Any], type | None] = lambda part: None
     """The class to which a part hands its other keywords."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _registered, (self.name,)
+
 
 ADAPTERS: Registry[Adapter] = Registry("adapter")
+
+
+def _registered(name: str) -> Adapter:
+    return ADAPTERS[name]
 
 
 def libraries() -> list[Library]:
