@@ -1,0 +1,23 @@
+"""What a baseline holds of a detector's cost. The field names are the file format."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Size = Annotated[int, Meta(ge=1, le=2**62)]
+
+
+class DatasetCost(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The cost on one dataset. What is not guarded is left out."""
+
+    points: Size
+    state: tuple[Size, ...] = ()
+    """The bytes after each quarter of the stream, or once for a batch detector."""
+    time: Annotated[float, Meta(ge=1e-100, le=1e100)] | None = None
+    """The CPU time for a point, in steps of the fixed workload."""
+
+
+class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):
+    datasets: dict[str, DatasetCost]
+    limits: dict[str, Annotated[float, Meta(gt=1, le=1e100)]]
+    """For each guarded metric, the factor by which it may rise."""

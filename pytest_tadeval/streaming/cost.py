@@ -1,0 +1,226 @@
+"""Measure a detector's CPU time and the size of its state at a few stops along the stream.
+
+A fixed workload is timed between the laps. Time in units of that workload changes far less from
+one machine, Python or load to another than time in seconds does.
+"""
+
+import math
+import statistics
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pytest_tadeval.streaming.cost_of_state import state_size
+
+TIME, STATE = COST_METRICS = ("time_per_point", "state_bytes")
+
+_LAPS = 8
+_STATE_STOPS = 4
+# The workload takes under half a millisecond, so this keeps it within 5% of a long run.
+_SECONDS_BETWEEN_WORKLOADS = 0.01
+# Unless it is thorough, a meter stops sizing the state on the way once that takes longer than this.
+_SIZING_SHARE, _SIZING_SECONDS = 0.03, 0.0005
+# Work in proportion to the points seen so far gives 2.3.
+_SLOWING = 1.5
+_WORKLOAD_STEPS = 100
+_SENSORS = np.linspace(0.0, 1.0, 8)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What one run cost. A stop is a count of points, with the warm-up."""
+
+    stops: tuple[int, ...]
+    microseconds: tuple[float, ...]
+    """The CPU time for a point in the lap that ends at each stop."""
+    unit: float
+    """The microseconds that a step of the fixed workload took meanwhile."""
+    state_stops: tuple[int, ...]
+    sizes: tuple[int, ...]
+    traced: bool = False
+    """Whether a tracer or a profiler was on, which distorts the times."""
+    unseen: tuple[str, ...] = ()
+    """The types in the state whose contents the sizes leave out."""
+    complete: bool = True
+    """Whether the state was sized at each quarter. It always is at the end."""
+
+    @property
+    def time_per_point(self) -> float:
+        return self.time_between(0, 1)
+
+    @property
+    def seconds(self) -> float:
+        return self.time_per_point * self.stops[-1] / 1e6
+
+    @property
+    def relative_time(self) -> float:
+        """The time for a point in steps of the fixed workload."""
+        return self.time_per_point / self.unit
+
+    @property
+    def state_bytes(self) -> int:
+        return max(self.sizes)
+
+    @property
+    def slowing(self) -> float:
+        """How many times as long a point takes in the last quarter as in the second."""
+        return self.time_between(0.75, 1) / self.time_between(0.25, 0.5)
+
+    @property
+    def time_trend(self) -> str:
+        if self.slowing < _SLOWING:
+            return "does not grow with the stream"
+        early, late = (cost_text(TIME, self.time_between(at, at + 0.25)) for at in (0.25, 0.75))
+        return f"grows with the stream, from {early} in its second quarter to {late} in its last"
+
+    def time_between(self, start: float, stop: float) -> float:
+        """The microseconds for a point in the laps between two shares of the stream."""
+        laps = slice(int(start * len(self.stops)), math.ceil(stop * len(self.stops)))
+        lengths = np.diff(self.stops, prepend=0)
+        return float(np.average(self.microseconds[laps], weights=lengths[laps]))
+
+
+class Meter:
+    """Times a run from its creation on. Call `lap` at each of `stops`, or only at the last.
+
+    >>> seen = []
+    >>> meter = Meter(seen, 800, thorough=True)
+    >>> for stop in meter.stops:
+    ...     seen += [0.5] * 100
+    ...     meter.lap(stop)
+    >>> np.diff(meter.result().sizes).tolist()
+    [1800, 1800, 1800]
+    """
+
+    def __init__(self, detector: object, points: int, *, thorough: bool = False) -> None:
+        self.stops = _even_stops(points, _LAPS)
+        self._state_stops = _even_stops(points, _STATE_STOPS)
+        self._detector = detector
+        self._thorough = thorough
+        self._complete = True
+        self._sizing_seconds = 0.0
+        self._seconds: dict[int, float] = {}
+        self._sizes: dict[int, int] = {}
+        self._unseen: set[str] = set()
+        self._traced = _is_traced()
+        self._units = [time_workload()]
+        self._since_workload = 0.0
+        self._started = clock()
+
+    def lap(self, stop: int) -> None:
+        self._seconds[stop] = seconds = clock() - self._started
+        self._since_workload += seconds
+        if self._since_workload > _SECONDS_BETWEEN_WORKLOADS:
+            self._units.append(time_workload())
+            self._since_workload = 0.0
+        if stop == self.stops[-1] or (stop in self._state_stops and self._complete):
+            self._size_state(stop)
+        self._started = clock()
+
+    def result(self) -> Cost:
+        lengths = np.diff(list(self._seconds), prepend=0)
+        return Cost(
+            stops=tuple(self._seconds),
+            microseconds=tuple((1e6 * np.array([*self._seconds.values()]) / lengths).tolist()),
+            unit=statistics.median(self._units),
+            state_stops=tuple(self._sizes),
+            sizes=tuple(self._sizes.values()),
+            traced=self._traced or _is_traced(),
+            unseen=tuple(sorted(self._unseen)),
+            complete=self._complete,
+        )
+
+    def _size_state(self, stop: int) -> None:
+        started, allowed = clock(), math.inf
+        if not self._thorough and stop < self.stops[-1]:
+            whole_run = sum(self._seconds.values()) * self.stops[-1] / stop
+            allowed = _SIZING_SECONDS + _SIZING_SHARE * whole_run - self._sizing_seconds
+        try:
+            self._sizes[stop], unseen = state_size(
+                self._detector, lambda: clock() - started > allowed
+            )
+            self._unseen |= unseen
+        except TimeoutError:
+            self._complete = False
+        self._sizing_seconds += clock() - started
+
+
+def cost_text(metric: str, value: float) -> str:
+    """Return microseconds or bytes to three digits, in the unit that suits them.
+
+    >>> cost_text("time_per_point", 12.34), cost_text("state_bytes", 16_234_567)
+    ('12.3 µs', '16.2 MB')
+    """
+    *smaller, largest = ("µs", "ms", "s") if metric == TIME else ("B", "kB", "MB", "GB")
+    for unit in smaller:
+        if abs(value) < 999.5:
+            return f"{value:.3g} {unit}"
+        value /= 1000
+    return f"{value:.3g} {largest}"
+
+
+def clock() -> float:
+    return _finest_clock()()
+
+
+@cache
+def _finest_clock() -> Callable[[], float]:
+    """CPU time, unless it comes in ticks that outlast a lap, as on Windows and in sandboxes."""
+    readings = set()
+    for _ in range(3):
+        readings.add(time.process_time())
+        _workload()
+    return time.process_time if len(readings) == 3 else time.perf_counter
+
+
+def time_workload() -> float:
+    """Return the microseconds of a step of the workload, from the best of three tries."""
+    tries = []
+    for _ in range(3):
+        started = clock()
+        _workload()
+        tries.append(clock() - started)
+    return 1e6 * min(tries) / _WORKLOAD_STEPS
+
+
+class _Moments:
+    def __init__(self) -> None:
+        self.count, self.mean, self.squares = 0, 0.0, 0.0
+
+    def update(self, value: float) -> float:
+        self.count += 1
+        step = value - self.mean
+        self.mean += step / self.count
+        self.squares += step * (value - self.mean)
+        return math.sqrt(self.squares / self.count)
+
+
+def _workload() -> None:
+    """Do what detectors do: calls, dicts, arithmetic, and numpy on small arrays.
+
+    Stored times are in units of this code, so a change to it needs a new baseline format.
+    """
+    moments = _Moments()
+    for step in range(_WORKLOAD_STEPS):
+        point = {0: step * 0.01, 1: 0.5}
+        for value in point.values():
+            spread = moments.update(value)
+        if step % 4 == 0:
+            np.abs(_SENSORS - spread).max()
+
+
+def _even_stops(points: int, count: int) -> tuple[int, ...]:
+    return tuple(sorted({math.ceil(points * (lap + 1) / count) for lap in range(count)}))
+
+
+def _is_traced() -> bool:
+    # From Python 3.12 on, coverage, debuggers and cProfile may use sys.monitoring's six slots.
+    monitoring = getattr(sys, "monitoring", None)
+    monitored = monitoring is not None and any(map(monitoring.get_tool, range(6)))
+    hooked = sys.gettrace() is not None or sys.getprofile() is not None
+    return monitored or hooked or tracemalloc.is_tracing()

@@ -1,0 +1,93 @@
+"""The size of a detector's state: the bytes of a pickle of all that it holds.
+
+`pickle.dumps` itself will not do. It refuses lambdas, locks and deep trees, and it calls the
+detector's `__getstate__`, which may hide a cache that grows, or change the running detector.
+"""
+
+import inspect
+import pickle
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FunctionType, GeneratorType, ModuleType
+from typing import Any
+
+# These cannot be pickled, but they hold no data either, so nobody needs to be told.
+_MODULES_WITHOUT_DATA = ("_thread", "weakref")
+
+
+def state_size(
+    detector: object, too_late: Callable[[], bool] = lambda: False
+) -> tuple[int, set[str]]:
+    """Return the bytes of state, and the names of the types whose contents cannot be seen.
+
+    It gives up with a TimeoutError as soon as `too_late` says so.
+
+    >>> short, long = (state_size(lambda seen=[0.5] * n: seen)[0] for n in (100, 200))
+    >>> long - short
+    900
+    """
+    sizer = _Sizer(counter := _Counter(too_late))
+    sizer.pending.append(detector)
+    with warnings.catch_warnings(action="ignore"):
+        while sizer.pending:
+            level, sizer.pending = sizer.pending, []
+            try:
+                sizer.dump(level)
+            except RecursionError:
+                sizer.unseen.add("deeply nested container")
+    return counter.size, sizer.unseen
+
+
+@dataclass
+class _Counter:
+    too_late: Callable[[], bool]
+    size: int = 0
+
+    def write(self, data: Any) -> None:
+        if self.too_late():
+            raise TimeoutError
+        self.size += memoryview(data).nbytes
+
+
+class _Sizer(pickle.Pickler):
+    """Writes a stub for each object, and leaves its contents for later, so nothing nests deeply.
+
+    Numbers, strings and built-in containers never come here: pickle writes them itself.
+    """
+
+    def __init__(self, counter: _Counter) -> None:
+        super().__init__(counter, protocol=5)
+        self.pending: list[object] = []
+        self.unseen: set[str] = set()
+
+    def reducer_override(self, part: Any) -> Any:
+        if part is tuple:
+            return NotImplemented
+        try:
+            self.pending += _contents(part)
+        except Exception:
+            if (attributes := object.__getstate__(part)) is not None:
+                self.pending.append(attributes)
+            elif type(part).__module__ not in _MODULES_WITHOUT_DATA:
+                self.unseen.add(type(part).__name__)
+        return tuple, ()
+
+
+def _contents(part: Any) -> list[object]:
+    if isinstance(part, type | ModuleType):
+        return []
+    if isinstance(part, FunctionType):
+        return [part.__defaults__, [cell.cell_contents for cell in part.__closure__ or ()]]
+    if isinstance(part, GeneratorType):
+        return [dict(inspect.getgeneratorlocals(part))]
+    if isinstance(type(part).__getstate__, FunctionType):
+        items = [kind(part) for kind in (dict, list) if isinstance(part, kind)]
+        return [object.__getstate__(part), *items]
+    reduced = part.__reduce_ex__(5)
+    if isinstance(reduced, str):
+        return []
+    contents = [*reduced[1], *reduced[2:3]]
+    for items in reduced[3:5]:
+        contents += items or ()
+    return contents
