@@ -1,0 +1,61 @@
+"""The look that all figures share. They are built as plain lists and dicts, without plotly."""
+
+import re
+from typing import Any
+
+from pytest_tadeval.errors import TadError
+from pytest_tadeval.wording import printable
+
+Json = dict[str, Any]
+
+# Mid tones on a clear ground, which read on light and on dark pages alike.
+GREY, BLUE, RED, GREEN, PURPLE = "#8590a2", "#3b82e0", "#e5484d", "#14a08c", "#9a6be0"
+AMBER = "#e0a020"
+
+_FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
+
+
+def faded(colour: str, opacity: float) -> str:
+    """
+    >>> faded("#ff8000", 0.5)
+    'rgba(255,128,0,0.5)'
+    """
+    return "rgba({},{},{},{})".format(*bytes.fromhex(colour[1:]), opacity)
+
+
+LAYOUT: Json = {
+    "template": {"layout": {"font": {"family": _FONT, "size": 11}}},
+    "font": {"color": "#737c8a"},
+    "paper_bgcolor": "rgba(0,0,0,0)",
+    "plot_bgcolor": "rgba(0,0,0,0)",
+    "showlegend": False,
+    "hoverlabel": {"bgcolor": "#fff", "bordercolor": GREY, "font": {"color": "#1c2330"}},
+}
+AXIS: Json = {
+    "gridcolor": faded(GREY, 0.16),
+    "zeroline": False,
+    "ticklabelstandoff": 4,
+    "exponentformat": "SI",
+}
+
+
+def plain(text: str) -> str:
+    """A name as a label. Plotly reads tags, entities, %{templates} and $TeX$ in any text.
+
+    >>> plain("<b>$5")
+    '&#60;b&#62;&#36;5'
+    """
+    return re.sub(r"[<>&$]|%(?={)", lambda match: f"&#{ord(match[0])};", printable(text))
+
+
+def plotly_figure(figure: Json) -> Any:
+    """The figure as plotly's own object, for a notebook.
+
+    >>> plotly_figure({"data": [{"y": [1, 2]}], "layout": LAYOUT}).data[0].y
+    (1, 2)
+    """
+    try:
+        from plotly.graph_objects import Figure
+    except ImportError:
+        raise TadError("A plot needs plotly: install the extra `report`.") from None
+    return Figure(figure)

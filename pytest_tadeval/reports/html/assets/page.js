@@ -1,0 +1,29 @@
+// What every page needs. Elements are only built from text nodes, so no name can become markup.
+
+const $ = (selector, within = document) => within.querySelector(selector);
+const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function embedded(id) {
+  return JSON.parse(document.getElementById(id)?.textContent ?? "null");
+}
+
+function draw(node, { data, layout }) {
+  node.style.height = `${layout.height}px`;
+  const config = { displayModeBar: false, responsive: true, showTips: false };
+  return Plotly.react(node, data, layout, config);
+}
+
+for (const each of $$("[data-live]")) each.hidden = false;
+
+$("#theme").onclick = () => {
+  const { style } = document.documentElement;
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  style.colorScheme = (style.colorScheme || preferred) === "dark" ? "light" : "dark";
+};
