@@ -11,8 +11,9 @@ import msgspec
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.errors import BaselineError
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 256 * 2**20
+_VALUES_IN_LINE = 8
 
 Entries = dict[str, dict[str, Record]]
 """Baselines by test, then by check."""
@@ -71,20 +72,34 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse(content: bytes, source: object) -> Entries:
+    """Read a file of any format. Format 2 only adds fields, so one schema reads both."""
     return decode(content, BaselineFile, source).tests
 
 
 def render(entries: Entries) -> bytes:
-    """The file's bytes: sorted, with each metric's values on one line."""
-    return (_lay_out(msgspec.to_builtins(BaselineFile(FORMAT, entries)), "") + "\n").encode()
+    """The file's bytes: names sorted, fields in their order, and lists in short lines.
+
+    >>> print(render({}).decode(), end="")
+    {
+      "format": 2,
+      "tests": {}
+    }
+    """
+    plain = msgspec.to_builtins(BaselineFile(FORMAT, entries), order="deterministic")
+    return (_lay_out(plain, "") + "\n").encode()
 
 
 _one_line = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def _lay_out(value: object, indent: str) -> str:
-    if not isinstance(value, dict) or not value:
+    if isinstance(value, dict) and value:
+        ends = "{}"
+        lines = [f"{_one_line(name)}: {_lay_out(it, indent + '  ')}" for name, it in value.items()]
+    elif isinstance(value, list | tuple) and len(value) > _VALUES_IN_LINE:
+        ends = "[]"
+        starts = range(0, len(value), _VALUES_IN_LINE)
+        lines = [_one_line(value[start : start + _VALUES_IN_LINE])[1:-1] for start in starts]
+    else:
         return _one_line(value)
-    inner = indent + "  "
-    fields = (f"{inner}{_one_line(name)}: {_lay_out(value[name], inner)}" for name in sorted(value))
-    return "{\n" + ",\n".join(fields) + f"\n{indent}}}"
+    return f"{ends[0]}\n" + ",\n".join(f"{indent}  {it}" for it in lines) + f"\n{indent}{ends[1]}"

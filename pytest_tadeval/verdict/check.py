@@ -34,7 +34,7 @@ def check(
     samples: Samples, stored: Record | None, limits: CheckSettings, *, allow_constant: bool = False
 ) -> Result:
     """Judge a run or a suite against its baseline, if it has one."""
-    limits.validate(samples.scales)
+    limits.validate(samples.metrics, samples.scales, ())
     labelled = [run for run in samples.runs.values() if run.labels.any()]
     if labelled and all(run.constant for run in labelled) and not allow_constant:
         return describe(samples, Outcome.CONSTANT, labelled[0].hint)
@@ -84,6 +84,8 @@ def _result(
         runs=samples.count,
         seconds=samples.seconds,
         inputs={name: run.identity["data"] for name, run in samples.runs.items()},
+        protocols={name: run.identity["protocol"] for name, run in samples.runs.items()},
+        alert_rules={name: run.identity["alerts"] for name, run in samples.runs.items()},
         causes=causes,
     )
 
@@ -175,7 +177,7 @@ def _weigh_rows(
         scale = stored.scale(metric)
         peers = on_suite if dataset == WHOLE_SUITE else len(now) - on_suite
         criteria = statistics.Criteria(
-            tolerance=limits.tolerance(metric, scale),
+            tolerance=limits.tolerated((dataset, metric), scale.span),
             level=statistics.LEVEL / groups / peers,
             step=resolution(scale.span),
             most_seeds=most,
@@ -195,6 +197,8 @@ def _weigh_rows(
                 tolerance=criteria.tolerance,
                 detectable=evidence.detectable,
                 higher_is_better=scale.higher_is_better,
+                span=scale.span,
+                settings=scale.settings,
             )
         )
     return Verdict(tuple(scores), len(values), settled)

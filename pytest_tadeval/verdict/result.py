@@ -1,8 +1,10 @@
 """What a check found. The field names are the JSON report's: see docs/reports.md."""
 
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Number, Record
 from pytest_tadeval.wording import number
@@ -19,12 +21,14 @@ _SEED_EFFECTS = {
 class Outcome(StrEnum):
     """From the most urgent to the least."""
 
+    ERROR = "error"
     REGRESSED = "regressed"
     CONSTANT = "constant"
     NOT_COMPARABLE = "not comparable"
     NEW = "new"
     IMPROVED = "improved"
     WITHIN_NOISE = "within noise"
+    MOVED_SCORES = "moved scores"
     UNCHANGED = "unchanged"
     UNDEFINED = "undefined"
     NOT_CHECKED = "not checked"
@@ -63,6 +67,9 @@ class Score(Struct, frozen=True):
     chance: Number | None = None
     higher_is_better: bool = True
     note: str = ""
+    span: Number = 1.0
+    """The metric's range, or the size of its baseline if it has no range."""
+    settings: str = ""
 
     @property
     def change(self) -> float | None:
@@ -87,6 +94,11 @@ class Score(Struct, frozen=True):
             return float("inf") if self.outcome is Outcome.REGRESSED else 0.0
         return -self.change if self.higher_is_better else self.change
 
+    @property
+    def share(self) -> float:
+        """The loss as a share of the span, by which drops of different metrics are ranked."""
+        return self.loss / self.span
+
 
 class Proposal(Struct, frozen=True):
     """A baseline that would accept a result, and the digest of the one that it replaces."""
@@ -108,7 +120,17 @@ class Result(Struct, frozen=True):
     seconds: Number = 0.0
     seeding: str = ""
     inputs: dict[str, str] = {}
+    protocols: dict[str, str] = {}
+    alert_rules: dict[str, str] = {}
+    summary: str = ""
+    """For a suite that moved, how its mean and its datasets did."""
     causes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Those of the causes that are about the whole check, and not one dataset's events."""
+    loosened: tuple[str, ...] = ()
+    """Each tolerance that is wider than the one that the baseline was recorded with."""
+    exact: bool = False
+    """Whether every outcome but "unchanged" fails."""
     accepted: bool = False
     key: Key | None = None
     proposal: Proposal | None = None
@@ -120,4 +142,10 @@ class Result(Struct, frozen=True):
 
     @property
     def failed(self) -> bool:
-        return self.outcome.fails and not self.accepted
+        inexact = self.exact and self.outcome.urgency < Outcome.UNCHANGED.urgency
+        return (self.outcome.fails or inexact) and not self.accepted
+
+    def noted(self, *lines: str) -> Self:
+        """The result with more lines about the whole check."""
+        lines = tuple(filter(None, lines))
+        return replace(self, causes=self.causes + lines, notes=self.notes + lines)

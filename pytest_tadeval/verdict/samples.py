@@ -187,7 +187,8 @@ def _auroc_by_event(run: Run) -> Floats:
 def average_events(tables: Sequence[EventTable]) -> EventScores | None:
     if not tables:
         return None
-    return EventScores(**{name: _mean([table[name] for table in tables]) for name in tables[0]})
+    columns = {name: _mean([table[name] for table in tables]) for name in tables[0]}
+    return EventScores(**columns, every=1)
 
 
 def _mean(columns: list[Floats]) -> Numbers:

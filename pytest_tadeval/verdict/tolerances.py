@@ -1,55 +1,113 @@
-"""What the user allows a check: the drop that it tolerates and the runs that it may spend."""
+"""What the user allows a check: the drops that it tolerates and the runs that it may spend."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Self
 
-from pytest_tadeval.baselines.record import MOST_SEEDS, Scale
+from pytest_tadeval.baselines.record import (
+    MOST_SEEDS,
+    WHOLE_SUITE,
+    MetricKey,
+    Record,
+    Scale,
+    Tolerances,
+)
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
 
 Tolerance = float | Mapping[str, float] | None
+Cost = bool | Mapping[str, float | None]
 
 
 @dataclass(frozen=True)
 class CheckSettings:
-    share: float = 0.01
-    """The tolerance as a share of each metric's range."""
-    by_metric: Mapping[str, float] = field(default_factory=dict)
-    """Tolerances in a metric's own units, which go before `share`."""
+    tolerance: Tolerances = field(default_factory=Tolerances)
+    dataset_tolerance: Tolerances | None = None
+    """For each dataset of a suite, if that differs from the tolerance of its means."""
     seeds: int = 64
     all_seeds: bool = False
     """Run every stored seed, even when the outcome looks clear."""
+    exact: bool = False
+    """Fail on any outcome but "unchanged"."""
+    cost: Cost = False
 
     def __post_init__(self) -> None:
-        if not _between(self.share, Real, 0, 1):
-            raise InputError(
-                f"The tolerance is a share of the metric's range, from 0 to below 1, not "
-                f"{self.share!r}. For a metric's own units, write {{'nab_standard': 2}}."
-            )
         if not _between(self.seeds, Integral, 1, MOST_SEEDS + 1):
             raise InputError(f"seeds is a count from 1 to {MOST_SEEDS}, not {self.seeds!r}.")
+        if not isinstance(self.exact, bool):
+            raise InputError(f"exact must be True or False, not {self.exact!r}.")
 
-    def overridden(self, tolerance: Tolerance, seeds: int | None) -> Self:
-        named = tolerance if isinstance(tolerance, Mapping) else {}
-        share = self.share if tolerance is None or isinstance(tolerance, Mapping) else tolerance
-        return type(self)(share, named, self.seeds if seeds is None else seeds, self.all_seeds)
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        """The settings that a baseline was recorded with, as far as it stores them."""
+        return cls(record.tolerance, record.dataset_tolerance, MOST_SEEDS)
 
-    def validate(self, scales: Mapping[str, Scale]) -> None:
+    def overridden(
+        self,
+        tolerance: Tolerance = None,
+        seeds: int | None = None,
+        *,
+        dataset_tolerance: Tolerance = None,
+        exact: bool | None = None,
+        cost: Cost | None = None,
+    ) -> Self:
+        """These settings with a check's arguments, of which None changes nothing.
+
+        >>> CheckSettings().overridden({"aupr": 0.05}, dataset_tolerance=0.1).dataset_tolerance
+        Tolerances(share=0.1, by_metric={})
+        """
+        means = _with(self.tolerance, tolerance)
+        datasets = None if dataset_tolerance is None else _with(means, dataset_tolerance)
+        given = {"seeds": seeds, "exact": exact, "cost": cost, "dataset_tolerance": datasets}
+        changes = {name: value for name, value in given.items() if value is not None}
+        return replace(self, tolerance=means, **changes)  # type: ignore[arg-type]
+
+    def validate(
+        self, rows: Collection[MetricKey], scales: Mapping[str, Scale], relative: Collection[str]
+    ) -> None:
         """Refuse a tolerance that applies to nothing, or that no drop could exceed."""
-        for metric, tolerance in self.by_metric.items():
-            if metric not in scales:
-                hint = near_matches(str(metric), scales) or f" It guards {', '.join(scales)}."
-                raise InputError(f"tolerance= names {metric!r}, which is not guarded here.{hint}")
-            if not _between(tolerance, Real, 0, scales[metric].span):
-                raise InputError(
-                    f"The tolerance for {metric} must be from 0 to below its range of "
-                    f"{scales[metric].span:g}, not {tolerance!r}."
-                )
+        if self.dataset_tolerance and all(dataset != WHOLE_SUITE for dataset, _ in rows):
+            raise InputError("dataset_tolerance= is for a suite. For one run, pass tolerance=.")
+        for tolerances in filter(None, (self.tolerance, self.dataset_tolerance)):
+            for metric, drop in tolerances.by_metric.items():
+                if metric not in scales:
+                    hint = near_matches(str(metric), scales) or f" It guards {', '.join(scales)}."
+                    raise InputError(
+                        f"tolerance= names {metric!r}, which is not guarded here.{hint}"
+                    )
+                if metric not in relative and drop >= scales[metric].span:
+                    raise InputError(
+                        f"The tolerance for {metric} must be from 0 to below its range of "
+                        f"{scales[metric].span:g}, not {drop:g}."
+                    )
 
-    def tolerance(self, metric: str, scale: Scale) -> float:
-        return float(self.by_metric.get(metric, self.share * scale.span))
+    def tolerated(self, row: MetricKey, span: float, floor: float = 0.0) -> float:
+        """The drop that always passes, in a row with this range or this size of baseline.
+
+        >>> CheckSettings().tolerated(("pump", "alert_count"), span=200, floor=3)
+        3
+        """
+        dataset, metric = row
+        tolerances = (dataset != WHOLE_SUITE and self.dataset_tolerance) or self.tolerance
+        return tolerances.by_metric.get(metric, max(tolerances.share * span, floor))
+
+
+def _with(old: Tolerances, given: Tolerance) -> Tolerances:
+    if given is None:
+        return old
+    if isinstance(given, Mapping):
+        for metric, drop in given.items():
+            if not _between(drop, Real, 0, 1e100):
+                raise InputError(f"The tolerance for {metric} must be 0 or more, not {drop!r}.")
+        drops = {metric: float(drop) for metric, drop in given.items()}
+        return Tolerances(old.share, old.by_metric | drops)
+    if not _between(given, Real, 0, 1):
+        raise InputError(
+            f"The tolerance is a share of the metric's range, from 0 to below 1, not "
+            f"{given!r}. For a metric's own units, write {{'nab_standard': 2}}."
+        )
+    return Tolerances(float(given))
 
 
 def _between(value: float, kind: type, low: float, high: float) -> bool:

@@ -118,7 +118,15 @@ def record(samples: Samples, limits: CheckSettings) -> Record:
         for name, run in samples.runs.items()
     }
     scales = {name: scale for name, scale in samples.scales.items() if scale != Scale()}
-    return Record(parts, samples.subject.seed, seeding, scales, by_dataset.get(WHOLE_SUITE, {}))
+    return Record(
+        datasets=parts,
+        first_seed=samples.subject.seed,
+        seeding=seeding,
+        scales=scales,
+        suite=by_dataset.get(WHOLE_SUITE, {}),
+        tolerance=limits.tolerance,
+        dataset_tolerance=limits.dataset_tolerance,
+    )
 
 
 def seeds_wanted(
@@ -128,8 +136,8 @@ def seeds_wanted(
     # One of many datasets is always noisy, so a suite goes by its means.
     leading = {row: values for row, values in rows.items() if row[0] == WHOLE_SUITE} or rows
     wanted = (
-        statistics.seeds_to_store(values, limits.tolerance(metric, scales.get(metric, Scale())))
-        for (_, metric), values in leading.items()
+        statistics.seeds_to_store(values, limits.tolerated(row, scales.get(row[1], Scale()).span))
+        for row, values in leading.items()
     )
     return min(max(wanted), limits.seeds)
 

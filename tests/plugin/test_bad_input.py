@@ -59,7 +59,7 @@ def test_nan_scores_are_not_recorded(project):
     ("damage", "said"),
     [
         (lambda text: b"<<<<<<< HEAD\n" + text, "merge conflict at line 1"),
-        (lambda text: text.replace(b'"format": 1', b'"format": 2'), "has format 2*Upgrade"),
+        (lambda text: text.replace(b'"format": 2', b'"format": 3'), "has format 3*Upgrade"),
         (lambda text: text[:200], "is damaged"),
         (lambda text: b"", "is damaged"),
     ],

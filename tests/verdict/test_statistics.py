@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_tadeval.baselines.record import DatasetRecord, Record, Scale
+from pytest_tadeval.baselines.record import DatasetRecord, Record, Scale, Tolerances
 from pytest_tadeval.verdict import statistics
 from pytest_tadeval.verdict.check import judge
 from pytest_tadeval.verdict.result import Outcome
@@ -21,8 +21,10 @@ def as_values(values):
 
 def verdict(stored, now, scale=None, **limits):
     """Judge one metric on one dataset."""
-    part = DatasetRecord("", "", {"m": as_values(stored)}, "", "old scores")
-    record = Record({"d": part}, 0, "seeded", {"m": scale or Scale()})
+    part = DatasetRecord(alerts="", data="", metrics={"m": as_values(stored)}, protocol="")
+    record = Record(
+        datasets={"d": part}, first_seed=0, seeding="seeded", scales={"m": scale or Scale()}
+    )
     first = Sample({("d", "m"): now[0]}, {"d": "new scores"})
     return judge(record, first, lambda k: {("d", "m"): as_values(now[:k])}, CheckSettings(**limits))
 
@@ -87,7 +89,7 @@ def test_an_intact_stream_shows_a_drop_far_smaller_than_the_spread():
 @given(st.integers(1, 64), st.integers(1, 64), st.sampled_from([0, 0.01, 0.2]))
 def test_no_number_of_seeds_leaves_a_guard_blind(stored, seeds, share):
     values = np.random.RandomState(stored).normal(0.9, 0.02, (2, stored))
-    found = verdict(values[0], values[1] - 0.5, seeds=seeds, share=share)
+    found = verdict(values[0], values[1] - 0.5, seeds=seeds, tolerance=Tolerances(share))
     assert found.outcome is Outcome.REGRESSED
     assert found.seeds <= seeds
 
@@ -130,10 +132,12 @@ def test_a_suites_mean_shows_a_drop_too_small_for_any_one_dataset():
         return {("", "m"): as_values(values.mean(axis=0)[:seeds]), **by_dataset}
 
     parts = {
-        str(i): DatasetRecord("", "", {"m": as_values(each)}, "", "")
+        str(i): DatasetRecord(alerts="", data="", metrics={"m": as_values(each)}, protocol="")
         for i, each in enumerate(stored)
     }
-    record = Record(parts, 0, "seeded", suite={"m": as_values(stored.mean(axis=0))})
+    record = Record(
+        datasets=parts, first_seed=0, seeding="seeded", suite={"m": as_values(stored.mean(axis=0))}
+    )
     first = Sample({row: values[0] for row, values in rows(now, 1).items()}, {})
     found = judge(record, first, lambda seeds: rows(now, seeds), CheckSettings())
     assert found.scores[0].outcome is Outcome.REGRESSED
