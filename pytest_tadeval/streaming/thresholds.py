@@ -35,6 +35,15 @@ class Rule(ABC):
     def check(self, run: ScoredPoints) -> None:  # noqa: B027
         """Raise if the rule cannot work on this run."""
 
+    @property
+    def line(self) -> float | None:
+        """The number from which a point alerts, if the rule names one."""
+        return None
+
+    def calibrated(self, run: ScoredPoints) -> Floats | None:
+        """What the line applies to, if that is not the scores themselves."""
+        return None
+
 
 ThresholdLike: TypeAlias = Rule | float | str | None
 
@@ -63,6 +72,10 @@ class AtLeast(Rule):
     """Every score at or above a number."""
 
     threshold: float
+
+    @property
+    def line(self) -> float:
+        return self.threshold
 
     def alerts(self, run: ScoredPoints) -> list[Bools]:
         return [run.scores >= self.threshold]
@@ -146,9 +159,15 @@ class Conformal(Rule):
         count = _seen_count(run, self.with_warmup)
         _check_reachable(self.level, (count - 1) / count, count)
 
+    @property
+    def line(self) -> float:
+        return self.level
+
+    def calibrated(self, run: ScoredPoints) -> Floats:
+        return _calibrated(run, partial(metrics.conformal, window=self.window), self.with_warmup)
+
     def alerts(self, run: ScoredPoints) -> list[Bools]:
-        calibrator = partial(metrics.conformal, window=self.window)
-        return [_calibrated(run, calibrator, self.with_warmup) >= self.level]
+        return [self.calibrated(run) >= self.level]
 
     def __str__(self) -> str:
         return f"conformal >= {self.level}, window={self.window}" + _warmup_note(self.with_warmup)
@@ -177,9 +196,16 @@ class GaussianTail(Rule):
     def check(self, run: ScoredPoints) -> None:
         self._check_reachable(_seen_count(run, self.with_warmup))
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    @property
+    def line(self) -> float:
+        return self.level
+
+    def calibrated(self, run: ScoredPoints) -> Floats:
         calibrator = partial(metrics.gaussian_tail, window=self.window, recent=self.recent)
-        return [_calibrated(run, calibrator, self.with_warmup) >= self.level]
+        return _calibrated(run, calibrator, self.with_warmup)
+
+    def alerts(self, run: ScoredPoints) -> list[Bools]:
+        return [self.calibrated(run) >= self.level]
 
     def __str__(self) -> str:
         settings = f"window={self.window}, recent={self.recent}"
