@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -129,3 +131,27 @@ def test_a_suite_pools_evidence_that_is_weak_on_each_dataset():
 def test_a_senseless_alpha_is_refused(alpha):
     with pytest.raises(InputError, match="alpha must be"):
         assert_beats_random(Run.from_scores(ONE, ONE), alpha=alpha)
+
+
+def test_a_clear_result_stops_early_and_one_near_the_border_gets_all_placements():
+    def failure_at(rank):
+        # One point with this rank among 1,000 has a p-value of about rank / 1,000.
+        with pytest.raises(AssertionError) as caught:
+            assert_beats_random(Run.from_scores(np.arange(1000) == 1000 - rank, np.arange(1000)))
+        return re.search(r"p = ([\d.]+).* of (\d+) random", str(caught.value), re.DOTALL).groups()
+
+    (far, few), (near, many) = failure_at(300), failure_at(18)
+    assert (float(far), few) == (pytest.approx(0.3, abs=0.04), "1000")
+    assert (float(near), many) == (pytest.approx(0.018, abs=0.005), "5000")
+
+
+def test_an_event_that_is_placed_over_the_end_goes_on_at_the_start():
+    scores = np.zeros(200)
+    scores[:20] = scores[-20:] = scores[90:130] = 1
+    labels = np.zeros(200, dtype=bool)
+    labels[80:140] = True
+    with pytest.raises(AssertionError) as caught:
+        assert_beats_random(Run.from_scores(labels, scores))
+    inside = [np.roll(labels, shift) @ scores for shift in range(200)]
+    p = float(re.search(r"p = ([\d.]+),", str(caught.value))[1])
+    assert p == pytest.approx(np.mean(np.array(inside) >= inside[0]), abs=0.03)
