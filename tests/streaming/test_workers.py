@@ -1,10 +1,15 @@
 import io
 import os
 import random
+import signal
+import subprocess
 import sys
 import threading
 import time
+import warnings
+from importlib import import_module
 from random import uniform
+from textwrap import dedent
 
 import joblib
 import numpy as np
@@ -33,7 +38,7 @@ def assert_as_serial(suite):
     assert dict(suite.metrics) == dict(serial.metrics)
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_results_are_those_of_one_job(backend):
     np.random.seed(1)
     with joblib.parallel_config(backend=backend):
@@ -178,3 +183,99 @@ def test_progress_is_shown_only_on_a_terminal(monkeypatch, is_terminal):
     evaluate_suite(Distance, DATASETS)
     assert ("Distance" in screen.getvalue() and "0/3" in screen.getvalue()) == is_terminal
     assert bool(screen.getvalue()) == is_terminal
+
+
+def scores_with(jobs, detector):
+    runs = evaluate_suite(detector, DATASETS, jobs=jobs).runs.values()
+    return [run.scores.tolist() for run in runs]
+
+
+def warns_of_80(X):
+    if len(X) == 80:
+        warnings.warn("eighty points", RuntimeWarning, stacklevel=1)
+    return X[:, 0]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_warning_filters_hold_with_any_number_of_jobs(jobs):
+    with pytest.raises(DetectorError, match="RuntimeWarning: eighty points"):
+        scores_with(jobs, warns_of_80)
+    with pytest.warns(RuntimeWarning, match="eighty points") as caught:
+        scores_with(jobs, warns_of_80)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("patch", ["method", "inherited method", "constant", "function"])
+def test_a_patched_library_gives_the_serial_result(patch, monkeypatch, pytester):
+    pytester.syspathinsert()
+    name = f"library_with_{patch.replace(' ', '_')}"
+    source = """
+        GAIN = 1
+        def lift(value): return value
+        class Base:
+            def learn_one(self, x): self.last = x[0]
+        class Jump(Base):
+            last = 0
+            def score_one(self, x): return GAIN * lift(x[0] - self.last)
+    """
+    pytester.makepyfile(**{name: source})
+    library = import_module(name)
+    healthy = scores_with(2, library.Jump)
+    monkeypatch.setattr(
+        *{
+            "method": (library.Jump, "score_one", lambda self, x: x[0]),
+            "inherited method": (library.Jump, "learn_one", lambda self, x: None),
+            "constant": (library, "GAIN", -1),
+            "function": (library, "lift", abs),
+        }[patch]
+    )
+    assert scores_with(2, library.Jump) == scores_with(1, library.Jump) != healthy
+
+
+def test_unpatched_libraries_run_in_the_workers(monkeypatch):
+    from pysad.models import LODA
+    from river import anomaly
+    from sklearn.ensemble import IsolationForest
+
+    kinds = [
+        (anomaly.GaussianScorer(), {}),
+        (LODA, {}),
+        (IsolationForest(n_estimators=5), {"fit": "all"}),
+    ]
+    for detector, options in kinds:
+        evaluate_suite(detector, DATASETS, **options)
+    monkeypatch.setattr("pytest_tadeval.streaming.workers.score", None)  # So this process cannot.
+    for detector, options in kinds:
+        assert len(evaluate_suite(detector, DATASETS, jobs=2, **options).runs) == 3
+
+
+def test_workers_see_the_environment_as_it_is_at_each_call(monkeypatch):
+    def gain(X):
+        return X[:, 0] * 0 + float(os.environ.get("GAIN", 0))
+
+    monkeypatch.setenv("GAIN", "2")
+    assert scores_with(2, gain)[0][0] == 2
+    monkeypatch.delenv("GAIN")
+    assert scores_with(2, gain)[0][0] == 0
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_workers_end_when_their_parent_is_terminated(tmp_path):
+    source = """
+        import os, pathlib, time
+        from pytest_tadeval import evaluate_suite
+
+        def hangs(X):
+            pathlib.Path(f"{os.getpid()}.pid").touch()
+            time.sleep(40)
+
+        evaluate_suite(hangs, "synthetic/f*", jobs=2)
+    """
+    command = [sys.executable, "-c", dedent(source)]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as parent:
+        while len(list(tmp_path.glob("*.pid"))) < 2 and parent.poll() is None:
+            time.sleep(0.05)
+        parent.terminate()
+        # The workers hold the pipe open for as long as they live.
+        assert parent.communicate(timeout=30)[0] == b""
+    assert parent.returncode == -signal.SIGTERM
