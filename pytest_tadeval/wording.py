@@ -1,6 +1,15 @@
 """How numbers, names and aligned columns are spelled, in failures and in reports alike."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+
+_NARROWEST = 16
+# Punctuation that means something in Markdown or HTML, or that starts a link.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "bar"}
+_LATEX_NAMES |= {"<": "less", ">": "greater"}
+_LATEX = {ord(sign): f"\\text{name}{{}}" for sign, name in _LATEX_NAMES.items()}
+_LATEX |= {ord(sign): f"\\{sign}" for sign in "&%$#_{}"}
 
 
 def number(value: float | None, *, signed: bool = False) -> str:
@@ -34,19 +43,87 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def aligned(rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ") -> list[str]:
+def aligned(
+    rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ", width: int | None = None
+) -> list[str]:
     """One line for each row. `alignment` has an "l" or an "r" for each column.
+
+    If the lines would be longer than `width`, the texts of the first column are shortened.
+    This is several times as fast as tabulate, which counts in a table of 20,000 scores.
 
     >>> aligned([("metric", "now"), (" auroc", "0.500")], "lr")
     ['metric    now', ' auroc  0.500']
     """
-    from tabulate import simple_separated_format, tabulate
+    columns = [list(map(printable, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(len, column)) for column in columns]
+    if width and (excess := sum(widths) + len(gap) * (len(widths) - 1) - width) > 0:
+        widths[0] = max(widths[0] - excess, min(widths[0], _NARROWEST))
+        columns[0] = [shortened(text, widths[0]) for text in columns[0]]
+    sides = ("<" if side == "l" else ">" for side in alignment)
+    line = gap.join(f"{{:{side}{room}}}" for side, room in zip(sides, widths, strict=False))
+    return [line.format(*row).rstrip() for row in zip(*columns, strict=True)]
 
-    table = tabulate(
-        [[printable(cell) for cell in row] for row in rows],
-        tablefmt=simple_separated_format(gap),
-        colalign=["left" if side == "l" else "right" for side in alignment],
-        disable_numparse=True,
-        preserve_whitespace=True,
-    )
-    return [line.rstrip() for line in table.split("\n")]
+
+def check_title(test: str, check: str) -> str:
+    """The test, and the check's name unless the test's own name holds it.
+
+    >>> check_title("test_it[nab]", "nab"), check_title("test_it", "nab")
+    ('test_it[nab]', 'test_it (nab)')
+    """
+    return f"{test} ({check})".lstrip() if check not in test.partition("[")[2] else test
+
+
+def some(names: Sequence[str]) -> str:
+    """
+    >>> some(["a", "b"]), some("abcde")
+    ('a, b', 'a, b, c and 2 more')
+    """
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def shortened(text: str, width: int) -> str:
+    """Both ends of a name tell it from its neighbours, so the middle goes.
+
+    >>> shortened("test_trees[odds/cardio]", 15)
+    'test_t...ardio]'
+    """
+    text, half = printable(text), max((width - 3) // 2, 1)
+    return text if len(text) <= width else f"{text[:half]}...{text[-half:]}"
+
+
+def markdown_text(text: str) -> str:
+    r"""
+    >>> print(markdown_text("a|b *c* test_it"))
+    a\|b \*c\* test_it
+    """
+    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def markdown_code(text: str) -> str:
+    """Inside <code>, GitHub turns no @name into a mention and no #1 into a link.
+
+    >>> markdown_code("auroc")
+    '<code>auroc</code>'
+    """
+    return f"<code>{markdown_text(text)}</code>" if text else ""
+
+
+def markdown_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def markdown_header(headings: Iterable[str], alignment: str) -> list[str]:
+    """
+    >>> markdown_header(["metric", "now"], "lr")
+    ['| Metric | Now |', '|:--|--:|']
+    """
+    rule = "".join(":--|" if side == "l" else "--:|" for side in alignment)
+    return [markdown_row(text[:1].upper() + text[1:] for text in headings), f"|{rule}"]
+
+
+def latex_text(text: str) -> str:
+    r"""
+    >>> print(latex_text("50% a_b"))
+    50\% a\_b
+    """
+    return printable(text).translate(_LATEX)

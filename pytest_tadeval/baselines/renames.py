@@ -1,0 +1,47 @@
+"""Which entries that went and came are one check under a new name."""
+
+from collections.abc import Callable, Hashable, Mapping
+
+from pytest_tadeval.baselines.record import Key, Record
+
+_Trait = Callable[[Key, Record], Hashable]
+
+# From the surest sign to the weakest. An empty one is no sign.
+_TRAITS: tuple[_Trait, ...] = (
+    lambda key, record: (key.test, key.check, _first_values(record)),
+    lambda key, record: record.detector and (record.detector, _first_values(record)),
+    lambda key, record: _first_values(record),
+    lambda key, record: (key.test, key.check, record.detector),
+    lambda key, record: record.detector and (record.detector, key.test.partition("[")[2]),
+    lambda key, record: record.detector,
+)
+
+
+def renames(gone: Mapping[Key, Record], added: Mapping[Key, Record]) -> dict[Key, Key]:
+    """The old key of each added entry that shares its data and a trait with just one that went."""
+    found: dict[Key, Key] = {}
+    gone, added = dict(gone), dict(added)
+    for trait in _TRAITS if gone and added else ():
+        old, new = _grouped(gone, trait), _grouped(added, trait)
+        for sign in old.keys() & new.keys():
+            was, now = old[sign], new[sign]
+            # Where entries are equal throughout, any pairing is right.
+            alike = all(gone[key] == added[now[0]] for key in was)
+            if alike or len(was) == len(now) == 1:
+                for before, after in zip(was, now, strict=False):
+                    found[after] = before
+                    del gone[before], added[after]
+    return found
+
+
+def _grouped(records: Mapping[Key, Record], trait: _Trait) -> dict[Hashable, list[Key]]:
+    groups: dict[Hashable, list[Key]] = {}
+    for key in sorted(records):
+        if sign := trait(key, records[key]):
+            data = frozenset(part.data for part in records[key].datasets.values())
+            groups.setdefault((data, sign), []).append(key)
+    return groups
+
+
+def _first_values(record: Record) -> Hashable:
+    return frozenset((metric, values[0]) for (_, metric), values in record.rows.items())
