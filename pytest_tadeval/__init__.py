@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     )
     from pytest_tadeval.datasets import Collection, Dataset, Protocol, dataset_names, load_dataset
     from pytest_tadeval.errors import TadError
+    from pytest_tadeval.reports.comparison import Leaderboard, compare
     from pytest_tadeval.streaming import (
         Adapter,
         Batch,
@@ -47,6 +48,7 @@ __all__ = [
     "Conformal",
     "Dataset",
     "GaussianTail",
+    "Leaderboard",
     "Metric",
     "OwnAlerts",
     "Protocol",
@@ -63,6 +65,7 @@ __all__ = [
     "assert_contract",
     "assert_detects",
     "assert_not_worse",
+    "compare",
     "dataset_names",
     "evaluate",
     "evaluate_suite",
@@ -72,7 +75,7 @@ __all__ = [
 ]
 
 # From the lightest up: a name comes from the first of these modules that has it.
-_HOMES = ("errors", "undefined", "datasets", "streaming", "assertions")
+_HOMES = ("errors", "undefined", "datasets", "streaming", "assertions", "reports.comparison")
 
 
 def __getattr__(name: str) -> object:

@@ -38,8 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     add("patterns", nargs="+", metavar="PATTERN")
 
     add = command(diff, "Compare baselines. Exits with 1 if any got worse or is gone.").add_argument
-    add("old", metavar="OLD", help="a folder or a git revision")
-    add("new", metavar="NEW", nargs="?", default=".", help="likewise (default: .)")
+    add("old", metavar="OLD", help="a folder, a git revision, A..B or A...B")
+    add("new", metavar="NEW", nargs="?", help="likewise (default: the work tree)")
     add("-v", "--verbose", action="store_true", help="list unchanged checks too")
     add("--markdown", action="store_true", help="print Markdown")
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.record import Key, digest
 from pytest_tadeval.baselines.store import Store
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.reports import read_json, terminal
+from pytest_tadeval.reports import document, terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable, title
 from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.wording import count, printable
@@ -16,7 +16,7 @@ from pytest_tadeval.wording import count, printable
 
 def accept(reports: list[Path], root: Path) -> int:
     store = Store(root.resolve())
-    results = [result for path in reports for result in read_json(path)]
+    results = [result for path in reports for result in document.read(path)]
     due = {}
     for key, (result, proposal) in _proposals(results).items():
         _ensure_ours(store, key)

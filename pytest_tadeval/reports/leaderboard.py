@@ -1,92 +1,116 @@
-"""Detectors side by side on the datasets that they share."""
+"""Finding the detectors of a session that can be ranked: those that ran under equal conditions."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from __future__ import annotations
 
-from pytest_tadeval.verdict.result import Result, Score
-from pytest_tadeval.wording import number
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-_Entry = tuple[Result, Score]
+from pytest_tadeval.streaming.cost import COST_METRICS
+from pytest_tadeval.verdict.result import Result
+
+if TYPE_CHECKING:
+    from pytest_tadeval.reports.comparison import Leaderboard
 
 
-@dataclass(frozen=True)
-class Leaderboard:
-    metric: str
-    higher_is_better: bool
-    detectors: list[str]
-    values: dict[str, dict[str, float]]
-    """By dataset, then by detector."""
+class _Conditions(NamedTuple):
+    dataset: str
+    data: str
+    protocol: str
+    alert_rule: str
+    settings: str
 
-    def rank(self, dataset: str, detector: str) -> float:
-        """From 1 for the best. Ties share their ranks."""
-        sign = 1 if self.higher_is_better else -1
-        own, values = self.values[dataset][detector], self.values[dataset].values()
-        ahead = sum(sign * value > sign * own for value in values)
-        return ahead + (1 + sum(value == own for value in values)) / 2
 
-    def cells(self, dataset: str) -> list[tuple[str, bool]]:
-        """Each detector's value, and whether it is the best."""
-        row = self.values[dataset]
-        best = (max if self.higher_is_better else min)(row.values())
-        return [(number(row.get(name)), row.get(name) == best) for name in self.detectors]
-
-    @property
-    def complete(self) -> list[str]:
-        """The datasets that every detector ran on. Only there do ranks compare."""
-        return [name for name, row in self.values.items() if len(row) == len(self.detectors)]
-
-    def mean_ranks(self) -> list[tuple[str, bool]]:
-        complete = self.complete
-        if not complete:
-            return []
-        ranks = [fmean(self.rank(each, name) for each in complete) for name in self.detectors]
-        return [(f"{rank:.2f}", rank == min(ranks)) for rank in ranks]
+_Meetings = dict[_Conditions, list[tuple[Result, float]]]
 
 
 def leaderboards(results: Sequence[Result]) -> Iterator[Leaderboard]:
-    """One for each metric on which detectors met, the one with the most datasets first."""
-    meetings: dict[str, dict[tuple[str, str], list[_Entry]]] = {}
+    """One for each metric and each set of detectors that met, those of the leading metric first."""
+    found: defaultdict[tuple[str, bool], _Meetings] = defaultdict(lambda: defaultdict(list))
     for result in results:
-        for score in result.scores:
-            if result.detector and score.dataset in result.inputs and score.now is not None:
-                data = (score.dataset, result.inputs[score.dataset])
-                meetings.setdefault(score.metric, {}).setdefault(data, []).append((result, score))
+        for score in result.scores if result.detector else ():
+            name = score.dataset
+            if name in result.inputs and score.now is not None and score.metric not in COST_METRICS:
+                how = result.protocols.get(name, ""), result.alert_rules.get(name, "")
+                conditions = _Conditions(name, result.inputs[name], *how, score.settings)
+                found[score.metric, score.higher_is_better][conditions].append((result, score.now))
     shared = {
-        metric: {data: entries for data, entries in sorted(found.items()) if len(entries) > 1}
-        for metric, found in meetings.items()
+        metric: {conditions: met for conditions, met in meetings.items() if len(met) > 1}
+        for metric, meetings in found.items()
     }
-    for metric in sorted(shared, key=lambda name: (-len(shared[name]), name != "auroc", name)):
-        if board := _board(metric, shared[metric]):
-            yield board
+    for metric in sorted(shared, key=lambda it: (-len(shared[it]), it[0] != "auroc", it)):
+        yield from _boards(*metric, shared[metric])
 
 
-def _board(metric: str, meetings: dict[tuple[str, str], list[_Entry]]) -> Leaderboard | None:
-    # One class with different parameters is told apart by its test.
-    ambiguous: set[str] = set()
-    for entries in meetings.values():
-        distinct = {(result.detector, score.now) for result, score in entries}
-        ambiguous |= {name for name, n in Counter(name for name, _ in distinct).items() if n > 1}
-    namesakes = Counter(dataset for dataset, _ in meetings)
-    values: dict[str, dict[str, float]] = {}
-    for (dataset, fingerprint), entries in meetings.items():
-        row = {
-            _by_test(each, dataset) if each.detector in ambiguous else each.detector: score.now
-            for each, score in entries
-            if score.now is not None
-        }
-        if len(row) > 1:
-            values[dataset if namesakes[dataset] == 1 else f"{dataset} {fingerprint}"] = row
-    if not values:
-        return None
-    detectors = sorted({name for row in values.values() for name in row})
-    _, score = next(iter(meetings.values()))[0]
-    return Leaderboard(metric, score.higher_is_better, detectors, values)
+def _boards(metric: str, higher_is_better: bool, meetings: _Meetings) -> Iterator[Leaderboard]:
+    naming = _namings(meetings)
+    variants: defaultdict[str, list[_Conditions]] = defaultdict(list)
+    # A board has a value of each detector on each dataset, and holds no dataset twice.
+    boards: dict[tuple[tuple[str, ...], int], dict[_Conditions, dict[str, float]]] = {}
+    seen: Counter[tuple[tuple[str, ...], str]] = Counter()
+    for conditions, met in sorted(meetings.items()):
+        row = {naming[it.detector](it, conditions.dataset): value for it, value in met}
+        if len(names := tuple(sorted(row))) > 1:
+            boards.setdefault((names, seen[names, conditions.dataset]), {})[conditions] = row
+            seen[names, conditions.dataset] += 1
+            variants[conditions.dataset].append(conditions)
+    for (names, _), rows in sorted(boards.items(), key=lambda it: -len(it[1]) * len(it[0][0])):
+        from pytest_tadeval.reports.comparison import Leaderboard
+
+        first = next(iter(rows))
+        yield Leaderboard(
+            metric,
+            {name: [row[name] for row in rows.values()] for name in names},
+            [conditions.dataset for conditions in rows],
+            higher_is_better=higher_is_better,
+            remark=_variant(first, variants[first.dataset][:2] + variants[first.dataset][-1:]),
+        )
 
 
-def _by_test(result: Result, dataset: str) -> str:
-    function, _, parameters = result.test.rpartition("::")[2].partition("[")
+def _variant(own: _Conditions, others: list[_Conditions]) -> str:
+    """What tells a board from others on the same dataset."""
+    parts = [set(", ".join(other[1:]).split(", ")) for other in others]
+    common = set.intersection(*parts)
+    distinct = [part for part in ", ".join(own[1:]).split(", ") if part and part not in common]
+    return f"These ran with {', '.join(distinct)}." if distinct else ""
+
+
+def _by_class(result: Result, dataset: str) -> str:
+    return result.detector
+
+
+def _by_test(result: Result, dataset: str, module: str = "") -> str:
+    function, _, parameters = result.test.partition("::")[2].partition("[")
     parameters = parameters.removesuffix("]").replace(dataset, "").strip("-")
-    check = "" if result.name == dataset else result.name.replace(dataset, "").strip(" -/")
-    return " ".join(filter(None, (function.removeprefix("test_"), parameters, check)))
+    check = result.name.replace(dataset, "").strip(" -/") if len(result.inputs) == 1 else ""
+    words = filter(None, (module, function.removeprefix("test_"), parameters, check))
+    return f"{result.detector} ({' '.join(words)})"
+
+
+def _by_module(result: Result, dataset: str) -> str:
+    return _by_test(result, dataset, result.test.partition("::")[0])
+
+
+def _in_full(result: Result, dataset: str) -> str:
+    return f"{result.detector} ({result.test} {result.name})"
+
+
+_Naming = Callable[[Result, str], str]
+_NAMINGS: tuple[_Naming, ...] = (_by_class, _by_test, _by_module, _in_full)
+
+
+def _namings(meetings: _Meetings) -> dict[str, _Naming]:
+    """For each class of detector, the shortest names that tell its settings apart."""
+    by_class: defaultdict[str, list[tuple[_Conditions, Result, float]]] = defaultdict(list)
+    for conditions, met in meetings.items():
+        for result, value in met:
+            by_class[result.detector].append((conditions, result, value))
+
+    def suffices(naming: _Naming, detector: str) -> bool:
+        named = {(how, naming(it, how.dataset), value) for how, it, value in by_class[detector]}
+        return len(named) == len({(how, name) for how, name, _ in named})
+
+    return {
+        detector: next((each for each in _NAMINGS if suffices(each, detector)), _in_full)
+        for detector in by_class
+    }

@@ -1,99 +1,114 @@
 """The table for a pull request or a step summary."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
+from pytest_tadeval.reports.changes import HEADINGS, BaseChanges
 from pytest_tadeval.reports.columns import SHOWN, ReportColumn
-from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
-from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, title
+from pytest_tadeval.reports.leaderboard import leaderboards
+from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, notes, title, tone
 from pytest_tadeval.verdict.result import Outcome, Result, Score
-from pytest_tadeval.wording import count, printable
+from pytest_tadeval.wording import markdown_code, markdown_header, markdown_row, markdown_text
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
-_HEADER = [
-    f"| Check | {' | '.join(column.heading.capitalize() for column in SHOWN)} |",
-    "|:--|" + "".join("--:|" if column.spell else ":--|" for column in SHOWN),
-]
-_MARKS = {Outcome.REGRESSED: "🔴 **{}**", Outcome.IMPROVED: "🟢 {}"}
-# Punctuation that means something in Markdown or HTML, or that starts a link.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MOST_ERRORS, _MOST_BOARDS, _CHANGES_OF_A_CHECK = 10, 3, 10
+_HEADER = markdown_header(
+    ["check", *(column.heading for column in SHOWN)],
+    "l" + "".join("r" if column.spell else "l" for column in SHOWN),
+)
+_SIGNS = {"bad": "❌", "warn": "⚠️", "good": "✅"}
+_MARKS = {"bad": "🔴 **{}**", "warn": "🟡 {}", "good": "🟢 {}", "plain": "{}"}
 
 
 def render(table: ScoreTable) -> str:
-    lines = [f"### {'❌' if table.failed else '✅'} Detector scores", "", f"{table.summary()}.", ""]
-    lines += [f"**Error:** {_code(error)}\n" for error in table.errors[:10]]
-    moved = list(table.shown(Detail.MOVED))
-    if moved:
-        lines += [*_fitting([*_HEADER, *_rows(moved)], _MOST_CHARACTERS // 3), ""]
-    lines += _fitting(list(_causes(result for result, _ in moved)), _MOST_CHARACTERS // 6)
-    if board := next(leaderboards(table.results), None):
-        lines += [*_fitting(list(_leaderboard(board)), _MOST_CHARACTERS // 6), ""]
+    lines = [f"### {_SIGNS[table.tone]} Detector scores", ""]
+    lines += _fitting(_base(table.base), 1 / 4) if table.base else []
+    lines += [f"{markdown_text(table.summary())}.", ""]
+    errors = (f"**Error:** {markdown_code(error)}\n" for error in table.errors[:_MOST_ERRORS])
+    lines += _fitting(errors, 1 / 12)
+    if moved := list(table.shown(Detail.MOVED)):
+        lines += _fitting(chain(_HEADER, _rows(moved)), 1 / 4)
+    lines += _fitting(_remarks(table.results), 1 / 6)
+    lines += _fitting(_leaderboards(table), 1 / 12)
+    if names := table.unchecked:
+        items = (f"- {markdown_code(name)}" for name in names)
+        lines += _folded("Baselines that no test checked", _fitting(items, 1 / 12))
+    lines += [markdown_code(slowest), ""] if (slowest := table.slowest()) else []
     if sum(len(each.scores) for each in table.results) > sum(len(scores) for _, scores in moved):
-        everything = [*_HEADER, *_rows((each, in_order(each.scores)) for each in table.results)]
-        room = _MOST_CHARACTERS - sum(len(line) + 1 for line in lines)
-        lines += ["<details><summary>All scores</summary>", "", *_fitting(everything, room)]
-        lines += ["", "</details>"]
-    return "\n".join(lines) + "\n"
+        everything = _rows((each, in_order(each.scores)) for each in table.results)
+        left = 1 - sum(len(line) + 1 for line in lines) / _MOST_CHARACTERS
+        lines += _folded("All scores", _fitting(chain(_HEADER, everything), left))
+    return "\n".join(lines)
+
+
+def _base(base: BaseChanges) -> Iterator[str]:
+    yield f"**{markdown_text(base.headline)}**"
+    if base.concerns:
+        yield from ["", *markdown_header(HEADINGS, "llllrrrl")]
+    for changes in base.by_check():
+        for change in changes[:_CHANGES_OF_A_CHECK]:
+            kind, check, dataset, metric, *values, note = change.cells()
+            lead = [f"**{kind}**", markdown_code(check)] if change is changes[0] else ["", ""]
+            names = map(markdown_code, (dataset, metric))
+            yield markdown_row([*lead, *names, *values, markdown_text(note)])
+        if rest := changes[_CHANGES_OF_A_CHECK:]:
+            yield markdown_row(["", "", f"and {len(rest):,} more"])
 
 
 def _rows(shown: Iterable[tuple[Result, list[Score]]]) -> Iterator[str]:
     for result, scores in shown:
-        check, in_suite, dataset = _code(title(result)), is_suite(result), ""
+        check, in_suite, dataset = markdown_code(title(result)), is_suite(result), ""
+        if not scores:
+            cells = (_outcome(result.outcome) * (it.field == "outcome") for it in SHOWN)
+            yield markdown_row([check, *cells])
         for score in scores:
-            if in_suite and score.dataset != dataset:
+            if score.dataset != dataset and (in_suite or score.dataset not in result.inputs):
                 dataset = score.dataset
-                check = f"{check} ↳ {_code(dataset)}".lstrip()
+                check = f"{check} ↳ {markdown_code(dataset)}".lstrip()
             cost = result if score is scores[0] and result.runs else None
-            yield _row(check, *(_cell(column, cost, score) for column in SHOWN))
+            yield markdown_row([check, *(_cell(column, cost, score) for column in SHOWN)])
             check = ""
 
 
 def _cell(column: ReportColumn, result: Result | None, score: Score) -> str:
     if column.of_check:
         return column.text(result) if result else ""
-    text = column.text(score)
     if column.field == "outcome":
-        mark = _MARKS.get(score.outcome, "🟡 {}" if score.outcome.fails else "{}")
-        return mark.format(text) + (f" ({_text(score.note)})" if score.note else "")
-    return text if column.spell else _code(text)
+        return _outcome(score.outcome) + (f" ({markdown_text(score.note)})" if score.note else "")
+    return column.text(score) if column.spell else markdown_code(column.text(score))
 
 
-def _causes(results: Iterable[Result]) -> Iterator[str]:
+def _outcome(outcome: Outcome) -> str:
+    return _MARKS[tone(outcome)].format(outcome)
+
+
+def _remarks(results: Iterable[Result]) -> Iterator[str]:
     for result in results:
-        if result.causes:
-            items = (f"{'  ' * it.startswith(' ')}- {_text(it.strip())}\n" for it in result.causes)
-            yield f"{_code(title(result))}\n\n{''.join(items)}"
+        said = notes(result)
+        if lines := [*said, *(cause for cause in result.causes if cause not in said)]:
+            items = (f"{'  ' * it.startswith(' ')}- {markdown_text(it.strip())}\n" for it in lines)
+            yield f"{markdown_code(title(result))}\n\n{''.join(items)}"
 
 
-def _leaderboard(board: Leaderboard) -> Iterator[str]:
-    def marked(cells: list[tuple[str, bool]]) -> list[str]:
-        return [f"**{text}**" if best else text for text, best in cells]
-
-    yield _row(_code(board.metric), *map(_code, board.detectors))
-    yield "|:--|" + "--:|" * len(board.detectors)
-    if ranks := board.mean_ranks():
-        yield _row(f"mean rank on {count(len(board.complete), 'dataset')}", *marked(ranks))
-    yield from (_row(_code(name), *marked(board.cells(name))) for name in board.values)
+def _leaderboards(table: ScoreTable) -> Iterator[str]:
+    boards = list(islice(leaderboards(table.results), _MOST_BOARDS))
+    for board in boards:
+        if board.metric == boards[0].metric:
+            yield from board.to_markdown().split("\n")
 
 
-def _fitting(lines: Sequence[str], room: int) -> list[str]:
-    for kept, line in enumerate(lines):
+def _folded(summary: str, lines: list[str]) -> list[str]:
+    return [f"<details><summary>{summary}</summary>", "", *lines, "</details>", ""]
+
+
+def _fitting(lines: Iterable[str], share: float) -> list[str]:
+    """As many lines as fit this share of a comment, and a blank one. The rest are never made."""
+    kept: list[str] = []
+    room = share * _MOST_CHARACTERS
+    for line in lines:
         room -= len(line) + 1
         if room < 0:
-            rest = f"{len(lines) - kept:,} more are in the other report formats."
-            return [*lines[:kept], "", rest]
-    return list(lines)
-
-
-def _row(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _text(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", printable(text))
-
-
-def _code(text: str) -> str:
-    # Inside <code>, GitHub turns no @name into a mention and no #1 into a link.
-    return f"<code>{_text(text)}</code>"
+            return [*kept, "", "The rest is in the other report formats.", ""]
+        kept.append(line)
+    return [*kept, ""] if kept and kept[-1][-1:] not in ("", "\n") else kept

@@ -1,60 +1,59 @@
 """The table as lines for a terminal, each with pytest's markup."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
+from pytest_tadeval.reports.changes import BaseChanges, Change
 from pytest_tadeval.reports.columns import SHOWN
-from pytest_tadeval.reports.leaderboard import Leaderboard, leaderboards
-from pytest_tadeval.reports.table import FOLD_ABOVE, Detail, ScoreTable, is_suite, title, tone
-from pytest_tadeval.verdict.result import CONSTANT, Outcome, Result, Score
-from pytest_tadeval.wording import aligned, count, printable
+from pytest_tadeval.reports.leaderboard import leaderboards
+from pytest_tadeval.reports.table import Detail, ScoreTable, is_suite, notes, title, tone
+from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
+from pytest_tadeval.wording import aligned, count, printable, shortened
+
+if TYPE_CHECKING:
+    from pytest_tadeval.reports.comparison import Leaderboard
 
 Markup = dict[str, bool]
 Line = tuple[str, Markup]
 
 _COLUMNS = [column for column in SHOWN if not column.of_check]
-_MOST_DETECTORS = 24
+_SIDES = "".join("r" if it.spell and it.field != "baseline" else "l" for it in _COLUMNS)
 _MARKUP = {"bad": {"red": True}, "warn": {"yellow": True}, "good": {"green": True}, "plain": {}}
+_BOLD, _LIGHT = {"bold": True}, {"light": True}
+_BLANK: Line = ("", {})
+# Below the highest detail, no list is longer than this.
+_MOST_LISTED, _MOST_DETECTORS, _MOST_BOARDS = 10, 24, 3
+_LINES_OF_A_NOTE = 8
 
 
 def render(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
-    if not table.results:
+    if not (table.results or table.unchecked_keys or table.base):
         return []
-    lines = _scores(table, detail, width)
-    boards = {Detail.MOVED: 0, Detail.NORMAL: 1, Detail.ALL: None}[detail]
-    for board in islice(leaderboards(table.results), boards):
-        lines += [*_leaderboard(board, detail, width), ("", {})]
-    colour = "red" if table.failed else "green"
-    return [*lines, (table.summary(), {"bold": True, colour: True})]
+    return [
+        *(_base(table.base, detail, width) if table.base else ()),
+        *scores(table, detail, width),
+        *_leaderboards(table, detail, width),
+        *_unchecked(table.unchecked, detail, width),
+        *_wrapped(table.slowest(), width, _LIGHT),
+        (printable(table.summary()), _BOLD | _MARKUP[table.tone]),
+    ]
 
 
-def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
+def scores(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
     # Headings span the columns, so the scores are aligned first and the headings slipped in.
     parts: list[Line | Score] = []
-    # Module paths take room, and are shown only if two modules have tests of one name.
-    tests = {result.test for result in table.results}
-    brief = len({test.partition("::")[2] for test in tests}) == len(tests)
-    for result, scores in table.shown(detail):
-        name = title(result).split("::", 1)[-1] if brief else title(result)
-        parts += _heading(result, name, width)
-        dataset = "" if is_suite(result) else next(iter(result.inputs), "")
-        for score in scores:
-            if score.dataset != dataset:
-                dataset = score.dataset
-                note = f" ({CONSTANT})" if score.note == CONSTANT else ""
-                parts.append((f" {_shortened(printable(dataset) + note, width - 1)}", {}))
-            parts.append(score)
+    for result, shown in table.shown(detail):
+        parts += [*_heading(table, result, width), *_under_datasets(result, shown, width)]
     folded = list(table.folded(detail))
-    for name, scores in folded:
-        parts += [(_shortened(printable(name), width), {"bold": True}), *scores]
+    for name, means in folded:
+        parts += [(shortened(name, width), _BOLD), *means]
     if not parts:
         return []
     rows = [part for part in parts if isinstance(part, Score)]
-    header = _cells({column.field: column.heading for column in _COLUMNS}, "check / ", " ")
-    sides = "".join("r" if each.spell and each.field != "baseline" else "l" for each in _COLUMNS)
-    texts = iter(aligned([header, *map(_row, rows)], sides, gap=" "))
-    lines: list[Line] = [(next(texts), {"bold": True}), ("-" * min(width, 79), {})]
+    texts = iter(_aligned_rows(rows, width))
+    lines: list[Line] = [(next(texts), _BOLD), ("-" * min(width, 79), {})]
     for it in parts:
         lines.append((next(texts), _MARKUP[tone(it.outcome)]) if isinstance(it, Score) else it)
     legend = []
@@ -64,73 +63,112 @@ def _scores(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
         legend.append("!: at or below chance" + (" in some." if folded else "."))
     if folded:
         legend.append("-v lists every check.")
-    lines += [(text, {"light": True}) for text in textwrap.wrap(" ".join(legend), width)]
-    return [*lines, ("", {})]
+    return [*lines, *_wrapped(" ".join(legend), width, _LIGHT), _BLANK]
 
 
-def _heading(result: Result, name: str, width: int) -> list[Line]:
-    facts = [count(len(result.inputs), "dataset")] if is_suite(result) else []
-    if result.runs:
-        facts.append(f"{count(result.runs, 'run')}, {result.seconds:.2f} s")
-    cost = ", ".join(["accepted"] * result.accepted + facts)
-    name = _shortened(printable(name), width - len(cost) - 3)
-    lines = [(f"{name} {cost:>{width - len(name) - 2}}".rstrip(), {"bold": True})]
-    notes = [*result.causes] if result.outcome is Outcome.NOT_COMPARABLE else []
-    if result.seeding == "unrepeatable" or (result.seed_effect and result.outcome.moved):
-        notes.append(f"{result.detector or 'detector'}: {result.seed_effect}")
-    for note in notes:
-        wrapped = textwrap.wrap(printable(note), width - 2)
-        lines += [(f"  {text}", {"light": True}) for text in wrapped]
-    return lines
+def _heading(table: ScoreTable, result: Result, width: int) -> Iterator[Line]:
+    facts = [] if result.scores else [result.outcome.upper()]
+    facts += ["accepted"] * result.accepted
+    facts += [count(len(result.inputs), "dataset")] * is_suite(result)
+    facts += [f"{count(result.runs, 'run')}, {result.seconds:.2f} s"] * bool(result.runs)
+    cost, module = ", ".join(facts), printable(table.module_label(result.test))
+    # The module is there to tell two tests apart, so it is never the part that is cut.
+    room = width - len(cost) - 3
+    if len(module) > room // 2:
+        yield module, _BOLD
+        module = ""
+    name = module + shortened(title(result).split("::", 1)[-1], room - len(module))
+    colour = {} if result.scores else _MARKUP[tone(result.outcome)]
+    yield f"{name} {cost:>{width - len(name) - 2}}".rstrip(), _BOLD | colour
+    for note in notes(result):
+        yield from _wrapped(note, width, colour or _LIGHT, indent=2)
 
 
-def _row(score: Score) -> list[str]:
-    texts = {column.field: column.text(score) for column in _COLUMNS}
-    if score.outcome is Outcome.REGRESSED:
-        texts["outcome"] = texts["outcome"].upper()
-    return _cells(texts, "  ", "!" if _is_flagged(score) else " ")
+def _under_datasets(result: Result, shown: list[Score], width: int) -> Iterator[Line | Score]:
+    dataset = "" if is_suite(result) else next(iter(result.inputs), "")
+    for score in shown:
+        if score.dataset != dataset:
+            dataset, note = score.dataset, f" ({CONSTANT})" * (score.note == CONSTANT)
+            yield f" {shortened(dataset + note, width - 1)}", {}
+        yield score
+        # Why a metric is undefined is the same in row after row, and the files have it.
+        if score.note and not _is_flagged(score) and score.outcome is not Outcome.UNDEFINED:
+            yield from _wrapped(score.note, width, _LIGHT, indent=4)
 
 
-def _cells(texts: dict[str, str], indent: str, flag: str) -> list[str]:
-    metric = indent + _shortened(texts["metric"], 30)
-    return list((texts | {"metric": metric, "now": texts["now"] + flag}).values())
+def _aligned_rows(rows: list[Score], width: int) -> list[str]:
+    """The header and the rows. If they are too wide, the longest names of metrics give way."""
+    cells = [{column.field: column.heading for column in _COLUMNS}]
+    cells[0] |= {"metric": "check / metric", "now": "now "}
+    for score in rows:
+        texts = {column.field: column.text(score) for column in _COLUMNS}
+        texts["metric"] = f"  {score.metric}"
+        texts["now"] += "!" if _is_flagged(score) else " "
+        if score.outcome is Outcome.REGRESSED:
+            texts["outcome"] = texts["outcome"].upper()
+        cells.append(texts)
+    return aligned([list(texts.values()) for texts in cells], _SIDES, " ", width)
 
 
 def _is_flagged(score: Score) -> bool:
-    return bool(score.note) and score.now is not None
+    return score.note in (AT_CHANCE, CONSTANT)
 
 
-def _leaderboard(board: Leaderboard, detail: Detail, width: int) -> Iterator[Line]:
-    if len(board.detectors) > _MOST_DETECTORS and detail is not Detail.ALL:
-        yield f"-v compares the {len(board.detectors):,} detectors side by side.", {}
-        return
-    listed = board.values if detail is Detail.ALL or len(board.values) <= FOLD_ABOVE else ()
-    rows = {_shortened(printable(name), width // 2): board.cells(name) for name in listed}
-    if ranks := board.mean_ranks():
-        rows[f"mean rank on {count(len(board.complete), 'dataset')}"] = ranks
-    names = [f"{board.metric} (* best)", *rows]
-    room = width - max(map(len, names))
-    # As many detectors side by side as fit, and the others in further blocks.
-    block, used = [names], 0
-    for place, detector in enumerate(board.detectors):
-        column = [_shortened(printable(detector), room - 3) + " "]
-        column += [
-            text + ("*" if best else " ") for text, best in (row[place] for row in rows.values())
-        ]
-        if used + max(map(len, column)) + 1 > room and used:
-            yield from [*_block(block), ("", {})]
-            block, used = [names], 0
-        block.append(column)
-        used += max(map(len, column)) + 1
-    yield from _block(block)
+def _base(base: BaseChanges, detail: Detail, width: int) -> Iterator[Line]:
+    colour = _MARKUP["warn" if base.concerns else "plain"]
+    yield from _wrapped(base.headline, width, _BOLD | colour)
+    groups = list(base.by_check())
+    most = None if detail is Detail.ALL else _MOST_LISTED
+    for changes in groups[:most]:
+        yield from _wrapped(f"{changes[0].kind}: {changes[0].title}", width, colour)
+        for change in changes[:most]:
+            yield from _wrapped(described(change), width, {}, indent=2)
+        yield from _rest(changes, most)
+    yield from _rest(groups, most)
+    yield _BLANK
 
 
-def _block(columns: list[list[str]]) -> list[Line]:
-    header, *rows = aligned(list(zip(*columns, strict=True)), "l".ljust(len(columns), "r"), " ")
-    return [(header, {"bold": True}), ("-" * len(header), {}), *((row, {}) for row in rows)]
+def described(change: Change) -> str:
+    """As in "auroc on odds/pima: 0.912 -> 0.500 (-0.412)"."""
+    _, _, dataset, metric, before, after, difference, note = change.cells()
+    values = f"{before or 'none'} -> {after or 'none'}" + (f" ({difference})" if difference else "")
+    what = f"{metric} on {dataset}" if dataset else metric
+    return " ".join(filter(None, (metric and f"{what}: {values}", note)))
 
 
-def _shortened(text: str, width: int) -> str:
-    """Both ends of a name tell it from its neighbours, so the middle goes."""
-    half = max((width - 3) // 2, 1)
-    return text if len(text) <= width else f"{text[:half]}...{text[-half:]}"
+def _leaderboards(table: ScoreTable, detail: Detail, width: int) -> Iterator[Line]:
+    most = {Detail.MOVED: 0, Detail.NORMAL: _MOST_BOARDS, Detail.ALL: None}[detail]
+    metric = ""
+    for board in islice(leaderboards(table.results), most):
+        if detail is not Detail.ALL and board.metric != (metric := metric or board.metric):
+            return
+        yield from _leaderboard(board, None if detail is Detail.ALL else _MOST_DETECTORS, width)
+
+
+def _leaderboard(board: "Leaderboard", most: int | None, width: int) -> Iterator[Line]:
+    rows = [[f"{'*' if best else ' '} {name}", *cells] for (name, *cells), best in board.rows()]
+    headings = [board.title, *board.headings[1:]]
+    header, *texts = aligned([headings, *rows[:most]], "l".ljust(len(headings), "r"), width=width)
+    yield from [(header, _BOLD), ("-" * len(header), {}), *((text, {}) for text in texts)]
+    yield from _rest(rows, most)
+    yield from [*_wrapped(board.note("*"), width, _LIGHT), _BLANK]
+
+
+def _unchecked(names: list[str], detail: Detail, width: int) -> Iterator[Line]:
+    if names and detail is not Detail.MOVED:
+        most = None if detail is Detail.ALL else _MOST_LISTED
+        yield "No test checked these baselines:", _MARKUP["warn"]
+        yield from ((f"  {shortened(name, width - 2)}", {}) for name in names[:most])
+        yield from [*_rest(names, most), _BLANK]
+
+
+def _rest(items: Sequence[object], most: int | None) -> Iterator[Line]:
+    if most is not None and len(items) > most:
+        yield f"  and {len(items) - most:,} more; -v lists all", _LIGHT
+
+
+def _wrapped(text: str, width: int, markup: Markup, indent: int = 0) -> list[Line]:
+    lines = textwrap.wrap(
+        printable(text), width - indent, break_on_hyphens=False, max_lines=_LINES_OF_A_NOTE
+    )
+    return [(" " * indent + line, markup) for line in lines]

@@ -10,25 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pytest_tadeval.reports import as_csv, as_json, markdown, read_json, terminal
-from pytest_tadeval.reports.leaderboard import leaderboards
+from pytest_tadeval.reports import document, markdown, spreadsheet
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Score
 from pytest_tadeval.wording import printable
 from tests.project import GUARD
-
-
-def result(dataset="d", now=0.8, outcome=Outcome.UNCHANGED, detector="A", test=None, **fields):
-    score = Score(
-        dataset, "affiliation_precision", outcome, now, 0.8, 0.071, 0.01, 0.05, 0.5, **fields
-    )
-    test = test or f"tests/test_it.py::test_{detector}[{dataset}]"
-    return Result(dataset, outcome, (score,), test, detector, 12, 1.5, inputs={dataset: "abc"})
-
-
-def shown(results, detail=Detail.NORMAL):
-    return [text for text, _ in terminal.render(ScoreTable(results), detail)]
-
+from tests.reports.results import names, result, shown
 
 THOUSAND = [result(f"nab/realKnownCause/{'long_' * 12}{i}") for i in range(997)] + [
     result("gain", 0.9, Outcome.IMPROVED),
@@ -50,7 +37,7 @@ def test_a_thousand_checks_fit_a_screen_with_the_worst_first():
         "0.500",
         "REGRESSED",
     ]
-    assert "tests/test_it.py::test_A: mean of 997" in lines
+    assert "test_A: mean of 997" in lines
     assert lines[-1] == "1,000 checks: 2 regressed, 1 improved, 997 unchanged"
 
 
@@ -67,55 +54,7 @@ def test_every_line_fits_80_columns():
 
 @given(st.permutations(THOUSAND[-8:]))
 def test_the_order_of_tests_does_not_show(results):
-    assert as_csv(ScoreTable(results)) == as_csv(ScoreTable(THOUSAND[-8:]))
-
-
-CONTEST = [
-    result(dataset, now, detector=detector)
-    for dataset, row in {"x": (0.9, 0.8, 0.7), "y": (0.6, 0.6, 0.7), "z": (0.1, 0.2)}.items()
-    for detector, now in zip("ABC", row, strict=False)
-]
-
-
-def test_detectors_on_the_same_data_are_ranked_where_all_of_them_ran():
-    rows = [line.split() for line in shown(CONTEST)]
-    assert ["x", "0.900*", "0.800", "0.700"] in rows
-    assert ["mean", "rank", "on", "2", "datasets", "1.75*", "2.25", "2.00"] in rows
-    assert "| mean rank on 2 datasets | **1.75** | 2.25 | 2.00 |" in markdown.render(
-        ScoreTable(CONTEST)
-    )
-
-
-def test_the_best_is_the_lowest_where_lower_is_better():
-    pair = [
-        result(now=now, detector=name, higher_is_better=False)
-        for name, now in (("A", 0.1), ("B", 0.2))
-    ]
-    assert next(leaderboards(pair)).mean_ranks() == [("1.00", True), ("2.00", False)]
-
-
-def test_one_class_with_two_settings_is_told_apart_by_its_tests():
-    pair = [result("x", 0.5 + h / 100, test=f"t.py::test_trees[x-{h}]") for h in (3, 8)]
-    assert next(leaderboards(pair)).detectors == ["trees 3", "trees 8"]
-    assert not list(leaderboards([result(test="t.py::test_one"), result(test="t.py::test_two")]))
-
-
-def test_dozens_of_detectors_wait_for_verbose():
-    crowd = [result(now=i / 100, detector=f"D{i}") for i in range(30)]
-    assert "-v compares the 30 detectors side by side." in shown(crowd)
-
-
-HOSTILE = [
-    "<script>x</script>",
-    "a|b",
-    "=1+1",
-    "a\\|b",
-    "`x` *y* __z__",
-    "[a](http://x.org)",
-    "&lt;",
-    "a\nb\x1b",
-]
-names = st.one_of(st.sampled_from(HOSTILE), st.text('ab \\|`*_[]<>&!~=@-+,"\n', min_size=1))
+    assert spreadsheet.render(ScoreTable(results)) == spreadsheet.render(ScoreTable(THOUSAND[-8:]))
 
 
 @given(names)
@@ -150,7 +89,7 @@ def test_names_stay_text_in_markdown(name):
 @given(names)
 def test_names_stay_text_in_csv_and_on_the_terminal(name):
     hostile = [result(name, 0.7, Outcome.REGRESSED, detector=name, test=name)]
-    [row] = csv.DictReader(io.StringIO(as_csv(ScoreTable(hostile))))
+    [row] = csv.DictReader(io.StringIO(spreadsheet.render(ScoreTable(hostile))))
     assert row["check"].removeprefix("'") == printable(name)
     assert not any(
         row[key].lstrip().startswith(tuple("=+-@")) for key in ("test", "check", "dataset")
@@ -163,12 +102,12 @@ def test_markdown_fits_a_pull_request_comment_and_keeps_the_regressions():
     text = markdown.render(ScoreTable(THOUSAND))
     assert len(text) < 65_536
     assert text.partition("<details>")[0].count("**regressed**") == 2
-    assert "more are in the other report formats" in text
+    assert "rest is in the other report formats" in text
 
 
 def test_json_gives_back_the_results(tmp_path):
-    (tmp_path / "r.json").write_text(as_json(ScoreTable(THOUSAND)), encoding="utf-8")
-    assert read_json(tmp_path / "r.json") == ScoreTable(THOUSAND).results
+    (tmp_path / "r.json").write_text(document.render(ScoreTable(THOUSAND)), encoding="utf-8")
+    assert document.read(tmp_path / "r.json") == ScoreTable(THOUSAND).results
 
 
 @pytest.mark.parametrize(
@@ -205,7 +144,7 @@ def test_runs_without_a_check_reach_every_report(project):
     """)
     run = project.run("--tad-table", "--tad-report=out/r.md", "--tad-report=out/r.CSV")
     run.stdout.fnmatch_lines(
-        ["  auroc*not checked", "auroc (* best)*", "0 checks; 2 more without a check"]
+        ["  auroc*not checked", "auroc on synthetic/spikes*", "0 checks; 2 more without a check"]
     )
     assert run.ret == 0
     for name in ("r.md", "r.CSV"):
@@ -222,7 +161,7 @@ def test_a_report_is_not_green_when_a_test_never_reached_its_check(project, sour
 
 def test_a_first_recording_of_many_checks_is_summed_up():
     fresh = [result(f"d{i}", outcome=Outcome.NEW) for i in range(100)]
-    assert "tests/test_it.py::test_A: mean of 100" in shown(fresh, Detail.MOVED)
+    assert "test_A: mean of 100" in shown(fresh, Detail.MOVED)
 
 
 def test_a_session_writes_its_plots_into_the_html_report(project):

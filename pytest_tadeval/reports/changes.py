@@ -1,0 +1,100 @@
+"""What a branch did to the baselines, as the reports show it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import groupby
+
+from msgspec import Struct
+
+from pytest_tadeval.reports.columns import change_text, value_text
+from pytest_tadeval.wording import check_title, count
+
+HEADINGS = ("what", "check", "dataset", "metric", "before", "after", "change", "note")
+
+
+class ChangeKind(StrEnum):
+    """From the most urgent to the least."""
+
+    DROP = "accepted drop"
+    REMOVED = "removed guard"
+    LOOSENED = "loosened guard"
+    REPLACED = "replaced baseline"
+    UNREADABLE = "unreadable file"
+    GAIN = "accepted gain"
+    RENAMED = "renamed check"
+    NEW = "new check"
+
+    @property
+    def urgency(self) -> int:
+        return _ORDER[self]
+
+    @property
+    def concerns(self) -> bool:
+        """Whether a reviewer must see it, as it may let a worse detector pass."""
+        return self.urgency < ChangeKind.GAIN.urgency
+
+
+_ORDER = {kind: place for place, kind in enumerate(ChangeKind)}
+
+
+class Change(Struct, frozen=True):
+    """One change to a check, or to one of its metrics. The field names are the JSON report's."""
+
+    kind: ChangeKind
+    test: str
+    check: str = ""
+    detector: str = ""
+    dataset: str = ""
+    metric: str = ""
+    before: float | None = None
+    after: float | None = None
+    note: str = ""
+
+    @property
+    def title(self) -> str:
+        return check_title(self.test, self.check)
+
+    @property
+    def change(self) -> float | None:
+        if self.before is None or self.after is None:
+            return None
+        return round(self.after - self.before, 12)
+
+    def cells(self) -> tuple[str, ...]:
+        """The texts under HEADINGS."""
+        before, after = (value_text(self.metric, value) for value in (self.before, self.after))
+        change = change_text(self.metric, self.before, self.after)
+        dataset = "" if self.dataset == self.check else self.dataset
+        return self.kind, self.title, dataset, self.metric, before, after, change, self.note
+
+
+class BaseChanges(Struct, frozen=True):
+    """How the baselines differ from those of the commit at which a branch left a revision."""
+
+    revision: str
+    commit: str
+    changes: tuple[Change, ...] = ()
+    """By kind, and then by check with the largest drop first."""
+
+    @property
+    def concerns(self) -> list[Change]:
+        return [change for change in self.changes if change.kind.concerns]
+
+    @property
+    def headline(self) -> str:
+        concerns = self.tally() or "no accepted drop, and no guard removed or loosened"
+        others = self.tally(concerns=False)
+        against = f"Against {self.revision} ({self.commit[:7]})"
+        return f"{against}: {concerns}." + (f" Also {others}." if others else "")
+
+    def tally(self, concerns: bool = True) -> str:
+        """As in "2 accepted drops, 1 removed guard", where a check counts once in each kind."""
+        checks = dict.fromkeys((it.kind, it.test, it.check) for it in self.changes)
+        kinds = Counter(kind for kind, _, _ in checks if kind.concerns == concerns)
+        return ", ".join(count(amount, kind) for kind, amount in kinds.items())
+
+    def by_check(self) -> Iterator[list[Change]]:
+        """The concerns, in groups of one kind and one check."""
+        groups = groupby(self.concerns, key=lambda it: (it.kind, it.test, it.check))
+        return (list(group) for _, group in groups)
