@@ -34,7 +34,7 @@ from pytest_tadeval.metrics.rule_alerts import (
     trivial_alerts,
 )
 from pytest_tadeval.metrics.tapr import tapr
-from pytest_tadeval.metrics.vus import Vus, vus
+from pytest_tadeval.metrics.vus import Vus, vus, vus_window
 
 __all__ = [
     "Affiliation",
@@ -71,4 +71,5 @@ __all__ = [
     "trivial_alerts",
     "ucr_solved",
     "vus",
+    "vus_window",
 ]

@@ -13,6 +13,7 @@ from pytest_tadeval.validation import whole_number
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Scores = NDArray[np.floating[Any]]
 
 _HOW_TO_FIX = {
     "labels": "Write 1 for an anomaly and 0 for a normal point.",
@@ -27,7 +28,7 @@ def as_labels(labels: ArrayLike) -> Bools:
     >>> as_labels([0, 1.0])
     array([False,  True])
     """
-    return _as_binary(_as_numbers(labels, "labels", None), "labels")
+    return _as_binary(as_numbers(labels, "labels", None), "labels")
 
 
 def as_alerts(alerts: ArrayLike, n: int) -> Bools:
@@ -36,7 +37,7 @@ def as_alerts(alerts: ArrayLike, n: int) -> Bools:
     >>> as_alerts([1, 0], 2)
     array([ True, False])
     """
-    return _as_binary(_as_numbers(alerts, "alerts", n), "alerts")
+    return _as_binary(as_numbers(alerts, "alerts", n), "alerts")
 
 
 def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
@@ -45,7 +46,14 @@ def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
     >>> as_scores([1, 2])
     array([1., 2.])
     """
-    values = _as_numbers(scores, "scores", n).astype(np.float64, copy=False)
+    return as_float_scores(scores, n).astype(np.float64, copy=False)
+
+
+def as_float_scores(scores: ArrayLike, n: int | None = None) -> Scores:
+    """Like `as_scores`, but leave float32 as it is, which ranks the same in half the time."""
+    values = as_numbers(scores, "scores", n)
+    if values.dtype != np.float32:
+        values = values.astype(np.float64, copy=False)
     missing = np.isnan(values)
     if count := np.count_nonzero(missing):
         raise InputError(
@@ -71,7 +79,8 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def _as_numbers(values: ArrayLike, name: str, n: int | None) -> NDArray[Any]:
+def as_numbers(values: ArrayLike, name: str, n: int | None) -> NDArray[Any]:
+    """Return one real number for each point, in the type that it came in."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.getmaskarray(values).any():
         values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
     try:

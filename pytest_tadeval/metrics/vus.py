@@ -22,13 +22,15 @@ from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_numbers, as_scores
 from pytest_tadeval.metrics.ranking import Ranking, one_class, tie_edges
+from pytest_tadeval.metrics.vus_buffers import Groups, SoftPoints, Surroundings
 from pytest_tadeval.validation import whole_number
 
 # Both count (width, threshold) pairs: a block bounds the memory, and a tile fits in the cache.
-_BLOCK = 1 << 21
+_BLOCK = 1 << 18
 _TILE = 1 << 15
+_WINDOW_WITHOUT_PERIOD = 125
 
 
 @dataclass(frozen=True)
@@ -95,84 +97,137 @@ def vus(
 
     window = int(window)
     near = Surroundings.of(Events.of(labels), len(labels), reach=window // 2)
-    steps, step = _steps(Ranking(scores), scores[near.points], labels[near.points], thresholds)
-    areas = [_areas(steps, tile) for tile in _tiles(steps, near, step, window)]
+    steps, step = _steps(labels, scores, near.points, thresholds)
+    soft_points, groups = SoftPoints.of(near, step), Groups(near, step)
+    del near  # It is the largest of these, and the tiles can reuse its memory.
+    areas = [_areas(steps, tile) for tile in _tiles(steps, soft_points, groups, window)]
     above_roc, pr = np.sum(areas, axis=0) / (window + 1)
     return Vus(float(np.clip(1 - above_roc, 0, 1)), min(float(pr), 1.0))
 
 
+def vus_window(values: ArrayLike) -> int:
+    """Return the window that TSB-AD takes from a series: its period, or else 125.
+
+    The period is the lag of the highest peak in the autocorrelation of the first 20,000 values,
+    among lags 3 to 400. It counts if it is from 6 to 303. Gaps are left out.
+
+    >>> vus_window(np.arange(1000) % 24), vus_window(np.arange(1000))
+    (24, 125)
+    """
+    series = as_numbers(values, "values", None).astype(np.float64, copy=False)
+    series = series[np.isfinite(series)][:20_000]
+    if len(series) == 0:
+        return _WINDOW_WITHOUT_PERIOD
+    centred = series - series.mean()
+    sums = np.correlate(np.append(centred, np.zeros(min(400, len(series) - 1))), centred)
+    peaks = 4 + ((sums[4:-1] > sums[3:-2]) & (sums[4:-1] > sums[5:])).nonzero()[0]
+    lag = int(peaks[sums[peaks].argmax()]) if len(peaks) else 0
+    return lag if 6 <= lag <= 303 else _WINDOW_WITHOUT_PERIOD
+
+
 def _steps(
-    ranking: Ranking, scores: Floats, labels: Bools, thresholds: int | Literal["all"]
+    labels: Bools, scores: Floats, points: Ints, thresholds: int | Literal["all"]
 ) -> tuple[_Steps, Ints]:
     """Return the steps, and the step at which each of these points raises an alert."""
-    n = len(ranking.ascending)
-    order = scores.argsort()
-    ascending = scores[order]
-    if thresholds == "all":
-        edges = tie_edges(ascending)
-        below, up_to = ranking.span(ascending[edges[:-1]])
-    else:
+    n = len(scores)
+    own = scores.take(points)
+    order = own.argsort()
+    own = own.take(order)
+    if thresholds != "all":
+        ranking = Ranking(scores)
         # The published figures depend on the rounding of exactly this expression.
         positions = np.linspace(0, n - 1, thresholds).astype(int)
         levels = np.unique(ranking.ascending[n - 1 - positions])
-        edges = np.append(ascending.searchsorted(levels), len(scores))
+        edges = np.append(own.searchsorted(levels), len(own))
         below = ranking.below(levels)
         up_to = np.append(below[1:], n)
-    step = np.empty(len(scores), dtype=np.int64)
+    elif len(points) == n:
+        edges = tie_edges(own)
+        below, up_to = edges[:-1], edges[1:]
+    else:
+        edges = tie_edges(own)
+        below, up_to = Ranking(scores).span(own.take(edges[:-1]))
+    step = np.empty(len(points), dtype=np.int64)
     step[order] = np.arange(len(below), 0, -1).repeat(np.diff(edges))
 
-    alerts, alerts_before = np.append(0.0, n - below[::-1]), np.append(0.0, n - up_to[::-1])
-    new_hits = np.bincount(step[labels], minlength=len(alerts)).astype(np.float64)
-    hits = new_hits.cumsum()
-    per_alert = new_hits / np.maximum(alerts, 1)
-    false_alerts = (alerts + alerts_before + new_hits) / 2 - hits
-    sums = np.array([per_alert * hits, per_alert, new_hits * false_alerts]).cumsum(axis=1)
-    return _Steps(n, alerts, alerts_before, hits, sums), step
+    alerts, alerts_before, hits = np.zeros((3, len(edges)))
+    np.subtract(n, below[::-1], out=alerts[1:])
+    np.subtract(n, up_to[::-1], out=alerts_before[1:])
+    new_hits = np.bincount(step.compress(labels.take(points)), minlength=len(edges))[1:]
+    hits[1:] = new_hits.cumsum()
+    sums = np.zeros((3, len(edges)))
+    precision, per_alert, false_alerts = sums[:, 1:]
+    np.multiply(np.divide(new_hits, alerts[1:], out=per_alert), hits[1:], out=precision)
+    np.add(alerts[1:], alerts_before[1:], out=false_alerts)
+    false_alerts -= hits[1:]
+    false_alerts -= hits[:-1]
+    false_alerts *= new_hits
+    false_alerts *= 0.5
+    return _Steps(n, alerts, alerts_before, hits, sums.cumsum(axis=1, out=sums)), step
 
 
-def _tiles(steps: _Steps, near: Surroundings, step: Ints, window: int) -> Iterator[_Tile]:
+def _tiles(steps: _Steps, soft_points: SoftPoints, groups: Groups, window: int) -> Iterator[_Tile]:
     """Cover every width and its turning points: where B or E changes, or I + B reaches P'.
 
     TPR is 1 from the horizon on, and a wider buffer can only bring the horizon forward.
     """
-    soft_points, groups = SoftPoints.of(near, step), Groups(near, step)
-    horizon = len(steps.hits) - 1
-    rows = max(_BLOCK // (len(soft_points.steps) + len(near.events) + horizon), 1)
-    for first in range(0, window + 1, rows):
-        widths = np.arange(first, min(first + rows, window + 1))
+    # Once every soft point is in reach of two events, all wider buffers give the same areas.
+    widest = min(window, 2 * int(soft_points.second.max(initial=0)))
+    horizon, first = len(steps.hits) - 1, 0
+    while first <= widest:
+        rows = max(_BLOCK // (soft_points.up_to(horizon) + len(groups)) // 2, 1) * 2
+        widths = np.arange(first, min(first + rows, widest + 1))
+        first += rows
+        reaches = widths[::2] // 2
         soft_steps, soft_totals = soft_points.running_totals(widths, horizon)
-        group_rows, group_steps = groups.widen(widths)
+        group_rows, group_steps = groups.widen(reaches)
         saturated = _saturation(steps, soft_steps, soft_totals, horizon)
+        at, column, soft_alerts = _turning_points(soft_steps, group_steps, saturated, horizon)
 
-        turns = np.zeros(horizon + 1, dtype=bool)
-        turns[0] = turns[soft_steps] = turns[group_steps] = turns[saturated] = True
-        at = turns.nonzero()[0]
-        column = np.empty(horizon + 1, dtype=np.int64)
-        column[at] = np.arange(len(at))
-        soft_alerts = np.bincount(column[soft_steps], minlength=len(at)).cumsum()
-        cells = group_rows * len(at) + column[group_steps]
-        found = np.bincount(cells, minlength=len(widths) * len(at)).reshape(len(widths), -1)
-        found.cumsum(axis=1, out=found)
-        per_group = 1 / found[:, -1:]
+        cells = group_rows * len(at) + column.take(group_steps)
+        found = np.bincount(cells, minlength=len(reaches) * len(at)).reshape(len(reaches), -1)
+        found = found.cumsum(axis=1, out=found)
+        row_of_reach = widths // 2 - reaches[0]
+        repeats = np.where(widths == widest, window - widest + 1, 1)
+        per_group = (repeats / found[row_of_reach, -1])[:, None]
 
         stride = max(_TILE // len(widths), 1)
         for start in range(0, len(at) - 1, stride):
             tile = slice(start, start + stride + 1)
             soft = soft_totals.take(soft_alerts[tile], axis=1)
-            yield _Tile(at[tile], soft, found[:, tile] * per_group, saturated)
-        horizon = max(saturated[-1], group_steps[group_rows == len(widths) - 1].max())
+            yield _Tile(at[tile], soft, found[row_of_reach, tile] * per_group, saturated)
+        horizon = max(saturated[-1], group_steps[-len(groups) :].max())
+
+
+def _turning_points(
+    soft_steps: Ints, group_steps: Ints, saturated: Ints, horizon: int
+) -> tuple[Ints, Ints, Ints]:
+    """Return the steps to visit, each step's place among them, and the soft alerts up to each."""
+    # Once even the narrowest buffer is saturated, TPR is E alone. Then B matters only just before
+    # each change of E, and at it.
+    last = saturated[0]
+    unsaturated = soft_steps[: soft_steps.searchsorted(last)]
+    turns = np.zeros(horizon + 1, dtype=bool)
+    turns[0] = turns[unsaturated] = turns[group_steps] = turns[saturated] = True
+    turns[group_steps[group_steps > last] - 1] = True
+    at = turns.nonzero()[0]
+    column = np.empty(horizon + 1, dtype=np.int64)
+    column[at] = np.arange(len(at))
+    soft_alerts = np.bincount(column.take(unsaturated), minlength=len(at)).cumsum()
+    soft_alerts[column[last] :] = soft_steps.searchsorted(at[column[last] :], side="right")
+    return at, column, soft_alerts
 
 
 def _saturation(steps: _Steps, soft_steps: Ints, soft_totals: Floats, horizon: int) -> Ints:
-    """Return the first step with I + B >= P' for each width, by bisection."""
-    rows = np.arange(len(soft_totals))
-    low, high = np.zeros_like(rows), np.full_like(rows, horizon)
-    for _ in range(int(horizon).bit_length()):
-        middle = (low + high) >> 1
-        soft = soft_totals[rows, soft_steps.searchsorted(middle, side="right")]
-        reached = steps.hits[middle] + soft * 0.5 >= steps.hits[-1]
-        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-    return high
+    """Return the first step with I + B >= P' for each width, finding three bits of it a round."""
+    rows = np.arange(len(soft_totals))[:, None]
+    short = np.zeros_like(rows)  # The last step that is known to fall short.
+    for shift in reversed(range(0, int(horizon).bit_length(), 3)):
+        tried = np.minimum(short + (np.arange(1, 8) << shift), horizon)
+        soft = soft_totals[rows, soft_steps.searchsorted(tried, side="right")]
+        falls_short = steps.hits[tried] + soft * 0.5 < steps.hits[-1]
+        short += falls_short.sum(axis=1, keepdims=True) << shift
+    return np.minimum(short[:, 0] + 1, horizon)
 
 
 def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
@@ -192,7 +247,7 @@ def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
     soft_before, hits_before = soft[:, :-1], steps.hits.take(last)
     precision_sum, per_alert_sum, false_sum = (s.take(last) - s.take(start) for s in steps.sums)
     growth = slope[:, :-1]
-    if start[-1] >= tile.saturated.min():
+    if saturates := tile.at[-1] >= tile.saturated.min():
         growth = growth * (start < tile.saturated[:, None])
     pr = growth.sum(axis=0) * precision_sum + _column_dots(growth, soft_before) * per_alert_sum
     growth = growth * per_negative[:, :-1]
@@ -201,8 +256,10 @@ def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
 
     # At the next one, it jumps.
     true_before, true = hits_before + soft_before, hits[1:] + soft[:, 1:]
-    jump = np.minimum(slope[:, 1:] * true, found[:, 1:])
-    jump -= np.minimum(slope[:, :-1] * true_before, found[:, :-1])
+    jump, tpr_before = slope[:, 1:] * true, slope[:, :-1] * true_before
+    if saturates:
+        jump, tpr_before = np.minimum(jump, found[:, 1:]), np.minimum(tpr_before, found[:, :-1])
+    jump -= tpr_before
     pr += _column_dots(jump, true) / alerts
     false_rates = (alerts - true) * per_negative[:, 1:]
     false_rates += (steps.alerts_before.take(tile.at[1:]) - true_before) * per_negative[:, :-1]
@@ -213,109 +270,3 @@ def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
 def _column_dots(first: Floats, second: Floats) -> Floats:
     dots: Floats = np.einsum("ij,ij->j", first, second)
     return dots
-
-
-@dataclass(frozen=True, eq=False)
-class Surroundings:
-    """The points in or within reach of an event.
-
-    `events` and `soft` (the normal points) are positions in `points`. `nearest` and `second` are
-    the distances from each soft point to two different events; reach + 1 stands for any further.
-    """
-
-    points: Ints
-    events: Events
-    gaps: Ints
-    soft: Ints
-    nearest: Ints
-    second: Ints
-
-    @classmethod
-    def of(cls, events: Events, n: int, reach: int) -> Surroundings:
-        starts, stops = events.starts, events.stops
-        gaps = starts[1:] - stops[:-1]
-        # Each event takes the soft points that are nearest to it.
-        before = np.minimum(np.append(starts[0], gaps // 2), reach)
-        after = np.minimum(np.append(gaps - gaps // 2, n - stops[-1]), reach)
-        widened = Events(starts - before, stops + after)
-        ends = widened.lengths.cumsum()
-        inner = Events(ends - after - events.lengths, ends - after)
-
-        # Stretch 2i is before event i, and stretch 2i + 1 is after it.
-        lengths = np.column_stack([before, after]).ravel()
-        firsts = np.column_stack([inner.starts - before, inner.stops]).ravel()
-        soft = Events(firsts, firsts + lengths).points()
-        points = widened.points()
-        at = points[soft]
-
-        def around(of_before: Ints, of_after: Ints) -> Ints:
-            return np.column_stack([of_before, of_after]).ravel().repeat(lengths)
-
-        nearest = np.abs(at - around(starts, stops - 1))
-        previous, following = (
-            np.append(-reach - 1, stops[:-1] - 1),
-            np.append(starts[1:], n + reach),
-        )
-        second = np.minimum(at - around(previous, previous), around(following, following) - at)
-        return cls(points, inner, gaps, soft, nearest, np.minimum(second, reach + 1))
-
-
-@dataclass(frozen=True, eq=False)
-class SoftPoints:
-    """Soft points in the order of their steps, merged where step and distances agree."""
-
-    steps: Ints
-    nearest: Ints
-    second: Ints
-    counts: Floats
-
-    @classmethod
-    def of(cls, near: Surroundings, step: Ints) -> SoftPoints:
-        bits = int(near.second.max(initial=0)).bit_length()
-        keys = np.sort((((step[near.soft] << bits) | near.nearest) << bits) | near.second)
-        edges = tie_edges(keys)
-        keys, mask = keys[edges[:-1]], (1 << bits) - 1
-        return cls(keys >> (2 * bits), (keys >> bits) & mask, keys & mask, np.diff(edges) * 1.0)
-
-    def running_totals(self, widths: Ints, last_step: int) -> tuple[Ints, Floats]:
-        """Return the steps of the points in reach, and each width's sum of the first j labels.
-
-        A soft label is sqrt(1 - distance / width), or 1 within reach of two events.
-        """
-        widths = widths[:, None]
-        reach = widths[-1, 0] // 2
-        stop = self.steps.searchsorted(last_step, side="right")
-        kept = (self.nearest[:stop] <= reach).nonzero()[0]
-        nearest, second = self.nearest[kept], self.second[kept]
-
-        distances = np.arange(nearest.max(initial=0) + 1)
-        weights = np.sqrt(1 - np.minimum(distances / np.maximum(widths, 1), 1))
-        weights[distances > widths // 2] = 0
-        labels = weights.take(np.append(0, nearest), axis=1)
-        shared = (second <= reach).nonzero()[0]
-        labels[:, shared + 1] = np.maximum(labels[:, shared + 1], second[shared] <= widths // 2)
-        labels *= np.append(0.0, self.counts[kept])
-        return self.steps[kept], labels.cumsum(axis=1, out=labels)
-
-
-class Groups:
-    """The events, merged where their buffers share a point, as the buffers widen."""
-
-    def __init__(self, near: Surroundings, step: Ints) -> None:
-        self._near, self._step = near, step
-        edges = np.column_stack([near.events.starts, near.events.stops]).ravel()
-        self._first_alerts = np.minimum.reduceat(np.append(step, 0), edges)[::2]
-
-    def widen(self, widths: Ints) -> tuple[Ints, Ints]:
-        """Take the next widths, and return each group's row and the step of its first alert."""
-        events, reaches = self._near.events, widths[:, None] // 2
-        first_alerts = np.minimum(
-            self._step.take(events.starts - reaches, mode="clip"),
-            self._step.take(events.stops - 1 + reaches, mode="clip"),
-        )
-        first_alerts = np.minimum(np.minimum.accumulate(first_alerts), self._first_alerts)
-        self._first_alerts = first_alerts[-1]
-        opens_group = np.ones(first_alerts.shape, dtype=bool)
-        opens_group[:, 1:] = self._near.gaps >= 2 * reaches
-        groups = opens_group.ravel().nonzero()[0]
-        return groups // len(events), np.minimum.reduceat(first_alerts.ravel(), groups)

@@ -5,6 +5,7 @@ import statistics
 from itertools import groupby, pairwise
 
 import numpy as np
+from scipy.integrate import trapezoid
 
 
 def runs(flags):
@@ -126,7 +127,7 @@ def vus(labels, scores, window, thresholds):
         found = np.mean([alerts[:, group].any(axis=1) for group in groups], axis=0)
         tpr = np.minimum(true / positives, 1) * found
         fpr = (alerts.sum(axis=1) - true) / (n - positives)
-        roc = np.trapezoid([0, *tpr, 1], [0, *fpr, 1])
+        roc = trapezoid([0, *tpr, 1], [0, *fpr, 1])
         areas.append([roc, np.diff(tpr, prepend=0) @ (true / alerts.sum(axis=1))])
     return np.mean(areas, axis=0)
 

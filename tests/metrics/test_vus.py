@@ -2,11 +2,12 @@ import sys
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_tadeval.metrics import aupr, auroc, vus
+from pytest_tadeval.metrics import aupr, auroc, vus, vus_window
 from tests.metrics import literal
 from tests.metrics.cases import close, each_case, flags, with_scores
 
@@ -53,3 +54,35 @@ def test_250_thresholds_miss_a_perfect_ranking_of_rare_anomalies_and_the_default
     scores = labels + np.random.RandomState(0).uniform(size=len(labels))
     assert vus(labels, scores).pr == close(1)
     assert vus(labels, scores, thresholds=250).pr < 0.11
+
+
+@pytest.mark.parametrize("block", [1, 3000, 10**6])
+@pytest.mark.parametrize("lead_in", [0, 70])
+def test_vus_follows_its_definition_where_events_crowd(block, lead_in):
+    random = np.random.RandomState(1)
+    starts = np.arange(lead_in, 590, 10)
+    labels = flags([(at, at + random.randint(1, 6)) for at in starts + random.randint(4)], 600)
+    scores = (random.normal(size=600) + 1.5 * labels).round(2)
+    with mock.patch.object(sys.modules[vus.__module__], "_BLOCK", block):
+        result = vus(labels, scores, window=45)
+    assert [result.roc, result.pr] == close(literal.vus(labels, scores, 45, "all"))
+
+
+@pytest.mark.parametrize(("period", "window"), [(5, 125), (6, 6), (48, 48), (303, 303), (304, 125)])
+def test_the_window_is_the_period_if_that_is_from_6_to_303(period, window):
+    assert vus_window(np.arange(20_000) % period == 0) == window
+
+
+@pytest.mark.parametrize("values", [[], [1.0], [np.nan] * 9, [0.1] * 500, [1, 2, 1, 2]])
+def test_a_series_without_a_period_gets_a_window_of_125(values):
+    assert vus_window(values) == 125
+
+
+def test_the_window_comes_from_the_first_20_000_values_that_are_there():
+    early, late = np.arange(20_000) % 20, 9 * (np.arange(90_000) % 31)
+    assert vus_window(np.r_[np.nan, early, late]) == 20
+
+
+def test_the_window_of_tsb_ads_first_series_is_the_published_one(mirror):
+    [path] = mirror.glob("tsb-ad/001_*.csv")
+    assert vus_window(pd.read_csv(path)["Data"]) == 6
