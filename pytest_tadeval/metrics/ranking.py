@@ -1,15 +1,22 @@
 """Metrics that need only the order of the scores: AUROC, AUPR and the UCR archive's rule."""
 
-from typing import Any
+import math
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.events import Events
+from pytest_tadeval.metrics.inputs import Bools, Ints, Scores, as_float_scores, as_labels, as_scores
 from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT
 from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.validation import whole_number
 
-_MARGIN = 100
+_UCR_MARGIN = 100
+_MANY_ANOMALIES = 0.18
+_BLOCK = 1 << 14
 
 
 class Ranking:
@@ -23,14 +30,14 @@ class Ranking:
     ([1], [3])
     """
 
-    def __init__(self, scores: Floats) -> None:
+    def __init__(self, scores: Scores) -> None:
         self.ascending = np.sort(scores)
 
-    def below(self, thresholds: Floats) -> Ints:
+    def below(self, thresholds: Scores) -> Ints:
         """Count the scores under each threshold. Ascending thresholds are the fastest."""
         return self.ascending.searchsorted(thresholds)
 
-    def span(self, members: Floats) -> tuple[Ints, Ints]:
+    def span(self, members: Scores) -> tuple[Ints, Ints]:
         """Count the scores under, and at or under, each of some of the ranked scores."""
         below = self.below(members)
         up_to = below + 1
@@ -65,15 +72,13 @@ def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
     0.75
     """
     labels = as_labels(labels)
-    scores = as_scores(scores, len(labels))
+    scores = as_float_scores(scores, len(labels))
     if (undefined := one_class(labels)) is not None:
         return undefined
-    anomalous = np.sort(scores[labels])
-    edges = tie_edges(anomalous)
-    below, up_to = Ranking(scores).span(anomalous[edges[:-1]])
+    count = int(np.count_nonzero(labels))
+    runs = _anomaly_ranks(labels, scores, count, both_ends=True)
     # Mann-Whitney in whole numbers: the pairs of two anomalous points add up to count².
-    count = len(anomalous)
-    twice_wins = int((edges[1:] - edges[:-1]) @ (below + up_to)) - count**2
+    twice_wins = sum(int(sizes @ ranks) for sizes, ranks in runs) - count**2
     return twice_wins / (2 * count * (len(labels) - count))
 
 
@@ -86,27 +91,112 @@ def aupr(labels: ArrayLike, scores: ArrayLike) -> float:
     0.1
     """
     labels = as_labels(labels)
-    scores = as_scores(scores, len(labels))
+    scores = as_float_scores(scores, len(labels))
     if (undefined := one_class(labels)) is not None:
         return undefined
-    anomalous = np.sort(scores[labels])
-    edges = tie_edges(anomalous)
-    alerts = len(labels) - Ranking(scores).below(anomalous[edges[:-1]])
-    precision = (len(anomalous) - edges[:-1]) / alerts
-    return float(((edges[1:] - edges[:-1]) * precision).sum()) / len(anomalous)
+    count = int(np.count_nonzero(labels))
+    area, recalled = 0.0, count
+    for sizes, below in _anomaly_ranks(labels, scores, count, both_ends=False):
+        hits = recalled - sizes.cumsum()
+        recalled = hits[-1]
+        hits += sizes
+        area += float((sizes * (hits / (len(labels) - below))).sum())
+    return area / count
 
 
-def ucr_solved(labels: ArrayLike, scores: ArrayLike) -> float:
-    """Return 1 if the first highest score is within 100 points of an anomaly, and else 0.
+def ucr_solved(
+    labels: ArrayLike, scores: ArrayLike, *, margin: int | Literal["archive"] = _UCR_MARGIN
+) -> float:
+    """Return 1 if the first highest score is within `margin` points of an anomaly, and else 0.
 
-    Pass the part of the series that follows its training part.
+    The default is PySAD's margin. "archive" is the archive's own: 100 or the anomaly's length,
+    whichever is larger. Pass the part of the series that follows its training part.
 
-    >>> ucr_solved([0] * 150 + [1], range(151)), ucr_solved([1] + [0] * 150, range(151))
-    (1.0, 0.0)
+    >>> labels, scores = [1] * 200 + [0] * 150, range(350)
+    >>> ucr_solved(labels, scores), ucr_solved(labels, scores, margin="archive")
+    (0.0, 1.0)
     """
+    if not isinstance(margin, str):
+        whole_number("margin", margin, least=0)
+    elif margin != "archive":
+        raise InputError(f"margin must be 'archive' or a number of points, not {margin!r}.")
     labels = as_labels(labels)
     scores = as_scores(scores, len(labels))
-    if not labels.any():
+    events = Events.of(labels)
+    if not events:
         return NO_ANOMALY
-    peak = int(scores.argmax())
-    return float(labels[max(peak - _MARGIN, 0) : peak + _MARGIN + 1].any())
+    peak = scores.argmax()
+    distances = np.maximum(events.starts - peak, peak - (events.stops - 1))
+    margins = np.maximum(events.lengths, _UCR_MARGIN) if margin == "archive" else margin
+    return float((distances <= margins).any())
+
+
+def _anomaly_ranks(
+    labels: Bools, scores: Scores, count: int, *, both_ends: bool
+) -> Iterator[tuple[Ints, Ints]]:
+    """For each distinct anomalous score, ascending, count its anomalies and the scores under it.
+
+    With `both_ends`, the scores at or under it are added to the second count. The counts come in
+    blocks that fit in the processor's cache.
+    """
+    keys = None if _few_searches(scores, count) else _keys(labels, scores)
+    if keys is None:
+        anomalous = scores.compress(labels)
+        anomalous.sort()
+        edges = tie_edges(anomalous)
+        ranking, distinct = Ranking(scores), anomalous.take(edges[:-1])
+        ranks = np.add(*ranking.span(distinct)) if both_ends else ranking.below(distinct)
+        yield edges[1:] - edges[:-1], ranks
+        return
+    keys.sort()
+    start = 0
+    while start < len(keys):
+        stop = int(keys.searchsorted(keys[: start + _BLOCK][-1] | 1, side="right"))
+        sizes, below, up_to = _anomalous_runs(keys[start:stop])
+        if len(sizes):
+            yield sizes, below + up_to + 2 * start if both_ends else below + start
+        start = stop
+
+
+def _anomalous_runs(keys: NDArray[Any]) -> tuple[Ints, Ints, Ints]:
+    """For each distinct odd key, count it, and the keys with a lower score and with no higher."""
+    edges = tie_edges(keys)
+    distinct = keys if len(edges) > len(keys) else keys.take(edges[:-1])
+    runs = (distinct.astype(np.int8) & 1).view(bool).nonzero()[0]
+    below, up_to = edges.take(runs), edges[1:].take(runs)
+    sizes = up_to - below
+    # The normal points with the same score come just before, in a run whose key is 1 lower.
+    normal = ((distinct[1:] ^ distinct[:-1]) == 1).nonzero()[0]
+    below[runs.searchsorted(normal + 1)] = edges.take(normal)
+    return sizes, below, up_to
+
+
+def _few_searches(scores: Scores, count: int) -> bool:
+    """Tell if searching for each distinct anomalous score is cheaper than sorting with `_keys`."""
+    if count < _MANY_ANOMALIES * len(scores):
+        return True
+    sample = scores[:: len(scores) // 40 + 1].tolist()
+    return len(set(sample)) < 0.9 * len(sample)
+
+
+def _keys(labels: Bools, scores: Scores) -> NDArray[Any] | None:
+    """Return integers in the order of the scores, each with its label as the lowest bit.
+
+    Return None if the scores leave no bit free: some are infinite, or huge beside tiny ones.
+    """
+    largest = float(max(scores.max(), -scores.min()))
+    if largest == math.inf:
+        return None
+    try:
+        # Under 2, a float's highest exponent bit is free. Halving is exact unless it underflows.
+        with np.errstate(under="raise"):
+            scaled = scores * 0.5 ** max(math.frexp(largest)[1] - 1, 0)
+    except FloatingPointError:
+        return None
+    # The shift drops the sign. Inverting all bits and adding 1 negates, which also joins -0 to 0.
+    negative = -np.signbit(scaled).view(np.int8)
+    keys: NDArray[Any] = scaled.view(f"i{scaled.itemsize}")
+    keys <<= 1
+    keys ^= negative
+    keys += labels - negative
+    return keys

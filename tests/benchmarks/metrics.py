@@ -2,8 +2,8 @@
 
     python -m tests.benchmarks.metrics [PART ...]
 
-W1 and the NAB corpus need TADEVAL_MIRROR. The peers are only called: tsadmetrics, TSB-AD, PySAD.
-The exit status is 1 if a target is missed.
+W1 and the NAB corpus need TADEVAL_MIRROR. The peers are only called: tsadmetrics, scors,
+TSB-AD and PySAD. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import time
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 from tabulate import tabulate
@@ -84,13 +85,13 @@ class Row:
         )
 
 
-def race(what, ours, peer, theirs, target):
+def race(what, ours, peer, theirs, target, *, turns=5, budget=0.05):
     """Take turns, so that a busy spell on the machine slows both. A slow peer gets one turn."""
     our_times, their_times = [], []
-    for _ in range(5):
-        our_times.append(fastest(ours, budget=0.05, least=2))
+    for _ in range(turns):
+        our_times.append(fastest(ours, budget=budget, least=2))
         if sum(their_times) < 1:
-            their_times.append(fastest(theirs, budget=0.05, least=1))
+            their_times.append(fastest(theirs, budget=budget, least=1))
     return Row(what, min(our_times), peer, min(their_times), target)
 
 
@@ -125,6 +126,29 @@ def metric_rows(name):
             yield against("argsort", w.scores.argsort, ARGSORTS[name][size])
         elif size == "W2" and name != "vus-all":
             yield against("TSB-AD", tsb_ad(name, w), 500)
+
+
+def scors_rows():
+    """The anomaly rate at which we lead by least, for each size and kind of score."""
+    import scors
+
+    pairs = ((metrics.auroc, scors.roc_auc), (metrics.aupr, scors.average_precision))
+    for n, kind, (ours, theirs) in product((10_000, 1_000_000), workloads.SCORE_KINDS, pairs):
+        rows = []
+        for rate in (0.001, 0.01, 0.1, 0.17, 0.25, 0.5):
+            series = workloads.scattered(n, rate, kind)
+            assert abs(ours(*series) - theirs(*series)) < 1e-6
+            what = f"{ours.__name__}, {n:,} {kind}, {rate:.1%} anomalous"
+            calls = partial(ours, *series), "scors", partial(theirs, *series)
+            rows.append(race(what, *calls, 2, turns=3, budget=0.01))
+        yield min(rows, key=lambda row: row.ratio)
+
+
+def dense_vus_rows():
+    for n in (100_000, 1_000_000):
+        w = workloads.crowded(n)
+        what = f"vus-all, an event every 10 of {n:,} points"
+        yield race(what, partial(OURS["vus-all"], w), "argsort", w.scores.argsort, 20)
 
 
 def calibrator_rows():
@@ -189,6 +213,7 @@ def print_shapes():
 
 def main():
     races = {name: partial(metric_rows, name) for name in OURS}
+    races |= {"scors": scors_rows, "vus-dense": dense_vus_rows}
     races |= {"calibrators": calibrator_rows, "nab": nab_rows}
     tables = {"default": print_default_metrics, "shapes": print_shapes}
     known = [*races, *tables]

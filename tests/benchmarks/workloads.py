@@ -74,6 +74,21 @@ def one_long_event(n):
     return _with_top_alerts(labels, np.arange(n, dtype=float))
 
 
+SCORE_KINDS = {
+    "float64": lambda scores: scores,
+    "float32": lambda scores: scores.astype(np.float32),
+    "tied float64": lambda scores: scores.round(2),
+    "heavily tied float32": lambda scores: scores.round().astype(np.float32),
+}
+
+
+def scattered(n, rate, kind):
+    """Boolean labels with anomalies at random points, and scores of one of those kinds."""
+    random = np.random.RandomState(0)
+    labels = random.uniform(size=n) < rate
+    return labels, SCORE_KINDS[kind](random.normal(size=n) + 1.5 * labels)
+
+
 def nab_corpus(detector):
     """NAB's 58 series as (labels, scores), with the scores that NAB stores for a detector."""
     from pytest_tadeval.datasets import load_dataset
