@@ -1,11 +1,5 @@
 """Exact metrics for anomaly detection in time series, in plain numpy. Labels always come first."""
 
-from pytest_tadeval.metrics.affiliations import (
-    Affiliation,
-    affiliation,
-    affiliation_each,
-    affiliation_from_events,
-)
 from pytest_tadeval.metrics.affiliations.curve import AffiliationCurve, affiliation_curve
 from pytest_tadeval.metrics.affiliations.evidence import (
     Chance,
@@ -15,6 +9,12 @@ from pytest_tadeval.metrics.affiliations.evidence import (
     affiliation_compare,
     affiliation_interval,
     affiliation_skill,
+)
+from pytest_tadeval.metrics.affiliations.score import (
+    Affiliation,
+    affiliation,
+    affiliation_each,
+    affiliation_from_events,
 )
 from pytest_tadeval.metrics.calibrators import conformal, gaussian_tail
 from pytest_tadeval.metrics.nab_score import NabScore, nab_probation, nab_score

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_tadeval.metrics.affiliations import LabelledEvents
+from pytest_tadeval.metrics.affiliations.score import LabelledEvents
 from pytest_tadeval.metrics.affiliations.zones import Zones, blocks, precision_loss, recall_loss
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores
 from pytest_tadeval.metrics.ranking import tie_edges

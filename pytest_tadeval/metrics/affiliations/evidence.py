@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.metrics.affiliations import LabelledEvents, affiliation
+from pytest_tadeval.metrics.affiliations.score import LabelledEvents, affiliation
 from pytest_tadeval.metrics.inputs import Floats, as_alerts, as_labels, check_budget, check_share
 from pytest_tadeval.metrics.ranking import one_class
 from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, PrecisionRecall, harmonic_means
