@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+TIME, STATE = COST_METRICS = ("time_per_point", "state_bytes")
+
 _NARROWEST = 16
 # Punctuation that means something in Markdown or HTML, or that starts a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -22,6 +24,20 @@ def number(value: float | None, *, signed: bool = False) -> str:
         return ""
     decimals = 3 if abs(value) < 10 else 1
     return f"{value:{'+' if signed and round(value, decimals) else ''}z.{decimals}f}"
+
+
+def cost_text(metric: str, value: float) -> str:
+    """Return microseconds or bytes to three digits, in the unit that suits them.
+
+    >>> cost_text("time_per_point", 12.34), cost_text("state_bytes", 16_234_567)
+    ('12.3 µs', '16.2 MB')
+    """
+    *smaller, largest = ("µs", "ms", "s") if metric == TIME else ("B", "kB", "MB", "GB")
+    for unit in smaller:
+        if abs(value) < 999.5:
+            return f"{value:.3g} {unit}"
+        value /= 1000
+    return f"{value:.3g} {largest}"
 
 
 def count(amount: float, noun: str) -> str:

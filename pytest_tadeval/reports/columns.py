@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_tadeval.streaming.cost import COST_METRICS, cost_text
 from pytest_tadeval.verdict.result import Result, Score
-from pytest_tadeval.wording import number
+from pytest_tadeval.wording import COST_METRICS, cost_text, number
 
 
 def value_text(metric: str, value: float | None) -> str:

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from pytest_tadeval.streaming.cost import COST_METRICS
 from pytest_tadeval.verdict.result import Result
+from pytest_tadeval.wording import COST_METRICS
 
 if TYPE_CHECKING:
     from pytest_tadeval.reports.comparison import Leaderboard

@@ -16,8 +16,7 @@ from functools import cache
 import numpy as np
 
 from pytest_tadeval.streaming.cost_of_state import state_size
-
-TIME, STATE = COST_METRICS = ("time_per_point", "state_bytes")
+from pytest_tadeval.wording import TIME, cost_text
 
 _LAPS = 8
 _STATE_STOPS = 4
@@ -148,20 +147,6 @@ class Meter:
         except TimeoutError:
             self._complete = False
         self._sizing_seconds += clock() - started
-
-
-def cost_text(metric: str, value: float) -> str:
-    """Return microseconds or bytes to three digits, in the unit that suits them.
-
-    >>> cost_text("time_per_point", 12.34), cost_text("state_bytes", 16_234_567)
-    ('12.3 µs', '16.2 MB')
-    """
-    *smaller, largest = ("µs", "ms", "s") if metric == TIME else ("B", "kB", "MB", "GB")
-    for unit in smaller:
-        if abs(value) < 999.5:
-            return f"{value:.3g} {unit}"
-        value /= 1000
-    return f"{value:.3g} {largest}"
 
 
 def clock() -> float:
