@@ -83,12 +83,13 @@ def mirrored(source: Source, settings: Settings) -> tuple[Source, Path] | None:
     for form in source.forms:
         path = folder / form.path
         try:
-            digest = _sha256(path)
+            path.open("rb").close()
+            digest = form.sha256 and _sha256(path)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
             raise DataUnavailableError(f"TADEVAL_MIRROR cannot be read: {error}") from None
-        if form.sha256 not in (None, digest):
+        if digest != form.sha256:
             raise DataUnavailableError(
                 f"{path} in TADEVAL_MIRROR is damaged: its SHA-256 checksum is {digest}, not "
                 f"{form.sha256}. Replace it with the original file, line ends unchanged."

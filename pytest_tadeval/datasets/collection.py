@@ -39,8 +39,8 @@ class Source:
     """Upstream addresses, in the order in which they are tried."""
     archive: Source | None = None
     """An archive that holds this file, and serves where the file itself is not to be had."""
-    parse: Callable[[bytes], object] | None = None
-    """Vets a download that has no known sum: it raises ValueError on the wrong content."""
+    vet: Callable[[Path], object] | None = None
+    """Checks a download that has no known sum: it raises ValueError on the wrong content."""
 
     @property
     def forms(self) -> tuple[Source, ...]:

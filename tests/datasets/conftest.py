@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import threading
 from collections import defaultdict
@@ -55,7 +56,10 @@ class Host(ThreadingHTTPServer):
         self.closing = threading.Event()
 
     def offer(self, path, content, *faults):
-        """Serve a file, after failing once with each fault, and return its source."""
+        """Serve a file, after failing once with each fault, and return its source.
+
+        A fault is a status, a (status, Retry-After) pair, or a word that `Handler` knows.
+        """
         self.files[path] = content
         self.faults[path] = list(faults)
         digest = hashlib.sha256(content).hexdigest()
@@ -72,12 +76,22 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "silent":
             self.server.closing.wait(10)
             return
+        if isinstance(fault, tuple):
+            self.send_response(fault[0])
+            self.send_header("Retry-After", fault[1])
+            self.end_headers()
+            return
         if isinstance(fault, int) or path not in self.server.files:
             self.send_error(fault or 404)
             return
         content = b"<html>Quota exceeded</html>" if fault == "html" else self.server.files[path]
         self.send_response(200)
-        if fault != "cut without length":
+        asked = "gzip" in self.headers["Accept-Encoding"]
+        if fault == "always packed" or (fault == "packed if asked" and asked):
+            content, fault = gzip.compress(content), "labelled gzip"
+        if fault in ("labelled gzip", "labelled gzip without length"):
+            self.send_header("Content-Encoding", "gzip")
+        if not str(fault).endswith("without length"):
             self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         half = len(content) // 2
@@ -96,7 +110,7 @@ def host(monkeypatch):
     monkeypatch.delenv("TADEVAL_OFFLINE")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(download, "RETRY_WAITS", (0, 0))
-    monkeypatch.setattr(download, "_unreachable_hosts", set())
+    monkeypatch.setattr(download, "_failing_hosts", {})
     with Host() as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()

@@ -1,9 +1,12 @@
+import gzip
 import io
 import os
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from email.utils import formatdate
 
 import pytest
 
@@ -81,6 +84,78 @@ def test_only_the_first_file_waits_for_a_host_that_is_down(host, monkeypatch):
             with pytest.raises(DataUnavailableError, match=r"no connection|timed out"):
                 locate(source)
     assert len(waits) == 2
+
+
+class Stopwatch:
+    """Time that passes only in sleep."""
+
+    def __init__(self):
+        self.waits = []
+        self.sleep = self.waits.append
+
+    def monotonic(self):
+        return sum(self.waits)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    monkeypatch.setattr(download, "time", Stopwatch())
+    return download.time
+
+
+def three_files(host, *faults):
+    return [host.offer(f"plant/{number}.csv", CONTENT, *faults) for number in range(3)]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_pause_that_the_host_asks_for_is_made_once_for_all_files(host, clock, status):
+    sources = [host.offer(PATH, CONTENT, (status, "6")), *three_files(host)]
+    assert [locate(source).read_bytes() for source in sources] == [CONTENT] * 4
+    assert clock.waits == [6]
+
+
+def test_a_pause_may_be_given_as_a_date_and_nonsense_is_ignored(host, clock):
+    date = formatdate(time.time() + 50, usegmt=True)
+    assert locate(host.offer(PATH, CONTENT, (429, date), (429, "soon"))).read_bytes() == CONTENT
+    assert clock.waits == [pytest.approx(40, abs=10), 0]
+
+
+@pytest.mark.parametrize(("pause", "waits"), [("6", [6, 6]), ("3600", [])])
+def test_a_host_that_stays_busy_is_left_alone_until_its_pause_is_over(host, clock, pause, waits):
+    first, *others = three_files(host)
+    host.faults[first.path] = [(429, pause)] * (len(waits) + 1)
+    with pytest.raises(DataUnavailableError, match=f"429 and asked for a pause of {pause} s"):
+        locate(first)
+    for source in others:
+        with pytest.raises(DataUnavailableError, match=f"no request in the next {pause} s"):
+            locate(source)
+    assert (clock.waits, set(host.requests)) == (waits, {first.path})
+    clock.sleep(int(pause))
+    assert locate(first).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_failing_host_gets_its_retries_back_when_it_delivers(host, status):
+    sources = three_files(host, status, status, status)
+    for source in sources:
+        with pytest.raises(DataUnavailableError, match=f"status {status}"):
+            locate(source)
+    assert len(host.requests) == 3 + 1 + 1
+    assert [locate(source).read_bytes() for source in sources] == [CONTENT] * 3
+
+
+@pytest.mark.parametrize(
+    "habit", ["labelled gzip", "labelled gzip without length", "packed if asked", "always packed"]
+)
+def test_a_gz_file_arrives_as_it_is_whatever_the_content_encoding(host, habit):
+    packed = gzip.compress(CONTENT)
+    assert locate(host.offer(f"{PATH}.gz", packed, habit)).read_bytes() == packed
+    assert len(host.requests) == 1
+
+
+def test_a_plain_file_that_is_packed_for_the_way_is_unpacked(host):
+    assert locate(host.offer(PATH, CONTENT, "packed if asked")).read_bytes() == CONTENT
+    assert len(host.requests) == 1
 
 
 def test_a_damaged_cache_is_named_offline_and_mended_online(host, monkeypatch):

@@ -1,22 +1,15 @@
 """The UCR Time Series Anomaly Archive: 250 series with one anomaly each."""
 
-import zipfile
 from functools import partial
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.cache import locate
-from pytest_tadeval.datasets.collection import (
-    SOURCES,
-    Source,
-    downloaded,
-    packaged_text,
-)
+from pytest_tadeval.datasets.benchmarks.archives import read_member, zip_member
+from pytest_tadeval.datasets.collection import SOURCES, downloaded, packaged_text
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import Protocol
-from pytest_tadeval.errors import DatasetError
 
 ARCHIVE = SOURCES["ucr/UCR_TimeSeriesAnomalyDatasets2021.zip"]
 # Members go by their whole path: a folder beside this one holds another series 170.
@@ -27,11 +20,7 @@ ARCHIVE_FOLDER = (
 
 def read(key: str) -> Dataset:
     file = FILES[key]
-    path = locate(SERIES[key])
-    try:
-        values = _values(file, path.read_bytes() if path.name == file else _member(path, file))
-    except (KeyError, ValueError) as error:
-        raise DatasetError(f"{path} does not hold the series ucr/{key}: {error}") from None
+    values = read_member(SERIES[key], partial(_values, file), folder=ARCHIVE_FOLDER)
     training, first, last = _positions(file)
     labels = np.zeros(len(values), dtype=bool)
     labels[first - 1 : last] = True
@@ -39,14 +28,9 @@ def read(key: str) -> Dataset:
     return Dataset(f"ucr/{key}", values, labels, protocol=protocol)
 
 
-def _member(path: Path, file: str) -> bytes:
-    with zipfile.ZipFile(path) as archive:
-        return archive.read(ARCHIVE_FOLDER + file)
-
-
-def _values(file: str, content: bytes) -> NDArray[np.float64]:
+def _values(file: str, content: IO[bytes]) -> NDArray[np.float64]:
     # Most files have one value on a line, but some have them all on one.
-    values = np.array(content.split(), dtype=np.float64)
+    values = np.array(content.read().split(), dtype=np.float64)
     if len(values) < _positions(file)[2]:
         raise ValueError(f"it ends after {len(values)} values, before its anomaly does")
     return values
@@ -66,7 +50,6 @@ _LINES = [line.split() for line in packaged_text("ucr_series.txt").splitlines()]
 FILES = {_key(line[0]): line[0] for line in _LINES}
 SHORT = tuple(f"ucr/{_key(line[0])}" for line in _LINES if "short" in line)
 SERIES = {
-    key: Source(f"ucr/{file}", archive=ARCHIVE, parse=partial(_values, file))
-    for key, file in FILES.items()
+    key: zip_member(f"ucr/{file}", ARCHIVE, partial(_values, file)) for key, file in FILES.items()
 }
 COLLECTION = downloaded("ucr", "none stated", read, {key: (SERIES[key],) for key in SERIES})
