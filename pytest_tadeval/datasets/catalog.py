@@ -5,7 +5,16 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal
 
-from pytest_tadeval.datasets.benchmarks import drift, nab, odds, synthetic, ucr
+from pytest_tadeval.datasets.benchmarks import (
+    insects,
+    kddcup99,
+    nab,
+    odds,
+    shuttle,
+    smd,
+    synthetic,
+    ucr,
+)
 from pytest_tadeval.datasets.cache import Settings, cached, fill_cache, mirrored
 from pytest_tadeval.datasets.collection import Collection, Source
 from pytest_tadeval.datasets.dataset import Dataset
@@ -14,13 +23,17 @@ from pytest_tadeval.registry import Registry, near_matches
 
 COLLECTIONS: Registry[Collection] = Registry(
     "dataset collection",
-    [
-        *(synthetic.COLLECTION, odds.RIVER, odds.COLLECTION, nab.COLLECTION, ucr.COLLECTION),
-        *(drift.SMD, drift.KDDCUP99, drift.INSECTS),
-    ],
+    [module.COLLECTION for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects)],
 )
 
-SUITES = {"drift": drift.SUITE, "ucr": ucr.SHORT}
+SUITES = {
+    "drift": (
+        *kddcup99.COLLECTION.names,
+        *insects.COLLECTION.names,
+        *(f"smd/machine-{group}-1" for group in (1, 2, 3)),
+    ),
+    "ucr": ucr.SHORT,
+}
 """Any other collection's name, such as odds or nab, stands for all that it holds."""
 
 State = Literal["built in", "cached", "mirrored", "missing"]
@@ -47,7 +60,7 @@ def built_in_names() -> list[str]:
     >>> "synthetic/spikes" in built_in_names()
     True
     """
-    return synthetic.COLLECTION.names + (odds.RIVER.names if odds.shuttle_file() else [])
+    return synthetic.COLLECTION.names + (shuttle.COLLECTION.names if shuttle.shuttle_file() else [])
 
 
 def load_dataset(name: str) -> Dataset:
@@ -145,7 +158,7 @@ def _describe(name: str, settings: Settings) -> Description:
     size = sum(filter(None, sizes)) if sizes and all(sizes) else None
     absent = [source for source in sources if not cached(source, settings)]
     state: State
-    if collection is odds.RIVER and name not in built_in_names():
+    if collection is shuttle.COLLECTION and name not in built_in_names():
         state = "missing"
     elif not absent:
         state = "cached" if sources else "built in"

@@ -12,7 +12,7 @@ import pytest
 from scipy.io import savemat
 
 from pytest_tadeval.datasets import built_in_names, dataset_names, describe, load_dataset
-from pytest_tadeval.datasets.benchmarks import drift, nab, odds, ucr
+from pytest_tadeval.datasets.benchmarks import insects, kddcup99, nab, odds, shuttle, smd, ucr
 from pytest_tadeval.errors import DatasetError, DataUnavailableError
 from tests.datasets.conftest import put
 
@@ -66,7 +66,7 @@ def test_the_real_odds_sets(mirror):
     assert all(0 < dataset.y.mean() < 0.4 for dataset in sets.values())
 
 
-@pytest.mark.skipif(not odds.shuttle_file(), reason="this river ships no shuttle data")
+@pytest.mark.skipif(not shuttle.shuttle_file(), reason="this river ships no shuttle data")
 def test_shuttle_equals_what_river_reads():
     from river.datasets import Shuttle
 
@@ -80,8 +80,8 @@ def test_shuttle_equals_what_river_reads():
 
 @pytest.mark.parametrize("installed", [True, False])
 def test_shuttle_is_never_downloaded_for_an_old_river(url_mirror, monkeypatch, installed):
-    without_data = odds.find_spec("json") if installed else None
-    monkeypatch.setattr(odds, "find_spec", lambda name: without_data)
+    without_data = shuttle.find_spec("json") if installed else None
+    monkeypatch.setattr(shuttle, "find_spec", lambda name: without_data)
     with pytest.raises(DataUnavailableError, match=r"river 0\.26\.1 and later"):
         load_dataset("river/shuttle")
     assert "river/shuttle" not in built_in_names()
@@ -151,10 +151,8 @@ def test_the_real_ucr_suite_is_the_short_series(mirror):
 
 
 def test_smd_joins_values_and_labels(folder, monkeypatch):
-    monkeypatch.setitem(
-        drift.SMD_VALUES, "machine-1-1", put(folder, "values", b"0.1,0.2\n0.3,0.4\n")
-    )
-    monkeypatch.setitem(drift.SMD_LABELS, "machine-1-1", put(folder, "labels", b"0\n1\n"))
+    monkeypatch.setitem(smd.VALUES, "machine-1-1", put(folder, "values", b"0.1,0.2\n0.3,0.4\n"))
+    monkeypatch.setitem(smd.LABELS, "machine-1-1", put(folder, "labels", b"0\n1\n"))
     dataset = load_dataset("smd/machine-1-1")
     assert (dataset.X.tolist(), dataset.y.tolist()) == ([[0.1, 0.2], [0.3, 0.4]], [0, 1])
 
@@ -162,7 +160,7 @@ def test_smd_joins_values_and_labels(folder, monkeypatch):
 def test_insects_has_its_label_last_written_as_a_float(folder, monkeypatch):
     table = np.c_[np.arange(66).reshape(2, 33) / 4, [0, 1]]
     text = "\n".join(",".join(map(str, row)) for row in table.tolist())
-    monkeypatch.setitem(drift.INSECTS_FILES, "abrupt", put(folder, "abrupt.csv", text.encode()))
+    monkeypatch.setitem(insects.FILES, "abrupt", put(folder, "abrupt.csv", text.encode()))
     dataset = load_dataset("insects/abrupt")
     assert np.array_equal(np.c_[dataset.X, dataset.y], table)
     assert (dataset.protocol.keep, dataset.protocol.max_points) == ("thinned", 10_000)
@@ -179,7 +177,7 @@ def test_kdd_keeps_logged_in_http_connections(folder, monkeypatch):
         f"0,tcp,{service},SF,181,5450,0,0,0,0,0,{logged_in},{'0,' * 29}{label}\n"
         for service, logged_in, label in rows
     )
-    monkeypatch.setattr(drift, "KDD_FILE", put(folder, "kdd.gz", gzip.compress(text.encode())))
+    monkeypatch.setattr(kddcup99, "FILE", put(folder, "kdd.gz", gzip.compress(text.encode())))
     dataset = load_dataset("kddcup99/http")
     assert dataset.y.tolist() == [0, 1]
     assert dataset.X[0] == pytest.approx([math.log(0.1), math.log(181.1), math.log(5450.1)])
