@@ -86,6 +86,8 @@ def as_numbers(values: ArrayLike, name: str, n: int | None) -> NDArray[Any]:
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O" and array.ndim:
+            if hasattr(values, "isna"):  # pandas' NA has no float value.
+                array = np.where(values.isna(), np.nan, array)
             array = array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"The {name} must be one number for each point: {error}") from None
