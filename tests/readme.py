@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.reports.browser import screenshot
+from tests.reports.html.browser import screenshot
 
 ROOT = Path(__file__).parent.parent
 # The slip: the score loses its absolute value, and so every anomaly below the mean.

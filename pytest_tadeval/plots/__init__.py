@@ -1,24 +1,30 @@
-"""A run as a picture: the one figure that notebooks and the HTML report share."""
+"""A run as a picture: the figures that notebooks and the HTML report share."""
 
 from typing import Any
 
-from pytest_tadeval.errors import TadError
-from pytest_tadeval.plots.layout import lay_out
-from pytest_tadeval.plots.sketch import Sketch, Timeline
+from pytest_tadeval.plots.lanes import series_figure
+from pytest_tadeval.plots.panels import ranking_figure
+from pytest_tadeval.plots.sketch import Sketch
+from pytest_tadeval.plots.style import plain, plotly_figure
+from pytest_tadeval.plots.timeline import Alerting, Timeline
 
-__all__ = ["Sketch", "Timeline", "figure", "lay_out"]
+__all__ = ["Alerting", "Timeline", "figure"]
+
+_TITLE_PIXELS = 28
 
 
 def figure(timeline: Timeline, *, points: int) -> Any:
-    """Return a plotly figure of values, scores, labelled events, affiliation zones and alerts.
+    """Return a plotly figure of the series, or of the ranking if the points have no order.
 
     >>> from pytest_tadeval import Run
     >>> run = Run.from_scores([0, 0, 1, 0], [0.1, 0.4, 0.9, 0.2])
-    >>> [trace.name for trace in run.plot().data]
-    ['events', 'score', 'threshold', 'alerts', '≥ threshold']
+    >>> [trace.name for trace in figure(run.timeline, points=100).data]
+    ['events', 'score', 'alerts']
     """
-    try:
-        from plotly.graph_objects import Figure
-    except ImportError:
-        raise TadError("A plot needs plotly: install the extra `report`.") from None
-    return Figure(lay_out(Sketch(timeline, points)))
+    sketch = Sketch(timeline, points)
+    drawn = plotly_figure(series_figure(sketch) if timeline.ordered else ranking_figure(timeline))
+    return drawn.update_layout(
+        title={"text": plain(sketch.caption), "font": {"size": 12}, "x": 0, "y": 0.99},
+        height=drawn.layout.height + _TITLE_PIXELS,
+        margin={"t": drawn.layout.margin.t + _TITLE_PIXELS},
+    )

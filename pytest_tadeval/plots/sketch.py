@@ -1,4 +1,4 @@
-"""What a figure shows of a run: which points, which features, and how many digits."""
+"""What a figure shows of a long or wide run: which points, and which features."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,64 +8,83 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from pytest_tadeval.metrics import affiliation
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+from pytest_tadeval.plots.timeline import Timeline
 from pytest_tadeval.validation import whole_number
 
 Window = tuple[int, int]
 """A half-open range of positions."""
 
-_MOST_FEATURES = 3
+FOCUS_POINTS = 100_000
+"""For all the events in focus together, on top of a sketch's own points."""
+
+_MOST_FEATURES = 4
 _MOST_CLOSE_UPS = 10
+_MOST_IN_WINDOW = 3000
+_MOST_BREAKS = 50
 _LEAST_MARGIN = 50
 _ROWS_COMPARED = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
-    """A run as plain arrays, with one entry for each point that counts."""
+class Feature:
+    """A feature as a line. Text is numbered from its commonest value to its rarest."""
 
-    title: str
-    rows: Ints
-    labels: Bools
-    scores: Floats
-    alerts: Bools
-    values: Floats | None
-    events: Mapping[str, NDArray[Any]]
-    stamps: NDArray[Any] | None
-    """One for each row of the dataset."""
-    threshold: float | None
+    line: Floats
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """A timeline cut down to at most `points`."""
+    """A timeline cut down to about `points`."""
 
     run: Timeline
     points: int
     focus: Sequence[int] = ()
-    """The events that are first in line for a closer look."""
-    marked: Sequence[int] = ()
-    """The events that are drawn in red."""
+    """The events that a reader will zoom into."""
 
     def __post_init__(self) -> None:
         whole_number("points", self.points, least=100)
 
+    @property
+    def caption(self) -> str:
+        """What is drawn, and what is left out."""
+        run, parts = self.run, [self.run.title]
+        if run.ordered and len(self.features) < len(run.features):
+            parts.append(f"{len(self.features)} of {len(run.features):,} features")
+        if run.ordered and len(self.kept) < len(run.rows):
+            parts.append(f"{len(run.rows):,} points thinned to {len(self.kept):,}, peaks kept")
+        return " · ".join(parts)
+
     @cached_property
-    def features(self) -> dict[int, Floats]:
-        """The values that are drawn, by column."""
-        if (values := self.run.values) is None:
-            return {}
-        columns = telling_features(values, self.run.labels, _MOST_FEATURES)
-        return {column: values[:, column] for column in columns}
+    def features(self) -> dict[str, Feature]:
+        """The features that are drawn: those that stray most in the events, or in the focus."""
+        run = self.run
+        during = np.zeros_like(run.labels) if self.focus else run.labels
+        for event in self.focus:
+            during[run.events["start"][event] : run.events["stop"][event]] = True
+        names = telling_features(run.features, ~run.labels, during, _MOST_FEATURES)
+        return {name: _as_line(run.features[name]) for name in names}
 
     @cached_property
     def kept(self) -> Ints:
         """The positions that are drawn."""
-        lines = [self.run.scores, self.run.alerts, *self.features.values()]
-        return thin(lines, self.points, self._close_ups)
+        run = self.run
+        lines: list[NDArray[Any]] = [run.scores, run.alerts]
+        lines += [] if run.judged is run.scores else [run.judged]
+        lines += [feature.line for feature in self.features.values()]
+        kept = [thin(lines, self.points, self.close_ups)]
+        if self.focus:
+            # An event's own points come first, in case the budget does not reach to its window.
+            share = min(FOCUS_POINTS // len(self.focus), _MOST_IN_WINDOW)
+            own = np.column_stack([run.events["start"], run.events["stop"]])
+            for event in self.focus:
+                inside = _extremes(lines, tuple(own[event]), max(share, 2 * len(lines)))
+                kept += [inside, _extremes(lines, tuple(self.surroundings[event]), share)]
+        longest = run.gaps[np.argsort(-np.diff(run.rows)[run.gaps])[:_MOST_BREAKS]]
+        return np.unique(np.concatenate([*kept, longest, longest + 1]))
 
     @cached_property
     def surroundings(self) -> Ints:
@@ -76,44 +95,10 @@ class Sketch:
         return windows.clip(0, len(self.run.labels))
 
     @cached_property
-    def zone_borders(self) -> NDArray[Any]:
-        return affiliation(self.run.labels, self.run.labels).columns["zone_start"][1:]
-
-    def edges(self, positions: ArrayLike) -> Floats:
-        """Where on the axis of rows these positions start. A point is centred on its row."""
-        rows = self.run.rows
-        step = rows[1] - rows[0] if len(rows) > 1 else 1
-        return np.asarray(rows[0] + (np.asarray(positions) - 0.5) * step, dtype=np.float64)
-
-    def stamps(self, also: Ints) -> dict[int, str]:
-        """The time stamps of the drawn rows, of those that ticks fall on, and of `also`."""
-        if (stamps := self.run.stamps) is None:
-            return {}
-        ticks = [self._ticks((0, len(self.run.labels)), self.points // 3)]
-        ticks += [self._ticks(window, 100) for window in self._close_ups]
-        rows = np.unique(np.concatenate([self.run.rows[self.kept], also, *ticks]))
-        return dict(zip(rows.tolist(), _spelled(stamps[rows]), strict=True))
-
-    @cached_property
-    def _close_ups(self) -> list[Window]:
-        events = list(dict.fromkeys([*self.focus, *range(len(self.surroundings))]))
-        return [(start, stop) for start, stop in self.surroundings[events[:_MOST_CLOSE_UPS]]]
-
-    def _ticks(self, window: Window, most: int) -> Ints:
-        # Ticks step by 1, 2 or 5 times a power of ten, so these include all the coarser ones.
-        first, last = self.run.rows[[window[0], window[1] - 1]].tolist()
-        least = max((last - first) / most, 1)
-        power = 10 ** math.ceil(math.log10(least))
-        step = power // 2 if power // 2 >= least else power
-        return np.arange(first + -first % step, last + 1, step)
-
-
-def _spelled(stamps: NDArray[Any]) -> list[str]:
-    if stamps.dtype.kind != "M":
-        return [str(stamp) for stamp in stamps.tolist()]
-    units = ("D", "m", "s", "ms", "us")
-    exact = (cut for unit in units if ((cut := stamps.astype(f"M8[{unit}]")) == stamps).all())
-    return [text.replace("T", " ") for text in np.datetime_as_string(next(exact, stamps)).tolist()]
+    def close_ups(self) -> list[Window]:
+        """The windows that are drawn in more detail, with those of missed events first."""
+        events = np.argsort(self.run.events["hits"] > 0, kind="stable")[:_MOST_CLOSE_UPS]
+        return [(start, stop) for start, stop in self.surroundings[events]]
 
 
 def thin(lines: Sequence[NDArray[Any]], points: int, windows: Sequence[Window] = ()) -> Ints:
@@ -121,58 +106,71 @@ def thin(lines: Sequence[NDArray[Any]], points: int, windows: Sequence[Window] =
 
     The windows share half of the points, and so are drawn in more detail.
 
-    >>> thin([np.array([1, 1, 9, 1, 1, 1, 1, -9, 1, 1])], points=4).tolist()
+    >>> thin([np.array([1, 1, 9, 1, 1, np.nan, 1, -9, 1, 1])], points=4).tolist()
     [0, 2, 7, 9]
     """
     n = len(lines[0])
     if n <= points:
         return np.arange(n)
-    per_stretch = 2 * len(lines)
     in_window = points // 2 // max(len(windows), 1)
-    close = [_extremes(lines, window, in_window, per_stretch) for window in windows]
+    close = [_extremes(lines, window, in_window) for window in windows]
     kept = np.unique(np.concatenate([[0, n - 1], *close]))
-    return np.union1d(kept, _extremes(lines, (0, n), points - len(kept), per_stretch))
+    return np.union1d(kept, _extremes(lines, (0, n), points - len(kept)))
 
 
-def _extremes(lines: Sequence[NDArray[Any]], window: Window, points: int, per_stretch: int) -> Ints:
+def _extremes(lines: Sequence[NDArray[Any]], window: Window, points: int) -> Ints:
     start, stop = window
     if stop - start <= points:
         return np.arange(start, stop)
     found = []
-    for low, high in pairwise(np.linspace(start, stop, points // per_stretch + 1, dtype=int)):
+    for low, high in pairwise(np.linspace(start, stop, points // (2 * len(lines)) + 1, dtype=int)):
         for line in lines:
             stretch = line[low:high]
-            found += [low + stretch.argmin(), low + stretch.argmax()]
+            lowest, highest = stretch.argmin(), stretch.argmax()
+            # Both point to a gap if there is one, and it must not hide a peak.
+            if lowest == highest and not np.isnan(stretch).all():
+                lowest, highest = np.nanargmin(stretch), np.nanargmax(stretch)
+            found += [low + lowest, low + highest]
     return np.array(found, dtype=np.int64)
 
 
-def telling_features(values: Floats, labels: Bools, most: int) -> list[int]:
-    """Return the features that most often leave their normal range during the events.
+def telling_features(
+    features: Mapping[str, NDArray[Any]], normal: Bools, anomalous: Bools, most: int
+) -> list[str]:
+    """Return the features that most often leave their normal range, or have unusual gaps.
 
-    >>> values = np.array([[0.0, 0.0], [1.0, 1.0], [0.5, 9.0]])
-    >>> telling_features(values, np.array([False, False, True]), most=1)
-    [1]
+    >>> features = {"calm": np.array([0, 1, 0.5]), "wild": np.array([0, 1, 9.0])}
+    >>> anomalous = np.array([False, False, True])
+    >>> telling_features(features, ~anomalous, anomalous, most=1)
+    ['wild']
     """
-    if values.shape[1] <= most or labels.all() or not labels.any():
-        return list(range(min(values.shape[1], most)))
-    normal, anomalous = (
-        values[rows[:: math.ceil(len(rows) / _ROWS_COMPARED)]]
-        for rows in (np.flatnonzero(~labels), np.flatnonzero(labels))
+    if len(features) <= most or not normal.any() or not anomalous.any():
+        return list(features)[:most]
+    usual, during = (
+        rows[:: math.ceil(len(rows) / _ROWS_COMPARED)]
+        for rows in map(np.flatnonzero, (normal, anomalous))
     )
-    low, high = np.quantile(normal, [0.01, 0.99], axis=0, method="nearest")
-    straying = ((anomalous < low) | (anomalous > high)).mean(axis=0)
-    return sorted(np.argsort(-straying, kind="stable")[:most].tolist())
+    rows = np.concatenate([usual, during])
+
+    def straying(name: str) -> float:
+        before, inside = np.split(_as_line(features[name][rows], len(usual)).line, [len(usual)])
+        known = np.sort(before[~np.isnan(before)])
+        edge = len(known) // 100
+        outside = (inside < known[edge]) | (inside > known[-1 - edge]) if len(known) else 0
+        return float(np.mean(outside) + abs(np.isnan(inside).mean() - np.isnan(before).mean()))
+
+    chosen = set(sorted(features, key=straying, reverse=True)[:most])
+    return [name for name in features if name in chosen]
 
 
-def heights(line: Floats) -> list[float]:
-    """Return where to draw each value: infinities at the edge, and no more digits than show.
+def _as_line(column: NDArray[Any], counted: int | None = None) -> Feature:
+    if column.dtype.kind == "f":
+        return Feature(column)
+    import pandas as pd
 
-    >>> heights(np.array([1 / 3, 2, np.inf])), heights(np.array([1e9, 1e9 + 1 / 3]))
-    ([0.3333, 2.0, 2.0], [1000000000.0, 1000000000.333])
-    """
-    finite = line[np.isfinite(line)]
-    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
-    offset = max(abs(low), abs(high)) / (high - low) if high > low else 1
-    digits = 4 + round(math.log10(max(offset, 1)))
-    # Rounding up must not take the largest floats to infinity.
-    return [float(f"{value:.{digits}g}") for value in line.clip(low, high).clip(-1e308, 1e308)]
+    codes, names = pd.factorize(column)
+    known = codes[:counted][codes[:counted] >= 0]
+    order = np.argsort(-np.bincount(known, minlength=len(names)), kind="stable")
+    # A gap has the code -1, which picks the last entry.
+    line = np.append(np.argsort(order), np.nan)[codes]
+    return Feature(line, [str(name) for name in names[order]])

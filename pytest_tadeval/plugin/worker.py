@@ -75,7 +75,7 @@ class Attempt:
         if self.options.reports_to(".html"):
             from pytest_tadeval.reports.html import plots
 
-            self._findings.plots.append(plots(samples, stored))
+            self._findings.plots.append(plots(result, samples, stored))
         for score in result.scores:
             dataset = "" if score.dataset in ("", samples.subject.name) else f"{score.dataset}:"
             name = printable(f"{_PROPERTY}{result.name}:{dataset}{score.metric}")

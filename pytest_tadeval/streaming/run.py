@@ -21,6 +21,7 @@ from pytest_tadeval.streaming.alerted_points import AlertedPoints
 from pytest_tadeval.streaming.named_metrics import Metric, Metrics
 from pytest_tadeval.streaming.scoring import Job, Scored, missing_scores
 from pytest_tadeval.streaming.thresholds import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
+from pytest_tadeval.streaming.timelines import timeline_of
 from pytest_tadeval.streaming.workers import score_all, worker_count
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
@@ -97,26 +98,14 @@ class Run(AlertedPoints):
     @property
     def timeline(self) -> Timeline:
         """What a plot shows of this run."""
-        if not self.ordered:
-            raise InputError(
-                f"The points of {self.name} are in no time order, so there is no series to "
-                "plot. Its ranking metrics, such as run.metrics['auroc'], still apply."
-            )
         seed = f" · seed {self.seed}" if self.repeatable else ""
-        return Timeline(
-            title=f"{self.detector} on {self.name}{seed}",
-            rows=self.rows,
-            labels=self.labels,
-            scores=self.scores,
-            alerts=self.alerts[-1],
-            values=self.values,
-            events=self.event_columns,
-            stamps=self.points.dataset.timestamps,
-            threshold=self.curve.best_threshold if self.labels.any() else None,
-        )
+        return timeline_of(self, f"{self.detector} on {self.name}{seed}", self.values)
 
     def plot(self, *, points: int = 20_000) -> Any:
-        """A plotly figure of values, scores, events and alerts, thinned to about `points`."""
+        """A plotly figure of values, scores, events and alerts, thinned to about `points`.
+
+        Points in no time order get their scores by class, and the ROC and precision-recall curves.
+        """
         return figure(self.timeline, points=points)
 
     @property

@@ -16,7 +16,7 @@ from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.update import record
-from tests.reports import browser
+from tests.reports.html import browser
 
 TARGET_SECONDS = 5
 
@@ -50,7 +50,7 @@ def checked(data, *, dulled):
     samples = Samples(evaluate(Distance(True), data) if dulled else healthy)
     result = check(samples, stored, limits)
     start = time.process_time()
-    drawn = plots(samples, stored)
+    drawn = plots(result, samples, stored)
     return result, drawn, time.process_time() - start
 
 

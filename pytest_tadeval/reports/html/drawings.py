@@ -2,20 +2,23 @@
 
 import base64
 import zlib
-from statistics import fmean
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
 
-from pytest_tadeval.baselines.record import EventScores, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
 from pytest_tadeval.metrics.results import harmonic_means
-from pytest_tadeval.plots import Sketch, lay_out
-from pytest_tadeval.plots.sketch import heights
+from pytest_tadeval.plots.lanes import series_figure
+from pytest_tadeval.plots.panels import along_the_stream, ranking_figure, side_by_side
+from pytest_tadeval.plots.rounding import heights, short_threshold
+from pytest_tadeval.plots.sketch import Sketch
+from pytest_tadeval.plots.style import Json
+from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.explanation import what_happened, worsened_events
-from pytest_tadeval.verdict.samples import Samples, average_events
-from pytest_tadeval.wording import printable
+from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.wording import TIME, count, number, printable
 
 # The points go where someone will look: to a dataset that dropped, and to a suite's worst few.
 POINTS_AFTER_DROP, POINTS, POINTS_FOR_THE_REST = 12_000, 4000, 1500
@@ -25,116 +28,135 @@ MOST_BYTES = 4_000_000
 STOPS = 300
 
 
-class Drawings(msgspec.Struct, frozen=True):
-    packed: list[tuple[str, str]]
-    """Each dataset, the worst first, with its JSON deflated and in base64."""
-    left_out: int
+class Drawing(msgspec.Struct, frozen=True):
+    """One dataset of a result."""
+
+    dataset: str
+    causes: list[tuple[str, int | None]] = []
+    """Lines of text, each with the event that it is about."""
+    packed: str = ""
+    """The figures and tables as JSON, deflated and in base64. Empty if there was no room."""
 
 
-def plots(samples: Samples, stored: Record | None) -> str:
-    """Return the figures, sliders and event tables of the ordered datasets, as JSON.
+def plots(result: Result, samples: Samples, stored: Record | None) -> str:
+    """Return a `Drawing` for each dataset, the worst first, as JSON. No detector is run.
 
-    >>> plots(Samples(Run.from_scores([0, 1], [0.1, 0.9], ordered=False)), None)
-    '{"packed":[],"left_out":0}'
+    >>> from pytest_tadeval.verdict.check import describe
+    >>> samples = Samples(Run.from_scores([0, 1], [0.1, 0.9], name="pump"))
+    >>> plots(describe(samples, Outcome.NEW), samples, None)[:40]
+    '[{"dataset":"pump","causes":[],"packed":'
     """
-    drops = _drops(samples, stored)
-    packed: list[tuple[str, str]] = []
-    room = MOST_BYTES
-    for place, (name, drop) in enumerate(drops.items()):
-        points = POINTS_AFTER_DROP if drop else POINTS
-        drawing = _drawing(
-            samples, stored, name, points if place < WORST_FEW else POINTS_FOR_THE_REST
-        )
-        text = base64.b64encode(zlib.compress(msgspec.json.encode(drawing), 4)).decode()
-        room -= len(text)
-        if room < 0 and packed:
-            break
-        packed.append((printable(name), text))
-    return msgspec.json.encode(Drawings(packed, len(drops) - len(packed))).decode()
+    drawings, room = [], MOST_BYTES
+    seeds = _seeds(samples, stored)
+    for place, (name, scores) in enumerate(_worst_first(result)):
+        dropped = result.outcome is Outcome.REGRESSED and any(each.loss > 0 for each in scores)
+        changes = EventChanges.of(samples, stored, name, scores, dropped=dropped)
+        packed = ""
+        if room > 0:
+            points = POINTS_AFTER_DROP if dropped else POINTS
+            points = points if place < WORST_FEW else POINTS_FOR_THE_REST
+            figures = _figures(samples.runs[name], changes, points)
+            figures |= _cost(samples.runs[name], stored, scores)
+            figures["seeds"] = {printable(each): seeds.get(each) for each in (WHOLE_SUITE, name)}
+            packed = base64.b64encode(zlib.compress(msgspec.json.encode(figures), 4)).decode()
+            room -= len(packed)
+        causes = changes.causes() if changes and dropped else []
+        drawings.append(Drawing(name, causes, packed if room >= 0 or not place else ""))
+    return msgspec.json.encode(drawings).decode()
 
 
-def _drops(samples: Samples, stored: Record | None) -> dict[str, float]:
-    """Each ordered dataset's largest drop: the largest first, and then from the lowest scores."""
-    drops = {name: 0.0 for name, run in samples.runs.items() if run.ordered}
-    levels: dict[str, list[float]] = {name: [] for name in drops}
-    # Only seeds that have been run already: a report must not run the detector.
-    seeds = samples.seeds
-    before = stored.rows if stored else {}
-    for (name, metric), values in samples.take(seeds).items():
-        if name not in drops:
-            continue
-        scale = samples.scales[metric]
-        unit = (1 if scale.higher_is_better else -1) / scale.span
-        now = [unit * value for value in values if value is not None]
-        was = [
-            unit * value for value in before.get((name, metric), ())[:seeds] if value is not None
-        ]
-        levels[name] += now
-        if was:
-            drops[name] = max(drops[name], fmean(was) - fmean(now) if now else np.inf)
-    order = sorted(drops, key=lambda name: (-drops[name], fmean(levels[name] or [np.inf])))
-    return {name: drops[name] for name in order}
+def _worst_first(result: Result) -> list[tuple[str, list[Score]]]:
+    datasets: dict[str, list[Score]] = {}
+    for score in result.scores:
+        if score.dataset != WHOLE_SUITE:
+            datasets.setdefault(score.dataset, []).append(score)
+
+    def place(name: str) -> tuple[bool, float, float]:
+        """By the largest drop, and where nothing dropped, from the lowest first metric."""
+        scores = datasets[name]
+        regressed = any(score.outcome is Outcome.REGRESSED for score in scores)
+        first = scores[0]
+        level = np.inf if first.now is None else first.now * (1 if first.higher_is_better else -1)
+        return not regressed, -max(0, *(score.share for score in scores)), level
+
+    return [(name, datasets[name]) for name in sorted(datasets, key=place)]
 
 
-def _drawing(samples: Samples, stored: Record | None, name: str, points: int) -> dict[str, Any]:
-    run = samples.runs[name]
-    tables = samples.events(name, samples.seeds)
-    now = average_events(tables)
-    if now is None:
-        return {"figure": lay_out(Sketch(run.timeline, points))}
-    before = _comparable_events(run, stored, len(now.found))
-    worse = worsened_events(before, now) if before else []
-    sketch = Sketch(run.timeline, points, focus=worse, marked=_lost_most(before, now, worse))
-    events = {
-        "where": [run.event_name(event) for event in range(len(now.found))],
-        "bounds": sketch.edges(
-            np.column_stack([run.event_columns["start"], run.event_columns["stop"]])
-        ).tolist(),
-        "windows": sketch.edges(sketch.surroundings).tolist(),
-        "now": now,
-        "before": before,
-        "seeds": {"now": len(tables), "before": stored.seeds if stored else 0},
-        "worse": [(event, what_happened(before, now, event)) for event in worse] if before else [],
-    }
-    return {"figure": lay_out(sketch), "slider": _slider(run, sketch), "events": events}
+def _figures(run: Run, changes: EventChanges | None, points: int) -> Json:
+    sketch = Sketch(run.timeline, points, focus=changes.worse if changes else ())
+    figures: Json = {"caption": printable(sketch.caption)}
+    if not run.ordered:
+        return figures | {"ranking": ranking_figure(sketch.run)}
+    figures["series"] = series_figure(sketch, changes.lost_most if changes else ())
+    if changes:
+        figures["events"] = changes.table(sketch)
+        figures["slider"] = None if sketch.run.only_alerts else _slider(run, sketch)
+    return figures
 
 
-def _lost_most(before: EventScores | None, now: EventScores, worse: list[int]) -> list[int]:
-    """The worst event, and any other that is found no more. Alerts that move hurt many a little."""
-    missed = [
-        event for event in worse[1:] if before and before.found[event] and not now.found[event]
+def _cost(run: Run, stored: Record | None, scores: Sequence[Score]) -> Json:
+    """The time for a point and the size of the state, if they were measured along the stream."""
+    if not (cost := getattr(run.scored, "cost", None)) or len(cost.stops) < 2:
+        return {}
+    end = cost.stops[-1]
+    # A baseline has the mean time, in this machine's microseconds, and the state at each quarter.
+    mean = next((score.baseline for score in scores if score.metric == TIME), None)
+    time_before = ([0, end], [mean / 1e6] * 2) if mean else None
+    part = stored.cost.datasets.get(run.name) if stored and stored.cost else None
+    state_before = None
+    if part and part.state:
+        state_before = np.linspace(0, part.points, len(part.state) + 1)[1:].tolist(), part.state
+    seconds = [each / 1e6 for each in cost.microseconds]
+    panels = [
+        along_the_stream("CPU time for a point", "s", (cost.stops, seconds), time_before),
+        along_the_stream("size of the state", "B", (cost.state_stops, cost.sizes), state_before),
     ]
-    return worse[:1] + missed
+    note = "A tracer or a profiler was on, which distorts the time." if cost.traced else ""
+    return {"cost": side_by_side(panels), "cost_note": note}
 
 
-def _comparable_events(run: Run, stored: Record | None, count: int) -> EventScores | None:
-    part = stored.datasets.get(run.name) if stored else None
-    if part is None or part.events is None or len(part.events.found) != count:
-        return None
-    alike = all(getattr(part, aspect) == text for aspect, text in run.identity.items())
-    return part.events if alike else None
+def _seeds(samples: Samples, stored: Record | None) -> dict[str, Json]:
+    """By dataset and metric, the values of each seed that was stored and that was run."""
+    seeds: dict[str, Json] = {}
+    before = stored.accepted_rows if stored else {}
+    for (name, metric), values in samples.take(samples.seeds).items():
+        sides = {"baseline": before.get((name, metric), ()), "now": values}
+        known = {side: [each for each in sides[side] if each is not None] for side in sides}
+        if any(len(set(each)) > 1 for each in known.values()):
+            both = [*known["baseline"], *known["now"]]
+            seeds.setdefault(name, {})[printable(metric)] = {
+                **known,
+                "ends": [number(min(both)), number(max(both))],
+                "summary": "; ".join(_ranges(known)),
+            }
+    return seeds
 
 
-def _slider(run: Run, sketch: Sketch) -> dict[str, Any]:
+def _ranges(sides: dict[str, list[float]]) -> Iterator[str]:
+    for side, values in sides.items():
+        if values:
+            ends = dict.fromkeys([number(min(values)), number(max(values))])
+            yield f"{side}: {' to '.join(ends)} in {count(len(values), 'seed')}"
+
+
+def _slider(run: Run, sketch: Sketch) -> Json:
     """Exact points of the curve from the highest threshold down, densest at few alerts."""
-    whole, scores = run.curve, run.scores
-    count = len(whole.thresholds)
-    best = int(np.flatnonzero(whole.thresholds == whole.best_threshold)[0])
-    spaced = np.geomspace(1, count, STOPS).round().astype(int) - 1
-    stops = np.arange(count) if count <= STOPS else np.union1d(spaced, [best])
+    curve, ascending = run.curve, np.sort(run.scores)
+    total = len(curve.thresholds)
+    best = int(np.flatnonzero(curve.thresholds == curve.best_threshold)[0])
+    spaced = np.geomspace(1, total, STOPS).round().astype(int) - 1
+    stops = np.arange(total) if total <= STOPS else np.union1d(spaced, [best])
     thresholds, precision, recall = (
-        column[stops] for column in (whole.thresholds, whole.precision, whole.recall)
+        column[stops] for column in (curve.thresholds, curve.precision, curve.recall)
     )
-    drawn = scores[sketch.kept]
+    below = ascending.searchsorted(thresholds)
+    next_lower = np.where(below, ascending[below - 1], -np.inf)
     return {
-        # As text, because JSON has no infinity.
-        "threshold": [repr(threshold) for threshold in thresholds.tolist()],
-        "height": heights(np.append(drawn, thresholds))[len(drawn) :],
-        "alerts": (len(scores) - np.sort(scores).searchsorted(thresholds)).tolist(),
-        "precision": precision.round(10).tolist(),
-        "recall": recall.round(10).tolist(),
-        "f1": harmonic_means(precision, recall).round(10).tolist(),
+        "threshold": list(map(short_threshold, thresholds.tolist(), next_lower.tolist())),
+        "height": heights(thresholds, run.scores[sketch.kept]),
+        "points": (len(ascending) - below).tolist(),
+        "precision": precision.round(6).tolist(),
+        "recall": recall.round(6).tolist(),
+        "f1": harmonic_means(precision, recall).round(6).tolist(),
         "best": int(stops.searchsorted(best)),
-        # The drawn scores are rounded, so each point carries the stop from which it alerts.
-        "from_stop": np.negative(thresholds).searchsorted(-drawn).tolist(),
     }

@@ -1,129 +1,108 @@
-// The table of checks: one row each, sorted, filtered and chosen from.
+// The checks, read from the page as it is without scripts, and the table that lists them.
 
-const NUMBERS = $$("#checks th.number button").map((heading) => heading.value);
+const CHECKS_ON_A_PAGE = 15;
+
+class Check {
+  constructor(tr, section, index) {
+    Object.assign(this, { tr, section, index }, section.dataset);
+    this.words = `${$("h2", section).textContent} ${this.words}`.toLowerCase();
+    this.parts = new Map($$(".part", section).map((part) => [part.dataset.name, part]));
+    this.datasets = [...this.parts.keys()].filter(Boolean);
+    this.scores = [...this.parts]
+      .flatMap(([dataset, part]) => $$("tbody tr", part).map((tr) => ({ tr, dataset, ...tr.dataset })))
+      .sort((one, other) => one.rank - other.rank);
+  }
+
+  // The scores that the reader's filters leave, the most telling first, or null if it is hidden.
+  matches({ filter = "", outcome, metric }) {
+    if (outcome && outcome !== this.outcome) return null;
+    const words = filter.toLowerCase().split(/\s+/).filter((word) => !this.words.includes(word));
+    if (!words.length && !metric) return this.scores;
+    const scores = this.scores.filter((score) => {
+      const text = `${score.dataset} ${score.metric}`.toLowerCase();
+      return (!metric || score.metric === metric) && words.every((word) => text.includes(word));
+    });
+    return scores.length ? scores : null;
+  }
+}
+
+function readChecks() {
+  const rows = $$("#checks tbody tr");
+  const checks = $$("#sections > *").map((section, at) => new Check(rows[at], section, at));
+  $("#sections").remove();
+  return checks;
+}
+
+// Complete a state, and say what it shows: the list of checks, the open one, and its scores.
+function resolve(checks, wanted) {
+  const listed = checks
+    .map((check) => ({ check, scores: check.matches(wanted) }))
+    .filter((each) => each.scores)
+    .sort(byColumn(wanted.sort));
+  const open = listed.find((each) => each.check.key === wanted.check) ?? listed[0];
+  const { check, scores = [] } = open ?? {};
+  const matching = new Set(scores.map((score) => score.dataset));
+  const datasets = check?.datasets.filter((name) => matching.has(name)) ?? [];
+  const choices = [wanted.dataset, ...datasets, ...(check?.datasets ?? [])];
+  const dataset = choices.find((name) => check?.datasets.includes(name));
+  const event = check?.key === wanted.check ? wanted.event : "";
+  return { state: { ...wanted, check: check?.key, dataset, event }, listed, open, datasets };
+}
+
+// A column's name sorts up, and with a minus down. Empty cells go last in either direction.
+function byColumn(sort = "") {
+  const [sign, field] = sort.startsWith("-") ? [-1, sort.slice(1)] : [1, sort];
+  const value = ({ check, scores: [score] }) => {
+    if (field === "check") return $("a", check.tr).textContent;
+    if (field === "metric") return score?.metric ?? null;
+    const cell = [...(score?.tr.cells ?? []), ...check.tr.cells].find((td) => td.dataset.field === field);
+    return cell ? JSON.parse(cell.dataset.value) : check.index;
+  };
+  return (one, other) => {
+    const [a, b] = [one, other].map((each) => (each.value ??= field ? value(each) : 0));
+    return a === null || b === null ? (a === null) - (b === null) : sign * ((a > b) - (a < b));
+  };
+}
 
 class CheckTable {
-  constructor(checks, onOpen) {
-    this.onOpen = onOpen;
-    this.outcome = "";
-    this.order = { key: "urgency", sign: 1 };
-    this.rows = checks.map((check, index) => {
-      const names = [check.module, check.test, check.detector];
-      const words = [...names, ...check.scores.map((score) => score.dataset)].join(" ");
-      const row = { check, index, words: words.toLowerCase(), tr: element("tr") };
-      row.tr.tabIndex = -1;
-      row.tr.onclick = () => this.open(row);
-      return row;
-    });
+  constructor(checks) {
+    this.pager = new Pager($("#checks"), CHECKS_ON_A_PAGE, "checks");
     const metrics = new Set(checks.flatMap((check) => check.scores.map((score) => score.metric)));
     $("#metric").append(...[...metrics].sort().map((name) => new Option(name, name)));
-    this.listen();
-    this.write();
-  }
-
-  listen() {
-    $("#metric").onchange = () => this.write();
-    $("#filter").oninput = () => this.arrange();
+    $("#metric").onchange = ({ target }) => address.go({ metric: target.value });
+    $("#filter").oninput = ({ target }) => address.go({ filter: target.value });
     for (const chip of $$("#outcomes button")) {
-      chip.onclick = () => {
-        this.outcome = chip.value;
-        for (const each of $$("#outcomes button")) each.setAttribute("aria-pressed", each === chip);
-        this.arrange();
-      };
+      chip.onclick = () => address.go({ outcome: chip.value });
     }
-    for (const heading of $$("#checks th button")) {
-      heading.onclick = () => {
-        const sign = this.order.key === heading.value ? -this.order.sign : 1;
-        this.order = { key: heading.value, sign };
-        this.arrange();
-      };
-    }
-    $("#checks tbody").onkeydown = (event) => {
-      const at = this.shown.findIndex((row) => row.tr === event.target);
-      const last = this.shown.length - 1;
-      const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: last, Enter: at, " ": at };
-      const row = this.shown[to[event.key]];
-      if (!row) return;
-      event.preventDefault();
-      this.open(row);
-      row.tr.focus();
-    };
-  }
-
-  write() {
-    const metric = $("#metric").value;
-    for (const row of this.rows) {
-      const { check } = row;
-      row.score = headline(check, metric);
-      const name = element("td", "", check.test);
-      name.title = [check.module, check.test].filter(Boolean).join("::");
-      const dataset = check.suite && row.score?.dataset ? ` on ${row.score.dataset}` : "";
-      const measured = element("td", "muted", (row.score?.metric ?? "") + dataset);
-      measured.title = measured.textContent;
-      const pill = element("span", `pill ${check.tone}`, check.status);
-      pill.classList.toggle("accepted", check.status !== check.outcome);
-      row.tr.replaceChildren(
-        element("td", "", pill),
-        name,
-        measured,
-        ...NUMBERS.map((key) => numberCell(key in check ? check : row.score, key)),
-      );
-    }
-    this.arrange();
-  }
-
-  arrange() {
-    const words = $("#filter").value.toLowerCase().split(/\s+/);
-    const { key, sign } = this.order;
-    this.shown = this.rows
-      .filter((row) => !this.outcome || row.check.outcome === this.outcome)
-      .filter((row) => words.every((word) => row.words.includes(word)))
-      .sort((one, other) => compare(sortValue(one, key), sortValue(other, key), sign));
     for (const heading of $$("#checks th")) {
-      const direction = sign > 0 ? "ascending" : "descending";
-      heading.setAttribute("aria-sort", heading.firstChild.value === key ? direction : "none");
+      const { field } = heading.dataset;
+      const button = element("button", "", ...heading.childNodes);
+      button.onclick = () => address.go({ sort: this.sort === field ? `-${field}` : field });
+      heading.append(button);
     }
-    fill($("#checks tbody"), this.shown.map((row) => row.tr));
-    $("#no-checks").hidden = this.shown.length > 0;
-    this.setTabStop();
   }
 
-  open(row) {
-    if (row === this.current) return;
-    this.current?.tr.removeAttribute("aria-current");
-    this.current = row;
-    row.tr.setAttribute("aria-current", "true");
-    this.setTabStop();
-    this.onOpen(row.check, row.index);
-  }
-
-  // The table is one stop for the Tab key, and the arrow keys move within it.
-  setTabStop() {
-    if (this.tabStop) this.tabStop.tr.tabIndex = -1;
-    this.tabStop = this.shown.includes(this.current) ? this.current : this.shown[0];
-    if (this.tabStop) this.tabStop.tr.tabIndex = 0;
+  show({ state, listed, open }) {
+    this.sort = state.sort || "outcome";
+    $("#filter").value = state.filter ?? "";
+    $("#metric").value = state.metric ?? "";
+    for (const chip of $$("#outcomes button")) chip.ariaPressed = chip.value === (state.outcome ?? "");
+    for (const heading of $$("#checks th")) {
+      const { field } = heading.dataset;
+      heading.ariaSort = { [field]: "ascending", [`-${field}`]: "descending" }[this.sort] ?? null;
+    }
+    $("#no-checks").hidden = listed.length > 0;
+    this.pager.show(listed, open, ({ check, scores: [score] }) => checkRow(check, score));
   }
 }
 
-// The score that stands for a check: the chosen metric, or else the one behind its outcome.
-function headline(check, metric) {
-  if (metric) return check.scores.find((score) => score.metric === metric);
-  const urgent = check.scores.filter((score) => score.outcome === check.outcome);
-  const own = urgent.filter((score) => !score.dataset);
-  const [first = check.scores[0], ...others] = own.length ? own : urgent;
-  if (check.tone === "plain") return first;
-  return others.reduce((a, b) => (Math.abs(b.loss) > Math.abs(a.loss) ? b : a), first);
-}
-
-function sortValue({ check, score, index }, key) {
-  if (key === "urgency") return index;
-  if (key === "metric") return score?.metric ?? null;
-  if (key === "test") return check.test;
-  return (check[key] ?? score?.[key])?.[1] ?? null;
-}
-
-// Empty cells go last in either direction.
-function compare(one, other, sign) {
-  if (one === null || other === null) return (one === null) - (other === null);
-  return sign * ((one > other) - (one < other));
+function checkRow(check, score) {
+  const tr = check.tr.cloneNode(true);
+  if (!score) return tr;
+  const dataset = check.parts.has("") && score.dataset ? ` on ${score.dataset}` : "";
+  $(".metric", tr).textContent = score.metric + dataset;
+  for (const cell of $$("[data-field]", score.tr)) {
+    $(`[data-field=${cell.dataset.field}]`, tr).replaceWith(cell.cloneNode(true));
+  }
+  return tr;
 }

@@ -1,92 +1,81 @@
-// The open check. Its drawings stay packed until they are looked at.
+// The open check and its chosen dataset. A drawing stays packed until it is looked at.
+
+const DATASETS_ON_A_PAGE = 5;
 
 class Detail {
   constructor() {
-    this.plot = new Plot((event) => this.events.choose(event));
+    this.plot = new SeriesPlot();
     this.slider = new Slider(this.plot);
-    this.events = new EventTable(this.plot);
-    this.turn = 0;
-    $("#dataset").onchange = () => this.draw();
+    this.events = new EventTable();
+    this.charts = { ranking: new Panels($("#ranking .figure")), cost: new Panels($("#cost .figure")) };
+    this.datasets = new Pager($("#datasets table"), DATASETS_ON_A_PAGE, "datasets");
+    $("#dataset").onchange = ({ target }) => address.go({ dataset: target.value });
   }
 
-  show(check, index) {
-    this.check = check;
-    const { packed, left_out: leftOut } = embedded(`drawings-${index}`) ?? { packed: [] };
-    this.packed = packed;
-    $("#detail").hidden = false;
-    const module = element("span", "muted", check.module && `${check.module}::`);
-    $("#name").replaceChildren(module, check.test);
-    const cost = `${count(check.runs[1], "run")} in ${check.seconds[0]}`;
-    const facts = [check.detector, check.seeding, cost];
-    $("#facts").textContent = facts.filter(Boolean).join(" · ");
-    const cause = (text) => element("li", text.startsWith(" ") ? "nested" : "", text.trim());
-    fill($("#causes"), check.causes.map(cause));
-    fill($("#scores tbody"), this.scoreRows());
-    $("#detail .scroll").scrollTop = 0;
-    fill($("#dataset"), packed.map(([name]) => new Option(name)));
-    $("#dataset").hidden = !check.suite;
-    $("#not-drawn").hidden = packed.length > 0 && !leftOut;
-    $("#not-drawn").textContent = leftOut
-      ? `${count(leftOut, "plot")} left out to keep this file small. run.plot() draws any run.`
-      : "These points are in no time order, so there is no series to plot.";
-    this.draw();
-  }
-
-  *scoreRows() {
-    let dataset = "";
-    for (const score of this.check.scores) {
-      if (this.check.suite && score.dataset !== dataset) {
-        dataset = score.dataset;
-        yield this.datasetRow(dataset);
-      }
-      yield element(
-        "tr",
-        "",
-        element("td", "", score.metric),
-        ...["baseline", "now", "change", "chance"].map((key) => numberCell(score, key)),
-        element("td", score.tone, score.outcome, element("span", "note", score.note)),
-      );
+  async show(view) {
+    this.view = view;
+    const { state, open } = view;
+    $("#detail").hidden = !open;
+    $("#detail").ariaBusy = Boolean(open);
+    if (!open) {
+      this.part = null;
+      return;
     }
+    const part = open.check.parts.get(state.dataset);
+    this.listDatasets(view);
+    if (!part || part !== this.part) {
+      this.part = null;
+      const drawing = await unpack(part && $("script", part)?.textContent);
+      if (view !== this.view) return;
+      this.part = part;
+      this.write(open.check, part, drawing);
+      await this.draw(drawing);
+    }
+    if (view !== this.view) return;
+    await this.plot.focus(this.events.choose(state));
+    if (view === this.view) $("#detail").ariaBusy = false;
   }
 
-  datasetRow(dataset) {
-    const place = this.packed.findIndex(([name]) => name === dataset);
-    const plot = () => {
-      $("#dataset").selectedIndex = place;
-      this.draw();
-    };
-    const cell = element("td", "dataset", place < 0 ? dataset : button(dataset, plot));
-    cell.colSpan = 6;
-    return element("tr", "", cell);
+  listDatasets({ state, open: { check, scores }, datasets }) {
+    $("#suite").hidden = $("#picker").hidden = !check.parts.has("");
+    $("#dataset").replaceChildren(...check.datasets.map((name) => new Option(name, name)));
+    $("#dataset").value = state.dataset;
+    this.datasets.show(datasets, state.dataset, (dataset) => {
+      const { tr, metric } = scores.find((score) => score.dataset === dataset);
+      const name = element("td", "name", link({ check: check.key, dataset }, "#picker", dataset));
+      const cells = $$("[data-field=change], .outcome", tr).map((cell) => cell.cloneNode(true));
+      return element("tr", "", name, element("td", "metric muted", metric), ...cells);
+    });
   }
 
-  async draw() {
-    const turn = ++this.turn;
-    const chosen = this.packed[$("#dataset").selectedIndex];
-    $("#drawing").hidden = !chosen;
-    $("#detail").setAttribute("aria-busy", Boolean(chosen));
-    if (!chosen) return;
-    const { figure, slider, events } = await unpack(chosen[1]);
-    if (turn !== this.turn) return;
-    // Short of a regression, an event that fell may only have had other seeds.
-    const dropped = this.check.scores.some((each) => each.dataset === chosen[0] && each.loss > 0);
-    if (events && !(dropped && this.check.outcome === "regressed")) {
-      events.worse = [];
-      figure.layout.shapes = figure.layout.shapes.filter((shape) => shape.name !== "marked");
+  write(check, part, drawing) {
+    const copy = (node) => (node ? [node.cloneNode(true)] : []);
+    $("#about").replaceChildren(...copy($(".about", check.section)));
+    $("#means").replaceChildren(...copy(check.parts.get("")));
+    $("#own").replaceChildren(...copy(part));
+    for (const cause of $$("#own [data-event]")) {
+      const state = { check: check.key, dataset: part.dataset.name, event: cause.dataset.event };
+      cause.replaceChildren(link(state, "#series", cause.textContent));
     }
-    this.slider.cancel();
-    $("#worse-key").hidden = !events?.worse.length;
-    $("#panels").hidden = !events;
-    if (events) {
-      this.slider.show(slider);
-      this.events.show(events);
+    for (const each of $$("#detail .part")) drawSeeds(each, drawing.seeds?.[each.dataset.name]);
+    $("#left-out").hidden = !part || Boolean(drawing.caption);
+  }
+
+  async draw(drawing) {
+    for (const name of ["series", "events", "slider", "ranking", "cost"]) {
+      $(`#${name}`).hidden = !drawing[name];
     }
-    await this.plot.draw(figure, events?.bounds ?? []);
-    if (turn === this.turn) $("#detail").setAttribute("aria-busy", false);
+    for (const caption of $$("#detail .caption")) caption.textContent = drawing.caption;
+    $("#cost-note").textContent = drawing.cost_note;
+    this.events.load(drawing.events);
+    this.plot.load(drawing.series, drawing.events?.rows);
+    this.slider.load(drawing.slider);
+    await Promise.all(Object.entries(this.charts).map(([name, chart]) => chart.show(drawing[name])));
   }
 }
 
-function unpack(text) {
+async function unpack(text) {
+  if (!text) return {};
   const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
   const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(inflated).json();

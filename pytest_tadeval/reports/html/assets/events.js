@@ -1,73 +1,44 @@
-// Each labelled event before and now, those that got worse first.
+// Each labelled event in the baseline and now, with those that got worse first.
 
-const EVENTS_AT_ONCE = 100;
+const EVENTS_ON_A_PAGE = 6;
 
 class EventTable {
-  constructor(plot) {
-    this.plot = plot;
-    this.body = $("#events tbody");
-    $("#more").onclick = () => this.more();
+  constructor() {
+    this.pager = new Pager($("#events table"), EVENTS_ON_A_PAGE, "events");
   }
 
-  show(events) {
-    this.events = events;
-    this.worse = new Map(events.worse);
-    this.order = [...new Set([...this.worse.keys(), ...events.where.keys()])];
-    const { before, now } = events.seeds;
-    $("#events-note").textContent = events.before
-      ? `baseline (${count(before, "seed")}) → now (${count(now, "seed")})`
-      : `${count(now, "seed")}, with no comparable baseline`;
-    this.body.replaceChildren();
-    this.more();
-    $("#events .scroll").scrollTop = 0;
+  load(events) {
+    this.events = events ?? { rows: [], columns: [], note: "" };
+    const { columns, note } = this.events;
+    const heading = ([text, title], className = "number") =>
+      Object.assign(element("th", className, text), { scope: "col", title });
+    const first = [heading(["#", ""]), heading(["Where", ""], "")];
+    $("#events thead tr").replaceChildren(...first, ...columns.map((column) => heading(column)));
+    $("#events-note").textContent = note;
   }
 
-  more() {
-    const shown = this.body.rows.length;
-    const next = this.order.slice(shown, shown + EVENTS_AT_ONCE);
-    this.body.append(...next.map((event) => this.row(event)));
-    const left = this.order.length - this.body.rows.length;
-    $("#more").hidden = !left;
-    $("#more").textContent = `Show more (${left.toLocaleString("en")} left)`;
+  // Mark and explain the state's event, and return it.
+  choose(state) {
+    const { rows } = this.events;
+    const chosen = rows.find((row) => String(row.event) === state.event);
+    this.pager.show(rows, chosen, (row) => this.row(row, state));
+    $("#why").hidden = !rows.length;
+    $("#why").className = chosen ? (chosen.worse ? "chosen worse" : "chosen") : "";
+    const words = chosen
+      ? [element("b", "", `Event ${chosen.event}, ${chosen.where}. `), chosen.story]
+      : ["Click an event to see why it was found or missed. Drag to zoom."];
+    $("#why").replaceChildren(...words);
+    return chosen;
   }
 
-  row(event) {
-    const share = (value) => value.toFixed(2);
-    const percent = (value) => `${Math.round(100 * value)}%`;
-    const tr = element(
-      "tr",
-      this.worse.has(event) ? "worse" : "",
-      element("td", "number muted", event),
-      element("td", "", button(this.events.where[event])),
-      this.cell(event, "precision", share),
-      this.cell(event, "recall", share),
-      this.cell(event, "found", percent),
-    );
-    tr.title = this.worse.get(event) ?? "";
-    tr.onclick = () => this.choose(event);
-    return tr;
-  }
-
-  cell(event, column, spell) {
-    const text = (value) => (value === null ? "none" : spell(value));
-    const now = this.events.now[column][event];
-    if (!this.events.before) return element("td", "number", text(now));
-    const before = this.events.before[column][event];
-    const fell = this.worse.has(event) && before > now && text(before) !== text(now);
-    return element(
-      "td",
-      "number",
-      element("span", "muted", `${text(before)} → `),
-      element("span", fell ? "now bad" : "now", text(now)),
-    );
-  }
-
-  choose(event) {
-    this.body.querySelector("[aria-current]")?.removeAttribute("aria-current");
-    const place = this.order.indexOf(event);
-    while (this.body.rows.length <= place) this.more();
-    this.body.rows[place].setAttribute("aria-current", "true");
-    this.body.rows[place].scrollIntoView({ block: "nearest" });
-    this.plot.zoom(this.events.windows[event]);
+  row({ event, where, worse, cells }, { check, dataset }) {
+    const values = cells.map(([before, now, fell], at) => {
+      const parts = before ? [element("span", "muted", `${before} → `)] : [];
+      const cell = element("td", "number", ...parts, element("span", fell ? "bad" : "", now));
+      cell.dataset.label = this.events.columns[at][0];
+      return cell;
+    });
+    const name = element("td", "name", link({ check, dataset, event: String(event) }, "#series", where));
+    return element("tr", worse ? "worse" : "", element("td", "number muted", event), name, ...values);
   }
 }

@@ -16,7 +16,7 @@ function embedded(id) {
 
 function draw(node, { data, layout }) {
   node.style.height = `${layout.height}px`;
-  const config = { displayModeBar: false, responsive: true, showTips: false };
+  const config = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "autosize" };
   return Plotly.react(node, data, layout, config);
 }
 

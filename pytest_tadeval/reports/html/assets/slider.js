@@ -1,4 +1,4 @@
-// Each stop is a point of the exact affiliation curve, computed on the whole series.
+// What one fixed threshold would give. Each stop is exact, and computed on the whole series.
 
 const QUALITIES = ["precision", "recall", "f1"];
 
@@ -6,15 +6,17 @@ class Slider {
   constructor(plot) {
     this.plot = plot;
     this.input = $("#stop");
-    this.input.oninput = () => this.move();
+    this.input.oninput = () => this.move(true);
     $("#best").onclick = () => {
       this.input.value = this.stops.best;
-      this.move();
+      this.move(true);
     };
+    $("#hide-what-if").onclick = () => this.move(false);
   }
 
-  show(stops) {
+  load(stops) {
     this.stops = stops;
+    if (!stops) return;
     this.input.max = stops.threshold.length - 1;
     this.input.value = stops.best;
     for (const quality of QUALITIES) {
@@ -32,25 +34,19 @@ class Slider {
     const { stops } = this;
     const stop = this.input.valueAsNumber;
     const texts = QUALITIES.map((quality) => [quality, stops[quality][stop].toFixed(3)]);
-    texts.push(["alerts", stops.alerts[stop].toLocaleString("en")]);
+    texts.push(["points", stops.points[stop].toLocaleString("en")]);
     texts.push(["threshold", stops.threshold[stop]]);
     for (const [name, text] of texts) $(`#slider-${name}`).textContent = text;
-    this.input.setAttribute("aria-valuetext", texts.map((pair) => pair.join(" ")).join(", "));
+    this.input.ariaValueText = texts.map((pair) => pair.join(" ")).join(", ");
     $("#slider .cursor").setAttribute("d", `M${this.share(stop)},0V1`);
+    $("#hide-what-if").hidden = this.plot.whatIf === null;
   }
 
   // The numbers follow at once, and the plot at most once a frame.
-  move() {
+  move(drawn) {
+    this.plot.whatIf = drawn ? this.stops.height[this.input.valueAsNumber] : null;
     this.write();
-    const { stops } = this;
-    const stop = this.input.valueAsNumber;
-    this.cancel();
-    this.frame = requestAnimationFrame(() =>
-      this.plot.setThreshold(stops.height[stop], (point) => stops.from_stop[point] <= stop),
-    );
-  }
-
-  cancel() {
     cancelAnimationFrame(this.frame);
+    this.frame = requestAnimationFrame(() => this.plot.paint());
   }
 }

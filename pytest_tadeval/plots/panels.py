@@ -1,0 +1,157 @@
+"""Small charts side by side: how scores rank anomalies, and what a detector costs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.metrics.ranking import Ranking
+from pytest_tadeval.plots.sketch import thin
+from pytest_tadeval.plots.style import AMBER, AXIS, BLUE, GREY, LAYOUT, Json, faded
+from pytest_tadeval.plots.timeline import Timeline
+
+_BINS, _CURVE_POINTS = 40, 400
+_PANEL_PIXELS = 260
+_REFERENCE = {"color": GREY, "width": 1.5, "dash": "2px,3px"}
+
+Series = tuple[Sequence[float], Sequence[float]]
+"""The x and the y of a line's points."""
+
+
+class Panel(NamedTuple):
+    heading: str
+    """As plotly's markup."""
+    traces: list[Json]
+    x: Json
+    y: Json
+
+
+def ranking_figure(run: Timeline) -> Json:
+    """The scores of normal and anomalous rows, with the ROC and precision-recall curves.
+
+    >>> from pytest_tadeval import Run
+    >>> figure = ranking_figure(Run.from_scores([0, 1], [0.1, 0.4], ordered=False).timeline)
+    >>> [trace["name"] for trace in figure["data"]]
+    ['normal', 'anomalous', 'chance', 'ROC', 'chance', 'precision']
+    """
+    panels = [_histograms(run)]
+    if run.labels.any() and not run.labels.all():
+        panels += _curves(run)
+    return side_by_side(panels)
+
+
+def along_the_stream(heading: str, unit: str, now: Series, before: Series | None) -> Panel:
+    """A panel for a cost after so many points, with the baseline's in grey.
+
+    >>> along_the_stream("state", "B", ([10, 20], [80, 160]), None).traces[0]["y"]
+    [80, 160]
+    """
+    traces, heading = [_curve("now", *now)], f"<b>{heading}</b>"
+    traces[0] |= {"mode": "lines+markers", "marker": {"size": 5}}
+    if before:
+        traces.insert(0, _curve("baseline", *before) | {"line": _REFERENCE})
+        heading += "   ··· baseline"
+    for trace in traces:
+        spelled = f"%{{y:.3~s}}{unit} after %{{x:,}} points"
+        trace["hovertemplate"] = f"{trace['name']}: {spelled}<extra></extra>"
+    x = {"title": {"text": "points seen"}, "range": [0, 1.03 * now[0][-1]]}
+    highest = max(max(trace["y"]) for trace in traces)
+    y = {"range": [0, 1.15 * highest], "tickformat": "~s", "ticksuffix": unit}
+    return Panel(heading, traces, x, y)
+
+
+def side_by_side(panels: Sequence[Panel]) -> Json:
+    """
+    >>> side_by_side([Panel("", [], {}, {})] * 2)["layout"]["grid"]["columns"]
+    2
+    """
+    data: list[Json] = []
+    axes, headings = {}, []
+    for place, panel in enumerate(panels, start=1):
+        n = str(place) if place > 1 else ""
+        data += [{"xaxis": f"x{n}", "yaxis": f"y{n}", **trace} for trace in panel.traces]
+        for name, own in (f"xaxis{n}", panel.x), (f"yaxis{n}", panel.y):
+            title = {**own.get("title", {}), "standoff": 4, "font": {"size": 11}}
+            axes[name] = {**AXIS, "nticks": 6, "fixedrange": True, **own, "title": title}
+        corner = {"xref": f"x{n} domain", "x": 0, "yref": f"y{n} domain", "y": 1}
+        anchors = {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
+        headings.append({"text": panel.heading, **corner, **anchors, "yshift": 2})
+    layout = {
+        **LAYOUT,
+        "height": _PANEL_PIXELS,
+        "margin": {"l": 58, "r": 14, "t": 26, "b": 42},
+        "grid": {"rows": 1, "columns": len(panels), "pattern": "independent", "ygap": 0.3},
+        "barmode": "overlay",
+        "bargap": 0.1,
+        "annotations": headings,
+        **axes,
+    }
+    return {"data": data, "layout": layout}
+
+
+def _histograms(run: Timeline) -> Panel:
+    """Each class adds up to 100%. The far tails go into the outer bars, to leave the rest room."""
+    classes = {"normal": (~run.labels, GREY), "anomalous": (run.labels, AMBER)}
+    known = np.isfinite(run.scores)
+    parts = [run.scores[rows & known] for rows, _ in classes.values() if (rows & known).any()]
+    ends = [np.quantile(part, [0.02, 0.98], method="nearest") for part in parts or [np.zeros(1)]]
+    low, high = np.clip([np.min(ends), np.max(ends)], -1e300, 1e300)
+    pad = max((high - low) / _BINS, abs(high) * 1e-9) or 0.5
+    edges = np.linspace(low - pad, high + pad, _BINS + 1)
+    traces, keys = [], []
+    for name, (rows, colour) in classes.items():
+        counts = np.histogram(run.scores[rows].clip(edges[0], edges[-1]), edges)[0]
+        traces.append(
+            {
+                "type": "bar",
+                "name": name,
+                "x": ((edges[1:] + edges[:-1]) / 2).tolist(),
+                "y": (counts / max(counts.sum(), 1)).round(5).tolist(),
+                "marker": {"color": faded(colour, 0.65), "line": {"width": 0}},
+                "hovertemplate": f"%{{y:.1%}} of {name} rows near %{{x:.4~g}}<extra></extra>",
+            }
+        )
+        keys.append(f"<span style='color:{colour}'>■</span> {counts.sum():,} {name}")
+    heading = "   ".join(["<b>scores</b>", *keys])
+    share = {"title": {"text": "share of the class"}, "tickformat": ".0%"}
+    return Panel(heading, traces, {"title": {"text": "score"}}, share)
+
+
+def _curves(run: Timeline) -> list[Panel]:
+    thresholds = np.unique(run.scores)[::-1]
+    anomalies, rows = int(run.labels.sum()), len(run.labels)
+    hits = anomalies - Ranking(run.scores[run.labels]).below(thresholds)
+    alerts = rows - Ranking(run.scores).below(thresholds)
+    false_rate = np.append(0, alerts - hits) / (rows - anomalies)
+    recall, precision = (
+        np.append(0, hits) / anomalies,
+        np.append(hits[0], hits) / np.append(alerts[0], alerts),
+    )
+    # Evenly along each curve, as one with few anomalies does all its turning at the start.
+    even = np.linspace(0, 1, _CURVE_POINTS // 2)
+    kept = thin([precision], _CURVE_POINTS)
+    kept = np.unique(
+        np.concatenate([kept, recall.searchsorted(even), false_rate.searchsorted(even)])
+    )
+
+    def panel(heading: str, name: str, axes: dict[str, Floats], chance: list[float]) -> Panel:
+        (across, x), (up, y) = axes.items()
+        level = _curve("chance", [0, 1], chance) | {"line": _REFERENCE, "hoverinfo": "skip"}
+        curve = _curve(name, x[kept].round(5).tolist(), y[kept].round(5).tolist())
+        curve["hovertemplate"] = f"{across} %{{x:.3f}}<br>{up} %{{y:.3f}}<extra></extra>"
+        scales = ({"title": {"text": text}, "range": [-0.02, 1.02]} for text in axes)
+        return Panel(f"<b>{heading}</b>   ··· chance", [level, curve], *scales)
+
+    rates = {"false positive rate": false_rate, "true positive rate": recall}
+    roc = panel("ROC curve", "ROC", rates, [0, 1])
+    shares = {"recall": recall, "precision": precision}
+    steps = panel("precision and recall", "precision", shares, [anomalies / rows] * 2)
+    # In steps, as AUPR takes its area.
+    steps.traces[1]["line"]["shape"] = "vh"
+    return [roc, steps]
+
+
+def _curve(name: str, x: Sequence[float], y: Sequence[float]) -> Json:
+    line = {"color": BLUE, "width": 2}
+    return {"type": "scatter", "name": name, "x": x, "y": y, "mode": "lines", "line": line}

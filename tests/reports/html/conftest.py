@@ -1,0 +1,113 @@
+"""One browser and a few open reports for all tests, as plotly takes a second to load in each."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from pytest_tadeval import Conformal, Dataset, Run, Suite, evaluate
+from pytest_tadeval.reports.html import render
+from tests.reports.html import browser
+from tests.reports.html.tables import HOURS, series, table_of
+
+
+class Noisy:
+    """Finds an event with some seeds, and misses it with others."""
+
+    def __init__(self, seed=None):
+        self.random = np.random.RandomState(seed)
+
+    def learn_one(self, x):
+        pass
+
+    def score_one(self, x):
+        return x[0] + self.random.rand()
+
+
+def noisy():
+    labels = np.arange(400) % 50 == 25
+    return evaluate(Noisy, Dataset("faint", 0.3 * labels, labels), scale=False, warmup=0)
+
+
+def long_series(*, lost):
+    """400,000 points with 20 events of 8, and one score that dwarfs all others."""
+    labels = np.arange(400_000) % 20_000 // 8 == 1000
+    scores = np.random.RandomState(0).rand(400_000) + labels * (0.5 if lost else 2)
+    scores[123] = 1e9
+    return Run.from_scores(labels, scores, name="long", threshold=1.75)
+
+
+def plants(**missed):
+    calm = Run.from_scores([0, 0, 0], [1, 2, 3], name="calm")
+    names = ("north", "south", "east", "west", "upper", "lower")
+    runs = [series(name, missed=missed.get(name), timestamps=HOURS) for name in names]
+    return Suite.from_runs([calm, *runs], name="plants")
+
+
+@pytest.fixture(scope="package")
+def mixed_file(tmp_path_factory):
+    pump = series(timestamps=HOURS, detector="Forest")
+    calibrated = {"name": "tank", "threshold": Conformal(0.99)}
+    table = table_of(
+        test_pump=(series(timestamps=HOURS, detector="Forest", missed=1), pump),
+        test_plants=(plants(north=0, south=1, east=2), plants()),
+        test_long=(long_series(lost=True), long_series(lost=False)),
+        test_tank=(series(missed=1, **calibrated), series(**calibrated)),
+        test_ledger=(series("ledger", ordered=False, missed=2), None),
+        test_gauss=(series(timestamps=HOURS, detector="Gauss"), None),
+        test_noisy=(noisy(), noisy()),
+        test_valve=(series("valve"), series("valve")),
+    )
+    path = tmp_path_factory.mktemp("html") / "mixed.html"
+    path.write_text(render(table), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    if reason := browser.missing():
+        pytest.skip(reason)
+    with browser.chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def tabs(chromium):
+    """The tab of a file, which stays open from test to test."""
+    opened = {}
+    with ExitStack() as stack:
+
+        def tab_of(path):
+            if path not in opened:
+                opened[path] = stack.enter_context(browser.opened(chromium, path))
+            return opened[path]
+
+        yield tab_of
+
+
+@pytest.fixture
+def show(tabs, tmp_path):
+    """Open a file, or a page's text. Whatever a test does, it must stay silent and offline."""
+    shown = []
+
+    def show(source):
+        if isinstance(source, str):
+            (tmp_path / "page.html").write_text(source, encoding="utf-8")
+            source = tmp_path / "page.html"
+        shown.append(tabs(source))
+        return shown[-1]
+
+    yield show
+    for tab in shown:
+        complaints = [*tab.problems, *tab.requests]
+        tab.problems.clear()
+        # With no check open, the next test finds no zoom and no slider left over.
+        tab.visit(filter="nothing at all")
+        tab.page.set_viewport_size({"width": 1200, "height": 900})
+        assert complaints == []
+
+
+@pytest.fixture
+def mixed(show, mixed_file):
+    """Eight checks of all kinds, with none open until a test visits one."""
+    return show(mixed_file)

@@ -1,0 +1,145 @@
+"""What goes into the page, before a browser makes anything of it."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from river import anomaly
+
+from pytest_tadeval import Run, Suite, evaluate, metrics
+from pytest_tadeval.errors import TadError
+from pytest_tadeval.reports.html import drawings, plots, render, report
+from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.update import record
+from tests.reports.html.conftest import noisy
+from tests.reports.html.tables import SETTINGS, checked, series, table_of, unpacked
+
+
+def cells(events, event):
+    [row] = [each for each in events["rows"] if each["event"] == event]
+    return {
+        heading: cell for (heading, _), cell in zip(events["columns"], row["cells"], strict=True)
+    }
+
+
+def test_the_report_and_the_notebook_have_the_same_lines():
+    run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
+    assert unpacked(run)[run.name]["series"]["data"] == json.loads(run.plot().to_json())["data"]
+
+
+@given(st.data(), st.integers(3, 25))
+def test_every_stop_of_the_slider_is_exact(data, n):
+    pool = st.sampled_from([-np.inf, -2.5, 0.3, 0.1 + 0.2, 1 - 1e-15, 12345.678, np.inf])
+    scores = np.array(data.draw(st.lists(pool, min_size=n, max_size=n)))
+    labels = data.draw(st.lists(st.booleans(), min_size=n, max_size=n).filter(any))
+    slider = unpacked(Run.from_scores(labels, scores))["scores"]["slider"]
+
+    assert len(slider["threshold"]) == len(set(scores))
+    for stop, text in enumerate(slider["threshold"]):
+        first, _, less = text.replace(",", "").partition(" − ")
+        alerts = scores >= float(first) - float(less or 0)
+        expected = metrics.affiliation(labels, alerts)
+        for name in ("precision", "recall", "f1"):
+            assert slider[name][stop] == pytest.approx(getattr(expected, name), abs=1e-6)
+        assert slider["points"][stop] == alerts.sum()
+
+
+def test_a_long_curve_keeps_its_ends_and_its_best_point():
+    run = series()
+    slider = unpacked(run)["pump"]["slider"]
+    assert len(slider["threshold"]) <= drawings.STOPS + 1
+    assert (slider["points"][0], slider["points"][-1]) == (1, 1000)
+    best = run.metrics["affiliation_best_f1"]
+    assert slider["f1"][slider["best"]] == pytest.approx(best, abs=1e-6)
+
+
+def test_events_come_with_their_values_before_and_now_the_lost_one_first():
+    events = unpacked(series(missed=1), series())["pump"]["events"]
+    assert (events["rows"][0]["event"], events["rows"][0]["worse"]) == (1, True)
+    assert cells(events, 1)["Found"] == ["100%", "0%", True]
+    assert cells(events, 0)["Found"] == ["", "100%", False]
+
+
+def test_a_gain_is_shown_beside_the_baseline_and_marks_no_event():
+    events = unpacked(series(), series(missed=1))["pump"]["events"]
+    assert cells(events, 1)["Found"] == ["0%", "100%", False]
+    assert not any(row["worse"] for row in events["rows"])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        series(warmup=10),
+        series(threshold=1),
+        series("other"),
+        Run.from_scores(np.roll(series().labels, 1), series().scores, name="pump"),
+    ],
+    ids=["protocol", "alerts", "dataset", "data"],
+)
+def test_values_of_a_baseline_that_is_not_comparable_are_not_shown(other):
+    events = unpacked(series(missed=1), other)["pump"]["events"]
+    assert cells(events, 1)["Found"] == ["", "0%", False]
+    assert "no baseline" in events["note"]
+
+
+def test_plotting_never_runs_the_detector():
+    result, _ = checked(noisy(), noisy())
+    stored, samples = record(Samples(noisy()), SETTINGS), Samples(noisy())
+    plots(result, samples, stored)
+    assert samples.count == 1
+
+
+def test_a_suite_has_its_datasets_from_the_largest_drop_or_else_the_lowest_value():
+    def suite(**missed):
+        return Suite.from_runs([series(name, missed=missed.get(name)) for name in "abc"])
+
+    assert list(unpacked(suite(b=2, c=1), suite())) == ["c", "b", "a"]
+    assert list(unpacked(suite(b=2))) == ["b", "a", "c"]
+
+
+def test_a_suite_stays_within_its_size_and_keeps_the_causes_of_what_it_leaves_out(monkeypatch):
+    def suite(missed):
+        return Suite.from_runs([series(f"s{number}", missed=missed) for number in range(12)])
+
+    monkeypatch.setattr(drawings, "MOST_BYTES", 50_000)
+    sent = json.loads(checked(suite(1), suite(None))[1])
+    assert 30_000 < sum(len(each["packed"]) for each in sent) < 50_000
+    assert sent[0]["packed"]
+    assert not sent[-1]["packed"]
+    assert sent[-1]["causes"][1][1] == 1
+
+
+def test_a_full_page_leaves_out_the_plots_of_the_least_urgent_checks(monkeypatch):
+    table = table_of(same=(series(), series()), worse=(series(missed=0), series()))
+    monkeypatch.setattr(report, "MOST_BYTES", len(table.plots[0]))
+    html = render(table)
+    worst, other = (json.loads(text)[0]["packed"] for text in table.plots)
+    assert (worst in html, other in html) == (True, False)
+
+
+def test_plotly_is_inlined_once_and_only_if_there_is_a_plot():
+    table = table_of(a=(series("a"), None), b=(series("b"), None))
+    assert render(table).count("* plotly.js v") == 1
+    assert "* plotly.js v" not in render(ScoreTable(table.results))
+
+
+def test_two_results_with_one_title_get_addresses_of_their_own():
+    result, _ = checked(series())
+    html = render(ScoreTable([result, result]))
+    assert 'id="check=(pump)"' in html
+    assert 'id="check=(pump) 2"' in html
+
+
+def test_the_page_is_green_only_if_something_was_checked():
+    assert ">checks passed<" in render(ScoreTable([checked(series(), series())[0]]))
+    assert ">nothing checked<" in render(ScoreTable([]))
+
+
+def test_without_jinja_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    with pytest.raises(TadError, match="extra `report`"):
+        render(ScoreTable([]))
