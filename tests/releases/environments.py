@@ -3,15 +3,15 @@
 import json
 import os
 import subprocess
-import venv
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 class Environment:
-    def __init__(self, folder):
-        venv.create(folder, with_pip=True)
+    def __init__(self, folder, python=sys.executable):
+        subprocess.run([python, "-m", "venv", folder], check=True)
         self.python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
 
     def pip(self, *args):
