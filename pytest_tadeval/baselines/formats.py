@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -39,36 +39,58 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes, shape: type[Shape], source: object, *, newest: int = FORMAT) -> Shape:
     """Parse versioned JSON into `shape`, or raise an error that names `source`."""
-    if len(content) > MOST_BYTES:
-        raise BaselineError(f"{source} is over the limit of {MOST_BYTES >> 20} MiB.")
-    if marker := re.search(rb"\n(<<<<<<<|=======|>>>>>>>)", b"\n" + content):
-        line = content.count(b"\n", 0, marker.start()) + 1
-        raise BaselineError(f"{source} has a merge conflict at line {line}. Resolve it first.")
+    _check_size(content, source)
     try:
         text = content.decode("utf-8-sig")
-        document = json.loads(text, object_pairs_hook=_without_repeats)
-        version = document.get("format") if isinstance(document, dict) else None
-        if type(version) is not int or version < 1:
-            raise ValueError('it has no "format" number')
-        if version <= newest:
-            return msgspec.json.decode(text, type=shape)
+        # Finding the version checks the syntax and builds nothing, so most damage costs little.
+        if (version := _version(text)) <= newest:
+            decoded = msgspec.json.decode(text, type=shape)
+            json.loads(text, object_pairs_hook=_refuse_repeats, parse_float=bool)
+            return decoded
+    except MemoryError:
+        raise BaselineError(f"{source} does not fit in memory.") from None
     except RecursionError:
         raise BaselineError(f"{source} is damaged: it is nested too deeply.") from None
     except (ValueError, msgspec.DecodeError) as error:
-        raise BaselineError(f"{source} is damaged: {error}.") from None
+        if marker := re.search(rb"\n(<<<<<<<|=======|>>>>>>>)", b"\n" + content):
+            line = content.count(b"\n", 0, marker.start()) + 1
+            problem = f"has a merge conflict at line {line}. Resolve it first"
+        else:
+            problem = f"is damaged: {error!s:.300}"
+        raise BaselineError(f"{source} {problem}.") from None
     raise BaselineError(
         f"{source} has format {version}, and this release reads up to {newest}. "
         "Upgrade pytest-tadeval."
     )
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _check_size(content: bytes, source: object) -> None:
+    if len(content) > MOST_BYTES:
+        raise BaselineError(f"{source} is over the limit of {MOST_BYTES >> 20} MiB.")
+    # Denser text than any release writes would take many times its size in memory.
+    for marks, least_bytes in ((b",", 5), (b"[{:", 20)):
+        most = MOST_BYTES // least_bytes
+        if len(content) > most and sum(map(content.count, marks)) > most:
+            raise BaselineError(f"{source} is over the limit of {most:,} values.")
+
+
+class _Versioned(msgspec.Struct):
+    format: Annotated[int, msgspec.Meta(ge=1)]
+
+
+def _version(text: str) -> int:
+    whole = msgspec.json.decode(text, type=msgspec.Raw)
+    try:
+        return msgspec.json.decode(whole, type=_Versioned).format
+    except msgspec.ValidationError:
+        raise ValueError('it has no "format" number') from None
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
     # A careless merge leaves two entries of one name, and JSON parsers keep the last in silence.
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
+    if len(dict(pairs)) < len(pairs):
         [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
         raise ValueError(f"{name!r} appears twice")
-    return fields
 
 
 def parse(content: bytes, source: object) -> Entries:
