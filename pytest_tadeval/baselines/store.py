@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -31,81 +32,148 @@ def file_name(test: str) -> str:
 
 
 class Store:
-    """The baselines of one project. Each file is read once."""
+    """The baselines of one project. Each file is read once.
+
+    Names that differ only in case are one file on most disks of macOS and Windows. So they are
+    one file here on every disk, under the spelling that came first.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._files: dict[str, formats.Entries] = {}
+        self._files: dict[str, formats.Entries | BaselineError] = {}
+        self._listings: dict[str, dict[str, list[str]]] = {}
+
+    def name(self, path: Path) -> str:
+        """A path as seen from the project's root, with forward slashes."""
+        inside = path.drive == self.root.drive
+        return Path(os.path.relpath(path, self.root) if inside else path).as_posix()
 
     def key(self, module: Path, test: str, check: str) -> Key:
-        return Key(self._name(module.parent / FOLDER / module.stem / file_name(test)), test, check)
+        return Key(self.name(module.parent / FOLDER / module.stem / file_name(test)), test, check)
+
+    def located(self, key: Key) -> Key:
+        """The key with its file spelled as on the disk."""
+        above, name = posixpath.split(key.file)
+        folder = self._folder(*posixpath.split(above))
+        files = [f"{folder}/{each}" for each in self._spellings(folder, name)]
+        if len(files) > 1:
+            files.sort(key=lambda file: key.test not in self.entries(file))
+        return Key(files[0] if files else f"{folder}/{name}", key.test, key.check)
+
+    def folder_of(self, module: Path) -> str:
+        return self._folder(self.name(module.parent / FOLDER), module.stem)
 
     def get(self, key: Key) -> Record | None:
-        return self.entries(key.file).get(key.test, {}).get(key.check)
+        return self.checks(key).get(key.check)
+
+    def checks(self, key: Key) -> dict[str, Record]:
+        """All the baselines of the key's test, by the names of their checks."""
+        return self.entries(self.located(key).file).get(key.test, {})
 
     def entries(self, file: str) -> formats.Entries:
         if file not in self._files:
             path = self.root / file
-            exists = os.path.lexists(path)
-            self._files[file] = formats.parse(formats.read_bytes(path), file) if exists else {}
-        return self._files[file]
+            try:
+                exists = os.path.lexists(path)
+                self._files[file] = formats.parse(formats.read_bytes(path), file) if exists else {}
+            except BaselineError as error:
+                self._files[file] = error
+        if isinstance(found := self._files[file], BaselineError):
+            raise BaselineError(*found.args)
+        return found
 
     def files_beside(self, folder: Path) -> list[str]:
         """The baseline files of the test modules in a folder."""
-        return sorted(self._name(path) for path in (folder / FOLDER).glob("*/*.json"))
+        return sorted(self.name(path) for path in (folder / FOLDER).glob("*/*.json"))
 
     def keys(self, file: str) -> Iterator[Key]:
         for test, checks in self.entries(file).items():
             yield from (Key(file, test, check) for check in checks)
 
-    def apply(self, changes: Mapping[Key, Record | None]) -> None:
+    def apply(self, changes: Mapping[Key, Record | None], tidy: Iterable[Path] = ()) -> None:
         """Store each record, or delete the entry where it is None.
 
-        Every new file is complete on disk before the first old one is replaced.
+        Every new file is complete on disk before the first old one is replaced. The drafts of
+        killed processes go, beside the modules that change and in the folders of `tidy`.
         """
-        by_file: defaultdict[str, dict[Key, Record | None]] = defaultdict(dict)
-        for key, record in changes.items():
-            by_file[key.file][key] = record
-        paths = {file: self._writable(file) for file in by_file}
+        folders = {self._writable(file).parents[2] for file in {key.file for key in changes}}
+        folders.update(folder for folder in tidy if _drafts(folder))
         try:
             with ExitStack() as stack:
-                for folder in sorted({path.parents[2] for path in paths.values()}):
+                for folder in sorted(folders):
                     _lock(folder, stack)
-                drafts = {
-                    path: _draft(path, self._merged(file, by_file[file]), stack)
-                    for file, path in paths.items()
-                }
+                    for left in _drafts(folder):
+                        _remove(left)
+                self._forget()  # another process may have written before the locks were taken
+                paths = {self._writable(file): it for file, it in self._merged(changes).items()}
+                drafts = {path: _draft(path, entries, stack) for path, entries in paths.items()}
                 for path, draft in drafts.items():
-                    _replace(path, draft)
+                    if draft:
+                        draft.replace(path)
+                    else:
+                        _remove(path)
         except OSError as error:
             raise BaselineError(f"Cannot write the baselines: {error}.") from None
         finally:
-            self._files.clear()
+            self._forget()
 
-    def _name(self, path: Path) -> str:
-        inside = path.drive == self.root.drive
-        return Path(os.path.relpath(path, self.root) if inside else path).as_posix()
+    def _forget(self) -> None:
+        self._files.clear()
+        self._listings.clear()
+
+    def _spellings(self, folder: str, name: str) -> list[str]:
+        """What a folder holds under this name in any case, the very name first."""
+        if folder not in self._listings:
+            listing = self._listings[folder] = {}
+            with suppress(OSError):
+                for path in sorted((self.root / folder).iterdir()):
+                    listing.setdefault(_folded(path.name), []).append(path.name)
+        return sorted(self._listings[folder].get(_folded(name), ()), key=name.__ne__)
+
+    def _folder(self, baselines: str, module: str) -> str:
+        """A module's folder. One in another case serves, unless it has a module of its own."""
+        for name in self._spellings(baselines, module):
+            source = f"{name}.py"
+            if name == module or source not in self._spellings(
+                posixpath.dirname(baselines), source
+            ):
+                return f"{baselines}/{name}"
+        return f"{baselines}/{module}"
 
     def _writable(self, file: str) -> Path:
         path = Path(os.path.normpath(self.root / file))
-        *_, folder, module, name = "", "", "", *PurePosixPath(file).parts
+        *_, folder, _, name = "", "", "", *PurePosixPath(file).parts
         if folder != FOLDER or path.parents[1].name != FOLDER or not name.endswith(".json"):
             raise BaselineError(f"{file!r} is not the name of a baseline file.")
-        if path.resolve() != path.parents[2].resolve() / FOLDER / module / name:
+        if _is_linked(path):
             raise BaselineError(f"{file} is behind a symbolic link, so it is not written.")
         return path
 
-    def _merged(self, file: str, changes: Mapping[Key, Record | None]) -> formats.Entries:
-        # Read again under the lock: another process may have written since.
-        self._files.pop(file, None)
-        entries = self.entries(file)
-        for key, record in changes.items():
-            checks = entries.setdefault(key.test, {})
-            if record is None:
+    def _merged(self, changes: Mapping[Key, Record | None]) -> dict[str, formats.Entries]:
+        """The new content of each file that changes."""
+        files: dict[str, formats.Entries] = {}
+        first_spellings: dict[tuple[str, str], str] = {}
+        for key, file in [(key, self.located(key).file) for key in sorted(changes)]:
+            folder, name = posixpath.split(file)
+            if not self._spellings(folder, name):
+                file = first_spellings.setdefault((folder, _folded(name)), file)
+            checks = files.setdefault(file, self.entries(file)).setdefault(key.test, {})
+            if (record := changes[key]) is None:
                 checks.pop(key.check, None)
             else:
                 checks[key.check] = record
-        return {test: checks for test, checks in entries.items() if checks}
+        return {
+            file: {test: checks for test, checks in entries.items() if checks}
+            for file, entries in files.items()
+        }
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_linked(path: Path) -> bool:
+    return path.resolve() != path.parents[2].resolve().joinpath(*path.parts[-3:])
 
 
 def _lock(folder: Path, stack: ExitStack) -> None:
@@ -117,24 +185,33 @@ def _lock(folder: Path, stack: ExitStack) -> None:
     stack.enter_context(FileLock(path, timeout=LOCK_SECONDS))
 
 
+def _drafts(folder: Path) -> list[Path]:
+    drafts = (folder / FOLDER).glob("*/.*.json.draft")
+    return [path for path in drafts if not _is_linked(path.with_name("file"))]
+
+
 def _draft(path: Path, entries: formats.Entries, stack: ExitStack) -> Path | None:
-    draft = path.with_name(f".{path.name}.draft")
-    draft.unlink(missing_ok=True)  # left by a process that was killed
     if not entries:
         return None
+    content = formats.render(entries)
+    try:
+        formats.parse(content, path)
+    except BaselineError as error:
+        raise BaselineError(
+            f"No baseline was changed, as this one could not be read again: {error} If it is too "
+            "large, spread its checks over several test functions, which have a file each."
+        ) from None
+    draft = path.with_name(f".{path.name}.draft")
     path.parent.mkdir(parents=True, exist_ok=True)
     stack.callback(draft.unlink, missing_ok=True)
     with draft.open("xb") as file:
-        file.write(formats.render(entries))
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
     return draft
 
 
-def _replace(path: Path, draft: Path | None) -> None:
-    if draft:
-        draft.replace(path)
-        return
+def _remove(path: Path) -> None:
     path.unlink(missing_ok=True)
     with suppress(OSError):  # the folders stay unless they are empty
         path.parent.rmdir()
