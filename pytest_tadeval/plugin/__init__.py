@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Generator
 
 import pytest
 
 from pytest_tadeval import progress
 from pytest_tadeval.plugin import hookspecs, options
-from pytest_tadeval.plugin.controller import Controller
+from pytest_tadeval.plugin.controller import SURVEY, Controller
 from pytest_tadeval.plugin.fixtures import (
     _tad_attempt,
     pytest_generate_tests,
@@ -18,7 +19,7 @@ from pytest_tadeval.plugin.fixtures import (
     tad_run,
     tad_suite,
 )
-from pytest_tadeval.plugin.pruning import INVENTORY, Inventory
+from pytest_tadeval.plugin.inventory import INVENTORY, Inventory, takes
 
 __all__ = [
     "_tad_attempt",
@@ -61,12 +62,30 @@ def pytest_configure(config: pytest.Config) -> None:
             patch.setattr(progress, "terminal", terminal)
 
 
-def pytest_sessionfinish(session: pytest.Session) -> None:
-    plugins = session.config.pluginmanager
-    controller = plugins.get_plugin("tadeval-controller")
-    if isinstance(controller, Controller) and controller.has_summary():
-        from pytest_tadeval.plugin.summary import SessionSummary
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    """Start the attempt before any fixture, so that it hears of one that fails or skips."""
+    __tracebackhide__ = True
+    if takes(item, "_tad_attempt"):
+        from pytest_tadeval.plugin.worker import attempt_at
 
-        summary = SessionSummary(controller, session)
-        summary.close()
-        plugins.register(summary, "tadeval-summary")
+        attempt_at(item)
+    yield
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    config = session.config
+    inventory = config.stash[INVENTORY]
+    controller = config.pluginmanager.get_plugin("tadeval-controller")
+    if isinstance(controller, Controller):
+        if controller.has_summary():
+            from pytest_tadeval.plugin.summary import SessionSummary
+
+            summary = SessionSummary(controller, session)
+            summary.close()
+            config.pluginmanager.register(summary, "tadeval-summary")
+    elif inventory.has_guards or config.stash[options.OPTIONS].asked:
+        from pytest_tadeval.plugin.pruning import survey
+
+        # A worker of xdist that crashes hands over nothing, and so proves nothing stale.
+        vars(config)["workeroutput"][SURVEY] = survey(inventory).encoded()

@@ -1,51 +1,70 @@
 """The part that runs once, in the main process: it gathers results from test reports."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_tadeval.errors import TadError
-from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.pruning import STALE
+from pytest_tadeval.plugin.inventory import identity
+from pytest_tadeval.plugin.options import OPTIONS, as_usage_error
+
+if TYPE_CHECKING:
+    from pytest_tadeval.reports.branch import Base
 
 FINDINGS = "tadeval_findings"
+SURVEY = "tadeval_survey"
 MISSING_DATA = "data unavailable: "
+
+Place = tuple[str, str]
+"""A test and the worker that ran it. With `--dist each`, every worker runs every test."""
 
 
 class Controller:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.findings: dict[str, str] = {}
-        self.failed: set[str] = set()
-        self.expected_to_fail: set[str] = set()
+        self.findings: dict[Place, str] = {}
+        self.failed: set[Place] = set()
+        self.expected_to_fail: set[Place] = set()
         self.missing_data: set[str] = set()
-        self.stale: set[tuple[str, str, str]] = set()
+        self.surveys: list[str] = []
+        self.collection_failed = False
         self.finished = 0
-        for path in config.stash[OPTIONS].reports:
+        options = config.stash[OPTIONS]
+        for path in options.reports:
             from pytest_tadeval.reports import ensure_writable
 
-            try:
+            with as_usage_error("--tad-report"):
                 ensure_writable(path)
-            except TadError as error:
-                raise pytest.UsageError(f"--tad-report: {error}") from None
+        self.base: Base | None = None
+        if options.base:
+            from pytest_tadeval.reports.branch import find_base
+
+            with as_usage_error("--tad-base"):
+                self.base = find_base(options.base, config.rootpath)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.collection_failed |= report.failed
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        place = (identity(report), getattr(report, "worker_id", ""))
         if report.when == "setup":  # a rerun starts afresh
-            self.findings.pop(report.nodeid, None)
-            self.failed.discard(report.nodeid)
+            self.findings.pop(place, None)
+            self.failed.discard(place)
         if report.failed:
-            self.failed.add(report.nodeid)
+            self.failed.add(place)
         if report.skipped and hasattr(report, "wasxfail"):
-            self.expected_to_fail.add(report.nodeid)
+            self.expected_to_fail.add(place)
         if report.skipped and MISSING_DATA in str(report.longrepr):
-            self.missing_data.add(report.nodeid)
+            self.missing_data.add(identity(report))
         if hasattr(report, FINDINGS):
-            self.findings[report.nodeid] = getattr(report, FINDINGS)
+            self.findings[place] = getattr(report, FINDINGS)
         self.finished += report.when == "teardown"
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        self.stale.update(map(tuple, getattr(node, "workeroutput", {}).get(STALE, ())))
+        if survey := getattr(node, "workeroutput", {}).get(SURVEY):
+            self.surveys.append(survey)
 
     def has_summary(self) -> bool:
         """Whether the session has scores to show, or was asked about them."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,8 @@ from pytest_tadeval.errors import InputError, TadError
 
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Dataset
+    from pytest_tadeval.plugin.attempt import Attempt
     from pytest_tadeval.plugin.guard import Guard
-    from pytest_tadeval.plugin.worker import Attempt
     from pytest_tadeval.streaming import Run, Suite
 
 
@@ -55,11 +55,9 @@ class Catalog:
 
 @pytest.fixture
 def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
-    from pytest_tadeval.plugin.worker import ATTEMPT, Attempt, Worker
+    from pytest_tadeval.plugin.worker import attempt_at
 
-    Worker.start(request.config)
-    attempt = request.node.stash[ATTEMPT] = Attempt(request.node)
-    return attempt
+    return attempt_at(request.node)
 
 
 @pytest.fixture(scope="session")
@@ -125,6 +123,10 @@ def _argument_names(parametrize: pytest.Mark) -> list[str]:
     return names.replace(",", " ").split() if isinstance(names, str) else list(names)
 
 
+def _is_list(argument: object) -> bool:
+    return isinstance(argument, Iterable) and not isinstance(argument, str)
+
+
 def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:
     from pytest_tadeval.datasets import Dataset, built_in_names, dataset_names
 
@@ -142,7 +144,14 @@ def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:
             for name in dataset_names("synthetic", "river")
         ]
     chosen: dict[str, Dataset | str] = {}
-    for each in marker.args:
+    given = [
+        each
+        for argument in marker.args
+        for each in (argument if _is_list(argument) else [argument])
+    ]
+    if not given:
+        raise InputError("tad_datasets was given an empty list, so nothing would be guarded.")
+    for each in given:
         named = (
             {each.name: each} if isinstance(each, Dataset) else {n: n for n in dataset_names(each)}
         )

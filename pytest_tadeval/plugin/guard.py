@@ -7,13 +7,16 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.plugin.pruning import full_name, rename_hint
-from pytest_tadeval.plugin.worker import Attempt
-from pytest_tadeval.verdict.check import check
+from pytest_tadeval.plugin.attempt import Attempt
+from pytest_tadeval.plugin.inventory import full_name
+from pytest_tadeval.plugin.renames import rename_hint, shifted_ids
+from pytest_tadeval.verdict.check import check, describe
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
-from pytest_tadeval.verdict.tolerances import Tolerance
+from pytest_tadeval.verdict.tolerances import Cost, Tolerance
+
+_PASSED_THOUGH_CHANGED = (Outcome.IMPROVED, Outcome.WITHIN_NOISE, Outcome.MOVED_SCORES)
 
 
 class Guard:
@@ -32,33 +35,43 @@ class Guard:
         name: str | None = None,
         metrics: Chosen = None,
         tolerance: Tolerance = None,
+        dataset_tolerance: Tolerance = None,
         seeds: int | None = None,
+        exact: bool | None = None,
+        cost: Cost | None = None,
         allow_constant: bool = False,
     ) -> Result:
         """Fail the test if the scores are below the baseline by more than seed noise explains.
 
         `name` tells several checks in one test apart. `tolerance` is a share of each metric's
-        range, or a mapping from metrics to drops in their own units. `seeds` bounds the runs.
+        range, or a mapping from metrics to drops in their own units. In a suite it governs the
+        means, and `dataset_tolerance` each dataset. `seeds` bounds the runs. `exact` fails on any
+        change of the scores. `cost` also guards the time for a point and the size of the state.
         """
         __tracebackhide__ = True
         attempt, options = self._attempt, self._attempt.options
-        limits = options.limits.overridden(tolerance, seeds)
+        limits = options.limits.overridden(
+            tolerance, seeds, dataset_tolerance=dataset_tolerance, exact=exact, cost=cost
+        )
         samples = Samples(run_or_suite, metrics, jobs=options.jobs)
         key = attempt.claim(run_or_suite, name)
         stored = attempt.store.get(key)
 
         result = check(samples, stored, limits, allow_constant=allow_constant)
+        if result.outcome in _PASSED_THOUGH_CHANGED and (doubts := shifted_ids(attempt.item, key)):
+            result = describe(samples, Outcome.NOT_COMPARABLE, *doubts)
         result = options.policy.decide(result, samples, stored, limits)
         if result.outcome is Outcome.NEW:
-            result = replace(result, causes=rename_hint(attempt.item.config, key, samples))
+            result = result.noted(*rename_hint(attempt.item.config, key, samples))
         result = replace(result, name=key.check, key=key)
         attempt.add(result, samples, stored)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
-            advice = f"It is recorded: review and commit {key.file}"
+            advice = f"It is recorded: review and commit {attempt.store.located(key).file}"
             attempt.fail_later(explain(result, advice), sys._getframe(1))
         elif result.failed:
-            raise AssertionError(explain(result, *self._advice(result)))
+            attempt.failure = AssertionError(explain(result, *self._advice(result)))
+            raise attempt.failure
         return result
 
     def _advice(self, result: Result) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_tadeval.errors import TadError
+from pytest_tadeval.plugin.options import as_usage_error
 
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Collection
@@ -60,8 +60,6 @@ def _register(
     for item in returned if isinstance(returned, Iterable) else [returned]:
         if not isinstance(item, names[kind]):
             raise pytest.UsageError(f"{hook} must return {kind} objects, not {returned!r:.80}.")
-        try:
+        with as_usage_error(hook):
             names[registry].add(item)
-        except TadError as error:
-            raise pytest.UsageError(f"{hook}: {error}") from None
         config.add_cleanup(partial(names[registry].remove, item))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,7 @@ _FLAGS = {
     "--tad-prune": "Delete the baselines that no test uses.",
     "--tad-table": "Print the score table, and nothing else changes.",
     "--tad-all-seeds": "Run every stored seed, also when the first one is unchanged.",
+    "--tad-exact": "Fail every check whose scores changed at all, also for the better.",
     "--tad-offline": "Download nothing.",
 }
 
@@ -36,6 +39,11 @@ def add(parser: pytest.Parser) -> None:
         help="Write the scores to a .md, .csv, .json or .html file. Can be repeated.",
     )
     group.addoption(
+        "--tad-base",
+        metavar="REV",
+        help="Also report how the baselines differ from those of this git revision.",
+    )
+    group.addoption(
         "--tad-jobs",
         type=int,
         metavar="N",
@@ -43,9 +51,19 @@ def add(parser: pytest.Parser) -> None:
     )
     parser.addini("tad_tolerance", "Tolerated drop, as a share of the range (0.01).", "float", None)
     parser.addini("tad_seeds", "The most seeds that a check records or runs (64).", "int", None)
+    parser.addini("tad_cost", "Also guard each detector's time and memory.", "bool", False)
     parser.addini("tad_jobs", "The default of --tad-jobs (1).", "int", 1)
     parser.addini("tad_offline", "Always act as --tad-offline.", "bool", False)
     parser.addini("tad_skip_missing_data", "Skip tests whose data cannot be had.", "bool", False)
+
+
+@contextmanager
+def as_usage_error(setting: str) -> Iterator[None]:
+    """Refuse a bad setting as pytest refuses its own, before any test runs."""
+    try:
+        yield
+    except TadError as error:
+        raise pytest.UsageError(f"{setting}: {error}") from None
 
 
 class Options:
@@ -60,7 +78,9 @@ class Options:
         self.offline: bool = given.tad_offline or self._ini("tad_offline")
         self.skip_missing_data: bool = self._ini("tad_skip_missing_data")
         self.jobs: int = self._ini("tad_jobs") if given.tad_jobs is None else given.tad_jobs
-        self.asked = self.table or self.update or self.prune or bool(self.reports)
+        self.cost: bool = self._ini("tad_cost")
+        self.base: str | None = given.tad_base or None  # CI passes "" outside a pull request
+        self.asked = self.table or self.update or self.prune or bool(self.reports or self.base)
         if self.jobs < 1 and self.jobs != -1:
             raise pytest.UsageError(f"--tad-jobs takes 1 or more, or -1, not {self.jobs}.")
         if self._ini("tad_tolerance") is not None or self._ini("tad_seeds") is not None:
@@ -70,11 +90,12 @@ class Options:
     def limits(self) -> CheckSettings:
         from pytest_tadeval.verdict.tolerances import CheckSettings
 
-        defaults = CheckSettings(all_seeds=self._config.option.tad_all_seeds)
-        try:
+        given = self._config.option
+        defaults = CheckSettings(
+            all_seeds=given.tad_all_seeds, exact=given.tad_exact, cost=self.cost
+        )
+        with as_usage_error("tad_tolerance or tad_seeds"):
             return defaults.overridden(self._ini("tad_tolerance"), self._ini("tad_seeds"))
-        except TadError as error:
-            raise pytest.UsageError(f"tad_tolerance or tad_seeds: {error}") from None
 
     @cached_property
     def policy(self) -> UpdatePolicy:

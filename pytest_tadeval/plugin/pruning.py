@@ -1,145 +1,105 @@
 """Proving that a baseline is stale. Whatever cannot be proved unused is kept."""
 
-from __future__ import annotations
-
+import re
 import tokenize
-from collections.abc import Generator, Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Literal, NamedTuple, Self
 
+import msgspec
 import pytest
 
+from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.store import FOLDER
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.wording import number
+from pytest_tadeval.plugin.inventory import Inventory, full_name, takes
 
-if TYPE_CHECKING:
-    from pytest_tadeval.baselines.record import Key
-    from pytest_tadeval.baselines.store import Store
-    from pytest_tadeval.verdict.samples import Samples
+Gone = Literal["", "test", "parameters"]
 
-STALE = "tadeval_stale"
+_GUARD = re.compile(r"def (test\w*)\([^)]*\btad_baseline\b")
 
 
-def full_name(node: pytest.Item | pytest.Collector) -> str:
-    """A test's classes, name and parameters, as in "TestTrees::test_cardio[3]"."""
-    inside = [each for each in node.listchain() if not isinstance(each, pytest.Directory)]
-    return "::".join(
-        each.name for each in inside if not isinstance(each, pytest.Session | pytest.File)
-    )
+class StoredEntry(NamedTuple):
+    key: Key
+    module: Path | None
+    gone: Gone
+    """What no longer exists of its test."""
 
 
-class Inventory:
-    """Which tests exist, which of them passed, and which baselines they used."""
+class Survey(msgspec.Struct):
+    """What a process knows of the stored baselines when its tests have run."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self.config = config
-        self.folders: set[Path] = set()
-        self.children: dict[tuple[Path, str], list[str]] = {}
-        """What each module and class holds, before -k, -m or --lf leave anything out."""
-        self.passed: dict[str, bool] = {}
-        self.used: set[Key] = set()
+    folders: set[str] = set()
+    stored: set[Key] = set()
+    """The baselines of the paths that pytest was given."""
+    stale: set[Key] = set()
+    unguarded: set[str] = set()
+    """Tests that take `tad_baseline` and have no baseline. A stale one may have been theirs."""
+    passed: set[str] = set()
+    """Tests without a baseline that passed, and so need none or are being recorded."""
 
-    @cached_property
-    def store(self) -> Store:
-        from pytest_tadeval.baselines.store import Store
+    @classmethod
+    def joined(cls, own: Self, encoded: Iterable[str]) -> Self:
+        """One process's survey together with those of the workers."""
+        surveys = [own, *(msgspec.json.decode(text, type=cls) for text in encoded)]
+        columns = zip(*map(msgspec.structs.astuple, surveys), strict=True)
+        return cls(*(set().union(*column) for column in columns))
 
-        return Store(self.config.rootpath)
-
-    # The innermost wrapper, because --lf filters the report in a wrapper of its own.
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_make_collect_report(
-        self, collector: pytest.Collector
-    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        report = yield
-        if isinstance(collector, pytest.Directory):
-            self.folders.add(collector.path)
-        elif isinstance(collector, pytest.Module | pytest.Class):
-            # --lf also answers for whole modules with an empty report, without importing them.
-            faked = not report.result and self.config.getoption("lf", False)
-            if report.passed and not faked:
-                names = [child.name for child in report.result]
-                self.children[collector.path, full_name(collector)] = names
-        return report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not report.passed:
-            self.passed[report.nodeid] = False
-        elif report.when == "call" and not hasattr(report, "context"):  # not a subtest
-            self.passed.setdefault(report.nodeid, True)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """Under xdist, hand over the stale keys. A worker that crashes so prunes nothing."""
-        output: dict[str, Any] | None = getattr(self.config, "workeroutput", None)
-        if output is not None:
-            output[STALE] = [(key.file, key.test, key.check) for key in self.stale(session)]
-
-    def stale(self, session: pytest.Session) -> list[Key]:
-        if not self.used and not self.config.stash[OPTIONS].asked:
-            return []
-        return list(_stale_keys(self, session.items))
+    def encoded(self) -> str:
+        return msgspec.json.encode(self).decode()
 
 
-INVENTORY = pytest.StashKey[Inventory]()
-_ORPHANS = pytest.StashKey["dict[tuple[str, str | None], list[Key]]"]()
-_MOST_COMPARED = 20
-
-
-def _stale_keys(inventory: Inventory, items: Iterable[pytest.Item]) -> Iterator[Key]:
-    """The entries whose test passed without using them, or is gone."""
-    passed = {(item.path, full_name(item)) for item in items if inventory.passed.get(item.nodeid)}
+def survey(inventory: Inventory) -> Survey:
+    """An entry is stale if its test passed without using it, or is gone."""
+    store, entries = inventory.store, stored_entries(inventory)
+    nodes = [node for children in inventory.children.values() for node in children]
+    passed = {(node.path, full_name(node)) for node in nodes if inventory.passed(node)}
     # Parameters can depend on what is installed, so they count as gone only if their
     # function passed with other parameters.
-    functions_passed = {(module, _function(test)) for module, test in passed}
-    for key, module, absence in _entries(inventory):
-        unused = (module, key.test) in passed and key not in inventory.used
-        dropped = absence == "parameters" and (module, _function(key.test)) in functions_passed
-        if unused or dropped or absence == "test":
-            yield key
+    functions_passed = {(module, function_of(test)) for module, test in passed}
+    used = set(map(store.located, inventory.used))
+    found = Survey({store.name(each) for each in inventory.folders}, {it.key for it in entries})
+    for key, module, gone in entries:
+        unused = (module, key.test) in passed and key not in used
+        dropped = gone == "parameters" and (module, function_of(key.test)) in functions_passed
+        if unused or dropped or gone == "test":
+            found.stale.add(key)
+    guarded = {(entry.module, entry.key.test) for entry in entries}
+    for node in nodes if found.stale else ():
+        if takes(node, "tad_baseline") and (node.path, full_name(node)) not in guarded:
+            (found.passed if inventory.passed(node) else found.unguarded).add(inventory.title(node))
+    found.unguarded.update(_not_collected(inventory, nodes) if found.stale else ())
+    return found
 
 
-def rename_hint(config: pytest.Config, key: Key, samples: Samples) -> tuple[str, ...]:
-    """Point a check without a baseline to an entry on the same data whose test is gone."""
-    inventory = config.stash[INVENTORY]
-    if _ORPHANS not in config.stash:
-        orphans = config.stash[_ORPHANS] = {}
-        for old, _, absence in _entries(inventory):
-            if absence:
-                for shared in (_parameters(old.test), None):
-                    orphans.setdefault((old.check, shared), []).append(old)
-    data = {name: run.identity["data"] for name, run in samples.runs.items()}
-    hints = {}
-    # Entries with the same parameters are the likeliest, and thousands may share a check's name.
-    parameters = _parameters(key.test)
-    alike = config.stash[_ORPHANS].get((key.check, parameters))
-    for old in (alike or config.stash[_ORPHANS].get((key.check, None), []))[:_MOST_COMPARED]:
-        record = inventory.store.entries(old.file)[old.test][old.check]
-        if {name: part.data for name, part in record.datasets.items()} == data:
-            then = {row: values[0] for row, values in record.rows.items()}
-            differences = [
-                f"{row[1]} was {number(then[row])} and is {number(value)}"
-                for row, value in samples.first.values.items()
-                if then.get(row, value) != value
-            ]
-            verdict = f"its {differences[0]}." if differences else "the scores are the same."
-            hints[len(differences)] = (
-                f"Was it renamed from {old.test}? That entry is in {old.file},",
-                f"and {verdict} --tad-update --tad-prune replaces it.",
-            )
-    return hints[min(hints)] if hints else ()
+_ENTRIES = pytest.StashKey[list[StoredEntry]]()
 
 
-def _entries(inventory: Inventory) -> Iterator[tuple[Key, Path | None, str]]:
-    """Each entry beside the collected folders, its module, and which part of it is absent."""
-    modules = {(path.parent, path.stem): path for path, _ in inventory.children}
-    names = {place: set(children) for place, children in inventory.children.items()}
-    functions = {place: set(map(_function, children)) for place, children in names.items()}
+def stored_entries(inventory: Inventory) -> list[StoredEntry]:
+    """The entries of the modules that this session is about, and of those that are gone."""
+    if _ENTRIES not in inventory.config.stash:
+        inventory.config.stash[_ENTRIES] = list(_entries(inventory))
+    return inventory.config.stash[_ENTRIES]
+
+
+def function_of(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def parameters_of(test: str) -> str:
+    return test.removeprefix(function_of(test))
+
+
+def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
+    store, config = inventory.store, inventory.config
+    names = {place: {node.name for node in nodes} for place, nodes in inventory.children.items()}
+    functions = {place: set(map(function_of, children)) for place, children in names.items()}
     mentioned = cache(_mentioned_names)
 
-    def absence(module: Path, test: str) -> str:
-        path = _function(test).split("::")
+    def gone(module: Path, test: str) -> Gone:
+        path = function_of(test).split("::")
         for depth, name in enumerate(path):
             place = (module, "::".join(path[:depth]))
             if place not in names:
@@ -147,31 +107,36 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Key, Path | None, str]]:
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
                 return "" if name in mentioned(module) else "test"
-        return "" if name + _parameters(test) in names[place] else "parameters"
+        return "" if name + parameters_of(test) in names[place] else "parameters"
 
-    for folder in sorted(inventory.folders):
-        files = inventory.store.files_beside(folder)
-        stems = {path.stem for path in folder.iterdir()} if files else set()
+    given = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
+    skipped = {it.parent for folder in inventory.skipped_folders for it in folder.rglob(FOLDER)}
+    for folder in sorted(inventory.folders | skipped):
+        files = store.files_beside(folder)
+        beside = sorted(folder.iterdir(), key=inventory.modules.__contains__) if files else []
+        modules = {store.folder_of(path): path for path in beside}
+        is_given = not given.isdisjoint((real := folder.resolve(), *real.parents))
         for file in files:
-            stem = Path(file).parent.name
-            module = modules.get((folder, stem))
-            if module is None and stem in stems:
-                continue
-            try:
-                keys = list(inventory.store.keys(file))
-            except BaselineError:
-                continue  # the test that needs the file says what is wrong with it
-            yield from (
-                (key, module, absence(module, key.test) if module else "test") for key in keys
-            )
+            module = modules.get(file.rpartition("/")[0])
+            if module is None or is_given or module in inventory.modules:
+                with suppress(BaselineError):  # the test that needs the file says what is wrong
+                    for key in store.keys(file):
+                        yield StoredEntry(key, module, gone(module, key.test) if module else "test")
 
 
-def _function(test: str) -> str:
-    return test.partition("[")[0]
-
-
-def _parameters(test: str) -> str:
-    return test.removeprefix(_function(test))
+def _not_collected(
+    inventory: Inventory, nodes: list[pytest.Item | pytest.Collector]
+) -> Iterator[str]:
+    """Tests without a baseline file that pytest did not reach, as far as their text shows."""
+    store, patterns = inventory.store, inventory.config.getini("python_files")
+    collected = {(node.path, function_of(node.name)) for node in nodes}
+    folders = inventory.folders | inventory.skipped_folders
+    for module in {it for folder in folders for pattern in patterns for it in folder.glob(pattern)}:
+        files = (store.root / store.folder_of(module)).glob("*.json")
+        recorded = {file.stem.rpartition(".")[2].casefold() for file in files}
+        for name in _GUARD.findall(module.read_text("utf-8", "replace")):
+            if (module, name) not in collected and name.casefold() not in recorded:
+                yield f"{store.name(module)}::{name}"
 
 
 def _mentioned_names(module: Path) -> set[str]:

@@ -1,24 +1,27 @@
 """The end of a session: store baselines, write reports, and settle the exit status."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby, zip_longest
 
 import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.errors import TadError
+from pytest_tadeval.plugin.attempt import Findings
 from pytest_tadeval.plugin.controller import Controller
+from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.pruning import INVENTORY
-from pytest_tadeval.plugin.worker import Findings
+from pytest_tadeval.plugin.pruning import Survey, survey
+from pytest_tadeval.plugin.storing import BaselineWriter
 from pytest_tadeval.reports import terminal, write_report
+from pytest_tadeval.reports.branch import since
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count, printable
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
-_STALE_SHOWN = 10
 
 
 class SessionSummary:
@@ -28,53 +31,83 @@ class SessionSummary:
         self._config = session.config
         self._options = session.config.stash[OPTIONS]
         self._notes: list[str] = []
-        stale = self._config.stash[INVENTORY].stale(session)
-        self._stale = controller.stale | {(key.file, key.test, key.check) for key in stale}
+        self._errors: list[str] = []
         decode = msgspec.json.Decoder(Findings).decode
-        findings = {nodeid: decode(text) for nodeid, text in controller.findings.items()}
-        self._results = {nodeid: list(self._unpack(each)) for nodeid, each in findings.items()}
-        self._plots = [plot for each in findings.values() for plot in each.plots]
+        self._findings = {place: decode(it) for place, it in sorted(controller.findings.items())}
 
-    def _unpack(self, findings: Findings) -> Iterator[Result]:
-        for result in findings.results:
-            if not findings.sound and self._options.policy.stores(result):
-                self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
-                result = self._options.policy.withhold(result)
-            yield result
+    def _results_and_plots(self) -> Iterator[tuple[Result, str]]:
+        """One for each check: the worst, if several workers ran it."""
+        policy = self._options.policy
+        for _, group in groupby(self._findings.items(), key=lambda it: it[0][0]):
+            by_worker = [findings for _, findings in group]
+            is_sound = all(findings.sound for findings in by_worker)
+            worst: dict[object, tuple[Result, str]] = {}
+            for findings in by_worker:
+                for place, (result, plot) in enumerate(
+                    zip_longest(findings.results, findings.plots)
+                ):
+                    other, _ = worst.setdefault(result.key or place, (result, plot))
+                    if _severity(result) > _severity(other):
+                        worst[result.key or place] = result, plot
+            for result, plot in worst.values():
+                if not is_sound and policy.stores(result):
+                    self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
+                yield result if is_sound else policy.withhold(result), plot or ""
 
     def close(self) -> None:
-        session, options = self._session, self._options
-        results = [result for found in self._results.values() for result in found]
-        errors = self._errors = list(self._unnoticed()) if session.exitstatus == 0 else []
-        if options.baseline and not any(result.outcome.guarded for result in results):
-            errors.append("--tad-baseline: no check ran, so nothing was guarded.")
-        if skipped := len(self._controller.missing_data):
+        session, controller = self._session, self._controller
+        shown = list(self._results_and_plots())
+        results, plots = [result for result, _ in shown], [plot for _, plot in shown]
+        self._errors += self._unnoticed() if session.exitstatus == 0 else ()
+        if self._options.baseline and not any(result.outcome.guarded for result in results):
+            self._errors.append("--tad-baseline: no check ran, so nothing was guarded.")
+        if skipped := len(controller.missing_data):
             self._notes.append(f"{count(skipped, 'test')} skipped for missing data.")
-        try:
-            if session.exitstatus not in _COMPLETE:
-                raise TadError("The run was cut short, so no baseline was changed.")
-            self._notes += _store_baselines(self._config, results, self._stale)
-        except TadError as error:
-            errors.append(str(error))
-            results = [replace(result, accepted=False) for result in results]
 
-        self._table = ScoreTable(results, self._plots, errors=[*errors, *self._other_failures()])
-        for path in options.reports:
-            try:
+        seen = Survey.joined(survey(self._config.stash[INVENTORY]), controller.surveys)
+        failed = bool(controller.failed) or controller.collection_failed
+        writer = BaselineWriter(self._config, results, seen, failed=failed)
+        if not self._store(writer):
+            results = [replace(result, accepted=False) for result in results]
+        base = None
+        if controller.base:
+            with self._noting_errors():
+                base = since(controller.base, self._config.rootpath, results, writer.stale)
+
+        errors = [*self._errors, *self._other_failures()]
+        self._table = ScoreTable(results, plots, errors, unchecked=writer.unchecked, base=base)
+        for path in self._options.reports:
+            with self._noting_errors():
                 write_report(self._table, path)
                 self._notes.append(f"Wrote {path}")
-            except TadError as error:
-                errors.append(str(error))
-        if errors and session.exitstatus == pytest.ExitCode.OK:
+        if self._errors and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         self._config.hook.pytest_tad_results(config=self._config, results=self._table.results)
 
+    def _store(self, writer: BaselineWriter) -> bool:
+        with self._noting_errors():
+            if self._session.exitstatus not in _COMPLETE:
+                raise TadError("The run was cut short, so no baseline was changed.")
+            writer.apply()
+            self._notes += writer.notes()
+            return True
+        return False
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except TadError as error:
+            self._errors.append(str(error))
+
     def _unnoticed(self) -> Iterator[str]:
         """Why a session in which pytest saw no failure fails all the same."""
-        for nodeid, results in self._results.items():
+        for place, findings in self._findings.items():
             # xfail may excuse a check that cannot be made, but not a drop or a missing baseline.
-            excused = nodeid in self._controller.expected_to_fail
-            for result in results:
+            excused = place in self._controller.expected_to_fail
+            for result in findings.results:
+                if not findings.sound:
+                    result = self._options.policy.withhold(result)
                 excusable = result.outcome in (Outcome.CONSTANT, Outcome.NOT_COMPARABLE)
                 if result.failed and not (excused and excusable):
                     yield f"{result.test} did not fail, but its check is {result.outcome}."
@@ -83,12 +116,16 @@ class SessionSummary:
 
     def _other_failures(self) -> Iterator[str]:
         """A report must not look green when a test failed before it reached its check."""
-        failed = self._controller.failed
-        if others := sum(not any(r.failed for r in self._results.get(each, ())) for each in failed):
+        explained = {
+            place
+            for place, findings in self._findings.items()
+            if any(result.failed for result in findings.results)
+        }
+        if others := len({test for test, _ in self._controller.failed - explained}):
             yield f"{count(others, 'test')} failed, though not on a score."
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        detail = Detail(min(max(self._config.get_verbosity() + self._options.table, 0), 2))
+        detail = Detail(min(max(self._config.get_verbosity(), 0) + self._options.table, Detail.ALL))
         width = self._config.get_terminal_writer().fullwidth
         lines = terminal.render(self._table, detail, width)
         lines += [(printable(note), {}) for note in self._notes]
@@ -99,35 +136,6 @@ class SessionSummary:
             terminalreporter.write_line(text, **markup)
 
 
-def _store_baselines(
-    config: pytest.Config, results: Sequence[Result], unused: Iterable[tuple[str, str, str]]
-) -> list[str]:
-    """Record what is due, prune if asked to, and return lines that say what was done."""
-    options = config.stash[OPTIONS]
-    records = options.policy.records(results)
-    stale = [Key(*key) for key in sorted(unused)]
-    # A check without a baseline may be a renamed test, whose old entry is all that guards it.
-    renamed = any(result.failed and result.outcome is Outcome.NEW for result in results)
-    pruned = stale if options.prune and not renamed else []
-    config.stash[INVENTORY].store.apply({**dict.fromkeys(pruned), **records})
-
-    notes = []
-    if records:
-        files = count(len({key.file for key in records}), "file")
-        notes.append(f"Recorded {count(len(records), 'baseline')} in {files}: review and commit.")
-    elif options.update:
-        notes.append("No baseline changed.")
-    amount = count(len(stale), "stale baseline")
-    if pruned:
-        notes.append(f"Deleted {amount}:")
-    elif stale and options.prune:
-        notes.append(f"Kept {amount} until every check has its own; add --tad-update:")
-    elif stale:
-        notes.append(f"{amount}, which --tad-prune deletes:")
-    elif options.prune:
-        notes.append("No baseline is provably stale.")
-    shown = stale if pruned or config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
-    notes += [f"  {key.module}::{key.test} ({key.check})" for key in shown]
-    if len(shown) < len(stale):
-        notes.append(f"  and {len(stale) - len(shown):,} more; -v lists all")
-    return notes
+def _severity(result: Result) -> tuple[bool, int, float]:
+    drop = max((score.share for score in result.scores), default=0.0)
+    return result.failed, -result.outcome.urgency, drop

@@ -2,117 +2,28 @@
 
 from collections.abc import Generator
 from pathlib import Path
-from types import FrameType, TracebackType
+from types import TracebackType
 
 import msgspec
 import pytest
-from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key, Record
-from pytest_tadeval.errors import DataUnavailableError, InputError, TadError
+from pytest_tadeval.errors import DataUnavailableError, TadError
+from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.plugin.controller import FINDINGS, MISSING_DATA
+from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.pruning import INVENTORY, full_name
-from pytest_tadeval.streaming import runs_of
-from pytest_tadeval.verdict.check import describe
-from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.verdict.samples import Samples, Subject
-from pytest_tadeval.wording import printable
 
 _PACKAGE = Path(__file__).parents[1]
-_PROPERTY = "tad:"
+_ATTEMPT = pytest.StashKey[Attempt]()
 
 
-class Findings(msgspec.Struct, frozen=True):
-    """What a test's last report carries to the controller, as one JSON string."""
-
-    results: list[Result] = []
-    plots: list[str] = []
-    """For an HTML report, what to draw for each result."""
-    sound: bool = True
-    """Whether nothing else in the test failed or skipped, so that its baselines may be stored."""
-
-
-class Attempt:
-    """What one attempt at one test has run and checked."""
-
-    def __init__(self, item: pytest.Item) -> None:
-        self.item = item
-        self.options = item.config.stash[OPTIONS]
-        self.store = item.config.stash[INVENTORY].store
-        # xdist may append "@group" to the node id, so only its path is taken.
-        self.test = f"{item.nodeid.partition('::')[0]}::{full_name(item)}"
-        self.deferred: AssertionError | None = None
-        self.spoiled = False
-        self._pending: list[tuple[str, TracebackType]] = []
-        self._unchecked: dict[int, Subject] = {}
-        self._keys: set[Key] = set()
-        self._findings = Findings()
-        # An earlier attempt's scores are not this one's.
-        kept = [each for each in item.user_properties if not str(each[0]).startswith(_PROPERTY)]
-        item.user_properties[:] = kept
-
-    def note(self, subject: Subject) -> None:
-        """Remember a run or a suite, so that it reaches the score table even without a check."""
-        self._unchecked[id(subject)] = subject
-
-    def claim(self, subject: Subject, name: str | None) -> Key:
-        """The key of a check that is about to start."""
-        name = subject.name if name is None else name
-        if not isinstance(name, str) or not name or not name.isprintable():
-            raise InputError(f"A check's name must be printable text, not {name!r}.")
-        key = self.store.key(self.item.path, full_name(self.item), name)
-        if key in self._keys:
-            raise InputError(f"This test has two checks named {name!r}. Tell them apart by name=.")
-        self._keys.add(key)
-        self.item.config.stash[INVENTORY].used.add(key)
-        for checked in (subject, *runs_of(subject).values()):
-            self._unchecked.pop(id(checked), None)
-        return key
-
-    def add(self, result: Result, samples: Samples, stored: Record | None) -> None:
-        self._findings.results.append(replace(result, test=self.test))
-        if self.options.reports_to(".html"):
-            from pytest_tadeval.reports.html import plots
-
-            self._findings.plots.append(plots(result, samples, stored))
-        for score in result.scores:
-            dataset = "" if score.dataset in ("", samples.subject.name) else f"{score.dataset}:"
-            name = printable(f"{_PROPERTY}{result.name}:{dataset}{score.metric}")
-            value = "undefined" if score.now is None else score.now
-            self.item.user_properties.append((name, value))
-
-    def fail_later(self, message: str, caller: FrameType) -> None:
-        """Let the test go on, so that its later checks are recorded too."""
-        self._pending.append(
-            (message, TracebackType(None, caller, caller.f_lasti, caller.f_lineno))
-        )
-
-    def raise_deferred(self) -> None:
-        __tracebackhide__ = True
-        if self._pending:
-            pending, self._pending = self._pending, []
-            self.deferred = AssertionError("\n\n".join(message for message, _ in pending))
-            raise self.deferred.with_traceback(pending[0][1])
-
-    def skip_if_nothing_was_guarded(self) -> None:
-        """Only at the test's end: a skip on the spot would hide the checks that follow."""
-        __tracebackhide__ = True
-        results = self._findings.results
-        if results and not any(result.outcome.guarded for result in results):
-            pytest.skip(f"nothing to guard on {results[0].name}: {'; '.join(results[0].causes)}")
-
-    def describe_unchecked(self) -> None:
-        subjects, self._unchecked = self._unchecked, {}
-        for subject in subjects.values():
-            samples = Samples(subject)
-            self.add(describe(samples, Outcome.NOT_CHECKED), samples, None)
-
-    def findings(self) -> Findings:
-        return replace(self._findings, sound=not self.spoiled)
-
-
-ATTEMPT = pytest.StashKey[Attempt]()
+def attempt_at(item: pytest.Item) -> Attempt:
+    """The attempt that is under way at a test, which starts with the first call."""
+    if _ATTEMPT not in item.stash:
+        Worker.start(item.config)
+        item.stash[_ATTEMPT] = Attempt(item)
+        item.config.stash[INVENTORY].has_guards = True
+    return item.stash[_ATTEMPT]
 
 
 class Worker:
@@ -127,7 +38,7 @@ class Worker:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         __tracebackhide__ = True
         yield
-        if attempt := item.stash.get(ATTEMPT, None):
+        if attempt := item.stash.get(_ATTEMPT, None):
             attempt.raise_deferred()
             attempt.skip_if_nothing_was_guarded()
 
@@ -135,15 +46,14 @@ class Worker:
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         __tracebackhide__ = True
         yield
-        if attempt := item.stash.get(ATTEMPT, None):
+        if attempt := item.stash.get(_ATTEMPT, None):
             attempt.describe_unchecked()
             if not attempt.spoiled:
                 attempt.raise_deferred()
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    # No wrapper: the error of a unittest class is in place only after pytest's own first hook.
+    @pytest.hookimpl(specname="pytest_runtest_makereport")
+    def pytest_reword_error(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         if call.excinfo is not None:
             error = call.excinfo.value
             may_skip = item.config.stash[OPTIONS].skip_missing_data
@@ -151,12 +61,19 @@ class Worker:
                 call.excinfo = _skip(f"{MISSING_DATA}{error}")
             elif not item.config.option.fulltrace:
                 call.excinfo = _hide_internals(call.excinfo)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if attempt := item.stash.get(ATTEMPT, None):
-            own = call.excinfo is not None and call.excinfo.value is attempt.deferred
-            attempt.spoiled |= not report.passed and not own
+        if attempt := item.stash.get(_ATTEMPT, None):
+            is_deferred = call.excinfo is not None and call.excinfo.value is attempt.deferred
+            attempt.spoiled |= not report.passed and not is_deferred
+            if report.failed and call.excinfo and not is_deferred:
+                attempt.add_error(call.excinfo)
             if call.when == "teardown":
-                del item.stash[ATTEMPT]
+                del item.stash[_ATTEMPT]
                 setattr(report, FINDINGS, msgspec.json.encode(attempt.findings()).decode())
         return report
 

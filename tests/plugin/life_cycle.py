@@ -15,39 +15,57 @@ import filelock  # noqa: F401 (imported once here, and not in each fork)
 import pytest
 import tabulate  # noqa: F401
 
-TESTS = [(module, name, n) for module in "ab" for name in "xy" for n in range(2)]
+import pytest_tadeval.plugin.guard
+import pytest_tadeval.plugin.summary  # noqa: F401
+
+# Two folders hold a module of one name, and two of its functions differ only in case.
+FOLDERS, NAMES = "ab", "xXy"
+TESTS = [(folder, name, n) for folder in FOLDERS for name in NAMES for n in range(2)]
 HEADER = """
 import os, pytest
 from pytest_tadeval import Run
-if os.environ["MISHAP"] == "collection error" and __name__ == "test_a": raise ImportError
-if os.environ["MISHAP"] == "module skip" and __name__ == "test_a":
-    pytest.skip("", allow_module_level=True)
+MISHAP = os.environ["MISHAP"]
+if MISHAP == "collection error" and {folder!r} == "a": raise ImportError
+if MISHAP == "module skip" and {folder!r} == "a": pytest.skip("", allow_module_level=True)
 """
 TEST = """
 @pytest.mark.parametrize("n", {numbers})
 def test_{name}(n, tad_baseline):
-    if n and os.environ["MISHAP"] == "interrupt": raise KeyboardInterrupt
-    if n and os.environ["MISHAP"] == "kill in a test": os.kill(os.getpid(), 9)
-    assert not (n and os.environ["MISHAP"] == "failure")
-    scores = [0, 1, 2, 3, {level} + 0.5]
+    if n and MISHAP == "interrupt": raise KeyboardInterrupt
+    if n and MISHAP == "kill in a test": os.kill(os.getpid(), 9)
+    if n and MISHAP == "skip": pytest.skip("")
+    if n and MISHAP == "xfail": pytest.xfail("")
+    assert not (n and MISHAP == "failure")
+    scores = [1] * 5 if MISHAP == "constant" else [0, 1, 2, 3, {level} + 0.5]
     tad_baseline.check(Run.from_scores([0, 0, 0, 0, 1], scores), metrics="auroc")
 """
-FLAGS = [[], ["--tad-baseline"], ["--tad-update"], ["--tad-prune"], ["--tad-update", "--tad-prune"]]
-PARTS = [[], [], [], ["-x"], ["--lf"], ["-k", "x"], ["-k", "not 1"], ["test_a.py::test_x[0]"]]
-MISHAPS = ["collection error", "module skip", "interrupt", "kill in a test", "failure"]
-MISHAPS += ["kill in fsync", "kill in replace", *[""] * 7]
+FLAGS = [[], ["--tad-baseline"], ["--tad-update"], ["--tad-prune"]]
+FLAGS += [["--tad-update", "--tad-prune"]] * 2
+PARTS = [[], [], [], ["-x"], ["--lf"], ["-k", "x"], ["-k", "not 1"], ["a/test_det.py::test_x[0]"]]
+MISHAPS = ["collection error", "module skip", "interrupt", "kill in a test", "failure", "skip"]
+MISHAPS += ["xfail", "constant", "kill in fsync", "kill in replace", *[""] * 7]
 
 
-def write_modules(folder, live, level):
-    for module in "ab":
-        path = folder / f"test_{module}.py"
-        numbers = {
-            name: [n for *test, n in sorted(live) if test == [module, name]] for name in "xy"
-        }
-        tests = [TEST.format(name=k, numbers=v, level=level) for k, v in numbers.items() if v]
+def write_modules(root, live, names, level):
+    for folder in FOLDERS:
+        path = root / folder / "test_det.py"
+        numbers = {it: [n for *test, n in sorted(live) if test == [folder, it]] for it in NAMES}
+        tests = [
+            TEST.format(name=names[folder, name], numbers=numbers[name], level=level)
+            for name in NAMES
+            if numbers[name]
+        ]
+        path.parent.mkdir(exist_ok=True)
         path.unlink(missing_ok=True)
         if tests:
-            path.write_text(HEADER + "".join(tests))
+            path.write_text(HEADER.format(folder=folder) + "".join(tests))
+
+
+def respell(root, rng):
+    """Change the case of a baseline's file or folder, as a disk that ignores case lets happen."""
+    paths = sorted(root.glob("*/tad_baselines/*")) + sorted(root.glob("*/tad_baselines/*/*.json"))
+    for path in rng.sample(paths, min(len(paths), 1)):
+        path.rename(path.with_stem(path.stem.swapcase()))
 
 
 def run_pytest(folder, args, mishap, survives):
@@ -72,38 +90,53 @@ def run_pytest(folder, args, mishap, survives):
         os._exit(99)
 
 
-def stored(folder):
+def stored(root):
+    """The entries by folder, function and parameter."""
     return {
-        (path.parent.name[-1], test[5], int(test[7])): checks
-        for path in folder.glob("tad_baselines/*/*.json")
+        (path.parts[-4], test[5:-3], int(test[-2])): checks
+        for path in root.glob("*/tad_baselines/*/*.json")
         for test, checks in json.loads(path.read_bytes())["tests"].items()
     }
 
 
-def sequence(folder, seed, seen):
+def sequence(root, seed, seen):
     rng = random.Random(seed)
-    folder.mkdir()
-    (folder / "pytest.ini").write_text("[pytest]")
-    live, level = set(rng.sample(TESTS, 6)), 2
+    # With the rootdir beside the tests, both modules have the same node ids.
+    ini = root / rng.choice(["pytest.ini", "ci/pytest.ini"])
+    ini.parent.mkdir(parents=True)
+    ini.write_text("[pytest]\naddopts = --import-mode=importlib")
+    live, level = set(rng.sample(TESTS, 8)), 2
+    names = {(folder, name): name for folder, name, _ in TESTS}
     steps = [(["--tad-update"], [], "")]
     steps += [(rng.choice(FLAGS), rng.choice(PARTS), rng.choice(MISHAPS)) for _ in range(5)]
     for flags, part, mishap in steps:
-        write_modules(folder, live, level)
-        before = stored(folder)
-        status = run_pytest(folder, flags + part, mishap, rng.randrange(2))
-        after = stored(folder)
+        write_modules(root, live, names, level)
+        paths = [] if "::" in "".join(part) else list(FOLDERS)
+        before = stored(root)
+        status = run_pytest(root, ["-c", str(ini), *flags, *part, *paths], mishap, rng.randrange(2))
+        after = stored(root)
         step = (seed, flags, part, mishap, status)
+        current = {test: (test[0], names[test[:2]], test[2]) for test in live}
         assert status not in (3, 99), step
-        assert before.keys() - after.keys() <= (
-            set(TESTS) - live if "--tad-prune" in flags else set()
-        ), step
+        for folder, name, n in before.keys() - after.keys():
+            # Of a live test, only an entry under an old name may go, and only for a new one.
+            test = (folder, name[0], n)
+            assert "--tad-prune" in flags, step
+            assert test not in live or current[test] in after, step
         if "--tad-update" not in flags:
             assert all(after[test] == before[test] for test in before.keys() & after.keys()), step
         elif status == 0 and not part and not mishap:
-            assert after.keys() >= live, step
+            assert after.keys() >= set(current.values()), step
+            assert not list(root.rglob("*.draft")), step
+        files = [str(path).casefold() for path in root.glob("*/tad_baselines/*/*.json")]
+        assert len(set(files)) == len(files), step
         seen.update(runs=1, kills=status < 0, pruned=len(before.keys() - after.keys()))
         live ^= set(rng.sample(TESTS, rng.randrange(3)))
         level = rng.choice([level, 1, 2, 3])
+        if rng.random() < 0.5:
+            names[rng.choice(sorted(names))] += "_renamed"
+        if rng.random() < 0.3:
+            respell(root, rng)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,7 @@ def test_a_damaged_baseline_is_named_and_never_overwritten(project, damage, said
             "@pytest.mark.tad_datasets(shingle=3)\ndef test_it(tad_dataset): ...",
             "shingle to tad_run",
         ),
+        ("@pytest.mark.tad_datasets([])\ndef test_it(tad_dataset): ...", "empty list"),
         ("def test_it(request): request.getfixturevalue('tad_dataset')", "must be an argument"),
         (
             "from pytest_tadeval import Dataset\n"

@@ -164,3 +164,22 @@ def test_scores_are_junit_properties_without_a_warning(project):
     found = ElementTree.parse(project.path / "junit.xml").iter("property")
     properties = {each.get("name"): float(each.get("value")) for each in found}
     assert 0.5 < properties["tad:<&>:auroc"] < 1
+
+
+def test_a_skipped_subtest_of_another_test_is_untouched(project):
+    plugins = []
+    if pytest.version_tuple < (9,):
+        plugins = ["-p", pytest.importorskip("pytest_subtests.plugin").__name__]
+    project.record(GUARD)
+    project.write(
+        GUARD,
+        """
+        import unittest
+
+        class TestOther(unittest.TestCase):
+            def test_it(self):
+                with self.subTest("part"):
+                    self.skipTest("not today")
+        """,
+    )
+    assert project.run(*plugins).ret == 0

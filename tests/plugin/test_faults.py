@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_tadeval.baselines import formats
 from tests.project import GUARD
 
 TWO_FILES = GUARD + GUARD.replace("test_guard", "test_second")
@@ -99,3 +100,28 @@ def test_random_life_cycles_lose_no_live_entry(tmp_path, sequences):
     )
     assert done.returncode == 0, done.stderr.decode()
     assert done.stdout.decode().startswith(f"{sequences} sequences")
+
+
+def test_an_update_that_changes_nothing_clears_the_drafts_of_a_killed_one(project):
+    before = project.record(GUARD)
+    for draft in ("test_it/.test_guard.json.draft", "test_gone/.test_gone.json.draft"):
+        (project.path / "tad_baselines" / draft).parent.mkdir(exist_ok=True)
+        (project.path / "tad_baselines" / draft).write_text("{")
+    assert project.run().ret == 0
+    assert len(project.files()) == 3
+    assert project.run("--tad-update").ret == 0
+    assert project.files() == before
+
+
+def test_a_file_that_could_not_be_read_again_is_not_written(project, monkeypatch):
+    before = project.record(TWO_FILES)
+    monkeypatch.setattr(formats, "MOST_BYTES", 3 * max(map(len, before.values())) // 2)
+    project.write(
+        TWO_FILES + '    tad_baseline.check(tad_run(gaussian, "synthetic/spikes"), name="b")'
+    )
+    result = project.run("--tad-update", fault="lag")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(
+        ["No baseline was changed*test_second.json*several test functions*"]
+    )
+    assert project.files() == before

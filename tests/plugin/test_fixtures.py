@@ -26,7 +26,7 @@ def test_the_marker_takes_patterns_and_datasets_and_lists_each_once(project):
     project.write("""
         from pytest_tadeval import Dataset
 
-        @pytest.mark.tad_datasets("synthetic/sp*", "synthetic/spikes", Dataset("own", [1], [0]))
+        @pytest.mark.tad_datasets("synthetic/sp*", "synthetic/spikes", [Dataset("own", [1], [0])])
         def test_it(tad_dataset, request):
             assert tad_dataset.name == request.node.callspec.id
     """)

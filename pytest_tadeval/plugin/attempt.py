@@ -1,0 +1,141 @@
+"""What one attempt at one test has run and checked."""
+
+from contextlib import suppress
+from types import FrameType, TracebackType
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.record import Key, Record
+from pytest_tadeval.errors import BaselineError, DetectorError, InputError, TadError
+from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
+from pytest_tadeval.plugin.options import OPTIONS
+from pytest_tadeval.streaming import runs_of
+from pytest_tadeval.verdict.check import describe
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.verdict.samples import Samples, Subject
+from pytest_tadeval.wording import printable
+
+_PROPERTY = "tad:"
+_LINES_OF_AN_ERROR = 6
+
+
+class Findings(msgspec.Struct, frozen=True):
+    """What a test's last report carries to the controller, as one JSON string."""
+
+    results: list[Result] = []
+    plots: list[str] = []
+    """For an HTML report, what to draw for each result."""
+    sound: bool = True
+    """Whether nothing else in the test failed or skipped, so that its baselines may be stored."""
+
+
+class Attempt:
+    """What one attempt at one test has run and checked."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        self.item = item
+        self.options = item.config.stash[OPTIONS]
+        self.store = item.config.stash[INVENTORY].store
+        self.test = item.config.stash[INVENTORY].title(item)
+        self.deferred: AssertionError | None = None
+        self.failure: AssertionError | None = None
+        """The last one that a check raised, which its result explains."""
+        self.spoiled = False
+        self._pending: list[tuple[str, TracebackType]] = []
+        self._unchecked: dict[int, Subject] = {}
+        self._keys: set[Key] = set()
+        self._unfinished: Key | None = None
+        self._findings = Findings()
+        # An earlier attempt's scores are not this one's.
+        kept = [each for each in item.user_properties if not str(each[0]).startswith(_PROPERTY)]
+        item.user_properties[:] = kept
+
+    def stored(self) -> dict[str, Record]:
+        """The test's baselines, or none if their file is damaged, which its checks report."""
+        with suppress(BaselineError):
+            return self.store.checks(self._key(""))
+        return {}
+
+    def note(self, subject: Subject) -> None:
+        """Remember a run or a suite, so that it reaches the score table even without a check."""
+        self._unchecked[id(subject)] = subject
+
+    def claim(self, subject: Subject, name: str | None) -> Key:
+        """The key of a check that is about to start."""
+        name = subject.name if name is None else name
+        if not isinstance(name, str) or not name or not name.isprintable():
+            raise InputError(f"A check's name must be printable text, not {name!r}.")
+        key = self._key(name)
+        if key in self._keys:
+            raise InputError(f"This test has two checks named {name!r}. Tell them apart by name=.")
+        self._keys.add(key)
+        self._unfinished = key
+        self.item.config.stash[INVENTORY].used.add(key)
+        for checked in (subject, *runs_of(subject).values()):
+            self._unchecked.pop(id(checked), None)
+        return key
+
+    def add(self, result: Result, samples: Samples, stored: Record | None) -> None:
+        self._unfinished = None
+        self._findings.results.append(replace(result, test=self.test))
+        if self.options.reports_to(".html"):
+            from pytest_tadeval.reports.html import plots
+
+            self._findings.plots.append(plots(result, samples, stored))
+        for score in result.scores:
+            dataset = "" if score.dataset in ("", samples.subject.name) else f"{score.dataset}:"
+            name = printable(f"{_PROPERTY}{result.name}:{dataset}{score.metric}")
+            value = "undefined" if score.now is None else score.now
+            self.item.user_properties.append((name, value))
+
+    def add_error(self, raised: pytest.ExceptionInfo[BaseException]) -> None:
+        """Give a result to the check that an error cut short, so that no report lacks it."""
+        error, stored = raised.value, self.stored()
+        if error is self.failure:
+            return
+        text = str(error) if isinstance(error, TadError) else raised.exconly()
+        ahead = [key for key in map(self._key, stored) if key not in self._keys]
+        key = self._unfinished or max(ahead, key=lambda it: it.check in text, default=None)
+        no_check_yet = takes(self.item, "tad_baseline") and not self._keys
+        if key or no_check_yet or isinstance(error, DetectorError):
+            self._unfinished = None
+            self._keys.update([key] if key else [])
+            name = key.check if key else ""
+            detector = stored[name].detector if name in stored else ""
+            result = Result(name, Outcome.ERROR, (), self.test, detector, key=key)
+            self._findings.results.append(result.noted(*text.splitlines()[:_LINES_OF_AN_ERROR]))
+            self._findings.plots.extend([""] if self.options.reports_to(".html") else [])
+
+    def fail_later(self, message: str, caller: FrameType) -> None:
+        """Let the test go on, so that its later checks are recorded too."""
+        self._pending.append(
+            (message, TracebackType(None, caller, caller.f_lasti, caller.f_lineno))
+        )
+
+    def raise_deferred(self) -> None:
+        __tracebackhide__ = True
+        if self._pending:
+            pending, self._pending = self._pending, []
+            self.deferred = AssertionError("\n\n".join(message for message, _ in pending))
+            raise self.deferred.with_traceback(pending[0][1])
+
+    def skip_if_nothing_was_guarded(self) -> None:
+        """Only at the test's end: a skip on the spot would hide the checks that follow."""
+        __tracebackhide__ = True
+        results = self._findings.results
+        if results and not any(result.outcome.guarded for result in results):
+            pytest.skip(f"nothing to guard on {results[0].name}: {'; '.join(results[0].causes)}")
+
+    def describe_unchecked(self) -> None:
+        subjects, self._unchecked = self._unchecked, {}
+        for subject in subjects.values():
+            samples = Samples(subject)
+            self.add(describe(samples, Outcome.NOT_CHECKED), samples, None)
+
+    def findings(self) -> Findings:
+        return replace(self._findings, sound=not self.spoiled)
+
+    def _key(self, check: str) -> Key:
+        return self.store.key(self.item.path, full_name(self.item), check)

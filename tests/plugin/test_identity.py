@@ -1,0 +1,156 @@
+"""A baseline stays with its test through renames, odd rootdirs and disks that ignore case."""
+
+import json
+
+import pytest
+
+from tests.project import GUARD
+
+RENAMED = GUARD.replace("test_guard", "test_renamed")
+OTHER = GUARD.replace("test_guard", "test_other")
+PRUNE = ("--tad-update", "--tad-prune")
+
+
+@pytest.mark.parametrize(
+    ("source", "args", "fault"),
+    [
+        (RENAMED, [], "constant"),
+        (RENAMED, [], "nan"),
+        ("@pytest.mark.xfail" + RENAMED, [], "nan"),
+        ("@pytest.mark.skip" + RENAMED, [], ""),
+        ("@pytest.mark.skip" + RENAMED, ["-n", "1"], ""),
+        (RENAMED, ["-k", "other"], ""),
+        (RENAMED, ["test_it.py::test_other"], ""),
+        ("class TestMoved:" + RENAMED.replace("\n", "\n    "), ["test_it.py::test_other"], ""),
+        (RENAMED.replace("gaussian", "gausian"), [], ""),
+    ],
+    ids=range(9),
+)
+def test_a_renamed_test_keeps_its_old_baseline_until_it_has_a_new_one(project, source, args, fault):
+    before = project.record(GUARD)
+    project.write(source + "\n", "def test_other(): ...")
+    project.run(*PRUNE, *args, fault=fault).stdout.fnmatch_lines(["Kept 1 stale baseline as *"])
+    assert project.files() == before
+
+
+@pytest.mark.parametrize(
+    ("first_line", "args"),
+    [
+        ("raise ImportError", ["--continue-on-collection-errors"]),
+        ("pytest.importorskip('absent')", []),
+        ("", ["test_other.py"]),
+    ],
+)
+def test_a_renamed_module_keeps_its_old_baseline_until_it_has_a_new_one(project, first_line, args):
+    project.write(OTHER, name="test_other")
+    before = project.record(GUARD)
+    (project.path / "test_it.py").unlink()
+    project.write(first_line, GUARD, name="test_moved")
+    project.run(*PRUNE, *args).stdout.fnmatch_lines(["Kept 1 stale baseline as *"])
+    assert project.files() == before
+
+
+def test_a_test_with_nothing_to_guard_does_not_hold_up_a_prune(project):
+    project.record(GUARD)
+    project.write("""
+        from pytest_tadeval import Run
+
+        def test_calm(tad_baseline):
+            tad_baseline.check(Run.from_scores([0, 0], [1, 2]), metrics="auroc")
+    """)
+    project.run(*PRUNE).stdout.fnmatch_lines(["Deleted 1 stale baseline:"])
+
+
+@pytest.mark.parametrize("workers", [[], pytest.param(["-n", "2"], marks=pytest.mark.slow)])
+def test_two_tests_with_one_node_id_are_two_checks(project, workers):
+    (project.path / "ci").mkdir()
+    (project.path / "ci/pytest.ini").write_text("[pytest]\npythonpath = ..")
+    args = ["-c", "ci/pytest.ini", "--import-mode=importlib", "a", "b", *workers]
+    project.write(GUARD, name="a/test_det")
+    project.write(GUARD, name="b/test_det")
+    assert project.run(*args, "--tad-update").ret == 0
+    before = project.files()
+    assert sorted(before) == [f"{it}/tad_baselines/test_det/test_guard.json" for it in "ab"]
+
+    assert project.run(*args, "-x", "--tad-prune", fault="lag").ret != 0
+    assert project.files() == before
+    project.write(GUARD.replace(":", ":\n    os.environ['FAULT'] = ''"), name="b/test_det")
+    project.write(GUARD.replace(":", ":\n    os.environ['FAULT'] = 'lag'"), name="a/test_det")
+    _, results = project.results(*args)
+    assert [(result["test"], result["outcome"]) for result in results] == [
+        ("../a/test_det.py::test_guard", "regressed"),
+        ("../b/test_det.py::test_guard", "unchanged"),
+    ]
+
+
+@pytest.mark.parametrize("spelled", ["test_it/Test_Guard.json", "Test_It/test_guard.json"])
+def test_a_file_in_another_case_is_the_tests_own(project, spelled):
+    [(name, content)] = project.record(GUARD).items()
+    (project.path / name).unlink()
+    (project.path / name).parent.rmdir()
+    path = project.path / "tad_baselines" / spelled
+    path.parent.mkdir()
+    path.write_bytes(content)
+    assert project.run(*PRUNE).ret == 0
+    assert project.files() == {f"tad_baselines/{spelled}": content}
+    assert project.run(fault="lag").ret == 1
+    assert project.run(*PRUNE, fault="lag").ret == 0
+    assert list(project.files()) == [f"tad_baselines/{spelled}"]
+
+
+def test_tests_whose_names_differ_in_case_share_a_file_and_keep_their_own_entries(project):
+    upper, lower = GUARD.replace("_guard", "_LOF"), GUARD.replace("_guard", "_lof")
+    files = project.record(upper, lower.replace("gaussian,", "lambda X: X[:, 0],"))
+    assert list(files) == ["tad_baselines/test_it/test_LOF.json"]
+    project.run("--tad-prune").assert_outcomes(passed=2)
+    assert project.files() == files
+    project.write(lower.replace("gaussian,", "lambda X: X[:, 0],"))
+    project.run("--tad-prune").assert_outcomes(passed=1)
+    assert project.entries() == {("test_lof", "synthetic/spikes")}
+
+
+def test_twins_that_a_disk_keeps_apart_keep_their_own_files(project):
+    [content] = project.record(GUARD).values()
+    if (project.path / "TEST_IT.PY").exists():
+        pytest.skip("this disk ignores case")
+    (project.path / "tad_baselines/test_it/test_GUARD.json").write_bytes(
+        content.replace(b"test_guard", b"test_GUARD")
+    )
+    project.write(GUARD, GUARD.replace("_guard", "_GUARD"))
+    project.write(GUARD, name="test_IT")
+    project.run().assert_outcomes(passed=2, failed=1)
+    assert project.run(*PRUNE).ret == 0
+    assert len(project.files()) == 3
+
+
+POSITIONS = """
+    import numpy as np
+
+    class Power:
+        def __init__(self, lag):
+            self.lag = lag
+
+        def __call__(self, X):
+            return np.roll(abs(X[:, 0] - np.median(X)), self.lag)
+
+    @pytest.mark.parametrize("det", [Power(lag) for lag in {}])
+    def test_guard(det, tad_run, tad_baseline):
+        tad_baseline.check(tad_run(det, "synthetic/spikes"), metrics="auroc")
+"""
+
+
+def test_a_broken_detector_cannot_take_the_baseline_of_one_that_left_the_list(project):
+    files = project.record(POSITIONS.format([50, 0]))
+    [tests] = (json.loads(content)["tests"] for content in files.values())
+    legacy, flagship = (it["synthetic/spikes"]["datasets"] for it in tests.values())
+    project.write(POSITIONS.format([50]))
+    assert project.run().ret == 0
+
+    project.write(POSITIONS.format([1]))
+    run, [result] = project.results()
+    now = result["scores"][0]["now"]
+    assert legacy["synthetic/spikes"]["metrics"]["auroc"][0] + 0.01 < now
+    assert now < flagship["synthetic/spikes"]["metrics"]["auroc"][0] - 0.01
+    assert (run.ret, result["outcome"]) == (1, "not comparable")
+    run.stdout.fnmatch_lines(["E*position in a list*test_guard[[]det1[]] is gone*", "E*ids=*"])
+    assert project.run(*PRUNE).ret == project.run().ret == 0
