@@ -16,7 +16,7 @@ from pytest_tadeval.detectors.digest_syntax import (
     Definition,
     Dotted,
     Import,
-    Source,
+    ParsedFile,
     parsed,
 )
 
@@ -119,7 +119,7 @@ class ModuleWalk:
         while self._pending:
             self._look_up(*self._pending.pop())
 
-    def _source(self, file: str) -> Source:
+    def _source(self, file: str) -> ParsedFile:
         source = parsed(Path(file).read_bytes())
         if origin(file) != OWN:
             self._add_version(origin(file))

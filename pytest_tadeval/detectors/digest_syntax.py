@@ -114,7 +114,7 @@ class Definition:
                     self.imports[""].append(_computed_import(name))
 
 
-class Source:
+class ParsedFile:
     """A file's top level: the statements and imports behind each of its names."""
 
     def __init__(self, content: bytes) -> None:
@@ -177,7 +177,7 @@ class Source:
                     yield from self._affected(child)
 
 
-parsed = lru_cache(maxsize=2048)(Source)
+parsed = lru_cache(maxsize=2048)(ParsedFile)
 
 
 def _is_docstring(node: object) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.plugin.inventory import full_name
-from pytest_tadeval.plugin.renames import rename_hint, shifted_ids
+from pytest_tadeval.plugin.orphans import rename_hint, shifted_ids
 from pytest_tadeval.verdict.check import check, describe
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.result import Outcome, Result

@@ -73,14 +73,16 @@ class Options:
         self.baseline: bool = given.tad_baseline
         self.update: bool = given.tad_update
         self.prune: bool = given.tad_prune
-        self.table: bool = given.tad_table or given.tad_baseline
+        self.table: bool = given.tad_table
         self.reports = [config.invocation_params.dir / path for path in given.tad_report]
         self.offline: bool = given.tad_offline or self._ini("tad_offline")
         self.skip_missing_data: bool = self._ini("tad_skip_missing_data")
         self.jobs: int = self._ini("tad_jobs") if given.tad_jobs is None else given.tad_jobs
         self.cost: bool = self._ini("tad_cost")
         self.base: str | None = given.tad_base or None  # CI passes "" outside a pull request
-        self.asked = self.table or self.update or self.prune or bool(self.reports or self.base)
+        self.asked = any(
+            (self.baseline, self.table, self.update, self.prune, self.reports, self.base)
+        )
         if self.jobs < 1 and self.jobs != -1:
             raise pytest.UsageError(f"--tad-jobs takes 1 or more, or -1, not {self.jobs}.")
         if self._ini("tad_tolerance") is not None or self._ini("tad_seeds") is not None:

@@ -125,7 +125,10 @@ class SessionSummary:
             yield f"{count(others, 'test')} failed, though not on a score."
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        detail = Detail(min(max(self._config.get_verbosity(), 0) + self._options.table, Detail.ALL))
+        options = self._options
+        level = self._config.get_verbosity() + (options.table or options.baseline)
+        least = Detail.NORMAL if options.table else Detail.MOVED
+        detail = Detail(min(max(level, least), Detail.ALL))
         width = self._config.get_terminal_writer().fullwidth
         lines = terminal.render(self._table, detail, width)
         lines += [(printable(note), {}) for note in self._notes]

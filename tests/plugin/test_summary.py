@@ -109,8 +109,6 @@ def test_a_drop_that_the_branch_accepted_shows_against_its_base(project, git):
     refused.stderr.fnmatch_lines(["*--tad-base*absent*"])
 
 
-@pytest.mark.parametrize("flag", ["--tad-table", "--tad-baseline"])
-def test_the_table_that_was_asked_for_shows_in_a_quiet_run(project, flag):
+def test_the_table_that_was_asked_for_shows_in_a_quiet_run(project):
     project.record(GUARD)
-    project.run(flag, "-q").stdout.fnmatch_lines(["  auroc *unchanged"])
-    project.run("-q").stdout.no_fnmatch_line("  auroc *")
+    project.run("--tad-table", "-qq").stdout.fnmatch_lines(["  auroc *unchanged"])
