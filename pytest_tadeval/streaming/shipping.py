@@ -38,7 +38,7 @@ Warned = tuple[str, type[Warning], str, int]
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ProcessSettings:
     """The settings of this process that a worker must take over."""
 
     path: list[str]
@@ -71,26 +71,26 @@ class Shipment:
     """A pickled job. It is unpickled inside the task, where a failure does not kill the worker."""
 
     name: str
-    surroundings: Surroundings
+    settings: ProcessSettings
     content: bytes
     packages: set[str]
     """Those whose code the job refers to, and which the worker therefore imports."""
     code: Checksums
 
     @classmethod
-    def of(cls, job: Job, surroundings: Surroundings, known: Checksums) -> Self:
+    def of(cls, job: Job, settings: ProcessSettings, known: Checksums) -> Self:
         """`known` has the checksums that the shipments of one call share."""
         name = label(job.recipe.source)
         with _travelling(name):
             content, packages = _pickled(job)
         known |= checksums(packages, known)
-        return cls(name, surroundings, content, packages, dict(known))
+        return cls(name, settings, content, packages, dict(known))
 
     def run(self) -> tuple[Scored, list[Warned]] | None:
         """Return the scores and the warnings, or None if the sender's code is patched."""
-        self.surroundings.take_over()
+        self.settings.take_over()
         with _travelling(self.name):
-            job, filters = map(pickle.loads, (self.content, self.surroundings.warning_filters))
+            job, filters = map(pickle.loads, (self.content, self.settings.warning_filters))
         if self._is_patched():
             return None
         with warnings.catch_warnings(record=True) as caught:

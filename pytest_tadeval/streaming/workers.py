@@ -12,7 +12,7 @@ from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming.patches import Checksums
 from pytest_tadeval.streaming.scoring import Job, Scored, score
-from pytest_tadeval.streaming.shipping import Shipment, Surroundings, Warned
+from pytest_tadeval.streaming.shipping import ProcessSettings, Shipment, Warned
 
 Item = TypeVar("Item")
 Reply = tuple[Scored, list[Warned]] | None
@@ -55,11 +55,11 @@ def _in_workers(todo: Sequence[Job], jobs: int) -> dict[int, Scored]:
     backend, _ = joblib.parallel.get_active_backend()
     has_threads = getattr(backend, "uses_threads", False)
     has_children = not has_threads and type(backend).__module__.startswith("joblib._parallel")
-    surroundings = Surroundings.here(same_machine=has_children)
+    settings = ProcessSettings.here(same_machine=has_children)
     code: Checksums = {}
 
     def packed(job: Job) -> Job | Shipment:
-        return job if has_threads else Shipment.of(job, surroundings, code)
+        return job if has_threads else Shipment.of(job, settings, code)
 
     # The longest go first, so that no worker starts one when the others are about to finish.
     order = sorted(range(len(todo)), key=lambda index: -todo[index].points.values.size)
