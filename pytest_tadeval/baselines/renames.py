@@ -7,21 +7,29 @@ from pytest_tadeval.baselines.record import Key, Record
 _Trait = Callable[[Key, Record], Hashable]
 
 # From the surest sign to the weakest. An empty one is no sign.
-_TRAITS: tuple[_Trait, ...] = (
+_SAME_VALUES: tuple[_Trait, ...] = (
     lambda key, record: (key.test, key.check, _first_values(record)),
     lambda key, record: record.detector and (record.detector, _first_values(record)),
     lambda key, record: _first_values(record),
+)
+_SAME_PURPOSE: tuple[_Trait, ...] = (
     lambda key, record: (key.test, key.check, record.detector),
     lambda key, record: record.detector and (record.detector, key.test.partition("[")[2]),
     lambda key, record: record.detector,
 )
 
 
-def renames(gone: Mapping[Key, Record], added: Mapping[Key, Record]) -> dict[Key, Key]:
-    """The old key of each added entry that shares its data and a trait with just one that went."""
+def renames(
+    gone: Mapping[Key, Record], added: Mapping[Key, Record], *, surely: bool = False
+) -> dict[Key, Key]:
+    """The old key of each added entry that shares its data and a trait with just one that went.
+
+    With `surely`, the two must hold the same values.
+    """
     found: dict[Key, Key] = {}
     gone, added = dict(gone), dict(added)
-    for trait in _TRAITS if gone and added else ():
+    traits = _SAME_VALUES if surely else _SAME_VALUES + _SAME_PURPOSE
+    for trait in traits if gone and added else ():
         old, new = _grouped(gone, trait), _grouped(added, trait)
         for sign in old.keys() & new.keys():
             was, now = old[sign], new[sign]

@@ -3,8 +3,11 @@
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+
+import msgspec
 
 from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key, Record
@@ -15,7 +18,7 @@ Files = dict[str, bytes]
 """The contents of baseline files, by their paths from the project's folder."""
 
 _PATHS = f":(glob)**/{FOLDER}/*/*.json"
-_UNSHALLOW = (
+UNSHALLOW = (
     'This clone is shallow. Fetch the rest with `git fetch --unshallow origin "+refs/heads/*:'
     'refs/remotes/origin/*"`, or give actions/checkout `fetch-depth: 0`.'
 )
@@ -35,6 +38,31 @@ def is_baseline(name: str) -> bool:
 def records_in(name: str, content: bytes, place: str) -> dict[Key, Record]:
     tests = formats.parse(content, f"{name} {place}")
     return {Key(name, test, check): tests[test][check] for test in tests for check in tests[test]}
+
+
+class _Outline(msgspec.Struct):
+    format: int
+    tests: dict[str, dict[str, msgspec.Raw]]
+
+
+def unread_entries(name: str, content: bytes, place: str) -> dict[Key, msgspec.Raw]:
+    """Each entry's text, which is found many times faster than it is decoded."""
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        file = msgspec.json.decode(content, type=_Outline)
+        if file.format <= formats.FORMAT:
+            tests = file.tests.items()
+            return {Key(name, test, check): it[check] for test, it in tests for check in it}
+    # The careful reader takes a byte order mark, and otherwise says what is wrong.
+    records = records_in(name, content, place)
+    return {key: msgspec.Raw(msgspec.json.encode(record)) for key, record in records.items()}
+
+
+def read_entry(text: msgspec.Raw) -> Record | None:
+    """The baseline, or None if it is damaged."""
+    try:
+        return msgspec.json.decode(text, type=Record)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -68,14 +96,14 @@ class Repository:
         if self._find(f"origin/{revision}"):
             advice = f"Did you mean origin/{revision}?"
         else:
-            advice = _UNSHALLOW if self.shallow else "If it is on a remote, `git fetch` it first."
+            advice = UNSHALLOW if self.shallow else "If it is on a remote, `git fetch` it first."
         raise BaselineError(f"git has no revision {revision!r} here. {advice}")
 
     def merge_base(self, one: str, other: str) -> str:
         """The commit at which two revisions parted."""
         if base := self._git("merge-base", self.resolve(one), self.resolve(other)).strip():
             return base
-        advice = _UNSHALLOW if self.shallow else ""
+        advice = UNSHALLOW if self.shallow else ""
         raise BaselineError(f"{one} and {other} have no commit in common here. {advice}".rstrip())
 
     def span(self, text: str) -> tuple[str, str]:

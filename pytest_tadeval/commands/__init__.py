@@ -1,21 +1,33 @@
 """The commands of `python -m pytest_tadeval`."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pytest_tadeval.commands.accept import accept
 from pytest_tadeval.commands.diff import diff
+from pytest_tadeval.commands.history import history
+from pytest_tadeval.commands.listing import datasets, fetch
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.wording import aligned, printable
+from pytest_tadeval.wording import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return the exit status: 2 for bad input."""
     given = vars(_parser().parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Markdown goes into a file or a comment, which are UTF-8 whatever the console's encoding.
+        encoding = "utf-8" if given.get("markdown") else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         status: int = given.pop("call")(**given)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`; Python would try again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except TadError as error:
         print("error:", *map(printable, str(error).splitlines()), file=sys.stderr)
         return 2
@@ -43,22 +55,16 @@ def _parser() -> argparse.ArgumentParser:
     add("-v", "--verbose", action="store_true", help="list unchanged checks too")
     add("--markdown", action="store_true", help="print Markdown")
 
+    add = command(history, "Show the stored values of each check over git's commits.").add_argument
+    add("revisions", metavar="RANGE", nargs="?", default="HEAD", help="a revision, A..B or A...B")
+    add(
+        "-k", dest="keyword", metavar="TEXT", default="", help="only checks with this in their name"
+    )
+    add("-v", "--verbose", action="store_true", help="show every step, not only the latest")
+    add("--markdown", action="store_true", help="print Markdown")
+    add("--html", type=Path, metavar="PATH", help="write a page with a chart for each check")
+
     add = command(accept, "Apply the results in JSON reports to the baselines.").add_argument
     add("reports", nargs="+", type=Path, metavar="REPORT")
     add("--root", type=Path, default=Path(), help="pytest's rootdir (default: .)")
     return parser
-
-
-def datasets(patterns: list[str], download: bool = False) -> int:
-    import pytest_tadeval.datasets as catalog  # it loads numpy
-
-    rows = [
-        (each.name, f"{-(-each.size // 1000):,} kB" if each.size else "", each.state, each.licence)
-        for each in (catalog.fetch if download else catalog.describe)(*patterns)
-    ]
-    print("\n".join(aligned([("dataset", "download", "state", "licence"), *rows], "lrll")))
-    return 0
-
-
-def fetch(patterns: list[str]) -> int:
-    return datasets(patterns, download=True)

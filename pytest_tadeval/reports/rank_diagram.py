@@ -1,4 +1,4 @@
-"""The figures of a comparison and of a history, as plotly's plain lists and dicts."""
+"""The critical-difference diagram of a leaderboard (Demšar, JMLR 2006)."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

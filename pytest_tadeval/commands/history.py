@@ -1,0 +1,50 @@
+"""`history`: the stored values of each check over a range of commits."""
+
+import shutil
+from pathlib import Path
+
+from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
+from pytest_tadeval.errors import BaselineError, InputError
+from pytest_tadeval.reports import history_charts, history_tables
+from pytest_tadeval.reports.check_history import History
+from pytest_tadeval.reports.writing import ensure_writable, write_text
+from pytest_tadeval.wording import count, markdown_text, printable
+
+# Without -v, a check shows its first step and this many of its latest.
+_STEPS_LISTED, _STEPS_DRAWN = 20, 100
+
+
+def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: Path | None) -> int:
+    if html:
+        if html.suffix.lower() != ".html":
+            raise InputError(f"--html takes the path of an .html file, not {html}.")
+        ensure_writable(html)
+    git = Repository(Path())
+    start, end = git.span(revisions) if ".." in revisions else (None, git.resolve(revisions))
+    found = History(git, git.commits(start, end))
+    if not found.checks:
+        reason = " ".join(found.problems[:1]) or "Are they committed, in this folder or below it?"
+        raise BaselineError(f"The history of {revisions} holds no baseline. {reason}")
+    checks = [it for it in found.checks if any(keyword.lower() in n.lower() for n in it.titles)]
+    if not checks:
+        raise InputError(f"No check has {keyword!r} in its name, or had it.")
+
+    first, last = found.commits[0], found.commits[-1]
+    summary = (
+        f"{count(len(checks), 'check')} over {count(len(found.commits), 'commit')}, "
+        f"from {first.short} ({first.date}) to {last.short} ({last.date})"
+    )
+    notes = [*found.problems, *[UNSHALLOW] * (not first.parent and git.shallow)]
+    most = None if verbose else _STEPS_LISTED
+    if html:
+        write_text(history_charts.render(summary, checks, None if verbose else _STEPS_DRAWN), html)
+    if markdown:
+        tables = (line for check in checks for line in history_tables.markdown_lines(check, most))
+        lines = [f"### {summary}", "", *(f"{markdown_text(note)}\n" for note in notes), *tables]
+    else:
+        width = shutil.get_terminal_size().columns
+        listed = () if html else checks
+        lines = [it for check in listed for it in history_tables.terminal_lines(check, most, width)]
+        lines += map(printable, [*notes, summary, *[f"Wrote {html}"] * bool(html)])
+    print("\n".join(lines))
+    return 0
