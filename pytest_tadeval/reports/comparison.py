@@ -12,7 +12,7 @@ import numpy as np
 from pytest_tadeval import streaming
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports import significance
-from pytest_tadeval.reports.charts import critical_difference
+from pytest_tadeval.reports.rank_diagram import critical_difference
 from pytest_tadeval.reports.significance import Floats
 from pytest_tadeval.wording import count, latex_text, markdown_code, markdown_text, number, some
 
@@ -91,16 +91,6 @@ class Leaderboard:
         """By dataset, a value for each of `detectors`."""
         return dict(zip(self.datasets, self._values.tolist(), strict=True))
 
-    def cells(self, dataset: str) -> list[tuple[str, bool]]:
-        return [(number(value), False) for value in self.values[dataset]]
-
-    @property
-    def complete(self) -> list[str]:
-        return self.datasets
-
-    def mean_ranks(self) -> list[tuple[str, bool]]:
-        return [(cells[2], best) for cells, best in self.rows()]
-
     @property
     def title(self) -> str:
         where = (
@@ -124,13 +114,13 @@ class Leaderboard:
 
     def note(self, mark: str = "Bold") -> str:
         """How to read the rows, in a view where the best have this mark."""
-        text = f"{mark}: not significantly worse than the first, whom each row is set against"
         if not self._testable:
             reason = "too few datasets for a test"
         else:
             reason = f"Wilcoxon with Holm's correction at {self.alpha:g}"
             reason += "" if self.friedman is None else f"; Friedman's p = {self.friedman:.2g}"
-        return f"{text} ({reason}). {self._remark}".rstrip()
+        text = f"{mark}: not significantly worse than the first ({reason})."
+        return f"{text} Wins and losses are against the first. {self._remark}".rstrip()
 
     def to_markdown(self) -> str:
         """The table with the best in bold, under its title and over a note on how to read it."""

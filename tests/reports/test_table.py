@@ -1,0 +1,117 @@
+"""What the views say beside the scores: order, names, errors, notes, costs and what was missed."""
+
+import csv
+import io
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.reports import document, markdown, spreadsheet
+from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.verdict.result import Outcome, Result, Score
+from tests.reports.results import result, shown
+
+
+def views(results, detail=Detail.MOVED, **more):
+    table = ScoreTable(results, **more)
+    texts = markdown.render(table), spreadsheet.render(table), document.render(table)
+    return ["\n".join(shown(results, detail, **more)), *texts]
+
+
+def test_drops_are_ranked_as_shares_of_their_range():
+    slip = result("slip", 48.0, Outcome.REGRESSED, metric="nab_standard", baseline=50.0, span=100)
+    fall = result("fall", 0.06, Outcome.REGRESSED, baseline=0.94)
+    for text in views([slip, fall]):
+        assert text.index("fall") < text.index("slip")
+    suite = replace(slip, scores=(replace(slip.scores[0], dataset=""), *slip.scores, *fall.scores))
+    for text in views([replace(suite, name="x", test="t.py::test_x")])[:3]:
+        assert text.index("fall") < text.index("slip")
+
+
+def test_an_error_comes_first_with_its_message():
+    broken = Result("d", Outcome.ERROR, (), "t.py::test_broken", "B").noted("KeyError: flow")
+    for text in views([result(now=0.1, outcome=Outcome.REGRESSED), broken]):
+        assert text.index("test_broken") < text.index("test_A")
+        assert "KeyError: flow" in text
+    lines = shown([broken])
+    assert lines[2].split() == ["test_broken", "(d)", "ERROR"]
+    assert lines[-1] == "1 check: 1 error"
+
+
+@pytest.mark.parametrize(
+    ("modules", "labels"),
+    [
+        (["tests/test_a.py", "tests/test_b.py"], ["test_a.py::", "test_b.py::"]),
+        ([f"{'x' * 25}/{it}/{'y' * 20}/test_a.py" for it in "pq"], ["/p/", "/q/"]),
+    ],
+)
+def test_two_modules_with_one_test_name_are_told_apart(modules, labels):
+    pair = [result("long/" * 20, test=f"{module}::test_it") for module in modules]
+    for text in views([*pair, result()], Detail.NORMAL):
+        assert [text.count(label) for label in labels] == [1, 1]
+    lines = shown([*pair, result()])
+    assert max(map(len, lines)) <= 80
+    assert any(line.startswith("test_A[d]") for line in lines)
+
+
+def test_every_view_counts_the_baselines_that_were_not_checked():
+    keys = [Key("tad_baselines/test_it/test_x.json", f"test_x[{i}]", "d") for i in range(12)]
+    terminal, text, sheet, report = views([result()], unchecked=keys)
+    assert terminal == "1 check: 1 unchanged; 12 baselines not checked"
+    assert terminal in text
+    assert "✅" not in text
+    rows = csv.DictReader(io.StringIO(sheet))
+    assert [row["outcome"] for row in rows] == ["unchanged", *["baseline not checked"] * 12]
+    assert len(json.loads(report)["unchecked"]) == 12
+    lines = shown([], unchecked=keys)
+    assert (lines[1], lines[11]) == ("  test_it::test_x[0] (d)", "  and 2 more; -v lists all")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"outcome": Outcome.NEW, "notes": ("Flip it.",), "causes": ("Flip it.",)},
+        {"outcome": Outcome.REGRESSED, "summary": "Flip it."},
+        {"loosened": ("Flip it.",)},
+    ],
+)
+def test_what_is_said_of_a_check_shows_however_many_others_there_are(fields):
+    others = [result(f"d{i}", outcome=Outcome.NEW) for i in range(100)]
+    terminal, text, _, report = views([*others, replace(result(), **fields)])
+    assert [each.count("Flip it.") for each in (terminal, text)] == [1, 1]
+    assert "Flip it." in report
+
+
+def test_moved_scores_show_in_the_shortest_table():
+    terminal, text, *_ = views([result(outcome=Outcome.MOVED_SCORES)])
+    assert terminal.splitlines()[3].endswith("moved scores")
+    assert "🟡 moved scores" in text.partition("<details>")[0]
+
+
+def test_costs_stand_beside_the_scores_in_their_units():
+    time = Score("d", "time_per_point", Outcome.REGRESSED, 31.0, 10.0, higher_is_better=False)
+    state = Score("d", "state_bytes", Outcome.UNCHANGED, 16e6, 16e6, note="grows by 9 B a point")
+    costly = replace(result(outcome=Outcome.REGRESSED), scores=(*result().scores, time, state))
+    terminal, text, *_ = views([costly])
+    lines = terminal.splitlines()
+    assert lines[4].split() == ["time_per_point", "10", "µs", "31", "µs", "3.1×", "REGRESSED"]
+    assert lines[5:7] == [lines[5].replace("!", ""), "    grows by 9 B a point"]
+    assert "| 16 MB | 16 MB | 1.0× |" in text
+
+
+def test_the_checks_that_took_most_of_the_time_are_named():
+    timed = [replace(result(f"d{i}"), seconds=it) for i, it in enumerate((1, 50, 2, 30, 17))]
+    sentence = "Slowest, of 100.0 s in detectors: test_A[d1] 50.0 s, test_A[d3] 30.0 s."
+    assert shown(timed, Detail.MOVED)[0] == sentence
+    assert "Slowest, of 100.0 s" in markdown.render(ScoreTable(timed))
+    assert ScoreTable([result("a"), result("b")]).slowest() == ""
+
+
+def test_the_widest_ordinary_rows_fit_80_columns():
+    apart = result("a", outcome=Outcome.NOT_COMPARABLE, baseline=None)
+    assert max(map(len, shown([apart, result("b", 0.3, Outcome.REGRESSED)]))) == 80
+    noisy = shown([result("b", 0.3, Outcome.WITHIN_NOISE)])
+    assert noisy[3].startswith("  affiliation_precision 0.800 ±0.071")
+    assert "min drop: the minimum detectable drop." in noisy[4]
