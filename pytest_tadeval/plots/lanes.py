@@ -56,7 +56,7 @@ def series_figure(sketch: Sketch, marked: Sequence[int] = ()) -> Json:
         axes[f"yaxis{suffix}"] = {
             "domain": [(top - lane.pixels) / inner, top / inner],
             "anchor": "x",
-            **(scale if lane.scale is None else {**AXIS, "nticks": 4, **lane.scale}),
+            **(scale if lane.scale is None else {**AXIS, "nticks": 5, **lane.scale}),
         }
         headings += [_heading(lane, top / inner)] if lane.name else []
         top -= lane.pixels

@@ -7,7 +7,6 @@ import numpy as np
 
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.metrics.ranking import Ranking
-from pytest_tadeval.plots.sketch import thin
 from pytest_tadeval.plots.style import AMBER, AXIS, BLUE, GREY, LAYOUT, Json, faded
 from pytest_tadeval.plots.timeline import Timeline
 
@@ -33,7 +32,7 @@ def ranking_figure(run: Timeline) -> Json:
     >>> from pytest_tadeval import Run
     >>> figure = ranking_figure(Run.from_scores([0, 1], [0.1, 0.4], ordered=False).timeline)
     >>> [trace["name"] for trace in figure["data"]]
-    ['normal', 'anomalous', 'chance', 'ROC', 'chance', 'precision']
+    ['normal', 'anomalous', 'chance', 'ROC', 'chance', 'precision-recall']
     """
     panels = [_histograms(run)]
     if run.labels.any() and not run.labels.all():
@@ -115,7 +114,9 @@ def _histograms(run: Timeline) -> Panel:
         keys.append(f"<span style='color:{colour}'>■</span> {counts.sum():,} {name}")
     heading = "   ".join(["<b>scores</b>", *keys])
     share = {"title": {"text": "share of the class"}, "tickformat": ".0%"}
-    return Panel(heading, traces, {"title": {"text": "score"}}, share)
+    return Panel(
+        heading, traces, {"title": {"text": "score, with the tails in the outer bars"}}, share
+    )
 
 
 def _curves(run: Timeline) -> list[Panel]:
@@ -123,33 +124,34 @@ def _curves(run: Timeline) -> list[Panel]:
     anomalies, rows = int(run.labels.sum()), len(run.labels)
     hits = anomalies - Ranking(run.scores[run.labels]).below(thresholds)
     alerts = rows - Ranking(run.scores).below(thresholds)
-    false_rate = np.append(0, alerts - hits) / (rows - anomalies)
-    recall, precision = (
-        np.append(0, hits) / anomalies,
-        np.append(hits[0], hits) / np.append(alerts[0], alerts),
-    )
-    # Evenly along each curve, as one with few anomalies does all its turning at the start.
-    even = np.linspace(0, 1, _CURVE_POINTS // 2)
-    kept = thin([precision], _CURVE_POINTS)
-    kept = np.unique(
-        np.concatenate([kept, recall.searchsorted(even), false_rate.searchsorted(even)])
-    )
+    rates = {
+        "false positive rate": np.append(0, alerts - hits) / (rows - anomalies),
+        "true positive rate": np.append(0, hits) / anomalies,
+    }
+    # In steps at each gain in recall, as AUPR takes its area.
+    gains = np.flatnonzero(np.diff(hits, prepend=0))
+    shares = {
+        "recall": np.append(0, hits[gains]) / anomalies,
+        "precision": (hits / alerts)[np.append(gains[0], gains)],
+    }
+    return [
+        _unit_square("ROC", rates, chance=[0, 1], shape="linear"),
+        _unit_square("precision-recall", shares, chance=[anomalies / rows] * 2, shape="vh"),
+    ]
 
-    def panel(heading: str, name: str, axes: dict[str, Floats], chance: list[float]) -> Panel:
-        (across, x), (up, y) = axes.items()
-        level = _curve("chance", [0, 1], chance) | {"line": _REFERENCE, "hoverinfo": "skip"}
-        curve = _curve(name, x[kept].round(5).tolist(), y[kept].round(5).tolist())
-        curve["hovertemplate"] = f"{across} %{{x:.3f}}<br>{up} %{{y:.3f}}<extra></extra>"
-        scales = ({"title": {"text": text}, "range": [-0.02, 1.02]} for text in axes)
-        return Panel(f"<b>{heading}</b>   ··· chance", [level, curve], *scales)
 
-    rates = {"false positive rate": false_rate, "true positive rate": recall}
-    roc = panel("ROC curve", "ROC", rates, [0, 1])
-    shares = {"recall": recall, "precision": precision}
-    steps = panel("precision and recall", "precision", shares, [anomalies / rows] * 2)
-    # In steps, as AUPR takes its area.
-    steps.traces[1]["line"]["shape"] = "vh"
-    return [roc, steps]
+def _unit_square(name: str, axes: dict[str, Floats], chance: list[float], shape: str) -> Panel:
+    (across, x), (up, y) = axes.items()
+    # Points at even distances along the curve, which may do all its turning in one corner.
+    way = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
+    marks = way.searchsorted(np.linspace(0, way[-1], _CURVE_POINTS))
+    kept = np.union1d(marks, np.maximum(marks - 1, 0))
+    curve = _curve(name, x[kept].round(5).tolist(), y[kept].round(5).tolist())
+    curve["line"]["shape"] = shape
+    curve["hovertemplate"] = f"{across} %{{x:.3f}}<br>{up} %{{y:.3f}}<extra></extra>"
+    level = _curve("chance", [0, 1], chance) | {"line": _REFERENCE, "hoverinfo": "skip"}
+    scales = ({"title": {"text": text}, "range": [-0.02, 1.02]} for text in axes)
+    return Panel(f"<b>{name} curve</b>   ··· chance", [level, curve], *scales)
 
 
 def _curve(name: str, x: Sequence[float], y: Sequence[float]) -> Json:

@@ -59,8 +59,7 @@ def open_and_switch(chromium, path):
     start = time.perf_counter()
     with browser.opened(chromium, path) as report:
         ready = time.perf_counter()
-        report.page.evaluate("document.querySelector('#checks tbody tr:last-child').click()")
-        report.settle()
+        report.click("#checks tbody tr:last-child a")
         assert not report.problems, report.problems
         return ready - start, time.perf_counter() - ready
 

@@ -189,7 +189,10 @@ def test_the_curves_of_unordered_rows_enclose_scikit_learns_areas(decimals):
     x, y = np.array(trace(drawn, "ROC").x), np.array(trace(drawn, "ROC").y)
     area = np.diff(x) @ (y[1:] + y[:-1]) / 2
     assert area == pytest.approx(roc_auc_score(labels, scores), abs=0.002)
-    x, y = np.array(trace(drawn, "precision").x), np.array(trace(drawn, "precision").y)
+    x, y = (
+        np.array(trace(drawn, "precision-recall").x),
+        np.array(trace(drawn, "precision-recall").y),
+    )
     assert np.diff(x) @ y[1:] == pytest.approx(average_precision_score(labels, scores), abs=0.005)
     for name, mean in ("normal", 0), ("anomalous", 2):
         bars = trace(drawn, name)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -50,13 +51,20 @@ def page(template: str, scripts: Sequence[str], *, plotly: bool, **content: Any)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"printable": printable, "count": count}
+    environment.filters |= {"printable": printable, "breakable": _breakable, "count": count}
     return environment.get_template(f"{template}.html.jinja").render(
         opening=_OPENING,
         closing=closing,
         allowed=" ".join(f"'sha256-{_digest(script)}'" for script in (_OPENING, *closing)),
         **content,
     )
+
+
+def _breakable(name: str) -> str:
+    """A long name as markup, in which a line may break between the parts of a path."""
+    from markupsafe import Markup
+
+    return Markup("<wbr>").join(re.split(r"(?<=/)|(?<=::)|(?=\[)", printable(name)))
 
 
 def _asset(name: str) -> str:

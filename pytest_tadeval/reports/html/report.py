@@ -58,13 +58,15 @@ class CheckEntry:
 
     @property
     def notes(self) -> list[str]:
-        return [line for note in notes(self.result) for line in note.splitlines()]
+        # What the seed does is among the facts.
+        said = notes(replace(self.result, seeding=""))
+        return [line for note in said for line in note.splitlines()]
 
     @property
     def facts(self) -> list[str]:
         result = self.result
         cost = f"{count(result.runs, 'run')} in {result.seconds:.2f} s" if result.runs else ""
-        return list(filter(None, [result.detector, cost]))
+        return list(filter(None, [result.detector, result.seed_effect, cost]))
 
     @cached_property
     def ranked(self) -> list[Score]:

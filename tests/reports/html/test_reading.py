@@ -187,7 +187,7 @@ def test_rows_in_no_order_get_their_scores_by_class_and_both_curves(mixed):
     headings = mixed.texts("#ranking .annotation-text")
     assert headings[0].split() == ["scores", "■", "940", "normal", "■", "60", "anomalous"]
     assert headings[1].startswith("ROC curve")
-    assert headings[2].startswith("precision and recall")
+    assert headings[2].startswith("precision-recall curve")
     assert mixed.page.locator("#ranking .barlayer .trace").count() == 2
     assert mixed.texts("#series, #events, #slider") == []
 

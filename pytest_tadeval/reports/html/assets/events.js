@@ -33,12 +33,14 @@ class EventTable {
 
   row({ event, where, worse, cells }, { check, dataset }) {
     const values = cells.map(([before, now, fell], at) => {
-      const parts = before ? [element("span", "muted", `${before} → `)] : [];
+      const parts = before ? [element("span", "muted", `${before} →`), " "] : [];
       const cell = element("td", "number", ...parts, element("span", fell ? "bad" : "", now));
       cell.dataset.label = this.events.columns[at][0];
       return cell;
     });
-    const name = element("td", "name", link({ check, dataset, event: String(event) }, "#series", where));
+    // A narrow table may break a line between two time stamps, but not within one.
+    const ends = where.split(/(?<= to) /).flatMap((end) => [" ", element("span", "", end)]).slice(1);
+    const name = element("td", "name", link({ check, dataset, event: String(event) }, "#series", ...ends));
     return element("tr", worse ? "worse" : "", element("td", "number muted", event), name, ...values);
   }
 }

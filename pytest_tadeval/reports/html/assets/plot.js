@@ -23,7 +23,9 @@ class SeriesPlot {
     this.stamps = stamps.map(([row, text]) => [Number(row.slice("row ".length)), text]);
     this.scoreAxis = figure.data.findLast((trace) => trace.name === "score")?.yaxis;
     const drawn = figure.layout.shapes.map((shape) => shape.name);
-    for (const key of $$("#series [data-shape]")) key.hidden = !drawn.includes(key.dataset.shape);
+    for (const key of $$("#series [data-shape]")) {
+      key.hidden = !key.dataset.shape.split(" ").some((name) => drawn.includes(name));
+    }
   }
 
   // A reader's own zoom stays until another event is chosen.
