@@ -1,14 +1,40 @@
 """Turn what a caller gives into the checked, read-only arrays of a dataset."""
 
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.errors import DatasetError, InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+@dataclass(frozen=True)
+class Features:
+    """The features that were taken from a table. `Dataset` explains the fields."""
+
+    values: NDArray[np.float64]
+    columns: tuple[Hashable, ...] | None = None
+    originals: Mapping[Hashable, pd.Series[Any]] = field(default_factory=dict)
+    non_numeric: tuple[Hashable, ...] = ()
+    left_out: Mapping[Hashable, str] = field(default_factory=dict)
+
+    def take(self, rows: NDArray[np.intp]) -> Features:
+        originals = {
+            name: cells.take(rows).reset_index(drop=True) for name, cells in self.originals.items()
+        }
+        values = self.values.take(rows, axis=0)
+        return Features(values, self.columns, originals, self.non_numeric, self.left_out)
 
 
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
@@ -17,16 +43,8 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     return array.view()
 
 
-def as_features(X: ArrayLike) -> NDArray[np.float64]:
+def as_features(X: ArrayLike) -> Features:
     """Return an n × d copy, so that nothing the caller does later changes the dataset."""
-    for heading in getattr(X, "columns", ()):
-        from pytest_tadeval.datasets.tables.column import NO_FEATURES, plain
-
-        if plain(heading) in NO_FEATURES:
-            raise DatasetError(
-                f"X has the column {heading!r}, which may be a label, a time or a row number. Use "
-                "Dataset.from_frame, which tells them apart, or pass X.to_numpy() to keep it."
-            )
     given = _numbers("X", X)
     if given.ndim not in (1, 2) or given.size == 0:
         raise DatasetError(
@@ -34,46 +52,63 @@ def as_features(X: ArrayLike) -> NDArray[np.float64]:
             f"{given.shape}."
         )
     values = np.array(given[:, None] if given.ndim == 1 else given, dtype=np.float64, order="C")
-    if not (finite := np.isfinite(values)).all():
-        row, column = np.unravel_index(finite.argmin(), values.shape)
+    if (infinite := np.isinf(values)).any():
+        row, column = np.unravel_index(infinite.argmax(), values.shape)
         raise DatasetError(
             f"X holds {values[row, column]} in row {row}, column {column} (counted from 0), and "
-            f"{values.size - finite.sum()} missing or infinite values in all. Drop or fill them."
+            f"{infinite.sum()} infinite values in all. Replace them, with NaN if they are gaps."
         )
-    return read_only(values)
+    return Features(values)
 
 
-def as_labels(y: ArrayLike, n: int) -> NDArray[np.bool_]:
-    given = _one_for_each_row("y", _numbers("y", y), n)
-    labels: NDArray[np.bool_] = given == 1
-    if (wrong := ~labels & (given != 0)).any():
+def as_names(columns: Iterable[Hashable], width: int) -> tuple[Hashable, ...]:
+    several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    names: tuple[Any, ...] = tuple(
+        name.item() if isinstance(name, np.generic) else name
+        for name in (columns if several else [columns])
+    )
+    usable = len(names) == width and all(isinstance(name, Hashable) for name in names)
+    if not usable or len(set(names)) < width or isinstance(columns, set | frozenset):
+        raise InputError(
+            f"columns must list a different name for each of the {width} columns of X, in their "
+            f"order, not {columns!r:.200}."
+        )
+    return names
+
+
+def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bool_]:
+    given = _one_for_each_row(name, _numbers(name, flags), n)
+    ones: NDArray[np.bool_] = given == 1
+    if (wrong := ~ones & (given != 0)).any():
         row = wrong.argmax()
         raise DatasetError(
-            f"y must be 1 for an anomaly and 0 otherwise, but row {row} (counted from 0) holds "
-            f"{given[row]}. Convert it first, as in y == -1 or y > 0."
+            f"{name} must be 1 for {meaning} and 0 otherwise, but row {row} (counted from 0) holds "
+            f"{given[row]}. Convert it first, as in {name} == -1 or {name} > 0."
         )
-    return read_only(labels)
+    return read_only(ones)
 
 
-def as_timestamps(timestamps: ArrayLike, n: int) -> NDArray[Any]:
+def as_stamps(timestamps: ArrayLike, n: int) -> Stamps:
     # A pandas column with a time zone becomes UTC at once, not by way of n Python objects.
-    zoned = getattr(getattr(timestamps, "dtype", None), "tz", None) is not None
-    given = _array("timestamps", timestamps, "datetime64[us]" if zoned else None)
+    zone = getattr(getattr(timestamps, "dtype", None), "tz", None)
+    given = _array("timestamps", timestamps, None if zone is None else "datetime64[us]")
     given = _one_for_each_row("timestamps", given, n)
-    if given.dtype.kind == "m":
-        given = given / np.timedelta64(1, "s")
-    if given.dtype.kind not in "iufM":
-        from pytest_tadeval.datasets.times import read_times
+    if given.dtype.kind not in "iufmM":
+        from pytest_tadeval.datasets.dates import read_dates
 
-        return read_only(read_times(given, "timestamps", lambda row: f"row {row} (counted from 0)"))
+        return read_dates(given, lambda row: f"timestamps, row {row} (counted from 0)")
     if not (known := np.isfinite(given)).all():
         raise DatasetError(f"timestamps has no value in row {known.argmin()} (counted from 0).")
-    return read_only(given.copy())
+    if given.dtype.kind == "m":
+        return Stamps(given / np.timedelta64(1, "s"))
+    return (
+        Stamps(given.copy(), zone) if given.dtype.kind == "M" else Stamps.of_numbers(given.copy())
+    )
 
 
 def _array(name: str, given: ArrayLike, dtype: str | None = None) -> NDArray[Any]:
     if np.any(getattr(given, "recordmask", False)):
-        raise DatasetError(f"{name} has masked values. Drop or fill them.")
+        raise DatasetError(f"{name} has masked values. Drop or fill them, as in .filled(np.nan).")
     try:
         return np.asarray(given, dtype=dtype)
     except (TypeError, ValueError) as error:
@@ -87,7 +122,7 @@ def _numbers(name: str, given: ArrayLike) -> NDArray[Any]:
     if array.ndim == 0:
         raise DatasetError(f"{name} must be an array or a list, not {type(given).__name__}.")
     for index, value in np.ndenumerate(array):
-        if array.dtype != object or not isinstance(value, Real | np.bool_):
+        if array.dtype != object or not isinstance(value, Real | np.bool_ | None):
             raise DatasetError(
                 f"{name} must hold numbers, but row {index[0]} (counted from 0) holds {value!r}."
             )

@@ -2,35 +2,41 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import tzinfo
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets.arrays import as_features, as_labels, as_timestamps, read_only
-from pytest_tadeval.datasets.protocol import UNORDERED, Protocol
-from pytest_tadeval.errors import DatasetError, InputError
+from pytest_tadeval.datasets import arrays
+from pytest_tadeval.datasets.arrays import Features, read_only
+from pytest_tadeval.datasets.fingerprint import digest_steps, digest_values
+from pytest_tadeval.datasets.protocol import Protocol
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import TableOptions, listed
+from pytest_tadeval.errors import InputError
 from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FINGERPRINT_BLOCK = 1 << 16
+    from pytest_tadeval.datasets.tables.sources import Named
+
+Rows = slice | NDArray[np.int_]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Dataset:
     """Labelled points: `X` is n × d, and `y` is true for an anomaly. Both are read-only copies.
 
-    `timestamps` are only shown, never measured in. With `ordered=False` the order of the rows
-    means nothing: runs shuffle them, and guard only metrics that ignore time. `period` is the
-    length of a season in points, or a function that finds it when it is first asked for.
+    `columns` names the features, and NaN marks a gap. No metric counts the `excluded` rows. With
+    `ordered=False` the order of the rows means nothing: runs shuffle them, and guard only metrics
+    that ignore time. `period` is the length of a season in points, or a function that finds it
+    when it is first asked for.
 
     >>> dataset = Dataset("pump", [0.1, 0.2, 9.0, 0.1], [0, 0, 1, 0])
     >>> dataset
@@ -42,18 +48,33 @@ class Dataset:
     name: str
     X: NDArray[np.float64]
     y: NDArray[np.bool_]
+    columns: tuple[Hashable, ...] | None
+    originals: Mapping[Hashable, pd.Series[Any]]
+    """The features that are not float64 in the user's table, as they are there."""
+    non_numeric: tuple[Hashable, ...]
+    """The features of text or times. `X` has only a stand-in for them: a code, or seconds."""
+    left_out: Mapping[Hashable, str]
+    """The table's columns that are no features, each with the reason."""
     timestamps: NDArray[Any] | None
+    zone: tzinfo | None
+    """The time zone that the stamps came with. They are kept in UTC."""
+    tick: float
+    """The seconds in one unit of time stamps that are numbers."""
+    excluded: NDArray[np.bool_] | None
     ordered: bool
     protocol: Protocol
+    _time_name: Hashable
     _period: int | Callable[[Dataset], int | None] | None
 
     def __init__(
         self,
         name: str,
-        X: ArrayLike,
+        X: ArrayLike | Features,
         y: ArrayLike,
         *,
-        timestamps: ArrayLike | None = None,
+        columns: Iterable[Hashable] | None = None,
+        timestamps: ArrayLike | Stamps | None = None,
+        excluded: ArrayLike | None = None,
         ordered: bool = True,
         protocol: Protocol | None = None,
         period: int | Callable[[Dataset], int | None] | None = None,
@@ -66,47 +87,48 @@ class Dataset:
             raise InputError(f"protocol must be a Protocol, not {protocol!r}.")
         if period is not None and not callable(period):
             period = whole_number("period", period, least=1)
-        values = as_features(X)
+        features = _features(X, columns)
+        n = len(features.values)
+        stamps = timestamps
+        if stamps is not None and not isinstance(stamps, Stamps):
+            stamps = replace(arrays.as_stamps(stamps, n), name=getattr(stamps, "name", None))
+        if excluded is not None:
+            excluded = arrays.as_flags("excluded", "a row that does not count", excluded, n)
         vars(self).update(
             name=name,
-            X=values,
-            y=as_labels(y, len(values)),
-            timestamps=None if timestamps is None else as_timestamps(timestamps, len(values)),
+            X=read_only(features.values),
+            y=arrays.as_flags("y", "an anomaly", y, n),
+            columns=features.columns,
+            originals=features.originals,
+            non_numeric=features.non_numeric,
+            left_out=features.left_out,
+            timestamps=read_only(stamps.values) if stamps else None,
+            zone=stamps.zone if stamps else None,
+            tick=stamps.tick if stamps else 1.0,
+            excluded=excluded if np.any(excluded) else None,
             ordered=ordered,
-            protocol=protocol or (Protocol() if ordered else UNORDERED),
+            protocol=(protocol or Protocol()).completed(ordered=ordered),
+            _time_name=stamps.name if stamps else None,
             _period=period,
         )
 
     @classmethod
     def from_frame(
-        cls,
-        frame: pd.DataFrame,
-        *,
-        name: str = "frame",
-        label: Hashable | None = None,
-        timestamp: Hashable | None = None,
-        features: Iterable[Hashable] | None = None,
-        ignore: Iterable[Hashable] = (),
-        day_first: bool | None = None,
-        ordered: bool = True,
-        protocol: Protocol | None = None,
-        period: int | None = None,
+        cls, frame: object, *, name: str = "frame", **options: Unpack[TableOptions]
     ) -> Dataset:
-        """Make a dataset of a DataFrame.
+        """Make a dataset of a pandas or polars frame, or of (x, y) pairs such as river yields.
 
         Columns that are not named here are told apart by their headings and contents, and
-        anything in doubt is an error. A label, a row number or a time is never taken for a feature.
+        anything in doubt is an error. `TableOptions` lists the arguments.
 
         >>> import pandas as pd
-        >>> frame = pd.DataFrame({"time": [0, 60], "flow": [1.5, 9.0], "label": [False, True]})
-        >>> Dataset.from_frame(frame, name="pump").X.tolist()
-        [[1.5], [9.0]]
+        >>> frame = pd.DataFrame({"time": [0, 60, 120], "flow": [1.5, 9.0, 1.4]})
+        >>> Dataset.from_frame(frame, events=[(50, 70)]).y.tolist()
+        [False, True, False]
         """
-        from pytest_tadeval.datasets.tables import Choices, Table
+        from pytest_tadeval.datasets.tables import sources
 
-        choices = Choices(label, timestamp, features, ignore, ordered, day_first)
-        X, y, times = Table.from_frame(frame).arrays(choices)
-        return cls(name, X, y, timestamps=times, ordered=ordered, protocol=protocol, period=period)
+        return cls._from_tables(sources.one_frame(frame, name), options)[0]
 
     @classmethod
     def from_file(
@@ -114,59 +136,146 @@ class Dataset:
         path: str | os.PathLike[str],
         *,
         name: str | None = None,
-        label: Hashable | None = None,
-        timestamp: Hashable | None = None,
-        features: Iterable[Hashable] | None = None,
-        ignore: Iterable[Hashable] = (),
-        day_first: bool | None = None,
-        decimal: str | None = None,
-        ordered: bool = True,
-        protocol: Protocol | None = None,
-        period: int | None = None,
+        **options: Unpack[TableOptions],
     ) -> Dataset:
         r"""Read a CSV, TSV or Parquet file by the rules of `from_frame`, under the file's name.
 
         >>> path = getfixture("tmp_path") / "pump.csv"
         >>> _ = path.write_text("Pump 7\n\nTime;Flow;Anomaly\n0;1,5;false\n60;9;true\n")
-        >>> Dataset.from_file(path)
-        <Dataset 'pump': 2 points × 1 features, 1 anomalous>
+        >>> Dataset.from_file(path).columns
+        ('Flow',)
         """
-        from pytest_tadeval.datasets.tables import Choices
-        from pytest_tadeval.datasets.tables.reader import read_table
+        from pytest_tadeval.datasets.tables import sources
 
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"from_file needs a path, not {type(path).__name__}.")
-        choices = Choices(label, timestamp, features, ignore, ordered, day_first)
-        # Path.expanduser would raise on a file named like ~backup.csv.
-        file = Path(os.path.expanduser(path))  # noqa: PTH111
-        try:
-            X, y, times = read_table(file, label, decimal).arrays(choices)
-        except DatasetError as error:
-            raise DatasetError(f"{path}: {error}") from None
-        name = file.stem if name is None else name
-        return cls(name, X, y, timestamps=times, ordered=ordered, protocol=protocol, period=period)
+        return cls._from_tables(sources.one_file(path, name), options)[0]
+
+    @classmethod
+    def many(
+        cls,
+        source: object,
+        by: Hashable | list[Hashable] | None = None,
+        *,
+        name: str | None = None,
+        **options: Unpack[TableOptions],
+    ) -> list[Dataset]:
+        """Make a dataset of each file of a folder or glob, or of each part of one long table.
+
+        They are sorted by name. `name` goes before each, as in "plant/web1". A column of the
+        datasets' names in a table of labels, events, exclusions or training rows assigns its rows.
+
+        >>> import pandas as pd
+        >>> long = pd.DataFrame({"host": ["web1", "web2"] * 2, "load": [1.0, 2.0, 9.0, 2.5]})
+        >>> incidents = pd.DataFrame({"host": ["web1"], "row": [1]})
+        >>> [(d.name, d.y.tolist()) for d in Dataset.many(long, by="host", events=incidents)]
+        [('web1', [False, True]), ('web2', [False, False])]
+        """
+        from pytest_tadeval.datasets.tables import sources
+
+        datasets = cls._from_tables(sources.several(source, by, options), options, by)
+        return datasets if name is None else [d.renamed(f"{name}/{d.name}") for d in datasets]
+
+    @classmethod
+    def _from_tables(
+        cls, sources: Named, options: TableOptions, by: Hashable | list[Hashable] | None = None
+    ) -> list[Dataset]:
+        from pytest_tadeval.datasets.tables.assembly import assemble
+        from pytest_tadeval.datasets.tables.choices import Choices
+
+        choices = Choices.of({**options, "train": _as_frames(options.get("train"))}, by)
+        return [
+            cls(
+                series.name,
+                series.features,
+                series.labels,
+                timestamps=series.stamps,
+                excluded=series.excluded,
+                ordered=choices.ordered,
+                protocol=choices.protocol_after(series.training_rows),
+                period=choices.period,
+            )
+            for series in assemble(sources, choices)
+        ]
+
+    def to_frame(self, rows: Rows = slice(None)) -> pd.DataFrame:
+        """Return a copy of the features with their own names and types, indexed by the times.
+
+        >>> Dataset("a", [0.5, 9], [0, 1], columns=["flow"], timestamps=[0, 60]).to_frame()
+            flow
+        0    0.5
+        60   9.0
+        """
+        import pandas as pd
+
+        names = self.columns and pd.Index(self.columns, tupleize_cols=False)
+        frame = pd.DataFrame(self.X[rows], columns=names, copy=True)
+        for name, cells in self.originals.items():
+            frame[name] = cells.iloc[rows].reset_index(drop=True).copy()
+        frame.index = self.time_index(rows)
+        return frame
+
+    def time_index(self, rows: Rows = slice(None)) -> pd.Index[Any]:
+        """Return the times of these rows in their own zone, or else the rows' numbers.
+
+        >>> Dataset("a", [0.5, 9], [0, 1], timestamps=[0, 60]).time_index(slice(1, 2)).tolist()
+        [60]
+        """
+        import pandas as pd
+
+        index: pd.Index[Any]
+        if self.timestamps is None:
+            index = pd.RangeIndex(len(self))[rows]
+        else:
+            index = pd.Index(self.timestamps[rows].copy(), name=self._time_name)
+        if self.zone is None:
+            return index
+        return pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.zone)
 
     @cached_property
     def period(self) -> int | None:
         """The length of a season in points, if one is known."""
         return self._period(self) if callable(self._period) else self._period
 
+    @property
+    def column_summary(self) -> str:
+        """Say which columns were taken and which were left out.
+
+        >>> Dataset("a", [0.3], [0], columns=["flow"]).column_summary
+        "Its features are 'flow'."
+        """
+        if self.columns is None:
+            return "Its features have no names, and are numbered from 0: columns=[...] names them."
+        others = [f"{heading!r:.60} ({reason})" for heading, reason in self.left_out.items()]
+        taken = f"Its features are {listed([f'{name!r:.60}' for name in self.columns])}."
+        return taken + (f" Left out: {listed(others)}." if others else "")
+
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of `X` and `y`, at float32 so that a parser's last bit does not move it.
+        """A digest of the features, the labels and the exclusions, which rounding does not move.
 
         >>> Dataset("a", [0.3], [0]).fingerprint == Dataset("b", [0.1 + 0.2], [0]).fingerprint
         True
         """
-        digest = hashlib.sha256(repr(self.X.shape).encode())
-        values = self.X.reshape(-1)
-        with np.errstate(over="ignore", under="ignore"):
-            for start in range(0, len(values), FINGERPRINT_BLOCK):
-                block = values[start : start + FINGERPRINT_BLOCK].astype("<f4")
-                block += 0  # -0.0 becomes 0.0
-                digest.update(block.data)
-        digest.update(np.packbits(self.y).data)
-        return digest.hexdigest()[:12]
+        return digest_values(self.X, self.y, self._extras(), round_small=not self.protocol.pinned)
+
+    @cached_property
+    def timed_fingerprint(self) -> str:
+        """The fingerprint and a digest of the time stamps, for a run that measures in time."""
+        if self.timestamps is None:
+            return self.fingerprint
+        return f"{self.fingerprint}-{digest_steps(self.timestamps, self.tick)}"
+
+    def matches(self, stored: str) -> bool:
+        """Tell whether a fingerprint from a baseline, timed or not, in any format, is this data's.
+
+        >>> pump = Dataset("a", [0.3, 9], [0, 1], timestamps=[0, 60])
+        >>> pump.matches(pump.fingerprint), pump.matches(pump.timed_fingerprint)
+        (True, True)
+        """
+        if "-" in stored:
+            return stored == self.timed_fingerprint
+        if stored == self.fingerprint:
+            return True
+        return stored == digest_values(self.X, self.y, self._extras(), round_small=False)
 
     def renamed(self, name: str) -> Dataset:
         """Return the same data, not copied, under another name.
@@ -178,14 +287,56 @@ class Dataset:
         vars(twin).update(vars(self), name=name)
         return twin
 
+    def _extras(self) -> Iterator[bytes]:
+        """Yield what decides a result beside `X` and `y`."""
+        if self.excluded is not None:
+            yield np.packbits(self.excluded).tobytes()
+        for name in self.non_numeric:
+            # With the codes in X, the distinct values in their order give the whole column.
+            cells = self.originals[name].dropna()
+            if cells.dtype.kind in "mM":
+                yield cells.to_numpy(dtype=f"<{cells.dtype.kind}8[us]").tobytes()
+            else:
+                yield ascii([str(cell) for cell in cells.unique()]).encode()
+
     def __len__(self) -> int:
         return len(self.y)
 
     def __repr__(self) -> str:
         n, d = self.X.shape
-        return f"<Dataset {self.name!r}: {n} points × {d} features, {self.y.sum()} anomalous>"
+        excluded = "" if self.excluded is None else f", {self.excluded.sum()} excluded"
+        columns = "" if self.columns is None else f". {self.column_summary}"
+        counts = f"{n} points × {d} features, {self.y.sum()} anomalous"
+        return f"<Dataset {self.name!r}: {counts}{excluded}{columns}>"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays come out of a pickle writeable.
         for name, value in state.items():
             vars(self)[name] = read_only(value) if isinstance(value, np.ndarray) else value
+
+
+def _features(X: ArrayLike | Features, columns: Iterable[Hashable] | None) -> Features:
+    if isinstance(X, Features):
+        return X
+    if hasattr(X, "columns") or getattr(X, "name", None):
+        from pytest_tadeval.datasets.tables.features import whole_frame
+
+        features = whole_frame(X)
+        if features.columns and columns is not None:
+            raise InputError("columns= is for arrays. X has names of its own: rename them there.")
+    else:
+        features = arrays.as_features(X)
+    if columns is None:
+        return features
+    return replace(features, columns=arrays.as_names(columns, features.values.shape[1]))
+
+
+def _as_frames(train: object) -> object:
+    if isinstance(train, Mapping):
+        return {name: _as_frames(each) for name, each in train.items()}
+    if not isinstance(train, Dataset):
+        return train
+    frame = train.to_frame()
+    if train.timestamps is not None:
+        frame.index.name = frame.index.name or "time"
+    return frame

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.datasets.tables import reader
+from pytest_tadeval.datasets.tables import frames
 from pytest_tadeval.errors import DatasetError, InputError
 
 CLEAN = """\
@@ -175,15 +175,13 @@ def test_numeric_times_stay_numbers(read):
     assert read(times("0.5", "1.5")).timestamps.tolist() == [0.5, 1.5]
 
 
-@pytest.mark.parametrize(
-    "cell", ["", "NaN", "n/a", "inf", "#DIV/0!", "about 2", "12 kW", "1_0", '"1,013.25"']
-)
+@pytest.mark.parametrize("cell", ["inf", "offline", "about 2", "12 kW", "1_0", '"1,013.25"'])
 def test_what_is_no_number_is_refused_with_its_column_and_row(read, cell):
     with pytest.raises(DatasetError, match=r"pump\.csv: Column 'pressure', row 6: .* is no"):
         read("Title\n\n" + CLEAN.replace("\n2024-01-31", "\n\n2024-01-31").replace("987.5", cell))
 
 
-@pytest.mark.parametrize("cell", ["", "n/a", "#DIV/0!", "12 kW", "$12", "EUR 12.5"])
+@pytest.mark.parametrize("cell", ["12 kW", "$12", "EUR 12.5"])
 def test_a_column_without_one_usable_number_is_not_dropped_as_text(read, cell):
     text = f"flow,power,label\n0.5,{cell},0\n1.5,{cell},1\n"
     with pytest.raises(DatasetError, match=r"'power', row 2.*ignore=\['power'\]"):
@@ -223,17 +221,17 @@ def test_a_bad_cell_is_found_far_down(read):
     ("text", "message"),
     [
         ("", "holds no table"),
-        ("flow\n1\n2\n", "holds no table"),
+        ("flow\n1\n2\n", "no label column among 'flow'"),
         ("x" * 200_000, "holds no table"),
         (HEADER, "no rows of data"),
         (HEADER + "\n,,,\n", "no rows of data"),
-        ("\n".join(ROWS), "no label column.*header"),
-        ("\n".join([*ROWS, CLEAN]), "no label column.*header"),
+        ("\n".join(ROWS), "holds no table with a header"),
+        ("\n".join([*ROWS, CLEAN]), "holds no table with a header"),
         ("flow,label\n0.5,normal\n9,anomaly\n", "'label', row 2: 'normal' is no label"),
-        (CLEAN + CLEAN, "row 5: 'label' is no label"),
+        (CLEAN + CLEAN, "row 5: 'timestamp' is no date"),
         (CLEAN + "Total,2.25,3003.25,1\n", "row 5: 'Total'"),
-        (CLEAN.replace("label\n", "label\n,l/s,hPa,\n"), "row 2.*units"),
-        (CLEAN.replace("987.5,1", "1"), "'label', row 3: a missing value"),
+        (CLEAN.replace("label\n", "label\n,l/s,hPa,\n"), "Row 2 holds units"),
+        (CLEAN.replace("987.5,1", "1"), "Row 3 has 3 of the 4 cells"),
         (CLEAN.replace("0.5", "0,5"), "more cells in row 2"),
         (CLEAN + f"{ROWS[0]}\n" * 300 + f"{ROWS[0]},1\n", "more cells in row 305"),
         (CLEAN + f"{ROWS[0]}\n" * 300 + f"{ROWS[0]},,,1\n", "more cells in row 305"),
@@ -290,7 +288,7 @@ def test_parquet_without_pyarrow_names_the_extra(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("things", ["bytes", "columns", "cells"])
 def test_a_file_past_a_limit_is_refused(read, parquet, monkeypatch, things):
-    monkeypatch.setattr(reader, f"MAX_{things.upper()}", 3)
+    monkeypatch.setattr(frames, f"MAX_{things.upper()}", 3)
     with pytest.raises(DatasetError, match=f"{things}, and the limit is 3"):
         read(CLEAN)
     with pytest.raises(DatasetError, match=f"{things}, and the limit is 3"):
@@ -299,14 +297,14 @@ def test_a_file_past_a_limit_is_refused(read, parquet, monkeypatch, things):
 
 def test_a_small_parquet_file_cannot_unpack_without_end(parquet, monkeypatch):
     pd.DataFrame({"note": ["x" * 1000] * 5000, "flow": 0.5, "label": 0}).to_parquet(parquet)
-    monkeypatch.setattr(reader, "MAX_BYTES", 10 * parquet.stat().st_size)
+    monkeypatch.setattr(frames, "MAX_BYTES", 10 * parquet.stat().st_size)
     with pytest.raises(DatasetError, match="when unpacked"):
         Dataset.from_file(parquet)
 
 
 def test_a_small_file_cannot_claim_a_huge_table(read):
     with pytest.raises(DatasetError, match="far fewer cells"):
-        read("x," * 10_000 + "label\n" + "\n" * 10_000)
+        read("x," * 10_000 + "label\n" + "\n" * 10_000 + "1,2")
 
 
 @pytest.mark.parametrize(

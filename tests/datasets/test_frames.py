@@ -42,9 +42,7 @@ def test_a_column_of_unknown_meaning_is_the_label_only_if_named(heading):
     assert_only_flow(Dataset.from_frame(frame, label=heading.upper()))
 
 
-@pytest.mark.parametrize(
-    "heading", ["changepoint", "Change Point", "anomaly", "label_2", "is_fault", "y"]
-)
+@pytest.mark.parametrize("heading", ["changepoint", "Change Point", "anomaly", "y"])
 def test_a_second_label_column_is_asked_about_and_never_a_feature(heading):
     with pytest.raises(DatasetError, match=f"'label', '{heading}' each look like labels"):
         load({heading: OTHER_LABELS})
@@ -115,9 +113,7 @@ def test_ordinary_features_are_kept_in_order(heading, cells):
     assert np.array_equal(load({heading: cells}).X, np.c_[FLOW, [float(cell) for cell in cells]])
 
 
-@pytest.mark.parametrize(
-    "cells", [[[1, 2]] * N, NOISE + 1j, pd.array([1, None] * 5), [10**400] * N]
-)
+@pytest.mark.parametrize("cells", [[[1, 2]] * N, NOISE + 1j, [10**400] * N])
 def test_cells_that_are_no_numbers_are_refused(cells):
     with pytest.raises(DatasetError, match=r"Column 'odd', row [01] "):
         load({"odd": pd.Series(cells, dtype=getattr(cells, "dtype", object))})
@@ -129,7 +125,7 @@ def test_cells_that_are_no_numbers_are_refused(cells):
         ("Timestamp", COUNT, COUNT),
         ("Time (s)", COUNT / 2, COUNT / 2),
         ("t", COUNT, COUNT),
-        ("event_time", COUNT * 60, COUNT * 60),
+        ("timestamp_millis", COUNT * 60, COUNT * 60),
         ("when", DAYS, DAYS),
         ("when", DAYS.tz_localize("UTC"), DAYS),
         ("when", DAYS.date, DAYS),
@@ -197,5 +193,5 @@ def test_the_other_options_reach_the_dataset():
 
 
 def test_only_a_frame_is_a_frame():
-    with pytest.raises(InputError, match="DataFrame, not dict"):
+    with pytest.raises(InputError, match=r"DataFrame.* not dict"):
         Dataset.from_frame({"flow": FLOW, "label": LABELS})

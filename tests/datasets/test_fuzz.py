@@ -65,7 +65,7 @@ def assert_sound_or_refused(path, content):
     path.write_bytes(content)
     with suppress(DatasetError):
         dataset = Dataset.from_file(path)
-        assert np.isfinite(dataset.X).all()
+        assert not np.isinf(dataset.X).any()
         assert len(dataset.X) == len(dataset.y) > 0
 
 

@@ -1,17 +1,18 @@
 """The Numenta Anomaly Benchmark."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
 from pytest_tadeval.datasets.cache import locate
 from pytest_tadeval.datasets.collection import SOURCES, downloaded, sources_in
 from pytest_tadeval.datasets.dataset import Dataset
-from pytest_tadeval.datasets.protocol import Protocol
+from pytest_tadeval.datasets.protocol import PUBLISHED
 
 SERIES = sources_in("nab/data/")
 WINDOWS = SOURCES["nab/labels/combined_windows.json"]
-PROTOCOL = Protocol(suite_metrics=("nab_standard",))
+PROTOCOL = replace(PUBLISHED, suite_metrics=("nab_standard",))
 
 
 def read(key: str) -> Dataset:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.collection import Collection
 from pytest_tadeval.datasets.dataset import Dataset
+from pytest_tadeval.datasets.protocol import PUBLISHED
 
 Values = NDArray[np.float64]
 Labels = NDArray[np.bool_]
@@ -96,7 +97,8 @@ def _events(
 
 def _generate(kind: Callable[[RandomState], tuple[Values, Labels]], period: int | None) -> Dataset:
     values, labels = kind(RandomState(zlib.crc32(kind.__name__.encode())))
-    return Dataset(f"synthetic/{kind.__name__}", values.round(4), labels, period=period)
+    name = f"synthetic/{kind.__name__}"
+    return Dataset(name, values.round(4), labels, protocol=PUBLISHED, period=period)
 
 
 PERIODS = {

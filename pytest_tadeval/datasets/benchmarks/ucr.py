@@ -1,5 +1,6 @@
 """The UCR Time Series Anomaly Archive: 250 series with one anomaly each."""
 
+from dataclasses import replace
 from functools import partial
 from typing import IO
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from pytest_tadeval.datasets.benchmarks.archives import read_member, zip_member
 from pytest_tadeval.datasets.collection import SOURCES, downloaded, packaged_text
 from pytest_tadeval.datasets.dataset import Dataset
-from pytest_tadeval.datasets.protocol import Protocol
+from pytest_tadeval.datasets.protocol import PUBLISHED
 
 ARCHIVE = SOURCES["ucr/UCR_TimeSeriesAnomalyDatasets2021.zip"]
 # Members go by their whole path: a folder beside this one holds another series 170.
@@ -24,7 +25,7 @@ def read(key: str) -> Dataset:
     training, first, last = _positions(file)
     labels = np.zeros(len(values), dtype=bool)
     labels[first - 1 : last] = True
-    protocol = Protocol(warmup=training, suite_metrics=("solved",))
+    protocol = replace(PUBLISHED, warmup=training, suite_metrics=("solved",))
     return Dataset(f"ucr/{key}", values, labels, protocol=protocol)
 
 

@@ -1,4 +1,4 @@
-"""One column of a table: what its heading suggests, and its cells as numbers, labels or times."""
+"""One column of a table, read as numbers, text or times."""
 
 from __future__ import annotations
 
@@ -15,56 +15,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.times import looks_like_time, read_times
+from pytest_tadeval.datasets.dates import DateOrder, is_time, read_dates
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import headings
 from pytest_tadeval.errors import DatasetError
 
-LABELS = {"label", "labels", "anomaly", "isanomaly", "anomalous", "isanomalous", "anomalylabel"}
-LABELS |= {"outlier", "isoutlier", "groundtruth"}
-LABELS_IF_BINARY = {"y", "ytrue", "class", "target", "truth", "gt", "attack", "isattack"}
-"""Also the names of ordinary features: the y of an accelerometer, the target of a thermostat."""
-LABEL_WORDS = {"label", "labels", "anomaly", "anomalies", "anomalous", "outlier", "outliers"}
-LABEL_WORDS |= {"changepoint", "changepoints", "groundtruth"}
-LABEL_WORDS_IF_BINARY = LABELS_IF_BINARY | {"normal", "abnormal", "fault", "faulty", "failure"}
-LABEL_WORDS_IF_BINARY |= {"fraud", "incident", "pred", "predicted", "prediction"}
-
-TIMES = {"timestamp", "timestamps", "datetime", "date", "time", "unixtime", "timestampms"}
-TIME_WORDS_IF_RISING = TIMES | {"t", "ts", "ds", "dt", "epoch", "elapsed", "seconds", "sec", "at"}
-"""A response time or a temperature T goes up and down."""
-CALENDAR = {"year", "month", "week", "day", "weekday", "dayofweek", "hour", "minute", "second"}
-
-ROW_NUMBERS = {"", "index", "idx", "id", "row", "rowid", "rownumber", "rownum", "no", "nr"}
-ROW_NUMBERS |= {"level0", "indexlevel0"}
-COUNTERS = {"i", "n", "num", "number", "sample", "step", "seq", "point", "line", "counter"}
-"""Row numbers if they count by one, however short the table."""
-VALUES = {"value", "values", "data"}
-
-NO_FEATURES = LABELS | LABEL_WORDS | TIMES | ROW_NUMBERS
-
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-MISSING = {"", "na", "nan", "null", "none", "inf", "infinity", "div0", "value", "ref", "num"}
-"""As `plain` spells n/a, -, #DIV/0! and the like."""
-STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,3}\d")
-GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?")
-
-
-def words(heading: object) -> list[str]:
-    """Split a heading into lower-case words. What pandas calls an unnamed column has none.
-
-    >>> words(" isAnomaly_2 "), words("Unnamed: 0")
-    (['is', 'anomaly', '2'], [])
-    """
-    text = re.sub(r"^Unnamed: [\d.]+$", "", str(heading))
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
-
-
-def plain(heading: object) -> str:
-    """Return a heading without its case, spaces and punctuation."""
-    return "".join(words(heading))
+GAPS = {"", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "–", "--", "?"}
+GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
+QUANTITY = re.compile(r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'\s]*(?:[eE][+-]?\d+)?\D{0,8}|\D+\d+[.,]\d+")
+"""A number with a unit, a currency or a remark, such as 12 kW."""
+GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|[+-]?\d*[.,]\d+")
+TELLING_CELLS = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    heading: object
+    heading: Any
     cells: pd.Series[Any]
     where: Callable[[int], str]
     """Names the row at a position as the user would find it."""
@@ -73,128 +40,153 @@ class Column:
     def __str__(self) -> str:
         return f"{self.heading!r:.60}"
 
-    @cached_property
-    def words(self) -> list[str]:
-        return words(self.heading)
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return headings.words(str(self.heading))
 
     @property
     def plain(self) -> str:
         return "".join(self.words)
 
     @cached_property
+    def is_numeric(self) -> bool:
+        """Whether the type of its cells is one of numbers or booleans."""
+        return self.cells.dtype.kind in "biuf"
+
+    @cached_property
+    def distinct(self) -> tuple[NDArray[np.intp], list[Any]]:
+        """Each row's place among the distinct cells, or -1 if it has none, and those cells."""
+        try:
+            codes, cells = self.cells.array.factorize()
+        except (TypeError, NotImplementedError):  # Lists or dictionaries in the cells.
+            codes, cells = self.cells.map(repr).array.factorize()
+        return codes, cells.tolist()
+
+    @cached_property
     def numbers(self) -> NDArray[np.float64]:
         """The cells as floats, with NaN for each that is no number."""
-        if self._is_numeric:
+        if self.is_numeric:
+            if isinstance(self.cells.dtype, np.dtype):
+                return np.asarray(self.cells.to_numpy(), dtype=np.float64)
             return np.asarray(self.cells.to_numpy(dtype=np.float64, na_value=np.nan))
         if self.holds_times:
-            return np.full(len(self.cells), np.nan)
-        return self._each_distinct(lambda cell: _number(cell, self.decimal))
+            return np.full(len(self), np.nan)
+        return self.each(lambda cell: as_number(cell, self.decimal), np.nan)
+
+    @cached_property
+    def flags(self) -> NDArray[np.float64]:
+        """The numbers of a label column, where 1.0 and 1,0 are both beyond doubt."""
+        if self.is_numeric or self.holds_times:
+            return self.numbers
+        return self.each(as_flag, np.nan)
+
+    @cached_property
+    def gaps(self) -> NDArray[np.bool_]:
+        if self.is_numeric:
+            return np.isnan(self.numbers)
+        return self.each(lambda cell: isinstance(cell, str) and is_gap(cell), True)
+
+    @cached_property
+    def is_empty(self) -> bool:
+        return (not self.is_numeric or math.isnan(self.numbers[0])) and bool(self.gaps.all())
 
     @cached_property
     def is_binary(self) -> bool:
         """Whether its numbers are all 0 or 1. A missing value must not hide a label column."""
-        known = self._flags[~np.isnan(self._flags)]
+        flags = self.flags
+        if flags[0] not in (0, 1) and not math.isnan(flags[0]):
+            return False
+        known = flags[~np.isnan(flags)]
         return len(known) > 0 and bool(((known == 0) | (known == 1)).all())
 
     @cached_property
     def holds_times(self) -> bool:
         """Whether it holds dates, times of day or durations, as opposed to plain numbers."""
-        if self._is_numeric:
-            return False
-        if self.cells.dtype.kind in "mM":
-            return True
-        first = str(next(iter(self.cells.dropna()), ""))
-        return math.isnan(_number(first.replace(",", "."), ".")) and looks_like_time(first)
+        if self.is_numeric or self.cells.dtype.kind in "mM":
+            return not self.is_numeric
+        first = self.cells.iloc[0]
+        if not isinstance(first, str) or is_gap(first):
+            first = next((str(cell) for cell in self.cells.dropna() if not is_gap(str(cell))), "")
+        return is_time(first)
 
     @cached_property
     def holds_words(self) -> bool:
-        """Whether it is text that nobody meant as numbers, unlike '12 kW' or a stray 'n/a'."""
-        if self._is_numeric or self.holds_times:
+        """Whether it is text that nobody meant as numbers, unlike '12 kW' or a stray 'offline'."""
+        if self.is_numeric or self.holds_times:
             return False
-        cells = self.cells.dropna()
-        if cells.empty or not isinstance(cells.iloc[0], str):
-            return False
-        distinct = cells.astype(str).unique().tolist()
-        return not (
-            any(STARTS_LIKE_A_NUMBER.match(cell) for cell in distinct)
-            or all(re.search(r"\d[.,]\d", cell) for cell in distinct)
-            or all(plain(cell) in MISSING for cell in distinct)
-            or self.is_binary
-        )
+        cells = self.distinct[1][:TELLING_CELLS]
+        texts = [str(cell).strip() for cell in cells if not is_gap(str(cell))]
+        meant = sum(bool(QUANTITY.fullmatch(text)) or text.casefold() in TRUTH for text in texts)
+        return any(isinstance(cell, str) for cell in cells) and 3 * meant < len(texts)
+
+    def each(self, convert: Callable[[Any], Any], missing: object) -> NDArray[Any]:
+        """Convert each distinct cell once, and return the result for every row."""
+        codes, cells = self.distinct
+        converted: NDArray[Any] = np.array([*map(convert, cells), missing])[codes]
+        return converted
 
     def values(self) -> NDArray[np.float64]:
-        if not (finite := np.isfinite(self.numbers)).all():
-            row = int(finite.argmin())
-            self.refuse(row, self._why_no_number(row, len(finite) - int(finite.sum())))
-        return self.numbers
+        """Return the cells as numbers, with NaN for gaps, and refuse any that is neither."""
+        numbers = self.numbers
+        wrong = np.isinf(numbers) if self.is_numeric else ~(np.isfinite(numbers) | self.gaps)
+        if wrong.any():
+            row = int(wrong.argmax())
+            self.refuse(row, self._why_no_number(row, int(wrong.sum())))
+        return numbers
 
-    def labels(self) -> NDArray[np.bool_]:
-        if (wrong := (self._flags != 0) & (self._flags != 1)).any():
-            self.refuse(
-                int(wrong.argmax()),
-                "is no label. Write 1 or true for an anomaly and 0 or false otherwise, and delete "
-                "any row of units, totals or notes.",
-            )
-        return self._flags.astype(bool)
-
-    def times(self, day_first: bool | None) -> NDArray[Any]:
-        if (missing := self.cells.isna().to_numpy()).any():
-            self.refuse(int(missing.argmax()), "is no time. Fill it in, or drop the row.")
+    def stamps(self, order: DateOrder) -> Stamps:
+        if self.cells.hasnans:
+            row = int(self.cells.isna().to_numpy().argmax())
+            self.refuse(row, "is no time. Fill it in, or drop the row.")
         kind = self.cells.dtype.kind
         if kind == "M":
-            return self.cells.to_numpy(dtype="datetime64[us]")
+            zone = getattr(self.cells.dt, "tz", None)
+            return Stamps(self.cells.to_numpy(dtype="datetime64[us]", copy=True), zone)
         if kind == "m":
-            return np.asarray(self.cells.to_numpy() / np.timedelta64(1, "s"))
+            return Stamps(np.asarray(self.cells.to_numpy() / np.timedelta64(1, "s")))
         if kind in "iu":
-            return self.cells.to_numpy(dtype=np.int64)
+            return Stamps(self.cells.to_numpy(dtype=np.int64, copy=True))
         if self.holds_times or np.isnan(self.numbers[0]):
-            return read_times(self.cells, f"Column {self}", self.where, day_first)
-        # A blank row turns a column of integers into floats.
-        numbers = self.values()
+            return read_dates(self.cells, self.place, order)
+        if not (known := np.isfinite(self.numbers)).all():
+            self.refuse(int(known.argmin()), "is no time. Correct it, or drop the row.")
+        numbers = self.numbers
         whole = (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**63
-        return numbers.astype(np.int64) if whole else numbers
+        return Stamps(numbers.astype(np.int64 if whole else np.float64))
+
+    def place(self, row: int) -> str:
+        return f"Column {self}, {self.where(row)}"
 
     def refuse(self, row: int, why: str) -> NoReturn:
         empty = self.cells.isna().iloc[row]
         cell = "a missing value" if empty else f"{str(self.cells.iloc[row])!r:.60}"
-        raise DatasetError(f"Column {self}, {self.where(row)}: {cell} {why}")
-
-    @property
-    def _is_numeric(self) -> bool:
-        return self.cells.dtype.kind in "biuf"
-
-    @cached_property
-    def _flags(self) -> NDArray[np.float64]:
-        """The numbers of a label column, where 1.0 and 1,0 are both beyond doubt."""
-        if self._is_numeric or self.holds_times:
-            return self.numbers
-        return self._each_distinct(
-            lambda cell: _number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".")
-        )
-
-    def _each_distinct(self, convert: Callable[[object], float]) -> NDArray[np.float64]:
-        try:
-            codes, distinct = self.cells.array.factorize()
-        except (TypeError, NotImplementedError):  # Lists or dictionaries in the cells.
-            return np.full(len(self.cells), np.nan)
-        # A missing cell has the code -1.
-        numbers: NDArray[np.float64] = np.array([*map(convert, distinct.tolist()), np.nan])[codes]
-        return numbers
+        raise DatasetError(f"{self.place(row)}: {cell} {why}")
 
     def _why_no_number(self, row: int, count: int) -> str:
-        text = str(self.cells.iloc[row]).strip()
-        if GROUPED_DIGITS.fullmatch(text) or re.fullmatch(r"[+-]?\d*[.,]\d+", text):
+        if GROUPED_DIGITS.fullmatch(str(self.cells.iloc[row]).strip()):
             return (
                 f"is no number with the decimal mark {self.decimal!r}. Use one mark throughout, "
                 "and no thousands separators."
             )
+        units = " Delete the row if it holds units." if row == 0 and count == 1 else ""
         return (
-            f"is no finite number ({count} such in this column). Fill in or drop those rows, or "
-            f"leave the column out with ignore=[{self}]."
+            f"is no finite number ({count} such in this column).{units} Write numbers alone and "
+            f"leave gaps empty, or leave the column out with ignore=[{self}]."
         )
 
 
-def _number(cell: object, decimal: str) -> float:
+def is_gap(text: str) -> bool:
+    return text.strip().casefold() in GAPS
+
+
+def as_flag(cell: object) -> float:
+    return as_number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".")
+
+
+def as_number(cell: object, decimal: str) -> float:
     if isinstance(cell, str):
         text = cell.strip().casefold()
         if text in TRUTH:

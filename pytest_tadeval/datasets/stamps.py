@@ -1,0 +1,118 @@
+"""The time stamps of a dataset: datetimes with their zone, or numbers with their unit."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.errors import DatasetError
+
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "D": 86400.0}
+UNIX_YEARS = (8e8, 3e9)
+"""About 1995 to 2065. The span is so narrow that a Unix time shows its unit by its size."""
+
+
+def unix_tick(low: float, high: float) -> float | None:
+    """Return the seconds in one unit, if numbers from `low` to `high` can be Unix times.
+
+    >>> unix_tick(1_583_140_320_000, 1_583_140_380_000), unix_tick(0, 60)
+    (0.001, None)
+    """
+    first, last = UNIX_YEARS
+    ticks = (tick for tick in SECONDS.values() if tick <= 1)
+    return next((tick for tick in ticks if first < low * tick and high * tick < last), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    values: NDArray[Any]
+    """Numbers, or datetimes, which are in UTC if there is a zone."""
+    zone: tzinfo | None = None
+    tick: float = 1.0
+    """The seconds in one unit of the numbers."""
+    name: Hashable = None
+
+    @classmethod
+    def of_numbers(cls, numbers: NDArray[Any], tick: float | None = None) -> Stamps:
+        return cls(numbers, tick=tick or _unix_tick(numbers, ends_only=True) or 1.0)
+
+    @property
+    def are_dates(self) -> bool:
+        return self.values.dtype.kind == "M"
+
+    def take(self, rows: NDArray[Any] | slice) -> Stamps:
+        return replace(self, values=self.values[rows])
+
+    def spell(self, row: int) -> str:
+        if not self.are_dates:
+            return str(self.values[row])
+        text = str(self.values[row].astype("datetime64[us]")).removesuffix(".000000")
+        return text.replace("T", " ") + (" UTC" if self.zone else "")
+
+    def placed_in(self, zone: tzinfo | None) -> Stamps:
+        """Read datetimes that have no zone as this zone's local time."""
+        if zone is None or not self.are_dates:
+            return self
+        if self.zone is not None:
+            return replace(self, zone=zone)
+        import pandas as pd
+
+        local = pd.DatetimeIndex(self.values)
+        placed = local.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
+        if placed.hasnans:
+            try:
+                # The order of the rows shows which pass of a repeated hour each belongs to.
+                placed = local.tz_localize(zone, ambiguous="infer")
+            except Exception:  # Its class differs between releases of pandas.
+                raise DatasetError(
+                    f"{self.spell(int(placed.isna().argmax()))} happens twice or not at all in "
+                    f"{zone}, as the clocks change then. Write the times with their UTC offset."
+                ) from None
+        return replace(self, values=placed.to_numpy(dtype="datetime64[us]"), zone=zone)
+
+    def comparable_to(self, data: Stamps) -> NDArray[Any]:
+        """Return these times on the data's clock, and refuse where that would take a guess."""
+        if not self.are_dates and not data.are_dates:
+            ours, theirs = _unix_tick(self.values), _unix_tick(data.values, ends_only=True)
+            return self.values if not (ours and theirs) else _in_unit(self.values, ours, theirs)
+        mine, other = self._as_dates(), data.take(slice(0, 1))._as_dates()
+        if mine is None or other is None:
+            kinds = ("numbers", "dates") if data.are_dates else ("dates", "numbers")
+            raise DatasetError(
+                f"Its times are {kinds[0]}, like {self.spell(0)}, and the data's are {kinds[1]}, "
+                f"like {data.spell(0)}. Give them as the data has them."
+            )
+        if (mine.zone is None) != (other.zone is None):
+            ours_or_theirs = ("Its", "the data's") if mine.zone is None else ("The data's", "its")
+            raise DatasetError(
+                "{} times have no time zone, and {} times have one. Say which zone is meant, as "
+                "in timezone='UTC' or timezone='Europe/Berlin'.".format(*ours_or_theirs)
+            )
+        if data.are_dates:
+            return mine.values
+        return _in_unit(mine.values.astype("datetime64[us]").view(np.int64), 1e-6, data.tick)
+
+    def _as_dates(self) -> Stamps | None:
+        if self.are_dates:
+            return self
+        if not (tick := _unix_tick(self.values)):
+            return None
+        microseconds = np.rint(_in_unit(self.values, tick, 1e-6)).astype(np.int64)
+        return Stamps(microseconds.view("datetime64[us]"), UTC)
+
+
+def _unix_tick(numbers: NDArray[Any], *, ends_only: bool = False) -> float | None:
+    some = numbers[[0, -1]] if ends_only else numbers
+    return unix_tick(float(some.min()), float(some.max()))
+
+
+def _in_unit(numbers: NDArray[Any], tick: float, other: float) -> NDArray[Any]:
+    """Multiply or divide by a whole number, as a factor such as 0.001 is inexact."""
+    if tick >= other:
+        return np.asarray(numbers * round(tick / other))
+    return np.asarray(numbers / round(other / tick))

@@ -1,0 +1,216 @@
+"""Choose a table's features, and keep them as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pytest_tadeval.datasets.arrays import Features
+from pytest_tadeval.datasets.dates import DateOrder
+from pytest_tadeval.datasets.stamps import unix_tick
+from pytest_tadeval.datasets.tables import headings, listed
+from pytest_tadeval.datasets.tables.clock_column import is_clock, rises
+from pytest_tadeval.datasets.tables.column import GROUPED_DIGITS, TRUTH, Column
+from pytest_tadeval.datasets.tables.frames import Table, table_of
+from pytest_tadeval.datasets.tables.roles import Roles, is_label_like
+from pytest_tadeval.errors import DatasetError
+
+TELLING_ROWS = 8
+"""In fewer rows, a feature may well count up or follow the labels by chance."""
+
+
+def choose_features(
+    table: Table, roles: Roles, labels: NDArray[np.bool_], order: DateOrder
+) -> Features:
+    """Take the named features. Else leave out what is surely none, and refuse what may be none."""
+    reasons: dict[Column, str] = {
+        **dict.fromkeys(roles.times, "the time"),
+        **dict.fromkeys(roles.by, "the series"),
+        **dict.fromkeys(roles.ignored, "in ignore="),
+        **({} if roles.mask is None else {roles.mask: "the exclusions"}),
+        **({} if roles.label is None else {roles.label: "the label"}),
+    }
+    chosen = roles.features
+    if chosen is None and table.targets is not None:
+        chosen = roles.free
+    if chosen is None:
+        reasons |= {c: reason for c in roles.free if (reason := _why_left_out(c))}
+        chosen = [column for column in roles.free if column not in reasons]
+        for column in chosen:
+            if doubt := _doubt(column, labels):
+                raise DatasetError(
+                    f"Column {column} {doubt} Leave it out with ignore=[{column}], or list the "
+                    "features with features=[...]."
+                )
+    taken = set(chosen)
+    left_out = {
+        column.heading: reasons.get(column, "not in features=")
+        for column in table.columns
+        if column not in taken
+    }
+    if not chosen:
+        others = listed([f"{heading!r:.60} ({why})" for heading, why in left_out.items()])
+        raise DatasetError(
+            f"None of the columns is left as a feature: {others}. Name the features, text too, "
+            "with features=[...]."
+        )
+    named = roles.features is not None or table.targets is not None
+    return replace(take_features(table, chosen, order, named=named), left_out=left_out)
+
+
+def whole_frame(frame: object) -> Features:
+    """Take every column of a frame that was given as X."""
+    table = table_of(frame)
+    if not len(table):
+        raise DatasetError("X must hold one row for each point, and at least one value.")
+    for column in table.columns if hasattr(frame, "columns") else ():
+        if column.plain in headings.NO_FEATURES or headings.is_unnamed(column.heading):
+            raise DatasetError(
+                f"X has the column {column}, which may be a label, a time or a row number. Use "
+                "Dataset.from_frame, which tells them apart, or pass X.to_numpy() to keep it."
+            )
+    features = take_features(table, table.columns, DateOrder(), named=True)
+    nameless = isinstance(getattr(frame, "columns", None), pd.RangeIndex)
+    return Features(features.values) if nameless and not features.non_numeric else features
+
+
+def take_features(
+    table: Table, columns: Sequence[Column], order: DateOrder, *, named: bool
+) -> Features:
+    """Text and times stay what they are if the user `named` the columns, and are refused if not."""
+    values = np.empty((len(columns), len(table)))
+    originals: dict[Hashable, pd.Series[Any]] = {}
+    non_numeric = []
+    for row, column in zip(values, columns, strict=True):
+        cells = column.cells
+        if named and (column.holds_times or _is_text(column)):
+            non_numeric.append(column.heading)
+            if table.is_text and column.holds_times:
+                cells = _parsed_times(column, order)
+        else:
+            row[:] = column.values()
+            if not _keeps_its_type(column, named=named):
+                continue
+        originals[column.heading] = pd.Series(cells.array, copy=True)
+    names = tuple(column.heading for column in columns)
+    rows_first = np.ascontiguousarray(values.T)
+    return with_stand_ins(Features(rows_first, names, originals, tuple(non_numeric)))
+
+
+def with_stand_ins(features: Features) -> Features:
+    """Fill in the values for text and times: a code by order of appearance, or seconds."""
+    for name in features.non_numeric:
+        assert features.columns is not None
+        column = Column(name, features.originals[name], str)
+        if (kind := column.cells.dtype.kind) in "mM":
+            ticks = column.cells.to_numpy(dtype=f"{kind}8[us]").view(np.int64) / 1e6
+        else:
+            ticks = column.distinct[0].astype(np.float64)
+        place = features.columns.index(name)
+        features.values[:, place] = np.where(column.cells.isna(), np.nan, ticks)
+    return features
+
+
+def _is_text(column: Column) -> bool:
+    """Tell text from numbers with faults, which must be refused."""
+    if column.is_numeric:
+        return False
+    cells = column.distinct[1]
+    if not cells or not all(isinstance(cell, str) for cell in cells):
+        return column.holds_words
+    if isinstance(column.cells.dtype, pd.CategoricalDtype) or column.holds_words:
+        return True
+    # Codes such as 12A and 14B, but not 1,250.
+    return bool(np.isnan(column.numbers).all()) and not (
+        column.is_empty or any(GROUPED_DIGITS.fullmatch(cell.strip()) for cell in cells)
+    )
+
+
+def _keeps_its_type(column: Column, *, named: bool) -> bool:
+    """Whether a detector gets these numbers as the table has them, and not as floats."""
+    if column.is_numeric:
+        return bool(column.cells.dtype != np.float64)
+    cells = column.distinct[1]
+    if named and cells and all(str(cell).strip().casefold() in TRUTH for cell in cells):
+        return True
+    return bool(cells) and all(isinstance(cell, int | float | np.number) for cell in cells)
+
+
+def _parsed_times(column: Column, order: DateOrder) -> pd.Series[Any]:
+    rows = np.flatnonzero(~column.gaps)
+    known = replace(column, cells=column.cells.iloc[rows], where=lambda n: column.where(rows[n]))
+    stamps = known.stamps(order)
+    if not stamps.are_dates:
+        return column.cells
+    times = pd.Series(stamps.values, index=rows).reindex(range(len(column)))
+    return times if stamps.zone is None else times.dt.tz_localize("UTC").dt.tz_convert(stamps.zone)
+
+
+def _why_left_out(column: Column) -> str:
+    if column.holds_times or (is_clock(column) and rises(column.numbers)):
+        return "another time"
+    if column.is_empty:
+        return "empty"
+    if column.holds_words:
+        return "text"
+    exact = headings.LABELS | headings.LABEL_WORDS | headings.LABELS_IF_BINARY
+    if column.plain in exact and column.is_binary:
+        return "another label"
+    unnamed = headings.is_unnamed(column.heading)
+    if unnamed or column.plain in headings.ROW_NUMBERS:
+        numbers = pd.Index(column.numbers)
+        in_order = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+        if (
+            (column.numbers == np.floor(column.numbers)).all()
+            and numbers.is_unique
+            and (unnamed or in_order)
+        ):
+            return "the row number"
+    return ""
+
+
+def _doubt(column: Column, labels: NDArray[np.bool_]) -> str:
+    """Say why a column may be no feature, and what else it may be."""
+    if column.plain in headings.LABELS or not headings.LABEL_WORDS.isdisjoint(column.words):
+        return "is named like a label."
+    if is_label_like(column):
+        return "is 0 or 1 and named like a label."
+    if not headings.MASK_WORDS_IF_BINARY.isdisjoint(column.words) and column.is_binary:
+        return f"is 0 or 1 and named like a mask. If its 1s do not count, pass exclude={column}."
+    if headings.is_unnamed(column.heading):
+        return "has no name."
+    if column.plain in headings.ROW_NUMBERS:
+        return "is named like a row number."
+    if column.plain in headings.CALENDAR:
+        return "is named like a part of the date."
+    numbers = column.values()
+    if column.plain in headings.TIMES or (
+        not headings.TIME_WORDS_IF_RISING.isdisjoint(column.words) and rises(numbers)
+    ):
+        return f"is named like a time. If it is the time, pass timestamp={column}."
+    enough = 2 if column.plain in headings.COUNTERS else TELLING_ROWS
+    if len(numbers) < enough or column.plain in headings.VALUES:
+        return ""
+    first, last = float(numbers[0]), float(numbers[-1])
+    step = float(numbers[1]) - first
+    if abs(step) == 1 and (numbers[1:] == numbers[:-1] + step).all():
+        return f"counts up or down by one from {column.where(0)} on, like a row number."
+    like_dates = 1995_0101 < first < last < 2065_0101
+    if first < last and (unix_tick(first, last) or like_dates) and rises(numbers):
+        return f"rises like a Unix time or a date. If it is the time, pass timestamp={column}."
+    return _leak(numbers, labels) if column.is_binary and not labels.all() else ""
+
+
+def _leak(numbers: NDArray[np.float64], labels: NDArray[np.bool_]) -> str:
+    ones = numbers == 1
+    if labels.any() and (np.array_equal(ones, labels) or np.array_equal(ones, ~labels)):
+        return "is 1 or 0 exactly where the labels are, so it may give them away."
+    # A rare switch may well be on for a few rows of a long anomaly, and tells little about it.
+    if ones.any() and labels[ones].all() and ones.sum() >= min(10, labels.sum() / 50):
+        return "is 1 only on labelled rows, so it may give the labels away."
+    return ""

@@ -1,0 +1,159 @@
+"""A table as a list of columns, and how frames of pandas and polars and streams become one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from pytest_tadeval.datasets.tables import listed
+from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.errors import DatasetError, InputError
+from pytest_tadeval.registry import near_matches
+
+MAX_BYTES = 2 * 2**30
+MAX_COLUMNS = 20_000
+MAX_CELLS = 250_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: list[Column]
+    levels: list[Column] = field(default_factory=list)
+    """A frame's index, which gives a feature only if it is named as one."""
+    index: pd.Index[Any] | None = None
+    origin: str = ""
+    """What errors call it: a file's path, or an argument."""
+    is_text: bool = False
+    """Whether it comes from a text file, where no cell has a type."""
+    skipped_row: str = ""
+    """The first empty row between the others in a file."""
+    targets: Column | None = None
+    """The y of a stream of (x, y) pairs, whose x holds nothing but features."""
+
+    def __post_init__(self) -> None:
+        counts = Counter(str(column.heading) for column in self.columns)
+        if twice := [heading for heading, count in counts.items() if count > 1]:
+            raise DatasetError(f"Several columns are called {twice[0]!r:.60}. Rename them.")
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def with_index(self) -> list[Column]:
+        return self.columns + self.levels
+
+    def find(self, heading: object) -> Column | None:
+        """Return the column with this heading, in this letter case or else in any."""
+        text = str(heading).strip()
+        for spell in (str.strip, lambda name: name.strip().casefold()):
+            for among in (self.columns, self.levels):
+                found = [c for c in among if spell(str(c.heading)) == spell(text)]
+                if len(found) == 1:
+                    return found[0]
+        return None
+
+    def named(self, names: Iterable[object], option: str) -> list[Column]:
+        exact = {str(column.heading): column for column in self.columns}
+        found = []
+        for name in names:
+            column = exact[str(name)] if str(name) in exact else self.find(name)
+            if column is None:
+                raise DatasetError(
+                    f"{option}={name!r:.60} names none of the columns {listed(self.columns)}."
+                    + near_matches(str(name), exact)
+                )
+            found.append(column)
+        return found
+
+
+@contextmanager
+def blaming(origin: str) -> Iterator[None]:
+    """Start any error about the data with where that comes from."""
+    try:
+        yield
+    except DatasetError as error:
+        raise DatasetError(f"{origin}: {error}" if origin else str(error)) from None
+
+
+def check_bytes(count: int, things: str = "bytes") -> None:
+    _check_limit(count, MAX_BYTES, things)
+
+
+def check_shape(rows: int, columns: int) -> None:
+    _check_limit(columns, MAX_COLUMNS, "columns")
+    _check_limit(rows * columns, MAX_CELLS, "cells")
+
+
+def _check_limit(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise DatasetError(
+            f"It has {count:,} {things}, and the limit is {limit:,}. Read it yourself, and give "
+            "the frame to Dataset.from_frame."
+        )
+
+
+def is_frame(given: object) -> bool:
+    """Tell a frame or a series of pandas or polars, without importing polars."""
+    from_polars = type(given).__module__.partition(".")[0] == "polars"
+    return from_polars or isinstance(given, pd.DataFrame | pd.Series)
+
+
+def table_of(given: Any) -> Table:
+    if not is_frame(given):
+        return _from_stream(given)
+    if isinstance(given, pd.Series):
+        given = given.to_frame()
+    frame = given if isinstance(given, pd.DataFrame) else _from_polars(given)
+    index = frame.index
+    levels = [] if index.names == [None] and index.dtype.kind in "iu" else range(index.nlevels)
+    return Table(
+        [Column(heading, cells, _position) for heading, cells in frame.items()],
+        [
+            Column(index.names[n] or "index", pd.Series(index.get_level_values(n)), _position)
+            for n in levels
+        ],
+        index if frame is given else None,
+    )
+
+
+def _position(row: int) -> str:
+    return f"row {row} (counted from 0)"
+
+
+def _from_polars(given: Any) -> pd.DataFrame:
+    """Go by way of numpy, as polars' own conversion needs pyarrow."""
+    frame = (given.to_frame() if hasattr(given, "to_frame") else given).lazy().collect()
+    columns = {}
+    for series in frame:
+        nested = series.dtype.is_nested()
+        cells = pd.Series(series.to_list() if nested else series.to_numpy())
+        if zone := getattr(series.dtype, "time_zone", None):
+            cells = cells.dt.tz_localize("UTC").dt.tz_convert(zone)
+        elif type(series.dtype).__name__ in ("Categorical", "Enum"):
+            cells = cells.astype("category")
+        columns[series.name] = cells
+    return pd.DataFrame(columns, copy=False)
+
+
+def _from_stream(given: object) -> Table:
+    refusal = InputError(
+        "A table is a pandas or polars DataFrame, or (x, y) pairs in which x is a dict, not "
+        f"{type(given).__name__}. Give arrays to Dataset(name, X, y), and a path to from_file."
+    )
+    if not isinstance(given, Iterable):
+        raise refusal
+    if getattr(given, "n_samples", 0) is None:
+        raise InputError("This stream may have no end. Give a part of it, as in .take(10_000).")
+    points, targets = [], []
+    for pair in given:
+        if not (isinstance(pair, Sequence) and len(pair) == 2 and isinstance(pair[0], Mapping)):
+            raise refusal
+        points.append(dict(pair[0]))  # A generator may fill one dict again and again.
+        targets.append(pair[1])
+    table = table_of(pd.DataFrame(points))
+    return replace(table, targets=Column("y", pd.Series(targets), _position))

@@ -1,0 +1,230 @@
+"""Find a text table's separator, header and decimal mark."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from statistics import mode
+
+from pytest_tadeval.datasets.dates import is_time
+from pytest_tadeval.datasets.tables import headings
+from pytest_tadeval.datasets.tables.column import is_gap
+from pytest_tadeval.datasets.tables.frames import check_shape
+from pytest_tadeval.errors import DatasetError
+
+SEPARATORS = "\t;|,"
+"""In order of preference: commas also occur inside cells. Spaces are the last resort."""
+NO_SEPARATOR = "\x1f"
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 2**16
+LONGEST_LINE = 2**22
+KNOWN = headings.LABELS | headings.LABELS_IF_BINARY | headings.TIMES | {"start", "end"}
+VALUE = re.compile(r"[+−-]?[.,]?\d[\d.,'\xa0\u202f]*(?:e[+-]?\d+)?|true|false|yes|no", re.I)
+DECIMAL_NUMBER = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
+MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+SMALL_INTEGER = re.compile(r"[+-]?\d{1,3}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    header_row: int
+    """Counted from 1, as a spreadsheet does."""
+    start: int
+    """Where the text below the header starts."""
+    width: int
+    """The most cells that a row near the top has, empty ones included."""
+    known: int = 0
+    """How many of its headings were expected."""
+    fault: str = ""
+
+
+class _Top:
+    """The first rows of a text under one separator."""
+
+    def __init__(self, text: str, separator: str, start: int = 0) -> None:
+        stop = text.find("\n", start + SAMPLE_CHARACTERS, start + LONGEST_LINE)
+        lines = io.StringIO(text[start : stop if stop >= 0 else start + LONGEST_LINE])
+        self.rows: list[list[str]] = []
+        self.stops: list[int] = []
+        try:
+            for record in islice(records(lines, separator), SAMPLE_ROWS):
+                self.rows.append(record)
+                self.stops.append(start + lines.tell())
+        except csv.Error:  # A cell of enormous length: this is not the separator.
+            self.rows = []
+        check_shape(1, max(map(len, self.rows), default=0))
+
+    def cells(self, number: int) -> list[str]:
+        """Return a row's cells stripped, and without the empty ones at the end."""
+        cells = [cell.strip() for cell in self.rows[number]]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    def filled(self, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+        return ((number, cells) for number in numbers if (cells := self.cells(number)))
+
+
+def records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def find_layout(text: str, expected: Iterable[object], *, bare_column: bool = False) -> Layout:
+    """Find the header, by the user's `expected` headings among others.
+
+    With `bare_column`, a single column needs none.
+    """
+    known = KNOWN | {headings.plain(heading) for heading in expected} - {""}
+    found = []
+    for separator in _separators(text):
+        if separator == NO_SEPARATOR and bare_column and _is_value(text[:100].split("\n")[0]):
+            return Layout(NO_SEPARATOR, [""], 0, 0, 1)
+        if layout := _layout(text, separator, known):
+            if layout.known and not layout.fault:
+                return layout
+            found.append(layout)
+    if not found:
+        raise DatasetError(
+            "It holds no table with a header. Its first row must name the columns, separated by "
+            "commas, semicolons, tabs, bars or spaces."
+        )
+    best = max(found, key=lambda layout: layout.known)
+    if best.fault:
+        raise DatasetError(best.fault)
+    return best
+
+
+def _separators(text: str) -> Iterator[str]:
+    """Yield the separators that the text may have, the likeliest first."""
+    top = text[: 4 * SAMPLE_CHARACTERS]
+    yield from (mark for mark in SEPARATORS if mark in top)
+    rows = _Top(text, NO_SEPARATOR)
+    for _, (line, *_) in islice(rows.filled(reversed(range(len(rows.rows)))), 1):
+        if _is_value(line) or not any(mark in line for mark in SEPARATORS + " "):
+            yield NO_SEPARATOR
+        else:
+            yield " "
+
+
+def _layout(text: str, separator: str, known: set[str]) -> Layout | None:
+    top = _Top(text, separator)
+    # From the end, so that a long preamble does not outvote the data.
+    last = list(islice(top.filled(reversed(range(len(top.rows)))), 5))
+    narrowest = 1 if separator == NO_SEPARATOR else 2
+    if not last or mode(len(top.rows[number]) for number, _ in last) < narrowest:
+        return None
+    usual = mode(len(cells) for _, cells in last)
+    # The columns that hold numbers or times. A header has a word in one of them.
+    valued = {place for _, cells in last[:2] for place in _value_places(cells)}
+    ranks = {}
+    for number, cells in top.filled(range(len(top.rows))):
+        if len(cells) < max(narrowest, usual - 1):
+            continue
+        values = len(_value_places(cells))
+        if _is_worded(cells, valued) or not valued:
+            expected = len(known.intersection(map(headings.plain, cells)))
+            ranks[number] = (expected, not values, len(cells) >= usual)
+        # A header is never sought below data, which would be lost as if it were a title.
+        if values >= min(2, len(valued)):
+            break
+    if not ranks:
+        return None
+    best = [number for number, rank in ranks.items() if rank == max(ranks.values())]
+    # A row that an empty one sets off from a rival is a title.
+    number, *rivals = (n for n in best if n == best[-1] or top.cells(n + 1))
+    header = top.cells(number)
+    if separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
+        header = header[1:]
+    below = list(islice(top.filled(range(number + 1, len(top.rows))), 5))
+    if below and _has_row_names(header, below, text[: top.stops[number]]):
+        header = ["", *header]
+    fault = ""
+    if rivals:
+        fault = f"Rows {number + 1} and {rivals[0] + 1} both look like a header. Keep only one: "
+        fault += "delete any row of units, of group names or of a title."
+    if below and _is_worded(below[0][1], valued) and not _value_places(below[0][1]):
+        fault = f"Row {below[0][0] + 1} holds units or a second header, such as "
+        fault += f"{below[0][1][-1]!r:.60}, and no values. Delete it."
+    width = max(len(header), *map(len, top.rows[number:]))
+    return Layout(separator, header, number + 1, top.stops[number], width, ranks[number][0], fault)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(VALUE.fullmatch(cell) or (re.search(r"\d", cell) and is_time(cell)))
+
+
+def _value_places(cells: list[str]) -> list[int]:
+    return [place for place, cell in enumerate(cells) if _is_value(cell)]
+
+
+def _is_worded(cells: list[str], places: set[int]) -> bool:
+    return any(
+        place in places and not is_gap(cell) and not _is_value(cell)
+        for place, cell in enumerate(cells)
+    )
+
+
+def _has_row_names(header: list[str], below: list[tuple[int, list[str]]], above: str) -> bool:
+    """Tell R's header, which has no cell for the row names, from rows that have one too many."""
+    if max(len(cells) for _, cells in below) != len(header) + 1:
+        return False
+    names = [cells[0] for _, cells in below]
+    if len(set(names)) < len(names) or headings.names_a_clock(header[0]):
+        return False
+    if not any(map(VALUE.fullmatch, names)) or above.rstrip().endswith('"'):
+        return len(below[0][1]) > len(header)
+    counted = all(name.isdecimal() and len(name) < 19 for name in names) and len(names) > 2
+    return counted and all(int(b) - int(a) == 1 for a, b in pairwise(names))
+
+
+def find_decimal(text: str, layout: Layout) -> str:
+    """Return the mark that most numbers have. A number with the other one is refused later."""
+    start = layout.start
+    if layout.separator == ",":
+        if text.find('"', start, start + SAMPLE_CHARACTERS) < 0:
+            return "."
+    elif (comma := text.find(",", start)) >= 0:
+        start = max(start, text.rfind("\n", 0, comma) + 1)
+    top = _Top(text, layout.separator, start)
+    cells = [
+        (row, column, cell.strip())
+        for row, record in enumerate(top.rows)
+        for column, cell in enumerate(record[: len(layout.header)])
+    ]
+    # Labels are read with either mark, and so say nothing.
+    marked = [
+        (number[1], row, column, cell)
+        for row, column, cell in cells
+        if cell not in ("0.0", "1.0") and (number := DECIMAL_NUMBER.fullmatch(cell))
+    ]
+    counts = Counter(mark for mark, *_ in marked)
+    mark = "," if counts[","] > counts["."] else "."
+    places = [place[1:] for place in marked if place[0] == mark]
+    if places and _may_group_thousands(mark, places, cells, layout.separator):
+        row, column, cell = places[0]
+        number_of_row = layout.header_row + text.count("\n", layout.start, start) + row + 1
+        raise DatasetError(
+            f"Column {layout.header[column]!r:.60}, row {number_of_row}: the {mark!r} in "
+            f"{cell!r} may mark decimals or thousands. Pass decimal={mark!r}, or save the file "
+            "without thousands separators."
+        )
+    return mark
+
+
+def _may_group_thousands(
+    mark: str, places: list[tuple[int, int, str]], cells: list[tuple[int, int, str]], separator: str
+) -> bool:
+    if not all(MAYBE_THOUSANDS.fullmatch(cell) for *_, cell in places):
+        return False
+    if separator != ";":
+        return mark == ","
+    # Semicolons come with either mark. 987 beside 1.234 is what grouped integers look like.
+    columns = {column for _, column, _ in places}
+    return any(SMALL_INTEGER.fullmatch(cell) for _, column, cell in cells if column in columns)

@@ -1,0 +1,202 @@
+"""Labels from a column, an array or a second table."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import headings, listed
+from pytest_tadeval.datasets.tables.choices import Choices
+from pytest_tadeval.datasets.tables.clock_column import compact_dates, find_times, read_times
+from pytest_tadeval.datasets.tables.column import Column, as_flag
+from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
+from pytest_tadeval.datasets.tables.parts import Part, Parts, Share
+from pytest_tadeval.datasets.tables.reader import Reading
+from pytest_tadeval.datasets.tables.roles import find_label
+from pytest_tadeval.datasets.tables.sources import is_path, open_table
+from pytest_tadeval.errors import DatasetError, InputError
+
+Flags = NDArray[np.bool_]
+
+
+def read_labels(parts: Parts, choices: Choices) -> list[Flags]:
+    """Return each dataset's labels, from its own column or from what label= gives."""
+    seen: list[Column] = []
+
+    @cache
+    def flags(column: Column) -> Flags:
+        seen.append(column)
+        return _as_labels(column, choices.anomalous)
+
+    @cache
+    def shares() -> list[Share]:
+        return parts.shares("label", choices.label, partial(_label_table, choices=choices))
+
+    times = cache(partial(read_times, order=choices.date_order))
+    labels = []
+    for number, part in enumerate(parts.each):
+        if part.roles.label is not None:
+            with blaming(part.table.origin):
+                labels.append(part.own(flags(part.roles.label)))
+            continue
+        share = shares()[number]
+        with blaming(share.table.origin or "label="):
+            if not len(share.table) or (share.rows is not None and not len(share.rows)):
+                raise DatasetError(f"It has no labels for {part.name!r}.")
+            clock = times_beside(share, part) if part.stamps else []
+            column = _label_column(share, part, choices)
+            stamps = times(tuple(clock)) if clock else None
+            labels.append(_joined(flags(column), stamps, share, part, choices))
+    if choices.anomalous:
+        _check_anomalous(choices.anomalous, seen)
+    return labels
+
+
+def times_beside(share: Share, part: Part) -> list[Column]:
+    """Find the times of a second table: under the data's own heading, or by the usual rules."""
+    same = [share.table.find(column.heading) for column in part.roles.times]
+    if same and None not in same:
+        return [column for column in same if column is not None]
+    columns = [column for column in share.others if column in share.table.columns]
+    return find_times(columns) or find_times(share.table.levels)
+
+
+def on_clock_of(stamps: Stamps, data: Stamps, choices: Choices) -> NDArray[np.generic]:
+    """Return the times of a second table so that they compare with the data's."""
+    stamps = compact_dates(stamps) if data.are_dates else stamps
+    return stamps.placed_in(choices.zone).comparable_to(data)
+
+
+def as_mask(column: Column, why: str) -> Flags:
+    if (wrong := (column.flags != 0) & (column.flags != 1)).any():
+        column.refuse(int(wrong.argmax()), why)
+    return column.flags.astype(bool)
+
+
+def _as_labels(column: Column, anomalous: list[object] | None) -> Flags:
+    if anomalous is not None:
+        wanted = {_comparable(value) for value in anomalous}
+        return column.each(lambda cell: _comparable(cell) in wanted, False)
+    try:
+        return as_mask(column, "is no label.")
+    except DatasetError as error:
+        raise DatasetError(
+            f"{error} Labels are 1 or true for an anomaly and 0 or false otherwise, and this "
+            f"column holds {_contents([column])}. Say which values mark an anomaly with "
+            "anomalous=, or delete any row of units, totals or notes."
+        ) from None
+
+
+def _comparable(value: object) -> object:
+    """Make -1, -1.0 and '-1' one value, and 'Attack' and 'attack ' another."""
+    return str(value).strip().casefold() if math.isnan(number := as_flag(value)) else number
+
+
+def _contents(columns: Sequence[Column]) -> str:
+    cells = dict.fromkeys(f"{cell!r:.40}" for column in columns for cell in column.distinct[1][:20])
+    return listed([*cells, *["blanks"][: any(column.cells.hasnans for column in columns)]])
+
+
+def _check_anomalous(anomalous: list[object], columns: Sequence[Column]) -> None:
+    """Refuse a misspelt value, which would leave its anomalies labelled as normal."""
+    wanted = {_comparable(value): value for value in anomalous}
+    present = {_comparable(cell) for column in columns for cell in column.distinct[1]}
+    varied = len(present) + any(column.cells.hasnans for column in columns) > 1
+    others = [cell for cell in present - wanted.keys() if isinstance(cell, str)]
+    for key in (key for key in wanted if key not in present):
+        # 'fault_3' is not misspelt because there is a 'fault_2', nor 'abnormal' for a 'normal'.
+        close = difflib.get_close_matches(str(key), others, cutoff=0.8)
+        misspelt = any(cell != "normal" and not cell[-1].isdigit() for cell in close)
+        if misspelt or (varied and present.isdisjoint(wanted)):
+            raise DatasetError(
+                f"anomalous={wanted[key]!r:.60} is in no row of {columns[0]}, which holds "
+                f"{_contents(columns)}. For data without an anomaly, pass events=[]."
+            )
+
+
+def _label_table(given: object, choices: Choices) -> Table:
+    if not is_path(given) and not is_frame(given):
+        values = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
+        if not isinstance(given, Iterable) or values.shape[1:] not in ((), (1,)) or not values.ndim:
+            raise InputError(
+                "label= takes a column's name, or a Series, an array or a file with one label for "
+                f"each row, not {given!r:.80}. Periods go in events=."
+            )
+        table = open_table(pd.Series(values.ravel(), name="label"), Reading(), "label")
+        return replace(table, index=None)
+    reading = Reading(choices.decimal, choices.headings, choices.by, bare_column=True)
+    return open_table(given, reading, "label")
+
+
+def _label_column(share: Share, part: Part, choices: Choices) -> Column:
+    columns = [column for column in share.others if column in share.table.columns]
+    if len(columns) == 1:
+        return columns[0]
+    if any(column.holds_times and column.plain in headings.ENDS for column in columns):
+        raise DatasetError("It holds periods, and not a label for each row. Pass it as events=.")
+    times = times_beside(share, part)
+    rest = [c for c in columns if c not in times and not headings.is_unnamed(c.heading)]
+    if len(rest) == 1:
+        return rest[0]
+    try:
+        return find_label(rest, choices.anomalous)
+    except DatasetError:
+        raise DatasetError(
+            f"It is not clear which of {listed(rest)} is the label. Call that one alone 'label', "
+            "or give it as a Series. Periods go in events=."
+        ) from None
+
+
+def _joined(
+    flags: Flags, stamps: Stamps | None, share: Share, part: Part, choices: Choices
+) -> Flags:
+    rows = share.rows
+    if rows is None and part.rows is not None and len(flags) == len(part.table):
+        rows = part.rows  # One label for each row of a long table.
+    if rows is not None:
+        flags, stamps = flags[rows], stamps and stamps.take(rows)
+    if stamps and part.stamps:
+        return _joined_on_time(flags, on_clock_of(stamps, part.stamps, choices), part.stamps, part)
+    if len(flags) != len(part):
+        raise DatasetError(
+            f"It has {len(flags)} labels for the {len(part)} rows of {part.name!r}, and no times "
+            "to join them on. Give one for each row (empty lines of a file are skipped), or give "
+            "the anomalies alone as events=."
+        )
+    ours, theirs = part.table.index, share.table.index
+    if share.rows is None and ours is not None and theirs is not None:  # noqa: SIM102
+        if not ours.equals(theirs) and ours.isin(theirs).all():
+            raise DatasetError(
+                "Its index has the frame's rows in another order. Pass .loc[frame.index] to match "
+                "them by index, or .to_numpy() to match them by position."
+            )
+    return flags
+
+
+def _joined_on_time(flags: Flags, times: NDArray[np.generic], data: Stamps, part: Part) -> Flags:
+    if np.array_equal(times, data.values):
+        return flags
+    order = np.argsort(times, kind="stable")
+    times, flags = times[order], flags[order]
+    if (torn := (times[1:] == times[:-1]) & (flags[1:] != flags[:-1])).any():
+        raise DatasetError(
+            f"It labels {replace(data, values=times).spell(int(torn.argmax()))} both as normal and "
+            "as anomalous. Give it the very rows of the data, or a column of the datasets' names."
+        )
+    places = np.searchsorted(times, data.values).clip(max=len(times) - 1)
+    if (missed := times[places] != data.values).any():
+        raise DatasetError(
+            f"It has no label for {missed.sum()} of the {len(part)} rows of {part.name!r}, the "
+            f"first at {data.spell(int(missed.argmax()))}. Label every row, or give the anomalies "
+            "alone as events=."
+        )
+    joined: Flags = flags[places]
+    return joined

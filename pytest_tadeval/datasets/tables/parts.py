@@ -1,0 +1,194 @@
+"""The series in the user's tables, and which rows of a second table belong to each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import headings, listed, sources
+from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.datasets.tables.frames import Table, blaming
+from pytest_tadeval.datasets.tables.roles import Roles
+from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.registry import near_matches
+
+RowNumbers = NDArray[np.intp]
+NO_ROWS = np.empty(0, dtype=np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The rows of a table that become one dataset."""
+
+    name: str
+    table: Table
+    roles: Roles
+    rows: RowNumbers | None
+    """None stands for all."""
+    stamps: Stamps | None
+
+    def __len__(self) -> int:
+        return len(self.table if self.rows is None else self.rows)
+
+    def own(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Pick this part's values from those of the whole table."""
+        return values if self.rows is None else values[self.rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """The rows of a second table that are about one dataset."""
+
+    table: Table
+    rows: RowNumbers | None = None
+    """None if the table names no datasets."""
+    keys: Sequence[Column] = ()
+
+    @property
+    def others(self) -> list[Column]:
+        return [column for column in self.table.with_index if column not in self.keys]
+
+
+def split(keys: Sequence[Column]) -> dict[str, RowNumbers]:
+    """Return the rows that go with each name in these columns, sorted by name."""
+    codes, names = np.zeros(1, dtype=np.intp), [""]
+    for key in keys:
+        own, cells = key.distinct
+        spelled = [_spelled(cell) for cell in cells]
+        if (blank := np.array([*(not name for name in spelled), True])[own]).any():
+            key.refuse(int(blank.argmax()), "names no dataset. Fill it in, or drop the row.")
+        if key is keys[0]:
+            codes, names = own, spelled
+        else:
+            codes, pairs = pd.factorize(codes * len(spelled) + own)
+            names = [f"{names[p // len(spelled)]}/{spelled[p % len(spelled)]}" for p in pairs]
+    # Cells that differ only in the spaces around them are one name.
+    unique, ranks = np.unique(np.array(names, dtype=object), return_inverse=True)
+    codes = ranks.astype(np.min_scalar_type(len(unique)))[codes]  # Short integers sort by radix.
+    stops = np.cumsum(np.bincount(codes))
+    return dict(zip(unique, np.split(np.argsort(codes, kind="stable"), stops[:-1]), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """All the datasets of one call."""
+
+    each: list[Part]
+    given: sources.Named
+
+    def shares(self, option: str, given: object, load: Callable[[object], Table]) -> list[Share]:
+        """Return each dataset's share of a table, or of a dict of tables by name."""
+        if isinstance(given, Mapping):
+            with blaming(f"{option}="):
+                tables = self._by_dataset({_spelled(name): each for name, each in given.items()})
+            loaded = [load(tables[p.name][0]) if p.name in tables else None for p in self.each]
+            return [Share(Table([]), NO_ROWS) if t is None else Share(t) for t in loaded]
+        table = load(given)
+        with blaming(table.origin):
+            keys = self._keys(table, strict=option != "train") if len(table) else []
+            if not keys:
+                return [Share(table)] * len(self.each)
+            with blaming(f"Column {listed(keys)}"):
+                rows = self._by_dataset(split(keys))
+        return [
+            Share(table, np.sort(np.concatenate(rows.get(part.name, [NO_ROWS]))), keys)
+            for part in self.each
+        ]
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Each dataset's name by the ways in which another table may write it."""
+        names = [part.name for part in self.each]
+        loose = [_loose(name) for name in names]
+        unique = {key: name for key, name in zip(loose, names, strict=True) if loose.count(key) < 2}
+        return unique | {name: name for name in names}
+
+    @cached_property
+    def _neighbours(self) -> set[str]:
+        return {_loose(name) for name in sources.neighbours(self.given)}
+
+    def _dataset(self, name: str) -> str | None:
+        spellings = [name, _loose(name), _loose(_file_stem(name))]
+        return next((self._spellings[s] for s in spellings if s in self._spellings), None)
+
+    def _is_known(self, name: str) -> bool:
+        return self._dataset(name) is not None or _loose(_file_stem(name)) in self._neighbours
+
+    def _by_dataset(self, named: Mapping[str, Any]) -> dict[str, list[Any]]:
+        found: dict[str, list[Any]] = {}
+        for name, value in named.items():
+            if (dataset := self._dataset(name)) is not None:
+                found.setdefault(dataset, []).append(value)
+        # A single dataset is taken to be one of many. Among several, a stray name is a slip.
+        if len(self.each) > 1 or not found:
+            names = [part.name for part in self.each]
+            for name in (name for name in named if not self._is_known(name)):
+                raise DatasetError(
+                    f"{name!r:.60} is none of the datasets {listed(names)}. Correct it, or drop "
+                    f"its rows.{near_matches(name, names)}"
+                )
+        return found
+
+    def _keys(self, table: Table, *, strict: bool) -> list[Column]:
+        """Return the columns of a second table that hold the datasets' names, if it has any."""
+        by = [table.find(key.heading) for key in self.each[0].roles.by]
+        if by and None not in by:
+            return [key for key in by if key is not None]
+        shares, doubtful = {}, []
+        for column in table.with_index:
+            like_names = not headings.SERIES_NAMES.isdisjoint(column.words[:1])
+            # Numbers are names only under a heading such as 'machine' or 'machine_id'.
+            like_names &= set(column.words[1:]) <= {"id", "name", "no", "nr", "number", "key"}
+            if (column.is_numeric and not like_names) or column.holds_times:
+                continue
+            names = [_spelled(cell) for cell in column.distinct[1][:1000]]
+            if known := sum(map(self._is_known, names)):
+                shares[column] = known / len(names)
+            elif names and self._may_name_datasets(names, like_names=like_names, strict=strict):
+                doubtful.append(column)
+        best = [column for column, share in shares.items() if share == max(shares.values())]
+        if len(best) > 1:
+            raise DatasetError(f"The columns {listed(best)} each name datasets. Keep only one.")
+        if doubtful and not best:
+            doubtful[0].refuse(
+                0,
+                f"looks like the name of a dataset, but the column has none of "
+                f"{listed([repr(part.name) for part in self.each])}. Use those names, or give a "
+                "frame of the rows that apply without this column.",
+            )
+        return best
+
+    def _may_name_datasets(self, names: list[str], *, like_names: bool, strict: bool) -> bool:
+        if len(names) == 1 and not strict:
+            return False
+        families = _families(part.name for part in self.each)
+        like_ours = not families.isdisjoint(_families(names))
+        return like_ours or (like_names and len(names) + len(self.each) > 2)
+
+
+def _spelled(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def _loose(name: str) -> str:
+    """Spell 'Plant 07' and 'plant_7' alike."""
+    words = re.findall(r"[^\W\d_]+|\d+", name.casefold())
+    return " ".join(word.lstrip("0") or "0" for word in words)
+
+
+def _families(names: Iterable[str]) -> set[str]:
+    return {re.sub(r"\d+", "0", _loose(name)) for name in names if not name.isdecimal()}
+
+
+def _file_stem(name: str) -> str:
+    path = PurePosixPath(name.replace("\\", "/"))
+    return sources.stem(path) if path.name and sources.is_table(path) else name

@@ -1,0 +1,258 @@
+"""Incidents and exclusions: periods, as lists or tables, and the rows that they cover."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pytest_tadeval.datasets.dates import lacks_clock
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import headings, listed
+from pytest_tadeval.datasets.tables.choices import Choices
+from pytest_tadeval.datasets.tables.clock_column import read_times
+from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
+from pytest_tadeval.datasets.tables.labels import Flags, on_clock_of
+from pytest_tadeval.datasets.tables.parts import Part, Parts, RowNumbers, Share
+from pytest_tadeval.datasets.tables.reader import Reading
+from pytest_tadeval.datasets.tables.sources import open_table
+from pytest_tadeval.errors import DatasetError, InputError
+
+POSITIONS = headings.TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at", "when"}
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """The periods of one table, and what is known so far of where they fall."""
+
+    origin: str
+    first: Column
+    last: Column
+    stamps: Stamps
+    """Each start, followed by its end."""
+    matched: Flags
+    within: dict[int, str]
+    """For each period that falls between two rows of a dataset, those rows."""
+
+    def refuse(self, number: int, why: str) -> NoReturn:
+        start, end = (f"{column.cells.iloc[number]!s:.60}" for column in (self.first, self.last))
+        period = start if start == end else f"{start} to {end}"
+        raise DatasetError(f"In {self.first.where(number)}, {period} {why}")
+
+
+def covered_rows(option: str, given: object, parts: Parts, choices: Choices) -> list[Flags]:
+    """Return, for each dataset, which rows the periods of events= or exclude= cover."""
+    shares = parts.shares(option, given, partial(_period_table, option=option, choices=choices))
+    tables: dict[Table, Periods] = {}
+    covered = []
+    for part, share in zip(parts.each, shares, strict=True):
+        rows = np.arange(len(share.table)) if share.rows is None else share.rows
+        if not len(rows):
+            covered.append(np.zeros(len(part), dtype=bool))
+            continue
+        with blaming(share.table.origin):
+            if share.table not in tables:
+                tables[share.table] = _read(share, option, choices)
+            covered.append(_cover(tables[share.table], rows, part, choices))
+    # An exclusion without rows does no harm. An incident without rows is an anomaly lost.
+    if option == "events" and tables:
+        _check_matched(list(tables.values()), parts, shares)
+    return covered
+
+
+def _period_table(given: Any, option: str, choices: Choices) -> Table:
+    reading = Reading(choices.decimal, choices.by, choices.by, only_blank_gaps=True)
+    if isinstance(given, pd.Series) and given.dtype.kind == "O":
+        given = given.tolist()
+    if isinstance(given, str | os.PathLike) or is_frame(given):
+        return open_table(given, reading, option)
+    ends_alone = isinstance(given, tuple) and len(given) == 2 and not _is_pair(given[0])
+    if ends_alone or not isinstance(given, Iterable):
+        raise InputError(
+            f"{option}= takes a list, a frame or a file, not {given!r:.80}. Write "
+            "[(start, end)] for a period, and [first, second] for instants."
+        )
+    pairs = [tuple(item) if _is_pair(item) else (item, item) for item in given]
+    for pair in pairs:
+        if len(pair) != 2 or isinstance(pair[0], bool | np.bool_ | slice | pd.Interval):
+            raise InputError(
+                f"{option}= takes (start, end) pairs or instants, not {pair[0]!r:.60} or the like. "
+                "One label for each row goes in label=."
+            )
+    ends = {"start": [pair[0] for pair in pairs], "end": [pair[1] for pair in pairs]}
+    return open_table(pd.DataFrame(ends), reading, option)
+
+
+def _is_pair(item: object) -> bool:
+    return isinstance(item, Iterable) and not isinstance(item, str | range)
+
+
+def _read(share: Share, option: str, choices: Choices) -> Periods:
+    first, last, *clock = _ends(share, option)
+    if clock:
+        stamps = read_times([first, *clock], choices.date_order)
+        stamps = stamps.take(np.arange(len(first)).repeat(2))
+        first = last = replace(first, cells=pd.Series(stamps.values[::2]))
+    else:
+        # As one column, so that a date in either shows whether days come first in both.
+        cells = pd.concat([first.cells, last.cells], ignore_index=True)
+        both = cells.take(np.arange(len(cells)).reshape(2, -1).T.ravel())
+        heading = first.heading if first is last else (first.heading, last.heading)
+        if last.cells.hasnans and not first.cells.hasnans:
+            row = int(last.cells.isna().to_numpy().argmax())
+            last.refuse(row, "ends no period. Repeat the start for an instant, or give a late end.")
+        column = Column(heading, both, lambda place: first.where(place // 2), first.decimal)
+        stamps = column.stamps(choices.date_order)
+    periods = Periods(share.table.origin, first, last, stamps, np.zeros(len(first), bool), {})
+    if (backwards := stamps.values[1::2] < stamps.values[::2]).any():
+        periods.refuse(int(backwards.argmax()), "ends before it starts.")
+    values = stamps.values
+    if len(first) > 2 and not stamps.are_dates and np.isin(values, (0, 1)).all():
+        raise DatasetError("It holds only 0 and 1, like labels. Those go in label=.")
+    return periods
+
+
+def _ends(share: Share, option: str) -> list[Column]:
+    """Return the columns of the starts and the ends, and perhaps a time of day for instants."""
+    columns = [c for c in share.others if c.holds_times or not (c.holds_words or c.is_empty)]
+    dated = [column for column in columns if column.holds_times]
+    for column in columns:
+        like_labels = column.plain in headings.LABELS or column.cells.dtype.kind == "b"
+        if len(columns) <= 2 and (like_labels or dated) and column.is_binary:  # noqa: SIM102
+            if not (column.flags == 1).all():
+                advice = "label=" if option == "events" else "a column of the data"
+                raise DatasetError(
+                    f"Column {column} is 0 or 1, so not every row seems to be a period. Keep only "
+                    f"the rows that are, or give it as {advice}."
+                )
+    starts = [c for c in dated or columns if not headings.STARTS.isdisjoint(c.words)]
+    ends = [c for c in share.others if not headings.ENDS.isdisjoint(c.words) and c not in starts]
+    ends = [c for c in ends if c in (dated or columns)] or [
+        c for c in ends if c.plain in headings.ENDS
+    ]
+    if len(starts) == len(ends) == 1:
+        return starts + ends
+    if [column.plain for column in dated] == ["date", "time"]:
+        pair = [dated[0], dated[0], dated[1]]
+    elif len(dated) == 2 or [column.plain for column in columns] == ["0", "1"]:
+        pair = dated or columns
+        pair = [] if pair[0] in ends or pair[1] in starts else pair
+    else:
+        named = [c for c in columns if c in starts or c.plain in POSITIONS]
+        instants = dated or named or [c for c in columns if c.plain != "id"]
+        pair = instants * 2 if len(instants) == 1 and not ends else []
+    lengths = [c for c in share.others if not headings.DURATIONS.isdisjoint(c.words)]
+    if not pair or (pair[0] is pair[1] and set(lengths) - set(pair)):
+        raise DatasetError(
+            f"It is not clear where its periods start and end: it has {listed(share.others)}. Call "
+            "one column 'start' and one 'end', or keep a single column of instants."
+        )
+    return pair
+
+
+def _cover(periods: Periods, numbers: RowNumbers, part: Part, choices: Choices) -> Flags:
+    stamps = periods.stamps.take((2 * numbers[:, None] + [0, 1]).ravel())
+    if part.stamps is None:
+        ends = _as_rows(periods, stamps, numbers, part)
+        periods.matched[numbers] = True
+        return _union(ends[::2], ends[1::2] + 1, len(part))
+    ends, times = on_clock_of(stamps, part.stamps, choices), part.stamps.values
+    order = None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
+    data = part.stamps if order is None else part.stamps.take(order)
+    starts = np.searchsorted(data.values, ends[::2], "left")
+    stops = np.searchsorted(data.values, ends[1::2], "right")
+    if stamps.are_dates:
+        _check_whole_days(periods, numbers, stamps, stops, data, choices)
+    periods.matched[numbers] |= starts < stops
+    for place in np.flatnonzero((starts == stops) & (starts > 0) & (stops < len(part))):
+        before, after = data.spell(starts[place] - 1), data.spell(starts[place])
+        periods.within[numbers[place]] = f"{part.name!r} has rows at {before} and {after}"
+    covered = _union(starts, stops, len(part))
+    if order is not None:
+        covered[order] = covered.copy()
+    return covered
+
+
+def _as_rows(periods: Periods, stamps: Stamps, numbers: RowNumbers, part: Part) -> NDArray[Any]:
+    if stamps.are_dates or periods.first.holds_times:
+        periods.refuse(
+            numbers[0], f"is a time, but {part.name!r} has none. Name its time with timestamp=."
+        )
+    rows = stamps.values
+    if (wrong := (rows % 1 != 0) | (rows < 0) | (rows >= len(part))).any():
+        periods.refuse(
+            numbers[wrong.argmax() // 2],
+            f"is not among the rows of {part.name!r}, 0 to {len(part) - 1}. Data without times has "
+            "periods of rows, counted from 0, with both ends included.",
+        )
+    if part.table.skipped_row:
+        raise DatasetError(
+            f"{part.table.skipped_row} of {part.table.origin} is empty, so it is not clear how "
+            "the rows are counted. Delete it, or write NaN in it."
+        )
+    return rows.astype(np.intp)
+
+
+def _check_whole_days(
+    periods: Periods,
+    numbers: RowNumbers,
+    stamps: Stamps,
+    stops: NDArray[np.intp],
+    data: Stamps,
+    choices: Choices,
+) -> None:
+    """Refuse an end that is a bare date, if its midnight and its whole day cover other rows."""
+    ends = stamps.values[1::2]
+    at_midnight = np.flatnonzero(ends == ends.astype("datetime64[D]"))
+    cells = periods.last.cells.iloc[numbers[at_midnight]].tolist()
+    is_bare = cache(lambda cell: lacks_clock(str(cell)) or str(cell).isdecimal())
+    bare = at_midnight[np.array([is_bare(cell) for cell in cells], dtype=bool)]
+    if not len(bare):
+        return
+    last_moments = replace(stamps, values=ends[bare] + np.timedelta64(86_400 * 10**6 - 1, "us"))
+    later = np.searchsorted(data.values, on_clock_of(last_moments, data, choices), "right")
+    if (differs := later > stops[bare]).any():
+        periods.refuse(
+            numbers[bare[differs.argmax()]],
+            "has no time of day at its end, so it may end as that day starts or as it ends. "
+            "Write 00:00 or 23:59:59 after the date.",
+        )
+
+
+def _union(starts: NDArray[np.intp], stops: NDArray[np.intp], n: int) -> Flags:
+    """Mark the rows of all these ranges, however they overlap, in one pass over the rows."""
+    order = np.argsort(starts)
+    stops = np.maximum.accumulate(stops[order])
+    starts = np.maximum(starts[order], np.concatenate([[0], stops[:-1]]))
+    edges = np.concatenate([[0], np.column_stack([starts, stops]).ravel(), [n]])
+    return np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
+
+
+def _check_matched(tables: list[Periods], parts: Parts, shares: list[Share]) -> None:
+    """A log may reach further than the data, but it must be about the data."""
+    for periods in tables:
+        for number, rows in sorted(periods.within.items()):
+            if not periods.matched[number]:
+                with blaming(periods.origin):
+                    periods.refuse(number, f"covers no row: {rows}. Widen it, or drop it.")
+    if not any(periods.matched.any() for periods in tables):
+        part, share = next(
+            (part, share)
+            for part, share in zip(parts.each, shares, strict=True)
+            if len(share.table) and (share.rows is None or len(share.rows))
+        )
+        assert part.stamps is not None
+        with blaming(tables[0].origin):
+            tables[0].refuse(
+                0 if share.rows is None else share.rows[0],
+                f"covers no row, and nor does any other event: {part.name!r} runs from "
+                f"{part.stamps.spell(0)} to {part.stamps.spell(-1)}. Events are times if the data "
+                "has times. For data without an incident, pass events=[].",
+            )

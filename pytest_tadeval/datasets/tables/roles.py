@@ -1,0 +1,148 @@
+"""Decide which columns of a table are the label, the time and the mask, or refuse to guess."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_tadeval.datasets.tables import headings, listed
+from pytest_tadeval.datasets.tables.choices import Choices
+from pytest_tadeval.datasets.tables.clock_column import find_times, rises
+from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.datasets.tables.frames import Table
+from pytest_tadeval.datasets.tables.sources import as_path, is_table
+from pytest_tadeval.errors import DatasetError
+
+ANY_LABEL_WORD = headings.LABELS | headings.LABEL_WORDS | headings.LABEL_WORDS_IF_BINARY
+
+
+@dataclass(frozen=True)
+class Roles:
+    label: Column | None
+    times: list[Column]
+    mask: Column | None
+    """The column that exclude= names."""
+    by: list[Column]
+    features: list[Column] | None
+    """Those that the user named."""
+    ignored: list[Column]
+    free: list[Column]
+    """The columns that have none of these parts."""
+
+    @classmethod
+    def of(cls, table: Table, choices: Choices) -> Roles:
+        if not len(table):
+            raise DatasetError("The table has no rows of data.")
+        label = _column_or_other(table, choices.label, "label")
+        mask = _column_or_other(table, choices.exclude, "exclude")
+        stamp = [] if choices.timestamp is None else [choices.timestamp]
+        times, by = table.named(stamp, "timestamp"), table.named(choices.by, "by")
+        features = table.named(choices.features or [], "features")
+        ignored = table.named(choices.ignore, "ignore")
+        # A detector may be shown the time, the series' name or the mask, but never the label.
+        for together in (label + features + ignored, label + times + by + ignored, label + mask):
+            if twice := [column for column, count in Counter(together).items() if count > 1]:
+                raise DatasetError(
+                    f"Column {twice[0]} is named twice in label, timestamp, features, ignore, "
+                    "exclude and by."
+                )
+        taken = {*label, *mask, *times, *by, *features, *ignored}
+
+        def free(among: list[Column]) -> list[Column]:
+            return [column for column in among if column not in taken]
+
+        is_stream = table.targets is not None
+        if choices.label is None and choices.events is None:
+            label = [table.targets] if table.targets is not None else []
+            label = label or [find_label(free(table.columns), choices.anomalous)]
+            taken.update(label)
+        if not times and not is_stream:
+            times = find_times(free(table.columns)) or find_times(free(table.levels))
+            taken.update(times)
+        times = times or _clock_among(
+            features + (free(table.columns) if is_stream else []), choices
+        )
+        return cls(
+            label[0] if label else None,
+            times,
+            mask[0] if mask else None,
+            by,
+            None if choices.features is None else features,
+            ignored,
+            free(table.columns),
+        )
+
+
+def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Column:
+    names = headings.LABELS | headings.LABELS_IF_BINARY
+    candidates = [
+        column
+        for column in columns
+        if column.plain in headings.LABELS
+        or is_label_like(column)
+        # With anomalous=, a column called 'class' may hold anything but measurements.
+        or (anomalous and column.plain in names and len(column.distinct[1]) <= len(column) / 2)
+    ]
+    if len(candidates) > 1:
+        raise DatasetError(
+            f"The columns {listed(candidates)} each look like labels. Choose one, as in "
+            f"label={candidates[0]}."
+        )
+    # What 1 means in a column such as 'normal' or 'changepoint' is for the user to say.
+    if not candidates or candidates[0].plain not in names:
+        raise DatasetError(
+            f"There is no label column among {listed(columns)}. {_likely_label(columns)} Labels "
+            "from elsewhere go in label= or, as periods, in events=; events=[] says that there is "
+            "no anomaly."
+        )
+    return candidates[0]
+
+
+def is_label_like(column: Column) -> bool:
+    return _has_label_word(column) and column.is_binary
+
+
+def _has_label_word(column: Column) -> bool:
+    return not ANY_LABEL_WORD.isdisjoint([column.plain, *column.words])
+
+
+def _likely_label(columns: Sequence[Column]) -> str:
+    def two_valued(column: Column) -> bool:
+        return column.is_binary or (column.holds_words and len(column.distinct[1]) <= 2)
+
+    named = [c for c in columns if _has_label_word(c) or "flag" in c.words]
+    likely = (
+        [c for c in named if two_valued(c) or len(c.distinct[1]) <= 3 or c.holds_words]
+        or [c for c in columns if c.is_binary]
+        or [c for c in columns if two_valued(c)]
+    )
+    if not likely:
+        return "Call it 'label' in the header, or name it with label=."
+    if len(likely) > 1:
+        return f"It may be one of {listed(likely)}: name it with label=."
+    value = "" if likely[0].is_binary else ", and the value that marks an anomaly as anomalous="
+    return f"It is likely {likely[0]}: if so, pass label={likely[0]}{value}."
+
+
+def _column_or_other(table: Table, given: object, option: str) -> list[Column]:
+    """Return the column that an option names, or none if it gives a file or the values."""
+    if given is None or isinstance(given, Path) or not isinstance(given, str | int | tuple):
+        return []
+    if isinstance(given, Hashable) and (column := table.find(given)) is not None:
+        return [column]
+    if isinstance(given, tuple):
+        return []
+    if isinstance(given, str) and (is_table(Path(given)) or as_path(given).is_file()):
+        return []
+    return table.named([given], option)
+
+
+def _clock_among(features: list[Column], choices: Choices) -> list[Column]:
+    """A feature of dates is the clock as well, if there is no other and it runs forward."""
+    dated = [column for column in features if column.holds_times and not column.cells.hasnans]
+    if len(dated) != 1:
+        return []
+    values = dated[0].stamps(choices.date_order).values
+    return dated if dated[0].plain in headings.TIMES or rises(values) else []

@@ -1,0 +1,120 @@
+"""Find the frames and files that the user means, and give each its name."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path, PurePath
+
+from pytest_tadeval.datasets.tables import TableOptions
+from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame, table_of
+from pytest_tadeval.datasets.tables.reader import PARQUET, Reading, read_table
+from pytest_tadeval.errors import DatasetError, InputError
+
+Named = dict[str, object]
+"""Paths and frames by the name of their dataset."""
+
+TABLES = (".csv", ".tsv", ".txt", *PARQUET)
+ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+def one_frame(frame: object, name: str) -> Named:
+    if is_path(frame):
+        raise InputError(f"from_frame needs a DataFrame. Use Dataset.from_file({str(frame)!r}).")
+    return {name: frame}
+
+
+def one_file(path: object, name: str | None) -> Named:
+    if not is_path(path):
+        raise InputError(f"from_file needs a path, not {type(path).__name__}.")
+    return {stem(as_path(path)) if name is None else name: as_path(path)}
+
+
+def several(source: object, by: object, options: TableOptions) -> Named:
+    if isinstance(source, Mapping):
+        found: Named = {str(name): each for name, each in source.items()}
+    elif is_path(source):
+        beside = (options.get(name) for name in ("label", "events", "exclude", "train"))
+        found = _files(as_path(source), {as_path(p).resolve() for p in beside if is_path(p)})
+    elif is_frame(source):
+        if by is None:
+            raise InputError("To split one table, name the column of its series with by=.")
+        found = {"frame": source}
+    elif isinstance(source, Iterable) and all(map(is_path, paths := list(source))):
+        found = _named([(stem(as_path(path)), as_path(path)) for path in paths])
+    else:
+        raise InputError(
+            "Dataset.many needs a folder, a glob, a list of paths, a dict of frames by name, or "
+            f"one table and by=, not {source!r:.80}."
+        )
+    if not found:
+        raise DatasetError("Dataset.many was given no table.")
+    if by is not None and len(found) > 1:
+        raise InputError(f"by= splits one table, but there are {len(found)}. Join them first.")
+    return dict(sorted(found.items()))
+
+
+def open_table(source: object, reading: Reading, option: str = "") -> Table:
+    """Read a file or take a frame. Errors name the file, or else the `option` that gave it."""
+    origin = str(source) if is_path(source) else option and f"{option}="
+    with blaming(origin):
+        table = read_table(as_path(source), reading) if is_path(source) else table_of(source)
+    return replace(table, origin=origin)
+
+
+def neighbours(sources: Named) -> list[str]:
+    """Return the names of the tables in the same folders, which other rows may be about."""
+    folders = {as_path(path).parent for path in sources.values() if is_path(path)}
+    return [stem(file) for folder in folders for file in folder.iterdir() if is_table(file)]
+
+
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def as_path(given: object) -> Path:
+    assert isinstance(given, str | os.PathLike)
+    # Path.expanduser would raise on a file named like ~backup.csv.
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def is_table(path: PurePath) -> bool:
+    return _unpacked(path).suffix.lower() in TABLES and not path.name.startswith(".")
+
+
+def stem(path: PurePath) -> str:
+    return _unpacked(path).stem
+
+
+def _unpacked(path: PurePath) -> PurePath:
+    return path.with_suffix("") if path.suffix.lower() in ARCHIVES else path
+
+
+def _files(source: Path, beside: set[Path]) -> Named:
+    """List a folder or a glob, without the files of labels, periods and training rows."""
+    if source.is_file():
+        return {stem(source): source}
+    if source.is_dir():
+        root, paths = source, [path for path in source.iterdir() if is_table(path)]
+    else:
+        # Names start where the pattern starts to vary, so that a new file renames no other.
+        root = Path(*takewhile(lambda part: glob.escape(part) == part, source.parent.parts))
+        paths = [*map(Path, glob.glob(str(source), recursive=True))]  # noqa: PTH207
+    files = [path for path in sorted(paths) if path.is_file() and path.resolve() not in beside]
+    if not files:
+        place = "" if source.is_absolute() else f" The path is relative to {Path.cwd()}."
+        raise DatasetError(f"There is no CSV, TSV or Parquet file at {source}.{place}")
+    return _named([((f.parent.relative_to(root) / stem(f)).as_posix(), f) for f in files])
+
+
+def _named(files: list[tuple[str, Path]]) -> Named:
+    for name, count in Counter(name for name, _ in files).items():
+        if count > 1:
+            twins = " and ".join(str(path) for other, path in files if other == name)
+            raise DatasetError(
+                f"{twins} would have one name, {name!r}. Choose with a glob, or give a dict of "
+                "paths by name."
+            )
+    return dict(files)

@@ -1,0 +1,116 @@
+"""Put the rows of train= before each dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pytest_tadeval.datasets.arrays import Features
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import listed
+from pytest_tadeval.datasets.tables.choices import Choices
+from pytest_tadeval.datasets.tables.clock_column import check_one_series, read_times
+from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.datasets.tables.features import take_features, with_stand_ins
+from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
+from pytest_tadeval.datasets.tables.labels import on_clock_of, times_beside
+from pytest_tadeval.datasets.tables.parts import Part, Parts, Share
+from pytest_tadeval.datasets.tables.reader import Reading
+from pytest_tadeval.datasets.tables.sources import is_path, open_table
+from pytest_tadeval.errors import DatasetError, InputError
+
+
+def after_training(
+    parts: Parts, features: Sequence[Features], choices: Choices
+) -> Iterator[tuple[Features, Stamps | None]]:
+    """Yield each dataset's features and times with its training rows in front."""
+    shares = parts.shares("train", choices.train, partial(_training_table, choices=choices))
+    # Many datasets may share one table, which is converted once.
+    take = cache(partial(take_features, order=choices.date_order))
+    times = cache(partial(read_times, order=choices.date_order))
+    for part, own, share in zip(parts.each, features, shares, strict=True):
+        with blaming(share.table.origin or "train="):
+            count = len(share.table if share.rows is None else share.rows)
+            if not count:
+                raise DatasetError(f"It has no rows for {part.name!r}.")
+            named = part.roles.features is not None or part.table.targets is not None
+            earlier = take(share.table, _same_columns(share.table, own, part), named=named)
+            earlier = earlier if share.rows is None else earlier.take(share.rows)
+            stamps = part.stamps
+            if stamps and (clock := times_beside(share, part)):
+                stamps = _with_times(stamps, times(tuple(clock)), clock[-1], share, choices)
+            elif stamps:
+                stamps = _with_even_steps(stamps, count)
+            joined = _joined(earlier, own)
+        yield joined, stamps
+
+
+def _training_table(given: object, choices: Choices) -> Table:
+    if not is_path(given) and not is_frame(given):
+        raise InputError(f"train= takes a frame, a file or a Dataset, not {given!r:.80}.")
+    return open_table(given, Reading(choices.decimal, choices.headings, choices.by), "train")
+
+
+def _same_columns(table: Table, data: Features, part: Part) -> tuple[Column, ...]:
+    """Return the data's features, by name and in the data's order."""
+    names = data.columns or ()
+    exact = {column.heading: column for column in table.columns}
+    if list(exact) == list(range(len(names))) and set(names) != set(exact):  # From arrays.
+        return tuple(table.columns)
+    found = [exact[name] if name in exact else table.find(name) for name in names]
+    if lacking := [f"{name!r:.60}" for name, c in zip(names, found, strict=True) if c is None]:
+        raise DatasetError(
+            f"It lacks the features {listed(lacking)} of {part.name!r}: its columns are "
+            f"{listed(table.columns)}. Rename them, or choose the features with features=[...]."
+        )
+    return tuple(column for column in found if column is not None)
+
+
+def _joined(earlier: Features, data: Features) -> Features:
+    originals = {}
+    names = zip(earlier.columns or (), data.columns or (), strict=True)
+    for place, (theirs, name) in enumerate(names):
+        if (theirs in earlier.non_numeric) != (name in data.non_numeric):
+            raise DatasetError(f"Column {name!r:.60} holds numbers in only one of it and the data.")
+        if name in data.originals:
+            first = earlier.originals.get(theirs, pd.Series(earlier.values[:, place]))
+            originals[name] = _concatenated(name, first, data.originals[name])
+    values = np.concatenate([earlier.values, data.values])
+    return with_stand_ins(replace(data, values=values, originals=originals))
+
+
+def _concatenated(name: object, first: pd.Series[Any], second: pd.Series[Any]) -> pd.Series[Any]:
+    """Keep the data's type wherever the training rows fit it."""
+    if (first.dtype.kind == "M") != (second.dtype.kind == "M"):
+        raise DatasetError(f"Column {name!r:.60} holds dates in only one of it and the data.")
+    if isinstance(second.dtype, pd.CategoricalDtype):
+        new = first.dropna().astype(object).drop_duplicates()
+        second = second.cat.add_categories(new[~new.isin(second.cat.categories)])
+        first = first.astype(object).astype(second.dtype)
+    elif second.dtype.kind == "b" and first.dtype.kind != "b":
+        fits = first.isin([0, 1]).all()
+        first, second = (each.astype(bool if fits else float) for each in (first, second))
+    return pd.concat([first, second], ignore_index=True)
+
+
+def _with_times(
+    data: Stamps, earlier: Stamps, column: Column, share: Share, choices: Choices
+) -> Stamps:
+    """The times may overlap the data's or follow them, as one clean file can serve many series."""
+    earlier = earlier if share.rows is None else earlier.take(share.rows)
+    if choices.ordered:
+        keys = [c for c in share.others if c.holds_words and c.heading not in choices.headings]
+        check_one_series(earlier, column, keys, share.rows)
+    return replace(data, values=np.concatenate([on_clock_of(earlier, data, choices), data.values]))
+
+
+def _with_even_steps(data: Stamps, count: int) -> Stamps:
+    """Give rows without times the data's usual step, so that they end just before the data."""
+    steps = np.sort(np.abs(np.diff(data.values[:1001], append=data.values[:1001][-1:])))
+    before = data.values[0] - steps[len(steps) // 2] * np.arange(count, 0, -1)
+    return replace(data, values=np.concatenate([before, data.values]))
