@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -82,3 +83,15 @@ def test_any_damage_to_a_report_gives_a_result_or_our_own_error(project, command
         assert written <= ({"tad_baselines/test_it/test_guard.json"} if status == 0 else set())
 
     accepts_or_refuses()
+
+
+def test_a_report_of_the_release_that_wrote_format_1_is_accepted(project, command):
+    made = Path(__file__).with_name("format_1")
+    project.write(GUARD)
+    baseline = project.path / "tad_baselines/test_it/test_guard.json"
+    baseline.parent.mkdir(parents=True)
+    shutil.copy(made / "baseline.json", baseline)
+    assert project.run(fault="lag").ret == 1
+    status, said = command("accept", str(made / "report.json"))
+    assert (status, "Recorded 1 baseline" in said) == (0, True)
+    assert project.run(fault="lag").ret == 0
