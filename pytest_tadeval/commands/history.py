@@ -12,6 +12,7 @@ from pytest_tadeval.wording import count, markdown_text, printable
 
 # Without -v, a check shows its first step and this many of its latest.
 _STEPS_LISTED, _STEPS_DRAWN = 20, 100
+_IN_A_FILE = (200, 0)
 
 
 def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: Path | None) -> int:
@@ -42,7 +43,7 @@ def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: P
         tables = (line for check in checks for line in history_tables.markdown_lines(check, most))
         lines = [f"### {summary}", "", *(f"{markdown_text(note)}\n" for note in notes), *tables]
     else:
-        width = shutil.get_terminal_size().columns
+        width = shutil.get_terminal_size(_IN_A_FILE).columns
         listed = () if html else checks
         lines = [it for check in listed for it in history_tables.terminal_lines(check, most, width)]
         lines += map(printable, [*notes, summary, *[f"Wrote {html}"] * bool(html)])

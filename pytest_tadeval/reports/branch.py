@@ -50,7 +50,7 @@ def since(
     for difference in sorted(found, key=lambda it: it.worst):
         changes += difference.changes()
     changes += _loosened_in_tests(results, changes)
-    changes.sort(key=lambda change: change.kind.urgency)
+    changes.sort(key=lambda change: list(ChangeKind).index(change.kind))
     return BaseChanges(*base, tuple(_with_node_ids(changes, results)))
 
 

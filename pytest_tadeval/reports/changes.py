@@ -26,16 +26,9 @@ class ChangeKind(StrEnum):
     NEW = "new check"
 
     @property
-    def urgency(self) -> int:
-        return _ORDER[self]
-
-    @property
     def concerns(self) -> bool:
         """Whether a reviewer must see it, as it may let a worse detector pass."""
-        return self.urgency < ChangeKind.GAIN.urgency
-
-
-_ORDER = {kind: place for place, kind in enumerate(ChangeKind)}
+        return self not in (ChangeKind.GAIN, ChangeKind.RENAMED, ChangeKind.NEW)
 
 
 class Change(Struct, frozen=True):

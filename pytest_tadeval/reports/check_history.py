@@ -67,6 +67,9 @@ class CheckHistory:
         """Every name that it had."""
         return {entry_title(key) for key in {version.key for version in self.versions}}
 
+    def is_flat(self) -> bool:
+        return not any(self._changes_backwards())
+
     def steps(self, most: int | None = None) -> list[Step | None]:
         """The first step and the latest ones, with None in the place of those left out."""
         latest = list(islice(self._changes_backwards(), None if most is None else most + 1))
@@ -86,7 +89,7 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     if (record := version.record) is None:
         return Step(version.commit, "damaged" if version.text else "removed", {})
     old_key = earlier.key if earlier and earlier.key != version.key else None
-    difference = Difference(version.key, earlier and earlier.record, record, old_key)
+    difference = Difference(version.key, earlier.record if earlier else None, record, old_key)
     result, rows = difference.result, leading_rows(record)
     values = {metric: stored_mean(record, (dataset, metric)) for dataset, metric in rows}
     costs = (it for it in result.scores if it.metric in COST_METRICS and it.dataset == rows[0][0])
@@ -115,7 +118,8 @@ class History:
 
     @property
     def checks(self) -> list[CheckHistory]:
-        return [self._checks[key] for key in sorted(self._checks)]
+        """Those that changed come first."""
+        return sorted((self._checks[key] for key in sorted(self._checks)), key=CheckHistory.is_flat)
 
     def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, Raw | None]:
         """The entries of a file that are not as they were."""

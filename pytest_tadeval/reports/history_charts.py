@@ -32,7 +32,8 @@ def render(title: str, checks: Sequence[CheckHistory], most: int | None) -> str:
 def _chart(check: CheckHistory, most: int | None) -> Chart:
     listed = check.steps(most)
     steps = [step for step in listed if step]
-    notes = [f"Last step: {steps[-1].outcome}, at {steps[-1].commit.short}."]
+    last = steps[-1]
+    notes = [f'Last step: {last.outcome}, at {last.commit.short} "{last.commit.subject}".']
     if drops := [it.commit.short for it in reversed(steps) if it.outcome is Outcome.REGRESSED]:
         notes.append(f"Red marks a drop: {some(drops)}.")
     if len(steps) < len(listed):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_tadeval.verdict.result import Result
@@ -11,6 +12,8 @@ from pytest_tadeval.wording import COST_METRICS
 
 if TYPE_CHECKING:
     from pytest_tadeval.reports.comparison import Leaderboard
+
+_MOST_LEADING = 3
 
 
 class _Conditions(NamedTuple):
@@ -21,6 +24,7 @@ class _Conditions(NamedTuple):
     settings: str
 
 
+_Names = tuple[str, ...]
 _Meetings = dict[_Conditions, list[tuple[Result, float]]]
 
 
@@ -42,29 +46,55 @@ def leaderboards(results: Sequence[Result]) -> Iterator[Leaderboard]:
         yield from _boards(*metric, shared[metric])
 
 
+def leading_boards(results: Sequence[Result]) -> list[Leaderboard]:
+    """The few that a short report has room for, all of one metric."""
+    boards = list(islice(leaderboards(results), _MOST_LEADING))
+    return [board for board in boards if board.metric == boards[0].metric]
+
+
 def _boards(metric: str, higher_is_better: bool, meetings: _Meetings) -> Iterator[Leaderboard]:
     naming = _namings(meetings)
+    rows = {
+        how: {naming[result.detector](result, how.dataset): value for result, value in met}
+        for how, met in sorted(meetings.items())
+    }
+    rows = {how: row for how, row in rows.items() if len(row) > 1}
     variants: defaultdict[str, list[_Conditions]] = defaultdict(list)
-    # A board has a value of each detector on each dataset, and holds no dataset twice.
-    boards: dict[tuple[tuple[str, ...], int], dict[_Conditions, dict[str, float]]] = {}
-    seen: Counter[tuple[tuple[str, ...], str]] = Counter()
-    for conditions, met in sorted(meetings.items()):
-        row = {naming[it.detector](it, conditions.dataset): value for it, value in met}
-        if len(names := tuple(sorted(row))) > 1:
-            boards.setdefault((names, seen[names, conditions.dataset]), {})[conditions] = row
-            seen[names, conditions.dataset] += 1
-            variants[conditions.dataset].append(conditions)
-    for (names, _), rows in sorted(boards.items(), key=lambda it: -len(it[1]) * len(it[0][0])):
+    for how in rows:
+        variants[how.dataset].append(how)
+    for names, held in sorted(_fields(rows), key=lambda it: -len(it[0]) * len(it[1])):
         from pytest_tadeval.reports.comparison import Leaderboard
 
-        first = next(iter(rows))
+        others = variants[held[0].dataset]
         yield Leaderboard(
             metric,
-            {name: [row[name] for row in rows.values()] for name in names},
-            [conditions.dataset for conditions in rows],
+            {name: [rows[how][name] for how in held] for name in names},
+            [how.dataset for how in held],
             higher_is_better=higher_is_better,
-            remark=_variant(first, variants[first.dataset][:2] + variants[first.dataset][-1:]),
+            remark=_variant(held[0], others[:2] + others[-1:]),
         )
+
+
+def _fields(
+    rows: dict[_Conditions, dict[str, float]],
+) -> Iterator[tuple[_Names, list[_Conditions]]]:
+    """Each set of detectors that met, with all the datasets that every one of them ran.
+
+    No dataset counts twice in a board, so one that they ran in two ways starts another.
+    """
+    entered: defaultdict[str, set[_Conditions]] = defaultdict(set)
+    fields: defaultdict[tuple[_Names, int], dict[str, _Conditions]] = defaultdict(dict)
+    seen: Counter[tuple[_Names, str]] = Counter()
+    for how, row in rows.items():
+        names = tuple(sorted(row))
+        fields[names, seen[names, how.dataset]][how.dataset] = how
+        seen[names, how.dataset] += 1
+        for name in names:
+            entered[name].add(how)
+    for (names, repeat), held in fields.items():
+        for how in () if repeat else sorted(set.intersection(*(entered[it] for it in names))):
+            held.setdefault(how.dataset, how)
+        yield names, list(held.values())
 
 
 def _variant(own: _Conditions, others: list[_Conditions]) -> str:

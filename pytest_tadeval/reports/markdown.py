@@ -1,18 +1,18 @@
 """The table for a pull request or a step summary."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from pytest_tadeval.reports.changes import HEADINGS, BaseChanges
 from pytest_tadeval.reports.columns import SHOWN, ReportColumn
-from pytest_tadeval.reports.leaderboard import leaderboards
-from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, notes, title, tone
+from pytest_tadeval.reports.leaderboard import leading_boards
+from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, notes, tone
 from pytest_tadeval.verdict.result import Outcome, Result, Score
 from pytest_tadeval.wording import markdown_code, markdown_header, markdown_row, markdown_text
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
-_MOST_ERRORS, _MOST_BOARDS, _CHANGES_OF_A_CHECK = 10, 3, 10
+_MOST_ERRORS, _CHANGES_OF_A_CHECK = 10, 10
 _HEADER = markdown_header(
     ["check", *(column.heading for column in SHOWN)],
     "l" + "".join("r" if column.spell else "l" for column in SHOWN),
@@ -28,15 +28,16 @@ def render(table: ScoreTable) -> str:
     errors = (f"**Error:** {markdown_code(error)}\n" for error in table.errors[:_MOST_ERRORS])
     lines += _fitting(errors, 1 / 12)
     if moved := list(table.shown(Detail.MOVED)):
-        lines += _fitting(chain(_HEADER, _rows(moved)), 1 / 4)
-    lines += _fitting(_remarks(table.results), 1 / 6)
-    lines += _fitting(_leaderboards(table), 1 / 12)
+        lines += _fitting(chain(_HEADER, _rows(table, moved)), 1 / 4)
+    lines += _fitting(_remarks(table), 1 / 6)
+    boards = (board.to_markdown().split("\n") for board in leading_boards(table.results))
+    lines += _fitting(chain.from_iterable(boards), 1 / 12)
     if names := table.unchecked:
         items = (f"- {markdown_code(name)}" for name in names)
         lines += _folded("Baselines that no test checked", _fitting(items, 1 / 12))
     lines += [markdown_code(slowest), ""] if (slowest := table.slowest()) else []
     if sum(len(each.scores) for each in table.results) > sum(len(scores) for _, scores in moved):
-        everything = _rows((each, in_order(each.scores)) for each in table.results)
+        everything = _rows(table, ((each, in_order(each.scores)) for each in table.results))
         left = 1 - sum(len(line) + 1 for line in lines) / _MOST_CHARACTERS
         lines += _folded("All scores", _fitting(chain(_HEADER, everything), left))
     return "\n".join(lines)
@@ -56,9 +57,9 @@ def _base(base: BaseChanges) -> Iterator[str]:
             yield markdown_row(["", "", f"and {len(rest):,} more"])
 
 
-def _rows(shown: Iterable[tuple[Result, list[Score]]]) -> Iterator[str]:
+def _rows(table: ScoreTable, shown: Iterable[tuple[Result, list[Score]]]) -> Iterator[str]:
     for result, scores in shown:
-        check, in_suite, dataset = markdown_code(title(result)), is_suite(result), ""
+        check, in_suite, dataset = markdown_code(table.title(result)), is_suite(result), ""
         if not scores:
             cells = (_outcome(result.outcome) * (it.field == "outcome") for it in SHOWN)
             yield markdown_row([check, *cells])
@@ -83,19 +84,12 @@ def _outcome(outcome: Outcome) -> str:
     return _MARKS[tone(outcome)].format(outcome)
 
 
-def _remarks(results: Iterable[Result]) -> Iterator[str]:
-    for result in results:
+def _remarks(table: ScoreTable) -> Iterator[str]:
+    for result in table.results:
         said = notes(result)
         if lines := [*said, *(cause for cause in result.causes if cause not in said)]:
             items = (f"{'  ' * it.startswith(' ')}- {markdown_text(it.strip())}\n" for it in lines)
-            yield f"{markdown_code(title(result))}\n\n{''.join(items)}"
-
-
-def _leaderboards(table: ScoreTable) -> Iterator[str]:
-    boards = list(islice(leaderboards(table.results), _MOST_BOARDS))
-    for board in boards:
-        if board.metric == boards[0].metric:
-            yield from board.to_markdown().split("\n")
+            yield f"{markdown_code(table.title(result))}\n\n{''.join(items)}"
 
 
 def _folded(summary: str, lines: list[str]) -> list[str]:

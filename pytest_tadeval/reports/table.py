@@ -90,9 +90,14 @@ class ScoreTable:
                 seconds += result.seconds
         return f"Slowest, of {total:,.1f} s in detectors: {', '.join(named)}."
 
+    def title(self, result: Result) -> str:
+        """The title, and the detector if the test ran several on that data."""
+        alone = self._titles[result.test, result.name] == 1
+        return title(result) if alone else f"{title(result)}: {result.detector}"
+
     def label(self, result: Result) -> str:
         """The title, with as much of its module's path as it takes to tell it from others."""
-        return self.module_label(result.test) + title(result).split("::", 1)[-1]
+        return self.module_label(result.test) + self.title(result).split("::", 1)[-1]
 
     def module_label(self, test: str) -> str:
         module, function = _module_and_function(test)
@@ -115,6 +120,10 @@ class ScoreTable:
         for test, results in groups.items():
             name = self.module_label(test) + _module_and_function(test)[1]
             yield f"{name}: mean of {len(results):,}", list(_means(results))
+
+    @cached_property
+    def _titles(self) -> Counter[tuple[str, str]]:
+        return Counter((result.test, result.name) for result in self.results)
 
     @cached_property
     def _modules(self) -> dict[str, Counter[str]]:

@@ -1,31 +1,20 @@
 """The table as lines for a terminal, each with pytest's markup."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
+from pytest_tadeval.reports import terminal_boards
 from pytest_tadeval.reports.changes import BaseChanges, Change
 from pytest_tadeval.reports.columns import SHOWN
-from pytest_tadeval.reports.leaderboard import leaderboards
-from pytest_tadeval.reports.table import Detail, ScoreTable, is_suite, notes, title, tone
+from pytest_tadeval.reports.lines import BLANK, BOLD, LIGHT, Line, more_than, wrapped
+from pytest_tadeval.reports.table import Detail, ScoreTable, is_suite, notes, tone
 from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
 from pytest_tadeval.wording import aligned, count, printable, shortened
-
-if TYPE_CHECKING:
-    from pytest_tadeval.reports.comparison import Leaderboard
-
-Markup = dict[str, bool]
-Line = tuple[str, Markup]
 
 _COLUMNS = [column for column in SHOWN if not column.of_check]
 _SIDES = "".join("r" if it.spell and it.field != "baseline" else "l" for it in _COLUMNS)
 _MARKUP = {"bad": {"red": True}, "warn": {"yellow": True}, "good": {"green": True}, "plain": {}}
-_BOLD, _LIGHT = {"bold": True}, {"light": True}
-_BLANK: Line = ("", {})
-# Below the highest detail, no list is longer than this.
-_MOST_LISTED, _MOST_DETECTORS, _MOST_BOARDS = 10, 24, 3
-_LINES_OF_A_NOTE = 8
+_MOST_LISTED = 10
+"""Below the highest detail, no list is longer."""
 
 
 def render(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
@@ -34,10 +23,10 @@ def render(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
     return [
         *(_base(table.base, detail, width) if table.base else ()),
         *scores(table, detail, width),
-        *_leaderboards(table, detail, width),
+        *terminal_boards.render(table, detail, width),
         *_unchecked(table.unchecked, detail, width),
-        *_wrapped(table.slowest(), width, _LIGHT),
-        (printable(table.summary()), _BOLD | _MARKUP[table.tone]),
+        *wrapped(table.slowest(), width, LIGHT),
+        (printable(table.summary()), BOLD | _MARKUP[table.tone]),
     ]
 
 
@@ -48,12 +37,12 @@ def scores(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
         parts += [*_heading(table, result, width), *_under_datasets(result, shown, width)]
     folded = list(table.folded(detail))
     for name, means in folded:
-        parts += [(shortened(name, width), _BOLD), *means]
+        parts += [(shortened(name, width), BOLD), *means]
     if not parts:
         return []
     rows = [part for part in parts if isinstance(part, Score)]
     texts = iter(_aligned_rows(rows, width))
-    lines: list[Line] = [(next(texts), _BOLD), ("-" * min(width, 79), {})]
+    lines: list[Line] = [(next(texts), BOLD), ("-" * min(width, 79), {})]
     for it in parts:
         lines.append((next(texts), _MARKUP[tone(it.outcome)]) if isinstance(it, Score) else it)
     legend = []
@@ -63,7 +52,7 @@ def scores(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
         legend.append("!: at or below chance" + (" in some." if folded else "."))
     if folded:
         legend.append("-v lists every check.")
-    return [*lines, *_wrapped(" ".join(legend), width, _LIGHT), _BLANK]
+    return [*lines, *wrapped(" ".join(legend), width, LIGHT), BLANK]
 
 
 def _heading(table: ScoreTable, result: Result, width: int) -> Iterator[Line]:
@@ -75,13 +64,13 @@ def _heading(table: ScoreTable, result: Result, width: int) -> Iterator[Line]:
     # The module is there to tell two tests apart, so it is never the part that is cut.
     room = width - len(cost) - 3
     if len(module) > room // 2:
-        yield module, _BOLD
+        yield module, BOLD
         module = ""
-    name = module + shortened(title(result).split("::", 1)[-1], room - len(module))
+    name = module + shortened(table.title(result).split("::", 1)[-1], room - len(module))
     colour = {} if result.scores else _MARKUP[tone(result.outcome)]
-    yield f"{name} {cost:>{width - len(name) - 2}}".rstrip(), _BOLD | colour
+    yield f"{name} {cost:>{width - len(name) - 2}}".rstrip(), BOLD | colour
     for note in notes(result):
-        yield from _wrapped(note, width, colour or _LIGHT, indent=2)
+        yield from wrapped(note, width, colour or LIGHT, indent=2)
 
 
 def _under_datasets(result: Result, shown: list[Score], width: int) -> Iterator[Line | Score]:
@@ -93,7 +82,7 @@ def _under_datasets(result: Result, shown: list[Score], width: int) -> Iterator[
         yield score
         # Why a metric is undefined is the same in row after row, and the files have it.
         if score.note and not _is_flagged(score) and score.outcome is not Outcome.UNDEFINED:
-            yield from _wrapped(score.note, width, _LIGHT, indent=4)
+            yield from wrapped(score.note, width, LIGHT, indent=4)
 
 
 def _aligned_rows(rows: list[Score], width: int) -> list[str]:
@@ -116,19 +105,19 @@ def _is_flagged(score: Score) -> bool:
 
 def _base(base: BaseChanges, detail: Detail, width: int) -> Iterator[Line]:
     colour = _MARKUP["warn" if base.concerns else "plain"]
-    yield from _wrapped(base.headline, width, _BOLD | colour)
+    yield from wrapped(base.headline, width, BOLD | colour)
     groups = list(base.by_check())
     most = None if detail is Detail.ALL else _MOST_LISTED
     for changes in groups[:most]:
-        yield from _wrapped(f"{changes[0].kind}: {changes[0].title}", width, colour)
+        yield from wrapped(f"{changes[0].kind}: {changes[0].title}", width, colour)
         for change in changes[:most]:
-            yield from _wrapped(described(change), width, {}, indent=2)
-        yield from _rest(changes, most)
-    yield from _rest(groups, most)
-    yield _BLANK
+            yield from wrapped(_described(change), width, {}, indent=2)
+        yield from more_than(changes, most)
+    yield from more_than(groups, most)
+    yield BLANK
 
 
-def described(change: Change) -> str:
+def _described(change: Change) -> str:
     """As in "auroc on odds/pima: 0.912 -> 0.500 (-0.412)"."""
     _, _, dataset, metric, before, after, difference, note = change.cells()
     values = f"{before or 'none'} -> {after or 'none'}" + (f" ({difference})" if difference else "")
@@ -136,39 +125,9 @@ def described(change: Change) -> str:
     return " ".join(filter(None, (metric and f"{what}: {values}", note)))
 
 
-def _leaderboards(table: ScoreTable, detail: Detail, width: int) -> Iterator[Line]:
-    most = {Detail.MOVED: 0, Detail.NORMAL: _MOST_BOARDS, Detail.ALL: None}[detail]
-    metric = ""
-    for board in islice(leaderboards(table.results), most):
-        if detail is not Detail.ALL and board.metric != (metric := metric or board.metric):
-            return
-        yield from _leaderboard(board, None if detail is Detail.ALL else _MOST_DETECTORS, width)
-
-
-def _leaderboard(board: "Leaderboard", most: int | None, width: int) -> Iterator[Line]:
-    rows = [[f"{'*' if best else ' '} {name}", *cells] for (name, *cells), best in board.rows()]
-    headings = [board.title, *board.headings[1:]]
-    header, *texts = aligned([headings, *rows[:most]], "l".ljust(len(headings), "r"), width=width)
-    yield from [(header, _BOLD), ("-" * len(header), {}), *((text, {}) for text in texts)]
-    yield from _rest(rows, most)
-    yield from [*_wrapped(board.note("*"), width, _LIGHT), _BLANK]
-
-
 def _unchecked(names: list[str], detail: Detail, width: int) -> Iterator[Line]:
     if names and detail is not Detail.MOVED:
         most = None if detail is Detail.ALL else _MOST_LISTED
         yield "No test checked these baselines:", _MARKUP["warn"]
         yield from ((f"  {shortened(name, width - 2)}", {}) for name in names[:most])
-        yield from [*_rest(names, most), _BLANK]
-
-
-def _rest(items: Sequence[object], most: int | None) -> Iterator[Line]:
-    if most is not None and len(items) > most:
-        yield f"  and {len(items) - most:,} more; -v lists all", _LIGHT
-
-
-def _wrapped(text: str, width: int, markup: Markup, indent: int = 0) -> list[Line]:
-    lines = textwrap.wrap(
-        printable(text), width - indent, break_on_hyphens=False, max_lines=_LINES_OF_A_NOTE
-    )
-    return [(" " * indent + line, markup) for line in lines]
+        yield from [*more_than(names, most), BLANK]

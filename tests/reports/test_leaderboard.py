@@ -43,7 +43,7 @@ def test_detectors_are_ranked_only_where_all_of_them_ran():
     boards = leaderboards(contest(3, A=0.9, B=0.6, C=0.3)[:-1])
     assert [(it.detectors, it.datasets) for it in boards] == [
         (["A", "B", "C"], ["d0", "d1"]),
-        (["A", "B"], ["d2"]),
+        (["A", "B"], ["d2", "d0", "d1"]),
     ]
 
 
@@ -99,3 +99,9 @@ def test_a_session_does_not_rank_runs_of_two_protocols(project):
     output = project.run("--tad-table", "-v").stdout.str()
     assert "2 more without a check" in output
     assert "mean rank" not in output
+
+
+def test_the_highest_detail_has_each_datasets_values_side_by_side():
+    rows = [line.split() for line in shown(contest(2, A=0.5, B=0.9), Detail.ALL)]
+    start = rows.index(["affiliation_precision", "B", "A"])
+    assert rows[start + 2 : start + 4] == [["d0", "0.900", "0.500"], ["d1", "0.950", "0.530"]]

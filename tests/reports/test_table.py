@@ -115,3 +115,10 @@ def test_the_widest_ordinary_rows_fit_80_columns():
     noisy = shown([result("b", 0.3, Outcome.WITHIN_NOISE)])
     assert noisy[3].startswith("  affiliation_precision 0.800 ±0.071")
     assert "min drop: the minimum detectable drop." in noisy[4]
+
+
+def test_two_detectors_of_one_test_on_one_dataset_are_told_apart():
+    pair = [result(detector=name, test="t.py::test_it") for name in ("First", "Second")]
+    for text in views(pair, Detail.NORMAL)[:2]:
+        assert "test_it (d): First" in text
+        assert "test_it (d): Second" in text
