@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import io
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.outputs import as_score
+from pytest_tadeval.detectors.state import same
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming import Batch, Stream
-from pytest_tadeval.streaming.scoring import Job, Scored, as_score, score, stepper
+from pytest_tadeval.streaming.scoring import Job, Scored, score, stepper
 
 Twist = Callable[[Any], Stream | Batch]
 
@@ -106,55 +109,40 @@ class Trial:
 
     def with_other_future(self) -> Floats:
         """Return the scores before the middle, with all later points changed."""
-        future = len(self.points) - self.middle
-
-        def changed(call: Callable[[Floats], Any], X: Floats) -> Any:
-            past = len(X) - future
-            return call(np.concatenate([X[:past], 3 * X[past:][::-1] + 1]))
-
-        def twist(detector: object) -> Batch:
-            batch = self._connect(detector)
-            return Batch(
-                partial(changed, batch.score),
-                partial(changed, batch.fit) if self.points.fit == "all" else batch.fit,
-                batch.fit_score and partial(changed, batch.fit_score),
-            )
-
-        return self.again(twist)[: self.middle - self.points.warmup]
+        job = replace(self.job, points=replace(self.points, other_from=self.middle))
+        return score(job).scores[self.points.warmup : self.middle]
 
     def changed_inputs(self) -> list[int]:
         """Return the index of each point, or batch, that the detector has written into."""
-        given: list[tuple[object, bytes]] = []
+        given: list[tuple[object, object]] = []
 
         def noted(point: Any) -> Any:
-            given.append((point, pickle.dumps(point)))
+            given.append((point, copy.deepcopy(point)))
             return point
-
-        def noting(call: Callable[[Floats], Any] | None) -> Any:
-            return call and (lambda X: call(noted(X)))
 
         def twist(detector: object) -> Stream | Batch:
             inner: Stream | Batch = self._connect(detector)
             if isinstance(inner, Stream):
-                return replace(inner, points=lambda block: map(noted, inner.points(block)))
-            return Batch(noting(inner.score), noting(inner.fit), noting(inner.fit_score))
+                return replace(inner, takes=lambda *span: map(noted, inner.read(*span)))
+            return replace(inner, takes=lambda *span: noted(inner.read(*span)))
 
         self.again(twist)
-        return [index for index, (point, was) in enumerate(given) if pickle.dumps(point) != was]
+        return [index for index, (point, was) in enumerate(given) if not same(point, was)]
 
     def with_extra_scoring(self) -> Floats:
         """Score another point, and drop the result, before each point or batch that counts."""
+        n = len(self.points)
 
         def twist(detector: object) -> Stream | Batch:
             inner: Stream | Batch = self._connect(detector)
             if isinstance(inner, Batch):
 
-                def score_twice(X: Floats) -> Any:
-                    inner.score(X[::-1].copy())
+                def score_twice(X: Any) -> Any:
+                    inner.score(inner.read(replace(self.points, other_from=0), n - len(X), n))
                     return inner.score(X)
 
-                return Batch(score_twice, inner.fit)
-            others = iter(inner.points(self.points.block(0, len(self.points))[::-1].copy()))
+                return replace(inner, score=score_twice, fit_score=None)
+            others = reversed(list(inner.read(self.points, 0, n)))
             indices, step = self._indices(), stepper(inner, [])
 
             def step_after_scoring(point: object) -> Any:
@@ -172,7 +160,12 @@ class Trial:
         def twist(detector: object) -> Stream | Batch:
             inner: Stream | Batch = self._connect(detector)
             if isinstance(inner, Batch):
-                return Batch(lambda X: self._connect(_round_trip(detector)).score(X), inner.fit)
+                return replace(
+                    inner,
+                    score=lambda X: self._connect(_round_trip(detector)).score(X),
+                    fit_score=None,
+                    classify=None,
+                )
             indices, step = self._indices(), stepper(inner, [])
 
             def step_or_swap(point: object) -> Any:

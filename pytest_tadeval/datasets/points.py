@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,16 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats, check_choice
 from pytest_tadeval.registry import near_matches
 
-OVERRIDES = ("warmup", "scale", "max_points", "shingle", "calibrate", "score_warmup", "fit")
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CHOICES = {
+    "fit": ("warmup", "all", "never"),
+    "missing": ("keep", "drop", "previous"),
+    "align": ("start", "centre", "end"),
+}
+_OWN_SETTINGS = ("score_warmup", *_CHOICES)
+OVERRIDES = ("warmup", "scale", "max_points", "shingle", "calibrate", "clock", *_OWN_SETTINGS)
 
 # A block is turned into Python objects at once: many enough to be quick, few enough to be small.
 _VALUES_IN_BLOCK = 1 << 14
@@ -26,7 +36,7 @@ _VALUES_IN_BLOCK = 1 << 14
 class Points:
     """A dataset under a protocol. Scaled values are made block by block, and never kept.
 
-    >>> points = Points.of(Dataset("a", [2, 4, 6], [0, 0, 1]), shingle=2)
+    >>> points = Points.of(Dataset("a", [2, 4, 6], [0, 0, 1]), scale=True, shingle=2)
     >>> points.block(0, 3).tolist()
     [[0.0, 0.0], [0.0, 0.5], [0.5, 1.0]]
     """
@@ -34,7 +44,13 @@ class Points:
     dataset: Dataset
     protocol: Protocol
     score_warmup: bool = True
-    fit: Literal["warmup", "all"] | None = None
+    fit: Literal["warmup", "all", "never"] | None = None
+    missing: Literal["keep", "drop", "previous"] = "keep"
+    align: Literal["start", "centre", "end"] | None = None
+    nudge: int = 0
+    """If not 0, the seed with which each value is moved by at most one bit."""
+    other_from: int | None = None
+    """The point from which on the values are others, to see whether a detector looks ahead."""
 
     @classmethod
     def of(cls, dataset: Dataset | str, **overrides: Any) -> Points:
@@ -43,60 +59,119 @@ class Points:
                 hint = near_matches(name, (*OVERRIDES, "seed", "threshold"))
                 known = f" A protocol takes {', '.join(OVERRIDES)}."
                 raise InputError(f"Unknown setting {name!r}.{hint or known}")
-        score_warmup, fit = overrides.pop("score_warmup", True), overrides.pop("fit", None)
-        if not isinstance(score_warmup, bool):
-            raise InputError(f"score_warmup must be True or False, not {score_warmup!r}.")
-        if fit is not None:
-            check_choice("fit", fit, ("warmup", "all"))
+        own = {name: overrides.pop(name) for name in _OWN_SETTINGS if name in overrides}
+        if not isinstance(own.get("score_warmup", True), bool):
+            raise InputError(f"score_warmup must be True or False, not {own['score_warmup']!r}.")
+        for name, choices in _CHOICES.items():
+            if own.get(name, default := getattr(cls, name)) is not default:
+                check_choice(name, own[name], choices)
         if not isinstance(dataset, Dataset):
             dataset = load_dataset(dataset)
-        points = cls(dataset, replace(dataset.protocol, **overrides), score_warmup, fit)
-        if points.warmup >= len(points):
-            raise InputError(
-                f"A warm-up of {points.warmup} leaves none of the {len(points)} points of "
-                f"{dataset.name}. Give a smaller warmup or a larger max_points."
-            )
-        if points.protocol.shingle > 1 and not points.ordered:
-            raise InputError(f"Shingles need points in time order, and {dataset.name} has none.")
+        points = cls(dataset, replace(dataset.protocol, **overrides), **own)
+        if "warmup" not in overrides:
+            points = points.with_gaps(points.missing)
+        points._check()
         return points
+
+    def with_gaps(self, missing: Literal["keep", "drop", "previous"]) -> Points:
+        """Return these points under a rule for gaps. A warm-up still ends at the same row."""
+        protocol = self.protocol
+        if missing == "drop":
+            complete = ~_has_gap(self.dataset.X[protocol.rows(len(self.dataset))])
+            ends: dict[str, Any] = {"warmup": protocol.warmup, "training": protocol.training}
+            ends = {name: end and int(complete[:end].sum()) for name, end in ends.items()}
+            protocol = replace(protocol, **ends)
+        return replace(self, protocol=protocol, missing=missing)
+
+    def _check(self) -> None:
+        name = self.dataset.name
+        if not len(self):
+            raise InputError(f"Every row of {name} has a gap, so missing='drop' leaves none.")
+        if self.warmup >= len(self):
+            raise InputError(
+                f"A warm-up of {self.warmup} leaves none of the {len(self)} points of "
+                f"{name}. Give a smaller warmup or a larger max_points."
+            )
+        if self.protocol.shingle > 1 and not self.ordered:
+            raise InputError(f"Shingles need points in time order, and {name} has none.")
+        if self.missing == "previous" and not self.ordered:
+            raise InputError(f"missing='previous' needs points in time order, and {name} has none.")
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __reduce__(self) -> tuple[type[Points], tuple[object, ...]]:
-        return Points, (self.dataset, self.protocol, self.score_warmup, self.fit)
+        return Points, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def kept(self) -> slice | NDArray[np.int_]:
-        return self.protocol.rows(len(self.dataset))
+        """The dataset's rows that the detector sees, in that order."""
+        rows = self.protocol.rows(len(self.dataset))
+        if self.missing == "drop" and (gaps := _has_gap(self.dataset.X[rows])).any():
+            return np.arange(len(self.dataset))[rows][~gaps]
+        return rows
 
     @cached_property
     def values(self) -> Floats:
+        """The kept rows as the dataset has them: unscaled, and with their gaps."""
         return read_only(self.dataset.X[self.kept])
 
     @cached_property
     def labels(self) -> Bools:
         return read_only(self.dataset.y[self.kept])
 
+    @cached_property
+    def timestamps(self) -> NDArray[Any] | None:
+        stamps = self.dataset.timestamps
+        return None if stamps is None else read_only(stamps[self.kept])
+
+    @cached_property
+    def gaps(self) -> Bools:
+        """Whether each point reaches the detector with a gap."""
+        return read_only(_has_gap(self._filled))
+
     @property
     def ordered(self) -> bool:
         return self.dataset.ordered and self.protocol.keep != "shuffled"
+
+    @cached_property
+    def in_time(self) -> bool:
+        """Whether distances between points are measured in time, rather than in rows."""
+        if self.protocol.clock != "time" or not self.ordered or self.timestamps is None:
+            return False
+        # A training file has stamps of its own, which need not come before the data's.
+        stamps = self.timestamps[self.warmup :]
+        return bool((stamps[1:] >= stamps[:-1]).all() and stamps[-1] > stamps[0])
 
     @cached_property
     def warmup(self) -> int:
         return min(256, len(self) // 4) if self.protocol.warmup is None else self.protocol.warmup
 
     @property
+    def training(self) -> int:
+        """The number of first points on which `fit="warmup"` fits."""
+        training = self.protocol.training
+        return self.warmup if training is None else min(training, len(self))
+
+    @property
     def width(self) -> int:
         """The number of features that a detector sees."""
         return int(self.values.shape[1]) * self.protocol.shingle
+
+    @cached_property
+    def keys(self) -> list[Hashable]:
+        """What a detector knows each feature by: its name, or else its position."""
+        if (names := self.dataset.columns) is None:
+            return list(range(self.width))
+        lags = range(self.protocol.shingle - 1, 0, -1)
+        return [*(f"{name}[t-{lag}]" for lag in lags for name in names), *names]
 
     @property
     def period(self) -> int | None:
         """The length of a season in kept points."""
         if not self.ordered or self.dataset.period is None:
             return None
-        step: int = getattr(self.kept, "step", None) or 1
+        step: int = getattr(self.protocol.rows(len(self.dataset)), "step", None) or 1
         return self.dataset.period // step if self.dataset.period % step == 0 else None
 
     @property
@@ -111,45 +186,131 @@ class Points:
     def description(self) -> str:
         """Everything that decides what a detector sees and which of its scores count."""
         protocol = self.protocol
-        settings = [
-            f"keep={protocol.keep}",
-            f"points={len(self)}",
-            f"warmup={self.warmup}",
-            f"scale={protocol.scale}",
-            f"shingle={protocol.shingle}",
-            f"calibrate={protocol.calibrate}",
-        ]
-        if not self.dataset.ordered and protocol.keep != "shuffled":
-            settings.append("ordered=False")
-        if not self.score_warmup:
-            settings.append("score_warmup=False")
-        if self.fit:
-            settings.append(f"fit={self.fit}")
-        return ", ".join(settings)
+        unusual = {
+            "ordered=False": not self.dataset.ordered and protocol.keep != "shuffled",
+            f"training={self.training}": protocol.training is not None,
+            "score_warmup=False": not self.score_warmup,
+            f"fit={self.fit}": self.fit,
+            f"missing={self.missing}": self.missing != "keep",
+            f"align={self.align}": self.align,
+            "clock=time": self.in_time,
+        }
+        usual = (
+            f"keep={protocol.keep}, points={len(self)}, warmup={self.warmup}, "
+            f"scale={protocol.scale}, shingle={protocol.shingle}, calibrate={protocol.calibrate}"
+        )
+        return ", ".join([usual, *(text for text, applies in unusual.items() if applies)])
 
     def block(self, start: int, stop: int) -> Floats:
-        """Return these points in a new array, which a detector may keep or overwrite."""
+        """Return these points in a new array of floats, in which text has only stand-ins."""
         shingle = self.protocol.shingle
         rows = np.maximum(np.arange(start - shingle + 1, stop), 0)
-        block: Floats = self.values.take(rows, axis=0)
+        block: Floats = self._filled.take(rows, axis=0)
         if self.protocol.scale:
             low, high = self._extremes
             block -= low
             block /= np.where(high > low, high - low, 1)
+        if self.nudge:
+            # A zero stays, and so does the range: a detector may rely on either.
+            low, high = (bound[: block.shape[1]] for bound in self.bounds)
+            block = np.nextafter(block, block * self._nudges[rows]).clip(low, high)
         if shingle == 1:
             return block
         return np.hstack([block[lag : lag + stop - start] for lag in range(shingle)])
 
-    def blocks(self, start: int, stop: int) -> Iterator[Floats]:
+    def array(self, start: int, stop: int) -> NDArray[Any]:
+        """Return these points in a new array, which holds objects if a feature is no number."""
+        if self.dataset.non_numeric:
+            return self.frame(start, stop).to_numpy(dtype=object, copy=True)
+        return self.block(start, stop)
+
+    def frame(self, start: int, stop: int) -> pd.DataFrame:
+        """Return these points in a new DataFrame, with their times or else 0, 1, ... as index."""
+        import pandas as pd
+
+        features = (getattr(it, "array", it) for it in self.features(start, stop))
+        columns = dict(zip(self.keys, features, strict=True))
+        return pd.DataFrame(columns, index=self.times(start, stop))
+
+    def times(self, start: int, stop: int) -> pd.Index[Any]:
+        """Return the index of these points' frame."""
+        import pandas as pd
+
+        if self.timestamps is None:
+            return pd.RangeIndex(stop - start)
+        return self.dataset.time_index(self._rows[start:stop])
+
+    def dicts(self, start: int, stop: int) -> Iterator[dict[Hashable, Any]]:
+        """Return a new dict of plain Python values for each of these points."""
+        columns = [feature.tolist() for feature in self.features(start, stop)]
+        if self.width == 1:
+            key = self.keys[0]
+            return ({key: value} for value in columns[0])
+        return map(dict, map(zip, repeat(self.keys), zip(*columns, strict=True)))
+
+    def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """Cut these points into blocks."""
         size = max(1, _VALUES_IN_BLOCK // self.width)
-        for first in range(start, stop, size):
-            yield self.block(first, min(first + size, stop))
+        return ((first, min(first + size, stop)) for first in range(start, stop, size))
 
     def locate(self, index: int) -> str:
         """Name a point for a message."""
-        row = np.arange(len(self.dataset))[self.kept][index]
+        row = self._rows[index]
         return f"index {index}" if row == index else f"index {index} (row {row})"
+
+    def features(self, start: int, stop: int) -> list[Any]:
+        """Return an array or a Series for each feature, in the type of the user's column."""
+        features = list(self.block(start, stop).T)
+        for lag in range(self.protocol.shingle):
+            for column, original in self._originals.items():
+                rows = np.maximum(np.arange(start - lag, stop - lag), 0)
+                features[column - (lag + 1) * self.values.shape[1]] = original.take(rows)
+        return features
+
+    @cached_property
+    def _rows(self) -> NDArray[np.int_]:
+        return np.arange(len(self.dataset))[self.kept]
+
+    @cached_property
+    def _originals(self) -> dict[int, Any]:
+        """The features that are not passed as floats, by position."""
+        data = self.dataset
+        return {
+            column: data.originals[name].take(self._rows[self._sources(column)])
+            for column, name in enumerate(data.columns or ())
+            if name in (data.non_numeric if self.protocol.scale else data.originals)
+        }
+
+    @cached_property
+    def _filled(self) -> Floats:
+        if self.missing != "previous" and self.other_from is None:
+            return self.values
+        filled = np.column_stack([it[self._sources(at)] for at, it in enumerate(self.values.T)])
+        if self.other_from is not None:
+            filled[self.other_from :] = 3 * filled[self.other_from :] + 1
+        return filled
+
+    def _sources(self, column: int) -> NDArray[np.int_]:
+        """Return the point from which each point takes its value in this column."""
+        sources = np.arange(len(self))
+        if self.missing == "previous":
+            known = ~np.isnan(self.values[:, column])
+            # A gap at the very start takes the first value, if that is no look past the warm-up.
+            first = int(known[: self.warmup + 1].argmax())
+            sources = np.maximum.accumulate(np.where(known, sources, first))
+        if self.other_from is not None:
+            sources[self.other_from :] = np.flip(sources[self.other_from :])
+        return sources
 
     @cached_property
     def _extremes(self) -> tuple[Floats, Floats]:
-        return self.values.min(axis=0), self.values.max(axis=0)
+        return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+
+    @cached_property
+    def _nudges(self) -> NDArray[np.int8]:
+        """0 moves a value towards zero, 1 leaves it, and 2 moves it away."""
+        return np.random.RandomState(self.nudge).randint(3, size=self.values.shape, dtype=np.int8)
+
+
+def _has_gap(rows: Floats) -> Bools:
+    return np.asarray(np.isnan(rows).any(axis=1))

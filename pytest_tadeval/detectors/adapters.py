@@ -1,15 +1,22 @@
 """What a run needs from a detector, whichever library it comes from."""
 
+from __future__ import annotations
+
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.registry import Registry
+
+Reader = Callable[[Points, int, int], Any]
+"""Returns the points from a start to a stop, in the form that a detector takes."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,16 @@ class Stream:
     """Scores a point and then learns it, if the detector has one call for both."""
     classify: Callable[[float], Any] | None = None
     """The detector's own decision on a score."""
-    points: Callable[[Floats], Iterable[Any]] = iter
-    """Turns a block of rows into the points that `score` and `learn` take."""
+    takes: Literal["array", "dict"] | Reader = "array"
+    """The form of a point."""
     univariate: bool = False
-    """Whether to refuse data with several features."""
+    """Whether to refuse data with several numeric features."""
+    many: Batch | None = None
+    """Calls for many points, which should do what those for one do in a loop."""
+
+    def read(self, points: Points, start: int, stop: int) -> Any:
+        """Return these points, to iterate over."""
+        return _reader(self.takes)(points, start, stop)
 
 
 @dataclass(frozen=True)
@@ -39,13 +52,39 @@ class Batch:
     >>> batch = Batch(score=lambda X: abs(X).max(axis=1))
     """
 
-    score: Callable[[Floats], ArrayLike]
-    fit: Callable[[Floats], object] | None = None
+    score: Callable[[Any], Any]
+    """Returns scores, booleans or intervals."""
+    fit: Callable[[Any], object] | None = None
     """Without it the detector is a plain function, which needs no fit mode."""
-    fit_score: Callable[[Floats], ArrayLike] | None = None
+    fit_score: Callable[[Any], Any] | None = None
     """Fits and scores the same points, if that differs from `fit` followed by `score`."""
-    classify: Callable[[Floats], ArrayLike] | None = None
-    """The detector's own decisions on its scores."""
+    classify: Callable[[Floats], ArrayLike | None] | None = None
+    """The detector's own decisions on the scores that it just gave, for `threshold="own"`."""
+    takes: Literal["array", "frame", "table"] | Reader = "array"
+    """The form of the points. A table is a frame if the features have names, and else an array."""
+    alerts: Callable[[Any], Any] | None = None
+    """Returns the alerts that the detector gives beside its scores. They are judged by default."""
+    binary: bool = False
+    """Whether the scores 0.0 and 1.0 are alerts."""
+    learns_nothing: bool = False
+    """Whether fitting is an empty step. Then any fit mode, or none, scores all points at once."""
+    rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    """Other methods, by name, that should put the points in the order in which `score` does."""
+
+    def read(self, points: Points, start: int, stop: int) -> Any:
+        """Return these points in one object."""
+        return _reader(self.takes)(points, start, stop)
+
+
+def _table(points: Points, start: int, stop: int) -> Any:
+    return (points.array if points.dataset.columns is None else points.frame)(start, stop)
+
+
+def _reader(takes: str | Reader) -> Reader:
+    if callable(takes):
+        return takes
+    readers = {"array": Points.array, "dict": Points.dicts, "frame": Points.frame, "table": _table}
+    return readers[takes]
 
 
 @dataclass(frozen=True)
@@ -64,19 +103,25 @@ class Adapter:
     connect: Callable[[Any], Stream | Batch]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Library(Adapter):
-    """A built-in adapter. It never imports its library. Each function may be given any object."""
+    """A built-in adapter. It imports its library only once it has met one of its detectors."""
 
+    trained: Callable[[Any], bool] | None = None
+    """Whether a batch detector that it accepts has been fitted, if the library can tell."""
+    seeded: Callable[[int], AbstractContextManager[Callable[[], object]]] | None = None
+    """Seeds the global generators of the module `name`, and gives a reader of their position."""
+
+    # The following are asked about any object, and answer for their library's.
     label: Callable[[Any], str | None] = lambda detector: None
-    untrained: Callable[[Any], Any] = lambda detector: None
-    """Returns a clone, if the library has a way to make one."""
-    offers: Callable[[Any], Mapping[str, Callable[..., object]]] = lambda cls: {}
-    """More arguments that a class can ask for, as functions of the points and the period."""
+    offers: Callable[[Any], Mapping[str, Callable[[Points, int | None], object]]] = lambda it: {}
+    """More arguments that a class or a function can ask for, from the points and the period."""
     readers: Callable[[Any], Mapping[str, Callable[[Any], object]]] = lambda part: {}
     """How to read the arguments that a part does not keep under their own names."""
     wrapped_class: Callable[[Any], type | None] = lambda part: None
     """The class to which a part hands its other keywords."""
+    redraws: Callable[[Any], bool] = lambda part: False
+    """Whether what a part's constructor draws is private, so that nobody can have set it."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return _registered, (self.name,)
@@ -93,13 +138,23 @@ def libraries() -> list[Library]:
     return [adapter for adapter in ADAPTERS if isinstance(adapter, Library)]
 
 
+def is_trained(detector: object) -> bool:
+    """Whether this is a library's batch detector, and has been fitted."""
+    return any(it.trained and it.accepts(detector) and it.trained(detector) for it in libraries())
+
+
 def has_methods(detector: object, *names: str) -> bool:
     return all(callable(getattr(detector, name, None)) for name in names)
 
 
 def comes_from(detector: object, package: str) -> bool:
     """Whether the detector's class, or one of its bases, is defined in this package."""
-    return any(cls.__module__.partition(".")[0] == package for cls in type(detector).__mro__)
+    return any(package_of(cls) == package for cls in type(detector).__mro__)
+
+
+def package_of(code: object) -> str:
+    """Return the package in which a class or a function is defined."""
+    return str(getattr(code, "__module__", "")).partition(".")[0]
 
 
 def label(detector: Any) -> str:

@@ -43,9 +43,9 @@ def code_digest(recipe: Recipe, points: Points) -> str:
     >>> of(HalfSpaceTrees(n_trees=5)) == of(HalfSpaceTrees(5)) != of(HalfSpaceTrees(6))
     True
     """
-    with seeded_globals(0):
+    with seeded_globals(0), recipe.snapshot.restored():
         detector = recipe.build(points, 0).detector
-    adapter = next((each for each in recipe.adapters if each.accepts(detector)), None)
+    adapter = recipe.adapter(detector)
     walk = _ObjectWalk()
     try:
         walk.add_detector(detector)

@@ -20,7 +20,7 @@ import numpy as np
 
 from pytest_tadeval.detectors.digest_modules import PLATFORM, UnknownCodeError, origin
 from pytest_tadeval.detectors.digest_syntax import Dotted
-from pytest_tadeval.detectors.seeding import attributes
+from pytest_tadeval.detectors.state import attributes
 
 Code = type | FunctionType | ModuleType
 

@@ -3,13 +3,16 @@
 import copy
 import pickle
 import random
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
+
+from pytest_tadeval.detectors.adapters import libraries
 
 GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 # The generators behind `random` and `np.random`, and those modules, which can stand in for them.
@@ -22,22 +25,28 @@ _turn_takers: list[int] = []
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
-    """Seed `random` and `np.random` for a block, and give it a test of whether they were used.
+    """Seed the global generators for a block, and give it a test of whether they were used.
 
     >>> with seeded_globals(0) as drew:
     ...     drew(), round(np.random.rand(), 2), drew()
     (False, 0.55, True)
     """
-    with _TURN, _other_threads_kept_off():
-        python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)
-        try:
-            random.seed(seed)
-            np.random.seed(seed)
-            start = position(random), position(np.random)
-            yield lambda: (position(random), position(np.random)) != start
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
+    with _TURN, _other_threads_kept_off(), ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state(legacy=False))
+        random.seed(seed)
+        np.random.seed(seed)
+        positions: list[Callable[[], object]] = [
+            partial(position, it) for it in (random, np.random)
+        ]
+        positions += [restore.enter_context(seeded(seed)) for seeded in imported_generators()]
+        start = [read() for read in positions]
+        yield lambda: [read() for read in positions] != start
+
+
+def imported_generators() -> list[Callable[[int], Any]]:
+    """Return a way to seed the global generators of each library that has been imported."""
+    return [it.seeded for it in libraries() if it.seeded and sys.modules.get(it.name)]
 
 
 @contextmanager

@@ -5,7 +5,15 @@ from operator import attrgetter
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapters import Library, Stream, comes_from, has_methods, label
+from pytest_tadeval.detectors.adapters import (
+    Batch,
+    Library,
+    Stream,
+    comes_from,
+    has_methods,
+    label,
+    package_of,
+)
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation
 
@@ -16,7 +24,7 @@ _OFFERS: dict[str, Callable[[Points, int | None], object]] = {
     "min_val": lambda points, _: float(points.bounds[0].min()),
     "max_val": lambda points, _: float(points.bounds[1].max()),
     "input_shape": lambda points, _: points.width,
-    "initial_X": lambda points, _: points.block(0, points.warmup),
+    "initial_X": lambda points, _: points.array(0, points.training),
     "probationary_period": lambda points, _: nab_probation(len(points)),
     "window_size": lambda _, period: period and 3 * period + 1,
 }
@@ -49,18 +57,22 @@ _PYSAD_ARGUMENTS: dict[str, dict[str, Callable[[Any], object]]] = {
 }
 
 
-def _is_pysad(detector: object) -> bool:
+def _accepts(detector: object) -> bool:
     return has_methods(detector, "score_partial", "fit_partial")
 
 
-def _connect_pysad(detector: Any) -> Stream:
+def _connect(detector: Any) -> Stream:
     if comes_from(detector, "pysad") and label(detector) == "PerfectModel":
         raise DetectorError(
             "PerfectModel repeats the labels, and no detector ever sees them. "
             "For perfect scores, use Run.from_scores(labels, labels)."
         )
+    has_many = has_methods(detector, "score", "fit", "fit_score")
     return Stream(
-        detector.score_partial, detector.fit_partial, getattr(detector, "fit_score_partial", None)
+        detector.score_partial,
+        detector.fit_partial,
+        getattr(detector, "fit_score_partial", None),
+        many=Batch(detector.score, detector.fit, detector.fit_score) if has_many else None,
     )
 
 
@@ -73,9 +85,10 @@ def _readers(part: object) -> dict[str, Callable[[Any], object]]:
 
 PYSAD = Library(
     "pysad",
-    _is_pysad,
-    _connect_pysad,
+    _accepts,
+    _connect,
     offers=lambda cls: _OFFERS if has_methods(cls, "score_partial") else {},
     readers=_readers,
     wrapped_class=lambda it: getattr(it, "model_cls", None) if comes_from(it, "pysad") else None,
+    redraws=lambda part: package_of(type(part)) == "pysad",
 )

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 from weakref import WeakValueDictionary
@@ -18,14 +17,16 @@ from pytest_tadeval.detectors.adapters import (
     Batch,
     Library,
     Stream,
-    has_methods,
+    is_trained,
     label,
-    libraries,
 )
-from pytest_tadeval.detectors.arguments import SEED_NAMES, arguments_for, takes_points
-from pytest_tadeval.detectors.generators import GLOBALS
+from pytest_tadeval.detectors.arguments import arguments_for, takes_points, unbound
+from pytest_tadeval.detectors.closures import Snapshot
+from pytest_tadeval.detectors.in_house_adapter import connect_function
+from pytest_tadeval.detectors.inspection import inspected
 from pytest_tadeval.detectors.seeding import Seeder
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, same
+from pytest_tadeval.errors import DetectorError, InputError
 
 # What factories have returned, by id, to catch one that returns the same detector twice.
 _PRODUCTS: WeakValueDictionary[int, object] = WeakValueDictionary()
@@ -36,6 +37,15 @@ class Built:
     detector: Any
     got_seed: Callable[[], bool]
     """Asked after the run, as a generator that was never drawn from does not count."""
+    trained: bool = False
+    """Whether it is a batch detector that is known to have been fitted."""
+    preset: dict[str, Any] = field(default_factory=dict)
+    """Copies of the attributes that were set after its construction, if it is to be fitted."""
+
+    def check_nothing_was_refitted(self, points: Points) -> None:
+        held = attributes(self.detector) if self.preset else {}
+        if any(not same(value, held.get(name)) for name, value in self.preset.items()):
+            raise _already_trained(self.detector, points)
 
 
 @dataclass(frozen=True)
@@ -43,50 +53,58 @@ class Recipe:
     """A snapshot of what the user passed, with the adapters that were registered at the time."""
 
     source: Any
-    kind: Literal["factory", "untrained", "instance"]
+    kind: Literal["factory", "instance"]
     adapters: tuple[Adapter, ...]
+    snapshot: Snapshot
+    """Build and run the detector inside `snapshot.restored()`."""
+    gives_seed: bool = True
+    """Without it the detector is as its user makes it, and only a required seed is passed."""
 
     @classmethod
-    def of(cls, source: object) -> Recipe:
+    def of(cls, source: Any) -> Recipe:
         # Added adapters come first, so that they can overrule the built-in ones.
         adapters = tuple(sorted(ADAPTERS, key=lambda adapter: isinstance(adapter, Library)))
         if inspect.isclass(source):
-            return cls(source, "factory", adapters)
+            return cls(source, "factory", adapters, Snapshot.of(source))
         if not any(adapter.accepts(source) for adapter in adapters):
             if not callable(source):
                 raise DetectorError(_no_detector(source))
             if not takes_points(source):
-                return cls(source, "factory", adapters)
-        if (untrained := _untrained(source)) is not None:
-            return cls(untrained, "untrained", adapters)
-        return cls(_copied(source), "instance", adapters)
+                return cls(source, "factory", adapters, Snapshot.of(source))
+        return cls(_copied(source), "instance", adapters, Snapshot.of(source))
 
     def build(self, points: Points, seed: int, *, private_generators: bool = True) -> Built:
         """Return a detector that nothing else holds. Call it with the global generators seeded."""
-        seeder = Seeder(seed, self._is_detector, self.kind == "instance", private_generators)
-        arguments: dict[str, Any] = {}
-        if self.kind == "factory":
-            arguments = arguments_for(self.source, points, seed)
-            detector = _first_use(self.source(**arguments))
-        elif self.kind == "untrained":
-            detector = _untrained(self.source)
-        else:
-            detector = _copied(self.source)
+        ask = partial(arguments_for, points=points, seed=seed, always_seed=self.gives_seed)
+        arguments = ask(self.source) if self.kind == "factory" else {}
+        detector = self.source(**arguments) if self.kind == "factory" else _copied(self.source)
+        trained = is_trained(detector)
+        if trained and points.fit in ("warmup", "all"):
+            raise _already_trained(detector, points)
+        as_it_is = trained or points.fit == "never"
+        if self.kind == "factory" and not as_it_is:
+            _check_first_use(detector)
+        preset = self._preset(detector) if points.fit in ("warmup", "all") else {}
+        seeder = Seeder(
+            detector, seed, self._is_detector, self.kind == "instance", private_generators
+        )
         got_seed = any(name in arguments for name in SEED_NAMES)
-        if not got_seed:
+        if self.gives_seed and not got_seed and not as_it_is:
             seeder.visit(detector)
         if not self._is_detector(detector):
             if not callable(detector) or not takes_points(detector):
                 raise DetectorError(f"{label(self.source)} returned this: {_no_detector(detector)}")
-            arguments = arguments_for(detector, points, seed)
+            arguments = ask(detector)
             got_seed |= any(name in arguments for name in SEED_NAMES)
             detector = partial(detector, **arguments)
-        return Built(detector, lambda: got_seed or seeder.mattered())
+        return Built(detector, lambda: got_seed or seeder.mattered(), trained, preset)
+
+    def adapter(self, detector: object) -> Adapter | None:
+        return next((adapter for adapter in self.adapters if adapter.accepts(detector)), None)
 
     def connect(self, detector: Any) -> Stream | Batch:
-        adapter = next((adapter for adapter in self.adapters if adapter.accepts(detector)), None)
-        if adapter is None:
-            return Batch(detector)
+        if (adapter := self.adapter(detector)) is None:
+            return connect_function(detector)
         connected = adapter.connect(detector)
         if not isinstance(connected, Stream | Batch):
             raise DetectorError(
@@ -96,23 +114,28 @@ class Recipe:
         return connected
 
     def _is_detector(self, candidate: object) -> bool:
-        return not inspect.isclass(candidate) and any(it.accepts(candidate) for it in self.adapters)
+        return not inspect.isclass(candidate) and self.adapter(candidate) is not None
 
-
-def _untrained(detector: Any) -> Any:
-    """Return a clone, if the detector's library has a way to make one that loses no argument."""
-    # An in-house subclass need not keep its arguments as the library expects.
-    with suppress(AttributeError, TypeError, RuntimeError):
-        for library in libraries():
-            if (clone := library.untrained(detector)) is not None:
-                return clone
-    return None
+    def _preset(self, detector: object) -> dict[str, Any]:
+        """Where no library tells a trained detector, it shows when fitting overwrites something."""
+        adapter = self.adapter(detector)
+        if (
+            inspect.isclass(unbound(self.source))
+            or not adapter
+            or getattr(adapter, "trained", None)
+        ):
+            return {}
+        held, preset = attributes(detector), {}
+        for name in inspected(detector).learned:
+            if name in held and (is_opaque(held[name]) or is_trained(held[name])):
+                with suppress(Exception):
+                    preset[name] = copied(held[name])
+        return {name: value for name, value in preset.items() if same(value, held[name])}
 
 
 def _copied(detector: object) -> Any:
     try:
-        # A copy of a global generator would never be seeded.
-        return copy.deepcopy(detector, {id(shared): shared for shared in GLOBALS})
+        return copied(detector)
     except Exception as error:
         raise DetectorError(
             f"{label(detector)} cannot be copied ({error}), and each run needs its own. "
@@ -120,9 +143,9 @@ def _copied(detector: object) -> Any:
         ) from error
 
 
-def _first_use(detector: object) -> object:
+def _check_first_use(detector: object) -> None:
     if detector is None or inspect.isroutine(detector) or inspect.isclass(detector):
-        return detector
+        return
     if _PRODUCTS.get(id(detector)) is detector:
         raise DetectorError(
             f"The factory returned a {label(detector)} that has already run. "
@@ -130,17 +153,19 @@ def _first_use(detector: object) -> object:
         )
     with suppress(TypeError):  # Not everything can be referred to weakly.
         _PRODUCTS[id(detector)] = detector
-    return detector
+
+
+def _already_trained(detector: object, points: Points) -> InputError:
+    return InputError(
+        f"This {label(detector)} is already trained, and fit={points.fit!r} would replace what it "
+        "has learned. Pass fit='never' to score with it as it is, or pass an untrained one."
+    )
 
 
 def _no_detector(candidate: object) -> str:
-    if has_methods(candidate, "fit", "decision_function"):
-        return (
-            f"{label(candidate)} has a decision_function whose sign is unknown. Pass a function "
-            "from the points to their scores, high for anomalies, or add an adapter."
-        )
     return (
         f"{label(candidate)} is no detector. Pass an instance, a class or a factory of one with "
-        "score_one and learn_one (river), or score_partial and fit_partial (PySAD); one of PyOD, "
-        "scikit-learn or aeon; or a function from the points to their scores."
+        "score_one and learn_one (river), with score_partial and fit_partial (PySAD), or with fit "
+        "and one of score, decision_function, detect and predict; one of PyOD, scikit-learn, aeon, "
+        "sktime, darts or TSB-AD; or a function from the points to their scores."
     )

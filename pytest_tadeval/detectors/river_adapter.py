@@ -1,14 +1,21 @@
-"""river's detectors, pipelines and filters, and other classes with their methods."""
+"""river's detectors, pipelines, filters and drift detectors, and classes with their methods."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from copy import copy
 from typing import Any
 
-from pytest_tadeval.detectors.adapters import Library, Stream, comes_from, has_methods, label
-from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.adapters import (
+    Library,
+    Stream,
+    comes_from,
+    has_methods,
+    label,
+    package_of,
+)
 
-Features = dict[int, float]
+Features = dict[Hashable, Any]
 
 
 def _steps(detector: object) -> list[Any]:
@@ -37,7 +44,7 @@ def _connect_river(detector: Any) -> Stream:
     learn = detector.learn_one
     classify = getattr(_last_step(detector), "classify", None)
     if not _takes_value(detector):
-        return Stream(detector.score_one, learn, classify=classify, points=_as_features)
+        return Stream(detector.score_one, learn, classify=classify, takes="dict")
     score = _score_of_value(detector)
 
     def step(point: tuple[Features, float]) -> Any:
@@ -53,7 +60,7 @@ def _connect_river(detector: Any) -> Stream:
         lambda point: learn(*point),
         step=None if classify else step,
         classify=classify,
-        points=_as_past_and_value,
+        takes=_past_and_value,
         univariate=True,
     )
 
@@ -83,34 +90,43 @@ def _is_supervised(detector: object) -> bool:
     return bool(getattr(detector, "_supervised", False))
 
 
-def _as_features(block: Floats) -> Iterable[Features]:
-    # Names are whole numbers, as the order of a set of strings differs between processes.
-    if block.shape[1] == 1:
-        return ({0: value} for value in block[:, 0].tolist())
-    return map(dict, map(enumerate, block.tolist()))
-
-
-def _as_past_and_value(block: Floats) -> Iterable[tuple[Features, float]]:
+def _past_and_value(points: Points, start: int, stop: int) -> Iterator[tuple[Features, float]]:
     # The value is never among the features too: a predictive model would just copy it.
-    values = block[:, -1].tolist()
-    if block.shape[1] == 1:
-        return (({}, value) for value in values)
-    return zip(_as_features(block[:, :-1]), values, strict=True)
+    if points.width == 1:
+        return (({}, value) for value in points.features(start, stop)[0].tolist())
+    key = next(key for key in reversed(points.keys) if key not in points.dataset.non_numeric)
+    return ((x, x.pop(key)) for x in points.dicts(start, stop))
 
 
-def _untrained(detector: Any) -> Any:
-    return (
-        detector.clone()
-        if comes_from(detector, "river") and _only_river_classes(detector)
-        else None
+def _is_drift_detector(detector: object) -> bool:
+    has_flag = hasattr(type(detector), "drift_detected") or "drift_detected" in getattr(
+        detector, "__dict__", ()
+    )
+    return has_flag and has_methods(detector, "update")
+
+
+def _connect_drift(detector: Any) -> Stream:
+    """Its alert for a point is known only once it has taken that point."""
+    update = detector.update
+
+    def step(point: tuple[Features, float]) -> bool:
+        update(point[1])
+        return bool(detector.drift_detected)
+
+    return Stream(
+        lambda point: bool(detector.drift_detected),
+        step,
+        step,
+        takes=_past_and_value,
+        univariate=True,
     )
 
 
-def _only_river_classes(detector: Any) -> bool:
-    """river's clone drops a subclass's `**kwargs` and whatever it keeps under another name."""
-    parts = [*getattr(detector, "steps", {}).values(), *vars(detector).values()]
-    is_own = type(detector).__module__.startswith("river.")
-    return is_own and all(_only_river_classes(it) for it in parts if has_methods(it, "score_one"))
-
-
-RIVER = Library("river", _is_river, _connect_river, _label, _untrained)
+RIVER = Library(
+    "river",
+    _is_river,
+    _connect_river,
+    label=_label,
+    redraws=lambda part: package_of(type(part)) == "river",
+)
+RIVER_DRIFT = Library("river-drift", _is_drift_detector, _connect_drift)

@@ -1,49 +1,39 @@
-"""Give a run's seed to every part of a detector that already exists.
+"""Give a run's seed to a detector that already exists, without losing what it holds.
 
 Setting `.seed` is not enough, as the constructor has made its generator or drawn from it. So a
-part that takes a seed is constructed again. That happens in place, which keeps right every
-pipeline, filter and wrapper that refers to it.
+part that equals a new one is constructed again. That happens in place, which keeps right every
+pipeline, filter and wrapper that refers to it. Any other part only has its generators seeded.
 """
 
 from __future__ import annotations
 
 import inspect
-import sys
 from collections import Counter
-from collections.abc import Callable, Sized
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Integral, Number
-from types import SimpleNamespace
+from functools import cached_property
+from numbers import Integral
 from typing import Any
 
-import numpy as np
-
-from pytest_tadeval.detectors.arguments import (
-    CONTAINERS,
-    SEED_NAMES,
-    constructor_parameters,
-    seed_parameter,
-    stored_arguments,
-)
+from pytest_tadeval.detectors.adapters import libraries
 from pytest_tadeval.detectors.generators import (
     GENERATORS,
     GLOBALS,
     first_position,
     position,
     seed_generator,
-    seeded_globals,
+)
+from pytest_tadeval.detectors.inspection import Inspection, inspected, seed_parameter
+from pytest_tadeval.detectors.state import (
+    CONTAINERS,
+    MAX_DEPTH,
+    SCALARS,
+    attributes,
+    is_opaque,
+    is_seed_name,
+    parts,
 )
 from pytest_tadeval.errors import DetectorError
-
-SCALARS = (Number, str, bytes, np.generic, type(None))
-
-_OPAQUE_PACKAGES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "_pytest"}
-
-# Wrappers nest a few deep. Below that lie the nodes of trees, of which there can be millions.
-_MAX_DEPTH = 6
-# A drawn value equals its twin's by chance at most half the time.
-_TWINS = 16
 
 
 @dataclass
@@ -52,11 +42,12 @@ class Seeder:
 
     >>> from river import anomaly
     >>> detector = anomaly.QuantileFilter(anomaly.HalfSpaceTrees(seed=42), q=0.9)
-    >>> Seeder(7).visit(detector)
+    >>> Seeder(detector, 7).visit(detector)
     >>> detector.anomaly_detector.seed
     7
     """
 
+    whole: object
     seed: int
     is_detector: Callable[[object], bool] = lambda part: False
     predates_run: bool = False
@@ -66,6 +57,7 @@ class Seeder:
     _given: Counter[type] = field(default_factory=Counter)
     _untouched: list[tuple[object, object]] = field(default_factory=list)
     _seen: dict[int, object] = field(default_factory=dict)
+    _inspections: dict[int, tuple[object, Inspection]] = field(default_factory=dict)
 
     def mattered(self) -> bool:
         """Whether any seed that was given can have had an effect.
@@ -75,33 +67,68 @@ class Seeder:
         idle = sum(position(generator) == start for generator, start in self._untouched)
         return self._given.total() > idle
 
-    def visit(self, part: Any, depth: int = 0) -> None:
-        if isinstance(part, SCALARS) or id(part) in self._seen or depth > _MAX_DEPTH:
+    def visit(self, part: Any, depth: int = 0, *, reachable: bool = False) -> None:
+        """Seed a part. It is `reachable` if its owner's constructor takes a seed."""
+        if isinstance(part, SCALARS) or id(part) in self._seen or depth > MAX_DEPTH:
             return
         self._seen[id(part)] = part
         if isinstance(part, GENERATORS):
-            if self.private_generators and part not in GLOBALS:
+            if (self.private_generators or reachable) and part not in GLOBALS:
                 seed_generator(part, self._next_seed(part))
                 self._untouched.append((part, position(part)))
         elif isinstance(part, CONTAINERS):
             for item in part.values() if isinstance(part, dict) else part:
-                self.visit(item, depth)
+                self.visit(item, depth, reachable=reachable)
         elif is_opaque(part):
             return
-        elif name := seed_parameter(part):
-            self._give_seed(part, name, depth)
+        elif not (seed_parameter(part) or (self.predates_run and self.is_detector(part))):
+            self._seed_attributes(part, depth, None)
+        elif self._can_rebuild(part, found := self._inspected(part)):
+            self._rebuild(part, depth, found)
         else:
-            if self.predates_run and self.is_detector(part):
-                _draw_again(part)
-            self.visit_attributes(part, depth)
+            self._seed_attributes(part, depth, found)
 
-    def visit_attributes(self, part: object, depth: int = 0) -> None:
-        self._seen[id(part)] = part
+    def _can_rebuild(self, part: object, found: Inspection) -> bool:
+        """Say whether to construct a part again. Refuse one that no choice would do right by."""
+        if not found.seed_name and not found.draws_globally:
+            return found.is_new and bool(_generators(part))
+        if found.is_new:
+            return not found.has_seed or self._all_is_new
+        if found.problem and found.seed_name and not found.has_seed:
+            lost = f"it does not keep its argument {found.lost[0]!r}" if found.lost else ""
+            raise _cannot_seed(part, lost or found.problem)
+        if not found.drawn or found.learned:
+            return False
+        if not found.changed and any(library.redraws(part) for library in libraries()):
+            return self._nothing_has_learned
+        if (found.draws_globally and not self.predates_run) or not self._nothing_has_learned:
+            return False
+        raise _cannot_seed(
+            part, f"its {found.drawn[0]!r} may be random numbers or may have been set"
+        )
+
+    def _rebuild(self, part: Any, depth: int, found: Inspection) -> None:
+        seeds = {found.seed_name: self._next_seed(part)} if found.seed_name else {}
+        if seeds:
+            self.visit(list(found.arguments.values()), depth + 1)
+        getattr(part, "__dict__", {}).clear()
+        part.__init__(**found.arguments, **seeds)
+        generators = _generators(part)
+        if not seeds:
+            self._seed_attributes(part, depth, None)
+        elif len(generators) == 1 and not self.is_detector(part):
+            self._untouched.append((generators[0], first_position(generators[0], *seeds.values())))
+
+    def _seed_attributes(self, part: object, depth: int, found: Inspection | None) -> None:
         for name, value in attributes(part).items():
-            if name.strip("_") in SEED_NAMES and isinstance(value, Integral | None):
-                object.__setattr__(part, name, self._next_seed(name))
+            if is_seed_name(name) and isinstance(value, Integral | None):
+                # What a detector has learned may rest on numbers that it derives from its seed.
+                if value is None or (not (found and found.has_seed) and self._nothing_has_learned):
+                    object.__setattr__(part, name, self._next_seed(name))
+            elif found and name in found.generators_in_use:
+                self._seen[id(value)] = value
             else:
-                self.visit(value, depth + 1)
+                self.visit(value, depth + 1, reachable=bool(found and found.seed_name))
 
     def _next_seed(self, taker: object) -> int:
         # Two forests of one ensemble must not be the same forest.
@@ -109,151 +136,47 @@ class Seeder:
         self._given[type(taker)] += 1
         return (self.seed + earlier * 0x9E3779B1) % 2**32
 
-    def _give_seed(self, part: object, name: str, depth: int) -> None:
-        arguments, lost = stored_arguments(part)
-        obstacle = _obstacle(part, name, arguments, lost)
-        if obstacle is None:
-            seed = self._next_seed(part)
-            self.visit(list(arguments.values()), depth + 1)
-            _construct_in_place(part, {**arguments, name: seed})
-            generators = _generators(part)
-            if len(generators) == 1 and not self.is_detector(part):
-                self._untouched.append((generators[0], first_position(generators[0], seed)))
-        elif _seed_rests_in_attributes(part, name, arguments):
-            private, self.private_generators = self.private_generators, True
-            self.visit_attributes(part, depth)
-            self.private_generators = private
-        else:
-            raise _cannot_seed(part, obstacle)
+    def _inspected(self, part: object) -> Inspection:
+        if id(part) not in self._inspections:
+            self._inspections[id(part)] = part, inspected(part)
+        return self._inspections[id(part)][1]
+
+    # One part may have learned from what another drew, so these two look at the whole.
+
+    @cached_property
+    def _all_is_new(self) -> bool:
+        return not any(it.problem or it.changed for it in map(self._inspected, self._learners))
+
+    @cached_property
+    def _nothing_has_learned(self) -> bool:
+        return not any(it.learned for it in map(self._inspected, self._learners))
+
+    @cached_property
+    def _learners(self) -> list[object]:
+        candidates = (it for it in parts(self.whole) if not isinstance(it, SCALARS))
+        return [
+            part
+            for part in candidates
+            if not is_opaque(part)
+            and (part is self.whole or self.is_detector(part))
+            and not _only_holds_parts(part)
+        ]
 
 
 def _generators(part: object) -> list[object]:
     return [value for value in attributes(part).values() if isinstance(value, GENERATORS)]
 
 
-def _obstacle(part: object, name: str, arguments: dict[str, Any], lost: list[str]) -> str | None:
-    """Say why constructing the part again would give something else, if it would."""
-    if lost and not _defaults_restore(part, name, arguments):
-        return f"it does not keep its argument {lost[0]!r}"
-    try:
-        changed = _changed(part, lambda seed: type(part)(**arguments, **{name: seed}))
-    except Exception as error:
-        return f"its own attributes are refused as arguments ({error})"
-    held = attributes(part)
-    # What it has learned came from the old seed, and no attribute can be set to undo that.
-    if learned := [it for it in changed if not isinstance(held.get(it), SCALARS)]:
-        raise _cannot_seed(part, f"it has already learned (see its {learned[0]!r})")
-    return f"its {changed[0]!r} has changed since it was constructed" if changed else None
-
-
-def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:
-    getattr(part, "__dict__", {}).clear()
-    part.__init__(**arguments)
-
-
-def _changed(part: object, construct: Callable[[int], object]) -> list[str]:
-    """Return the attributes in which the part differs from a new one, other than by chance."""
-
-    def twin(seed: int) -> dict[str, object]:
-        with seeded_globals(seed):
-            return outline(construct(seed))
-
-    now, new = outline(part), twin(0)
-    changed = [name for name in {**now, **new} if now.get(name) != new.get(name)]
-    for seed in range(1, _TWINS):
-        if not changed:
-            break
-        other = twin(seed)
-        changed = [name for name in changed if other.get(name) == new.get(name)]
-    return changed
-
-
-def _defaults_restore(part: object, name: str, arguments: dict[str, Any]) -> bool:
-    """Whether the known arguments, the part's own seed and the defaults give this very part."""
-    own_seed = {name: getattr(part, name)} if hasattr(part, name) else {}
-    return _alike(lambda: part, lambda: type(part)(**arguments, **own_seed))
-
-
-def _seed_rests_in_attributes(part: object, name: str, arguments: dict[str, Any]) -> bool:
-    """Whether seeding the attributes of a new instance leaves no trace of its first seed."""
-    parameters = constructor_parameters(type(part)).values()
-    required = [p.name for p in parameters if p.default is p.empty and p.name != name]
-
-    def reseeded(first_seed: int) -> object:
-        twin = type(part)(**{it: arguments[it] for it in required}, **{name: first_seed})
-        Seeder(0).visit_attributes(twin)
-        return twin
-
-    return _alike(lambda: reseeded(1), lambda: reseeded(2))
-
-
-def _alike(first: Callable[[], object], second: Callable[[], object]) -> bool:
-    """Whether both can be made, and are then the same to the last bit."""
-    import cloudpickle
-
-    with seeded_globals(0), suppress(Exception):
-        return bool(cloudpickle.dumps(first()) == cloudpickle.dumps(second()))
-    return False
-
-
-def _draw_again(part: object) -> None:
-    """Construct a part that takes no seed again, if its constructor is random."""
-    arguments, lost = stored_arguments(part)
-    twin = None
-    with seeded_globals(0) as drew, suppress(Exception):
-        twin = type(part)(**arguments)
-        drew_globally = drew()
-    if twin is None:
-        return
-    if not drew_globally and not _generators(twin):
-        return
-    changed = lost or _changed(part, lambda seed: type(part)(**arguments))
-    if not changed:
-        _construct_in_place(part, arguments)
-    elif drew_globally:
-        raise _cannot_seed(part, f"it draws when constructed, and its {changed[0]!r} is not known")
+def _only_holds_parts(part: object) -> bool:
+    """Whether it is made as a river pipeline is, from any number of parts and nothing else."""
+    parameters = inspect.signature(type(part).__init__).parameters.values()
+    return [parameter.kind for parameter in parameters][1:] == [inspect.Parameter.VAR_POSITIONAL]
 
 
 def _cannot_seed(part: object, problem: str) -> DetectorError:
     name = type(part).__name__
     return DetectorError(
-        f"This {name} cannot be constructed again with the run's seed: {problem}. "
-        f"Pass a factory that takes the seed, as in `lambda seed: {name}(...)`."
+        f"This {name} cannot be constructed again with the run's seed: {problem}. Pass the class, "
+        f"or a factory that takes the seed, as in `lambda seed: {name}(...)`. A trained model "
+        "runs as it is from `lambda seed: copy.deepcopy(model)`, or in batches with fit='never'."
     )
-
-
-def is_opaque(value: object) -> bool:
-    """Whether this is a function, an array, a logger or the like, which hold no detector."""
-    package = type(value).__module__.partition(".")[0]
-    return inspect.isclass(value) or (
-        package in _OPAQUE_PACKAGES and not isinstance(value, SimpleNamespace)
-    )
-
-
-def attributes(instance: object) -> dict[str, Any]:
-    """Return what an instance holds, in slots too."""
-    slots = {
-        name: getattr(instance, name)
-        for cls in type(instance).__mro__
-        if "__slots__" in vars(cls)
-        for name, member in vars(cls).items()
-        if inspect.ismemberdescriptor(member) and hasattr(instance, name)
-    }
-    return {**getattr(instance, "__dict__", {}), **slots}
-
-
-def outline(instance: object) -> dict[str, object]:
-    """Return each attribute's value if it is a scalar, and else its size, in a list."""
-    return {
-        name: repr(value) if isinstance(value, SCALARS) else [_size(value)]
-        for name, value in attributes(instance).items()
-        if name not in SEED_NAMES
-    }
-
-
-def _size(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        return value.shape
-    if isinstance(value, dict):
-        return len(value) - sum(name in value for name in SEED_NAMES)
-    return len(value) if isinstance(value, Sized) else None

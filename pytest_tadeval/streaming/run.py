@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.datasets.protocol import RANKING_METRICS
+from pytest_tadeval.detectors.advice import advice_on_missing_scores
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics.inputs import Floats, as_labels
@@ -65,7 +65,7 @@ class Run(AlertedPoints):
         labels = as_labels(labels)
         if not len(labels):
             raise InputError("There are no labels. Give one label and one score for each point.")
-        protocol = Protocol() if ordered else Protocol(metrics=RANKING_METRICS)
+        protocol = Protocol(keep="all", scale=True)
         no_values = np.zeros(len(labels))
         dataset = Dataset(
             name, no_values, labels, timestamps=timestamps, ordered=ordered, protocol=protocol
@@ -124,8 +124,9 @@ class Run(AlertedPoints):
     @property
     def identity(self) -> dict[str, str]:
         """What two runs must share to be compared."""
+        data = self.points.dataset
         return {
-            "data": self.points.dataset.fingerprint,
+            "data": data.timed_fingerprint if self.points.in_time else data.fingerprint,
             "protocol": self.points.description,
             "alerts": str(self.rule),
         }
@@ -187,11 +188,10 @@ def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> l
     runs = []
     for job, rule, scored in zip(todo, rules, score_all(todo, jobs), strict=True):
         if missing := missing_scores(scored.scores, job.points):
-            raise DetectorError(
-                f"With seed {job.seed}, {scored.detector} gave {missing}. "
-                "If it needs more points before it can score, pass a longer warmup."
-            )
-        rule = rule or (OwnAlerts() if scored.is_filter else Budgets())
+            advice = advice_on_missing_scores(scored.scores, job.points, in_batch=scored.in_batch)
+            problem = f"With seed {job.seed}, {scored.detector} gave {missing}."
+            raise DetectorError(f"{problem} {advice}".rstrip())
+        rule = rule or (OwnAlerts() if scored.gives_alerts else Budgets())
         runs.append(Run(job.points, scored, rule, job.seed, job.recipe))
     return runs
 

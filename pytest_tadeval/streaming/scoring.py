@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors import label
-from pytest_tadeval.detectors.adapters import Batch, Stream
-from pytest_tadeval.detectors.arguments import OFFERED
-from pytest_tadeval.detectors.generators import seeded_globals
-from pytest_tadeval.detectors.recipe import Recipe
+from pytest_tadeval.detectors import Batch, Recipe, Stream, label
+from pytest_tadeval.detectors.advice import Remedy, advice_on_error, advice_on_function
+from pytest_tadeval.detectors.generators import imported_generators, seeded_globals
+from pytest_tadeval.detectors.in_house_adapter import IN_HOUSE
+from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
+from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats
+from pytest_tadeval.streaming.cost import Cost, Meter
 
 Randomness = Literal["argument", "global", "none"]
+Connect = Callable[[Any], Stream | Batch]
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Job:
     recipe: Recipe
     points: Points
     seed: int
+    cost: bool | Literal["thorough"] = False
+    """Whether to measure the detector's time and state."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,34 +45,22 @@ class Scored:
     scores: Floats
     decisions: Bools | None = None
     """The detector's own alerts, if it has any."""
-    is_filter: bool = False
+    gives_alerts: bool = False
     """Whether those are the default alert rule."""
     seconds: float = 0.0
     randomness: Randomness = "none"
+    cost: Cost | None = None
+    in_batch: bool = False
 
 
-def score(
-    job: Job,
-    *,
-    connect: Callable[[Any], Stream | Batch] | None = None,
-    private_generators: bool = True,
-) -> Scored:
+def score(job: Job, *, connect: Connect | None = None, private_generators: bool = True) -> Scored:
     """Build a fresh detector and run it over the points, through `connect` or its adapter."""
     __tracebackhide__ = True
-    with seeded_globals(job.seed) as drew:
-        with blamed(job, job.recipe.source, "while it was built for"):
-            built = job.recipe.build(job.points, job.seed, private_generators=private_generators)
-            connected = (connect or job.recipe.connect)(built.detector)
-        _check_suited(connected, label(built.detector), job.points)
-        start = time.perf_counter()
-        if isinstance(connected, Stream):
-            scores, decisions = _stream(connected, built.detector, job)
-        else:
-            scores, decisions = _batch(connected, built.detector, job)
-        seconds = time.perf_counter() - start
-        randomness: Randomness = "argument" if built.got_seed() else "global" if drew() else "none"
-    is_filter = isinstance(connected, Stream) and decisions is not None
-    return Scored(label(built.detector), scores, decisions, is_filter, seconds, randomness)
+    attempt = _Attempt(job, connect or job.recipe.connect, private_generators)
+    seeded_libraries = len(imported_generators())
+    scored = attempt.run()
+    # A library that the run itself imported has drawn from generators that had no seed.
+    return scored if len(imported_generators()) == seeded_libraries else attempt.run()
 
 
 def missing_scores(scores: Floats, points: Points) -> str | None:
@@ -81,22 +73,6 @@ def missing_scores(scores: Floats, points: Points) -> str | None:
         f"{count} NaN or None score{'s' * int(count > 1)} after the warm-up of {points.warmup} on "
         f"{points.dataset.name}, the first at {points.locate(first)}"
     )
-
-
-def as_score(value: Any) -> float:
-    """Return what a detector gave for one point as a number.
-
-    >>> as_score(np.array([2])), as_score(None)
-    (2.0, nan)
-    """
-    if isinstance(value, int | float):
-        return float(value)
-    if value is None:
-        return float("nan")
-    array = np.asarray(value)
-    if array.size != 1 or array.dtype.kind not in "biuf":
-        raise TypeError(f"a score must be one number, not {value!r:.60}")
-    return float(array.item())
 
 
 def stepper(stream: Stream, decisions: list[bool]) -> Callable[[Any], Any]:
@@ -118,97 +94,176 @@ def stepper(stream: Stream, decisions: list[bool]) -> Callable[[Any], Any]:
     return step
 
 
-@contextmanager
-def blamed(job: Job, detector: object, when: str, advice: str = "") -> Iterator[None]:
-    """Report what a detector raises as a DetectorError that says where."""
-    __tracebackhide__ = True
-    try:
-        yield
-    except TadError:
-        raise
-    except Exception as error:
-        raise _failure(job, detector, error, when, advice) from error
+@dataclass(frozen=True)
+class _Attempt:
+    job: Job
+    connect: Connect
+    private_generators: bool = True
+    advises: bool = True
+    """False while a remedy for a failure is tried."""
 
+    def run(self) -> Scored:
+        __tracebackhide__ = True
+        job = self.job
+        with seeded_globals(job.seed) as drew, job.recipe.snapshot.restored():
+            try:
+                built = job.recipe.build(
+                    job.points, job.seed, private_generators=self.private_generators
+                )
+                connected = self.connect(built.detector)
+            except TadError:
+                raise
+            except Exception as error:
+                raise self._failure(job.recipe.source, error, "while it was built for") from error
+            _check_suited(connected, built, job.points)
+            thorough = job.cost == "thorough"
+            meter = Meter(built.detector, len(job.points), thorough=thorough) if job.cost else None
+            start = time.perf_counter()
+            if isinstance(connected, Stream):
+                scored = self._stream(connected, built.detector, meter)
+            else:
+                scored = self._batch(connected, built.detector, meter)
+                built.check_nothing_was_refitted(job.points)
+            return replace(
+                scored,
+                seconds=time.perf_counter() - start,
+                randomness="argument" if built.got_seed() else "global" if drew() else "none",
+                cost=meter.result() if meter else None,
+            )
 
-def _failure(job: Job, detector: object, error: Exception, when: str, advice: str) -> DetectorError:
-    # The place is in the text, as a worker process cannot send the traceback back.
-    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-    file = Path(frame.f_globals.get("__file__") or frame.f_code.co_filename)
-    is_ours = file.is_relative_to(Path(__file__).parents[1])
-    place = "" if is_ours else f" ({file.name}:{line}, in {frame.f_code.co_name})"
-    return DetectorError(
-        f"{label(detector)} failed {when} {job.points.dataset.name} with seed {job.seed}: "
-        f"{type(error).__name__}: {error}{place}" + (f"\n{advice}" if advice else "")
-    )
+    def _stream(self, stream: Stream, detector: object, meter: Meter | None) -> Scored:
+        __tracebackhide__ = True
+        points = self.job.points
+        first = 0 if points.score_warmup else points.warmup
+        scores = np.full(len(points), np.nan)
+        decisions = [False] * first
+        step = stepper(stream, decisions)
+        done, gave_booleans = 0, False
+        new: list[float] = []
+        try:
+            for lap in meter.stops if meter else [len(points)]:
+                for span in points.spans(done, min(lap, first)):
+                    for point in stream.read(points, *span):
+                        stream.learn(point)
+                        done += 1
+                for start, stop in points.spans(done, lap):
+                    for point in stream.read(points, start, stop):
+                        value = step(point)
+                        new.append(value if isinstance(value, float) else as_score(value))
+                    scores[start:stop], done = new, stop
+                    gave_booleans |= bool in map(type, new)
+                    new.clear()
+                if meter:
+                    meter.lap(lap)
+        except Exception as error:
+            index = min(done + len(new), len(points) - 1)
+            advice = self._advice(error, stream, detector, index)
+            raise self._failure(detector, error, f"at {points.locate(index)} of", advice) from error
+        if stream.classify:
+            return Scored(label(detector), scores, np.array(decisions), gives_alerts=True)
+        if gave_booleans and np.isin(scores[points.warmup :], (0, 1)).all():
+            return Scored(label(detector), scores, scores == 1, gives_alerts=True)
+        return Scored(label(detector), scores)
 
+    def _batch(self, batch: Batch, detector: object, meter: Meter | None) -> Scored:
+        __tracebackhide__ = True
+        points, n = self.job.points, len(self.job.points)
+        first = points.warmup if points.fit == "warmup" and not batch.learns_nothing else 0
+        is_function = self.job.recipe.adapter(detector) is None
+        try:
+            output = _fit_and_score(batch, points, first)
+        except TadError:
+            raise
+        except Exception as error:
+            advice = advice_on_function(detector, points) if is_function else ""
+            advice = advice or self._advice(error, batch, detector, None)
+            raise self._failure(detector, error, "on", advice) from error
+        if meter:
+            meter.lap(n)
+        saw_times = batch.takes != "array" or "timestamps" in getattr(detector, "keywords", ())
+        try:
+            given = read_output(output, points, first, binary=batch.binary, saw_times=saw_times)
+            alerts = given if given.dtype == bool else None
+            if alerts is None and batch.alerts:
+                other = batch.alerts(batch.read(points, first, n))
+                alerts = read_alerts(other, points, first, saw_times=saw_times)
+            decisions: Any = batch.classify(given) if alerts is None and batch.classify else alerts
+            if decisions is not None:
+                decisions = np.concatenate([np.zeros(first), np.ravel(decisions)]).astype(bool)
+        except Exception as error:
+            advice = advice_on_function(detector, points, output) if is_function else ""
+            raise self._failure(detector, error, "on", advice) from error
+        scores = np.concatenate([np.full(first, np.nan), given])
+        return Scored(label(detector), scores, decisions, alerts is not None, in_batch=True)
 
-def _check_suited(connected: Stream | Batch, name: str, points: Points) -> None:
-    is_fitted = isinstance(connected, Batch) and connected.fit is not None
-    if is_fitted and points.fit is None:
-        raise InputError(
-            f"{name} is a batch detector, so say what it is fitted on: fit='warmup' fits on the "
-            "warm-up and scores the rest, and fit='all' fits on all points and scores those."
+    def _advice(
+        self, error: Exception, connected: Stream | Batch, detector: object, index: int | None
+    ) -> str:
+        if not self.advises:
+            return ""
+        recipe, points = self.job.recipe, self.job.points
+
+        def works(remedy: Remedy) -> bool:
+            def connect(detector: object) -> Stream | Batch:
+                again = recipe.connect(detector)
+                return replace(again, takes=remedy.takes) if remedy.takes else again
+
+            try:
+                _Attempt(Job(recipe, remedy.points, self.job.seed), connect, advises=False).run()
+            except TadError:
+                return False
+            return True
+
+        own_code = recipe.adapter(detector) in (None, IN_HOUSE)
+        return advice_on_error(
+            error, connected, points, index=index, own_code=own_code, works=works
         )
-    if points.fit and not is_fitted:
+
+    def _failure(
+        self, detector: object, error: Exception, when: str, advice: str = ""
+    ) -> DetectorError:
+        # The place is in the text, as a worker process cannot send the traceback back.
+        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+        file = Path(frame.f_globals.get("__file__") or frame.f_code.co_filename)
+        is_ours = file.is_relative_to(Path(__file__).parents[1])
+        place = "" if is_ours else f" ({file.name}:{line}, in {frame.f_code.co_name})"
+        return DetectorError(
+            f"{label(detector)} failed {when} {self.job.points.dataset.name} with seed "
+            f"{self.job.seed}: {type(error).__name__}: {error}{place}\n{advice}".rstrip()
+        )
+
+
+def _fit_and_score(batch: Batch, points: Points, first: int) -> Any:
+    __tracebackhide__ = True
+    n = len(points)
+    if batch.fit and (points.fit in ("warmup", "all") or batch.learns_nothing):
+        on_all = points.fit == "all" or batch.learns_nothing
+        if batch.fit_score and on_all:
+            return batch.fit_score(batch.read(points, 0, n))
+        batch.fit(batch.read(points, 0, n if on_all else points.training))
+    return batch.score(batch.read(points, first, n))
+
+
+def _check_suited(connected: Stream | Batch, built: Built, points: Points) -> None:
+    name = label(built.detector)
+    can_fit = isinstance(connected, Batch) and connected.fit is not None
+    if points.fit and not can_fit and (points.fit != "never" or isinstance(connected, Stream)):
         raise InputError(f"fit={points.fit!r} is for batch detectors, and {name} is not fitted.")
-    if points.fit == "warmup" and points.warmup == 0:
-        raise InputError("fit='warmup' needs a warm-up of at least one point.")
-    features = points.values.shape[1]
-    if isinstance(connected, Stream) and connected.univariate and features > 1:
-        raise DetectorError(
-            f"{name} watches one value, and {points.dataset.name} has {features} features. "
-            "Use univariate data, or make a Dataset of one column."
-        )
-
-
-def _stream(stream: Stream, detector: object, job: Job) -> tuple[Floats, Bools | None]:
-    __tracebackhide__ = True
-    points = job.points
-    first = 0 if points.score_warmup else points.warmup
-    scores = np.full(len(points), np.nan)
-    decisions = [False] * first
-    step = stepper(stream, decisions)
-    done = 0
-    new: list[float] = []
-    try:
-        for block in points.blocks(0, first):
-            for point in stream.points(block):
-                stream.learn(point)
-                done += 1
-        for block in points.blocks(first, len(points)):
-            for point in stream.points(block):
-                value = step(point)
-                new.append(value if isinstance(value, float) else as_score(value))
-            scores[done : done + len(block)] = new
-            done += len(block)
-            new.clear()
-    except Exception as error:
-        index = min(done + len(new), len(points) - 1)
-        advice = "If it cannot score until it has learned, pass score_warmup=False."
-        advice = advice if first <= index < points.warmup else ""
-        raise _failure(job, detector, error, f"at {points.locate(index)} of", advice) from error
-    return scores, np.array(decisions) if stream.classify else None
-
-
-def _batch(batch: Batch, detector: object, job: Job) -> tuple[Floats, Bools | None]:
-    __tracebackhide__ = True
-    points, n = job.points, len(job.points)
-    first = points.warmup if points.fit == "warmup" else 0
-    advice = (
-        f"It was called as a plain function, which maps all points (an array of {n} × "
-        f"{points.width}) to {n} scores. A factory takes only {', '.join(OFFERED)}."
-    )
-    with blamed(job, detector, "on", "" if batch.fit else advice):
-        if batch.fit_score and points.fit == "all":
-            given = batch.fit_score(points.block(0, n))
-        else:
-            if batch.fit:
-                batch.fit(points.block(0, first or n))
-            given = batch.score(points.block(first, n))
-        shape = np.shape(given)
-        if shape not in ((n - first,), (n - first, 1)):
-            found = f"shape {shape}" if shape else f"one {type(given).__name__}"
-            raise TypeError(f"expected {n - first} scores, not {found}")
-        scores = np.full(n, np.nan)
-        scores[first:] = np.asarray(given, dtype=np.float64).reshape(-1)
-        return scores, np.asarray(batch.classify(scores), dtype=bool) if batch.classify else None
+    if isinstance(connected, Stream):
+        features = points.values.shape[1] - len(points.dataset.non_numeric)
+        if connected.univariate and features != 1:
+            raise DetectorError(
+                f"{name} watches one value, and {points.dataset.name} has {features} features. "
+                "Use univariate data, or choose one column with the dataset's features=."
+            )
+        if points.align:
+            raise InputError(f"align is for scores of windows, and {name} scores point by point.")
+    elif can_fit and not connected.learns_nothing:
+        if points.fit is None and not built.trained:
+            raise InputError(
+                f"{name} is a batch detector, so say what it is fitted on: fit='warmup' fits on "
+                "the warm-up and scores the rest, fit='all' fits on all points and scores those, "
+                "and fit='never' scores with a model that is already trained."
+            )
+        if points.fit == "warmup" and points.training == 0:
+            raise InputError("fit='warmup' needs a warm-up of at least one point.")

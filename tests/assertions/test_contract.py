@@ -9,9 +9,9 @@ from river import anomaly, preprocessing
 
 from pytest_tadeval.assertions import CONTRACT_CHECKS, assert_contract
 from pytest_tadeval.errors import InputError
-from tests.streaming.helpers import Distance, RowDistance, series
+from tests.streaming.helpers import SCALED, Distance, RowDistance, series
 
-DATA = series(120)
+DATA = series(120, protocol=SCALED)
 
 
 def broken(detector, data=DATA, **options):
@@ -111,7 +111,6 @@ def centres(X):
     ("detector", "check"),
     [
         (IgnoresSeed, "reproducible"),
-        (IgnoresSeed(), "reproducible"),
         (HiddenGenerator, "reproducible"),
         (HiddenGenerator(), "reproducible"),
         (LearnsFirst, "no_lookahead"),

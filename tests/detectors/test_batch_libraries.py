@@ -101,13 +101,43 @@ def test_own_alerts_need_a_model_that_decides():
         evaluate(make("sklearn.neighbors.KernelDensity"), DATA, fit="all", threshold="own")
 
 
-def test_an_unknown_sign_is_never_guessed():
-    class InHouse:
-        def fit(self, X): ...
-        def decision_function(self, X): ...
+def test_a_search_is_scored_by_its_best_model():
+    density = make("sklearn.neighbors.KernelDensity")
+    grid = {"estimator": density, "param_grid": {"bandwidth": [0.1, 1]}, "cv": 2}
+    search = make("sklearn.model_selection.GridSearchCV", **grid)
+    run = evaluate(search, DATA, fit="warmup", scale=False)
+    assert np.array_equal(run.scores, -search.fit(DATA.X[:100]).score_samples(DATA.X[100:]))
 
-    with pytest.raises(DetectorError, match="sign is unknown"):
-        evaluate(InHouse(), DATA, fit="all")
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_an_in_house_decision_function_is_high_for_anomalies_unless_it_says_otherwise(declared):
+    base = pytest.importorskip("sklearn.base")
+
+    class InHouse(*[base.OutlierMixin] * declared, base.BaseEstimator):
+        def fit(self, X, y=None):
+            self.centre_ = np.median(X, axis=0)
+            return self
+
+        def decision_function(self, X):
+            return (np.abs(X - self.centre_).sum(axis=1) - 6) * (-1 if declared else 1)
+
+        def predict(self, X):
+            return np.where(self.decision_function(X) < 0, -1, 1) if declared else X[:, 0] > 54
+
+    steps = [
+        ("nothing", "passthrough"),
+        ("same", make("sklearn.preprocessing.FunctionTransformer")),
+    ]
+    pipeline = make("sklearn.pipeline.Pipeline", steps=[*steps, ("last", InHouse())])
+    for detector in (InHouse(), pipeline):
+        run = evaluate(detector, DATA, fit="warmup", scale=False, threshold="own")
+        assert run.metrics["auroc"] == 1
+        assert run.metrics["pointwise_f1"] > 0.8
+
+
+def test_a_model_that_is_no_detector_is_not_taken_for_an_in_house_class():
+    with pytest.raises(DetectorError, match="KMeans is no detector"):
+        evaluate(make("sklearn.cluster.KMeans"), DATA, fit="all")
 
 
 def test_an_added_batch_adapter_needs_only_fit_and_score():

@@ -11,9 +11,9 @@ from river import anomaly, compose, feature_extraction, preprocessing
 
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming import evaluate
-from tests.streaming.helpers import Distance, by_hand, same, series
+from tests.streaming.helpers import SCALED, Distance, by_hand, same, series
 
-DATA = series(120, features=3)
+DATA = series(120, features=3, protocol=SCALED)
 forest = partial(anomaly.HalfSpaceTrees, n_trees=2, height=4, window_size=20)
 
 
@@ -112,23 +112,6 @@ def test_repeats_come_from_a_snapshot(make):
     assert same(run, *run.repeat([0]))
 
 
-def test_a_river_instance_starts_untrained():
-    trained = forest()
-    by_hand(trained, DATA)
-    assert same(evaluate(trained, DATA), evaluate(forest, DATA))
-
-
-def test_training_that_seeding_would_lose_is_an_error_until_the_factory_takes_the_seed():
-    def trained(seed):
-        detector = forest(seed=seed)
-        by_hand(detector, DATA)
-        return detector
-
-    with pytest.raises(DetectorError, match=r"already learned \(see its 'trees'\).*lambda seed"):
-        evaluate(lambda: trained(None), DATA)
-    assert evaluate(trained, DATA, warmup=0).scores[0] > evaluate(forest, DATA, warmup=0).scores[0]
-
-
 @pytest.mark.parametrize(
     "detector", [anomaly.GaussianScorer(), anomaly.GaussianScorer(window_size=50), Distance]
 )
@@ -186,7 +169,7 @@ class Projection:
     """Draws in its constructor, like the detectors of PySAD."""
 
     def __init__(self, width=3, seed=None):
-        self._width = width
+        self._width, self.seed = width, seed
         generator = np.random.default_rng(seed)
         self.weights, self.column = generator.normal(size=width), int(generator.integers(2))
 
@@ -236,6 +219,7 @@ class Forgetful(Distance):
 def test_a_detector_that_forgets_its_arguments_keeps_their_effect():
     assert follows_the_seed(Forgetful(5, 10))
     assert evaluate(Forgetful(5, 10), DATA).scores.min() > 50
+    assert same(evaluate(Forgetful(5, 10, seed=3), DATA), evaluate(Forgetful(5, 10), DATA))
 
 
 def test_an_attribute_set_after_construction_is_kept():
@@ -246,16 +230,19 @@ def test_an_attribute_set_after_construction_is_kept():
     assert not same(evaluate(detector, DATA), evaluate(by_constructor, DATA))
 
 
+class Parses(Distance):
+    def __init__(self, mode="a,b", seed=None):
+        super().__init__()
+        self.mode, self.seed = mode.split(","), seed
+
+    def score_one(self, x):
+        return len(self.mode) + self.seed
+
+
 def test_an_attribute_that_is_no_valid_argument_is_not_passed_back():
-    class Parses(Distance):
-        def __init__(self, mode="a,b", seed=None):
-            super().__init__()
-            self.mode, self.seed = mode.split(","), seed
-
-        def score_one(self, x):
-            return len(self.mode) + self.seed
-
-    assert evaluate(Parses("a,b,c"), DATA, seed=7).scores[0] == 10
+    assert evaluate(Parses("a,b,c", seed=7), DATA).scores[0] == 10
+    with pytest.raises(DetectorError, match="its own attributes are refused as arguments"):
+        evaluate(Parses("a,b,c"), DATA)
 
 
 @pytest.mark.parametrize("required", [True, False])
@@ -266,8 +253,17 @@ def test_a_detector_that_cannot_get_the_seed_is_an_error(required):
 
     if required:
         Hopeless.__init__.__defaults__ = (None,)
-    with pytest.raises(DetectorError, match="does not keep its argument 'size'"):
+    with pytest.raises(DetectorError, match="cannot be constructed again with the run's seed"):
         evaluate(Hopeless(2), DATA)
+
+
+def test_the_seed_that_a_generator_took_from_the_system_shows_that_nothing_was_set():
+    class Keeps(Projection):
+        def __init__(self, seed=None):
+            self.generator, self.column = np.random.default_rng(seed), 0
+            self.weights = self.generator.normal(size=3)
+
+    assert same(evaluate(lambda: Keeps(), DATA, seed=7), evaluate(Keeps, DATA, seed=7))
 
 
 def test_lost_arguments_are_no_obstacle_if_their_defaults_give_the_same_detector():
@@ -277,8 +273,7 @@ def test_lost_arguments_are_no_obstacle_if_their_defaults_give_the_same_detector
             self.weights *= scale
 
     assert same(evaluate(Scaled(), DATA, seed=7), evaluate(Scaled, DATA, seed=7))
-    with pytest.raises(DetectorError, match="does not keep its argument 'scale'"):
-        evaluate(Scaled(scale=2), DATA)
+    assert same(evaluate(Scaled(scale=2), DATA, seed=7), evaluate(partial(Scaled, 2), DATA))
 
 
 class GlobalProjection(Projection):
@@ -286,17 +281,11 @@ class GlobalProjection(Projection):
         self.width, self.weights, self.column = width, np.random.normal(size=width), 0
 
 
-def test_what_a_constructor_drew_from_a_global_generator_is_drawn_again():
-    run = evaluate(GlobalProjection(2), DATA, seed=7)
-    assert same(run, evaluate(partial(GlobalProjection, 2), DATA, seed=7))
-    assert run.randomness == "global"
-
-
-def test_a_global_draw_that_cannot_be_made_again_is_an_error():
-    detector = GlobalProjection(2)
-    del detector.width
-    with pytest.raises(DetectorError, match="draws when constructed, and its 'width'"):
-        evaluate(detector, DATA)
+def test_a_constructor_that_draws_from_a_global_generator_must_run_inside_the_run():
+    assert follows_the_seed(lambda: GlobalProjection(2))
+    assert evaluate(GlobalProjection, DATA).randomness == "global"
+    with pytest.raises(DetectorError, match=r"'weights' may be random numbers .* Pass the class"):
+        evaluate(GlobalProjection(2), DATA)
 
 
 BOUNDS = {"feature_mins": [0.0] * 3, "feature_maxes": [1.0] * 3}
@@ -318,7 +307,7 @@ BOUNDS = {"feature_mins": [0.0] * 3, "feature_maxes": [1.0] * 3}
 )
 def test_a_pysad_instance_runs_as_if_it_were_constructed_with_the_seed(name, arguments):
     pytest.importorskip("pysad", minversion="0.7" if name in ("Inqmad", "KitNet") else "0.6")
-    cls, data = getattr(pytest.importorskip("pysad.models"), name), series(30, 3)
+    cls, data = getattr(pytest.importorskip("pysad.models"), name), series(30, 3, protocol=SCALED)
     run = evaluate(cls(**arguments), data, seed=7)
     assert same(run, evaluate(partial(cls, **arguments), data, seed=7))
     assert not same(run, *run.repeat([8]))
@@ -335,5 +324,5 @@ def test_a_pysad_instance_that_trained_in_its_constructor_is_not_silently_reset(
     models = pytest.importorskip("pysad.models")
     pytest.importorskip("pysad", minversion="0.7")
     detector = models.HalfSpaceTrees(**BOUNDS, max_depth=3, initial_window_X=np.zeros((5, 3)))
-    with pytest.raises(DetectorError, match="lambda seed"):
-        evaluate(detector, DATA)
+    run = evaluate(detector, DATA, warmup=0, scale=False)
+    assert np.array_equal(run.scores, detector.fit_score(DATA.X))

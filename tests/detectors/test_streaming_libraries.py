@@ -9,7 +9,7 @@ from river import anomaly, compose, preprocessing
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming import ADAPTERS, Adapter, Stream, evaluate
-from tests.streaming.helpers import Distance, RowDistance, same, series
+from tests.streaming.helpers import SCALED, Distance, RowDistance, same, series
 
 RIVER = [
     cls
@@ -34,7 +34,7 @@ def models():
 
 @pytest.mark.parametrize("cls", RIVER)
 def test_every_river_detector_runs_from_its_class_as_from_an_instance(cls):
-    data = series(300 if cls is anomaly.HalfSpaceTrees else 120)
+    data = series(300 if cls is anomaly.HalfSpaceTrees else 120, protocol=SCALED)
     run = evaluate(cls, data, seed=3)
     assert run.detector == cls.__name__
     assert not run.constant

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets import Dataset, Protocol
+
+SCALED = Protocol(scale=True)
 
 
 def series(n=400, features=1, *, name="series", **options):
@@ -75,7 +77,7 @@ class Replay:
 
 
 def by_hand(detector, dataset):
-    """The scores of the loop that a user would write for a river detector."""
+    """The scores of the loop that a user would write for a river detector, on scaled values."""
     X = (dataset.X - dataset.X.min(axis=0)) / np.ptp(dataset.X, axis=0)
     scores = []
     for row in X.tolist():

@@ -7,7 +7,16 @@ from river import anomaly
 from pytest_tadeval.datasets import Dataset, Protocol, points
 from pytest_tadeval.errors import DatasetError, DetectorError, InputError
 from pytest_tadeval.streaming import evaluate
-from tests.streaming.helpers import Distance, Replay, RowDistance, Spy, by_hand, same, series
+from tests.streaming.helpers import (
+    SCALED,
+    Distance,
+    Replay,
+    RowDistance,
+    Spy,
+    by_hand,
+    same,
+    series,
+)
 
 
 def seen(dataset, **protocol):
@@ -23,12 +32,12 @@ def numbered(n, **options):
 def test_each_point_is_scored_once_and_then_learned_once():
     calls = []
     evaluate(lambda: Spy(calls), Dataset("a", [[0, 7], [4, 7]], [0, 1]))
-    first, second = {0: 0.0, 1: 0.0}, {0: 1.0, 1: 0.0}
+    first, second = {0: 0.0, 1: 7.0}, {0: 4.0, 1: 7.0}
     assert calls == [("score", first), ("learn", first), ("score", second), ("learn", second)]
 
 
 def test_a_run_equals_the_loop_written_by_hand():
-    data = series(1200, features=3)
+    data = series(1200, features=3, protocol=SCALED)
     run = evaluate(anomaly.HalfSpaceTrees(n_trees=2), data, seed=5)
     assert np.array_equal(run.scores, by_hand(anomaly.HalfSpaceTrees(n_trees=2, seed=5), data))
 
@@ -41,11 +50,11 @@ def test_the_default_warmup_is_a_quarter_up_to_256(n, warmup):
 
 
 def test_values_are_scaled_over_the_kept_points_only():
-    assert seen(numbered(100), max_points=3) == [[0], [0.5], [1]]
+    assert seen(numbered(100), max_points=3, scale=True) == [[0], [0.5], [1]]
 
 
-def test_scaling_can_be_switched_off():
-    assert seen(numbered(3), scale=False) == [[0], [1], [2]]
+def test_own_data_is_not_scaled_by_default():
+    assert seen(numbered(3)) == [[0], [1], [2]]
 
 
 def test_the_first_shingles_repeat_the_first_value():
@@ -64,7 +73,7 @@ def test_the_size_of_blocks_changes_no_point(n, features, shingle, block):
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(points, "_VALUES_IN_BLOCK", block)
-        assert seen(Dataset("a", X, np.zeros(n)), shingle=shingle) == expected
+        assert seen(Dataset("a", X, np.zeros(n)), shingle=shingle, scale=True) == expected
 
 
 def test_unordered_data_is_shuffled_in_one_order_for_every_seed():
@@ -194,7 +203,8 @@ def test_every_override_changes_the_identity_and_neither_seed_nor_detector_does(
     overrides = [
         {},
         {"warmup": 7},
-        {"scale": False},
+        {"scale": True},
+        {"missing": "drop"},
         {"max_points": 399},
         {"shingle": 2},
         {"calibrate": False},
@@ -205,6 +215,6 @@ def test_every_override_changes_the_identity_and_neither_seed_nor_detector_does(
     assert evaluate(RowDistance, series(), seed=3, warmup=100).identity == identities[0]
     assert identities[0] == {
         "data": series().fingerprint,
-        "protocol": "keep=all, points=400, warmup=100, scale=True, shingle=1, calibrate=True",
+        "protocol": "keep=all, points=400, warmup=100, scale=False, shingle=1, calibrate=True",
         "alerts": "budgets of 10%, 20%, 50%, 100%",
     }

@@ -1,0 +1,166 @@
+"""Read what a detector returns: scores, alerts or intervals, for points or for windows."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.metrics.inputs import Bools, Floats
+
+ALIGN_ADVICE = (
+    "If each score is that of a window, say which of its points gets it: "
+    "align='start', 'centre' or 'end'."
+)
+
+
+def as_score(value: Any) -> float:
+    """Return what a detector gave for one point as a number, or as a boolean if it is an alert.
+
+    >>> as_score(np.array([2])), as_score(None)
+    (2.0, nan)
+    """
+    if isinstance(value, int | float):
+        return value if type(value) is bool else float(value)
+    if value is None:
+        return float("nan")
+    array = np.asarray(_detached(value))
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise TypeError(f"a score must be one number, not {value!r:.60}")
+    return as_score(array.item())
+
+
+def read_output(
+    output: Any, points: Points, start: int, *, binary: bool = False, saw_times: bool = False
+) -> NDArray[Any]:
+    """Return a score, or else an alert, for each point from `start` on.
+
+    >>> from pytest_tadeval import Dataset
+    >>> points = Points.of(Dataset("a", [1, 2, 3, 4], [0, 0, 1, 0]), align="end")
+    >>> read_output([0.2, 0.9, 0.1], points, 0).tolist()
+    [0.1, 0.2, 0.9, 0.1]
+    >>> read_output([(1, 2)], points, 0).tolist()
+    [False, True, True, False]
+    """
+    n = len(points) - start
+    if (intervals := _as_intervals(output, n)) is not None:
+        return _covered(intervals, points, start, saw_times)
+    values = _as_column(_in_given_order(output, points, start), n)
+    known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
+    if binary and (known == -1).any() and np.isin(known, (-1, 1)).all():
+        raise TypeError("it gave -1 and 1, and either may mean an anomaly. Return booleans")
+    is_alerts = values.dtype.kind in ("biuf" if binary else "biu") and np.isin(known, (0, 1)).all()
+    if not is_alerts or not len(known):
+        return _aligned(values.astype(np.float64), n, points.align, None)
+    alerts = _aligned(values.astype(np.float64), n, points.align, 0)
+    return alerts if np.isnan(alerts[points.warmup - start :]).any() else alerts == 1
+
+
+def read_alerts(output: Any, points: Points, start: int, *, saw_times: bool) -> Bools | None:
+    """Return the output as alerts, or None if it is something else."""
+    with suppress(TypeError, ValueError):
+        alerts = read_output(output, points, start, binary=True, saw_times=saw_times)
+        return alerts.astype(bool) if alerts.dtype == bool else None
+    return None
+
+
+def padded(scores: Floats, first: int, n: int, fill: float | None = None) -> Floats:
+    """Put scores at the points from `first` on. A point without a window gets the lowest score."""
+    placed = np.full(n, np.fmin.reduce(scores) if fill is None else fill, dtype=np.float64)
+    placed[first : first + len(scores)] = scores
+    return placed
+
+
+def _aligned(scores: Floats, n: int, align: str | None, fill: float | None) -> Floats:
+    if len(scores) == n:
+        known = np.flatnonzero(~np.isnan(scores))
+        if not align or not len(known):
+            return scores
+        scores = scores[known[0] : known[-1] + 1]
+        if known[0] > 0 and known[-1] < n - 1:
+            return padded(scores, known[0], n, fill)
+    elif not align:
+        raise TypeError(f"expected {n} scores, not {len(scores)}. {ALIGN_ADVICE}")
+    spare = n - len(scores)
+    return padded(scores, {"start": 0, "centre": (spare + 1) // 2, "end": spare}[align], n, fill)
+
+
+def _detached(output: Any) -> Any:
+    return output.detach().cpu() if hasattr(output, "detach") else output
+
+
+def _as_column(output: Any, n: int) -> NDArray[Any]:
+    if np.ma.isMaskedArray(output):
+        output = np.ma.filled(output.astype(object), np.nan)
+    values = np.asarray(_detached(output))
+    if values.ndim == 0 or values.shape[1:] not in ((), (1,)) or not 0 < len(values) <= n:
+        found = f"shape {values.shape}" if values.ndim else f"one {type(output).__name__}"
+        raise TypeError(f"expected {n} scores, not {found}")
+    values = values.reshape(-1)
+    if values.dtype == object:
+        import pandas as pd
+
+        # Shifted or nullable booleans have gaps, and a gap is no alert.
+        if pd.api.types.infer_dtype(values[~pd.isna(values)]) == "boolean":
+            return np.where(pd.isna(values), False, values).astype(bool)
+        return np.where(pd.isna(values), np.nan, values).astype(np.float64)
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"expected {n} scores, not values such as {values[0]!r}")
+    return values
+
+
+def _in_given_order(output: Any, points: Points, start: int) -> Any:
+    """Undo a sort or a groupby, where a pandas result has the index of the frame in other order."""
+    index: Any = getattr(output, "index", None)
+    if not hasattr(index, "is_unique") or len(output) != len(points) - start:
+        return output
+    given = points.times(start, len(points))
+    is_reordered = given.is_unique and not given.equals(index) and given.isin(index).all()
+    return output.reindex(given) if is_reordered else output
+
+
+def _as_intervals(output: Any, n: int) -> list[Any] | None:
+    """Return the output as pairs of a first and a last place, or as pandas' intervals."""
+    if {"start", "end"} <= set(getattr(output, "columns", ())):
+        return list(zip(output["start"], output["end"], strict=True))
+    if hasattr(output, "to_tuples") or str(getattr(output, "dtype", "")).startswith("interval"):
+        return list(output)
+    if isinstance(output, np.ndarray):
+        is_pairs = output.shape[1:] == (2,) and output.dtype.kind in "iuM" and len(output) != n
+        return list(output) if is_pairs else None
+    if not isinstance(output, list | tuple) or len(output) == n > 1:
+        return None
+    is_pair = (
+        hasattr(it, "left") or (isinstance(it, tuple | list) and len(it) == 2) for it in output
+    )
+    return list(output) if all(is_pair) else None
+
+
+def _covered(intervals: list[Any], points: Points, start: int, saw_times: bool) -> Bools:
+    import pandas as pd
+
+    n = len(points) - start
+    if not intervals:
+        return np.zeros(n, dtype=bool)
+    pairs = [(it.left, it.right) if hasattr(it, "left") else tuple(it) for it in intervals]
+    ends, places = pd.Index([end for pair in pairs for end in pair]), points.times(start, start + n)
+    if pd.api.types.is_numeric_dtype(ends):
+        if not (saw_times and ends.isin(places).all()):
+            places = pd.RangeIndex(n)
+            if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() > n:
+                raise TypeError(f"an interval must be of times, or of rows from 0 to {n - 1}")
+    elif not isinstance(places, pd.DatetimeIndex):
+        raise TypeError(f"it gave intervals such as {pairs[0]}, and the data has no such times")
+    else:
+        # `timestamps` are in UTC, without a zone.
+        ends, places = pd.to_datetime(ends, utc=True), pd.to_datetime(places, utc=True)
+    if (ends[::2] > ends[1::2]).any():
+        raise TypeError("it gave an interval that ends before it starts")
+    order = places.argsort(kind="stable")
+    places, alerts = places[order], np.zeros(n, dtype=bool)
+    for interval, first, last in zip(intervals, ends[::2], ends[1::2], strict=True):
+        low = places.searchsorted(first, "right" if getattr(interval, "open_left", 0) else "left")
+        high = places.searchsorted(last, "left" if getattr(interval, "open_right", 0) else "right")
+        alerts[order[low:high]] = True
+    return alerts

@@ -1,0 +1,121 @@
+"""An error names a remedy only where following it works."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from river import anomaly
+
+from pytest_tadeval import Dataset, evaluate
+from pytest_tadeval.errors import DetectorError
+from tests.detectors.plant import ZScore, dataset, pump
+from tests.streaming.helpers import Distance, Replay
+
+FRAME = pump()
+PUMP = Dataset.from_frame(FRAME, name="pump", features=["temperature", "pressure"])
+GAPPED = FRAME.assign(temperature=FRAME["temperature"].mask(FRAME.index == 150))
+SETTINGS = ("score_warmup=", "missing=", "scale=", "align=", "longer warmup", "annotate", "fit=")
+
+
+def stream(score):
+    members = {"score_one": lambda self, x: score(x), "learn_one": lambda self, x: None}
+    return type("InHouse", (), members)
+
+
+def failure(detector, data, *named, **protocol):
+    """Return the error's text, which must name just these settings."""
+    with pytest.raises(DetectorError) as caught:
+        evaluate(detector, data, **protocol)
+    assert tuple(it for it in SETTINGS if it in str(caught.value)) == named
+    return str(caught.value)
+
+
+def test_a_missing_key_is_told_which_columns_there_are():
+    text = failure(stream(lambda x: x["mode"] == "run"), PUMP)
+    assert "KeyError: 'mode'" in text
+    assert PUMP.column_summary in text
+
+
+def test_a_key_by_position_is_told_the_name_and_the_way_to_positions():
+    assert "Use the name 'temperature'" in failure(Distance, PUMP)
+    data = Dataset(PUMP.name, PUMP.X, PUMP.y, timestamps=PUMP.timestamps)
+    assert evaluate(Distance, data).metrics["auroc"] == 1
+
+
+def test_a_detector_that_refuses_the_data_gets_no_advice():
+    models = pytest.importorskip("pysad.models")
+    assert "univariate" in failure(models.KNNCAD(60), PUMP)
+
+
+def test_overflow_on_unscaled_values_is_told_to_scale():
+    detector = stream(lambda x: math.exp(10 * x["temperature"]))
+    failure(detector, PUMP, "scale=")
+    assert evaluate(detector, PUMP, scale=True).metrics["auroc"] == 1
+
+
+@pytest.mark.parametrize(
+    "detector",
+    [
+        stream(lambda x: int(x["temperature"])),
+        anomaly.GaussianScorer(),
+        lambda X: np.asarray_chkfinite(X)[:, 0],
+        lambda X: X[:, 0] - X.mean(),
+    ],
+)
+def test_a_failure_on_a_gap_is_told_the_rules_for_gaps(detector):
+    data = dataset(GAPPED, ["temperature"])
+    assert "missing='previous' or missing='drop'" in failure(detector, data, "missing=")
+    for missing in ("previous", "drop"):
+        assert evaluate(detector, data, missing=missing).metrics["auroc"] > 0.9
+
+
+def test_unordered_data_is_told_only_to_drop():
+    data = Dataset("a", GAPPED["temperature"].to_numpy(), GAPPED["label"], ordered=False)
+    for detector in (stream(lambda x: int(x[0])), lambda X: X[:, 0]):
+        assert "previous" not in failure(detector, data, "missing=")
+
+
+def test_a_failure_that_has_nothing_to_do_with_the_gap_is_not_blamed_on_it():
+    failure(Replay([0.5] * 200), dataset(GAPPED))
+    failure(Replay([0.5] * 120 + [np.nan] + [0.5] * 279), dataset(GAPPED))
+
+
+def test_a_late_start_is_told_the_warmup_that_it_needs():
+    assert "at least 130" in failure(Replay([None] * 130 + [0.5] * 270), PUMP, "longer warmup")
+
+
+def test_a_late_start_after_fitting_is_told_to_align():
+    class Rolling(ZScore):
+        def score(self, X):
+            return super().score(X).rolling(5).mean()
+
+    failure(Rolling, PUMP, "align=", fit="warmup")
+    assert evaluate(Rolling, PUMP, fit="warmup", align="end").metrics["auroc"] > 0.9
+
+
+def test_code_that_wants_the_other_form_is_told_the_annotation():
+    class OnArrays:
+        def fit(self, X): ...
+
+        def score(self, X):
+            return X[:, 0]
+
+    class Annotated(OnArrays):
+        def fit(self, X: np.ndarray): ...
+
+    assert "pd.DataFrame" in failure(lambda X: X["pressure"], PUMP, "annotate")
+    assert "np.ndarray" in failure(OnArrays, PUMP, "annotate", fit="all")
+    assert evaluate(Annotated, PUMP, fit="all").metrics["auroc"] == 1
+
+
+def test_arithmetic_on_text_names_the_column():
+    data = dataset(FRAME, ["temperature", "mode"])
+    assert "no numbers: 'mode'" in failure(lambda X: np.sqrt(X.astype(float)).sum(axis=1), data)
+
+
+def test_a_function_that_just_fails_gets_no_advice():
+    def broken(X: pd.DataFrame):
+        raise ValueError("no licence")
+
+    assert failure(broken, PUMP).endswith("in broken)")

@@ -1,0 +1,248 @@
+"""Libraries that `tox -e heavy` installs. The right values are those of their own calls."""
+
+import subprocess
+import sys
+from datetime import timedelta
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from pytest_tadeval import Dataset, Protocol, assert_contract, evaluate
+from pytest_tadeval.errors import DetectorError, InputError
+from tests.detectors.plant import dataset, pump, table
+from tests.detectors.test_batch_libraries import make
+from tests.streaming.helpers import same
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+FRAME = pump()
+REGULAR = FRAME.assign(time=pd.date_range("2024-03-01", periods=400, freq="min"))
+PUMP, HEAT = dataset(FRAME), dataset(FRAME, ["temperature"])
+VALUES = FRAME[["temperature"]].to_numpy()
+
+
+@pytest.fixture
+def autoencoder():
+    torch = pytest.importorskip("torch")
+
+    class Autoencoder(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = torch.nn.Sequential(
+                torch.nn.Linear(2, 1), torch.nn.Dropout(0.1), torch.nn.Linear(1, 2)
+            )
+
+        def forward(self, X):
+            return (self.layers(X) - X).square().mean(dim=1)
+
+        def fit(self, X):
+            optimizer = torch.optim.SGD(self.parameters(), lr=1e-5)
+            for _ in range(3):
+                optimizer.zero_grad()
+                self.score(X).mean().backward()
+                optimizer.step()
+            return self.eval()
+
+        def score(self, X):
+            return self(torch.tensor(X.to_numpy(), dtype=torch.float32))
+
+    return Autoencoder
+
+
+def test_pytorch_is_seeded_and_restored(autoencoder):
+    torch = import_module("torch")
+    torch.manual_seed(3)
+    expected = autoencoder().fit(table(FRAME)[:100]).score(table(FRAME)[100:]).detach()
+    before = torch.get_rng_state()
+    run = evaluate(autoencoder, PUMP, fit="warmup", seed=3)
+    assert torch.equal(torch.get_rng_state(), before)
+    assert_array_equal(run.scores, expected)
+    assert run.randomness == "global"
+    assert not same(run, *run.repeat([4]))
+    assert same(run, evaluate(lambda: autoencoder(), PUMP, fit="warmup", seed=3))
+    assert_contract(autoencoder, PUMP, fit="warmup")
+
+
+def test_a_pytorch_models_weights_are_never_drawn_again(autoencoder):
+    model = autoencoder().fit(table(FRAME)[:100])
+    run = evaluate(model, PUMP, fit="never", warmup=0)
+    assert_array_equal(run.scores, model.score(table(FRAME)).detach())
+    with pytest.raises(DetectorError, match="Pass the class"):
+        evaluate(autoencoder(), PUMP, fit="warmup")
+
+
+def test_a_bare_pytorch_module_gets_a_tensor():
+    torch = pytest.importorskip("torch")
+    module = torch.nn.Linear(2, 1)
+    expected = module(torch.tensor(PUMP.X, dtype=torch.float32)).detach()[:, 0]
+    assert_array_equal(evaluate(module, PUMP, warmup=0).scores, expected)
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
+def test_pytorch_is_seeded_though_the_detector_is_the_first_to_import_it():
+    script = """if True:
+        from pytest_tadeval import evaluate
+        run = evaluate(lambda X: __import__("torch").rand(len(X)), "synthetic/spikes")
+        assert (run.scores == next(run.repeat([0])).scores).all()"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_stumpys_profile_is_aligned_on_request():
+    stumpy = pytest.importorskip("stumpy")
+
+    def profile(X):
+        return stumpy.stump(X[:, 0], m=20)[:, 0]
+
+    run = evaluate(profile, HEAT, align="start", warmup=0)
+    assert_array_equal(run.scores[:381], profile(VALUES).astype(float))
+
+
+@pytest.mark.parametrize("fit", ["all", "warmup"])
+def test_pythresh_decides_as_in_pyod(fit):
+    knn = make("pyod.models.knn.KNN", contamination=make("pythresh.thresholds.filter.FILTER"))
+    run = evaluate(knn, PUMP, fit=fit, threshold="own")
+    X = PUMP.X
+    expected = knn.fit(X).labels_[100:] if fit == "all" else knn.fit(X[:100]).predict(X[100:])
+    assert_array_equal(run.alerts, [expected])
+
+
+@pytest.mark.parametrize("fit", ["all", "warmup", None])
+def test_aeons_stray_gives_its_own_alerts(fit):
+    stray = make("aeon.anomaly_detection.series.outlier_detection.STRAY", k=20)
+    for threshold in (None, "own"):
+        run = evaluate(stray, PUMP, fit=fit, threshold=threshold)
+        assert_array_equal(run.alerts, [stray.fit_predict(PUMP.X, axis=0)[100:]])
+
+
+def test_an_aeon_detector_without_a_fit_sees_the_training_part():
+    detector = make("aeon.anomaly_detection.series.distribution_based.DWT_MLEAD")
+    run = evaluate(detector, HEAT, fit="warmup")
+    assert_array_equal(run.scores, detector.fit_predict(VALUES, axis=0)[100:])
+
+
+def test_a_trained_aeon_detector_is_scored_as_it_is():
+    path = "aeon.anomaly_detection.series.outlier_detection.IsolationForest"
+    model = make(path, n_estimators=5, window_size=2).fit(VALUES[:50], axis=0)
+    assert_array_equal(evaluate(model, HEAT).scores, model.predict(VALUES, axis=0)[100:])
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(model, HEAT, fit="all")
+
+
+@pytest.mark.parametrize(
+    ("frame", "window", "index"),
+    [
+        (FRAME, 100, lambda X: X.reset_index(drop=True)),
+        (FRAME, timedelta(days=9), lambda X: X),
+        (REGULAR, 100, lambda X: X.asfreq("min")),
+    ],
+)
+def test_sktimes_sublof_gives_its_own_alerts(frame, window, index):
+    lof = make("sktime.detection.lof.SubLOF", n_neighbors=20, window_size=window, novelty=True)
+    run = evaluate(lof, dataset(frame, ["temperature"]), fit="all", warmup=0)
+    expected = lof.fit_transform(index(table(frame, ["temperature"])))["labels"]
+    assert expected.any()
+    assert_array_equal(run.alerts, [expected])
+
+
+def test_sktimes_anomalous_segments_are_alerts():
+    capa = make("sktime.detection.capa.CAPA")
+    X = FRAME[["temperature"]] - 70
+    run = evaluate(capa, dataset(FRAME.assign(temperature=X), ["temperature"]), warmup=0)
+    segments = capa.fit_predict(X)["ilocs"]
+    assert len(segments)
+    assert_array_equal(run.alerts, [[any(row in it for it in segments) for row in range(400)]])
+
+
+def test_sktimes_segmentation_alerts_where_the_segments_change():
+    clusters = make("sklearn.cluster.KMeans", n_clusters=2)
+    segmenter = make("sktime.detection.clust.ClusterSegmenter", clusterer=clusters)
+    run = evaluate(segmenter, HEAT, fit="all", warmup=0)
+    assert np.flatnonzero(run.alerts[0]).tolist() == [240, 248, 340, 348]
+
+
+@pytest.fixture
+def heat():
+    darts = pytest.importorskip("darts")
+    return darts.TimeSeries.from_dataframe(table(REGULAR, ["temperature"]))
+
+
+@pytest.mark.parametrize("frame", [FRAME, REGULAR])
+def test_a_darts_scorers_windows_end_at_their_points(heat, frame):
+    scorer = partial(make, "darts.ad.KMeansScorer", window=5, k=2)
+    run = evaluate(scorer(random_state=1), dataset(frame, ["temperature"]), fit="warmup", seed=3)
+    expected = scorer(random_state=3).fit(heat[:100]).score(heat[100:]).values()[:, 0]
+    assert_array_equal(run.scores, [expected.min()] * 4 + list(expected))
+
+
+@pytest.mark.parametrize("pretrained", [False, True])
+def test_a_darts_anomaly_model_fits_only_a_forecaster_that_needs_it(heat, pretrained):
+    forecaster = make("darts.models.LinearRegressionModel", lags=3)
+    if pretrained:
+        forecaster.fit(heat[100:200])
+    scorer = make("darts.ad.NormScorer")
+    model = make("darts.ad.ForecastingAnomalyModel", model=forecaster, scorer=scorer)
+    run = evaluate(model, dataset(REGULAR, ["temperature"]), fit="warmup")
+    model.fit(heat[:100], allow_model_training=not pretrained)
+    assert_array_equal(run.scores[3:], model.score(heat[100:]).values()[:, 0])
+
+
+def test_darts_detectors_give_their_own_alerts(heat):
+    fixed = make("darts.ad.ThresholdDetector", high_threshold=80)
+    assert_array_equal(evaluate(fixed, HEAT).alerts, [HEAT.y[100:]])
+    fitted = make("darts.ad.QuantileDetector", high_quantile=0.99)
+    run = evaluate(fitted, HEAT, fit="warmup")
+    assert_array_equal(run.alerts, fitted.fit(heat[:100]).detect(heat[100:]).values().T)
+    assert_array_equal(evaluate(fitted, HEAT).alerts, run.alerts)
+
+
+def test_what_darts_cannot_give_as_one_score_is_refused():
+    with pytest.raises(DetectorError, match="needs a second series"):
+        evaluate(make("darts.ad.NormScorer"), PUMP)
+    with pytest.raises(DetectorError, match="several scores for each point"):
+        evaluate(make("darts.ad.KMeansScorer", component_wise=True), PUMP, fit="all")
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments", "runner", "settings"),
+    [
+        ("LOF.LOF", {"slidingWindow": 1, "n_neighbors": 30}, "run_LOF", {}),
+        ("HBOS.HBOS", {"slidingWindow": 1}, "run_HBOS", {}),
+        ("FFT.FFT", {}, "run_FFT", {}),
+        (
+            "KMeansAD.KMeansAD",
+            {"k": 1, "window_size": 20, "stride": 1},
+            "run_KMeansAD",
+            {"n_clusters": 1},
+        ),
+    ],
+)
+def test_tsb_ad_models_give_the_scores_of_its_runners(model, arguments, runner, settings):
+    detector = make(f"TSB_AD.models.{model}", **arguments)
+    function = partial(getattr(import_module("TSB_AD.model_wrapper"), runner), **settings)
+    expected = function(VALUES.copy())
+    assert_array_equal(evaluate(detector, HEAT, fit="all", warmup=0).scores, expected)
+    assert_array_equal(evaluate(function, HEAT, warmup=0).scores, expected)
+
+
+def test_a_tsb_ad_model_is_fitted_on_the_training_part_and_scores_everything():
+    data = Dataset("a", VALUES, HEAT.y, protocol=Protocol(warmup=0, training=150))
+    run = evaluate(make("TSB_AD.models.OCSVM.OCSVM", slidingWindow=1), data, fit="warmup")
+    expected = import_module("TSB_AD.model_wrapper").run_OCSVM(VALUES[:150], VALUES)
+    assert_array_equal(run.scores, expected)
+
+
+def test_tsb_ads_windows_are_the_period_and_poly_is_told_to_fit_on_all():
+    poly = make("TSB_AD.models.POLY.POLY", power=4, window=6)
+    with pytest.raises(DetectorError, match="Pass fit='all'"):
+        evaluate(poly, HEAT, fit="warmup")
+    assert_array_equal(
+        evaluate(poly, HEAT, fit="all").scores, poly.fit(VALUES).decision_scores_[100:]
+    )
+    spectral = import_module("TSB_AD.models.SR").SR
+    run = evaluate(spectral, Dataset("a", VALUES, HEAT.y, period=6))
+    assert_array_equal(run.scores, spectral(VALUES, 6)[100:])

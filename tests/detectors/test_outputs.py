@@ -1,0 +1,198 @@
+"""Detectors that give alerts, intervals, or one score for each window."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from river import drift
+
+from pytest_tadeval import Dataset, evaluate
+from pytest_tadeval.errors import DetectorError, InputError
+from tests.detectors.plant import ZScore, dataset, pump, table
+from tests.streaming.helpers import Distance, Replay, series
+
+FRAME = pump()
+PUMP = dataset(FRAME)
+HOT = (FRAME["temperature"] > 71.5).to_numpy()
+TIMES = FRAME["time"]
+
+
+def only_alerts(run):
+    (alerts,) = run.alerts
+    return np.flatnonzero(alerts) + run.rows[0]
+
+
+def in_house(method, function):
+    members = {"fit": lambda self, X: None, method: lambda self, X: function(X)}
+    return type("InHouse", (), members)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.asarray,
+        list,
+        lambda it: it.astype(int),
+        lambda it: it[:, None],
+        lambda it: pd.Series(it, dtype="boolean").mask(~it),
+        lambda it: np.ma.masked_array(it, mask=~it),
+    ],
+)
+def test_booleans_are_judged_as_the_alerts_that_they_are(form):
+    run = evaluate(lambda X: form(X[:, 0] > 71.5), PUMP, warmup=0)
+    assert_array_equal(only_alerts(run), np.flatnonzero(HOT))
+
+
+def test_a_looser_rule_has_more_false_alerts():
+    strict, loose = (evaluate(lambda X, at=at: X[:, 0] > at, PUMP) for at in (80, 71))
+    assert strict.metrics["pointwise_precision"] == 1 > loose.metrics["pointwise_precision"]
+
+
+@pytest.mark.parametrize("kind", [bool, np.bool_])
+def test_a_stream_may_give_booleans(kind):
+    run = evaluate(Replay([None, 0.0, *map(kind, HOT[2:])]), PUMP)
+    assert_array_equal(run.alerts, [HOT[100:]])
+
+
+def test_numbers_that_happen_to_be_0_or_1_stay_scores():
+    assert len(evaluate(Replay(HOT.astype(int).tolist()), PUMP).alerts) == 4
+    assert len(evaluate(lambda X: HOT * 1.0, PUMP).alerts) == 4
+
+
+@pytest.mark.parametrize("method", ["predict", "detect"])
+def test_0_and_1_from_a_method_that_decides_are_alerts(method):
+    run = evaluate(in_house(method, lambda X: (X["temperature"] > 71.5) * 1.0), PUMP, fit="warmup")
+    assert_array_equal(run.alerts, [HOT[100:]])
+
+
+def test_plus_and_minus_one_are_refused():
+    with pytest.raises(DetectorError, match="-1 and 1, and either may mean an anomaly"):
+        evaluate(in_house("predict", lambda X: np.where(HOT, -1, 1)), PUMP, fit="all")
+
+
+@pytest.mark.parametrize(
+    ("predict", "sets"),
+    [
+        (lambda self, X: self.score(X) > 2, 1),
+        (lambda self, X: X * 0.5, 4),
+        (lambda self, steps: [0.0] * int(steps), 4),
+    ],
+)
+def test_alerts_beside_scores_are_judged_and_a_forecast_is_not(predict, sets):
+    model = type("Both", (ZScore,), {"predict": predict})()
+    run = evaluate(model, PUMP, fit="warmup")
+    model.fit(table(FRAME)[:100])
+    assert_array_equal(run.scores, model.score(table(FRAME)[100:]))
+    assert len(run.alerts) == sets
+    assert sets == 4 or np.array_equal(run.alerts[0], run.scores > 2)
+
+
+@pytest.mark.parametrize(
+    "intervals",
+    [
+        [(140, 142), (200, 200)],
+        [[200, 200], [141, 142], [140, 141]],
+        np.array([[140, 142], [200, 200]]),
+        [(TIMES[240], TIMES[242]), (TIMES[300], TIMES[300])],
+        [(str(TIMES[240]), str(TIMES[242])), (str(TIMES[300]), str(TIMES[300]))],
+        pd.DataFrame({"start": TIMES[[240, 300]].array, "end": TIMES[[242, 300]].array, "size": 1}),
+        pd.IntervalIndex.from_tuples([(140, 143), (200, 201)], closed="left"),
+        [pd.Interval(TIMES[239], TIMES[242]), pd.Interval(TIMES[299], TIMES[300])],
+    ],
+)
+def test_intervals_are_of_times_or_of_the_rows_that_were_given(intervals):
+    run = evaluate(in_house("detect", lambda X: intervals), PUMP, fit="warmup")
+    assert only_alerts(run).tolist() == [240, 241, 242, 300]
+
+
+def test_intervals_may_be_in_a_time_zone_or_in_numeric_times():
+    def ends(X: pd.DataFrame):
+        return [(X.index[200], X.index[201])]
+
+    zoned = dataset(FRAME.assign(time=TIMES.dt.tz_localize("Asia/Tokyo")))
+    numeric = Dataset("a", PUMP.X, PUMP.y, timestamps=np.arange(400) / 2)
+    for data in (zoned, numeric):
+        for function in (ends, lambda X, timestamps: [(timestamps[200], timestamps[201])]):
+            assert only_alerts(evaluate(function, data)).tolist() == [200, 201]
+
+
+def test_no_interval_is_no_alert():
+    assert only_alerts(evaluate(lambda X: [], PUMP)).tolist() == []
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ([(5, 3)], "ends before it starts"),
+        ([(5, 900)], "of rows from 0 to 399"),
+        ([(TIMES[0], TIMES[1])], "the data has no such times"),
+        (["high"] * 400, "expected 400 scores, not values such as"),
+        (np.zeros(401), r"expected 400 scores, not shape \(401,\)"),
+    ],
+)
+def test_an_output_that_means_nothing_is_refused(output, message):
+    with pytest.raises(DetectorError, match=message):
+        evaluate(lambda X: output, series())
+
+
+def test_a_result_in_another_order_goes_back_to_its_rows():
+    def by_mode(X: pd.DataFrame):
+        return X.sort_values("mode")["temperature"]
+
+    run = evaluate(by_mode, dataset(FRAME, ["temperature", "mode"]))
+    assert_array_equal(run.scores, FRAME["temperature"][100:])
+
+
+@pytest.mark.parametrize(
+    "make", [drift.ADWIN, drift.PageHinkley, lambda: drift.KSWIN(0.01, 40, 10, seed=0)]
+)
+def test_a_drift_detector_alerts_at_the_point_that_sets_it_off(make):
+    values = np.random.RandomState(0).normal(size=200) + 9 * (np.arange(200) >= 120)
+    detector, expected = make(), []
+    for index, value in enumerate(values.tolist()):
+        detector.update(value)
+        expected += [index] * detector.drift_detected
+    run = evaluate(make(), Dataset("a", values, np.arange(200) // 20 == 6), warmup=0)
+    assert only_alerts(run).tolist() == expected != []
+
+
+def window_sums(X):
+    return np.convolve(X[:, 0], np.ones(10), "valid")
+
+
+NAN = np.full(9, np.nan)
+
+
+@pytest.mark.parametrize(("align", "shift"), [("start", -9), ("centre", None), ("end", 0)])
+@pytest.mark.parametrize(
+    "function",
+    [window_sums, lambda X: np.r_[window_sums(X), NAN], lambda X: np.r_[NAN, window_sums(X)]],
+)
+def test_a_windows_score_goes_to_the_point_that_align_names(function, align, shift):
+    rolled = FRAME["temperature"].rolling(10, center=shift is None).sum().shift(shift or 0)
+    run = evaluate(function, PUMP, align=align, warmup=0)
+    np.testing.assert_allclose(run.scores, rolled.fillna(rolled.min()))
+    assert f"align={align}" in run.identity["protocol"]
+
+
+def test_scores_that_lack_at_both_ends_are_already_in_place():
+    scores = FRAME["temperature"].rolling(9, center=True).sum()
+    run = evaluate(lambda X: scores, PUMP, align="centre", warmup=0)
+    assert_array_equal(run.scores, scores.fillna(scores.min()))
+
+
+def test_a_point_without_a_window_raises_no_alert():
+    run = evaluate(lambda X: np.ones(391, dtype=bool), PUMP, align="start", warmup=0)
+    assert only_alerts(run).tolist() == list(range(391))
+
+
+@pytest.mark.parametrize("function", [window_sums, lambda X: np.r_[window_sums(X), NAN]])
+def test_window_scores_without_align_are_told_of_it(function):
+    with pytest.raises(DetectorError, match="align='start', 'centre' or 'end'") as caught:
+        evaluate(function, PUMP)
+    assert "warmup" not in str(caught.value)
+
+
+def test_a_stream_has_no_windows_to_align():
+    with pytest.raises(InputError, match="scores point by point"):
+        evaluate(Distance, series(), align="end")

@@ -1,0 +1,196 @@
+"""A model that has learned is never refitted, cloned or rebuilt in silence."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from river import anomaly, preprocessing
+
+from pytest_tadeval import evaluate
+from pytest_tadeval.errors import DetectorError, InputError
+from tests.detectors.plant import ZScore, dataset, pump, river_loop, table
+from tests.detectors.test_batch_libraries import make
+
+FRAME = pump()
+PUMP, X = dataset(FRAME), table(FRAME)
+CLEAN = table(pump(seed=1))[:200]
+
+WAYS = {
+    "instance": lambda model: model,
+    "loader": lambda model: lambda: pickle.loads(pickle.dumps(model)),
+    "loader with a seed": lambda model: lambda seed: pickle.loads(pickle.dumps(model)),
+}
+
+
+def forest(train):
+    model = make("sklearn.ensemble.IsolationForest", n_estimators=5).fit(train)
+    return model, -model.score_samples(X if hasattr(train, "columns") else X.to_numpy())
+
+
+def pipeline(train):
+    steps = [("scale", make("sklearn.preprocessing.StandardScaler"))]
+    model = make("sklearn.pipeline.Pipeline", steps=[*steps, ("knn", make("pyod.models.knn.KNN"))])
+    return model.fit(train), model[-1].decision_function(model[0].transform(X))
+
+
+def in_house(train):
+    model = ZScore()
+    model.fit(train)
+    return model, model.score(X)
+
+
+MODELS = [forest, lambda train: forest(train.to_numpy()), pipeline, in_house]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("train", MODELS)
+def test_a_trained_model_is_scored_as_it_is_and_never_refitted(train, way):
+    model, expected = train(CLEAN)
+    run = evaluate(WAYS[way](model), PUMP, fit="never", seed=5)
+    assert_array_equal(run.scores, expected[100:])
+    for fit in ("warmup", "all"):
+        with pytest.raises(InputError, match=r"already trained.* fit='never'"):
+            evaluate(WAYS[way](model), PUMP, fit=fit)
+
+
+def test_a_librarys_trained_model_needs_no_fit_mode_and_may_come_from_a_cache():
+    model, expected = forest(CLEAN)
+    run = evaluate(lambda: model, PUMP)
+    assert_array_equal(next(run.repeat([1])).scores, expected[100:])
+    assert run.randomness == "none"
+
+
+def test_a_trained_part_of_an_in_house_class_is_not_refitted():
+    class Wraps:
+        def __init__(self):
+            self.model = make("sklearn.neighbors.KernelDensity")
+
+        def fit(self, X):
+            self.model.fit(X)
+            return self
+
+        def score(self, X):
+            return -self.model.score_samples(X)
+
+    assert evaluate(Wraps(), PUMP, fit="warmup").metrics["auroc"] == 1
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(Wraps().fit(CLEAN), PUMP, fit="warmup")
+
+
+def test_a_setting_is_no_training():
+    model = ZScore()
+    model.site = "north"
+    assert evaluate(model, PUMP, fit="warmup").metrics["auroc"] == 1
+
+
+def test_a_frozen_step_stays_as_it_is_while_the_rest_is_fitted():
+    frozen = pytest.importorskip("sklearn.frozen")
+    scaler = frozen.FrozenEstimator(make("sklearn.preprocessing.StandardScaler").fit(CLEAN))
+    steps = [("scale", scaler), ("svm", make("sklearn.svm.OneClassSVM"))]
+    model = make("sklearn.pipeline.Pipeline", steps=steps)
+    run = evaluate(model, PUMP, fit="warmup")
+    assert_array_equal(run.scores, -model.fit(X[:100]).score_samples(X[100:]))
+
+
+def test_a_swapped_model_file_fails_its_check(pytester):
+    pytester.makepyfile(
+        test_model="""
+        import pickle
+        from pathlib import Path
+        from tests.detectors.plant import dataset, pump
+
+        def test_model(tad_run, tad_baseline):
+            def load():
+                return pickle.loads(Path("model.pickle").read_bytes())
+
+            tad_baseline.check(tad_run(load, dataset(pump()), fit="never"))
+        """
+    )
+    path = pytester.path / "model.pickle"
+    path.write_bytes(pickle.dumps(in_house(CLEAN)[0]))
+    pytester.runpytest("--tad-update").assert_outcomes(passed=1)
+    path.write_bytes(pickle.dumps(in_house(CLEAN + np.array([25, 0]))[0]))
+    result = pytester.runpytest("--tad-baseline")
+    result.assert_outcomes(failed=1)
+    assert "regressed" in result.stdout.str()
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("own_seed", [None, 42])
+def test_a_trained_stream_goes_on_learning(way, own_seed):
+    trees = anomaly.HalfSpaceTrees(n_trees=2, height=4, window_size=20, seed=own_seed)
+    model = preprocessing.MinMaxScaler() | trees
+    river_loop(model, pump(seed=1))
+    run = evaluate(WAYS[way](model), PUMP, warmup=0, seed=7)
+    assert_array_equal(run.scores, river_loop(model, FRAME))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("RobustRandomCutForest", (2, 1, 8, 0.0, 3)), ("xStream", (5, 3, 4, 10)), ("LODA", (5, 5))],
+)
+def test_a_trained_pysad_model_goes_on_learning(name, arguments):
+    pytest.importorskip("pysad", minversion="0.7")
+    model = getattr(pytest.importorskip("pysad.models"), name)(*arguments)
+    model.fit(CLEAN.to_numpy()[:30])
+    run = evaluate(model, PUMP, warmup=0, max_points=40, seed=7)
+    assert_array_equal(run.scores, model.fit_score(X.to_numpy()[:40]))
+
+
+class Linear:
+    def __init__(self, seed=None):
+        self.seed, self.weights = seed, np.random.RandomState(seed).normal(size=2)
+
+    def score_partial(self, X):
+        return X @ self.weights
+
+    def fit_partial(self, X): ...
+
+
+class Zeros(Linear):
+    def __init__(self, seed=None):
+        self.seed, self.weights = seed, np.zeros(2)
+
+
+class Kept(Linear):
+    def __init__(self, seed=None):
+        self.generator = np.random.default_rng(seed)
+        self.weights = self.generator.normal(size=2)
+
+
+def with_weights(detector):
+    detector.weights = np.array([1.0, 0.0])
+    return detector
+
+
+@pytest.mark.parametrize("detector", [Linear(3), Zeros(), Zeros(3)])
+def test_weights_that_were_set_are_kept(detector):
+    run = evaluate(with_weights(detector), PUMP, seed=7)
+    assert_array_equal(run.scores, FRAME["temperature"][100:])
+
+
+@pytest.mark.parametrize("detector", [Linear(), with_weights(Linear()), with_weights(Kept())])
+def test_weights_that_may_have_been_set_or_drawn_are_asked_about(detector):
+    with pytest.raises(DetectorError, match=r"'weights' may be random .* copy.deepcopy\(model\)"):
+        evaluate(detector, PUMP)
+    run = evaluate(lambda seed: copy.deepcopy(detector), PUMP)
+    assert_array_equal(run.scores, [row @ detector.weights for row in X.to_numpy()[100:]])
+
+
+def test_a_part_is_not_drawn_again_once_another_has_learned_from_it():
+    class Centred:
+        def __init__(self, projection):
+            self.projection, self.mean = projection, 0.0
+
+        def score_partial(self, X):
+            return abs(self.projection.score_partial(X) - self.mean)
+
+        def fit_partial(self, X):
+            self.mean += 0.1 * (self.projection.score_partial(X) - self.mean)
+
+    model = Centred(Linear(3))
+    assert evaluate(model, PUMP, seed=7).scores[0] != evaluate(model, PUMP, seed=3).scores[0]
+    model.fit_partial(X.to_numpy()[0])
+    assert evaluate(model, PUMP, seed=7, warmup=0).scores[0] == model.score_partial(PUMP.X[0])
