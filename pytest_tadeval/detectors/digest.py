@@ -17,7 +17,13 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.digest_modules import FRAMEWORKS, ModuleWalk, UnknownCodeError, origin
+from pytest_tadeval.detectors.digest_modules import (
+    FRAMEWORKS,
+    OWN,
+    ModuleWalk,
+    UnknownCodeError,
+    origin,
+)
 from pytest_tadeval.detectors.digest_objects import (
     Code,
     closure,
@@ -62,6 +68,7 @@ class _ObjectWalk:
         self._modules = ModuleWalk()
         self._attributes: set[tuple[Dotted, str]] = set()
         self._variables: set[tuple[Dotted, str]] = set()
+        self._tables: list[tuple[Dotted, object]] = []
         self._seen: set[Code] = set()
         self._pending: list[tuple[Code, str]] = []
         """Code to visit, each with the file that refers to it."""
@@ -98,10 +105,14 @@ class _ObjectWalk:
                 self._visit(code, file)
         modules.finish()
         values = [it for it in self._variables if it[0][-1] not in modules.volatile_names]
+        changing = modules.volatile_names | modules.filled
+        for name, table in self._tables:
+            if changing.isdisjoint(name):
+                values += (((*name, *path), spelled(part)) for path, part in parts(table, ""))
         return modules.facts | {
             f"{'.'.join(filter(None, path))} = {text}"
             for path, text in (*self._attributes, *values)
-            if text and modules.volatile_attributes.isdisjoint(path)
+            if text and (modules.volatile_attributes.isdisjoint(path) or "shape" in path)
         }
 
     def _visit(self, code: Code, file: str) -> None:
@@ -187,8 +198,10 @@ class _ObjectWalk:
         # A flag such as HAS_NUMBA or IS_WINDOWS tells of the machine, so it counts by its source.
         if isinstance(value, int | float | str) and not isinstance(value, bool):
             self._variables.add((dotted, spelled(value)))
-        else:
-            self.add_code(value, file)
+            return
+        self.add_code(value, file)
+        if isinstance(value, dict | tuple) and origin(file) == OWN:  # settings from a file, say
+            self._tables.append((dotted, value))
 
 
 def _is_written_in(method: FunctionType, cls: type) -> bool:
@@ -199,6 +212,8 @@ def _is_written_in(method: FunctionType, cls: type) -> bool:
 
 def _narrowed(dotted: Dotted, variables: Mapping[str, object]) -> Dotted:
     """Fill in the name in `getattr(models, name)`, if a closure holds it."""
+    if not variables:
+        return dotted
     known = (variables.get(it[1:]) if it[0] == VARIABLE else it for it in dotted)
     return tuple(
         new if isinstance(new, str) else old for old, new in zip(dotted, known, strict=True)

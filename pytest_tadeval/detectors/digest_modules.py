@@ -83,9 +83,12 @@ class ModuleWalk:
         """The files of the functions that are part of the detector. Whatever these call counts."""
         self.volatile_attributes: set[str] = set()
         self.volatile_names: set[str] = set()
+        self.filled: set[str] = set()
         self.source = cache(self._source)
         self._entries = cache(os.listdir)
         self._top_level = cache(_top_level)
+        self._above = cache(_above)
+        self._child = cache(self._find_child)
         self._seen: set[tuple[str, object]] = set()
         self._pending: list[tuple[str, Dotted]] = []
 
@@ -103,6 +106,7 @@ class ModuleWalk:
         """Add a definition, and what these names mean in it."""
         self.facts.add(f"{_stem(file)}: {definition.checksum}")
         self.volatile_attributes |= definition.volatile
+        self.filled |= definition.filled
         for dotted in uses:
             self.use(file, dotted)
             for target in definition.imports.get(dotted[0], ()) if dotted else ():
@@ -160,8 +164,7 @@ class ModuleWalk:
     def _follow(self, caller: str, target: Import, rest: Dotted) -> None:
         path = target.module
         if target.level:
-            folder = Path(caller).parents[target.level - 1]
-            module = _as_package(folder)
+            module = self._above(caller, target.level)
         else:
             module, path = self._top_level(path[0]), path[1:]
         if module and self.counts(module, caller):
@@ -170,7 +173,7 @@ class ModuleWalk:
             if module:
                 self.use(module, target.names + rest)
 
-    def _child(self, folder: str, name: str) -> str:
+    def _find_child(self, folder: str, name: str) -> str:
         """The module of this name in a package's folder, or "" if there is none."""
         # The listing tells the class `loda` from `LODA.py` where the disk does not.
         entries = self._entries(folder) if folder and name else []
@@ -206,6 +209,11 @@ def _package_folder(module: str) -> str:
 
 def _as_package(folder: Path) -> str:
     return str(file if (file := folder / "__init__.py").exists() else folder)
+
+
+def _above(file: str, level: int) -> str:
+    """The package that a relative import starts from."""
+    return "".join(map(_as_package, Path(file).parents[level - 1 : level]))
 
 
 def _top_level(name: str) -> str:

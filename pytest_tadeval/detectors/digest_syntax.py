@@ -10,7 +10,7 @@ import ast
 import hashlib
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ VARIABLE = "$"
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NO_EFFECT = {"annotation", "ctx", "kind", "returns", "type_comment", "type_params"}
 _ADDING = {"add", "append", "setdefault"}
+_CHANGING = {*_ADDING, "update", "extend", "pop", "popitem", "clear"}
 # What these give differs between two runs, or two machines, with the same code.
 _VOLATILE = {
     *("time", "time_ns", "perf_counter", "monotonic", "process_time", "now", "utcnow", "today"),
@@ -58,6 +59,8 @@ class Definition:
         """By the name that they bind, and under "" those that `import_module` makes."""
         self.volatile: set[str] = set()
         """The attributes that it sets from a clock, a counter or the like."""
+        self.filled: set[str] = set()
+        """The containers that it changes, such as caches and registries."""
         self._not_read: set[ast.AST] = set()
         self.checksum = hashlib.sha256(self._text(node, frozenset()).encode()).hexdigest()
 
@@ -97,8 +100,13 @@ class Definition:
             case ast.Import() | ast.ImportFrom():
                 for name, target in _imports(node):
                     self.imports[name].append(target)
-            case ast.Subscript(value=held, ctx=ast.Store()):
+            case ast.Subscript(value=held, ctx=ast.Store() | ast.Del()):
                 self._not_read.add(held)
+                self.filled.update(_dotted(held)[-1:])
+            case ast.Call(func=ast.Attribute(value=held, attr=name)) if name in _CHANGING:
+                self.filled.update(
+                    _dotted(held.value if isinstance(held, ast.Subscript) else held)[-1:]
+                )
             case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[held]):
                 self._not_read.add(held)
             case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name) as held)) if name in _ADDING:
@@ -127,6 +135,7 @@ class ParsedFile:
         """The names whose value is no constant."""
         self.definition = cache(Definition)
         self.functions_at = cache(self._functions_at)
+        self._functions_in = cache(_functions_in)
         self.classes_named = cache(self._classes_named)
         for statement in self._body:
             if isinstance(statement, ast.If) and "'__main__'" in ast.dump(statement.test):
@@ -142,13 +151,14 @@ class ParsedFile:
     def _functions_at(self, line: int) -> list[Definition]:
         """The functions and lambdas that start on a line."""
         around = (it for it in self._body if _first_line(it) <= line <= (it.end_lineno or line))
-        nodes = (node for statement in around for node in ast.walk(statement))
-        functions = (node for node in nodes if isinstance(node, (*_FUNCTIONS, ast.Lambda)))
+        functions = (node for statement in around for node in self._functions_in(statement))
         return [self.definition(node) for node in functions if _first_line(node) == line]
 
     def _classes_named(self, qualified_name: str) -> list[Definition]:
         path = qualified_name.split(".")
-        nodes = (node for it in self.statements.get(path[0], ()) for node in ast.walk(it))
+        nodes: Iterable[ast.AST] = self.statements.get(path[0], ())
+        if len(path) > 1 or not all(isinstance(node, ast.ClassDef) for node in nodes):
+            nodes = (node for statement in nodes for node in ast.walk(statement))
         classes = (node for node in nodes if isinstance(node, ast.ClassDef))
         return [self.definition(node) for node in classes if node.name == path[-1]]
 
@@ -178,6 +188,10 @@ class ParsedFile:
 
 
 parsed = lru_cache(maxsize=2048)(ParsedFile)
+
+
+def _functions_in(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
+    return [node for node in ast.walk(statement) if isinstance(node, (*_FUNCTIONS, ast.Lambda))]
 
 
 def _is_docstring(node: object) -> bool:

@@ -24,7 +24,13 @@ from .a import Alpha
 from .b import Beta
 __version__ = "1.0"
 """,
-    "shop/settings.py": "FLOOR = 0.5\nUNUSED = 1\nNAMES = ['x']\nNAMES.append('y')\n",
+    "shop/settings.py": """
+FLOOR = 0.5
+UNUSED = 1
+FILE = {'k': 1}
+NAMES = ['x']
+NAMES.append('y')
+""",
     "shop/base.py": '''
 import functools
 MODELS, KERNELS = {}, {}
@@ -96,7 +102,7 @@ from .helpers import helper
 from .starred import *
 
 HERE = os.path.abspath(__file__)
-CALLS, SUMMARY = [], ('mean',)
+CALLS, CACHE, SUMMARY = [], {}, ('mean',)
 METHOD = SUMMARY[0]
 
 @register
@@ -110,6 +116,7 @@ class Alpha(Base):
         self.label, self.version = repr(object()), shop.__version__
         Alpha.made += 1
         CALLS.append(1)
+        CACHE[len(CACHE)] = CACHE.get(0)
 
     @logged
     def score_one(self, x):
@@ -118,7 +125,8 @@ class Alpha(Base):
             importlib.import_module(f"shop.named.{self.kind}")
             return getattr(np, METHOD)(late())
         value = KERNELS["flat"](starred(helper(x[0])))
-        return max(value, shop.settings.FLOOR, len(shop.settings.NAMES))  # at least
+        value += len(shop.settings.NAMES)
+        return max(value, shop.settings.FLOOR, shop.settings.FILE['k'])  # at least
 
 class Neighbour(Base):
     limit = 21
@@ -229,10 +237,12 @@ def test_a_patched_constant_or_function_counts(load, monkeypatch):
     digests = {digest(guards.make)}
     monkeypatch.setattr("shop.settings.FLOOR", 0.7)
     digests.add(digest(guards.make))
+    monkeypatch.setitem(guards.shop.settings.FILE, "k", 2)
+    digests.add(digest(guards.make))
     monkeypatch.setattr("shop.helpers.cached", lambda value: 0)
     digests.add(digest(guards.make))
     monkeypatch.setattr("shop.base.Base.learn_one", lambda self, x: None)
-    assert len({*digests, digest(guards.make)}) == 4
+    assert len({*digests, digest(guards.make)}) == 5
 
 
 def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
@@ -250,7 +260,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"92eba353da45"}
+    assert here == {done.stdout.strip()} == {"c065d63ccfc4"}
 
 
 def test_a_library_that_tox_installed_has_the_digest_of_its_checkout(load):
