@@ -19,6 +19,7 @@ from pytest_tadeval.wording import printable
 
 _PROPERTY = "tad:"
 _LINES_OF_AN_ERROR = 6
+_LARGEST = 1e100  # that a baseline or a report can hold
 
 
 class Findings(msgspec.Struct, frozen=True):
@@ -78,6 +79,12 @@ class Attempt:
         return key
 
     def add(self, result: Result, samples: Samples, stored: Record | None) -> None:
+        for score in result.scores:
+            if score.now is not None and not abs(score.now) <= _LARGEST:
+                raise InputError(
+                    f"{score.metric} is {score.now:g}, and a guarded value must lie within "
+                    f"±{_LARGEST:g}. Rescale the metric, or let it return Undefined."
+                )
         self._unfinished = None
         self._findings.results.append(replace(result, test=self.test))
         if self.options.reports_to(".html"):
@@ -105,7 +112,8 @@ class Attempt:
             name = key.check if key else ""
             detector = stored[name].detector if name in stored else ""
             result = Result(name, Outcome.ERROR, (), self.test, detector, key=key)
-            self._findings.results.append(result.noted(*text.splitlines()[:_LINES_OF_AN_ERROR]))
+            lines = map(printable, text.splitlines()[:_LINES_OF_AN_ERROR])
+            self._findings.results.append(result.noted(*lines))
             self._findings.plots.extend([""] if self.options.reports_to(".html") else [])
 
     def fail_later(self, message: str, caller: FrameType) -> None:

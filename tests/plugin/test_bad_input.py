@@ -19,13 +19,18 @@ RUN = 'tad_run(gaussian, "synthetic/spikes")'
         (f"tad_baseline.check({RUN}, tolerance=float('nan'))", "share of the metric's range"),
         (f"tad_baseline.check({RUN}, tolerance={{'aurc': 0.1}})", "not guarded here"),
         (f"tad_baseline.check({RUN}, tolerance={{'auroc': 1}})", "below its range"),
+        (f"tad_baseline.check({RUN}, metrics=Metric('m', lambda run: 1e200))", "m is 1e+200"),
+        (f"tad_baseline.check({RUN}, exact='yes')", "True or False"),
+        (f"tad_baseline.check({RUN}, dataset_tolerance=0.1)", "is for a suite"),
         (f"tad_baseline.check({RUN}, seeds=0)", "seeds is a count"),
         (f"tad_baseline.check({RUN}, name='')", "printable text"),
         (f"[tad_baseline.check({RUN}) for _ in 'ab']", "two checks named 'synthetic/spikes'"),
     ],
 )
 def test_a_wrong_argument(project, body, said):
-    project.write(f"def test_it(tad_run, tad_baseline):\n    {body}")
+    project.write(
+        "from pytest_tadeval import Metric\n", f"def test_it(tad_run, tad_baseline):\n    {body}"
+    )
     result = project.run("--tad-update")
     result.assert_outcomes(failed=1)
     assert said in result.stdout.str()
