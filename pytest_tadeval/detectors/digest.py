@@ -51,15 +51,15 @@ def code_digest(recipe: Recipe, points: Points) -> str:
     """
     with seeded_globals(0), recipe.snapshot.restored():
         detector = recipe.build(points, 0).detector
-    adapter = recipe.adapter(detector)
-    walk = _ObjectWalk()
-    try:
-        walk.add_detector(detector)
-        walk.add_values("factory", recipe.source if recipe.kind == "factory" else None)
-        walk.add_code(adapter and adapter.connect, "")
-        facts = walk.facts()
-    except (UnknownCodeError, OSError, SyntaxError, RecursionError):
-        return ""
+        adapter = recipe.adapter(detector)
+        walk = _ObjectWalk()
+        try:
+            walk.add_detector(detector)
+            walk.add_values("factory", recipe.source if recipe.kind == "factory" else None)
+            walk.add_code(adapter and adapter.connect, "")
+            facts = walk.facts()
+        except (UnknownCodeError, OSError, SyntaxError, RecursionError):
+            return ""
     return hashlib.sha256(ascii(sorted(facts)).encode()).hexdigest()[:12]
 
 

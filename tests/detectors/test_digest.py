@@ -298,6 +298,11 @@ def test_a_function_without_source_has_no_digest():
     assert digest(eval("lambda X: X[:, 0]")) == ""
 
 
+def test_a_closure_counts_as_it_was_when_its_run_was_made():
+    recipes = [Recipe.of(lambda X: factor * X[:, 0]) for factor in (1, 2)]  # noqa: B023
+    assert len({code_digest(recipe, Points.of("synthetic/spikes")) for recipe in recipes}) == 2
+
+
 def scaled(factor, summary=np.mean):
     return lambda X: factor * summary(X, axis=1)
 
