@@ -11,9 +11,11 @@ definitions (`digest_modules`). Each find is a line of text, and the digest is o
 from __future__ import annotations
 
 import hashlib
+import inspect
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from enum import Enum
 from types import FunctionType, ModuleType
 
 from pytest_tadeval.datasets.points import Points
@@ -131,10 +133,10 @@ class _ObjectWalk:
         for name, member in vars(cls).items():
             if isinstance(member, FunctionType) and _is_written_in(member, cls):
                 variables |= closure(member)
-            elif callable(member) or hasattr(type(member), "__get__"):
-                self.add_code(member, file)
-            elif not name.startswith("__"):
+            elif not name.startswith("_") and not callable(member):
                 self._add_variable((cls.__name__, name), member, file)
+            elif callable(member) or hasattr(type(member), "__get__") or name[:2] != "__":
+                self.add_code(member, file)  # no values, as Python keeps its own under such names
         definitions = self._modules.source(file).classes_named(cls.__qualname__)
         self._add_source(cls.__qualname__, definitions, file, namespace_of(cls), variables)
 
@@ -168,13 +170,10 @@ class _ObjectWalk:
             for dotted, written in uses.items():
                 if not dotted or dotted[0] in definition.imports or dotted[-1] in _ABOUT_THE_FILE:
                     continue
-                is_closed_over = dotted[0] in variables
-                value = (variables if is_closed_over else namespace).get(dotted[0])
+                value = variables.get(dotted[0], namespace.get(dotted[0]))
                 if isinstance(value, ModuleType):
                     value = self._in_module(value, dotted[1:], file)
-                if is_closed_over and isinstance(value, bool):
-                    self._variables.add((dotted, spelled(value)))
-                elif value is not None and written in definition.reads:
+                if value is not None and written in definition.reads:
                     self._add_variable(dotted, value, file)
 
     def _in_module(self, value: object, names: Dotted, caller: str) -> object:
@@ -195,8 +194,7 @@ class _ObjectWalk:
         return value
 
     def _add_variable(self, dotted: Dotted, value: object, file: str) -> None:
-        # A flag such as HAS_NUMBA or IS_WINDOWS tells of the machine, so it counts by its source.
-        if isinstance(value, int | float | str) and not isinstance(value, bool):
+        if isinstance(value, int | float | str) and not isinstance(value, Enum):
             self._variables.add((dotted, spelled(value)))
             return
         self.add_code(value, file)
@@ -206,8 +204,8 @@ class _ObjectWalk:
 
 def _is_written_in(method: FunctionType, cls: type) -> bool:
     """Whether the class's own text holds the method, or Python made it, as for a dataclass."""
-    code = method.__code__
-    return code.co_qualname.startswith(f"{cls.__qualname__}.") or code.co_filename.startswith("<")
+    is_made = getattr(inspect.unwrap(method), "__code__", method.__code__).co_filename[0] == "<"
+    return is_made or method.__code__.co_qualname.startswith(f"{cls.__qualname__}.")
 
 
 def _narrowed(dotted: Dotted, variables: Mapping[str, object]) -> Dotted:

@@ -28,9 +28,10 @@ _CHANGING = {*_ADDING, "update", "extend", "pop", "popitem", "clear"}
 _VOLATILE = {
     *("time", "time_ns", "perf_counter", "monotonic", "process_time", "now", "utcnow", "today"),
     *("uuid1", "uuid4", "urandom", "id", "hash", "getpid", "empty", "empty_like"),
-    *("next", "cpu_count", "gethostname", "python_version", "version"),
+    *("next", "cpu_count", "gethostname", "python_version", "version", "system", "find_spec"),
 }
 _VOLATILE_VALUES = {"platform", "version_info", "__version__"}
+_OS_NAME = ("os", "name")
 
 
 class Import(NamedTuple):
@@ -145,6 +146,11 @@ class ParsedFile:
                 if isinstance(node, ast.Global):
                     names.update(node.names)
                     self.volatile.update(node.names)
+            # As with HAS_NUMBA, such names tell of the machine.
+            if isinstance(statement, ast.Try) or (
+                isinstance(statement, ast.If) and _is_volatile(statement.test)
+            ):
+                self.volatile |= names
             for name in names:
                 self.statements[name].append(statement)
 
@@ -238,7 +244,7 @@ def _is_volatile(value: ast.expr) -> bool:
     nodes = list(ast.walk(value))
     called = {name for it in nodes if isinstance(it, ast.Call) for name in _dotted(it.func)[-1:]}
     read = {name for it in nodes for name in _dotted(it)[-1:]}
-    return bool(called & _VOLATILE or read & _VOLATILE_VALUES)
+    return bool(called & _VOLATILE or read & _VOLATILE_VALUES) or _OS_NAME in map(_dotted, nodes)
 
 
 def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Import]]:

@@ -88,6 +88,38 @@ def helper(value, power=2):
 def idle():
     return 15
 """,
+    "shop/kinds.py": """
+import abc, dataclasses, enum, functools, os, sys, typing
+
+NEW, POSIX, STRICT = sys.version_info >= (3, 12), os.name == "posix", False
+try:
+    import annotationlib
+    RECENT = True
+except ImportError:
+    RECENT = False
+
+class Side(enum.IntEnum):
+    LOW, HIGH = 1, enum.auto()
+
+class Pair(typing.NamedTuple):
+    side: Side = Side.LOW
+
+class Sized(typing.Protocol):
+    def size(self) -> int: ...
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Frozen(abc.ABC):
+    pair: Pair = Pair()
+    tags: list[str] = dataclasses.field(default_factory=list)
+
+@dataclasses.dataclass
+class Config(Sized):
+    frozen: Frozen = Frozen
+
+    @functools.cached_property
+    def text(self):
+        return f"{NEW=} {POSIX!r:>{RECENT}} é" "{x}" f"{STRICT:.2f}{{}}{Frozen()}" + u"25"
+""",
     "shop/starred.py": "def starred(value):\n    return value + 16\n",
     "shop/lazy.py": "raise ImportError\nfrom .deeper import deep\ndef late(): return deep(17)\n",
     "shop/deeper.py": "def deep(value): return value + 18\n",
@@ -99,6 +131,7 @@ import shop
 from . import kernels
 from .base import KERNELS, Base, logged, register
 from .helpers import helper
+from .kinds import Config, Frozen
 from .starred import *
 
 HERE = os.path.abspath(__file__)
@@ -114,6 +147,7 @@ class Alpha(Base):
         self.size, self.created, self.name = window, time.time(), uuid.uuid4().hex
         self.folder, self.buffer, self.tags = HERE, np.empty(4), {"p", "q", "r", "s"}
         self.label, self.version = repr(object()), shop.__version__
+        self.config = Config(Frozen())
         Alpha.made += 1
         CALLS.append(1)
         CACHE[len(CACHE)] = CACHE.get(0)
@@ -199,6 +233,8 @@ REACHED = {
     "a module with a computed name": ("WEIGHT = 19", "WEIGHT = 0"),
     "a function in a registry": ("* 7", "* 0"),
     "a name for getattr": ("mean", "max"),
+    "a property of a dataclass": ("25", "0"),
+    "a named tuple's default": ("= Side.LOW", "= Side.HIGH"),
     "the factory": ("window=23", "window=5"),
 }
 NOT_REACHED = {
@@ -239,10 +275,12 @@ def test_a_patched_constant_or_function_counts(load, monkeypatch):
     digests.add(digest(guards.make))
     monkeypatch.setitem(guards.shop.settings.FILE, "k", 2)
     digests.add(digest(guards.make))
+    monkeypatch.setattr("shop.kinds.STRICT", True)
+    digests.add(digest(guards.make))
     monkeypatch.setattr("shop.helpers.cached", lambda value: 0)
     digests.add(digest(guards.make))
     monkeypatch.setattr("shop.base.Base.learn_one", lambda self, x: None)
-    assert len({*digests, digest(guards.make)}) == 5
+    assert len({*digests, digest(guards.make)}) == 6
 
 
 def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
@@ -260,7 +298,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"c065d63ccfc4"}
+    assert here == {done.stdout.strip()} == {"6474f3b0508f"}
 
 
 def test_a_library_that_tox_installed_has_the_digest_of_its_checkout(load):
