@@ -109,11 +109,11 @@ def _feature_lane(sketch: Sketch, name: str, feature: Feature) -> _Lane:
     traces = _line(sketch, plain(name), heights(values, values), GREY)
     if not feature.names:
         return _Lane(name, pixels, traces, {})
-    texts = ["" if code is None else plain(feature.names[int(code)]) for code in traces[0]["y"]]
-    traces[0] |= {"hovertext": texts, "hovertemplate": "%{hovertext}"}
+    texts = ("" if code is None else str(feature.names[int(code)]) for code in traces[0]["y"])
+    traces[0] |= {"hovertext": list(map(plain, texts)), "hovertemplate": "%{hovertext}"}
     traces[0]["line"]["shape"] = "hvh"
     codes = np.linspace(0, len(feature.names) - 1, _FEW_CATEGORIES).round().astype(int)
-    ticks = {code: feature.names[code] for code in codes.tolist()}
+    ticks = {code: str(feature.names[code]) for code in codes.tolist()}
     labels = [plain(text if len(text) < 9 else f"{text[:7]}…") for text in ticks.values()]
     return _Lane(name, pixels, traces, {"tickvals": list(ticks), "ticktext": labels})
 

@@ -33,7 +33,7 @@ class Feature:
     """A feature as a line. Text is numbered from its commonest value to its rarest."""
 
     line: Floats
-    names: Sequence[str] = ()
+    names: Sequence[object] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,10 @@ def telling_features(
     rows = np.concatenate([usual, during])
 
     def straying(name: str) -> float:
-        before, inside = np.split(_as_line(features[name][rows], len(usual)).line, [len(usual)])
+        feature = _as_line(features[name][rows], len(usual))
+        if len(feature.names) > len(rows) / 2:  # such as an id, whose every value is new
+            return 0.0
+        before, inside = np.split(feature.line, [len(usual)])
         known = np.sort(before[~np.isnan(before)])
         edge = len(known) // 100
         outside = (inside < known[edge]) | (inside > known[-1 - edge]) if len(known) else 0
@@ -173,4 +176,4 @@ def _as_line(column: NDArray[Any], counted: int | None = None) -> Feature:
     order = np.argsort(-np.bincount(known, minlength=len(names)), kind="stable")
     # A gap has the code -1, which picks the last entry.
     line = np.append(np.argsort(order), np.nan)[codes]
-    return Feature(line, [str(name) for name in names[order]])
+    return Feature(line, list(names[order]))

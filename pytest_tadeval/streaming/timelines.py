@@ -17,7 +17,7 @@ def timeline_of(run: AlertedPoints, title: str, values: Floats | None) -> Timeli
     4.0
     """
     return Timeline(
-        title=title,
+        title=title + (" · times in UTC" if run.points.dataset.zone else ""),
         ordered=run.ordered,
         rows=run.rows,
         labels=run.labels,
@@ -41,9 +41,16 @@ def _cutoffs(run: AlertedPoints) -> list[float]:
 
 
 def _features(run: AlertedPoints, values: Floats) -> dict[str, NDArray[Any]]:
-    width = values.shape[1]
-    names = ["value"] if width == 1 else [f"feature {column}" for column in range(width)]
-    return dict(zip(names, values.T, strict=True))
+    dataset, width = run.points.dataset, values.shape[1]
+    unnamed = ["value"] if width == 1 else [f"feature {column}" for column in range(width)]
+    features = dict(zip(dataset.columns or unnamed, values.T, strict=True))
+    for name in dataset.non_numeric:
+        # A time says nothing that the axis does not.
+        if (original := dataset.originals[name]).dtype.kind == "M":
+            del features[name]
+        else:
+            features[name] = original.to_numpy(object)[run.rows]
+    return {str(name): column for name, column in features.items()}
 
 
 def _zone_borders(run: AlertedPoints) -> Floats:

@@ -32,7 +32,7 @@ class Distance:
         self.noise = (self.noise * 997 + 0.123) % 1
 
     def score_one(self, x):
-        return next(iter(x.values())) + self.dulled * self.noise
+        return next(iter(x.values())) + 8 * self.dulled * self.noise
 
 
 def dataset(points, features, events):
@@ -49,19 +49,26 @@ def checked(data, *, dulled):
     stored = record(Samples(healthy), limits)
     samples = Samples(evaluate(Distance(True), data) if dulled else healthy)
     result = check(samples, stored, limits)
+    assert result.failed == dulled
     start = time.process_time()
     drawn = plots(result, samples, stored)
     return result, drawn, time.process_time() - start
 
 
 def open_and_switch(chromium, path):
-    """Wall seconds until the worst check is drawn, and until a click has drawn the last."""
-    start = time.perf_counter()
-    with browser.opened(chromium, path) as report:
-        ready = time.perf_counter()
-        report.click("#checks tbody tr:last-child a")
-        assert not report.problems, report.problems
-        return ready - start, time.perf_counter() - ready
+    """The page's CPU seconds until the worst check is drawn, and then until a click draws one."""
+    with browser.opened(chromium, path) as tab:
+        tools = tab.page.context.new_cdp_session(tab.page)
+        tools.send("Performance.enable")
+
+        def seconds():
+            measures = tools.send("Performance.getMetrics")["metrics"]
+            return next(each["value"] for each in measures if each["name"] == "ProcessTime")
+
+        opening = seconds()
+        tab.click("#checks tbody tr:last-child a")
+        assert not tab.problems, tab.problems
+        return opening, seconds() - opening
 
 
 def main():
@@ -69,7 +76,7 @@ def main():
         raise SystemExit(f"This benchmark {reason}.")
     usual = (10_000, 1, 5)
     cases = {
-        "1 check of 10,000 points": (usual, 1, False),
+        "2 checks of 10,000 points": (usual, 2, False),
         "500 checks, unchanged": (usual, 500, False),
         "500 checks, all regressed": (usual, 500, True),
         "5,000 checks, unchanged": (usual, 5000, False),
@@ -88,12 +95,12 @@ def main():
             start = time.process_time()
             write_report(ScoreTable(results, [drawn] * checks), path)
             writing = time.process_time() - start
-            opening, switching = min(open_and_switch(chromium, path) for _ in range(2))
+            opening, switching = open_and_switch(chromium, path)
             print(
                 f"{name:28}{plotting:11.3f}{len(drawn) / 1e3:9.0f}{writing:9.2f}"
                 f"{path.stat().st_size / 1e6:6.0f}{opening:8.2f}{switching:8.2f}"
             )
-    print(f"Target: 500 checks open in under {TARGET_SECONDS} s.")
+    print(f"All times are CPU seconds. Target: 500 checks open in under {TARGET_SECONDS} s.")
 
 
 if __name__ == "__main__":

@@ -59,6 +59,7 @@ def test_a_gap_or_a_rare_word_in_the_events_makes_a_feature_telling():
         "empty": np.full(300, np.nan),
         "patchy": np.where(np.arange(300) % 2, np.nan, 1),
         "mode": np.array(["day", "night"] * 150, dtype=object),
+        "id": np.arange(300).astype(str).astype(object),
         "dropout": np.where(anomalous, np.nan, 1),
         "status": np.where(anomalous, "fault", "ok").astype(object),
     }

@@ -22,7 +22,11 @@ from pytest_tadeval.wording import count, printable
 MOST_BYTES = 100_000_000
 """Of drawings on one page. The least urgent checks go without."""
 
-_SCRIPTS = ("address", "pager", "checks", "seeds", "panels", "marks", "plot", "slider", "events")
+_SCRIPTS = (
+    *("address", "pager", "checks"),
+    *("view", "marks", "plot", "panels", "seeds", "slider", "events", "detail"),
+    "main",
+)
 
 
 class DatasetScores(NamedTuple):
@@ -94,7 +98,7 @@ def render(table: ScoreTable) -> str:
     numeric = [column for column in SHOWN if column.spell]
     return page(
         "report",
-        [*_SCRIPTS, "detail", "main"],
+        _SCRIPTS,
         plotly=any(drawing.packed for check in checks for drawing in check.drawings),
         title=f"Detector scores: {table.summary()}",
         table=table,

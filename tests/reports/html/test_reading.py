@@ -41,8 +41,7 @@ def in_view(tab, name):
     """The points of a line that are in sight, and the range of its lane."""
     trace = tab.plot(f"data.find((trace) => trace.name === '{name}')")
     low, high = tab.plot("layout.xaxis.range")
-    rows = trace.get("x") or trace["x0"] + trace["dx"] * np.arange(len(trace["y"]))
-    points = {row: y for row, y in zip(rows, trace["y"], strict=True) if low < row < high}
+    points = {row: y for row, y in zip(trace["x"], trace["y"], strict=True) if low < row < high}
     return points, tab.plot(f"layout.{trace['yaxis'].replace('y', 'yaxis')}.range")
 
 

@@ -1,7 +1,6 @@
 // The figure of a series comes whole from Python. This fits it to the view, and marks an event.
 
 const CLICK_REACH_PIXELS = 6;
-const TICK_PIXELS = 150;
 // A lane makes room for its alert line, unless that would flatten the scores this many times.
 const MOST_FLATTENING = 8;
 
@@ -42,13 +41,16 @@ class SeriesPlot {
 
   async paint() {
     if (!this.figure) return;
-    const { data, layout: whole } = this.figure;
+    const { range, figure: { layout: whole }, node: { clientWidth: pixels } } = this;
+    const data = this.figure.data.map((trace) => inView(trace, range, pixels));
     const layout = { ...whole, shapes: [...whole.shapes], annotations: [...whole.annotations] };
-    layout.xaxis = { ...whole.xaxis, range: [...this.range], ...this.ticks() };
+    layout.xaxis = { ...whole.xaxis, range: [...range], ...ticks(this.stamps, range, pixels) };
     // On a touch screen, a drag must scroll the page.
     layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
     if (this.whatIf !== null) markWhatIf(layout, this.scoreAxis, this.whatIf);
-    for (const axis of new Set(data.map((trace) => trace.yaxis))) this.fitLane(layout, axis);
+    for (const axis of new Set(data.map((trace) => trace.yaxis))) {
+      fitLane(layout, data.find((trace) => trace.yaxis === axis));
+    }
     if (this.event?.peak) markPeak(layout, this.event.peak, this.scoreAxis);
     if (this.event && this.event.former !== null) markFormerAlert(layout, this.event.former);
     const first = !this.node.data;
@@ -58,38 +60,6 @@ class SeriesPlot {
       this.node.on("plotly_relayout", () => this.zoom([...this.node.layout.xaxis.range]));
     }
     await drawing;
-  }
-
-  // Dates on two lines, as many as fit, and none so near an edge that it would be cut.
-  ticks() {
-    const amount = Math.max(2, Math.floor(this.node.clientWidth / TICK_PIXELS));
-    const [low, high] = this.range;
-    const pad = (high - low) / amount / 3;
-    const inside = this.stamps.filter(([row]) => row >= low + pad && row <= high - pad);
-    if (!inside.length) return { nticks: amount + 1 };
-    const chosen = new Map();
-    for (let tick = 0; tick < amount; tick++) {
-      const wanted = low + ((tick + 0.5) * (high - low)) / amount;
-      const [row, text] = least(inside, ([row]) => Math.abs(row - wanted));
-      if (Math.abs(row - wanted) <= pad / 2 || inside.length <= amount) chosen.set(row, text.replace(" ", "<br>"));
-    }
-    return chosen.size ? { tickvals: [...chosen.keys()], ticktext: [...chosen.values()], tickangle: 0 } : {};
-  }
-
-  fitLane(layout, axis) {
-    const name = axis.replace("y", "yaxis");
-    layout[name] = { ...layout[name], fixedrange: true };
-    if (layout[name].visible === false) return;
-    let [low, high] = extent(this.figure.data.find((trace) => trace.yaxis === axis), this.range);
-    if (low > high) [low, high] = [0, 1];
-    const line = layout.shapes.find((shape) => shape.name === "alert line" && shape.yref === axis);
-    if (line) {
-      const wider = [Math.min(low, line.y0), Math.max(high, line.y0)];
-      if (low === high || wider[1] - wider[0] <= MOST_FLATTENING * (high - low)) [low, high] = wider;
-      else markFarLine(layout, axis, line.y0 > high);
-    }
-    const pad = 0.1 * (high - low) || 0.1 * Math.abs(high) || 1;
-    layout[name].range = [low - pad, high + pad];
   }
 
   // Plotly reports the nearest point, which in a thinned series may be far from the pointer.
@@ -126,17 +96,18 @@ class SeriesPlot {
   }
 }
 
-function least(items, measure) {
-  return items.reduce((one, other) => (measure(other) < measure(one) ? other : one));
-}
-
-// The lowest and the highest of a line's points in a range of rows.
-function extent({ x, x0, dx, y }, [first, last]) {
-  let [low, high] = [Infinity, -Infinity];
-  y.forEach((value, point) => {
-    const row = x ? x[point] : x0 + point * dx;
-    if (value === null || row < first || row > last) return;
-    [low, high] = [Math.min(low, value), Math.max(high, value)];
-  });
-  return [low, high];
+// Scale a lane to the points of its line that are in view.
+function fitLane(layout, line) {
+  const name = line.yaxis.replace("y", "yaxis");
+  layout[name] = { ...layout[name], fixedrange: true };
+  if (layout[name].visible === false) return;
+  let [low, high] = extent(line, layout.xaxis.range);
+  const level = layout.shapes.find(({ name, yref }) => name === "alert line" && yref === line.yaxis);
+  if (level) {
+    const wider = [Math.min(low, level.y0), Math.max(high, level.y0)];
+    if (low === high || wider[1] - wider[0] <= MOST_FLATTENING * (high - low)) [low, high] = wider;
+    else markFarLine(layout, line.yaxis, level.y0 > high);
+  }
+  const pad = 0.1 * (high - low) || 0.1 * Math.abs(high) || 1;
+  layout[name].range = [low - pad, high + pad];
 }
