@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -47,9 +47,10 @@ def plots(result: Result, samples: Samples, stored: Record | None) -> str:
     '[{"dataset":"pump","causes":[],"packed":'
     """
     drawings, room = [], MOST_BYTES
-    seeds = _seeds(samples, stored)
-    for place, (name, scores) in enumerate(_worst_first(result)):
-        dropped = result.outcome is Outcome.REGRESSED and any(each.loss > 0 for each in scores)
+    seeds = _seeds(samples, None if result.outcome is Outcome.NOT_COMPARABLE else stored)
+    for place, (name, scores) in enumerate(_worst_first(result, samples.runs)):
+        lost = not scores or any(score.loss > 0 for score in scores)
+        dropped = lost and result.outcome is Outcome.REGRESSED
         changes = EventChanges.of(samples, stored, name, scores, dropped=dropped)
         packed = ""
         if room > 0:
@@ -65,19 +66,18 @@ def plots(result: Result, samples: Samples, stored: Record | None) -> str:
     return msgspec.json.encode(drawings).decode()
 
 
-def _worst_first(result: Result) -> list[tuple[str, list[Score]]]:
-    datasets: dict[str, list[Score]] = {}
+def _worst_first(result: Result, names: Iterable[str]) -> list[tuple[str, list[Score]]]:
+    """Each dataset with its scores. It has none if all the metrics are of the whole suite."""
+    datasets: dict[str, list[Score]] = {name: [] for name in names}
     for score in result.scores:
-        if score.dataset != WHOLE_SUITE:
-            datasets.setdefault(score.dataset, []).append(score)
+        datasets.get(score.dataset, []).append(score)
 
     def place(name: str) -> tuple[bool, float, float]:
         """By the largest drop, and where nothing dropped, from the lowest first metric."""
         scores = datasets[name]
         regressed = any(score.outcome is Outcome.REGRESSED for score in scores)
-        first = scores[0]
-        level = np.inf if first.now is None else first.now * (1 if first.higher_is_better else -1)
-        return not regressed, -max(0, *(score.share for score in scores)), level
+        levels = (it.now if it.higher_is_better else -it.now for it in scores if it.now is not None)
+        return not regressed, -max([0, *(score.share for score in scores)]), next(levels, np.inf)
 
     return [(name, datasets[name]) for name in sorted(datasets, key=place)]
 

@@ -85,7 +85,7 @@ class CheckEntry:
         parts = {name: DatasetScores(name, [], drawings.get(name, Drawing(name))) for name in order}
         for score in self.result.scores:
             parts[score.dataset].scores.append((ranks[id(score)], score))
-        return [part for part in parts.values() if part.scores]
+        return [part for part in parts.values() if part.scores or part.dataset]
 
 
 def render(table: ScoreTable) -> str:

@@ -90,8 +90,7 @@ class Tab:
         fitted = """() => [...document.querySelectorAll(".js-plotly-plot")].every((plot) =>
             !plot.clientWidth ||
             Math.abs(plot.querySelector("svg").clientWidth - plot.clientWidth) < 2)"""
-        while not self.page.evaluate(fitted):
-            self.settle()
+        self.page.wait_for_function(fitted)
         self.settle()
 
     def texts(self, selector):

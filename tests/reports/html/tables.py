@@ -29,11 +29,11 @@ def series(name="pump", *, missed=None, **options):
     return Run.from_scores(labels, scores, name=name, **options)
 
 
-def checked(subject, before=None, settings=SETTINGS):
+def checked(subject, before=None, metrics=None):
     """The result and the drawings of a subject, against the baseline of what it was before."""
-    stored = before and record(Samples(before), settings)
-    samples = Samples(subject)
-    result = check(samples, stored, settings)
+    stored = before and record(Samples(before, metrics), SETTINGS)
+    samples = Samples(subject, metrics)
+    result = check(samples, stored, SETTINGS)
     return result, plots(result, samples, stored)
 
 

@@ -128,6 +128,19 @@ def test_a_suite_shows_the_scores_and_causes_of_the_chosen_dataset_alone(mixed):
     assert mixed.texts("#events, #slider, #why") == []
 
 
+def test_a_suite_that_guards_only_a_metric_of_the_whole_still_plots_each_dataset(show):
+    def suite(missed):
+        return Suite.from_runs([series("a"), series("b", missed=missed)])
+
+    result, drawn = checked(suite(1), suite(None), "nab_standard")
+    tab = show(render(ScoreTable([result], [drawn])))
+    tab.page.select_option("#dataset", "b")
+    tab.settle()
+    assert (tab.texts("#detail .scores .name"), tab.texts("#datasets")) == (["nab_standard"], [])
+    assert "missed now" in tab.texts("#own .causes a")[0]
+    assert tab.text(".caption") == "scores on b"
+
+
 def test_the_table_sorts_and_keeps_its_open_check(mixed):
     mixed.visit(metric="auroc", check="test_valve (valve)")
     mixed.click("#checks th[data-field=now] button")

@@ -25,10 +25,10 @@ class Address {
 
   go(changes) {
     const changed = Object.keys(changes).filter((key) => changes[key] !== (this.state[key] ?? ""));
-    if (!changed.length) return;
     const level = LEVELS.findIndex((keys) => keys.some((key) => changed.includes(key)));
     const within = level < 0 ? [] : LEVELS.slice(level + 1).flat();
     this.show({ ...this.state, ...Object.fromEntries(within.map((key) => [key, ""])), ...changes });
+    if (!changed.length) return;
     // A word that is being typed is one step back, and not one for each letter.
     const typing = "filter" in changes;
     const step = typing && history.state?.typing ? "replaceState" : "pushState";

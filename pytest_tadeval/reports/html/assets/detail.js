@@ -40,6 +40,7 @@ class Detail {
     $("#suite").hidden = $("#picker").hidden = !check.parts.has("");
     $("#dataset").replaceChildren(...check.datasets.map((name) => new Option(name, name)));
     $("#dataset").value = state.dataset;
+    $("#datasets").hidden = !datasets.length;
     this.datasets.show(datasets, state.dataset, (dataset) => {
       const { tr, metric } = scores.find((score) => score.dataset === dataset);
       const name = element("td", "name", link({ check: check.key, dataset }, "#picker", dataset));

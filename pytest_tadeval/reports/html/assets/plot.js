@@ -8,10 +8,7 @@ class SeriesPlot {
   constructor() {
     this.node = $("#plot");
     this.node.onkeydown = (key) => this.steer(key);
-    $("#whole").onclick = () => {
-      this.zoom(this.whole);
-      address.go({ event: "" });
-    };
+    $("#whole").onclick = () => address.go({ event: "" });
   }
 
   load(figure, events = []) {
@@ -27,16 +24,14 @@ class SeriesPlot {
     }
   }
 
-  // A reader's own zoom stays until another event is chosen.
   focus(event) {
-    if (event !== this.event) this.range = event?.window ?? this.whole;
     this.event = event;
-    return this.paint();
+    return this.zoom(event?.window ?? this.whole);
   }
 
   zoom(range) {
     this.range = range;
-    this.paint();
+    return this.paint();
   }
 
   async paint() {
@@ -70,7 +65,6 @@ class SeriesPlot {
     const gap = ({ bounds: [start, stop] }) => Math.max(start - row, row - stop);
     const nearest = this.events.length && least(this.events, gap);
     if (nearest && gap(nearest) <= CLICK_REACH_PIXELS * rowsPerPixel) {
-      this.zoom(nearest.window);
       address.go({ event: String(nearest.event) });
     }
   }
