@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.arrays import read_only
-from pytest_tadeval.metrics.inputs import Bools
+from pytest_tadeval.detectors import Recipe
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.events import Events
+from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.scored_points import ScoredPoints
 from pytest_tadeval.streaming.thresholds import Rule
 
@@ -34,9 +37,28 @@ class AlertedPoints(ScoredPoints):
     """Scored points under an alert rule: all that a built-in metric is computed from."""
 
     rule: Rule
+    seed: int = 0
+    recipe: Recipe | None = None
+    """How to make the detector again, unless the scores were made elsewhere."""
 
     def __post_init__(self) -> None:
+        if not len(self.labels):
+            raise InputError(f"exclude= covers every row of {self.name} after the warm-up.")
+        if not self.rule.ships and self.only_alerts:
+            raise InputError(
+                f"{self.detector} gives alerts and no scores, so the rule '{self.rule}' would make "
+                "alerts up. Leave threshold= out to judge its own."
+            )
         self.rule.check(self)
+
+    @property
+    def repeatable(self) -> bool:
+        return self.recipe is not None
+
+    @property
+    def values(self) -> Floats | None:
+        """The unscaled values of the points that count."""
+        return read_only(self.points.values[self.counted]) if self.repeatable else None
 
     @cached_property
     def alerts(self) -> list[Bools]:
@@ -46,7 +68,26 @@ class AlertedPoints(ScoredPoints):
     @cached_property
     def affiliations(self) -> list[metrics.Affiliation]:
         """The affiliation of each set of alerts."""
-        return metrics.affiliation_each(self.labels, self.alerts)
+        if (edges := self.uneven_edges) is None:
+            return metrics.affiliation_each(self.labels, self.alerts)
+        return [metrics.affiliation(self.labels, it, timestamps=edges) for it in self.alerts]
+
+    @cached_property
+    def zone_stops(self) -> Floats:
+        """Where each event's affiliation zone ends, as a position among the points."""
+        stops: Floats = self.affiliations[0].columns["zone_stop"]
+        if (edges := self.uneven_edges) is None:
+            return stops
+        return np.interp(stops, edges, np.arange(len(edges)))
+
+    def delays(self, alerts: Bools) -> Floats:
+        """From each event's start to the first alert in it, on the clock. NaN if there is none."""
+        events, raised = Events.of(self.labels), np.flatnonzero(alerts)
+        firsts = np.append(raised, len(alerts))[raised.searchsorted(events.starts)]
+        found = firsts < events.stops
+        ends = np.array([events.starts, np.where(found, firsts, events.starts)])
+        start, first = ends if self.clock is None else self.clock.times[ends]
+        return np.where(found, first - start, np.nan)
 
     @cached_property
     def event_columns(self) -> dict[str, NDArray[Any]]:
@@ -57,22 +98,22 @@ class AlertedPoints(ScoredPoints):
         if not self.ordered or not self.labels.any():
             return {name: np.empty(0, dtype) for name, dtype in _TYPES.items()}
         tables = [result.columns for result in self.affiliations]
-        starts, stops = tables[0]["start"], tables[0]["stop"]
+        events = Events.of(self.labels)
+        starts, stops = events.starts, events.stops
         precisions = np.array([table["precision"] for table in tables])
         with np.errstate(invalid="ignore"):  # 0/0 is the NaN of a zone that never has an alert.
             precision = np.nansum(precisions, axis=0) / np.isfinite(precisions).sum(axis=0)
         alerts = np.flatnonzero(self.alerts[-1])
-        first = alerts.searchsorted(starts)
-        hits = alerts.searchsorted(stops) - first
+        hits = alerts.searchsorted(stops) - alerts.searchsorted(starts)
         # A point that a border cuts in two counts for the zone in which it starts.
-        in_zone = np.diff(alerts.searchsorted(tables[0]["zone_stop"]), prepend=0)
+        in_zone = np.diff(alerts.searchsorted(self.zone_stops), prepend=0)
         return {
             "start": starts,
             "stop": stops,
             "precision": precision,
             "recall": np.mean([table["recall"] for table in tables], axis=0),
             "hits": hits,
-            "delay": np.where(hits > 0, np.append(alerts, 0)[first] - starts, np.nan),
+            "delay": self.delays(self.alerts[-1]),
             "false_alerts": in_zone - hits,
         }
 

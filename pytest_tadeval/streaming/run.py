@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -17,16 +18,17 @@ from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics.inputs import Floats, as_labels
 from pytest_tadeval.plots import Timeline, figure
+from pytest_tadeval.streaming import hints
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
-from pytest_tadeval.streaming.named_metrics import Metric, Metrics
+from pytest_tadeval.streaming.metric_definition import Metric
+from pytest_tadeval.streaming.metric_lookup import Metrics, under_protocols
+from pytest_tadeval.streaming.operator_metrics import guarded_by_default
 from pytest_tadeval.streaming.scoring import Job, Scored, missing_scores
 from pytest_tadeval.streaming.thresholds import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
 from pytest_tadeval.streaming.timelines import timeline_of
 from pytest_tadeval.streaming.workers import score_all, worker_count
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
-
-_SUSPICIOUS_AUROC = 0.35
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,9 +41,6 @@ class Run(AlertedPoints):
     >>> run.events[["start", "stop", "hits"]].to_dict("records")
     [{'start': 2, 'stop': 3, 'hits': 1}]
     """
-
-    seed: int = 0
-    recipe: Recipe | None = None
 
     @classmethod
     def from_scores(
@@ -59,6 +58,8 @@ class Run(AlertedPoints):
     ) -> Run:
         """Wrap scores that were made elsewhere, one for each label and high for anomalies.
 
+        Booleans are taken as alerts.
+
         >>> Run.from_scores([0, 0, 0, 1], [None, None, 0.1, 0.9], warmup=2).scores.tolist()
         [0.1, 0.9]
         """
@@ -71,10 +72,12 @@ class Run(AlertedPoints):
             name, no_values, labels, timestamps=timestamps, ordered=ordered, protocol=protocol
         )
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
-        scores = _as_given_scores(scores, len(labels))
+        given, scores = scores, _as_given_scores(scores, len(labels))
+        are_alerts = np.asarray(given).dtype == bool
         if missing := missing_scores(scores, points):
             raise InputError(f"There are {missing}. Give them a score, or a longer warm-up.")
-        return cls(points, Scored(detector, scores), as_rule(threshold) or Budgets())
+        scored = Scored(detector, scores, scores == 1 if are_alerts else None, are_alerts)
+        return cls(points, scored, as_rule(threshold) or _default_rule(scored))
 
     def __repr__(self) -> str:
         return f"<Run of {self.detector} on {self.name}, seed {self.seed}>"
@@ -83,17 +86,20 @@ class Run(AlertedPoints):
         return Run, (self.points, self.scored, self.rule, self.seed, self.recipe)
 
     @property
-    def values(self) -> Floats | None:
-        """The unscaled points after the warm-up."""
-        return self.points.values[self.points.warmup :] if self.repeatable else None
-
-    @property
     def default_metrics(self) -> tuple[str, ...]:
-        return self.points.protocol.metrics
+        return tuple(dict.fromkeys(self.points.protocol.metrics + guarded_by_default(self)))
 
     @property
     def metrics(self) -> Metrics:
-        return Metrics(self._measure, self.default_metrics, self._cache)
+        return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
+
+    def metric(self, name_or_metric: str | Metric) -> Metric:
+        """The metric that a name stands for here, with the settings of the dataset's protocol."""
+        return under_protocols(name_or_metric, [self.points.protocol])
+
+    def floor(self, wanted: Metric) -> float | None:
+        """The least tolerance of a metric whose tolerance is relative, and None for any other."""
+        return None if wanted.floor is None else wanted.floor(self)
 
     @property
     def timeline(self) -> Timeline:
@@ -108,18 +114,12 @@ class Run(AlertedPoints):
         """
         return figure(self.timeline, points=points)
 
-    @property
+    @cached_property
     def hint(self) -> str:
-        """The likely causes, if the scores are constant or rank anomalies below normal points."""
+        """Advice, if the scores are constant or rank anomalies below normal points."""
         if self.constant:
-            return _why_constant(self)
-        auroc = self.metrics["auroc"]
-        if isinstance(auroc, Undefined) or auroc >= _SUSPICIOUS_AUROC:
-            return ""
-        return (
-            f"AUROC is {auroc:.3f}, far below the 0.5 of chance. Scores must be high for "
-            "anomalies: is their sign flipped?"
-        )
+            return hints.on_constant_scores(self, self.on if self.repeatable else None)
+        return hints.on_sign(self.metrics["auroc"])
 
     @property
     def identity(self) -> dict[str, str]:
@@ -131,9 +131,16 @@ class Run(AlertedPoints):
             "alerts": str(self.rule),
         }
 
-    @property
-    def repeatable(self) -> bool:
-        return self.recipe is not None
+    def on(self, points: Points) -> Run:
+        """Run the same detector with the same seed and alert rule on other points."""
+        __tracebackhide__ = True
+        return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
+
+    def with_scores(self, scores: Floats) -> Run:
+        """The same run with other scores for the points that count."""
+        changed = self.scored.scores.copy()
+        changed[self.counted] = scores
+        return replace(self, scored=replace(self.scored, scores=changed))
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
         """Yield the same run with each of these seeds. Only `jobs` runs are made ahead."""
@@ -141,11 +148,12 @@ class Run(AlertedPoints):
         return (runs[0] for runs in repeat_runs([self], seeds, jobs))
 
     def _measure(self, metric: Metric) -> float:
-        value = metric.compute([self] if metric.corpus else self)
+        value = metric.value_of([self] if metric.corpus else self)
         if isinstance(value, Undefined) and self.points.labels.any() and not self.labels.any():
-            return Undefined(
-                f"the warm-up of {self.points.warmup} points removed all the anomalies"
-            )
+            warmup = self.points.warmup
+            by_warmup = not self.points.labels[warmup:].any()
+            cause = f"the warm-up of {warmup} points" if by_warmup else "exclude="
+            return Undefined(f"{cause} removed all the anomalies")
         return value
 
 
@@ -155,13 +163,14 @@ def evaluate(
     *,
     seed: int = 0,
     threshold: ThresholdLike = None,
+    cost: bool = False,
     **protocol: Any,
 ) -> Run:
     """Run a fresh copy of the detector over a dataset: score each point, and then learn it.
 
     The detector is an instance, a class, a factory or a plain function. The dataset's protocol
-    is overridden by `warmup`, `scale`, `max_points`, `shingle`, `calibrate`, `score_warmup`
-    and `fit`.
+    is overridden by keywords such as `warmup`, `scale` and `fit`. `cost` also measures the
+    detector's time and state, which saves a second run if they are asked for later.
 
     >>> from river import anomaly
     >>> run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
@@ -172,7 +181,7 @@ def evaluate(
     """
     __tracebackhide__ = True
     rule, seed = as_rule(threshold), checked_seed(seed)
-    job = Job(Recipe.of(detector), Points.of(dataset, **protocol), seed)
+    job = Job(Recipe.of(detector), Points.of(dataset, **protocol), seed, cost)
     return make_runs([job], [rule], jobs=1)[0]
 
 
@@ -191,7 +200,7 @@ def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> l
             advice = advice_on_missing_scores(scored.scores, job.points, in_batch=scored.in_batch)
             problem = f"With seed {job.seed}, {scored.detector} gave {missing}."
             raise DetectorError(f"{problem} {advice}".rstrip())
-        rule = rule or (OwnAlerts() if scored.gives_alerts else Budgets())
+        rule = rule or _default_rule(scored)
         runs.append(Run(job.points, scored, rule, job.seed, job.recipe))
     return runs
 
@@ -199,9 +208,7 @@ def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> l
 def repeat_runs(runs: Sequence[Run], seeds: Iterable[int], jobs: int) -> Iterator[list[Run]]:
     """Yield all these runs again for each seed, in waves that keep the workers busy."""
     __tracebackhide__ = True
-    originals = [Job(run.recipe, run.points, run.seed) for run in runs if run.recipe]
-    if len(originals) < len(runs):
-        raise InputError("Scores that were made elsewhere cannot be repeated with another seed.")
+    originals = [_job_of(run) for run in runs]
     pending = map(checked_seed, seeds)
     # A wave runs to its end, so a caller that stops early leaves nothing to cancel.
     while wave := list(islice(pending, -(-worker_count(jobs) // len(runs)))):
@@ -209,6 +216,16 @@ def repeat_runs(runs: Sequence[Run], seeds: Iterable[int], jobs: int) -> Iterato
         made = make_runs(todo, [run.rule for run in runs] * len(wave), jobs)
         for start in range(0, len(made), len(runs)):
             yield made[start : start + len(runs)]
+
+
+def _job_of(run: Run) -> Job:
+    if run.recipe is None:
+        raise InputError("Scores that were made elsewhere cannot be repeated with another seed.")
+    return Job(run.recipe, run.points, run.seed)
+
+
+def _default_rule(scored: Scored) -> Rule:
+    return OwnAlerts() if scored.gives_alerts else Budgets()
 
 
 def _as_given_scores(scores: ArrayLike, n: int) -> Floats:
@@ -219,18 +236,3 @@ def _as_given_scores(scores: ArrayLike, n: int) -> Floats:
     if given.shape not in ((n,), (n, 1)):
         raise InputError(f"There are {n} labels, but the scores have the shape {given.shape}.")
     return np.array(given).reshape(n)
-
-
-def _why_constant(run: Run) -> str:
-    if run.values is not None and (run.values == run.values[0]).all():
-        return "The data itself is constant."
-    if not run.repeatable:
-        return f"Every score is {run.scores[0]:g}."
-    causes = [
-        f"it may still be training after all {len(run.points)} points "
-        "(KitNet trains on its first 1,100)",
-        "it may not be learning",
-    ]
-    if not run.points.protocol.scale:
-        causes.insert(0, "it may need values in [0, 1], as HalfSpaceTrees does (drop scale=False)")
-    return f"Every score is {run.scores[0]:g}. Likely causes: {'; '.join(causes)}."

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.metrics.inputs import Bools, Floats
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+from pytest_tadeval.streaming.elapsed import Elapsed, duration_name
 from pytest_tadeval.streaming.scoring import Randomness, Scored
+from pytest_tadeval.wording import count
 
 Shared = TypeVar("Shared")
 
@@ -46,32 +48,79 @@ class ScoredPoints:
     def ordered(self) -> bool:
         return self.points.ordered
 
-    @property
-    def labels(self) -> Bools:
-        return self.points.labels[self.points.warmup :]
+    @cached_property
+    def counted(self) -> slice | Ints:
+        """Which of the kept points count: those after the warm-up that are not excluded."""
+        warmup, excluded = self.points.warmup, self.points.dataset.excluded
+        if excluded is None:
+            return slice(warmup, None)
+        return warmup + np.flatnonzero(~excluded[self.points.kept][warmup:])
 
-    @property
+    @cached_property
+    def labels(self) -> Bools:
+        return read_only(self.points.labels[self.counted])
+
+    @cached_property
     def scores(self) -> Floats:
-        return read_only(self.scored.scores)[self.points.warmup :]
+        return read_only(self.scored.scores[self.counted])
 
     @cached_property
     def rows(self) -> NDArray[np.int_]:
         """Each point's row in the dataset."""
-        return self._counted(np.arange(len(self.points.dataset)))
+        return self._of_rows(np.arange(len(self.points.dataset)))
 
     @cached_property
     def timestamps(self) -> NDArray[Any] | None:
         stamps = self.points.dataset.timestamps
-        return None if stamps is None else self._counted(stamps)
+        return None if stamps is None else self._of_rows(stamps)
 
     @cached_property
     def constant(self) -> bool:
         return bool(self.scores.min() == self.scores.max())
 
     @cached_property
+    def only_alerts(self) -> bool:
+        """Whether the detector says yes or no for each point, and gives no score besides."""
+        decisions = self.scored.decisions
+        if decisions is None or not self.scored.gives_alerts:
+            return False
+        return np.array_equal(self.scores, decisions[self.counted])
+
+    @cached_property
+    def elapsed(self) -> Elapsed | None:
+        """The times of the points, if they are in order and have time stamps that advance."""
+        stamps, warmup = self.points.timestamps, self.points.warmup
+        if stamps is None or not self.ordered:
+            return None
+        counted = slice(None) if isinstance(self.counted, slice) else self.counted - warmup
+        return Elapsed.of(stamps[warmup:], self.points.dataset.tick, counted)
+
+    @property
+    def clock(self) -> Elapsed | None:
+        """The times in which affiliation and delays are measured, or None for rows."""
+        return self.elapsed if self.points.in_time else None
+
+    @property
+    def uneven_edges(self) -> Floats | None:
+        """The `timestamps` for an affiliation function, or None where rows give the same result."""
+        return None if self.clock is None or self.clock.is_regular else self.clock.edges
+
+    def edge_times(self, positions: Ints) -> NDArray[Any]:
+        """When these points begin, on the clock."""
+        return positions if self.clock is None else self.clock.edges[positions]
+
+    @property
+    def delay_unit(self) -> str:
+        return "rows" if self.clock is None else "s"
+
+    def delay_name(self, delay: float) -> str:
+        """As in "26.5 min" or "3 rows"."""
+        return count(delay, "row") if self.clock is None else duration_name(delay)
+
+    @cached_property
     def curve(self) -> metrics.AffiliationCurve:
         """Affiliation at every threshold."""
-        return metrics.affiliation_curve(self.labels, self.scores)
+        return metrics.affiliation_curve(self.labels, self.scores, timestamps=self.uneven_edges)
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """Compute something once for all the metrics of this run."""
@@ -79,5 +128,5 @@ class ScoredPoints:
             self._cache[key] = compute()
         return self._cache[key]  # type: ignore[no-any-return]
 
-    def _counted(self, column: NDArray[Any]) -> NDArray[Any]:
-        return read_only(column[self.points.kept][self.points.warmup :])
+    def _of_rows(self, column: NDArray[Any]) -> NDArray[Any]:
+        return read_only(column[self.points.kept][self.counted])

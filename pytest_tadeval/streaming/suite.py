@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from pytest_tadeval.datasets import Dataset, dataset_names
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.named_metrics import Metric, Metrics, mean_where_defined, metric
+from pytest_tadeval.streaming.metric_definition import Metric, mean_where_defined
+from pytest_tadeval.streaming.metric_lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.run import Run, checked_seed, make_runs, repeat_runs
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.streaming.thresholds import ThresholdLike, as_rule
@@ -66,13 +68,23 @@ class Suite:
     @property
     def default_metrics(self) -> tuple[str, ...]:
         protocols = [run.points.protocol for run in self.runs.values()]
-        of_runs = [name for protocol in protocols for name in protocol.metrics]
+        of_runs = [name for run in self.runs.values() for name in run.default_metrics]
         of_suites = [name for protocol in protocols for name in protocol.suite_metrics]
         return tuple(dict.fromkeys(of_runs + of_suites))
 
     @property
     def metrics(self) -> Metrics:
-        return Metrics(self._measure, self.default_metrics, self._cache)
+        return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
+
+    def metric(self, name_or_metric: str | Metric) -> Metric:
+        """The metric that a name stands for here, with the settings of the datasets' protocols."""
+        return under_protocols(name_or_metric, (run.points.protocol for run in self.runs.values()))
+
+    def floor(self, wanted: Metric) -> float | None:
+        """The least tolerance of a relative metric's mean: that of one run, shared among all."""
+        if wanted.floor is None:
+            return None
+        return fmean(map(wanted.floor, self.runs.values())) / len(self.runs)
 
     @property
     def repeatable(self) -> bool:
@@ -94,8 +106,8 @@ class Suite:
         import pandas as pd
 
         if metrics is None:
-            metrics = [name for name in self.default_metrics if not metric(name).corpus]
-        wanted = [metric(it) for it in ([metrics] if isinstance(metrics, str) else metrics)]
+            metrics = [name for name in self.default_metrics if not self.metric(name).corpus]
+        wanted = [self.metric(it) for it in ([metrics] if isinstance(metrics, str) else metrics)]
         rows = [[float(run.metrics[it]) for it in wanted] for run in self.runs.values()]
         index = pd.Index(list(self.runs), name="dataset")
         return pd.DataFrame(rows, index=index, columns=[it.name for it in wanted])
@@ -105,7 +117,7 @@ class Suite:
         runs = list(self.runs.values())
         runs = [run for run in runs if wanted.name in run.points.protocol.suite_metrics] or runs
         if wanted.corpus:
-            return wanted.compute(runs)
+            return wanted.value_of(runs)
         return mean_where_defined([run.metrics[wanted] for run in runs])
 
 
@@ -125,6 +137,7 @@ def evaluate_suite(
     seed: int = 0,
     threshold: ThresholdLike = None,
     jobs: int = 1,
+    cost: bool = False,
     **protocol: Any,
 ) -> Suite:
     """Run the detector over suites, patterns, datasets or lists of them, `jobs` at a time.
@@ -145,7 +158,7 @@ def evaluate_suite(
     )
     _check_distinct(map(_name, datasets))
     # All data is loaded first, so that a missing file does not end an hour of work.
-    todo = [Job(recipe, Points.of(dataset, **protocol), seed) for dataset in datasets]
+    todo = [Job(recipe, Points.of(dataset, **protocol), seed, cost) for dataset in datasets]
     runs = make_runs(todo, [rule] * len(todo), jobs)
     return Suite.from_runs(runs, name="+".join(map(_name, selectors)))
 

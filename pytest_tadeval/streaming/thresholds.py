@@ -28,6 +28,8 @@ class Rule(ABC):
 
     fixes_count: ClassVar[bool] = False
     """Whether the number of alerts is the same for every detector."""
+    ships: ClassVar[bool] = False
+    """Whether it needs neither labels nor later scores, and so can run in production."""
 
     @abstractmethod
     def alerts(self, run: ScoredPoints) -> list[Bools]: ...
@@ -72,6 +74,7 @@ class AtLeast(Rule):
     """Every score at or above a number."""
 
     threshold: float
+    ships = True
 
     @property
     def line(self) -> float:
@@ -148,6 +151,7 @@ class Conformal(Rule):
     window: int | None = 300
     with_warmup: bool = False
     """Whether the calibrator also sees the warm-up's scores."""
+    ships = True
 
     def __post_init__(self) -> None:
         _check_level("level", self.level)
@@ -186,6 +190,7 @@ class GaussianTail(Rule):
     recent: int = 10
     with_warmup: bool = False
     """Whether the calibrator also sees the warm-up's scores."""
+    ships = True
 
     def __post_init__(self) -> None:
         _check_level("level", self.level)
@@ -251,6 +256,8 @@ class OwnAlerts(Rule):
     the detector's own
     """
 
+    ships = True
+
     def check(self, run: ScoredPoints) -> None:
         if run.scored.decisions is None:
             raise InputError(
@@ -259,7 +266,7 @@ class OwnAlerts(Rule):
             )
 
     def alerts(self, run: ScoredPoints) -> list[Bools]:
-        return [np.array(run.scored.decisions)[run.points.warmup :]]
+        return [np.array(run.scored.decisions)[run.counted]]
 
     def __str__(self) -> str:
         return "the detector's own"
@@ -298,13 +305,18 @@ def calibrate_all(scores: Floats, calibrator: Callable[[Floats], Floats]) -> Flo
 def _calibrated(
     run: ScoredPoints, calibrator: Callable[[Floats], Floats], with_warmup: bool
 ) -> Floats:
-    if not with_warmup:
-        return calibrator(run.scores)
-    return calibrate_all(run.scored.scores, calibrator)[run.points.warmup :]
+    return calibrate_all(_seen(run, with_warmup), calibrator)[run.counted]
+
+
+def _seen(run: ScoredPoints, with_warmup: bool) -> Floats:
+    """The scores that a calibrator gets. Like the detector, it also sees the excluded rows."""
+    scores = run.scored.scores.copy()
+    scores[: 0 if with_warmup else run.points.warmup] = np.nan
+    return scores
 
 
 def _seen_count(run: ScoredPoints, with_warmup: bool) -> int:
-    return int(np.count_nonzero(~np.isnan(run.scored.scores))) if with_warmup else len(run.scores)
+    return int(np.count_nonzero(~np.isnan(_seen(run, with_warmup))))
 
 
 def _warmup_note(with_warmup: bool) -> str:

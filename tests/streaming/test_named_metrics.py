@@ -1,7 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
-from pytest_tadeval import metrics
+from pytest_tadeval import Dataset, Protocol, Suite, evaluate, metrics
 from pytest_tadeval.errors import InputError, UndefinedMetricError
 from pytest_tadeval.streaming import METRICS, Metric, Run, metric, named_metrics
 from pytest_tadeval.undefined import Undefined
@@ -9,7 +11,8 @@ from pytest_tadeval.undefined import Undefined
 LABELS = np.arange(2000) % 400 // 30 == 8
 SCORES = np.random.RandomState(0).normal(size=2000) + 1.5 * LABELS
 ALERTS = SCORES >= 2
-NAMES = [it.name for it in METRICS]
+ELSEWHERE = {"detection_delay", "false_alerts_per_day", "time_per_point", "state_bytes"}
+NAMES = [it.name for it in METRICS if it.name not in ELSEWHERE]
 TIMELESS = {"auroc", "aupr", "false_alert_rate", "alert_count"}
 
 FAMILIES = {
@@ -93,9 +96,10 @@ def test_nab_has_its_own_probation_and_passes_over_unscored_points(calibrate):
     assert run.metrics["nab_standard"] == 100
 
 
-def test_only_false_alerts_and_counts_are_better_when_lower():
+def test_only_an_operators_metrics_and_costs_are_better_when_lower():
     lower = {it.name for it in METRICS if not it.higher_is_better}
-    assert lower == {"false_alert_rate", "alert_count"}
+    assert lower - ELSEWHERE == {"false_alert_rate", "alert_count"}
+    assert {"detection_delay", "false_alerts_per_day"} < lower
 
 
 @pytest.mark.parametrize("name", [it.name for it in METRICS if it.chance])
@@ -141,6 +145,31 @@ def test_a_users_metric_is_computed_once_and_takes_its_settings():
     ]
     assert calls == [1, 2]
     assert run.metrics[Metric("kth", lambda run: 9, settings={"k": 1})] == 9
+
+
+def test_a_metric_gets_its_settings_and_is_not_mistaken_for_its_namesake():
+    def score_at(run, k=0):
+        return run.scores[k]
+
+    run = Run.from_scores([0, 0, 1], [1, 2, 3])
+    assert run.metrics[Metric("at", score_at, settings={"k": 2})] == 3
+    assert [run.metrics[Metric("at", partial(score_at, k=k))] for k in (0, 1)] == [1, 2]
+    last = Metric("at", lambda runs, k: runs[0].scores[k], corpus=True, settings={"k": -1})
+    assert Suite.from_runs([run]).metrics[last] == 3
+
+
+def test_a_bare_name_takes_the_settings_of_the_protocol():
+    def run_with(name, **settings):
+        protocol = Protocol(warmup=0, metric_settings={"vus_pr": settings})
+        return evaluate(lambda X: X[:, 0], Dataset(name, SCORES, LABELS, protocol=protocol))
+
+    run, expected = run_with("a", window=3), metrics.vus(LABELS, SCORES, window=3).pr
+    assert run.metrics["vus_pr"] == Suite.from_runs([run]).metrics["vus_pr"] == expected
+    assert run.metrics[metric("vus_pr")] == metrics.vus(LABELS, SCORES).pr != expected
+    with pytest.raises(InputError, match="protocols give vus_pr different settings"):
+        Suite.from_runs([run, run_with("b", window=4)]).metrics["vus_pr"]
+    with pytest.raises(InputError, match="window='period' needs the data"):
+        Run.from_scores(LABELS, SCORES).metrics[metric("vus_pr", window="period")]
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from river import anomaly
 
 from pytest_tadeval.datasets import Dataset, Protocol
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, evaluate, evaluate_suite
 from pytest_tadeval.undefined import Undefined
@@ -22,7 +23,11 @@ def test_events_say_what_was_hit_when_and_among_how_many_false_alerts():
         [2, 5, 2, 2],
         [9, 10, 0, 0],
     ]
-    assert events.loc[0, ["delay", "first_time", "last_time"]].tolist() == [1, stamps[3], stamps[5]]
+    assert events.loc[0, ["delay", "first_time", "last_time"]].tolist() == [
+        86_400,
+        stamps[3],
+        stamps[5],
+    ]
     assert events.loc[1, ["precision", "delay"]].isna().all()
     assert events.loc[1, "recall"] == 0
 
@@ -56,10 +61,23 @@ def test_a_runs_arrays_are_read_only(pickled):
 def test_constant_scores_come_with_their_likely_causes():
     unscaled = evaluate(anomaly.HalfSpaceTrees(n_trees=2), series(480), scale=False, warmup=250)
     assert unscaled.constant
-    assert "scale=False" in unscaled.hint
-    assert "KitNet" in evaluate(Replay([0] * 400), series()).hint
+    assert "pass scale=True" in unscaled.hint
+    assert evaluate(Replay([0] * 400), series()).hint == (
+        "Every score is 0. It may need more than 400 points to train, or may not learn."
+    )
+    gappy = Dataset("a", [1, np.nan, 2, 4], [0, 0, 0, 1])
+    assert "missing='previous'" in evaluate(lambda X: X[:, 0] > X.mean(), gappy).hint
+    assert evaluate(lambda X: X[:, 0] > 99, series()).hint == "It raises no alert."
     assert "data itself is constant" in evaluate(Distance, Dataset("a", [3] * 4, [0] * 4)).hint
     assert Run.from_scores([0, 1], [2, 2]).hint == "Every score is 2."
+
+
+def test_a_run_can_be_made_again_on_other_points_or_with_other_scores():
+    run = evaluate(Distance, series(), seed=3, threshold=2)
+    other = run.on(Points.of(series(), scale=True))
+    assert same(other, evaluate(Distance, series(), scale=True))
+    assert (other.seed, other.rule) == (3, run.rule)
+    assert run.with_scores(-run.scores).metrics["auroc"] == pytest.approx(1 - run.metrics["auroc"])
 
 
 def test_repeats_are_lazy_and_keep_everything_but_the_seed():
@@ -145,7 +163,9 @@ def test_a_mixed_suites_corpus_score_is_of_the_datasets_that_ask_for_it():
 
 
 def test_a_suite_repeats_with_each_seed():
-    suite = evaluate_suite(lambda X, seed: X[:, 0] + seed, series(), series(200, name="short"))
+    suite = evaluate_suite(
+        lambda X, seed: X[:, 0] + seed, series(), series(200, name="short"), scale=True
+    )
     repeats = list(suite.repeat([4, 2]))
     assert [(it.name, it.seed) for it in repeats] == [("series+short", 4), ("series+short", 2)]
     assert [int(run.scores.min()) for run in repeats[0].runs.values()] == [4, 4]

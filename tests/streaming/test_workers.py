@@ -108,7 +108,7 @@ def test_added_adapters_and_metrics_work_with_workers():
     top = Metric("top", lambda run: run.scores.max())
     ADAPTERS.add(adapter), METRICS.add(top)
     try:
-        assert evaluate_suite(Foreign(), DATASETS, jobs=2).metrics["top"] == 3
+        assert evaluate_suite(Foreign(), DATASETS, jobs=2, scale=True).metrics["top"] == 3
     finally:
         ADAPTERS.remove(adapter), METRICS.remove(top)
 

@@ -1,0 +1,73 @@
+"""How long each point of a run lasts, for the metrics that are measured in time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.metrics.inputs import Floats, Ints
+
+SECONDS_A_DAY = 86_400
+
+_UNITS = (("days", 2 * SECONDS_A_DAY, SECONDS_A_DAY), ("h", 7200, 3600), ("min", 120, 60))
+
+
+@dataclass(frozen=True, eq=False)
+class Elapsed:
+    """Seconds since the first counted point. The clock stands still while rows are excluded.
+
+    A point lasts until the next time stamp, and the last as long as the one before it. Points with
+    one stamp share its time.
+
+    >>> elapsed = Elapsed.of(np.array([0, 10, 10, 30]), 1.0, slice(None))
+    >>> elapsed.times.tolist(), elapsed.edges.tolist()
+    ([0.0, 10.0, 10.0, 30.0], [0.0, 10.0, 20.0, 30.0, 50.0])
+    """
+
+    times: Floats
+    """Each point's own time stamp."""
+    edges: Floats
+    """The n + 1 times between which the points last."""
+
+    @classmethod
+    def of(cls, stamps: NDArray[Any], tick: float, counted: slice | Ints) -> Self | None:
+        """`tick` is the seconds in a unit of numeric stamps. None if the stamps never advance."""
+        one = np.timedelta64(1, "s") if stamps.dtype.kind in "mM" else 1 / tick
+        steps = np.where(stamps[1:] > stamps[:-1], np.diff(stamps) / one, 0.0)
+        (lasts,) = np.nonzero(steps)
+        if not len(lasts):
+            return None
+        durations, leads = np.append(steps, steps[lasts[-1]]), np.zeros(len(stamps))
+        if len(lasts) < len(steps):
+            lasts = np.append(lasts, len(steps))
+            sizes = np.diff(lasts, prepend=-1)
+            durations = np.repeat(durations[lasts] / sizes, sizes)
+            leads = (np.arange(len(stamps)) - np.repeat(lasts + 1 - sizes, sizes)) * durations
+        edges = np.append(0.0, durations[counted].cumsum())
+        return cls(edges[:-1] - leads[counted], edges)
+
+    @cached_property
+    def is_regular(self) -> bool:
+        """Whether all points last equally long, so that rows measure the same as time."""
+        durations = np.diff(self.edges)
+        return bool(np.ptp(durations) <= 1e-9 * durations[0])
+
+    @cached_property
+    def usual_step(self) -> float:
+        return float(np.median(np.diff(self.edges)))
+
+    @property
+    def days(self) -> float:
+        return float(self.edges[-1]) / SECONDS_A_DAY
+
+
+def duration_name(seconds: float) -> str:
+    """Return a duration to three digits, in the unit that suits it.
+
+    >>> duration_name(45), duration_name(1590), duration_name(-3 * 86_400)
+    ('45 s', '26.5 min', '-3 days')
+    """
+    unit, _, length = next((it for it in _UNITS if abs(seconds) >= it[1]), ("s", 0, 1))
+    return f"{float(f'{seconds / length:.3g}'):g} {unit}"
