@@ -159,7 +159,9 @@ def test_constant_scores_are_not_recorded(project, flag):
     project.write(GUARD)
     result = project.run(flag, fault="constant")
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["E*constant scores*", "E*Likely causes*", "*allow_constant=True*"])
+    result.stdout.fnmatch_lines(
+        ["E*constant scores*", "E*Every score is 1*", "*allow_constant=True*"]
+    )
     assert project.files() == {}
     project.write(GUARD.replace("))", "), allow_constant=True)"))
     assert project.run("--tad-update", fault="constant").ret == 0
