@@ -1,0 +1,47 @@
+"""Write the plant's files: `python generate.py`. The readings and the incidents are made up."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROWS = 720  # Five days, read every ten minutes.
+
+
+def readings(random, start):
+    """A healthy pump. Its load follows the day, and all three sensors follow the load."""
+    load = np.sin(np.arange(ROWS) * 2 * np.pi / 144) + random.normal(0, 0.1, ROWS)
+    return pd.DataFrame(
+        {
+            "temperature": 70 + 4 * load + random.normal(0, 0.5, ROWS),
+            "pressure": 5 + 0.6 * load + random.normal(0, 0.08, ROWS),
+            "flow": 120 + 15 * load + random.normal(0, 2, ROWS),
+        },
+        index=pd.date_range(start, periods=ROWS, freq="10min", name="time"),
+    )
+
+
+def generate(folder, pumps=3):
+    random = np.random.RandomState(0)
+    (folder / "data").mkdir(exist_ok=True)
+    readings(random, "2024-02-01").round(2).to_csv(folder / "clean.csv", lineterminator="\n")
+    incidents, maintenance = [], []
+    for number in range(1, pumps + 1):
+        name, pump = f"pump-{number}", readings(random, "2024-03-01")
+        overheats, leaks, stops = random.randint(0, 150, 3) + np.array([40, 280, 520])
+        pump.iloc[overheats : overheats + 24, 0] += np.linspace(1, 12, 24)
+        pump.iloc[leaks : leaks + 18, 1] -= np.linspace(0.2, 1.5, 18)
+        pump.iloc[stops : stops + 12, 1:] = 0
+        incidents += [
+            (name, pump.index[overheats], pump.index[overheats + 23], "overheating"),
+            (name, pump.index[leaks], pump.index[leaks + 17], "leak"),
+        ]
+        maintenance.append((name, pump.index[stops], pump.index[stops + 11]))
+        pump.round(2).to_csv(folder / "data" / f"{name}.csv", lineterminator="\n")
+    for file, rows in (("incidents.csv", incidents), ("maintenance.csv", maintenance)):
+        table = pd.DataFrame(rows, columns=["pump", "start", "end", "cause"][: len(rows[0])])
+        table.to_csv(folder / file, index=False, lineterminator="\n")
+
+
+if __name__ == "__main__":
+    generate(Path(__file__).parent)
