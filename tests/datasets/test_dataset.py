@@ -144,9 +144,15 @@ def test_a_period_is_found_once_and_only_on_demand():
     assert (dataset.period, dataset.period, asked) == (2, 2, [dataset])
 
 
-def test_unordered_data_is_shuffled_and_guarded_by_ranking_alone():
-    protocol = Dataset("pump", X, Y, ordered=False).protocol
+@pytest.mark.parametrize("given", [None, Protocol(warmup=10)])
+def test_unordered_data_is_shuffled_and_guarded_by_ranking_alone(given):
+    protocol = Dataset("pump", X, Y, ordered=False, protocol=given).protocol
     assert (protocol.keep, protocol.metrics) == ("shuffled", ("auroc", "aupr"))
+
+
+def test_unordered_data_keeps_what_its_protocol_says():
+    given = Protocol(keep="all", metrics=["f1"])
+    assert Dataset("pump", X, Y, ordered=False, protocol=given).protocol == given
 
 
 @given(st.integers(1, 3000), st.integers(1, 500))
@@ -169,6 +175,9 @@ def test_protocols_keep_the_documented_rows(n, limit):
         {"warmup": 0.1},
         {"shingle": True},
         {"scale": "no"},
+        {"clock": "seconds"},
+        {"training": -1},
+        {"metric_settings": {"vus_pr": 5}},
         {"metrics": "auroc"},
         {"suite_metrics": (1,)},
     ],

@@ -1,8 +1,9 @@
 """How a file is written: separators, numbers, dates, and what is around the table."""
 
 import datetime as dt
+import io
+import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,13 @@ VARIANTS = {
     "trailing separator": each_line("{},"),
     "leading separator": each_line(",{}"),
     "remarks": each_line('{},"fine; checked, twice"'),
+    "R's row names": each_line('"{}"', HEADER.replace(",", '","'))
+    + "".join(f'"{i}",{row}\n' for i, row in zip((4, 9, 7), ROWS, strict=True)),
+    "R's row names, unquoted": "flow,timestamp,pressure,label\n"
+    + "".join("{0},{2},{1},{3}\n".format(i, *row.split(",", 2)) for i, row in enumerate(ROWS)),
+    "UUIDs": f"key,{HEADER}\n"
+    + "".join(f"{i}23e4567-e89b-12d3-a456-426614174000,{row}\n" for i, row in enumerate(ROWS)),
+    "empty remarks": each_line("{},").replace("label,", "label,remarks"),
     "pandas' index": f",{HEADER}\n"
     + "".join(f"{i},{row}\n" for i, row in zip((4, 9, 7), ROWS, strict=True)),
 }
@@ -108,71 +116,6 @@ def test_any_date_spelling_gives_the_same_times(read, spelling):
         text = text.replace(time.isoformat(), f'"{time.strftime(spelling)}"')
     assert_clean(read(text))
     assert_clean(read(text.replace("timestamp", "Zeit")))
-
-
-def times(*cells, heading="time"):
-    return f"{heading};flow;label\n" + "".join(f"{cell};0.5;0\n" for cell in cells)
-
-
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        (
-            ["2024-03-31T01:30+01:00", "2024-03-31T03:30+02:00"],
-            ["2024-03-31T00:30", "2024-03-31T01:30"],
-        ),
-        (
-            ["31/01/2024 23:00 -0100", "01/02/2024 01:00 +0000"],
-            ["2024-02-01T00:00", "2024-02-01T01:00"],
-        ),
-        (["1/30/2024 23:00", "1/31/2024"], ["2024-01-30T23:00", "2024-01-31T00:00"]),
-        (["01.02.2024", "02.02.2024"], ["2024-02-01", "2024-02-02"]),
-        (["01/01/2024", "02/02/2024"], ["2024-01-01", "2024-02-02"]),
-        (["2024/01/02", "Jan 2025"], ["2024-01-02", "2025-01-01"]),
-    ],
-)
-def test_dates_that_leave_no_doubt(read, cells, expected):
-    assert np.array_equal(read(times(*cells)).timestamps, np.array(expected, dtype="datetime64"))
-
-
-def test_day_or_month_first_is_asked_for(read):
-    text = times("01/01/2024", "01/02/2024")
-    with pytest.raises(DatasetError, match=r"'time', row 3: '01/02/2024' may have.*day_first"):
-        read(text)
-    assert read(text, day_first=True).timestamps[1] == np.datetime64("2024-02-01")
-    assert read(text, day_first=False).timestamps[1] == np.datetime64("2024-01-02")
-
-
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "01/13/2024",
-        "30/02/2024",
-        "14/01/2024 25:00",
-        "Jan 14",
-        "24-01-14",
-        "14/01/2024 10:00 XYZ",
-        "Total",
-        "",
-    ],
-)
-@pytest.mark.parametrize("first", ["13/01/2024", "2024-01-13"])
-def test_what_is_no_date_is_refused_with_its_row(read, first, cell):
-    with pytest.raises(DatasetError, match="'time', row 4"):
-        read(times(first, "13/01/2024" if "/" in cell else first, cell))
-
-
-def test_times_of_day_become_seconds_or_join_their_date(read):
-    assert read(times("0:01", "08:30:00.5")).timestamps.tolist() == [60, 30_600.5]
-    both = read(times("30.01.2024;08:30", "31.01.2024;13:00", heading="Date;Time"))
-    assert both.timestamps.tolist() == TIMES[:2]
-    with pytest.raises(DatasetError, match="not a date and a time of day"):
-        read(times("2024-01-30;2024-01-30 08:30", heading="Date;Time"))
-
-
-def test_numeric_times_stay_numbers(read):
-    assert repr(read(times("0", "60") + "\n\n").timestamps.tolist()) == "[0, 60]"
-    assert read(times("0.5", "1.5")).timestamps.tolist() == [0.5, 1.5]
 
 
 @pytest.mark.parametrize("cell", ["inf", "offline", "about 2", "12 kW", "1_0", '"1,013.25"'])
@@ -307,17 +250,76 @@ def test_a_small_file_cannot_claim_a_huge_table(read):
         read("x," * 10_000 + "label\n" + "\n" * 10_000 + "1,2")
 
 
+@pytest.mark.parametrize("kind", ["dictionary", "list", "shared prefixes", "fixed size"])
+def test_a_small_parquet_file_of_16_gigabytes_is_refused_in_little_memory(tmp_path, kind):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    long, rows = "x" * 2**22, 4096
+    notes = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [long])
+    options = {"store_schema": False, "compression": "zstd"}
+    if kind == "list":
+        notes = pa.ListArray.from_arrays([0, rows], notes)
+    elif kind != "dictionary":
+        # These cannot be written without being unpacked, so they meet a lower limit.
+        notes = pa.array([long[:10_000].encode()] * rows, pa.binary(-1 if "sh" in kind else 10_000))
+    if kind == "shared prefixes":
+        options |= {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table({"notes": notes}), path := tmp_path / "small.parquet", **options)
+    assert path.stat().st_size < 50_000
+    limit = frames.MAX_BYTES if kind in ("dictionary", "list") else 10**7
+    code = f"""
+import resource, sys
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
+import pyarrow
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets.tables import frames
+frames.MAX_BYTES = {limit}
+try:
+    Dataset.from_file(sys.argv[1])
+finally:
+    print(pyarrow.default_memory_pool().max_memory())
+"""
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's limits on a process")
+    done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
+    assert "when unpacked, and the limit is" in done.stderr
+    assert int(done.stdout) < 3 * min(limit, 2**25)
+
+
+@pytest.mark.parametrize("archive", ["gz", "bz2", "xz", "zip"])
+def test_a_compressed_file_gives_the_clean_dataset(tmp_path, monkeypatch, archive):
+    path = tmp_path / f"pump.csv.{archive}"
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    frame.to_csv(path, index=False)
+    assert_clean(dataset := Dataset.from_file(path))
+    assert dataset.name == "pump"
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(DatasetError, match="cannot be read"):
+        Dataset.from_file(path)
+    pd.concat([frame] * 2000).to_csv(path, index=False)
+    monkeypatch.setattr(frames, "MAX_BYTES", 10_000)
+    with pytest.raises(DatasetError, match="when unpacked"):
+        Dataset.from_file(path)
+
+
 @pytest.mark.parametrize(
-    ("file", "options", "shape", "anomalous"),
-    [
-        ("tsb-ad/001_NAB_id_1_Facility_tr_1007_1st_2014.csv", {}, (4031, 1), 343),
-        ("tsb-ad/107_SMAP_E-9_2075_5550.csv", {}, (8302, 25), 351),
-        ("timeeval/135_UCR_Anomaly_InternalBleeding16_TEST.csv", {}, (7501, 1), 12),
-        ("timeeval/S06R02E0.csv", {}, (7040, 9), 0),
-        ("skab/valve1/0.csv", {"label": "anomaly"}, (1147, 8), 401),
-    ],
+    "header", ["Zeit,flow,level\ns,l/s,m", "Wann,Werte,Werte\nZeit,flow,level", "time,a,b\n,%,-"]
 )
-def test_real_files_of_other_benchmarks(mirror, file, options, shape, anomalous):
-    dataset = Dataset.from_file(mirror / file, **options)
-    assert (dataset.name, dataset.X.shape, dataset.y.sum()) == (Path(file).stem, shape, anomalous)
-    assert (dataset.timestamps is None) == file.startswith("tsb-ad")
+def test_a_second_header_row_is_named_even_without_a_label_column(read, header):
+    with pytest.raises(DatasetError, match="units"):
+        read(f"{header}\n0,0.5,3\n60,1.5,2\n", events=[])
+
+
+def test_a_header_of_numbers_is_a_header(read):
+    assert read("Pump 7, north\n0,1,Label\n0.5,3,0\n1.5,2,1\n").columns == ("0", "1")
+
+
+@pytest.mark.parametrize("row", ["60,2", "60", "60,,"])
+def test_a_row_that_has_lost_a_cell_is_not_read_as_a_gap(read, row):
+    with pytest.raises(DatasetError, match=r"Row 3 has . of the 4 cells"):
+        read(f"time,a,b,c\n0,0.5,3,1\n{row}\n120,1.5,2,1\n", events=[])
+
+
+def test_a_decimal_comma_in_every_row_is_not_taken_for_row_names(read):
+    with pytest.raises(DatasetError, match="more cells in row 2"):
+        read("flow,label\n3,5,0\n7,25,0\n9,5,1\n")

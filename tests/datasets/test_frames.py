@@ -84,6 +84,14 @@ def test_row_numbers_and_words_are_left_out(heading, cells):
         ("anomaly_score", NOISE, "named like a label"),
         ("flag", LABELS, "exactly where the labels are"),
         ("ok", 1 - LABELS, "exactly where the labels are"),
+        ("tripped", COUNT == 4, "1 only on labelled rows"),
+        ("is_ignored", OTHER_LABELS, "named like a mask.*exclude='is_ignored'"),
+        ("T", COUNT**2, "named like a time.*timestamp='T'"),
+        ("T1", COUNT**2, "named like a time"),
+        ("T-12", COUNT**2, "named like a time"),
+        ("cpu_seconds_total", COUNT**2, "named like a time"),
+        ("NO", COUNT, "like a row number"),
+        ("Index", COUNT * 7 % 10, "named like a row number"),
     ],
 )
 def test_a_doubtful_column_is_a_feature_only_if_named(heading, cells, doubt):
@@ -101,6 +109,9 @@ def test_a_doubtful_column_is_a_feature_only_if_named(heading, cells, doubt):
         ("response_time", NOISE),
         ("value", COUNT),
         ("odometer", COUNT**2),
+        ("NO", COUNT * 7 % 10),
+        ("%", COUNT * 7 % 10),
+        ("time_ms", NOISE),
         ("valve", OTHER_LABELS.astype(bool)),
         ("valve", pd.array(OTHER_LABELS, dtype="Int64")),
         ("level", pd.Categorical(COUNT % 3)),
@@ -161,6 +172,21 @@ def test_two_time_columns_are_asked_about():
         load(extra)
     assert_only_flow(dataset := load(extra, timestamp="sent"))
     assert np.array_equal(dataset.timestamps, DAYS)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("T1", COUNT**2),
+        ("cpu_seconds_total", COUNT**2),
+        ("time", NOISE),
+        ("label_2", OTHER_LABELS),
+        ("pump_fault", OTHER_LABELS),
+    ],
+)
+def test_naming_the_time_and_the_label_drops_no_column_on_a_loose_match(heading, cells):
+    with pytest.raises(DatasetError, match=f"Column '{heading}' is .*named like"):
+        load({"when": DAYS, heading: cells}, timestamp="when", label="label")
 
 
 def test_rows_may_step_back_but_not_run_backwards():

@@ -143,7 +143,8 @@ def _layout(text: str, separator: str, known: set[str]) -> Layout | None:
     if separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
         header = header[1:]
     below = list(islice(top.filled(range(number + 1, len(top.rows))), 5))
-    if below and _has_row_names(header, below, text[: top.stops[number]]):
+    quoted = text.startswith('"', top.stops[number])
+    if below and _has_row_names(header, [cells for _, cells in below], quoted=quoted):
         header = ["", *header]
     fault = ""
     if rivals:
@@ -171,15 +172,15 @@ def _is_worded(cells: list[str], places: set[int]) -> bool:
     )
 
 
-def _has_row_names(header: list[str], below: list[tuple[int, list[str]]], above: str) -> bool:
+def _has_row_names(header: list[str], rows: list[list[str]], *, quoted: bool) -> bool:
     """Tell R's header, which has no cell for the row names, from rows that have one too many."""
-    if max(len(cells) for _, cells in below) != len(header) + 1:
+    names = [cells[0] for cells in rows]
+    if {len(rows[0]), max(map(len, rows))} != {len(header) + 1} or len(set(names)) < len(names):
         return False
-    names = [cells[0] for _, cells in below]
-    if len(set(names)) < len(names) or headings.names_a_clock(header[0]):
-        return False
-    if not any(map(VALUE.fullmatch, names)) or above.rstrip().endswith('"'):
-        return len(below[0][1]) > len(header)
+    if headings.names_a_clock(header[0]):
+        return is_time(rows[0][1]) or (quoted and names[0].isdecimal())
+    if quoted or not any(map(VALUE.fullmatch, names)):
+        return True
     counted = all(name.isdecimal() and len(name) < 19 for name in names) and len(names) > 2
     return counted and all(int(b) - int(a) == 1 for a, b in pairwise(names))
 

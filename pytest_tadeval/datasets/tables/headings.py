@@ -43,6 +43,7 @@ VALUES = {"value", "values", "data"}
 
 STARTS = {"start", "starts", "started", "begin", "began", "from", "first", "onset", "since"}
 ENDS = {"end", "ends", "ended", "stop", "stopped", "to", "until", "last", "finish", "finished"}
+POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at", "when"}
 DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days"}
 SERIES_NAMES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant"}
 SERIES_NAMES |= {"site", "station", "machine", "device", "asset", "unit"}

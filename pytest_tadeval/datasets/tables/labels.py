@@ -51,8 +51,8 @@ def read_labels(parts: Parts, choices: Choices) -> list[Flags]:
         with blaming(share.table.origin or "label="):
             if not len(share.table) or (share.rows is not None and not len(share.rows)):
                 raise DatasetError(f"It has no labels for {part.name!r}.")
-            clock = times_beside(share, part) if part.stamps else []
             column = _label_column(share, part, choices)
+            clock = times_beside(share, part) if part.stamps else []
             stamps = times(tuple(clock)) if clock else None
             labels.append(_joined(flags(column), stamps, share, part, choices))
     if choices.anomalous:

@@ -94,7 +94,7 @@ class Parts:
             return [Share(Table([]), NO_ROWS) if t is None else Share(t) for t in loaded]
         table = load(given)
         with blaming(table.origin):
-            keys = self._keys(table, strict=option != "train") if len(table) else []
+            keys = self._keys(table, option) if len(table) else []
             if not keys:
                 return [Share(table)] * len(self.each)
             with blaming(f"Column {listed(keys)}"):
@@ -138,7 +138,7 @@ class Parts:
                 )
         return found
 
-    def _keys(self, table: Table, *, strict: bool) -> list[Column]:
+    def _keys(self, table: Table, option: str) -> list[Column]:
         """Return the columns of a second table that hold the datasets' names, if it has any."""
         by = [table.find(key.heading) for key in self.each[0].roles.by]
         if by and None not in by:
@@ -148,12 +148,15 @@ class Parts:
             like_names = not headings.SERIES_NAMES.isdisjoint(column.words[:1])
             # Numbers are names only under a heading such as 'machine' or 'machine_id'.
             like_names &= set(column.words[1:]) <= {"id", "name", "no", "nr", "number", "key"}
-            if (column.is_numeric and not like_names) or column.holds_times:
+            numbers = column.is_numeric and not like_names
+            if column.holds_times or (numbers and not self._may_be_numbered(column, option)):
                 continue
             names = [_spelled(cell) for cell in column.distinct[1][:1000]]
-            if known := sum(map(self._is_known, names)):
+            if numbers:
+                doubtful += [column] if names and all(map(self._dataset, names)) else []
+            elif known := sum(map(self._is_known, names)):
                 shares[column] = known / len(names)
-            elif names and self._may_name_datasets(names, like_names=like_names, strict=strict):
+            elif names and self._may_name_datasets(names, option, like_names=like_names):
                 doubtful.append(column)
         best = [column for column, share in shares.items() if share == max(shares.values())]
         if len(best) > 1:
@@ -161,14 +164,20 @@ class Parts:
         if doubtful and not best:
             doubtful[0].refuse(
                 0,
-                f"looks like the name of a dataset, but the column has none of "
-                f"{listed([repr(part.name) for part in self.each])}. Use those names, or give a "
-                "frame of the rows that apply without this column.",
+                "looks like the name of a dataset. If it is one, call the column 'dataset' and "
+                f"write the names like {listed([repr(part.name) for part in self.each])}. If not, "
+                "give a frame without this column.",
             )
         return best
 
-    def _may_name_datasets(self, names: list[str], *, like_names: bool, strict: bool) -> bool:
-        if len(names) == 1 and not strict:
+    def _may_be_numbered(self, column: Column, option: str) -> bool:
+        """Whether a table of periods may name numbered datasets in this column of numbers."""
+        placed = headings.STARTS | headings.ENDS | headings.POSITIONS
+        numbered = len(self.each) > 1 and self.each[0].name.isdecimal()
+        return numbered and option in ("events", "exclude") and placed.isdisjoint(column.words)
+
+    def _may_name_datasets(self, names: list[str], option: str, *, like_names: bool) -> bool:
+        if len(names) == 1 and option == "train":  # The one clean machine that trains them all.
             return False
         families = _families(part.name for part in self.each)
         like_ours = not families.isdisjoint(_families(names))

@@ -22,10 +22,9 @@ from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
 from pytest_tadeval.datasets.tables.labels import Flags, on_clock_of
 from pytest_tadeval.datasets.tables.parts import Part, Parts, RowNumbers, Share
 from pytest_tadeval.datasets.tables.reader import Reading
+from pytest_tadeval.datasets.tables.roles import is_label_like
 from pytest_tadeval.datasets.tables.sources import open_table
 from pytest_tadeval.errors import DatasetError, InputError
-
-POSITIONS = headings.TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at", "when"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +58,12 @@ def covered_rows(option: str, given: object, parts: Parts, choices: Choices) -> 
             continue
         with blaming(share.table.origin):
             if share.table not in tables:
-                tables[share.table] = _read(share, option, choices)
+                tables[share.table] = _read(share, choices)
             covered.append(_cover(tables[share.table], rows, part, choices))
+            if option == "events" and len(rows) >= len(part) > 2 and covered[-1].all():
+                raise DatasetError(
+                    f"It lists every row of {part.name!r}. One label for each row goes in label=."
+                )
     # An exclusion without rows does no harm. An incident without rows is an anomaly lost.
     if option == "events" and tables:
         _check_matched(list(tables.values()), parts, shares)
@@ -81,7 +84,7 @@ def _period_table(given: Any, option: str, choices: Choices) -> Table:
         )
     pairs = [tuple(item) if _is_pair(item) else (item, item) for item in given]
     for pair in pairs:
-        if len(pair) != 2 or isinstance(pair[0], bool | np.bool_ | slice | pd.Interval):
+        if len(pair) != 2 or isinstance(pair[0], bool | np.bool_ | range | slice | pd.Interval):
             raise InputError(
                 f"{option}= takes (start, end) pairs or instants, not {pair[0]!r:.60} or the like. "
                 "One label for each row goes in label=."
@@ -94,8 +97,10 @@ def _is_pair(item: object) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str | range)
 
 
-def _read(share: Share, option: str, choices: Choices) -> Periods:
-    first, last, *clock = _ends(share, option)
+def _read(share: Share, choices: Choices) -> Periods:
+    first, last, *clock = _ends(share)
+    if first.cells.equals(last.cells):
+        _check_unlabelled([first])
     if clock:
         stamps = read_times([first, *clock], choices.date_order)
         stamps = stamps.take(np.arange(len(first)).repeat(2))
@@ -113,48 +118,49 @@ def _read(share: Share, option: str, choices: Choices) -> Periods:
     periods = Periods(share.table.origin, first, last, stamps, np.zeros(len(first), bool), {})
     if (backwards := stamps.values[1::2] < stamps.values[::2]).any():
         periods.refuse(int(backwards.argmax()), "ends before it starts.")
-    values = stamps.values
-    if len(first) > 2 and not stamps.are_dates and np.isin(values, (0, 1)).all():
-        raise DatasetError("It holds only 0 and 1, like labels. Those go in label=.")
     return periods
 
 
-def _ends(share: Share, option: str) -> list[Column]:
+def _ends(share: Share) -> list[Column]:
     """Return the columns of the starts and the ends, and perhaps a time of day for instants."""
-    columns = [c for c in share.others if c.holds_times or not (c.holds_words or c.is_empty)]
-    dated = [column for column in columns if column.holds_times]
-    for column in columns:
-        like_labels = column.plain in headings.LABELS or column.cells.dtype.kind == "b"
-        if len(columns) <= 2 and (like_labels or dated) and column.is_binary:  # noqa: SIM102
-            if not (column.flags == 1).all():
-                advice = "label=" if option == "events" else "a column of the data"
-                raise DatasetError(
-                    f"Column {column} is 0 or 1, so not every row seems to be a period. Keep only "
-                    f"the rows that are, or give it as {advice}."
-                )
-    starts = [c for c in dated or columns if not headings.STARTS.isdisjoint(c.words)]
-    ends = [c for c in share.others if not headings.ENDS.isdisjoint(c.words) and c not in starts]
-    ends = [c for c in ends if c in (dated or columns)] or [
-        c for c in ends if c.plain in headings.ENDS
-    ]
+    usable = [c for c in share.others if c.holds_times or not (c.holds_words or c.is_empty)]
+    dated = [column for column in usable if column.holds_times]
+    candidates = dated or usable
+    starts = [c for c in candidates if not headings.STARTS.isdisjoint(c.words)]
+    ends = [c for c in candidates if not headings.ENDS.isdisjoint(c.words) and c not in starts]
+    ends = ends or [column for column in share.others if column.plain in headings.ENDS]
     if len(starts) == len(ends) == 1:
         return starts + ends
     if [column.plain for column in dated] == ["date", "time"]:
-        pair = [dated[0], dated[0], dated[1]]
-    elif len(dated) == 2 or [column.plain for column in columns] == ["0", "1"]:
-        pair = dated or columns
-        pair = [] if pair[0] in ends or pair[1] in starts else pair
+        found = [dated[0], dated[0], dated[1]]
+    elif len(dated) == 2 or [column.plain for column in usable] == ["0", "1"]:
+        found = [] if candidates[0] in ends or candidates[1] in starts else candidates
     else:
-        named = [c for c in columns if c in starts or c.plain in POSITIONS]
-        instants = dated or named or [c for c in columns if c.plain != "id"]
-        pair = instants * 2 if len(instants) == 1 and not ends else []
-    lengths = [c for c in share.others if not headings.DURATIONS.isdisjoint(c.words)]
-    if not pair or (pair[0] is pair[1] and set(lengths) - set(pair)):
+        named = [c for c in usable if c in starts or c.plain in headings.POSITIONS]
+        instants = dated or named or [column for column in usable if column.plain != "id"]
+        found = instants * 2 if len(instants) == 1 and not ends else []
+    if found and found[0] is found[1]:
+        rest = [column for column in share.others if column not in found]
+        _check_unlabelled(rest)
+        if any(not headings.DURATIONS.isdisjoint(column.words) for column in rest):
+            found = []
+    if not found:
         raise DatasetError(
             f"It is not clear where its periods start and end: it has {listed(share.others)}. Call "
             "one column 'start' and one 'end', or keep a single column of instants."
         )
-    return pair
+    return found
+
+
+def _check_unlabelled(columns: list[Column]) -> None:
+    """Refuse a table of labels that was given as instants, which would mark its normal rows too."""
+    for column in columns:
+        alone = len(columns) == 1 and (len(column) > 2 or column.cells.dtype.kind == "b")
+        if (alone or is_label_like(column)) and column.is_binary and not all(column.flags == 1):
+            raise DatasetError(
+                f"Column {column} is 0 or 1, so not every row seems to be an instant. Keep only "
+                "the rows that are. One label for each row goes in label=."
+            )
 
 
 def _cover(periods: Periods, numbers: RowNumbers, part: Part, choices: Choices) -> Flags:

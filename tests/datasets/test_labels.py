@@ -1,0 +1,150 @@
+"""Labels in any spelling, from a column, an array or a second file."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.errors import DatasetError, InputError
+from tests.datasets.plant import LABELS, TIMES, N, pump, save
+
+FLAGS = pd.DataFrame({"time": TIMES, "broken": LABELS.astype(int)})
+
+
+def assert_labelled(dataset):
+    assert np.array_equal(dataset.y, LABELS)
+    assert dataset.columns == ("flow", "pressure")
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "anomalous"),
+    [
+        ("Attack", "Normal", "Attack"),
+        ("attack ", "Normal", ["Attack", "Probe"]),
+        ("anomaly", "ok", "anomaly"),
+        ("leak", None, "leak"),
+        (1, None, 1),
+        (-1, 1, -1),
+        (-1.0, 1.0, "-1"),
+        (False, True, False),
+    ],
+)
+def test_anomalous_says_which_value_is_an_anomaly(tmp_path, yes, no, anomalous):
+    frame = pump(label=[yes if flag else no for flag in LABELS])
+    path = save(tmp_path / "pump.csv", frame)
+    assert_labelled(Dataset.from_frame(frame, anomalous=anomalous))
+    assert_labelled(Dataset.from_file(path, anomalous=anomalous))
+    if yes is not False:
+        with pytest.raises(DatasetError, match=r"Column 'label', row \d+: .*anomalous="):
+            Dataset.from_file(path)
+
+
+def test_a_label_word_in_the_first_row_is_not_taken_for_the_header(read):
+    text = "flow,state\n0.5,anomaly\n1.5,ok\n2.5,ok\n"
+    with pytest.raises(DatasetError, match=r"among 'flow', 'state'.*label='state'.*anomalous="):
+        read(text)
+    assert read(text, label="state", anomalous="anomaly").y.tolist() == [1, 0, 0]
+
+
+def test_with_anomalous_a_class_may_be_words():
+    frame = pump(Class=np.where(LABELS, "fault", "fine"))
+    assert_labelled(Dataset.from_frame(frame, anomalous="fault"))
+
+
+@pytest.mark.parametrize("anomalous", ["Atack", 1, ["Probe", "Atack"]])
+def test_a_value_that_no_row_has_is_refused(anomalous):
+    frame = pump(label=["Normal"] * 50 + ["Attack"] * 5 + ["Probe"] * 5)
+    with pytest.raises(DatasetError, match=r"is in no row of 'label'.*'Normal', 'Attack'"):
+        Dataset.from_frame(frame, anomalous=anomalous)
+
+
+def test_data_that_is_normal_throughout_needs_no_anomalous_row():
+    assert not Dataset.from_frame(pump(label="normal"), anomalous="abnormal").y.any()
+
+
+@pytest.mark.parametrize("heading", ["kpi_label", "ATT_FLAG", "broken"])
+def test_the_likely_label_is_named_however_far_right_it_is(heading):
+    sensors = {f"s{n}": np.sin(np.arange(N) + n) for n in range(30)}
+    valve = {} if heading == "broken" else {"valve": np.arange(N) % 2}
+    frame = pump(**sensors, **valve, **{heading: LABELS.astype(int)})
+    with pytest.raises(DatasetError, match=f"likely '{heading}': if so, pass label='{heading}'"):
+        Dataset.from_frame(frame)
+
+
+def test_several_columns_that_may_be_the_label_are_all_named():
+    with pytest.raises(DatasetError, match="may be one of 'a', 'b'"):
+        Dataset.from_frame(pump(a=LABELS, b=~LABELS))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        LABELS,
+        LABELS.tolist(),
+        tuple(LABELS.astype(int).tolist()),
+        np.c_[LABELS],
+        pd.Series(LABELS),
+        pd.Series(LABELS, index=TIMES)[::-1],
+        pd.Series(np.r_[True, LABELS], index=TIMES.insert(0, TIMES[0] - pd.Timedelta("1D"))),
+        FLAGS.sample(frac=1, random_state=0),
+        pd.concat([FLAGS, FLAGS]),
+        FLAGS.assign(label=LABELS, severity=3),
+    ],
+)
+def test_labels_from_elsewhere_are_joined_on_time_or_else_by_position(labels):
+    assert_labelled(Dataset.from_frame(pump(), label=labels))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"index": True}, {"columns": ["broken"]}, {"columns": ["broken"], "header": False}],
+)
+def test_labels_in_a_second_file(tmp_path, options):
+    labels = save(tmp_path / "labels.csv", FLAGS, **options)
+    assert_labelled(Dataset.from_file(save(tmp_path / "pump.csv", pump()), label=str(labels)))
+
+
+def test_labels_that_repeat_a_time_with_the_data_keep_their_rows():
+    times = TIMES.delete(11).insert(9, TIMES[9])
+    assert_labelled(Dataset.from_frame(pump(time=times), label=FLAGS.assign(time=times)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (FLAGS.drop([7, 8]), "no label for 2 of the 60 rows .* 2024-01-20 10:07:00.*events="),
+        (FLAGS[LABELS], "no label for 56 of the 60 rows"),
+        (FLAGS.assign(time=TIMES + pd.Timedelta("1h")), "no label for 60 of the 60 rows"),
+        (FLAGS.assign(time=TIMES.tz_localize("UTC")), "data's times have no time zone"),
+        (pd.concat([FLAGS, FLAGS[:1].assign(broken=1)]), "10:00:00 both as normal and as anom"),
+        (LABELS[1:], "59 labels for the 60 rows"),
+        (pd.Series(LABELS)[::-1], r"another order.*\.to_numpy\(\)"),
+        (np.where(LABELS, -1, 1), r"row 10 .*'-1' is no label.*anomalous="),
+        (FLAGS.assign(other=0), "not clear which of 'broken', 'other' is the label"),
+        (pd.DataFrame({"start": TIMES[:1], "end": TIMES[1:2]}), "holds periods.*events="),
+        (FLAGS[:0], "no labels for 'frame'"),
+        ("gone.csv", r"gone\.csv: It cannot be read"),
+    ],
+)
+def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):
+    with pytest.raises(DatasetError, match=f"{message}"):
+        Dataset.from_frame(pump(), label=labels)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label": [(1, 2), (5, 6)]}, "Periods go in events="),
+        ({"label": 0.5}, "label= takes a column's name"),
+        ({"label": "flow", "events": []}, "either it or label="),
+        ({"anomalous": 1, "events": []}, "either it or anomalous="),
+        ({"anomalous": []}, "anomalous= is empty"),
+        ({"event": []}, "Unknown argument 'event'. Did you mean 'events'"),
+        ({"timezone": "Mars/Olympus"}, "timezone must be"),
+        ({"time_unit": "weeks"}, "time_unit must be"),
+        ({"features": {"flow", "pressure"}}, "must be a list"),
+    ],
+)
+def test_arguments_that_make_no_sense_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        Dataset.from_frame(pump(), **options)

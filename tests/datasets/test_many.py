@@ -1,0 +1,196 @@
+"""Folders, globs and long tables, and the tables that go with them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.errors import DatasetError, InputError
+from tests.datasets.plant import INCIDENTS, LABELS, TIMES, N, pump, rows, save
+
+NAMES = ["plant_01", "plant_02", "plant_03"]
+HOSTS = pd.concat([pump(n, host=f"web{n}", label=np.roll(LABELS, n)) for n in (2, 0, 1)])
+INTERLEAVED = HOSTS.sort_values("time", kind="stable")
+EXPECTED = {"plant_01": [10, 11, 12], "plant_02": [], "plant_03": [40]}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for seed, name in enumerate(NAMES):
+        save(tmp_path / "data" / f"{name}.csv", pump(seed))
+    return tmp_path / "data"
+
+
+def incidents(first="plant_01", second="plant_03", heading="where"):
+    return pd.DataFrame(INCIDENTS, columns=["start", "end"]).assign(**{heading: [first, second]})
+
+
+def labelled(datasets):
+    return {dataset.name: rows(dataset.y) for dataset in datasets}
+
+
+def test_a_folder_a_glob_a_list_and_a_dict_give_the_same(folder):
+    save(folder / "notes.md", "Three plants")
+    save(folder / ".plant_01.csv", "An editor's copy")
+    events = save(folder / "incidents.csv", incidents())
+    frames = {name: pump(seed) for seed, name in enumerate(NAMES)}
+    paths = [folder / f"{name}.csv" for name in reversed(NAMES)]
+    for source in (folder, f"{folder}/*.csv", paths, frames):
+        datasets = Dataset.many(source, events=events)
+        assert list(labelled(datasets).items()) == list(EXPECTED.items())
+        assert np.array_equal(datasets[1].X, pump(1)[["flow", "pressure"]])
+
+
+def test_names_hold_the_folders_that_a_glob_varies(tmp_path):
+    for name in ("a/0.csv", "b/0.csv.gz"):
+        save(tmp_path / name, pump())
+    found = Dataset.many(tmp_path / "*" / "0.*", events=[], name="skab")
+    assert [dataset.name for dataset in found] == ["skab/a/0", "skab/b/0"]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        incidents("Plant 1", "data/plant_03.csv"),
+        incidents().set_index("where"),
+        incidents().assign(cause=["plant_02", "leak"], id=[1, 2]),
+        {"plant_01": INCIDENTS[:1], "plant_03": [TIMES[40]]},
+    ],
+)
+def test_names_assign_the_events(folder, events):
+    assert labelled(Dataset.many(folder, events=events)) == EXPECTED
+
+
+def test_a_table_without_names_applies_to_all(folder):
+    datasets = Dataset.many(folder, events=INCIDENTS, exclude=incidents("leak", "rust"))
+    assert all(rows(d.y) == rows(d.excluded) == rows(LABELS) for d in datasets)
+
+
+def test_events_of_files_that_were_not_chosen_are_passed_over(folder):
+    some = Dataset.many(folder / "plant_0[12].csv", events=incidents())
+    each = [Dataset.from_file(folder / f"{name}.csv", events=incidents()) for name in NAMES]
+    assert labelled(some) == {name: EXPECTED[name] for name in NAMES[:2]}
+    assert labelled(each) == EXPECTED
+    assert rows(Dataset.from_frame(pump(), name="plant_03", events=incidents()).y) == [40]
+
+
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [
+        (incidents(second="plnat_03"), "'plnat_03' is none of the datasets.*Did you mean"),
+        (incidents(second=None), "row 1 .* names no dataset"),
+        (incidents("plant_08", "plant_09"), "'plant_08' looks like the name of a dataset"),
+        (incidents("north", "south", "site"), "'north' looks like the name of a dataset"),
+        (incidents(1, 3, "plant_id"), "'1' looks like the name of a dataset"),
+        (incidents().assign(also=NAMES[:2]), "'where', 'also' each name datasets"),
+        ({"plant_9": INCIDENTS}, "'plant_9' is none of the datasets"),
+    ],
+)
+def test_events_for_no_dataset_are_refused(folder, events, message):
+    with pytest.raises(DatasetError, match=message):
+        Dataset.many(folder, events=events)
+
+
+def test_one_frame_does_not_take_the_events_of_all_plants():
+    with pytest.raises(DatasetError, match="looks like the name of a dataset"):
+        Dataset.from_frame(pump(), events=incidents(heading="plant"))
+    filtered = incidents("north", "north", "plant")
+    assert rows(Dataset.from_frame(pump(), events=filtered).y) == rows(LABELS)
+
+
+def test_numbers_name_datasets_only_under_a_fitting_heading():
+    frames = {"1": pump(), "3": pump()}
+    assigned = Dataset.many(frames, events=incidents(1, 3, "machine_id"))
+    assert labelled(assigned) == {"1": [10, 11, 12], "3": [40]}
+    with pytest.raises(DatasetError, match=r"'line', row 0 .* looks like the name of a dataset"):
+        Dataset.many(frames, events=incidents(1, 3, "line"))
+
+
+@pytest.mark.parametrize("long", [HOSTS, INTERLEAVED, INTERLEAVED.set_index(["host", "time"])])
+def test_a_long_table_is_split_as_groupby_splits_it(tmp_path, long):
+    path = save(tmp_path / "hosts.csv", long, index=isinstance(long.index, pd.MultiIndex))
+    for source, single in ((long, Dataset.from_frame), (path, Dataset.from_file)):
+        with pytest.raises(DatasetError, match=r"several series.*Dataset\.many\(..., by='host'\)"):
+            single(source)
+        groups = HOSTS.groupby("host")
+        for dataset, (name, group) in zip(Dataset.many(source, by="host"), groups, strict=True):
+            assert dataset.name == name
+            assert np.array_equal(dataset.X, group[["flow", "pressure"]])
+            assert np.array_equal(dataset.y, group["label"])
+            assert np.array_equal(dataset.timestamps, TIMES)
+
+
+def test_series_are_noticed_under_numbers_in_turn_or_by_two_columns():
+    numbered = INTERLEAVED.assign(host=INTERLEAVED["host"].str[-1].astype(int))
+    in_turn = HOSTS.assign(time=HOSTS["time"] + pd.to_timedelta(np.repeat([0, 1, 2], N), "s"))
+    for long in (numbered, in_turn):
+        with pytest.raises(DatasetError, match=r"by='host'"):
+            Dataset.from_frame(long)
+    both = pd.concat([INTERLEAVED.assign(disk=disk) for disk in "ab"]).sort_values("time")
+    with pytest.raises(DatasetError, match=r"by=\['host', 'disk'\]"):
+        Dataset.from_frame(both)
+    with pytest.raises(DatasetError, match="by='disk'"):
+        Dataset.many(both, by="host")
+    assert [d.name for d in Dataset.many(both, by=["host", "disk"])][:2] == ["web0/a", "web0/b"]
+
+
+def test_one_series_may_repeat_its_times():
+    quick = pump(time=TIMES[:20].repeat(3), mode=["idle"] * 31 + ["run"] * 29, label=LABELS)
+    assert len(Dataset.from_frame(quick)) == N
+    assert len(Dataset.from_frame(INTERLEAVED, features=["flow", "host"])) == 3 * N
+
+
+def test_names_in_a_file_stay_as_they_are_written(tmp_path):
+    path = save(tmp_path / "long.csv", "site,flow\nNA,0.5\n007,1.5\nNA ,2.5\n007,3.5\n")
+    events = save(tmp_path / "events.csv", "site,row\nNA,1\n007,0\n")
+    assert labelled(Dataset.many(path, by="site", events=events)) == {"007": [0], "NA": [1]}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        INTERLEAVED["label"].to_numpy(),
+        INTERLEAVED[["time", "label"]],
+        HOSTS[["host", "time", "label"]],
+        {name: group["label"].to_numpy() for name, group in HOSTS.groupby("host")},
+    ],
+)
+def test_labels_from_elsewhere_reach_their_series(labels):
+    datasets = Dataset.many(INTERLEAVED.drop(columns="label"), by="host", label=labels)
+    assert labelled(datasets) == {f"web{n}": rows(np.roll(LABELS, n)) for n in range(3)}
+
+
+def test_an_anomalous_value_need_not_be_in_every_file():
+    frames = {"a": pump(label=np.where(LABELS, "warning", "ok")), "b": pump(label="attack")}
+    assert [d.y.sum() for d in Dataset.many(frames, anomalous="attack")] == [0, N]
+
+
+def test_a_series_does_not_depend_on_the_others():
+    def last(long):
+        return Dataset.many(long, by="host", features=["flow", "host"])[-1].fingerprint
+
+    assert last(HOSTS[::-1].sort_values("time")) == last(HOSTS[HOSTS["host"] == "web2"])
+
+
+def test_an_error_names_its_file(folder):
+    save(folder / "plant_02.csv", pump(flow=["1"] * 59 + ["offline"]))
+    with pytest.raises(DatasetError, match=r"plant_02\.csv: Column 'flow', row 61"):
+        Dataset.many(folder, events=[])
+
+
+def test_sources_that_give_no_clear_list_are_refused(folder):
+    with pytest.raises(DatasetError, match="no CSV, TSV or Parquet file at"):
+        Dataset.many("nowhere/*.csv")
+    with pytest.raises(DatasetError, match="given no table"):
+        Dataset.many([])
+    with pytest.raises(InputError, match="with by="):
+        Dataset.many(HOSTS)
+    with pytest.raises(InputError, match="by= splits one table"):
+        Dataset.many(folder, by="host")
+    with pytest.raises(InputError, match="a dict of frames by name"):
+        Dataset.many([HOSTS])
+    with pytest.raises(DatasetError, match=r"Read a folder with Dataset\.many"):
+        Dataset.from_file(folder)
+    save(folder / "plant_01.tsv", pump())
+    with pytest.raises(DatasetError, match="would have one name, 'plant_01'"):
+        Dataset.many(folder)

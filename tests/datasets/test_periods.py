@@ -1,0 +1,196 @@
+"""Incidents and exclusions."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.errors import DatasetError, InputError
+from tests.datasets.plant import INCIDENTS, LABELS, TIMES, N, pump, rows, save
+
+STARTS, ENDS = TIMES[[10, 40]], TIMES[[12, 40]]
+UNIX = (TIMES - pd.Timestamp(0)) // pd.Timedelta("1s")
+ROWS = [10, 11, 12, 40]
+
+
+def labelled(events, frame=None, **options):
+    return rows(Dataset.from_frame(pump() if frame is None else frame, events=events, **options).y)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        INCIDENTS,
+        INCIDENTS[::-1],
+        tuple(INCIDENTS),
+        np.array(INCIDENTS, dtype="datetime64[s]"),
+        [(TIMES[10], "2024-01-20T10:12:59"), dt.datetime(2024, 1, 20, 10, 40)],
+        [(TIMES[10], TIMES[11]), (TIMES[11], TIMES[12]), TIMES[11], TIMES[40]],
+        [*INCIDENTS, ("2023-05-01 00:00", "2023-05-02 00:00"), "2025-01-01 08:00"],
+        TIMES[LABELS],
+        pd.Series(TIMES[LABELS]),
+        pd.Series(INCIDENTS),
+        pd.DataFrame(INCIDENTS),
+        pd.DataFrame({"End time": ENDS, "id": [7, 8], "startTime": STARTS, "cause": "leak"}),
+        pd.DataFrame({"opened": STARTS, "closed": ENDS, "severity": [1, 0]}),
+        pd.DataFrame({"reported": ENDS, "from": STARTS, "to": ENDS, "duration": [2, 0]}),
+        pd.DataFrame({"end": ENDS}, index=STARTS.rename("start")),
+        pd.DataFrame({"when": TIMES[LABELS], "label": 1}),
+        pd.DataFrame({"date": "2024-01-20", "time": ["10:10", "10:11", "10:12", "10:40"]}),
+    ],
+)
+def test_every_form_of_events_labels_the_same_rows(events):
+    assert labelled(events) == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end\n2024-01-20 10:10,2024-01-20 10:12\n2024-01-20 10:40,2024-01-20 10:40\n",
+        "Incidents\n\nVon;Bis;Grund\n20.01.2024 10:10;20.01.2024 10:12;Leck, groß\n"
+        "20.01.2024 10:40;20.01.2024 10:40;\n",
+        "start time\n" + "".join(f"2024-01-20 10:{row}\n" for row in ROWS),
+        "from,to\n202401201010,202401201012\n202401201040,202401201040\n",
+    ],
+)
+def test_events_in_a_file(tmp_path, text):
+    assert labelled(save(tmp_path / "incidents.csv", text)) == ROWS
+
+
+def test_a_date_in_either_column_shows_that_days_come_first(tmp_path):
+    path = save(tmp_path / "incidents.csv", "start,end\n02/01/2024 10:00,20/01/2024 10:01\n")
+    assert labelled(path) == [0, 1]
+
+
+def test_no_incident(tmp_path):
+    assert labelled([]) == labelled(save(tmp_path / "none.csv", "start,end\n")) == []
+
+
+def test_with_events_a_label_column_is_left_out():
+    dataset = Dataset.from_frame(pump(label=~LABELS), events=INCIDENTS)
+    assert (rows(dataset.y), dataset.left_out["label"]) == (ROWS, "another label")
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [(10, 12), 40],
+        [40, *range(10, 13)],
+        pd.DataFrame({"first_row": [10, 40], "last_row": [12, 40], "id": [1, 2]}),
+        pd.DataFrame({"id": [1, 2, 3, 4], "row": ROWS}),
+    ],
+)
+def test_without_times_events_are_rows(events):
+    assert labelled(events, pump().drop(columns="time")) == ROWS
+
+
+def test_with_times_that_are_numbers_events_are_such_numbers():
+    assert labelled([(600, 720), 2400], pump(time=np.arange(N) * 60)) == ROWS
+
+
+@pytest.mark.parametrize("per_second", [1, 10**3, 10**9])
+def test_unix_times_meet_dates_and_unix_times_of_another_unit(per_second):
+    frame = pump(time=UNIX * per_second)
+    assert labelled(INCIDENTS, frame, timezone="UTC") == ROWS
+    assert labelled([(UNIX[10] * 1000, UNIX[12] * 1000), UNIX[40] * 1000], frame) == ROWS
+    assert labelled(UNIX[LABELS] * per_second, timezone="UTC") == ROWS
+    with pytest.raises(DatasetError, match="Its times have no time zone"):
+        labelled(INCIDENTS, frame)
+
+
+def test_times_in_different_zones_meet_in_utc():
+    berlin = pump(time=TIMES.tz_localize("Europe/Berlin"))
+    in_utc = [("2024-01-20 09:10Z", "2024-01-20 04:12-05:00"), "2024-01-20 09:40+00:00"]
+    assert labelled(in_utc, berlin) == ROWS
+    assert labelled(in_utc, timezone="Europe/Berlin") == ROWS
+    assert labelled(INCIDENTS, berlin, timezone="Europe/Berlin") == ROWS
+    for events, frame in ((INCIDENTS, berlin), (in_utc, pump())):
+        with pytest.raises(DatasetError, match=r"have no time zone.*timezone="):
+            labelled(events, frame)
+
+
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [
+        ([INCIDENTS[0][::-1]], "10:12 to 2024-01-20 10:10 ends before it starts"),
+        ([*INCIDENTS, "2024-01-20 10:20:30"], "row 2 .* covers no row.*10:20:00 and .*10:21:00"),
+        (["2023-01-20 10:20"], "nor does any other.* runs from 2024-01-20 10:00:00"),
+        ([(10, 12)], "Its times are numbers, like 10, and the data's are dates"),
+        ([("2024-01-19", "2024-01-20")], "no time of day at its end"),
+        ([dt.date(2024, 1, 20)], "no time of day at its end"),
+        ([(TIMES[3], None)], "ends no period"),
+        ([(TIMES[3], "ongoing")], "'ongoing' is no date"),
+        (LABELS.astype(int), "is 0 or 1.*label="),
+        (pd.Series(LABELS), "is 0 or 1"),
+        (pd.DataFrame({"time": TIMES, "broken": LABELS * 1}), "'broken' is 0 or 1.*label="),
+        (pd.DataFrame({"time": TIMES, "label": np.where(LABELS, "bad", "ok")}), "label="),
+        (pd.DataFrame({"time": TIMES, "flow": 0.5, "label": LABELS * 1}), "'label'.*label="),
+        (pd.DataFrame({"start": STARTS, "duration": [2, 0]}), "not clear where"),
+        (pd.DataFrame({"start": STARTS, "end": None}), "ends no period"),
+        (pd.DataFrame({"reported": ENDS, "start": STARTS}), "not clear where"),
+        (pd.DataFrame({"a": STARTS, "b": ENDS, "c": ENDS}), "not clear where"),
+    ],
+)
+def test_events_that_would_be_misread_are_refused(events, message):
+    with pytest.raises(DatasetError, match=f"^events=: .*{message}"):
+        labelled(events)
+
+
+@pytest.mark.parametrize("events", [INCIDENTS[0], 5, [(1, 2, 3)], LABELS, [range(3, 9)]])
+def test_events_of_an_unknown_shape_are_refused(events):
+    with pytest.raises(InputError, match="events= takes"):
+        labelled(events)
+
+
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [([(55, 60)], "0 to 59"), ([-1], "0 to 59"), ([2.5], "0 to 59"), (INCIDENTS, "timestamp=")],
+)
+def test_events_that_are_no_rows_are_refused_without_times(events, message):
+    with pytest.raises(DatasetError, match=message):
+        labelled(events, pump().drop(columns="time"))
+
+
+def test_rows_are_not_counted_past_an_empty_line(read):
+    with pytest.raises(DatasetError, match=r"Row 3 of .* is empty"):
+        read("flow\n0.5\n\n9.5\n", events=[1])
+    assert read('flow\n0.5\n""\n9.5\n\n', events=[2]).y.tolist() == [0, 0, 1]
+
+
+def test_bare_dates_are_fine_for_daily_data():
+    daily = pump(time=pd.date_range("2024-01-01", periods=N))
+    assert labelled([("2024-01-11", "2024-01-13"), dt.date(2024, 2, 10)], daily) == ROWS
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.integers(0, 40), min_size=1, max_size=30),
+    st.lists(st.tuples(st.integers(-5, 45), st.integers(0, 12)), max_size=6),
+)
+def test_periods_cover_the_rows_of_a_loop_whatever_their_order(times, periods):
+    pairs = [(start + 2, start + 2 + length) for start, length in periods]
+    frame = pd.DataFrame({"time": times, "flow": 0.5})
+    dataset = Dataset.from_frame(frame, events=[], exclude=pairs, ordered=False)
+    covered = [row for row, t in enumerate(times) if any(a <= t <= b for a, b in pairs)]
+    assert rows(dataset.excluded) == covered
+
+
+@pytest.mark.parametrize(
+    "exclude",
+    [[*INCIDENTS, "2024-01-20 10:20:30"], "down", LABELS, LABELS.tolist(), pd.Series(LABELS)],
+)
+def test_exclusions_are_periods_a_column_or_a_mask(exclude):
+    frame = pump(down=LABELS * 1) if isinstance(exclude, str) else pump()
+    dataset = Dataset.from_frame(frame, events=[TIMES[3]], exclude=exclude)
+    assert (rows(dataset.excluded), rows(dataset.y), dataset.X.shape) == (ROWS, [3], (N, 2))
+    assert "1 anomalous, 4 excluded" in repr(dataset)
+
+
+def test_exclusions_that_cover_nothing_change_nothing():
+    dataset = Dataset.from_frame(pump(), events=INCIDENTS, exclude=["2020-01-01 00:00"])
+    assert dataset.excluded is None
+    assert dataset.fingerprint == Dataset.from_frame(pump(), events=INCIDENTS).fingerprint
