@@ -60,10 +60,10 @@ def files(folder):
     dotted = {"date_format": "%d.%m.%Y %H:%M:%S"}
     for work, frame, options in [
         ("CSV, 200 × 3", table(200, 3), {}),
-        ("CSV, 10,000 × 1,000", table(10_000, 1_000), {}),
-        ("CSV, 5 million × 1", table(5_000_000, 1), {}),
-        ("CSV, 2 million × 3, ISO times", table(2_000_000, 3, times=True), {}),
-        ("CSV, 500,000 × 3, German style", table(500_000, 3, times=True), german | dotted),
+        ("CSV, 2,000 × 1,000", table(2_000, 1_000), {}),
+        ("CSV, 2 million × 1", table(2_000_000, 1), {}),
+        ("CSV, 500,000 × 3, ISO times", table(500_000, 3, times=True), {}),
+        ("CSV, 200,000 × 3, German style", table(200_000, 3, times=True), german | dotted),
     ]:
         frame.to_csv(path, index=False, **options)
         options = options | {"parse_dates": ["timestamp"] if "timestamp" in frame else None}
@@ -84,6 +84,49 @@ def files(folder):
         )
 
 
+def events():
+    """The whole call counts: it also checks and copies the frame."""
+    frame = table(5_000_000, 1, times=True).drop(columns="label")
+    random = np.random.default_rng(0)
+    starts = frame["timestamp"].iloc[random.choice(len(frame), 10_000)]
+    incidents = pd.DataFrame({"start": starts, "end": starts + pd.Timedelta("2min")})
+    shuffled = random.permutation(frame["timestamp"].to_numpy().view(np.int64))
+    yield compare(
+        "events=, 10,000 on 5 million rows, against one sort of as many integers",
+        lambda: Dataset.from_frame(frame, events=incidents),
+        lambda: np.sort(shuffled),
+        "under 3",
+    )
+
+
+def many(folder):
+    def by_hand(path):
+        return pd.read_csv(path, parse_dates=["timestamp"])
+
+    for hosts, rows in [(100, 10_000), (1_000, 300)]:
+        one = table(rows, 3, times=True)
+        long = pd.concat([one.assign(host=f"web{number}") for number in range(hosts)])
+        path = folder / "long.csv"
+        long.sort_values("timestamp", kind="stable").to_csv(path, index=False)
+        yield compare(
+            f"many(by=), {hosts:,} series of {rows:,} × 3, against read_csv and groupby",
+            lambda path=path: Dataset.many(path, by="host"),
+            lambda path=path: list(by_hand(path).groupby("host")),
+            "under 2",
+        )
+    for rows, features in [(20_000, 8), (2_000, 3)]:
+        (plants := folder / f"plants{rows}").mkdir()
+        text = table(rows, features, times=True).to_csv(index=False)
+        for number in range(40):
+            (plants / f"plant{number}.csv").write_text(text)
+        yield compare(
+            f"many, 40 files of {rows:,} × {features}, against read_csv",
+            lambda plants=plants: Dataset.many(plants),
+            lambda plants=plants: [by_hand(path) for path in plants.iterdir()],
+            "under 2",
+        )
+
+
 def copies():
     values, labels = np.random.default_rng(0).normal(size=5_000_000), np.zeros(5_000_000, bool)
     peak = peak_bytes(lambda: Dataset("long", values, labels).fingerprint)
@@ -96,7 +139,7 @@ def main():
     mirror = os.environ.get("TADEVAL_MIRROR")
     rows = list(collections(Path(mirror))) if mirror and Path(mirror).is_dir() else []
     with tempfile.TemporaryDirectory() as folder:
-        rows += files(Path(folder))
+        rows += [*files(Path(folder)), *many(Path(folder)), *events()]
     rows.append(copies())
     print(tabulate(rows, ["Work", "Ours", "Reference", "Ratio", "Target"], floatfmt=".2f"))
 

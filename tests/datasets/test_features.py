@@ -56,6 +56,11 @@ def test_a_file_gives_the_types_that_pandas_reads_even_with_empty_rows(tmp_path)
     assert dataset.time_index()[0].hour == 10
 
 
+def test_spaces_around_text_in_a_file_are_no_part_of_it(read):
+    dataset = read("mode , label\n idle , 0\nidle,0\n,1\n", features="mode")
+    assert dataset.originals["mode"].fillna("gap").tolist() == ["idle", "idle", "gap"]
+
+
 def test_the_time_can_be_a_feature_too():
     for frame in (pump(), pump().set_index("time")):
         dataset = Dataset.from_frame(frame, events=INCIDENTS, features=["time", "flow"])

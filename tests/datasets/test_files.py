@@ -303,7 +303,7 @@ def test_a_compressed_file_gives_the_clean_dataset(tmp_path, monkeypatch, archiv
 
 
 @pytest.mark.parametrize(
-    "header", ["Zeit,flow,level\ns,l/s,m", "Wann,Werte,Werte\nZeit,flow,level", "time,a,b\n,%,-"]
+    "header", ["Zeit,flow,level\ns,l/s,m", "Wann,Werte,Werte\nZeit,flow,level", "time,a,b\n,-,-"]
 )
 def test_a_second_header_row_is_named_even_without_a_label_column(read, header):
     with pytest.raises(DatasetError, match="units"):

@@ -89,6 +89,7 @@ def test_several_columns_that_may_be_the_label_are_all_named():
         FLAGS.sample(frac=1, random_state=0),
         pd.concat([FLAGS, FLAGS]),
         FLAGS.assign(label=LABELS, severity=3),
+        FLAGS.assign(remarks="checked"),
     ],
 )
 def test_labels_from_elsewhere_are_joined_on_time_or_else_by_position(labels):

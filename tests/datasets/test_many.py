@@ -78,6 +78,7 @@ def test_events_of_files_that_were_not_chosen_are_passed_over(folder):
     ("events", "message"),
     [
         (incidents(second="plnat_03"), "'plnat_03' is none of the datasets.*Did you mean"),
+        (incidents(None, None, "plant"), "row 0 .* names no dataset"),
         (incidents(second=None), "row 1 .* names no dataset"),
         (incidents("plant_08", "plant_09"), "'plant_08' looks like the name of a dataset"),
         (incidents("north", "south", "site"), "'north' looks like the name of a dataset"),

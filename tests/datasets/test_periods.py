@@ -123,7 +123,7 @@ def test_times_in_different_zones_meet_in_utc():
         ([("2024-01-19", "2024-01-20")], "no time of day at its end"),
         ([dt.date(2024, 1, 20)], "no time of day at its end"),
         ([(TIMES[3], None)], "ends no period"),
-        ([(TIMES[3], "ongoing")], "'ongoing' is no date"),
+        ([(TIMES[3], "ongoing")], "'end', row 0 .* 'ongoing' is no date"),
         (LABELS.astype(int), "is 0 or 1.*label="),
         (pd.Series(LABELS), "is 0 or 1"),
         (pd.DataFrame({"time": TIMES, "broken": LABELS * 1}), "'broken' is 0 or 1.*label="),
@@ -158,6 +158,9 @@ def test_events_that_are_no_rows_are_refused_without_times(events, message):
 def test_rows_are_not_counted_past_an_empty_line(read):
     with pytest.raises(DatasetError, match=r"Row 3 of .* is empty"):
         read("flow\n0.5\n\n9.5\n", events=[1])
+    with pytest.raises(DatasetError, match=r"Row 3 of .* is empty"):
+        read("a,b\n0.5,2\n,\n9.5,3\n", events=[1])
+    assert read("a,b\n0.5,2\n \n9.5,3\n", events=[1]).y.tolist() == [0, 1]
     assert read('flow\n0.5\n""\n9.5\n\n', events=[2]).y.tolist() == [0, 0, 1]
 
 

@@ -63,7 +63,7 @@ class Column:
             codes, cells = self.cells.array.factorize()
         except (TypeError, NotImplementedError):  # Lists or dictionaries in the cells.
             codes, cells = self.cells.map(repr).array.factorize()
-        return codes, cells.tolist()
+        return codes, pd.Series(cells).tolist()
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
@@ -171,7 +171,8 @@ class Column:
                 f"is no number with the decimal mark {self.decimal!r}. Use one mark throughout, "
                 "and no thousands separators."
             )
-        units = " Delete the row if it holds units." if row == 0 and count == 1 else ""
+        first_alone = row == 0 and count == 1 and math.isnan(self.numbers[0])
+        units = " Delete the row if it holds units." if first_alone else ""
         return (
             f"is no finite number ({count} such in this column).{units} Write numbers alone and "
             f"leave gaps empty, or leave the column out with ignore=[{self}]."

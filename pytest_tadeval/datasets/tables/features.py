@@ -92,6 +92,8 @@ def take_features(
             non_numeric.append(column.heading)
             if table.is_text and column.holds_times:
                 cells = _parsed_times(column, order)
+            elif table.is_text:  # Spaces around a cell belong to the file's layout.
+                cells = cells.astype(object).map(_stripped, na_action="ignore")
         else:
             row[:] = column.values()
             if not _keeps_its_type(column, named=named):
@@ -139,6 +141,10 @@ def _keeps_its_type(column: Column, *, named: bool) -> bool:
     if named and cells and all(str(cell).strip().casefold() in TRUTH for cell in cells):
         return True
     return bool(cells) and all(isinstance(cell, int | float | np.number) for cell in cells)
+
+
+def _stripped(cell: object) -> str:
+    return str(cell).strip()
 
 
 def _parsed_times(column: Column, order: DateOrder) -> pd.Series[Any]:

@@ -31,7 +31,7 @@ class Table:
     is_text: bool = False
     """Whether it comes from a text file, where no cell has a type."""
     skipped_row: str = ""
-    """The first empty row between the others in a file."""
+    """The first row of empty cells that was skipped in a file."""
     targets: Column | None = None
     """The y of a stream of (x, y) pairs, whose x holds nothing but features."""
 

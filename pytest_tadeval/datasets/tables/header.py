@@ -150,7 +150,7 @@ def _layout(text: str, separator: str, known: set[str]) -> Layout | None:
     if rivals:
         fault = f"Rows {number + 1} and {rivals[0] + 1} both look like a header. Keep only one: "
         fault += "delete any row of units, of group names or of a title."
-    if below and _is_worded(below[0][1], valued) and not _value_places(below[0][1]):
+    if below and _holds_units(below[0][1], valued):
         fault = f"Row {below[0][0] + 1} holds units or a second header, such as "
         fault += f"{below[0][1][-1]!r:.60}, and no values. Delete it."
     width = max(len(header), *map(len, top.rows[number:]))
@@ -170,6 +170,12 @@ def _is_worded(cells: list[str], places: set[int]) -> bool:
         place in places and not is_gap(cell) and not _is_value(cell)
         for place, cell in enumerate(cells)
     )
+
+
+def _holds_units(cells: list[str], places: set[int]) -> bool:
+    """A dash stands for no unit, as it may for a gap."""
+    spoken = _is_worded(cells, places) or (bool(places) and "-" in cells)
+    return spoken and not _value_places(cells)
 
 
 def _has_row_names(header: list[str], rows: list[list[str]], *, quoted: bool) -> bool:
@@ -205,7 +211,8 @@ def find_decimal(text: str, layout: Layout) -> str:
         for row, column, cell in cells
         if cell not in ("0.0", "1.0") and (number := DECIMAL_NUMBER.fullmatch(cell))
     ]
-    counts = Counter(mark for mark, *_ in marked)
+    telling = [place for place in marked if not MAYBE_THOUSANDS.fullmatch(place[-1])]
+    counts = Counter(mark for mark, *_ in telling or marked)
     mark = "," if counts[","] > counts["."] else "."
     places = [place[1:] for place in marked if place[0] == mark]
     if places and _may_group_thousands(mark, places, cells, layout.separator):

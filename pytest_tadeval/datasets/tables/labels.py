@@ -144,6 +144,8 @@ def _label_column(share: Share, part: Part, choices: Choices) -> Column:
         raise DatasetError("It holds periods, and not a label for each row. Pass it as events=.")
     times = times_beside(share, part)
     rest = [c for c in columns if c not in times and not headings.is_unnamed(c.heading)]
+    if choices.anomalous is None:
+        rest = [c for c in rest if not (c.holds_words or c.is_empty)] or rest
     if len(rest) == 1:
         return rest[0]
     try:

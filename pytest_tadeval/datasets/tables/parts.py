@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -154,9 +155,11 @@ class Parts:
             names = [_spelled(cell) for cell in column.distinct[1][:1000]]
             if numbers:
                 doubtful += [column] if names and all(map(self._dataset, names)) else []
+            elif not names:
+                shares |= {column: 0.0} if like_names and len(self.each) > 1 else {}
             elif known := sum(map(self._is_known, names)):
                 shares[column] = known / len(names)
-            elif names and self._may_name_datasets(names, option, like_names=like_names):
+            elif self._may_name_datasets(names, option, like_names=like_names):
                 doubtful.append(column)
         best = [column for column, share in shares.items() if share == max(shares.values())]
         if len(best) > 1:
@@ -190,7 +193,7 @@ def _spelled(cell: object) -> str:
 
 def _loose(name: str) -> str:
     """Spell 'Plant 07' and 'plant_7' alike."""
-    words = re.findall(r"[^\W\d_]+|\d+", name.casefold())
+    words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", name).casefold())
     return " ".join(word.lstrip("0") or "0" for word in words)
 
 

@@ -46,6 +46,14 @@ class Periods:
         raise DatasetError(f"In {self.first.where(number)}, {period} {why}")
 
 
+class _BothEnds(Column):
+    """Starts and ends by turns. The heading is the pair of columns that they come from."""
+
+    def place(self, row: int) -> str:
+        column: Column = self.heading[row % 2]
+        return column.place(row // 2)
+
+
 def covered_rows(option: str, given: object, parts: Parts, choices: Choices) -> list[Flags]:
     """Return, for each dataset, which rows the periods of events= or exclude= cover."""
     shares = parts.shares(option, given, partial(_period_table, option=option, choices=choices))
@@ -109,12 +117,10 @@ def _read(share: Share, choices: Choices) -> Periods:
         # As one column, so that a date in either shows whether days come first in both.
         cells = pd.concat([first.cells, last.cells], ignore_index=True)
         both = cells.take(np.arange(len(cells)).reshape(2, -1).T.ravel())
-        heading = first.heading if first is last else (first.heading, last.heading)
         if last.cells.hasnans and not first.cells.hasnans:
             row = int(last.cells.isna().to_numpy().argmax())
             last.refuse(row, "ends no period. Repeat the start for an instant, or give a late end.")
-        column = Column(heading, both, lambda place: first.where(place // 2), first.decimal)
-        stamps = column.stamps(choices.date_order)
+        stamps = _BothEnds((first, last), both, str, first.decimal).stamps(choices.date_order)
     periods = Periods(share.table.origin, first, last, stamps, np.zeros(len(first), bool), {})
     if (backwards := stamps.values[1::2] < stamps.values[::2]).any():
         periods.refuse(int(backwards.argmax()), "ends before it starts.")

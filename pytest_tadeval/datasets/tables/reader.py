@@ -93,7 +93,10 @@ def _table(text: str, reading: Reading) -> Table:
     decimal = reading.decimal or find_decimal(text, layout)
     frame = _parse(body, layout, decimal, reading)
     columns = [cells for _, cells in frame.items()]
-    blank = _blank_rows(body, layout, columns)
+    widths = _blank_rows(body, layout, columns)
+    blank = list(widths)
+    # A row of empty cells may also be a point at which every value is missing.
+    hollow = [row for row in blank if width == 1 or widths[row] >= width]
     numbers = np.delete(np.arange(len(frame)), blank) if blank else range(len(frame))
     if blank:
         # Again, since an empty row turns integers into floats, and booleans into objects.
@@ -112,7 +115,7 @@ def _table(text: str, reading: Reading) -> Table:
             if heading or _filled(cells).any()
         ],
         is_text=True,
-        skipped_row=f"Row {layout.header_row + 1 + blank[0]}" if blank else "",
+        skipped_row=f"Row {layout.header_row + 1 + hollow[0]}" if hollow else "",
     )
 
 
@@ -154,8 +157,8 @@ def _parse(
         raise DatasetError(f"Its rows do not fit its header: {error}") from None
 
 
-def _blank_rows(body: str, layout: Layout, columns: list[pd.Series[Any]]) -> list[int]:
-    """Return the rows with nothing in them, and refuse one that has lost a number.
+def _blank_rows(body: str, layout: Layout, columns: list[pd.Series[Any]]) -> dict[int, int]:
+    """Return the number of cells in each empty row, and refuse a row that has lost a number.
 
     pandas gives NaN for both, as it does for a gap. All of them end in NaN.
     """
@@ -163,18 +166,18 @@ def _blank_rows(body: str, layout: Layout, columns: list[pd.Series[Any]]) -> lis
     last = columns[width - 1]
     suspects = ~_filled(last)
     if not suspects.any():
-        return []
+        return {}
     numeric = last.dtype.kind == "f" and not suspects.all()
     whole = body.count(layout.separator) == len(last) * (layout.width - 1) and '"' not in body
     if (whole or not numeric) and not (suspects & ~_filled(columns[0])).any():
-        return []
-    blank = []
+        return {}
+    blank = {}
     try:
         rows = zip(records(io.StringIO(body), layout.separator), suspects.tolist(), strict=False)
         for row, (cells, suspect) in enumerate(rows):
             # pandas writes a gap in a single column as "", which is one empty cell.
             if suspect and not "".join(cells).strip() and (width > 1 or cells != [""]):
-                blank.append(row)
+                blank[row] = len(cells)
             elif suspect and numeric and len(cells) < width:
                 raise DatasetError(
                     f"Row {layout.header_row + 1 + row} has {len(cells)} of the {width} cells that "
