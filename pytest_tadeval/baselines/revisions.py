@@ -2,7 +2,7 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -142,7 +142,7 @@ class Repository:
                 commit.blobs[name] = blob if mode.startswith("100") else ""
         return line
 
-    def contents(self, blobs: Sequence[str]) -> Iterator[bytes]:
+    def contents(self, blobs: Sequence[str]) -> Generator[bytes, None, None]:
         """Each blob in turn, from one git process and with one blob in memory at a time."""
         with tempfile.TemporaryFile() as asked:
             asked.write("".join(f"{blob}\n" for blob in blobs).encode())

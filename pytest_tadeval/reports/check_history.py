@@ -1,6 +1,7 @@
 """Each check's baseline over a line of commits. Only git is read, and no detector runs."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -109,12 +110,13 @@ class History:
         """The files that could not be read. Their checks keep the values that they had."""
         self._checks: dict[Key, CheckHistory] = {}
         self._files: dict[str, dict[Key, Raw]] = {}
-        contents = repository.contents([it for each in commits for it in each.blobs.values() if it])
-        for place, commit in enumerate(commits):
-            changed: dict[Key, Raw | None] = {}
-            for name, blob in commit.blobs.items():
-                changed |= self._read(name, next(contents) if blob else None, commit)
-            self._play([_Version(place, commit, key, text) for key, text in changed.items()])
+        blobs = [blob for commit in commits for blob in commit.blobs.values() if blob]
+        with closing(repository.contents(blobs)) as contents:
+            for place, commit in enumerate(commits):
+                changed: dict[Key, Raw | None] = {}
+                for name, blob in commit.blobs.items():
+                    changed |= self._read(name, next(contents) if blob else None, commit)
+                self._play([_Version(place, commit, key, text) for key, text in changed.items()])
 
     @property
     def checks(self) -> list[CheckHistory]:

@@ -8,11 +8,17 @@ from pytest_tadeval.reports.columns import SHOWN, ReportColumn
 from pytest_tadeval.reports.leaderboard import leading_boards
 from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, notes, tone
 from pytest_tadeval.verdict.result import Outcome, Result, Score
-from pytest_tadeval.wording import markdown_code, markdown_header, markdown_row, markdown_text
+from pytest_tadeval.wording import (
+    markdown_code,
+    markdown_header,
+    markdown_row,
+    markdown_text,
+    shortened,
+)
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
-_MOST_ERRORS, _CHANGES_OF_A_CHECK = 10, 10
+_LONGEST_ERROR, _CHANGES_OF_A_CHECK = 1000, 10
 _HEADER = markdown_header(
     ["check", *(column.heading for column in SHOWN)],
     "l" + "".join("r" if column.spell else "l" for column in SHOWN),
@@ -25,7 +31,7 @@ def render(table: ScoreTable) -> str:
     lines = [f"### {_SIGNS[table.tone]} Detector scores", ""]
     lines += _fitting(_base(table.base), 1 / 4) if table.base else []
     lines += [f"{markdown_text(table.summary())}.", ""]
-    errors = (f"**Error:** {markdown_code(error)}\n" for error in table.errors[:_MOST_ERRORS])
+    errors = (f"**Error:** {markdown_code(shortened(it, _LONGEST_ERROR))}\n" for it in table.errors)
     lines += _fitting(errors, 1 / 12)
     if moved := list(table.shown(Detail.MOVED)):
         lines += _fitting(chain(_HEADER, _rows(table, moved)), 1 / 4)
@@ -60,6 +66,7 @@ def _base(base: BaseChanges) -> Iterator[str]:
 def _rows(table: ScoreTable, shown: Iterable[tuple[Result, list[Score]]]) -> Iterator[str]:
     for result, scores in shown:
         check, in_suite, dataset = markdown_code(table.title(result)), is_suite(result), ""
+        check += " (accepted)" * result.accepted
         if not scores:
             cells = (_outcome(result.outcome) * (it.field == "outcome") for it in SHOWN)
             yield markdown_row([check, *cells])

@@ -57,7 +57,8 @@ class ScoreTable:
     @property
     def tone(self) -> str:
         """A run that passes is "good" only if it leaves a reviewer nothing to look at."""
-        doubts = self.unchecked_keys or (self.base and self.base.concerns)
+        lowered = any(it.loosened or it.outcome is Outcome.REGRESSED for it in self.results)
+        doubts = lowered or self.unchecked_keys or (self.base and self.base.concerns)
         return "bad" if self.failed else "warn" if doubts else "good"
 
     @property

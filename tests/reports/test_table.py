@@ -122,3 +122,10 @@ def test_two_detectors_of_one_test_on_one_dataset_are_told_apart():
     for text in views(pair, Detail.NORMAL)[:2]:
         assert "test_it (d): First" in text
         assert "test_it (d): Second" in text
+
+
+def test_a_run_that_accepts_a_drop_or_loosens_a_guard_does_not_look_green():
+    accepted = replace(result(now=0.1, outcome=Outcome.REGRESSED), accepted=True)
+    assert "(accepted)" in markdown.render(ScoreTable([accepted]))
+    for each in (accepted, replace(result(), loosened=("It is wider.",))):
+        assert markdown.render(ScoreTable([each])).startswith("### ⚠️")
