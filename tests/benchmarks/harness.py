@@ -7,10 +7,11 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 from river import anomaly
 
 from pytest_tadeval.assertions import assert_beats_random, assert_detects
-from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.streaming import METRICS, Run, evaluate, evaluate_suite
 from tests.benchmarks.timing import fastest, peak_bytes
 
@@ -23,7 +24,16 @@ def series(n, features=1, *, events=10, name="series"):
     X = np.random.RandomState(0).normal(size=(n, features))
     y = np.arange(n) % (n // events) // max(1, n // events // 50) == 25
     X[y] += 3
-    return Dataset(name, X, y)
+    return Dataset(name, X, y, protocol=Protocol(scale=True))
+
+
+def plant(n, features):
+    """A user's frame with named columns and irregular times, and its dataset."""
+    data = series(n, features)
+    frame = pd.DataFrame(data.X).add_prefix("sensor_")
+    seconds = np.random.RandomState(0).randint(1, 120, n).cumsum()
+    times = np.datetime64("2024-01-01T00:00:00") + seconds
+    return frame, Dataset.from_frame(frame.assign(time=times, label=data.y))
 
 
 def in_turns(*calls, rounds=7):
@@ -68,6 +78,36 @@ def univariate():
         )
         added = (whole - bare) / n * 1e6
         report(f"GaussianScorer, {n:,} points: added a point", f"{added:.2f} µs", "≤ 1", added <= 1)
+
+
+class FirstSensor:
+    def score_one(self, x):
+        return x["sensor_0"]
+
+    def learn_one(self, x):
+        pass
+
+
+def loop_over_frame(frame):
+    detector, scores, names = FirstSensor(), [], list(frame)
+    for row in frame.to_numpy().tolist():
+        x = dict(zip(names, row, strict=True))
+        scores.append(detector.score_one(x))
+        detector.learn_one(x)
+    return scores
+
+
+def own_data():
+    for n, features in ((2_000, 1), (2_000, 5), (20_000, 5), (200_000, 5), (20_000, 38)):
+        frame, data = plant(n, features)
+        bare, whole = in_turns(
+            lambda frame=frame: loop_over_frame(frame),
+            lambda data=data: dict(evaluate(FirstSensor, data, threshold=3).metrics),
+            rounds=max(7, 200_000 // n),
+        )
+        added = (whole - bare) / n * 1e6
+        what = f"{features} named columns in time, {n:,} points: added a point"
+        report(what, f"{added:.2f} µs", "≤ 1", added <= 1)
 
 
 def multivariate():
@@ -130,7 +170,9 @@ def jobs():
     report("A slow suite: two jobs to one, start-up included", f"{gain:.2f}×", "≥ 1.7", gain >= 1.7)
 
 
-PARTS = {it.__name__: it for it in (univariate, multivariate, long_series, many_events, jobs)}
+PARTS = {
+    it.__name__: it for it in (univariate, own_data, multivariate, long_series, many_events, jobs)
+}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
