@@ -34,6 +34,8 @@ class Timeline:
     rows: Ints
     labels: Bools
     scores: Floats
+    only_alerts: bool
+    """Whether the detector says yes or no, and gives no score besides."""
     alerting: Alerting
     features: Mapping[str, NDArray[Any]]
     stamps: NDArray[Any] | None
@@ -54,11 +56,6 @@ class Timeline:
     def judged(self) -> Floats:
         """The numbers that the rule looks at."""
         return self.scores if self.alerting.calibrated is None else self.alerting.calibrated
-
-    @cached_property
-    def only_alerts(self) -> bool:
-        """Whether the scores say nothing that the alerts do not."""
-        return bool(np.array_equal(self.scores, self.alerts))
 
     @cached_property
     def step(self) -> int:

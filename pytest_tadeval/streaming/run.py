@@ -104,8 +104,7 @@ class Run(AlertedPoints):
     @property
     def timeline(self) -> Timeline:
         """What a plot shows of this run."""
-        seed = f" · seed {self.seed}" if self.repeatable else ""
-        return timeline_of(self, f"{self.detector} on {self.name}{seed}", self.values)
+        return timeline_of(self)
 
     def plot(self, *, points: int = 20_000) -> Any:
         """A plotly figure of values, scores, events and alerts, thinned to about `points`.

@@ -5,28 +5,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.plots import Alerting, Timeline
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
 
 
-def timeline_of(run: AlertedPoints, title: str, values: Floats | None) -> Timeline:
+def timeline_of(run: AlertedPoints) -> Timeline:
     """
     >>> from pytest_tadeval import Run
-    >>> timeline_of(Run.from_scores([0, 1, 0], [1, 5, 2], threshold=4), "pump", None).cutoff
+    >>> timeline_of(Run.from_scores([0, 1, 0], [1, 5, 2], threshold=4)).cutoff
     4.0
     """
+    title = [f"{run.detector} on {run.name}"]
+    title += [f"seed {run.seed}"] if run.repeatable else []
+    title += ["times in UTC"] if run.points.dataset.zone else []
+    has_zones = run.ordered and run.labels.any()
     return Timeline(
-        title=title + (" · times in UTC" if run.points.dataset.zone else ""),
+        title=" · ".join(title),
         ordered=run.ordered,
         rows=run.rows,
         labels=run.labels,
         scores=run.scores,
+        only_alerts=run.only_alerts,
         alerting=Alerting(str(run.rule), run.alerts, _cutoffs(run), run.rule.calibrated(run)),
-        features={} if values is None else _features(run, values),
+        features=_features(run),
         stamps=run.points.dataset.timestamps,
         events=run.event_columns,
-        zone_borders=_zone_borders(run),
+        zone_borders=run.zone_stops[:-1] if has_zones else np.empty(0),
     )
 
 
@@ -40,7 +44,9 @@ def _cutoffs(run: AlertedPoints) -> list[float]:
     return [] if (run.scores[~run.alerts[-1]] > lowest[-1]).any() else lowest
 
 
-def _features(run: AlertedPoints, values: Floats) -> dict[str, NDArray[Any]]:
+def _features(run: AlertedPoints) -> dict[str, NDArray[Any]]:
+    if (values := run.values) is None:
+        return {}
     dataset, width = run.points.dataset, values.shape[1]
     unnamed = ["value"] if width == 1 else [f"feature {column}" for column in range(width)]
     features = dict(zip(dataset.columns or unnamed, values.T, strict=True))
@@ -51,8 +57,3 @@ def _features(run: AlertedPoints, values: Floats) -> dict[str, NDArray[Any]]:
         else:
             features[name] = original.to_numpy(object)[run.rows]
     return {str(name): column for name, column in features.items()}
-
-
-def _zone_borders(run: AlertedPoints) -> Floats:
-    starts, stops = run.event_columns["start"], run.event_columns["stop"]
-    return np.asarray((stops[:-1] + starts[1:]) / 2)

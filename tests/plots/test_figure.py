@@ -158,7 +158,9 @@ def test_the_line_is_that_of_the_runs_own_rule(threshold, lines, reason):
 
 def test_an_event_that_loses_a_tie_is_not_said_to_be_below_the_line():
     labels = np.arange(100) == 50
-    [text] = trace(Run.from_scores(labels, np.arange(100).clip(9, 10) - 9).plot(), "events").hovertext
+    [text] = trace(
+        Run.from_scores(labels, np.arange(100).clip(9, 10) - 9).plot(), "events"
+    ).hovertext
     assert "ties with others at 1" in text
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_tadeval import Dataset, evaluate
-from tests.plots.test_figure import rows, trace
+from tests.plots.test_figure import bands, rows, shape, trace
 
 
 class Flow:
@@ -48,6 +48,22 @@ def test_text_is_drawn_as_steps_with_its_words():
     words = dict(zip(rows(mode), zip(mode.y, mode.hovertext, strict=True), strict=True))
     assert [words[row] for row in (39, 40, 205)] == [(0, "run"), (None, ""), (1, "flush")]
     assert drawn.layout[mode.yaxis.replace("y", "yaxis")].ticktext == ("run", "flush")
+
+
+def test_excluded_rows_are_a_grey_band_that_moves_no_event():
+    excluded = [("2024-05-01 01:40", "2024-05-01 02:29")]
+    drawn = evaluate(Flow, plant(exclude=excluded), warmup=0).plot()
+    assert shape(drawn, "gaps") == "M99.5,0V1H149.5V0Z"
+    assert bands(drawn) == [(49.5, 59.5), (199.5, 209.5)]
+    scores = points(drawn, "score")
+    assert (scores[99], scores[100], 101 in scores, scores[205]) == (0, None, False, 9)
+
+
+def test_a_zone_ends_halfway_in_time_between_two_events():
+    # The events lie 280 minutes apart, and the first 70 rows between them last 3 minutes each.
+    minutes = np.cumsum(np.where((np.arange(300) > 60) & (np.arange(300) <= 130), 3, 1))
+    drawn = evaluate(Flow, plant(minutes), warmup=0).plot()
+    assert shape(drawn, "zones") == f"M{59.5 + 140 / 3:.2f},0V1"
 
 
 def test_a_detector_that_gives_only_alerts_has_no_score_lane():

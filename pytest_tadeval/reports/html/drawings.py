@@ -96,7 +96,7 @@ def _figures(run: Run, changes: EventChanges | None, points: int) -> Json:
 
 def _cost(run: Run, stored: Record | None, scores: Sequence[Score]) -> Json:
     """The time for a point and the size of the state, if they were measured along the stream."""
-    if not (cost := getattr(run.scored, "cost", None)) or len(cost.stops) < 2:
+    if not (cost := run.scored.cost) or len(cost.stops) < 2:
         return {}
     end = cost.stops[-1]
     # A baseline has the mean time, in this machine's microseconds, and the state at each quarter.

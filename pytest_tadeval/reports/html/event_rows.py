@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from pytest_tadeval.baselines.record import EventScores, Record
 from pytest_tadeval.plots.lanes import judged_heights
 from pytest_tadeval.plots.rounding import apart
@@ -109,9 +111,7 @@ class EventChanges:
         share, percent = "{:.2f}".format, "{:.0%}".format
         return [
             _EventColumn("found", "Found", "The share of seeds with an alert in it", percent),
-            _EventColumn(
-                "delay", "Delay", "Until its first alert", lambda d: count(d, "row"), False
-            ),
+            _EventColumn("delay", "Delay", "Until its first alert", self.run.delay_name, False),
             _EventColumn("false_alerts", "False alerts", "In its zone", "{:,.0f}".format, False),
             _EventColumn("auroc", "AUROC", "Of its points against all normal points", share),
             _EventColumn("precision", "Precision", "Affiliation: how near the alerts are", share),
@@ -159,7 +159,10 @@ class EventChanges:
         """The row of the baseline's first alert, or of its mean over the seeds."""
         if not self.before or (delay := self.before.delay[event]) is None:
             return None
-        return int(self.run.rows[self.run.event_columns["start"][event] + round(delay)])
+        start, stop = (self.run.event_columns[end][event] for end in ("start", "stop"))
+        clock = self.run.clock
+        times = np.arange(start, stop) if clock is None else clock.times[start:stop]
+        return int(self.run.rows[start + np.abs(times - times[0] - delay).argmin()])
 
 
 def _mean_of(seeds: int) -> str:

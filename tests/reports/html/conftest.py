@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pytest_tadeval import Conformal, Dataset, Run, Suite, evaluate
@@ -26,7 +27,31 @@ class Noisy:
 
 def noisy():
     labels = np.arange(400) % 50 == 25
-    return evaluate(Noisy, Dataset("faint", 0.3 * labels, labels), scale=False, warmup=0)
+    return evaluate(Noisy, Dataset("faint", 0.3 * labels, labels), warmup=0)
+
+
+class Gauge:
+    """Alerts above a level of the flow, and remembers every point."""
+
+    def __init__(self, level):
+        self.level, self.seen = level, []
+
+    def learn_one(self, x):
+        self.seen.append(x["flow (l/s)"])
+
+    def score_one(self, x):
+        return x["flow (l/s)"] > self.level
+
+
+def gauge(level):
+    """Every 5 minutes. In the one event, the flow rises by 1 a row."""
+    frame = pd.DataFrame({"time": pd.date_range("2024-05-01", periods=400, freq="5min")})
+    frame["label"] = frame.index // 20 == 10
+    frame["flow (l/s)"] = (frame.index - 200.0) * frame["label"]
+    frame["pressure in the second stage of the northern feed pump, as its old gauge reads"] = 2e5
+    frame["mode"] = np.where(frame["label"], "flushing the line", "run")
+    dataset = Dataset.from_frame(frame, name="works", features=list(frame.columns[2:]))
+    return evaluate(Gauge(level), dataset, warmup=0, cost=True)
 
 
 def long_series(*, lost):
@@ -53,6 +78,7 @@ def mixed_file(tmp_path_factory):
         test_plants=(plants(north=0, south=1, east=2), plants()),
         test_long=(long_series(lost=True), long_series(lost=False)),
         test_tank=(series(missed=1, **calibrated), series(**calibrated)),
+        test_works=(gauge(11.5), gauge(2.5)),
         test_ledger=(series("ledger", ordered=False, missed=2), None),
         test_gauss=(series(timestamps=HOURS, detector="Gauss"), None),
         test_noisy=(noisy(), noisy()),
@@ -109,5 +135,5 @@ def show(tabs, tmp_path):
 
 @pytest.fixture
 def mixed(show, mixed_file):
-    """Eight checks of all kinds, with none open until a test visits one."""
+    """Nine checks of all kinds, with none open until a test visits one."""
     return show(mixed_file)

@@ -23,7 +23,7 @@ def listed(tab):
 
 def test_the_worst_check_is_first_and_open(mixed):
     mixed.visit()
-    assert mixed.texts("#checks .pill") == ["regressed"] * 4 + ["new"] * 2 + ["unchanged"] * 2
+    assert mixed.texts("#checks .pill") == ["regressed"] * 5 + ["new"] * 2 + ["unchanged"] * 2
     first = mixed.texts("#checks .name")[0]
     assert mixed.text("#about h2") == first == mixed.text("#checks [aria-current] .name")
     assert mixed.text("#verdict") == "failed"
@@ -227,7 +227,7 @@ def test_without_scripts_it_shows_the_table_and_the_causes(
         text = mixed_file.read_text(encoding="utf-8")
         path.write_text(text.replace("<head>", f"<head>{policy}", 1), encoding="utf-8")
     with browser.opened(chromium, path, java_script_enabled=path != mixed_file) as tab:
-        assert len(listed(tab)) == 8
+        assert len(listed(tab)) == 9
         assert tab.texts("#checks tr:has-text('test_pump') [data-field=change]") == ["-0.500"]
         assert tab.texts("input, select, button") == []
         tab.page.click("#checks a:has-text('test_pump')")

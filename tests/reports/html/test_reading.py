@@ -9,7 +9,7 @@ from pytest_tadeval import metrics
 from tests.reports.html.conftest import long_series, noisy
 from tests.reports.html.tables import EVENTS, series
 
-PUMP = "test_pump (pump)"
+PUMP, WORKS = "test_pump (pump)", "test_works (works)"
 
 # Every text that reaches past the window, its card or its plot, or that overlaps another tick.
 CUT_OFF = """() => {
@@ -181,6 +181,26 @@ def test_a_click_on_an_event_in_the_plot_chooses_it(mixed):
     assert (mixed.plot("layout.xaxis.range"), mixed.texts("#why b")) == ([-0.5, 999.5], [])
 
 
+def test_a_frames_columns_name_the_lanes_and_delays_are_in_time(mixed):
+    mixed.visit(check=WORKS, event=0)
+    lanes = mixed.texts("#plot .annotation-text")
+    assert (lanes[0], lanes[2], lanes[3]) == ("flow (l/s)", "mode", "alerts: the detector's own")
+    assert mixed.text("#events [data-label=Delay]") == "15 min → 60 min"
+    assert shape(mixed, "former alert")["x0"] == 203
+    assert mixed.texts("#slider") == []
+
+
+def test_the_cost_is_drawn_along_the_stream(mixed):
+    mixed.visit(check=WORKS)
+    time, state = mixed.plot("data.filter((trace) => trace.name === 'now')", "#cost .figure")
+    assert (time["x"][-1], state["x"][-1]) == (400, 400)
+    assert all(1e-8 < seconds < 1e-2 for seconds in time["y"])
+    # Pickle takes 9 bytes for a float.
+    assert state["y"][-1] == pytest.approx(9 * 400, abs=200)
+    mixed.visit(check=PUMP)
+    assert mixed.texts("#cost") == []
+
+
 def test_rows_in_no_order_get_their_scores_by_class_and_both_curves(mixed):
     mixed.visit(check="test_ledger (ledger)")
     headings = mixed.texts("#ranking .annotation-text")
@@ -194,8 +214,8 @@ def test_rows_in_no_order_get_their_scores_by_class_and_both_curves(mixed):
 @pytest.mark.parametrize("width", [390, 700, 800, 1920])
 def test_no_text_is_cut_off(mixed, width):
     mixed.resize(width)
-    for check in ("test_plants (plants)", "test_ledger (ledger)", "test_noisy (faint)"):
-        mixed.visit(check=check, event=1)
+    for check in ("test_plants (plants)", "test_ledger (ledger)", "test_noisy (faint)", WORKS):
+        mixed.visit(check=check, event=0)
         mixed.resize(width)
         assert mixed.page.evaluate(CUT_OFF) == []
         if "plants" in check:
