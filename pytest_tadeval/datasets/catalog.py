@@ -1,9 +1,7 @@
-"""Every dataset by name: patterns, suites, loading, and what this machine holds of them."""
+"""Every dataset by name: patterns, suites and loading."""
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Literal
 
 from pytest_tadeval.datasets.benchmarks import (
     insects,
@@ -11,19 +9,24 @@ from pytest_tadeval.datasets.benchmarks import (
     nab,
     odds,
     shuttle,
+    skab,
     smd,
     synthetic,
+    tsb_ad,
     ucr,
 )
-from pytest_tadeval.datasets.cache import Settings, cached, fill_cache, mirrored
-from pytest_tadeval.datasets.collection import Collection, Source
+from pytest_tadeval.datasets.cache import Settings
+from pytest_tadeval.datasets.collection import Collection
 from pytest_tadeval.datasets.dataset import Dataset
-from pytest_tadeval.errors import DatasetError, DataUnavailableError
+from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import Registry, near_matches
 
 COLLECTIONS: Registry[Collection] = Registry(
     "dataset collection",
-    [module.COLLECTION for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects)],
+    [
+        module.COLLECTION
+        for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects, tsb_ad, skab)
+    ],
 )
 
 SUITES = {
@@ -33,10 +36,11 @@ SUITES = {
         *(f"smd/machine-{group}-1" for group in (1, 2, 3)),
     ),
     "ucr": ucr.SHORT,
+    **tsb_ad.SUITES,
 }
 """Any other collection's name, such as odds or nab, stands for all that it holds."""
 
-State = Literal["built in", "cached", "mirrored", "missing"]
+LARGE_DATASET_BYTES = 20 * 2**20
 
 
 def dataset_names(*patterns: str) -> list[str]:
@@ -64,7 +68,7 @@ def built_in_names() -> list[str]:
 
 
 def load_dataset(name: str) -> Dataset:
-    """Return a dataset by name, downloading it on first use and parsing it once in a process.
+    """Return a dataset by name, downloading it on first use. Recent ones are kept in memory.
 
     >>> load_dataset("synthetic/spikes").X.shape
     (2000, 1)
@@ -116,59 +120,6 @@ def _load(collection: Collection, key: str, settings: Settings) -> Dataset:
         raise DatasetError(
             f"The loader of {name} must return a Dataset, not {type(dataset).__name__}."
         )
+    if dataset.X.nbytes > LARGE_DATASET_BYTES:  # A hundred of these would fill the memory.
+        _load.cache_clear()
     return dataset.renamed(name)
-
-
-@dataclass(frozen=True)
-class Description:
-    name: str
-    size: int | None
-    """Bytes to download, if there are any and their number is known."""
-    licence: str
-    state: State
-
-
-def describe(*patterns: str) -> list[Description]:
-    """Describe the datasets that match, without a download. A damaged file counts as missing.
-
-    >>> describe("synthetic/spikes")
-    [Description(name='synthetic/spikes', size=None, licence='MIT', state='built in')]
-    """
-    settings = Settings.from_environment()
-    return [_describe(name, settings) for name in dataset_names(*patterns)]
-
-
-def fetch(*patterns: str) -> list[Description]:
-    """Put the files of the datasets that match into the cache, and describe those datasets.
-
-    >>> fetch("synthetic/spikes")[0].state
-    'built in'
-    """
-    for name in dataset_names(*patterns):
-        collection, key = find(name)
-        for source in collection.sources.get(key, ()):
-            fill_cache(source)
-    return describe(*patterns)
-
-
-def _describe(name: str, settings: Settings) -> Description:
-    collection, key = find(name)
-    sources = collection.sources.get(key, ())
-    sizes = [source.size for source in sources]
-    size = sum(filter(None, sizes)) if sizes and all(sizes) else None
-    absent = [source for source in sources if not cached(source, settings)]
-    state: State
-    if collection is shuttle.COLLECTION and name not in built_in_names():
-        state = "missing"
-    elif not absent:
-        state = "cached" if sources else "built in"
-    else:
-        state = "mirrored" if all(_in_mirror(source, settings) for source in absent) else "missing"
-    return Description(name, size, collection.licence, state)
-
-
-def _in_mirror(source: Source, settings: Settings) -> bool:
-    try:
-        return mirrored(source, settings) is not None
-    except DataUnavailableError:
-        return False

@@ -3,7 +3,6 @@ import io
 import json
 import math
 import pickle
-import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy.io import savemat
 from pytest_tadeval.datasets import built_in_names, dataset_names, describe, load_dataset
 from pytest_tadeval.datasets.benchmarks import insects, kddcup99, nab, odds, shuttle, smd, ucr
 from pytest_tadeval.errors import DatasetError, DataUnavailableError
-from tests.datasets.conftest import put
+from tests.datasets.conftest import put, zipped
 
 
 def count_events(labels):
@@ -92,13 +91,6 @@ def test_shuttle_is_never_downloaded_for_an_old_river(url_mirror, monkeypatch, i
 KEY = "135_InternalBleeding16"
 UCR_FILE = "135_UCR_Anomaly_InternalBleeding16_1200_4187_4199.txt"
 LINES = "".join(f"   {value:.7e}\r\n" for value in range(5000)).encode()
-
-
-def zipped(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("content", [LINES, LINES.replace(b"\r\n", b"")], ids=["lines", "one line"])

@@ -8,6 +8,7 @@ from pytest_tadeval.datasets import (
     COLLECTIONS,
     Collection,
     Dataset,
+    catalog,
     dataset_names,
     describe,
     fetch,
@@ -44,6 +45,8 @@ def test_the_catalog_lists_everything_without_a_download():
         "smd": 28,
         "kddcup99": 1,
         "insects": 4,
+        "tsb-ad": 1070,
+        "skab": 34,
     }
     assert {pattern: len(dataset_names(pattern)) for pattern in sizes} == sizes
     assert dataset_names() == dataset_names(*sizes)
@@ -113,6 +116,14 @@ def test_the_least_recently_used_dataset_is_dropped_first(add):
     a, b, *_ = (load_dataset(f"plant/{key}") for key in (0, 1, 0, *range(2, 101)))
     assert load_dataset("plant/0") is a
     assert load_dataset("plant/1") is not b
+
+
+def test_only_the_latest_large_dataset_is_kept(add, monkeypatch):
+    add("plant", dict.fromkeys("ab", pump))
+    monkeypatch.setattr(catalog, "LARGE_DATASET_BYTES", 100)
+    a, b = load_dataset("plant/a"), load_dataset("plant/b")
+    assert load_dataset("plant/b") is b
+    assert load_dataset("plant/a") is not a
 
 
 UCR = "ucr/135_InternalBleeding16"
