@@ -116,8 +116,8 @@ class Library(Adapter):
     label: Callable[[Any], str | None] = lambda detector: None
     offers: Callable[[Any], Mapping[str, Callable[[Points, int | None], object]]] = lambda it: {}
     """More arguments that a class or a function can ask for, from the points and the period."""
-    readers: Callable[[Any], Mapping[str, Callable[[Any], object]]] = lambda part: {}
-    """How to read the arguments that a part does not keep under their own names."""
+    arguments: Callable[[Any, dict[str, Any]], dict[str, Any]] = lambda part, found: found
+    """Corrects the arguments of a part, which were looked for in attributes of their names."""
     wrapped_class: Callable[[Any], type | None] = lambda part: None
     """The class to which a part hands its other keywords."""
     redraws: Callable[[Any], bool] = lambda part: False

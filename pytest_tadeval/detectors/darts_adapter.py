@@ -3,7 +3,14 @@
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapters import Batch, Library, has_methods, label
+from pytest_tadeval.detectors.adapters import (
+    Batch,
+    Library,
+    comes_from,
+    has_methods,
+    label,
+    package_of,
+)
 from pytest_tadeval.detectors.outputs import padded
 from pytest_tadeval.detectors.sktime_adapter import regular_frame
 from pytest_tadeval.errors import DetectorError
@@ -22,6 +29,11 @@ def _series(points: Points, start: int, stop: int) -> Any:
 def _was_fitted(part: object) -> bool:
     # A Kalman filter has no flag: it is ready once it has been given or has found its model.
     return getattr(part, "_fit_called", False) or getattr(part, "kf", None) is not None
+
+
+def _arguments(part: Any, found: dict[str, Any]) -> dict[str, Any]:
+    """A forecaster keeps its arguments apart from its attributes."""
+    return dict(getattr(part, "model_params", found)) if comes_from(part, "darts") else found
 
 
 def _connect(detector: Any) -> Batch:
@@ -56,5 +68,7 @@ DARTS = Library(
     "darts",
     _accepts,
     _connect,
+    arguments=_arguments,
+    redraws=lambda part: package_of(type(part)) == "darts",
     trained=lambda detector: any(map(_was_fitted, getattr(detector, "scorers", [detector]))),
 )

@@ -4,7 +4,6 @@ import inspect
 from dataclasses import dataclass, field
 from inspect import Parameter
 from numbers import Integral, Number
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,8 @@ from pytest_tadeval.detectors.adapters import libraries
 from pytest_tadeval.detectors.arguments import named_parameters
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, position, seeded_globals
 from pytest_tadeval.detectors.state import CONTAINERS, SEED_NAMES, attributes, is_seed_name, same
+
+_COLLECTIONS = (*CONTAINERS, np.ndarray)
 
 
 @dataclass
@@ -147,23 +148,17 @@ def stored_arguments(instance: object) -> tuple[dict[str, Any], list[str]]:
     >>> stored_arguments(Forest(depth=5))
     ({'depth': 5}, ['n_trees'])
     """
-    readers = {name: it for lib in libraries() for name, it in lib.readers(instance).items()}
-    arguments, lost = {}, []
-    for name, parameter in constructor_parameters(type(instance)).items():
-        if name in SEED_NAMES:
-            continue
-        attribute = name if hasattr(instance, name) else f"_{name}"
-        try:
-            value = readers.get(name, attrgetter(attribute))(instance)
-        except AttributeError:
-            lost.append(name)
-            continue
+    parameters = constructor_parameters(type(instance))
+    found = {}
+    for name, parameter in parameters.items():
+        value = getattr(instance, name, getattr(instance, f"_{name}", ...))
         # As in `self.window = deque(maxlen=window)`, a name can hold something else.
-        if isinstance(parameter.default, Number) and isinstance(value, (*CONTAINERS, np.ndarray)):
-            lost.append(name)
-        else:
-            arguments[name] = value
-    keywords = getattr(instance, "kwargs", None)
-    if isinstance(keywords, dict) and "kwargs" not in arguments:
-        arguments |= {name: value for name, value in keywords.items() if name not in SEED_NAMES}
-    return arguments, lost
+        is_other = isinstance(parameter.default, Number) and isinstance(value, _COLLECTIONS)
+        if value is not ... and not is_other:
+            found[name] = value
+    if isinstance(keywords := getattr(instance, "kwargs", None), dict) and "kwargs" not in found:
+        found |= keywords
+    for library in libraries():
+        found = library.arguments(instance, found)
+    arguments = {name: value for name, value in found.items() if name not in SEED_NAMES}
+    return arguments, [name for name in parameters if name not in (*found, *SEED_NAMES)]

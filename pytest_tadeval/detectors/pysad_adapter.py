@@ -1,6 +1,7 @@
 """PySAD's detectors, and other classes with their methods."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
@@ -14,6 +15,7 @@ from pytest_tadeval.detectors.adapters import (
     label,
     package_of,
 )
+from pytest_tadeval.detectors.inspection import constructor_parameters
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation
 
@@ -30,7 +32,7 @@ _OFFERS: dict[str, Callable[[Points, int | None], object]] = {
 }
 
 # Where PySAD keeps the arguments that it does not store under their own names.
-_PYSAD_ARGUMENTS: dict[str, dict[str, Callable[[Any], object]]] = {
+_READERS: dict[str, dict[str, Callable[[Any], object]]] = {
     "HalfSpaceTrees": {"initial_window_X": lambda model: None},
     "Inqmad": {
         "input_shape": lambda model: model.weights.shape[0],
@@ -76,11 +78,14 @@ def _connect(detector: Any) -> Stream:
     )
 
 
-def _readers(part: object) -> dict[str, Callable[[Any], object]]:
-    bases = (cls for cls in type(part).__mro__ if cls.__module__.startswith("pysad."))
-    return {
-        name: read for cls in bases for name, read in _PYSAD_ARGUMENTS.get(cls.__name__, {}).items()
-    }
+def _arguments(part: object, found: dict[str, Any]) -> dict[str, Any]:
+    parameters = constructor_parameters(type(part))
+    for cls in filter(lambda cls: package_of(cls) == "pysad", type(part).__mro__):
+        for name, read in _READERS.get(cls.__name__, {}).items():
+            # Each release has other arguments and attributes.
+            with suppress(AttributeError):
+                found = found | ({name: read(part)} if name in parameters else {})
+    return found
 
 
 PYSAD = Library(
@@ -88,7 +93,7 @@ PYSAD = Library(
     _accepts,
     _connect,
     offers=lambda cls: _OFFERS if has_methods(cls, "score_partial") else {},
-    readers=_readers,
+    arguments=_arguments,
     wrapped_class=lambda it: getattr(it, "model_cls", None) if comes_from(it, "pysad") else None,
     redraws=lambda part: package_of(type(part)) == "pysad",
 )

@@ -111,8 +111,7 @@ class Seeder:
         seeds = {found.seed_name: self._next_seed(part)} if found.seed_name else {}
         if seeds:
             self.visit(list(found.arguments.values()), depth + 1)
-        getattr(part, "__dict__", {}).clear()
-        part.__init__(**found.arguments, **seeds)
+        _construct_in_place(part, found.arguments | seeds)
         generators = _generators(part)
         if not seeds:
             self._seed_attributes(part, depth, None)
@@ -161,6 +160,15 @@ class Seeder:
             and (part is self.whole or self.is_detector(part))
             and not _only_holds_parts(part)
         ]
+
+
+def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:
+    cls: Any = type(part)
+    getattr(part, "__dict__", {}).clear()
+    if type(cls).__call__ is type.__call__:
+        part.__init__(**arguments)
+    else:  # Its metaclass takes part in the construction.
+        vars(part).update(vars(cls(**arguments)))
 
 
 def _generators(part: object) -> list[object]:

@@ -7,7 +7,7 @@ from pytest_tadeval.detectors.adapters import Batch, Library, comes_from, has_me
 from pytest_tadeval.detectors.pyod_adapter import connect_pyod, is_fitted
 
 # TSB-AD's own runners give these the period of the series.
-_WINDOWS = dict.fromkeys(("window", "window_size", "pattern_length"), lambda _, period: period)
+_WINDOWS = {name: lambda points, _: points.period for name in ("window", "window_size")}
 
 
 def _connect(model: Any) -> Batch:

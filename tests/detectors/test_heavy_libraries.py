@@ -144,9 +144,8 @@ def test_a_trained_aeon_detector_is_scored_as_it_is():
 def test_sktimes_sublof_gives_its_own_alerts(frame, window, index):
     lof = make("sktime.detection.lof.SubLOF", n_neighbors=20, window_size=window, novelty=True)
     run = evaluate(lof, dataset(frame, ["temperature"]), fit="all", warmup=0)
-    expected = lof.fit_transform(index(table(frame, ["temperature"])))["labels"]
-    assert expected.any()
-    assert_array_equal(run.alerts, [expected])
+    expected = lof.fit_predict(index(table(frame, ["temperature"])))["ilocs"]
+    assert np.flatnonzero(run.alerts[0]).tolist() == expected.tolist() != []
 
 
 def test_sktimes_anomalous_segments_are_alerts():
@@ -174,7 +173,7 @@ def heat():
 @pytest.mark.parametrize("frame", [FRAME, REGULAR])
 def test_a_darts_scorers_windows_end_at_their_points(heat, frame):
     scorer = partial(make, "darts.ad.KMeansScorer", window=5, k=2)
-    run = evaluate(scorer(random_state=1), dataset(frame, ["temperature"]), fit="warmup", seed=3)
+    run = evaluate(scorer(), dataset(frame, ["temperature"]), fit="warmup", seed=3)
     expected = scorer(random_state=3).fit(heat[:100]).score(heat[100:]).values()[:, 0]
     assert_array_equal(run.scores, [expected.min()] * 4 + list(expected))
 
@@ -229,10 +228,15 @@ def test_tsb_ad_models_give_the_scores_of_its_runners(model, arguments, runner, 
     assert_array_equal(evaluate(function, HEAT, warmup=0).scores, expected)
 
 
-def test_a_tsb_ad_model_is_fitted_on_the_training_part_and_scores_everything():
+def test_a_tsb_ad_model_is_fitted_on_the_training_part_and_scores_everything(monkeypatch):
+    monkeypatch.setattr(np, "Inf", np.inf, raising=False)  # TSB-AD 1.5 is written for numpy 1.
     data = Dataset("a", VALUES, HEAT.y, protocol=Protocol(warmup=0, training=150))
-    run = evaluate(make("TSB_AD.models.OCSVM.OCSVM", slidingWindow=1), data, fit="warmup")
-    expected = import_module("TSB_AD.model_wrapper").run_OCSVM(VALUES[:150], VALUES)
+    usad = partial(make, "TSB_AD.models.USAD.USAD", win_size=5, feats=1, epochs=1)
+    run = evaluate(lambda: usad(), data, fit="warmup")
+    import_module("torch").manual_seed(0)
+    model = usad()
+    model.fit(VALUES[:150])
+    expected = model.decision_function(VALUES)
     assert_array_equal(run.scores, expected)
 
 
