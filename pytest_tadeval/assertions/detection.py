@@ -13,6 +13,7 @@ import numpy as np
 from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Run, Suite, runs_of
+from pytest_tadeval.wording import count
 
 Event: TypeAlias = int | float | str | date | np.datetime64
 Delay: TypeAlias = int | str | timedelta | np.timedelta64
@@ -67,13 +68,16 @@ def _misses(run: Run, indices: Iterable[int], limit: int | np.timedelta64 | None
     starts, stops = run.event_columns["start"], run.event_columns["stop"]
     alerts = np.flatnonzero(run.alerts[-1])
     # Ties are broken at random, so constant scores would hit some events by luck.
-    if run.constant or len(alerts) == len(run.scores):
-        reason = "the scores are constant" if run.constant else "every point has an alert"
+    is_constant = run.constant and not run.only_alerts
+    if is_constant or len(alerts) == len(run.scores):
+        reason = "the scores are constant" if is_constant else "every point has an alert"
         return [f"{_describe(run, index)}: {reason}" for index in indices]
     firsts = np.append(alerts, len(run.scores))[alerts.searchsorted(starts)]
     # A delay may outlast a short event, but not run into the next one.
     ends = stops if limit is None else np.append(starts[1:], len(run.scores))
-    clock: Any = run.timestamps if isinstance(limit, np.timedelta64) else range(len(run.scores))
+    # Excluded points count towards a delay, as the detector saw them.
+    positions = np.arange(len(run.points))[run.counted]
+    clock: Any = run.timestamps if isinstance(limit, np.timedelta64) else positions
     misses = []
     for index in indices:
         if firsts[index] >= ends[index]:
@@ -171,12 +175,12 @@ def _describe(run: Run, index: int) -> str:
 
 
 def _listing(run: Run) -> str:
-    count = len(run.event_columns["start"])
-    shown = ", ".join(_describe(run, index) for index in range(min(count, 10)))
-    return f"After the warm-up it has {shown}{f' and {count - 10} more' * (count > 10)}."
+    total = len(run.event_columns["start"])
+    shown = ", ".join(_describe(run, index) for index in range(min(total, 10)))
+    return f"After the warm-up it has {shown}{f' and {total - 10} more' * (total > 10)}."
 
 
 def _delay(delay: int | np.timedelta64) -> str:
     if isinstance(delay, np.timedelta64):
         return str(delay.astype("timedelta64[us]").item())
-    return f"{delay} point{'s' * (delay != 1)}"
+    return count(delay, "point")

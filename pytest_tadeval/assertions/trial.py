@@ -15,11 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.outputs import as_score
+from pytest_tadeval.detectors.recipe import Built, Recipe
 from pytest_tadeval.detectors.state import same
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming import Batch, Stream
 from pytest_tadeval.streaming.scoring import Job, Scored, score, stepper
 
@@ -33,17 +35,23 @@ class Trial:
     job: Job
     plain: Scored
     connected: Stream | Batch
+    on_default_data: bool = False
 
     @classmethod
-    def of(cls, job: Job) -> Trial:
+    def of(cls, job: Job, *, on_default_data: bool = False) -> Trial:
         __tracebackhide__ = True
         connected = []
 
         def connect(detector: object) -> Stream | Batch:
             connected.append(job.recipe.connect(detector))
-            return connected[0]
+            return connected[-1]
 
-        return cls(job, score(job, connect=connect), connected[0])
+        return cls(job, score(job, connect=connect), connected[-1], on_default_data)
+
+    def on(self, dataset: Dataset) -> Trial:
+        """The same detector under the same protocol, on other data."""
+        job = replace(self.job, points=replace(self.points, dataset=dataset))
+        return Trial.of(job, on_default_data=self.on_default_data)
 
     @property
     def points(self) -> Points:
@@ -59,10 +67,7 @@ class Trial:
 
     def difference(self, expected: Floats, scores: Floats) -> str | None:
         """Say where the scores first differ by more than rounding, if they do."""
-        size = np.abs(expected[np.isfinite(expected)])
-        rounding = 1e-9 * float(np.median(size)) if len(size) else 0.0
-        differs = ~np.isclose(scores, expected, rtol=1e-9, atol=rounding, equal_nan=True)
-        if not differs.any():
+        if not (differs := differing(expected, scores)).any():
             return None
         first = int(differs.argmax())
         return (
@@ -76,19 +81,41 @@ class Trial:
         found = self.difference(
             self.expected[: len(scores)] if expected is None else expected, scores
         )
-        if found and not self._repeats:
-            raise DetectorError("it cannot be checked, as even two plain runs differ")
+        if found:
+            self.require_repeatable()
         return found
 
-    def again(self, twist: Twist | None = None, *, private_generators: bool = True) -> Floats:
-        scored = score(self.job, connect=twist, private_generators=private_generators)
-        return scored.scores[self.points.warmup :]
+    def require_repeatable(self) -> None:
+        if not self._repeats:
+            raise DetectorError("it cannot be checked, as even two plain runs differ")
 
-    def in_two_calls(self, *, learn_first: bool) -> Floats:
+    def again(self, twist: Twist | None = None) -> Floats:
+        return score(self.job, connect=twist).scores[self.points.warmup :]
+
+    def as_users_seed_it(self, global_seed: int) -> Scored:
+        """Run with the seed in its arguments, and leave generators that none reaches unseeded."""
+        recipe = _WithOneSeed(**vars(self.job.recipe), seed=self.job.seed)
+        return score(replace(self.job, recipe=recipe, seed=global_seed), private_generators=False)
+
+    @property
+    def has_two_calls(self) -> bool:
+        """Whether a stream has a call that scores and learns, and one for each half of that."""
+        stream = self.connected
+        return isinstance(stream, Stream) and stream.step not in (None, stream.learn)
+
+    @cached_property
+    def learns_first(self) -> bool:
+        return not self.difference(self.expected, self._in_two_calls(learn_first=True))
+
+    @cached_property
+    def scored_then_learned(self) -> Floats:
+        return self._in_two_calls(learn_first=False)
+
+    def _in_two_calls(self, *, learn_first: bool) -> Floats:
         """Call `score` and `learn` in place of the detector's one call for both."""
 
         def twist(detector: object) -> Stream:
-            stream: Stream = self._connect(detector)
+            stream: Stream = self.connect(detector)
             indices = self._indices()
 
             def learn_then_score(point: object) -> float:
@@ -121,7 +148,7 @@ class Trial:
             return point
 
         def twist(detector: object) -> Stream | Batch:
-            inner: Stream | Batch = self._connect(detector)
+            inner: Stream | Batch = self.connect(detector)
             if isinstance(inner, Stream):
                 return replace(inner, takes=lambda *span: map(noted, inner.read(*span)))
             return replace(inner, takes=lambda *span: noted(inner.read(*span)))
@@ -134,7 +161,7 @@ class Trial:
         n = len(self.points)
 
         def twist(detector: object) -> Stream | Batch:
-            inner: Stream | Batch = self._connect(detector)
+            inner: Stream | Batch = self.connect(detector)
             if isinstance(inner, Batch):
 
                 def score_twice(X: Any) -> Any:
@@ -154,15 +181,15 @@ class Trial:
 
         return self.again(twist)
 
-    def with_pickling(self) -> Floats:
+    def with_pickling(self, *, seeded: bool = True) -> Floats:
         """Replace the detector by its unpickled copy in mid-stream, or once it is fitted."""
 
         def twist(detector: object) -> Stream | Batch:
-            inner: Stream | Batch = self._connect(detector)
+            inner: Stream | Batch = self.connect(detector)
             if isinstance(inner, Batch):
                 return replace(
                     inner,
-                    score=lambda X: self._connect(_round_trip(detector)).score(X),
+                    score=lambda X: self.connect(_round_trip(detector)).score(X),
                     fit_score=None,
                     classify=None,
                 )
@@ -171,19 +198,21 @@ class Trial:
             def step_or_swap(point: object) -> Any:
                 nonlocal step
                 if next(indices) == self.middle - 1:
-                    step = stepper(self._connect(_round_trip(detector)), [])
+                    step = stepper(self.connect(_round_trip(detector)), [])
                 return step(point)
 
             return replace(inner, step=step_or_swap, classify=None)
 
-        return self.again(twist)
+        job = replace(self.job, recipe=replace(self.job.recipe, gives_seed=seeded))
+        return score(job, connect=twist).scores[self.points.warmup :]
 
     @cached_property
     def fitted_then_scored(self) -> Floats:
         """The plain scores, or a batch detector's when it scores in a call of its own."""
-        if self.points.fit != "all":
+        batch = self.connected
+        if not isinstance(batch, Batch) or not (self.points.fit == "all" or batch.learns_nothing):
             return self.expected
-        return self.again(lambda detector: replace(self._connect(detector), fit_score=None))
+        return self.again(lambda detector: replace(self.connect(detector), fit_score=None))
 
     @property
     def _trained(self) -> int:
@@ -193,11 +222,28 @@ class Trial:
     def _repeats(self) -> bool:
         return self.difference(self.expected, self.again()) is None
 
-    def _connect(self, detector: object) -> Any:
+    def connect(self, detector: object) -> Any:
         return self.job.recipe.connect(detector)
 
     def _indices(self) -> Iterator[int]:
         return count(0 if self.points.score_warmup else self.points.warmup)
+
+
+def differing(expected: Floats, scores: Floats) -> Bools:
+    """Whether each score differs by more than rounding."""
+    size = np.abs(expected[np.isfinite(expected)])
+    rounding = 1e-9 * float(np.median(size)) if len(size) else 0.0
+    return ~np.isclose(scores, expected, rtol=1e-9, atol=rounding, equal_nan=True)
+
+
+@dataclass(frozen=True)
+class _WithOneSeed(Recipe):
+    """Gives the detector this seed, whichever the run gives the global generators."""
+
+    seed: int = 0
+
+    def build(self, points: Points, seed: int, *, private_generators: bool = True) -> Built:
+        return super().build(points, self.seed, private_generators=private_generators)
 
 
 def _round_trip(detector: object) -> object:

@@ -102,6 +102,30 @@ class HoldsLambda(Distance):
         self.transform = lambda value: value
 
 
+class Part:
+    def __init__(self, random_state=None):
+        self.random_state = random_state
+        self.generator = np.random if random_state is None else np.random.RandomState(random_state)
+
+
+class KeepsNumpysModule(Distance):
+    def __init__(self):
+        super().__init__()
+        self.part = Part()
+
+    def learn_one(self, x):
+        super().learn_one({0: x[0] + self.part.generator.normal()})
+
+
+class AlsoDrawsGlobally(Distance):
+    def __init__(self, seed=None):
+        super().__init__()
+        self.seed, self.offset = seed, random.Random(seed).random() + random.random()
+
+    def score_one(self, x):
+        return super().score_one(x) + self.offset
+
+
 def centres(X):
     X -= X[0].copy()
     return np.abs(X[:, 0])
@@ -128,6 +152,9 @@ def centres(X):
         (anomaly.PredictiveAnomalyDetection, "pure_scoring"),
         (ForgetsInPickle, "pickles"),
         (HoldsLambda, "pickles"),
+        (KeepsNumpysModule, "pickles"),
+        (KeepsNumpysModule(), "pickles"),
+        (AlsoDrawsGlobally, "reproducible"),
     ],
 )
 def test_each_seeded_bug_breaks_its_check_and_no_other(detector, check):
@@ -191,7 +218,7 @@ def test_all_failures_are_reported_at_once_and_each_can_be_waived():
     with pytest.raises(AssertionError) as caught:
         assert_contract(Hopeless, DATA, waive="reproducible")
     heading, *_, advice = str(caught.value).splitlines()
-    assert heading == "Hopeless on series (seed 0) breaks 3 of 5 checks:"
+    assert heading == "Hopeless on series (seed 0) breaks 3 of 7 checks:"
     assert "waive=['reproducible', 'no_lookahead', 'keeps_input', 'pickles']" in advice
     assert broken(Hopeless, waive=["no_lookahead", "pickles"]) == ["keeps_input"]
     assert broken(Hopeless, waive=["no_lookahead", "keeps_input", "pickles"]) == []

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pytest_tadeval import Dataset, evaluate
 from pytest_tadeval.assertions import assert_detects
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Run, Suite
@@ -133,3 +134,17 @@ def test_an_event_that_is_not_there_is_refused(check, message):
 def test_a_senseless_delay_is_refused(within):
     with pytest.raises(InputError, match="within must be"):
         assert_detects(run_with(10), within=within)
+
+
+def test_excluded_rows_count_towards_a_delay():
+    frame = pd.DataFrame({"x": np.arange(100) == 60, "label": np.arange(100) == 40}).astype(float)
+    data = Dataset.from_frame(frame, label="label", features=["x"], exclude=[(42, 58)])
+    run = evaluate(lambda X: X[:, 0] > 0, data)
+    assert_detects(run, within=20)
+    with pytest.raises(AssertionError, match="first alert after 20 points, not within 5"):
+        assert_detects(run, within=5)
+
+
+def test_a_silent_source_of_alerts_has_no_alert():
+    with pytest.raises(AssertionError, match=r"\(row 1\): no alert"):
+        assert_detects(Run.from_scores([0, 1, 0], [False] * 3))
