@@ -42,6 +42,14 @@ def project(pytester, monkeypatch):
     return Project(pytester, monkeypatch)
 
 
+@pytest.fixture
+def machine(monkeypatch):
+    """Makes the cost of a run independent of real time."""
+    from tests.cost_clock import installed
+
+    return installed(monkeypatch)
+
+
 class Git:
     def __init__(self, folder):
         self.folder = folder

@@ -127,7 +127,8 @@ def _placed_sums(
         stops[wraps] -= n
         inside = totals.take(stops, axis=0) - totals.take(starts, axis=0)
         placed: Ints = np.stack([inside[..., 0].sum(axis=1), inside[..., 1].sum(axis=1)], axis=1)
-        return placed + np.outer(wraps.sum(axis=1), totals[-1])
+        placed += np.outer(wraps.sum(axis=1), totals[-1])
+        return placed
 
     found = [sums(events.starts[None])]
     step = max(1, _EVENTS_AT_ONCE // len(events))

@@ -1,18 +1,23 @@
 """Limits on metrics: fixed numbers, or what a reference implementation scores."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from numbers import Real
+from statistics import fmean
 
 from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
+from pytest_tadeval.streaming.cost_metrics import cost_of, settle_time
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict import update
 from pytest_tadeval.verdict.check import check, has_values
+from pytest_tadeval.verdict.cost_rule import NOT_TIMED
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
+from pytest_tadeval.wording import TIME
 
 Bounds = Mapping[str | Metric, float]
 
@@ -84,8 +89,12 @@ def _assert_limits(
     for name, limit in limits:
         wanted = metric(name)
         _check_limit(wanted, limit, at_least)
-        value = result.metrics[wanted]
-        if isinstance(value, Undefined):
+        first = result.metrics[wanted]
+        seems_slow = wanted.name == TIME and not isinstance(first, Undefined) and first > limit
+        value = _settled_time(result) if seems_slow else first
+        if value is None:
+            warnings.warn(f"{TIME} is {NOT_TIMED}.", stacklevel=3)
+        elif isinstance(value, Undefined):
             misses.append(f"{wanted.name} is undefined: {value.reason}")
         elif (gap := limit - value if at_least else value - limit) > _ROUNDING:
             side = "below" if at_least else "above"
@@ -94,6 +103,15 @@ def _assert_limits(
     if misses:
         count = "a limit" if len(misses) == 1 else f"{len(misses)} limits"
         raise failure(result, f"misses {count}:", misses)
+
+
+def _settled_time(result: Run | Suite) -> float | None:
+    """Measure the time again, as one run can be disturbed. Under a tracer, there is no telling."""
+    runs = [run for run in runs_of(result).values() if run.repeatable]
+    if any(cost_of(run).traced for run in runs):
+        return None
+    settle_time(runs)
+    return fmean(cost_of(run).time_per_point for run in runs)
 
 
 def _check_limit(wanted: Metric, limit: object, at_least: bool) -> None:

@@ -10,16 +10,15 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
 
 from pytest_tadeval.streaming.cost_of_state import state_size
 from pytest_tadeval.wording import TIME, cost_text
 
-_LAPS = 8
-_STATE_STOPS = 4
 # The workload takes under half a millisecond, so this keeps it within 5% of a long run.
 _SECONDS_BETWEEN_WORKLOADS = 0.01
 # Unless it is thorough, a meter stops sizing the state on the way once that takes longer than this.
@@ -28,6 +27,16 @@ _SIZING_SHARE, _SIZING_SECONDS = 0.03, 0.0005
 _SLOWING = 1.5
 _WORKLOAD_STEPS = 100
 _SENSORS = np.linspace(0.0, 1.0, 8)
+
+
+@dataclass(frozen=True)
+class Metering:
+    """How closely to watch a run. The state is sized at the end of some of its laps."""
+
+    laps: int = 8
+    sizings: int = 4
+    thorough: bool = False
+    """Whether to size the state on the way even where that slows the run down."""
 
 
 @dataclass(frozen=True)
@@ -66,16 +75,20 @@ class Cost:
         return max(self.sizes)
 
     @property
-    def slowing(self) -> float:
-        """How many times as long a point takes in the last quarter as in the second."""
-        return self.time_between(0.75, 1) / self.time_between(0.25, 0.5)
+    def is_slowing(self) -> bool:
+        """Whether a point takes far longer in the last quarter than in the second."""
+        return self.time_between(0.75, 1) > _SLOWING * self.time_between(0.25, 0.5)
 
     @property
     def time_trend(self) -> str:
-        if self.slowing < _SLOWING:
+        if not self.is_slowing:
             return "does not grow with the stream"
         early, late = (cost_text(TIME, self.time_between(at, at + 0.25)) for at in (0.25, 0.75))
         return f"grows with the stream, from {early} in its second quarter to {late} in its last"
+
+    def fastest_laps(self, other: Self) -> Self:
+        """Two measurements in one. Whatever disturbs a lap only ever adds to its time."""
+        return replace(self, microseconds=tuple(map(min, self.microseconds, other.microseconds)))
 
     def time_between(self, start: float, stop: float) -> float:
         """The microseconds for a point in the laps between two shares of the stream."""
@@ -88,7 +101,7 @@ class Meter:
     """Times a run from its creation on. Call `lap` at each of `stops`, or only at the last.
 
     >>> seen = []
-    >>> meter = Meter(seen, 800, thorough=True)
+    >>> meter = Meter(seen, 800, Metering(thorough=True))
     >>> for stop in meter.stops:
     ...     seen += [0.5] * 100
     ...     meter.lap(stop)
@@ -96,17 +109,17 @@ class Meter:
     [1800, 1800, 1800]
     """
 
-    def __init__(self, detector: object, points: int, *, thorough: bool = False) -> None:
-        self.stops = _even_stops(points, _LAPS)
-        self._state_stops = _even_stops(points, _STATE_STOPS)
+    def __init__(self, detector: object, points: int, metering: Metering) -> None:
+        self.stops = _even_stops(points, metering.laps)
+        self._state_stops = _even_stops(points, metering.sizings)
         self._detector = detector
-        self._thorough = thorough
+        self._thorough = metering.thorough
         self._complete = True
         self._sizing_seconds = 0.0
         self._seconds: dict[int, float] = {}
         self._sizes: dict[int, int] = {}
         self._unseen: set[str] = set()
-        self._traced = _is_traced()
+        self._traced = is_traced()
         self._units = [time_workload()]
         self._since_workload = 0.0
         self._started = clock()
@@ -129,7 +142,7 @@ class Meter:
             unit=statistics.median(self._units),
             state_stops=tuple(self._sizes),
             sizes=tuple(self._sizes.values()),
-            traced=self._traced or _is_traced(),
+            traced=self._traced or is_traced(),
             unseen=tuple(sorted(self._unseen)),
             complete=self._complete,
         )
@@ -203,7 +216,7 @@ def _even_stops(points: int, count: int) -> tuple[int, ...]:
     return tuple(sorted({math.ceil(points * (lap + 1) / count) for lap in range(count)}))
 
 
-def _is_traced() -> bool:
+def is_traced() -> bool:
     # From Python 3.12 on, coverage, debuggers and cProfile may use sys.monitoring's six slots.
     monitoring = getattr(sys, "monitoring", None)
     monitored = monitoring is not None and any(map(monitoring.get_tool, range(6)))

@@ -81,7 +81,8 @@ def _contents(part: Any) -> list[object]:
         return [part.__defaults__, [cell.cell_contents for cell in part.__closure__ or ()]]
     if isinstance(part, GeneratorType):
         return [dict(inspect.getgeneratorlocals(part))]
-    if isinstance(type(part).__getstate__, FunctionType):
+    # A class with its own __reduce__, such as random.Random, may hold more than its attributes.
+    if isinstance(type(part).__getstate__, FunctionType) and not _has_own_reduce(type(part)):
         items = [kind(part) for kind in (dict, list) if isinstance(part, kind)]
         return [object.__getstate__(part), *items]
     reduced = part.__reduce_ex__(5)
@@ -91,3 +92,9 @@ def _contents(part: Any) -> list[object]:
     for items in reduced[3:5]:
         contents += items or ()
     return contents
+
+
+def _has_own_reduce(cls: type) -> bool:
+    return any(
+        getattr(cls, it) is not getattr(object, it) for it in ("__reduce__", "__reduce_ex__")
+    )

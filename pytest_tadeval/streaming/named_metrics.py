@@ -14,6 +14,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.registry import Registry
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
+from pytest_tadeval.streaming.cost_metrics import cost_metrics
 from pytest_tadeval.streaming.metric_definition import UNORDERED, Metric, mean_where_defined
 from pytest_tadeval.streaming.operator_metrics import operator_metrics
 from pytest_tadeval.streaming.thresholds import calibrate_all
@@ -163,6 +164,7 @@ def _built_in() -> Iterator[Metric]:
     solved = _timed("solved", partial(_of_scores, metrics.ucr_solved, None), margin=100)
     yield replace(solved, implied=solved.settings)
     yield from operator_metrics()
+    yield from cost_metrics()
 
 
 METRICS: Registry[Metric] = Registry("metric", _built_in())

@@ -20,7 +20,7 @@ from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from pytest_tadeval.streaming.cost import Cost, Meter
+from pytest_tadeval.streaming.cost import Cost, Meter, Metering
 
 Randomness = Literal["argument", "global", "none"]
 Connect = Callable[[Any], Stream | Batch]
@@ -33,8 +33,8 @@ class Job:
     recipe: Recipe
     points: Points
     seed: int
-    cost: bool | Literal["thorough"] = False
-    """Whether to measure the detector's time and state."""
+    cost: bool | Metering = False
+    """Whether to measure the detector's time and state, or how."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +116,8 @@ class _Attempt:
             except Exception as error:
                 raise self._failure(job.recipe.source, error, "while it was built for") from error
             _check_suited(connected, built, job.points)
-            thorough = job.cost == "thorough"
-            meter = Meter(built.detector, len(job.points), thorough=thorough) if job.cost else None
+            metering = job.cost if isinstance(job.cost, Metering) else Metering()
+            meter = Meter(built.detector, len(job.points), metering) if job.cost else None
             start = time.perf_counter()
             if isinstance(connected, Stream):
                 scored = self._stream(connected, built.detector, meter)

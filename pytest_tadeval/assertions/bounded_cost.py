@@ -1,0 +1,108 @@
+"""Assert that a streaming detector could run for ever."""
+
+from typing import Any
+
+import numpy as np
+
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors import Recipe, label
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.streaming.cost import Cost, Metering
+from pytest_tadeval.streaming.cost_metrics import measure
+from pytest_tadeval.streaming.run import checked_seed
+from pytest_tadeval.streaming.scoring import Job
+from pytest_tadeval.validation import whole_number
+from pytest_tadeval.verdict.cost_rule import least_leak
+from pytest_tadeval.wording import STATE, cost_text
+
+# A window that is still filling looks like a leak, so growth is tried again on a longer stream.
+_LENGTHS = (2_500, 10_000, 40_000)
+_SECONDS_FOR_A_LONGER_STREAM = 60.0
+_SHORTEST = 200
+_TIMINGS = 3
+_METERING = Metering(laps=16, sizings=16, thorough=True)
+
+
+def assert_bounded(
+    detector: object,
+    dataset: Dataset | str | None = None,
+    *,
+    length: int | None = None,
+    seed: int = 0,
+    **protocol: Any,
+) -> None:
+    """Fail if the state, or the time for a point, still grows in the second half of a stream.
+
+    Without a dataset, the stream is a noisy wave of `length` points. Without that, it gets longer
+    until the growth ends, up to 40,000 points.
+
+    >>> from river import anomaly
+    >>> assert_bounded(anomaly.GaussianScorer())
+    >>> assert_bounded(anomaly.GaussianScorer(window_size=10**6), length=2000)
+    Traceback (most recent call last):
+    AssertionError: GaussianScorer is not bounded on 2,000 points of a noisy wave (seed 0):
+      Its state grows by ... B a point, ...
+    """
+    __tracebackhide__ = True
+    if dataset is not None and length is not None:
+        raise InputError("length= is for the generated stream. Cut a dataset with max_points=.")
+    recipe, seed = Recipe.of(detector), checked_seed(seed)
+    is_fixed = dataset is not None or length is not None or "max_points" in protocol
+    first = _LENGTHS[-1] if is_fixed else _LENGTHS[0]
+    length = whole_number("length", first if length is None else length, least=_SHORTEST)
+    for size in (length,) if is_fixed else _LENGTHS:
+        points = Points.of(_wave(size) if dataset is None else dataset, **protocol)
+        cost, problems = _growth(Job(recipe, points, seed, cost=_METERING))
+        if not problems:
+            return
+        # Four times the points take 16 times as long if each takes time in proportion to the past.
+        if cost.seconds * (16 if cost.is_slowing else 4) > _SECONDS_FOR_A_LONGER_STREAM:
+            break
+    lines = [
+        f"{label(recipe.source)} is not bounded on {len(points):,} points of "
+        f"{points.dataset.name} (seed {seed}):",
+        *problems,
+        f"If it only fills a window of over {len(points) // 2:,} points, "
+        f"{'use more data' if dataset is not None else 'pass a length= of twice that window'}.",
+    ]
+    raise AssertionError("\n  ".join(lines))
+
+
+def _wave(length: int) -> Dataset:
+    noise = np.random.RandomState(0).uniform(-0.2, 0.2, length)
+    values = 0.5 + 0.3 * np.sin(np.arange(length) * np.pi / 25) + noise
+    return Dataset("a noisy wave", values, np.zeros(length, dtype=bool))
+
+
+def _growth(job: Job) -> tuple[Cost, list[str]]:
+    __tracebackhide__ = True
+    if len(job.points) < _SHORTEST:
+        raise InputError(f"It takes {_SHORTEST} points to see growth, not {len(job.points)}.")
+    [cost] = measure([job])
+    if len(cost.stops) == 1:
+        raise InputError(
+            f"{label(job.recipe.source)} takes all points at once, so it has no stream to grow "
+            "with. Guard its cost with check(run, cost=True)."
+        )
+    leak = _leak(cost)
+    for _ in range(_TIMINGS - 1):
+        if leak or cost.traced or not cost.is_slowing:
+            break
+        cost = cost.fastest_laps(*measure([job]))
+    problems = [leak] if leak else []
+    if cost.is_slowing and not cost.traced:
+        problems.append(f"The time for a point {cost.time_trend}.")
+    return cost, problems
+
+
+def _leak(cost: Cost) -> str:
+    half = len(cost.sizes) // 2
+    early, late = max(cost.sizes[:half]), max(cost.sizes[half:])
+    # A state that rises and falls is sized at some moments only, so its peaks are known roughly.
+    largest_fall = max(0, -np.diff(cost.sizes).min())
+    later_points = cost.stops[-1] - cost.stops[half - 1]
+    if late - early <= least_leak(later_points) + largest_fall / 2:
+        return ""
+    rate, *sizes = (cost_text(STATE, it) for it in ((late - early) / later_points, early, late))
+    return "Its state grows by {} a point, from {} at half way to {}.".format(rate, *sizes)

@@ -1,0 +1,185 @@
+"""Guard the cost of a run or a suite: measure no more than it takes to be sure, then judge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.cost_record import CostRecord, DatasetCost
+from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.registry import near_matches
+from pytest_tadeval.streaming import Run, Suite, runs_of
+from pytest_tadeval.streaming.cost_metrics import (
+    MADE_ELSEWHERE,
+    cost_of,
+    known_cost,
+    measure_again,
+    settle_time,
+)
+from pytest_tadeval.verdict.cost_rule import CostChange, least_leak, moved, weigh_costs
+from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.wording import STATE, TIME
+
+CostSetting = bool | Mapping[str, float | None]
+
+DEFAULT_LIMITS = {TIME: 2.0, STATE: 1.5}
+
+_FIELDS = {TIME: "time", STATE: "state"}
+# A time that has gone this share of the way to its limit may be a slowdown that was lucky.
+_DOUBTFUL = 0.7
+
+
+def cost_limits(cost: CostSetting) -> dict[str, float]:
+    """The factor by which each guarded metric may rise.
+
+    >>> cost_limits({"time_per_point": 3}), cost_limits({"time_per_point": None})
+    ({'time_per_point': 3.0, 'state_bytes': 1.5}, {'state_bytes': 1.5})
+    """
+    if isinstance(cost, bool):
+        return dict(DEFAULT_LIMITS) if cost else {}
+    if not isinstance(cost, Mapping):
+        raise InputError(f"cost is True, False or limits such as {{{TIME!r}: 3}}, not {cost!r}.")
+    for metric, limit in cost.items():
+        if metric not in DEFAULT_LIMITS:
+            hint = near_matches(str(metric), DEFAULT_LIMITS) or f" It takes {TIME} and {STATE}."
+            raise InputError(f"cost= has no limit named {metric!r}.{hint}")
+        if limit is not None and not (isinstance(limit, Real) and 1 < limit < 1e100):
+            raise InputError(
+                f"The limit of {metric} is a factor above 1, or None to leave it unguarded, "
+                f"not {limit!r}."
+            )
+    return {metric: float(limit) for metric, limit in {**DEFAULT_LIMITS, **cost}.items() if limit}
+
+
+@dataclass(frozen=True)
+class CostVerdict:
+    """The cost of one check beside its baseline. Nothing is measured until it is asked for."""
+
+    subject: Run | Suite
+    stored: Record | None
+    limits: dict[str, float]
+    jobs: int = 1
+
+    @property
+    def outcome(self) -> Outcome:
+        return self._change.outcome
+
+    @property
+    def scores(self) -> tuple[Score, ...]:
+        return self._change.scores
+
+    @property
+    def causes(self) -> tuple[str, ...]:
+        return self._change.causes
+
+    def to_store(self) -> CostRecord | None:
+        """The stored cost, with only those figures replaced that are new or passed their limit."""
+        __tracebackhide__ = True
+        if not self._runs:
+            return None
+        moving = {(score.dataset, score.metric) for score in self.scores if score.outcome.moved}
+        settle_time([run for name, run in self._runs.items() if (name, TIME) in moving], self.jobs)
+        self._complete([run for name, run in self._runs.items() if (name, STATE) in moving])
+        costs = {name: self._now(name) for name in self._runs}
+        for name, before in self._before.items():
+            for metric in self.limits:
+                if (name, metric) not in moving:
+                    kept = {_FIELDS[metric]: getattr(before, _FIELDS[metric])}
+                    costs[name] = replace(costs[name], **kept)
+        return CostRecord(costs, self.limits)
+
+    @cached_property
+    def _runs(self) -> dict[str, Run]:
+        return runs_of(self.subject) if self.limits and self.subject.repeatable else {}
+
+    @cached_property
+    def _before(self) -> dict[str, DatasetCost]:
+        """The stored costs of those datasets that are still the same, under the same protocol."""
+        if self.stored is None or self.stored.cost is None:
+            return {}
+        return {
+            name: cost
+            for name, cost in self.stored.cost.datasets.items()
+            if (run := self._runs.get(name))
+            and (part := self.stored.datasets.get(name))
+            and (part.data, part.protocol) == (run.identity["data"], run.identity["protocol"])
+        }
+
+    @cached_property
+    def _change(self) -> CostChange:
+        __tracebackhide__ = True
+        runs = self._runs
+        measure_again([run for run in runs.values() if not known_cost(run)], self.jobs)
+        self._complete([run for run in runs.values() if self._state_in_doubt(run)])
+        settle_time(runs.values(), self.jobs, self._time_in_doubt)
+        before = self.stored.cost if self.stored else None
+        change = weigh_costs(
+            before and replace(before, datasets=self._before),
+            CostRecord({name: self._now(name) for name in runs}, self.limits) if runs else None,
+            {name: cost_of(run).unit for name, run in runs.items()},
+            is_new=self.stored is None,
+        )
+        scores = tuple(map(self._with_unseen, change.scores)) or self._unmeasurable()
+        return CostChange(scores, (*change.causes, *self._time_trend(scores)), change.outcome)
+
+    def _now(self, name: str) -> DatasetCost:
+        cost, before = cost_of(self._runs[name]), self._before.get(name)
+        sizes = cost.sizes
+        if not cost.complete and before and before.state:
+            # It ends as its baseline does, or it would have been sized all the way.
+            sizes = (*before.state[:-1], sizes[-1])
+        is_timed = TIME in self.limits and not cost.traced
+        return DatasetCost(
+            points=cost.stops[-1],
+            state=sizes if STATE in self.limits else (),
+            time=float(f"{cost.relative_time:.3g}") if is_timed else None,
+        )
+
+    def _time_in_doubt(self, name: str) -> bool:
+        if TIME not in self.limits:
+            return False
+        before, now, limit = self._before.get(name), self._now(name), self.limits[TIME]
+        nearly = moved(TIME, before, now, 1 + _DOUBTFUL * (limit - 1))
+        return nearly is Outcome.REGRESSED or moved(TIME, before, now, limit) is Outcome.IMPROVED
+
+    def _state_in_doubt(self, run: Run) -> bool:
+        before, cost = self._before.get(run.name), cost_of(run)
+        if before is None or not before.state:
+            return False
+        return abs(cost.sizes[-1] - before.state[-1]) > least_leak(before.points / 4)
+
+    def _complete(self, runs: list[Run]) -> None:
+        if STATE in self.limits:
+            measure_again([run for run in runs if not cost_of(run).complete], self.jobs)
+
+    def _with_unseen(self, score: Score) -> Score:
+        if score.metric != STATE or score.dataset == WHOLE_SUITE:
+            return score
+        unseen = ", ".join(cost_of(self._runs[score.dataset]).unseen)
+        notes = (score.note, unseen and f"without what is inside {unseen}")
+        return replace(score, note="; ".join(filter(None, notes)))
+
+    def _unmeasurable(self) -> tuple[Score, ...]:
+        name = WHOLE_SUITE if isinstance(self.subject, Suite) else self.subject.name
+        note = MADE_ELSEWHERE.reason
+        return tuple(
+            Score(name, metric, Outcome.UNDEFINED, higher_is_better=False, note=note)
+            for metric in self.limits
+        )
+
+    def _time_trend(self, scores: tuple[Score, ...]) -> tuple[str, ...]:
+        slower = [it for it in scores if it.metric == TIME and it.outcome is Outcome.REGRESSED]
+        costs = [cost_of(self._runs[score.dataset]) for score in slower if score.dataset]
+        worst = max(costs, key=lambda cost: cost.is_slowing, default=None)
+        if worst is None or len(worst.stops) == 1:
+            return ()
+        return (f"The time for a point {worst.time_trend}.",)
+
+
+def judge_cost(
+    subject: Run | Suite, stored: Record | None, cost: CostSetting, jobs: int = 1
+) -> CostVerdict:
+    return CostVerdict(subject, stored, cost_limits(cost), jobs)
