@@ -1,0 +1,145 @@
+"""The cost guard on real installs of river and PySAD, and on three Pythons. Needs uv.
+
+Name some of the steps to run only those. `--folder` keeps the environments for the next time.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+
+from tests.releases.environments import ROOT, Environment, new_project
+
+PYTHONS = ("3.11", "3.12", "3.13")
+PROJECT = Path(__file__).with_name("cost_project.py").read_text()
+RIVER = """
+from river import anomaly
+from pytest_tadeval import assert_bounded
+
+def test_trees(tad_run, tad_baseline):
+    tad_baseline.check(tad_run(anomaly.HalfSpaceTrees(), "synthetic/spikes"), seeds=1, cost=True)
+
+def test_bounded():
+    assert_bounded(anomaly.LocalOutlierFactor())
+"""
+
+
+class UvEnvironment(Environment):
+    def __init__(self, folder, python, *packages):
+        subprocess.run(["uv", "venv", "-q", "--allow-existing", "-p", python, folder], check=True)
+        self.python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+        self.pip("install", "--compile-bytecode", "--reinstall-package=pytest-tadeval", *packages)
+
+    def pip(self, *args):
+        subprocess.run(["uv", "pip", *args, "--quiet", "--python", self.python], check=True)
+
+
+@cache
+def environment(python="3.11", river="0.28.0"):
+    packages = [f"river=={river}"]
+    if river == "0.28.0":
+        packages += ["pysad==0.7.0", "pytest-xdist", "pytest-cov"]
+    return UvEnvironment(OPTIONS.folder / f"{python}-{river}", python, ROOT, *packages)
+
+
+def recorded(source, selection):
+    shutil.rmtree(OPTIONS.folder / "project", ignore_errors=True)
+    project = new_project(OPTIONS.folder / "project", source)
+    status, _ = environment().pytest(project, "--tad-update", "-k", selection)
+    assert status == 0, "the recording failed"
+    return project
+
+
+def row(result, metric):
+    return next(score for score in result["scores"] if score["metric"] == metric)
+
+
+def factors(results, metric):
+    rows = [row(result, metric) for result in results.values()]
+    found = [it["now"] / it["baseline"] for it in rows if it["now"]]
+    return f"{min(found):.2f} to {max(found):.2f}" if found else "not judged"
+
+
+def rollback():
+    project = recorded(RIVER, "trees")
+    status, results = environment(river="0.22.0").pytest(project, "--tad-baseline", "-k", "trees")
+    print("river 0.28 back to 0.22:", *results["test_trees"]["causes"], sep="\n  ")
+    return status == 1 and row(results["test_trees"], "time_per_point")["outcome"] == "regressed"
+
+
+def faults():
+    project, caught = recorded(PROJECT, "faulty"), []
+    for fault, metric in (("slow", "time_per_point"), ("leak", "state_bytes")):
+        _, results = environment().pytest(project, "--tad-baseline", "-k", "faulty", FAULT=fault)
+        caught.append(sum(row(it, metric)["outcome"] == "regressed" for it in results.values()))
+        print(f"{fault}: {caught[-1]} of {len(results)} caught; factors {factors(results, metric)}")
+    return min(caught) >= 19
+
+
+@contextmanager
+def busy_machine():
+    with ExitStack() as stack:
+        for _ in range(os.cpu_count()):
+            spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: pass"]))
+            stack.callback(spinner.kill)
+        yield
+
+
+def unchanged():
+    project, outcomes = recorded(PROJECT, "unchanged"), Counter()
+    conditions = {"as it is": [], "busy, -n 2": ["-n2"], "coverage": ["--cov=.", "--cov-report="]}
+    for python in PYTHONS:
+        pytest = environment(python).pytest
+        for name, arguments in conditions.items():
+            with busy_machine() if "busy" in name else ExitStack():
+                _, results = pytest(project, "--tad-baseline", "-k", "unchanged", *arguments)
+            outcomes.update(result["outcome"] for result in results.values())
+            time, state = factors(results, "time_per_point"), factors(results, "state_bytes")
+            print(f"Python {python}, {name}: time {time}, state {state}")
+    print(f"unchanged code, {outcomes.total()} checks: {dict(outcomes)}")
+    return outcomes.total() >= 500 and not outcomes["regressed"] + outcomes["not comparable"]
+
+
+def bounded():
+    project, statuses = recorded(RIVER, "trees"), []
+    for river in ("0.28.0", "0.25.0"):
+        command = [environment(river=river).python, "-m", "pytest", "-k", "bounded"]
+        done = subprocess.run(command, cwd=project, capture_output=True, text=True)
+        said = [line for line in done.stdout.splitlines() if line.startswith("E ")]
+        print(f"LocalOutlierFactor of river {river}:", *said or ["bounded"], sep="\n  ")
+        statuses.append((done.returncode, "is not bounded" in done.stdout))
+    return statuses == [(0, False), (1, True)]
+
+
+def overhead():
+    project, seconds = recorded(PROJECT, "overhead"), defaultdict(list)
+    (log := project / "seconds.jsonl").unlink()
+    for _ in range(3):
+        environment().pytest(project, "--tad-baseline", "-k", "overhead")
+    for name, cost, taken in map(json.loads, log.read_text().splitlines()):
+        seconds[name, cost].append(taken)
+    added = []
+    for name in dict.fromkeys(name for name, _ in seconds):
+        without = min(seconds[name, "off"])
+        added.append(min(seconds[name, "on"]) / without - 1)
+        print(f"{name}: guarding the cost adds {added[-1]:.1%} to {without:.2f} s of CPU time")
+    return max(added) <= 0.15
+
+
+STEPS = {step.__name__: step for step in (rollback, faults, unchanged, bounded, overhead)}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        parser = argparse.ArgumentParser(description=__doc__)
+        parser.add_argument("steps", nargs="*", help=", ".join(STEPS))
+        parser.add_argument("--folder", type=Path, default=Path(scratch))
+        OPTIONS = parser.parse_args()
+        missed = [name for name in OPTIONS.steps or STEPS if not STEPS[name]()]
+    sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)
