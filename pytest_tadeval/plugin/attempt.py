@@ -27,7 +27,7 @@ class Findings(msgspec.Struct, frozen=True):
 
     results: list[Result] = []
     plots: list[str] = []
-    """For an HTML report, what to draw for each result."""
+    """For each result, what an HTML report draws. It is empty if none was asked for."""
     sound: bool = True
     """Whether nothing else in the test failed or skipped, so that its baselines may be stored."""
 
@@ -85,12 +85,14 @@ class Attempt:
                     f"{score.metric} is {score.now:g}, and a guarded value must lie within "
                     f"±{_LARGEST:g}. Rescale the metric, or let it return Undefined."
                 )
-        self._unfinished = None
-        self._findings.results.append(replace(result, test=self.test))
+        plot = ""
         if self.options.reports_to(".html"):
             from pytest_tadeval.reports.html import plots
 
-            self._findings.plots.append(plots(result, samples, stored))
+            plot = plots(result, samples, stored)
+        self._unfinished = None
+        self._findings.results.append(replace(result, test=self.test))
+        self._findings.plots.append(plot)
         for score in result.scores:
             dataset = "" if score.dataset in ("", samples.subject.name) else f"{score.dataset}:"
             name = printable(f"{_PROPERTY}{result.name}:{dataset}{score.metric}")
@@ -114,7 +116,7 @@ class Attempt:
             result = Result(name, Outcome.ERROR, (), self.test, detector, key=key)
             lines = map(printable, text.splitlines()[:_LINES_OF_AN_ERROR])
             self._findings.results.append(result.noted(*lines))
-            self._findings.plots.extend([""] if self.options.reports_to(".html") else [])
+            self._findings.plots.append("")
 
     def fail_later(self, message: str, caller: FrameType) -> None:
         """Let the test go on, so that its later checks are recorded too."""

@@ -89,7 +89,8 @@ def _command(item: pytest.Item) -> str:
     """What runs this one test from the folder where pytest was started."""
     folder = item.config.invocation_params.dir
     path = item.path.relative_to(folder) if item.path.is_relative_to(folder) else item.path
-    return f"pytest {quoted(f'{path.as_posix()}::{full_name(item)}')}"
+    flags = [flag for flag in ("--tad-exact", "--tad-all-seeds") if item.config.getoption(flag)]
+    return " ".join(["pytest", quoted(f"{path.as_posix()}::{full_name(item)}"), *flags])
 
 
 def quoted(word: str, windows: bool = os.name == "nt") -> str:

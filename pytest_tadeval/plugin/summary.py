@@ -1,8 +1,8 @@
 """The end of a session: store baselines, write reports, and settle the exit status."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 import msgspec
 import pytest
@@ -36,23 +36,14 @@ class SessionSummary:
         self._findings = {place: decode(it) for place, it in sorted(controller.findings.items())}
 
     def _results_and_plots(self) -> Iterator[tuple[Result, str]]:
-        """One for each check: the worst, if several workers ran it."""
         policy = self._options.policy
         for _, group in groupby(self._findings.items(), key=lambda it: it[0][0]):
             by_worker = [findings for _, findings in group]
             is_sound = all(findings.sound for findings in by_worker)
-            worst: dict[object, tuple[Result, str]] = {}
-            for findings in by_worker:
-                for place, (result, plot) in enumerate(
-                    zip_longest(findings.results, findings.plots)
-                ):
-                    other, _ = worst.setdefault(result.key or place, (result, plot))
-                    if _severity(result) > _severity(other):
-                        worst[result.key or place] = result, plot
-            for result, plot in worst.values():
+            for result, plot in _worst(by_worker):
                 if not is_sound and policy.stores(result):
                     self._notes.append(f"Not recorded, as the test did not pass: {result.test}")
-                yield result if is_sound else policy.withhold(result), plot or ""
+                yield result if is_sound else policy.withhold(result), plot
 
     def close(self) -> None:
         session, controller = self._session, self._controller
@@ -137,6 +128,17 @@ class SessionSummary:
             terminalreporter.write_sep("=", "tadeval scores")
         for text, markup in lines:
             terminalreporter.write_line(text, **markup)
+
+
+def _worst(by_worker: list[Findings]) -> Iterable[tuple[Result, str]]:
+    """One result and plot for each check of a test: the worst, if several workers ran it."""
+    worst: dict[object, tuple[Result, str]] = {}
+    for findings in by_worker:
+        for place, (result, plot) in enumerate(zip(findings.results, findings.plots, strict=True)):
+            other, _ = worst.setdefault(result.key or place, (result, plot))
+            if _severity(result) > _severity(other):
+                worst[result.key or place] = result, plot
+    return worst.values()
 
 
 def _severity(result: Result) -> tuple[bool, int, float]:
