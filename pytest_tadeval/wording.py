@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 TIME, STATE = COST_METRICS = ("time_per_point", "state_bytes")
 
 _NARROWEST = 16
+# Each unit of time, the seconds from which it is used, and its own seconds.
+_DURATIONS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60))
 # Punctuation that means something in Markdown or HTML, or that starts a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "bar"}
@@ -38,6 +40,42 @@ def cost_text(metric: str, value: float) -> str:
             return f"{value:.3g} {unit}"
         value /= 1000
     return f"{value:.3g} {largest}"
+
+
+def duration_name(seconds: float) -> str:
+    """Return a duration to three digits, in the unit that suits it.
+
+    >>> duration_name(45), duration_name(1590), duration_name(-3 * 86_400)
+    ('45 s', '26.5 min', '-3 days')
+    """
+    unit, _, length = next((it for it in _DURATIONS if abs(seconds) >= it[1]), ("s", 0, 1))
+    return f"{float(f'{seconds / length:.3g}'):g} {unit}"
+
+
+def value_text(metric: str, value: float | None, unit: str = "") -> str:
+    """A metric's value. The unit "s" makes it a duration.
+
+    >>> value_text("auroc", 0.5), value_text("state_bytes", 16_000), value_text("delay", 1590, "s")
+    ('0.500', '16 kB', '26.5 min')
+    """
+    if value is not None and metric in COST_METRICS:
+        return cost_text(metric, value)
+    return duration_name(value) if value is not None and unit == "s" else number(value)
+
+
+def change_text(metric: str, before: float | None, after: float | None, unit: str = "") -> str:
+    """A difference, or for a cost a factor.
+
+    >>> change_text("auroc", 0.75, 0.5), change_text("time_per_point", 10, 31)
+    ('-0.250', '3.1×')
+    """
+    if before is None or after is None:
+        return ""
+    if metric in COST_METRICS and before:
+        return f"{after / before:,.{0 if after >= 10 * before else 1}f}×"
+    if unit == "s":
+        return "+" * (after > before) + duration_name(round(after - before, 6))
+    return number(after - before, signed=True)
 
 
 def count(amount: float, noun: str) -> str:

@@ -7,8 +7,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from pytest_tadeval.reports.columns import change_text, value_text
-from pytest_tadeval.wording import check_title, count
+from pytest_tadeval.wording import change_text, check_title, count, value_text
 
 HEADINGS = ("what", "check", "dataset", "metric", "before", "after", "change", "note")
 
@@ -43,6 +42,7 @@ class Change(Struct, frozen=True):
     before: float | None = None
     after: float | None = None
     note: str = ""
+    unit: str = ""
 
     @property
     def title(self) -> str:
@@ -56,8 +56,8 @@ class Change(Struct, frozen=True):
 
     def cells(self) -> tuple[str, ...]:
         """The texts under HEADINGS."""
-        before, after = (value_text(self.metric, value) for value in (self.before, self.after))
-        change = change_text(self.metric, self.before, self.after)
+        before, after = (value_text(self.metric, it, self.unit) for it in (self.before, self.after))
+        change = change_text(self.metric, self.before, self.after, self.unit)
         dataset = "" if self.dataset == self.check else self.dataset
         return self.kind, self.title, dataset, self.metric, before, after, change, self.note
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -15,7 +15,7 @@ from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.differences import Difference, leading_rows, stored_mean
 from pytest_tadeval.reports.table import entry_title
 from pytest_tadeval.verdict.result import Outcome
-from pytest_tadeval.wording import COST_METRICS
+from pytest_tadeval.wording import COST_METRICS, value_text
 
 
 @dataclass
@@ -50,6 +50,10 @@ class Step:
     values: dict[str, float | None]
     """The stored mean of each metric. A suite has its own rows here, and not its datasets'."""
     remarks: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)
+
+    def text(self, metric: str) -> str:
+        return value_text(metric, self.values.get(metric), self.units.get(metric, ""))
 
 
 @dataclass
@@ -98,7 +102,8 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     causes = result.causes if result.outcome is Outcome.NOT_COMPARABLE else ()
     remarks = tuple(dict.fromkeys(filter(None, (result.summary, *causes, *difference.remarks))))
     outcome = "start" if version.place == 0 and version.commit.parent else result.outcome
-    return Step(version.commit, outcome, values, remarks)
+    units = {score.metric: score.unit for score in result.scores}
+    return Step(version.commit, outcome, values, remarks, units)
 
 
 class History:

@@ -5,35 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_tadeval.verdict.result import Result, Score
-from pytest_tadeval.wording import COST_METRICS, cost_text, number
-
-
-def value_text(metric: str, value: float | None) -> str:
-    """
-    >>> value_text("auroc", 0.5), value_text("state_bytes", 16_000)
-    ('0.500', '16 kB')
-    """
-    return (
-        cost_text(metric, value) if value is not None and metric in COST_METRICS else number(value)
-    )
-
-
-def change_text(metric: str, before: float | None, after: float | None) -> str:
-    """A difference, or for a cost a factor.
-
-    >>> change_text("auroc", 0.75, 0.5), change_text("time_per_point", 10, 31)
-    ('-0.250', '3.1×')
-    """
-    if before is None or after is None:
-        return ""
-    if metric in COST_METRICS and before:
-        return f"{after / before:,.{0 if after >= 10 * before else 1}f}×"
-    return number(after - before, signed=True)
-
-
-def _baseline(score: Score) -> str:
-    spread = f" ±{number(score.spread)}" if score.spread and score.baseline is not None else ""
-    return value_text(score.metric, score.baseline) + spread
+from pytest_tadeval.wording import number
 
 
 @dataclass(frozen=True)
@@ -59,27 +31,30 @@ COLUMNS = (
     ReportColumn("dataset"),
     ReportColumn("metric", "metric"),
     ReportColumn(
-        "baseline", "baseline", "The stored mean, ± its standard deviation over seeds", _baseline
+        "baseline",
+        "baseline",
+        "The stored mean, ± its standard deviation over seeds",
+        lambda score: score.baseline_text,
     ),
     ReportColumn("spread"),
     ReportColumn(
         "now",
         "now",
         "The mean over the seeds that were run",
-        lambda score: value_text(score.metric, score.now) or "none",
+        lambda score: score.now_text,
     ),
     ReportColumn(
         "change",
         "change",
         "From the baseline to now",
-        lambda score: change_text(score.metric, score.baseline, score.now),
+        lambda score: score.change_text,
     ),
     ReportColumn("tolerance"),
     ReportColumn(
         "detectable",
         "min drop",
         "The minimum detectable drop: a smaller one may pass",
-        lambda score: value_text(score.metric, score.detectable),
+        lambda score: score.text(score.detectable),
     ),
     ReportColumn("chance", "chance", "What random scores get", lambda score: number(score.chance)),
     ReportColumn("outcome", "outcome"),

@@ -106,8 +106,8 @@ class Difference:
             yield self._change(ChangeKind.REMOVED, *row, before=stored_mean(before, row))
 
     def _of_score(self, kind: ChangeKind, score: Score) -> Change:
-        row = score.dataset, score.metric
-        return self._change(kind, *row, before=score.baseline, after=score.now, note=score.note)
+        values = score.baseline, score.now, score.note
+        return replace(self._change(kind, score.dataset, score.metric, *values), unit=score.unit)
 
     def _change(
         self,

@@ -17,7 +17,6 @@ from pytest_tadeval.plots.style import (
     plain,
 )
 from pytest_tadeval.reports.check_history import CheckHistory, Step, metrics_of
-from pytest_tadeval.reports.columns import value_text
 from pytest_tadeval.reports.html.page import Chart, chart_page
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.wording import some
@@ -67,7 +66,7 @@ def _figure(steps: Sequence[Step], lanes: Sequence[Sequence[str]]) -> Json:
                 "yaxis": f"y{lane}" if lane > 1 else "y",
                 "x": places,
                 "y": values,
-                "text": [value_text(metric, value) for value in values],
+                "text": [step.text(metric) for step in steps],
                 "customdata": hover,
                 "hovertemplate": "%{customdata}<br><b>%{text}</b> %{fullData.name}<extra></extra>",
                 "mode": "lines+markers",

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from pytest_tadeval.reports.check_history import CheckHistory, Step, metrics_of
-from pytest_tadeval.reports.columns import value_text
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.wording import (
     aligned,
@@ -26,7 +25,7 @@ def terminal_lines(check: CheckHistory, most: int | None, width: int) -> Iterato
     # A long name of a metric takes two lines, which leaves room for the commits' subjects.
     headings = [["commit"], *(name.replace("_", " ", 1).split(" ", 1) for name in metrics)]
     header = list(zip_longest(*map(reversed, [*headings, ["outcome"]]), fillvalue=""))[::-1]
-    rows = [[it.commit.short, *_values(it, metrics), _outcome(it)] for it in steps if it]
+    rows = [[it.commit.short, *map(it.text, metrics), _outcome(it)] for it in steps if it]
     texts = aligned([*header, *rows], f"l{'r' * len(metrics)}l")
     used = max(map(len, texts)) + 2
     room = max(width - used - 2, _SHORTEST_SUBJECT)
@@ -58,13 +57,9 @@ def markdown_lines(check: CheckHistory, most: int | None) -> Iterator[str]:
             continue
         outcome = f"**{step.outcome}**" if step.outcome is Outcome.REGRESSED else step.outcome
         remarks = f" ({markdown_text(' '.join(step.remarks))})" if step.remarks else ""
-        cells = [step.commit.short, step.commit.date, *_values(step, metrics), outcome + remarks]
+        cells = [step.commit.short, step.commit.date, *map(step.text, metrics), outcome + remarks]
         yield markdown_row([*cells, markdown_code(step.commit.subject)])
     yield ""
-
-
-def _values(step: Step, metrics: list[str]) -> list[str]:
-    return [value_text(metric, step.values.get(metric)) for metric in metrics]
 
 
 def _outcome(step: Step) -> str:

@@ -223,17 +223,17 @@ def _stands_out(result: Result, score: Score) -> bool:
 
 
 def _means(results: list[Result]) -> Iterator[Score]:
-    by_metric: dict[str, list[Score]] = {}
+    by_metric: dict[tuple[str, str], list[Score]] = {}
     for result in results:
         for score in result.scores:
             if score.now is not None:
-                by_metric.setdefault(score.metric, []).append(score)
+                by_metric.setdefault((score.metric, score.unit), []).append(score)
 
     def mean(values: list[float | None]) -> float | None:
         known = [value for value in values if value is not None]
         return fmean(known) if len(known) == len(values) else None
 
-    for metric, scores in by_metric.items():
+    for (metric, unit), scores in by_metric.items():
         flagged = sum(score.note in (AT_CHANCE, CONSTANT) for score in scores)
         yield Score(
             "",
@@ -243,4 +243,5 @@ def _means(results: list[Result]) -> Iterator[Score]:
             baseline=mean([score.baseline for score in scores]),
             chance=mean([score.chance for score in scores]),
             note=AT_CHANCE if flagged else "",
+            unit=unit,
         )

@@ -11,8 +11,6 @@ from pytest_tadeval.metrics.inputs import Floats, Ints
 
 SECONDS_A_DAY = 86_400
 
-_UNITS = (("days", 2 * SECONDS_A_DAY, SECONDS_A_DAY), ("h", 7200, 3600), ("min", 120, 60))
-
 
 @dataclass(frozen=True, eq=False)
 class Elapsed:
@@ -61,13 +59,3 @@ class Elapsed:
     @property
     def days(self) -> float:
         return float(self.edges[-1]) / SECONDS_A_DAY
-
-
-def duration_name(seconds: float) -> str:
-    """Return a duration to three digits, in the unit that suits it.
-
-    >>> duration_name(45), duration_name(1590), duration_name(-3 * 86_400)
-    ('45 s', '26.5 min', '-3 days')
-    """
-    unit, _, length = next((it for it in _UNITS if abs(seconds) >= it[1]), ("s", 0, 1))
-    return f"{float(f'{seconds / length:.3g}'):g} {unit}"

@@ -12,9 +12,9 @@ from pytest_tadeval import metrics
 from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
-from pytest_tadeval.streaming.elapsed import Elapsed, duration_name
+from pytest_tadeval.streaming.elapsed import Elapsed
 from pytest_tadeval.streaming.scoring import Randomness, Scored
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import count, duration_name
 
 Shared = TypeVar("Shared")
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Number, Record
-from pytest_tadeval.wording import number
+from pytest_tadeval.wording import change_text, value_text
 
 CONSTANT = "constant scores"
 AT_CHANCE = "at or below chance"
@@ -70,6 +70,8 @@ class Score(Struct, frozen=True):
     span: Number = 1.0
     """The metric's range, or the size of its baseline if it has no range."""
     settings: str = ""
+    unit: str = ""
+    """It is "s" if the values are seconds."""
 
     @property
     def change(self) -> float | None:
@@ -77,15 +79,23 @@ class Score(Struct, frozen=True):
             return None
         return round(self.now - self.baseline, 12)
 
+    def text(self, value: float | None) -> str:
+        """A value of this metric, in its unit."""
+        return value_text(self.metric, value, self.unit)
+
     @property
     def baseline_text(self) -> str:
         """The baseline, with its standard deviation over seeds if it has one."""
         has_spread = self.spread and self.baseline is not None
-        return number(self.baseline) + (f" ±{number(self.spread)}" if has_spread else "")
+        return self.text(self.baseline) + (f" ±{self.text(self.spread)}" if has_spread else "")
 
     @property
     def now_text(self) -> str:
-        return number(self.now) or "none"
+        return self.text(self.now) or "none"
+
+    @property
+    def change_text(self) -> str:
+        return change_text(self.metric, self.baseline, self.now, self.unit)
 
     @property
     def loss(self) -> float:

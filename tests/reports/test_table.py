@@ -129,3 +129,11 @@ def test_a_run_that_accepts_a_drop_or_loosens_a_guard_does_not_look_green():
     assert "(accepted)" in markdown.render(ScoreTable([accepted]))
     for each in (accepted, replace(result(), loosened=("It is wider.",))):
         assert markdown.render(ScoreTable([each])).startswith("### ⚠️")
+
+
+def test_a_delay_in_seconds_reads_as_a_duration():
+    late = result(now=2028, outcome=Outcome.REGRESSED, baseline=1590, spread=None, unit="s")
+    terminal, text, sheet, _ = views([late])
+    assert terminal.splitlines()[3].split()[1:7] == ["26.5", "min", "33.8", "min", "+7.3", "min"]
+    assert "| 26.5 min | 33.8 min | +7.3 min |" in text
+    assert ",2028,438," in sheet

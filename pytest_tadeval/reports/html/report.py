@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE
 from pytest_tadeval.reports.changes import HEADINGS, Change
-from pytest_tadeval.reports.columns import SHOWN, value_text
+from pytest_tadeval.reports.columns import SHOWN
 from pytest_tadeval.reports.html.drawings import Drawing
 from pytest_tadeval.reports.html.page import page
 from pytest_tadeval.reports.leaderboard import leaderboards
 from pytest_tadeval.reports.table import ScoreTable, is_suite, notes, severity, status, title, tone
 from pytest_tadeval.verdict.result import Result, Score
-from pytest_tadeval.wording import count, printable
+from pytest_tadeval.wording import count, printable, value_text
 
 MOST_BYTES = 100_000_000
 """Of drawings on one page. The least urgent checks go without."""
