@@ -16,7 +16,7 @@ from pytest_tadeval.plots.style import AXIS, BLUE, GREY, LAYOUT, PURPLE, Json, f
 from pytest_tadeval.wording import count
 
 _MARGIN = {"l": 58, "r": 10, "t": 4, "b": 40}
-_HEADING_PIXELS, _LETTERS_ON_A_PHONE = 18, 52
+_LINE_PIXELS, _AIR_PIXELS, _LETTERS_ON_A_PHONE = 14, 12, 52
 _FEW_EVENTS, _FEW_CATEGORIES = 40, 4
 
 
@@ -34,6 +34,10 @@ class _Lane:
     def heading(self) -> list[str]:
         return textwrap.wrap(self.name, _LETTERS_ON_A_PHONE, max_lines=2, placeholder="…")
 
+    @property
+    def headroom(self) -> int:
+        return _LINE_PIXELS * len(self.heading) + _AIR_PIXELS if self.name else 4
+
 
 def series_figure(sketch: Sketch, marked: Sequence[int] = ()) -> Json:
     """Return the `data` and the `layout` of a plotly figure, with the `marked` events in red.
@@ -44,19 +48,23 @@ def series_figure(sketch: Sketch, marked: Sequence[int] = ()) -> Json:
     [('score', [0.1, 0.4]), ('alerts', [])]
     """
     lanes = list(_lanes(sketch))
-    inner = sum(lane.pixels + _HEADING_PIXELS * len(lane.heading) + 4 for lane in lanes)
+    inner = sum(lane.headroom + lane.pixels for lane in lanes)
     data: list[Json] = []
     axes, headings, shapes, top = {}, [], backdrop(sketch.run, marked), inner
     for place, lane in enumerate(lanes, start=1):
         suffix = str(place) if place > 1 else ""
-        top -= _HEADING_PIXELS * len(lane.heading) + 4
+        top -= lane.headroom
         data += [{"type": "scatter", "yaxis": f"y{suffix}", **trace} for trace in lane.traces]
         shapes += [{"yref": f"y{suffix}", **shape} for shape in lane.shapes]
         scale = {"range": [-1, 1], "visible": False, "fixedrange": True}
         axes[f"yaxis{suffix}"] = {
             "domain": [(top - lane.pixels) / inner, top / inner],
             "anchor": "x",
-            **(scale if lane.scale is None else {**AXIS, "nticks": 5, **lane.scale}),
+            **(
+                scale
+                if lane.scale is None
+                else {**AXIS, "nticks": 3 + lane.pixels // 60, **lane.scale}
+            ),
         }
         headings += [_heading(lane, top / inner)] if lane.name else []
         top -= lane.pixels
@@ -105,7 +113,7 @@ def _lanes(sketch: Sketch) -> Iterator[_Lane]:
 
 def _feature_lane(sketch: Sketch, name: str, feature: Feature) -> _Lane:
     values = feature.line[sketch.kept]
-    pixels = 90 if len(sketch.features) == 1 else 52
+    pixels = 90 if len(sketch.features) == 1 else 60
     traces = _line(sketch, plain(name), heights(values, values), GREY)
     if not feature.names:
         return _Lane(name, pixels, traces, {})
@@ -198,6 +206,6 @@ def _heading(lane: _Lane, top: float) -> Json:
         "yref": "paper",
         "y": top,
         "yanchor": "bottom",
-        "yshift": 2,
+        "yshift": 5,
         "showarrow": False,
     }

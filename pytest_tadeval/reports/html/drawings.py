@@ -16,6 +16,7 @@ from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.streaming import Run
+from pytest_tadeval.streaming.cost_metrics import known_cost
 from pytest_tadeval.verdict.result import Outcome, Result, Score
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import TIME, count, number, printable
@@ -96,7 +97,7 @@ def _figures(run: Run, changes: EventChanges | None, points: int) -> Json:
 
 def _cost(run: Run, stored: Record | None, scores: Sequence[Score]) -> Json:
     """The time for a point and the size of the state, if they were measured along the stream."""
-    if not (cost := run.scored.cost) or len(cost.stops) < 2:
+    if not (cost := known_cost(run)) or len(cost.stops) < 2:
         return {}
     end = cost.stops[-1]
     # A baseline has the mean time, in this machine's microseconds, and the state at each quarter.

@@ -22,6 +22,7 @@ from pytest_tadeval.wording import count, printable, value_text
 MOST_BYTES = 100_000_000
 """Of drawings on one page. The least urgent checks go without."""
 
+_CHANGES_OF_A_CHECK = 3
 _SCRIPTS = (
     *("address", "pager", "checks"),
     *("view", "marks", "plot", "panels", "seeds", "slider", "events", "detail"),
@@ -108,6 +109,7 @@ def render(table: ScoreTable) -> str:
         score_columns=[column for column in numeric if not column.of_check],
         check_columns=[column for column in numeric if column.of_check],
         boards=list(leaderboards(table.results)),
+        leading=list(_leading_changes(table)),
         change_columns=_change_columns,
         tone=tone,
         value_text=value_text,
@@ -120,6 +122,12 @@ def _verdict(table: ScoreTable) -> tuple[str, str]:
         return "nothing checked", "warn"
     words = {"bad": "failed", "warn": "passed, but needs a look", "good": "checks passed"}
     return words[table.tone], table.tone
+
+
+def _leading_changes(table: ScoreTable) -> Iterator[Change]:
+    """A few for each check that concerns a reviewer, so that no suite crowds out the others."""
+    for changes in table.base.by_check() if table.base else ():
+        yield from changes[:_CHANGES_OF_A_CHECK]
 
 
 def _change_columns(changes: Sequence[Change]) -> dict[str, tuple[str, ...]]:

@@ -11,6 +11,7 @@ from river import anomaly
 
 from pytest_tadeval import Run, Suite, evaluate, metrics
 from pytest_tadeval.errors import TadError
+from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
 from pytest_tadeval.reports.html import drawings, plots, render, report
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.samples import Samples
@@ -132,6 +133,14 @@ def test_two_results_with_one_title_get_addresses_of_their_own():
     html = render(ScoreTable([result, result]))
     assert 'id="check=(pump)"' in html
     assert 'id="check=(pump) 2"' in html
+
+
+def test_a_suite_with_many_accepted_drops_does_not_hide_another_checks():
+    drops = [Change(ChangeKind.DROP, "test_suite", dataset=f"d{n}") for n in range(50)]
+    drops.append(Change(ChangeKind.REMOVED, "test_other"))
+    html = render(ScoreTable([], base=BaseChanges("main", "abc", tuple(drops))))
+    leading, _, folded = html.partition("<details")
+    assert ("test_other" in leading, ">d49<" in leading, ">d49<" in folded) == (True, False, True)
 
 
 def test_the_page_is_green_only_if_something_was_checked():

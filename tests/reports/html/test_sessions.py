@@ -107,6 +107,6 @@ def test_a_branch_leads_with_its_accepted_drop_and_counts_unchecked_baselines(pr
     assert tab.text("#verdict") == "passed, but needs a look"
     tab.click("#base summary")
     assert tab.texts("#base .pill")[-1] == "new check"
-    assert tab.text("#unchecked b") == "1 baseline not checked"
+    assert tab.text("#outcomes span") == "1 baseline not checked"
     tab.click("#unchecked summary")
     assert "test_optional" in tab.text("#unchecked li")
