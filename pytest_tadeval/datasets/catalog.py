@@ -98,7 +98,9 @@ def _matching(pattern: str, known: list[str]) -> list[str]:
         return matches
     selectors = list(dict.fromkeys([*(collection.name for collection in COLLECTIONS), *SUITES]))
     hint = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
-    if pattern.lower().endswith((".csv", ".tsv", ".parquet")):
+    if stems := [name for name in known if pattern.startswith((f"{name}.", f"{name}_tr_"))]:
+        hint = f" The dataset of that file is {stems[0]!r}."
+    elif pattern.lower().endswith((".csv", ".tsv", ".parquet")):
         hint = f" Read a file with Dataset.from_file({pattern!r})."
     hint = hint or f" Collections and suites: {', '.join(selectors)}."
     raise DatasetError(f"No dataset matches {pattern!r}.{hint}")
