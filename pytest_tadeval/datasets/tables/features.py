@@ -83,10 +83,11 @@ def take_features(
     table: Table, columns: Sequence[Column], order: DateOrder, *, named: bool
 ) -> Features:
     """Text and times stay what they are if the user `named` the columns, and are refused if not."""
-    values = np.empty((len(columns), len(table)))
+    # Filling a wide array column by column is quicker with the columns contiguous.
+    values = np.empty((len(table), len(columns)), order="C" if len(columns) < 16 else "F")
     originals: dict[Hashable, pd.Series[Any]] = {}
     non_numeric = []
-    for row, column in zip(values, columns, strict=True):
+    for target, column in zip(values.T, columns, strict=True):
         cells = column.cells
         if named and (column.holds_times or _is_text(column)):
             non_numeric.append(column.heading)
@@ -95,12 +96,12 @@ def take_features(
             elif table.is_text:  # Spaces around a cell belong to the file's layout.
                 cells = cells.astype(object).map(_stripped, na_action="ignore")
         else:
-            row[:] = column.values()
+            target[:] = column.values()
             if not _keeps_its_type(column, named=named):
                 continue
         originals[column.heading] = pd.Series(cells.array, copy=True)
     names = tuple(column.heading for column in columns)
-    rows_first = np.ascontiguousarray(values.T)
+    rows_first = np.ascontiguousarray(values)
     return with_stand_ins(Features(rows_first, names, originals, tuple(non_numeric)))
 
 

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from statistics import mode
 
@@ -19,7 +20,7 @@ SEPARATORS = "\t;|,"
 """In order of preference: commas also occur inside cells. Spaces are the last resort."""
 NO_SEPARATOR = "\x1f"
 SAMPLE_ROWS = 200
-SAMPLE_CHARACTERS = 2**16
+SAMPLE_BYTES = 2**13
 LONGEST_LINE = 2**22
 KNOWN = headings.LABELS | headings.LABELS_IF_BINARY | headings.TIMES | {"start", "end"}
 VALUE = re.compile(r"[+−-]?[.,]?\d[\d.,'\xa0\u202f]*(?:e[+-]?\d+)?|true|false|yes|no", re.I)
@@ -41,20 +42,23 @@ class Layout:
     known: int = 0
     """How many of its headings were expected."""
     fault: str = ""
+    first_row: Sequence[str] = ()
 
 
 class _Top:
     """The first rows of a text under one separator."""
 
-    def __init__(self, text: str, separator: str, start: int = 0) -> None:
-        stop = text.find("\n", start + SAMPLE_CHARACTERS, start + LONGEST_LINE)
-        lines = io.StringIO(text[start : stop if stop >= 0 else start + LONGEST_LINE])
+    def __init__(self, text: bytes, separator: str, start: int = 0) -> None:
+        file = io.BytesIO(text)
+        file.seek(start)
         self.rows: list[list[str]] = []
         self.stops: list[int] = []
         try:
-            for record in islice(records(lines, separator), SAMPLE_ROWS):
+            for record in islice(records(file, separator), SAMPLE_ROWS):
                 self.rows.append(record)
-                self.stops.append(start + lines.tell())
+                self.stops.append(file.tell())
+                if file.tell() > start + SAMPLE_BYTES and len(self.rows) > 8:
+                    break
         except csv.Error:  # A cell of enormous length: this is not the separator.
             self.rows = []
         check_shape(1, max(map(len, self.rows), default=0))
@@ -70,13 +74,14 @@ class _Top:
         return ((number, cells) for number in numbers if (cells := self.cells(number)))
 
 
-def records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def records(file: io.BytesIO, separator: str) -> Iterator[list[str]]:
+    lines: Iterable[str] = map(bytes.decode, iter(partial(file.readline, LONGEST_LINE), b""))
     if separator == " ":
         lines = (line.replace("\t", " ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def find_layout(text: str, expected: Iterable[object], *, bare_column: bool = False) -> Layout:
+def find_layout(text: bytes, expected: Iterable[object], *, bare_column: bool = False) -> Layout:
     """Find the header, by the user's `expected` headings among others.
 
     With `bare_column`, a single column needs none.
@@ -84,7 +89,7 @@ def find_layout(text: str, expected: Iterable[object], *, bare_column: bool = Fa
     known = KNOWN | {headings.plain(heading) for heading in expected} - {""}
     found = []
     for separator in _separators(text):
-        if separator == NO_SEPARATOR and bare_column and _is_value(text[:100].split("\n")[0]):
+        if separator == NO_SEPARATOR and bare_column and _is_value(_first_line(text)):
             return Layout(NO_SEPARATOR, [""], 0, 0, 1)
         if layout := _layout(text, separator, known):
             if layout.known and not layout.fault:
@@ -101,10 +106,13 @@ def find_layout(text: str, expected: Iterable[object], *, bare_column: bool = Fa
     return best
 
 
-def _separators(text: str) -> Iterator[str]:
+def _first_line(text: bytes) -> str:
+    return io.BytesIO(text).readline().decode().strip()
+
+
+def _separators(text: bytes) -> Iterator[str]:
     """Yield the separators that the text may have, the likeliest first."""
-    top = text[: 4 * SAMPLE_CHARACTERS]
-    yield from (mark for mark in SEPARATORS if mark in top)
+    yield from (mark for mark in SEPARATORS if text.find(mark.encode(), 0, 4 * SAMPLE_BYTES) >= 0)
     rows = _Top(text, NO_SEPARATOR)
     for _, (line, *_) in islice(rows.filled(reversed(range(len(rows.rows)))), 1):
         if _is_value(line) or not any(mark in line for mark in SEPARATORS + " "):
@@ -113,7 +121,7 @@ def _separators(text: str) -> Iterator[str]:
             yield " "
 
 
-def _layout(text: str, separator: str, known: set[str]) -> Layout | None:
+def _layout(text: bytes, separator: str, known: set[str]) -> Layout | None:
     top = _Top(text, separator)
     # From the end, so that a long preamble does not outvote the data.
     last = list(islice(top.filled(reversed(range(len(top.rows)))), 5))
@@ -143,7 +151,7 @@ def _layout(text: str, separator: str, known: set[str]) -> Layout | None:
     if separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
         header = header[1:]
     below = list(islice(top.filled(range(number + 1, len(top.rows))), 5))
-    quoted = text.startswith('"', top.stops[number])
+    quoted = text.startswith(b'"', top.stops[number])
     if below and _has_row_names(header, [cells for _, cells in below], quoted=quoted):
         header = ["", *header]
     fault = ""
@@ -154,7 +162,8 @@ def _layout(text: str, separator: str, known: set[str]) -> Layout | None:
         fault = f"Row {below[0][0] + 1} holds units or a second header, such as "
         fault += f"{below[0][1][-1]!r:.60}, and no values. Delete it."
     width = max(len(header), *map(len, top.rows[number:]))
-    return Layout(separator, header, number + 1, top.stops[number], width, ranks[number][0], fault)
+    start, first_row = top.stops[number], below[0][1] if below else []
+    return Layout(separator, header, number + 1, start, width, ranks[number][0], fault, first_row)
 
 
 def _is_value(cell: str) -> bool:
@@ -191,14 +200,14 @@ def _has_row_names(header: list[str], rows: list[list[str]], *, quoted: bool) ->
     return counted and all(int(b) - int(a) == 1 for a, b in pairwise(names))
 
 
-def find_decimal(text: str, layout: Layout) -> str:
+def find_decimal(text: bytes, layout: Layout) -> str:
     """Return the mark that most numbers have. A number with the other one is refused later."""
     start = layout.start
     if layout.separator == ",":
-        if text.find('"', start, start + SAMPLE_CHARACTERS) < 0:
+        if text.find(b'"', start, start + 8 * SAMPLE_BYTES) < 0:
             return "."
-    elif (comma := text.find(",", start)) >= 0:
-        start = max(start, text.rfind("\n", 0, comma) + 1)
+    elif (comma := text.find(b",", start)) >= 0:
+        start = max(start, text.rfind(b"\n", 0, comma) + 1)
     top = _Top(text, layout.separator, start)
     cells = [
         (row, column, cell.strip())
@@ -217,7 +226,7 @@ def find_decimal(text: str, layout: Layout) -> str:
     places = [place[1:] for place in marked if place[0] == mark]
     if places and _may_group_thousands(mark, places, cells, layout.separator):
         row, column, cell = places[0]
-        number_of_row = layout.header_row + text.count("\n", layout.start, start) + row + 1
+        number_of_row = layout.header_row + text.count(b"\n", layout.start, start) + row + 1
         raise DatasetError(
             f"Column {layout.header[column]!r:.60}, row {number_of_row}: the {mark!r} in "
             f"{cell!r} may mark decimals or thousands. Pass decimal={mark!r}, or save the file "

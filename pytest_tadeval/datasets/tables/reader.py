@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
@@ -26,7 +27,8 @@ from pytest_tadeval.errors import DatasetError
 PARQUET = (".parquet", ".pq")
 NOT_TEXT = "It is not UTF-8 text. Save it as CSV in UTF-8, or as a .parquet file."
 PANDAS_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]
-CHUNK = 2**22
+CHUNK = 2**16
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 
 
 @dataclass(frozen=True)
@@ -55,52 +57,46 @@ def read_table(path: Path, reading: Reading) -> Table:
     check_bytes(status.st_size)
     if path.suffix.lower() in PARQUET:
         return read_parquet(path)
-    return _table(_text(path), reading)
+    try:
+        return _table(_unpacked(path, status.st_size), reading)
+    except UnicodeDecodeError:
+        raise DatasetError(NOT_TEXT) from None
 
 
-def _text(path: Path) -> str:
-    chunks: list[str] = []
+def _unpacked(path: Path, size: int) -> bytes:
+    chunks: list[bytes] = []
     try:
         # An absolute path, so that pandas takes no name for an address.
         with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
-            file = io.TextIOWrapper(opened.handle, encoding="utf-8-sig")
-            while chunk := file.read(CHUNK):
+            while chunk := opened.handle.read(max(size, CHUNK)):
                 chunks.append(chunk)
                 check_bytes(sum(map(len, chunks)), "bytes or more when unpacked")
-                if "\0" in chunk:  # pandas would end the cell there, and read 1\02 as 1.
-                    raise DatasetError(NOT_TEXT)
     except DatasetError:
         raise
-    except UnicodeDecodeError:
-        raise DatasetError(NOT_TEXT) from None
     except Exception as error:  # Each kind of archive has errors of its own.
         raise DatasetError(f"It cannot be read: {error!s:.200}") from None
-    return "".join(chunks)
+    text = b"".join(chunks).removeprefix(codecs.BOM_UTF8)
+    if b"\0" in text:  # pandas would end the cell there, and read 1\02 as 1.
+        raise DatasetError(NOT_TEXT)
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-def _table(text: str, reading: Reading) -> Table:
+def _table(text: bytes, reading: Reading) -> Table:
     layout = find_layout(text, reading.expected, bare_column=reading.bare_column)
     width = len(layout.header)
-    # Empty rows at the end are cut off here, which saves parsing the file again without them.
-    filled = len(text.rstrip(f" \t\n{layout.separator}"))
-    body = text[layout.start : text.find("\n", filled) % (len(text) + 1)]
-    lines = body.count("\n") + 1
-    check_shape(lines, layout.width)
-    if lines * layout.width > 10 * len(text) + 1_000_000:  # Each cell takes at least a separator.
-        raise DatasetError(
-            f"Most rows have far fewer cells than the {layout.width} of the longest."
-        )
+    _check_size(text, layout)
     decimal = reading.decimal or find_decimal(text, layout)
-    frame = _parse(body, layout, decimal, reading)
+    frame = _parse(text, layout, decimal, reading)
     columns = [cells for _, cells in frame.items()]
-    widths = _blank_rows(body, layout, columns)
+    widths = _blank_rows(text, layout, columns)
     blank = list(widths)
-    # A row of empty cells may also be a point at which every value is missing.
-    hollow = [row for row in blank if width == 1 or widths[row] >= width]
     numbers = np.delete(np.arange(len(frame)), blank) if blank else range(len(frame))
+    # A row of empty cells may also be a point at which every value is missing.
+    last = numbers[-1] if len(numbers) else 0
+    hollow = [row for row in blank if row < last and (width == 1 or widths[row] >= width)]
     if blank:
         # Again, since an empty row turns integers into floats, and booleans into objects.
-        columns = [cells for _, cells in _parse(body, layout, decimal, reading, blank).items()]
+        columns = [cells for _, cells in _parse(text, layout, decimal, reading, blank).items()]
 
     def where(row: int) -> str:
         return f"row {layout.header_row + 1 + numbers[row]}"
@@ -119,8 +115,23 @@ def _table(text: str, reading: Reading) -> Table:
     )
 
 
+def _check_size(text: bytes, layout: Layout) -> None:
+    lines = text.count(b"\n")
+    check_shape(lines, layout.width)
+    if lines * layout.width > 10 * len(text) + 1_000_000:  # Each cell takes at least a separator.
+        raise DatasetError(
+            f"Most rows have far fewer cells than the {layout.width} of the longest."
+        )
+
+
+def _body(text: bytes, layout: Layout) -> io.BytesIO:
+    file = io.BytesIO(text)
+    file.seek(layout.start)
+    return file
+
+
 def _parse(
-    body: str, layout: Layout, decimal: str, reading: Reading, skipped: Sequence[int] = ()
+    text: bytes, layout: Layout, decimal: str, reading: Reading, skipped: Sequence[int] = ()
 ) -> pd.DataFrame:
     """Keep blank rows, so that the index counts rows, and spare columns, to see what spills."""
     places = range(layout.width + 1)
@@ -129,12 +140,16 @@ def _parse(
     gaps: Any = [""] if reading.only_blank_gaps else PANDAS_GAPS
     if names:
         gaps = {place: [""] if place in names else gaps for place in places}
+    # pandas reads ISO times fastest as it parses. If any has another format, it leaves all as text.
+    first_row = enumerate(layout.first_row[: layout.width])
+    times = [place for place, cell in first_row if ISO_TIME.fullmatch(cell) and place not in names]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            warnings.simplefilter("ignore", FutureWarning)  # pandas 2, on several UTC offsets.
             warnings.simplefilter("error", pd.errors.ParserWarning)
             return pd.read_csv(
-                io.BytesIO(body.encode()),
+                _body(text, layout),
                 sep=r"\s+" if layout.separator == " " else layout.separator,
                 decimal=decimal,
                 header=None,
@@ -146,7 +161,10 @@ def _parse(
                 keep_default_na=False,
                 na_values=gaps,
                 dtype=dict.fromkeys(names, "category") or None,
+                parse_dates=times,
             )
+    except UnicodeDecodeError:
+        raise
     except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
             row = f"row {layout.header_row + int(line[1])}"
@@ -157,7 +175,7 @@ def _parse(
         raise DatasetError(f"Its rows do not fit its header: {error}") from None
 
 
-def _blank_rows(body: str, layout: Layout, columns: list[pd.Series[Any]]) -> dict[int, int]:
+def _blank_rows(text: bytes, layout: Layout, columns: list[pd.Series[Any]]) -> dict[int, int]:
     """Return the number of cells in each empty row, and refuse a row that has lost a number.
 
     pandas gives NaN for both, as it does for a gap. All of them end in NaN.
@@ -168,12 +186,13 @@ def _blank_rows(body: str, layout: Layout, columns: list[pd.Series[Any]]) -> dic
     if not suspects.any():
         return {}
     numeric = last.dtype.kind == "f" and not suspects.all()
-    whole = body.count(layout.separator) == len(last) * (layout.width - 1) and '"' not in body
+    separators = text.count(layout.separator.encode(), layout.start)
+    whole = separators == len(last) * (layout.width - 1) and text.find(b'"', layout.start) < 0
     if (whole or not numeric) and not (suspects & ~_filled(columns[0])).any():
         return {}
     blank = {}
     try:
-        rows = zip(records(io.StringIO(body), layout.separator), suspects.tolist(), strict=False)
+        rows = zip(records(_body(text, layout), layout.separator), suspects.tolist(), strict=False)
         for row, (cells, suspect) in enumerate(rows):
             # pandas writes a gap in a single column as "", which is one empty cell.
             if suspect and not "".join(cells).strip() and (width > 1 or cells != [""]):
