@@ -43,6 +43,7 @@ class Layout:
     """How many of its headings were expected."""
     fault: str = ""
     first_row: Sequence[str] = ()
+    """The cells just below the header."""
 
 
 class _Top:
@@ -162,7 +163,7 @@ def _layout(text: bytes, separator: str, known: set[str]) -> Layout | None:
         fault = f"Row {below[0][0] + 1} holds units or a second header, such as "
         fault += f"{below[0][1][-1]!r:.60}, and no values. Delete it."
     width = max(len(header), *map(len, top.rows[number:]))
-    start, first_row = top.stops[number], below[0][1] if below else []
+    start, first_row = top.stops[number], next(iter(top.rows[number + 1 :]), [])
     return Layout(separator, header, number + 1, start, width, ranks[number][0], fault, first_row)
 
 

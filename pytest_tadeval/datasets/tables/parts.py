@@ -144,7 +144,7 @@ class Parts:
         by = [table.find(key.heading) for key in self.each[0].roles.by]
         if by and None not in by:
             return [key for key in by if key is not None]
-        shares, doubtful = {}, []
+        shares, doubtful = dict[Column, float](), []
         for column in table.with_index:
             like_names = not headings.SERIES_NAMES.isdisjoint(column.words[:1])
             # Numbers are names only under a heading such as 'machine' or 'machine_id'.

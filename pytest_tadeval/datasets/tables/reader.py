@@ -28,7 +28,7 @@ PARQUET = (".parquet", ".pq")
 NOT_TEXT = "It is not UTF-8 text. Save it as CSV in UTF-8, or as a .parquet file."
 PANDAS_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]
 CHUNK = 2**16
-ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
+ISO_TIME = re.compile(r"\d{4}-(0\d|1[012])-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,9 @@ def _parse(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            warnings.simplefilter("ignore", FutureWarning)  # pandas 2, on several UTC offsets.
+            # Times that are impossible or have several UTC offsets are looked at later.
+            warnings.simplefilter("ignore", UserWarning)
+            warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
             return pd.read_csv(
                 _body(text, layout),
