@@ -242,11 +242,14 @@ class Points:
 
     def dicts(self, start: int, stop: int) -> Iterator[dict[Hashable, Any]]:
         """Return a new dict of plain Python values for each of these points."""
-        columns = [feature.tolist() for feature in self.features(start, stop)]
         if self.width == 1:
             key = self.keys[0]
-            return ({key: value} for value in columns[0])
-        return map(dict, map(zip, repeat(self.keys), zip(*columns, strict=True)))
+            return ({key: value} for value in self.features(start, stop)[0].tolist())
+        if self._originals:
+            rows: Any = zip(*(it.tolist() for it in self.features(start, stop)), strict=True)
+        else:
+            rows = self.block(start, stop).tolist()
+        return map(dict, map(zip, repeat(self.keys), rows))
 
     def spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         """Cut these points into blocks."""

@@ -107,8 +107,8 @@ class Adapter:
 class Library(Adapter):
     """A built-in adapter. It imports its library only once it has met one of its detectors."""
 
-    trained: Callable[[Any], bool] | None = None
-    """Whether a batch detector that it accepts has been fitted, if the library can tell."""
+    trained: Callable[[Any], bool | None] = lambda detector: None
+    """Whether a batch detector that it accepts has been fitted, or None if it cannot tell."""
     seeded: Callable[[int], AbstractContextManager[Callable[[], object]]] | None = None
     """Seeds the global generators of the module `name`, and gives a reader of their position."""
 
@@ -138,9 +138,9 @@ def libraries() -> list[Library]:
     return [adapter for adapter in ADAPTERS if isinstance(adapter, Library)]
 
 
-def is_trained(detector: object) -> bool:
-    """Whether this is a library's batch detector, and has been fitted."""
-    return any(it.trained and it.accepts(detector) and it.trained(detector) for it in libraries())
+def is_trained(detector: object) -> bool | None:
+    """Whether this batch detector has been fitted, or None if no library can tell."""
+    return next((it.trained(detector) for it in libraries() if it.accepts(detector)), None)
 
 
 def has_methods(detector: object, *names: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapters import Batch, Library, has_methods, package_of
 from pytest_tadeval.detectors.arguments import named_parameters
-from pytest_tadeval.detectors.sklearn_adapter import last_step, through_pipeline
+from pytest_tadeval.detectors.sklearn_adapter import has_fitted_step, last_step, through_pipeline
 
 _SCORING = ("score", "decision_function")
 _ALERTING = ("detect", "predict")
@@ -74,4 +74,4 @@ def _connect(detector: Any) -> Batch:
     )
 
 
-IN_HOUSE = Library("in-house", _accepts, _connect)
+IN_HOUSE = Library("in-house", _accepts, _connect, trained=has_fitted_step)

@@ -40,7 +40,9 @@ class Inspection:
     changed: list[str] = field(default_factory=list)
     """The attributes that differ, other than by chance."""
     drawn: list[str] = field(default_factory=list)
-    """The attributes that differ, and that differ between two new parts as well."""
+    """The attributes that differ, and that another seed would change too."""
+    unsteady: list[str] = field(default_factory=list)
+    """Those that no seed makes alike, such as a time or an array from `np.empty`."""
     learned: list[str] = field(default_factory=list)
     """The changed attributes that no lost argument can explain."""
     draws_globally: bool = False
@@ -49,7 +51,7 @@ class Inspection:
 
     @property
     def is_new(self) -> bool:
-        return not (self.problem or self.changed or self.drawn)
+        return not (self.problem or self.changed or self.drawn or self.unsteady)
 
 
 def inspected(part: Any) -> Inspection:
@@ -68,13 +70,18 @@ def inspected(part: Any) -> Inspection:
             twin = new(seed)
             if not (differing := _differing(part, twin)):
                 return found
-        first, second = (twin, new(own, 1)) if found.has_seed else (new(0), new(1, 1))
+        seeds = (own, own) if found.has_seed else (0, 1)
+        first, again, second = new(seeds[0]), new(seeds[0]), new(seeds[1], 1)
     except Exception as error:
         found.problem = f"its own attributes are refused as arguments ({error})"
         found.learned = [it for it in held if it.endswith("_") and held[it] is not None]
         return found
-    found.drawn = [it for it in _differing(first, second) if it in differing]
-    found.changed = [it for it in differing if it not in found.drawn]
+    unsteady, drawn = _differing(first, again), _differing(first, second)
+    for attribute in differing:
+        if attribute in unsteady:
+            found.unsteady.append(attribute)
+        else:
+            (found.drawn if attribute in drawn else found.changed).append(attribute)
     found.learned = [
         it for it in found.changed if not found.lost or getattr(twin, it, None) is None
     ]

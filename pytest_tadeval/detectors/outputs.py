@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.state import detached
 from pytest_tadeval.metrics.inputs import Bools, Floats
 
 ALIGN_ADVICE = (
@@ -25,7 +26,7 @@ def as_score(value: Any) -> float:
         return value if type(value) is bool else float(value)
     if value is None:
         return float("nan")
-    array = np.asarray(_detached(value))
+    array = np.asarray(detached(value))
     if array.size != 1 or array.dtype.kind not in "biuf":
         raise TypeError(f"a score must be one number, not {value!r:.60}")
     return as_score(array.item())
@@ -86,14 +87,10 @@ def _aligned(scores: Floats, n: int, align: str | None, fill: float | None) -> F
     return padded(scores, {"start": 0, "centre": (spare + 1) // 2, "end": spare}[align], n, fill)
 
 
-def _detached(output: Any) -> Any:
-    return output.detach().cpu() if hasattr(output, "detach") else output
-
-
 def _as_column(output: Any, n: int) -> NDArray[Any]:
     if np.ma.isMaskedArray(output):
         output = np.ma.filled(output.astype(object), np.nan)
-    values = np.asarray(_detached(output))
+    values = np.asarray(detached(output))
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)) or not 0 < len(values) <= n:
         found = f"shape {values.shape}" if values.ndim else f"one {type(output).__name__}"
         raise TypeError(f"expected {n} scores, not {found}")

@@ -4,12 +4,14 @@ from numbers import Real
 from typing import Any
 
 from pytest_tadeval.detectors.adapters import Batch, Library, comes_from, package_of
-from pytest_tadeval.detectors.sklearn_adapter import form_for, last_step
+from pytest_tadeval.detectors.sklearn_adapter import form_for, has_fitted_step, last_step
 from pytest_tadeval.metrics.inputs import Floats
 
 
 def is_fitted(detector: object) -> bool:
-    return getattr(last_step(detector), "decision_scores_", None) is not None
+    return getattr(last_step(detector), "decision_scores_", None) is not None or bool(
+        has_fitted_step(detector)
+    )
 
 
 def connect_pyod(detector: Any) -> Batch:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 from weakref import WeakValueDictionary
@@ -25,7 +25,7 @@ from pytest_tadeval.detectors.closures import Snapshot
 from pytest_tadeval.detectors.in_house_adapter import connect_function
 from pytest_tadeval.detectors.inspection import inspected
 from pytest_tadeval.detectors.seeding import Seeder
-from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, same
+from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, parts, same
 from pytest_tadeval.errors import DetectorError, InputError
 
 # What factories have returned, by id, to catch one that returns the same detector twice.
@@ -39,12 +39,11 @@ class Built:
     """Asked after the run, as a generator that was never drawn from does not count."""
     trained: bool = False
     """Whether it is a batch detector that is known to have been fitted."""
-    preset: dict[str, Any] = field(default_factory=dict)
-    """Copies of the attributes that were set after its construction, if it is to be fitted."""
+    presets: tuple[tuple[object, str, object], ...] = ()
+    """If it is to be fitted: each part, name and copy of an attribute that looks learned."""
 
     def check_nothing_was_refitted(self, points: Points) -> None:
-        held = attributes(self.detector) if self.preset else {}
-        if any(not same(value, held.get(name)) for name, value in self.preset.items()):
+        if not all(same(was, getattr(part, name, ...)) for part, name, was in self.presets):
             raise _already_trained(self.detector, points)
 
 
@@ -78,13 +77,16 @@ class Recipe:
         ask = partial(arguments_for, points=points, seed=seed, always_seed=self.gives_seed)
         arguments = ask(self.source) if self.kind == "factory" else {}
         detector = self.source(**arguments) if self.kind == "factory" else _copied(self.source)
-        trained = is_trained(detector)
-        if trained and points.fit in ("warmup", "all"):
+        # What a class loads in its constructor, its own `fit` may build on.
+        is_new = inspect.isclass(unbound(self.source))
+        trained = not is_new and bool(is_trained(detector))
+        to_fit = points.fit in ("warmup", "all")
+        if trained and to_fit:
             raise _already_trained(detector, points)
         as_it_is = trained or points.fit == "never"
         if self.kind == "factory" and not as_it_is:
             _check_first_use(detector)
-        preset = self._preset(detector) if points.fit in ("warmup", "all") else {}
+        presets = tuple(self._presets(detector)) if to_fit and not is_new else ()
         seeder = Seeder(
             detector, seed, self._is_detector, self.kind == "instance", private_generators
         )
@@ -97,7 +99,7 @@ class Recipe:
             arguments = ask(detector)
             got_seed |= any(name in arguments for name in SEED_NAMES)
             detector = partial(detector, **arguments)
-        return Built(detector, lambda: got_seed or seeder.mattered(), trained, preset)
+        return Built(detector, lambda: got_seed or seeder.mattered(), trained, presets)
 
     def adapter(self, detector: object) -> Adapter | None:
         return next((adapter for adapter in self.adapters if adapter.accepts(detector)), None)
@@ -116,21 +118,16 @@ class Recipe:
     def _is_detector(self, candidate: object) -> bool:
         return not inspect.isclass(candidate) and self.adapter(candidate) is not None
 
-    def _preset(self, detector: object) -> dict[str, Any]:
-        """Where no library tells a trained detector, it shows when fitting overwrites something."""
-        adapter = self.adapter(detector)
-        if (
-            inspect.isclass(unbound(self.source))
-            or not adapter
-            or getattr(adapter, "trained", None)
-        ):
-            return {}
-        held, preset = attributes(detector), {}
-        for name in inspected(detector).learned:
-            if name in held and (is_opaque(held[name]) or is_trained(held[name])):
-                with suppress(Exception):
-                    preset[name] = copied(held[name])
-        return {name: value for name, value in preset.items() if same(value, held[name])}
+    def _presets(self, detector: object) -> Iterator[tuple[object, str, object]]:
+        """Where no library can tell a trained detector, it shows when fitting overwrites these."""
+        for part in parts(detector):
+            if is_opaque(part) or not self._is_detector(part) or is_trained(part) is not None:
+                continue
+            for name in set(inspected(part).learned) & set(held := attributes(part)):
+                if is_opaque(value := held[name]) or is_trained(value):
+                    with suppress(Exception):
+                        if same(was := copied(value), value):
+                            yield part, name, was
 
 
 def _copied(detector: object) -> Any:

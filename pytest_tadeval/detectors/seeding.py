@@ -90,6 +90,8 @@ class Seeder:
 
     def _can_rebuild(self, part: object, found: Inspection) -> bool:
         """Say whether to construct a part again. Refuse one that no choice would do right by."""
+        if found.unsteady and not (self.private_generators or found.changed or found.drawn):
+            return True  # Whoever asks whether it repeats by itself must see that it does not.
         if not found.seed_name and not found.draws_globally:
             return found.is_new and bool(_generators(part))
         if found.is_new:

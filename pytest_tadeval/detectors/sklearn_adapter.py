@@ -70,12 +70,15 @@ def _is_outlier_detector(model: object) -> bool:
     return is_declared and has_methods(model, "predict")
 
 
-def _is_trained(detector: Any) -> bool:
-    if steps := _steps(detector):
-        # A step that is frozen, or that learns nothing, has no such attributes.
-        return any(map(_is_trained, steps))
-    held = getattr(detector, "__dict__", {})
-    return any(name.endswith("_") and name[0] != "_" and held[name] is not None for name in held)
+def has_fitted_step(detector: Any) -> bool | None:
+    """Whether it is or has a fitted estimator. None if a class of another package may be one."""
+    if steps := [step for step in _steps(detector) if step not in (None, "passthrough")]:
+        answers = set(map(has_fitted_step, steps))
+        return True in answers or (None if None in answers else False)
+    if package_of(type(detector)) != "sklearn":
+        return None
+    # A step that is frozen, or that learns nothing, has no such attributes.
+    return any(name.endswith("_") and name[0] != "_" for name in vars(detector))
 
 
 def _connect(detector: Any) -> Batch:
@@ -83,7 +86,7 @@ def _connect(detector: Any) -> Batch:
     if hasattr(model, "novelty"):
         # Without it, LocalOutlierFactor refuses to score new points. It changes no score.
         model.novelty = True
-    takes = form_for(detector, trained=_is_trained(detector))
+    takes = form_for(detector, trained=bool(has_fitted_step(detector)))
     method = next((it for it in ("score_samples", "decision_function") if hasattr(model, it)), None)
     if method is None:
         return Batch(lambda X: np.asarray(detector.predict(X)) == -1, detector.fit, takes=takes)
@@ -116,6 +119,6 @@ SKLEARN = Library(
     "scikit-learn",
     _accepts,
     _connect,
-    trained=_is_trained,
+    trained=has_fitted_step,
     label=lambda detector: "|".join(map(label, _steps(detector))),
 )

@@ -32,7 +32,6 @@ def _accepts(detector: Any) -> bool:
 def _alerts(detector: Any, X: Any) -> Bools:
     found = detector.predict(X)
     places = found["ilocs"] if "ilocs" in found else found.iloc[:, 0]
-    alerts = np.zeros(len(X), dtype=bool)
     if places.dtype != "interval":
         rows = places.to_numpy(dtype=int)
         if places.is_unique:
@@ -40,7 +39,8 @@ def _alerts(detector: Any, X: Any) -> Bools:
         if len(rows) != len(X):
             raise TypeError(f"predict must give positions, not {rows[:5].tolist()} and so on")
         # Some segmenters give each point the number of its segment.
-        return np.diff(rows, prepend=rows[0]).astype(bool)
+        return np.asarray(np.diff(rows, prepend=rows[0]), dtype=bool)
+    alerts = np.zeros(len(X), dtype=bool)
     starts = [int(it.left) + it.open_left for it in places]
     for start, segment in zip(starts, places, strict=True):
         alerts[start : int(segment.right) + segment.closed_right] = True

@@ -20,6 +20,7 @@ SCALARS = (Number, str, bytes, np.generic, type(None))
 # Wrappers nest a few deep. Below that lie the nodes of trees, of which there can be millions.
 MAX_DEPTH = 6
 
+_PLAIN_TYPES = {bool, int, float, str, type(None)}
 _OPAQUE_PACKAGES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "_pytest"}
 
 
@@ -62,6 +63,11 @@ def parts(whole: object) -> Iterator[Any]:
                 )
             elif not is_opaque(part):
                 waiting += ((it, depth + 1) for it in attributes(part).values())
+
+
+def detached(value: Any) -> Any:
+    """Return a tensor in a form that numpy can read, and anything else as it is."""
+    return value.detach().cpu() if hasattr(value, "detach") else value
 
 
 def copied(value: Any) -> Any:
@@ -112,19 +118,19 @@ def _contents(value: Any, seeds: bool) -> object:
     if inspect.isclass(value) or inspect.ismodule(value) or type(value) in (set, frozenset):
         return value
     if type(value) in (list, tuple):
-        return list(value)
+        return repr(value) if set(map(type, value)) <= _PLAIN_TYPES else list(value)
     if type(value) is dict:
         return [it for it in value.items() if seeds or not is_seed_name(it[0])]
     if inspect.isfunction(value):
         return [id(value.__code__), value.__defaults__, value.__closure__]
     if isinstance(value, CellType):
         return [value.cell_contents]
-    if hasattr(type(value), "tolist") and hasattr(type(value), "shape"):
-        # A tensor's pickle holds its address.
-        return [value.tolist(), getattr(value, "requires_grad", None)]
-    if package_of(type(value)) == "pandas" and hasattr(value, "axes"):
-        # A frame's pickle shows how its columns happen to be stored.
+    # The pickle of a frame shows how its columns happen to be stored, and a tensor's its address.
+    if package_of(type(value)) == "pandas" and getattr(value, "ndim", 0) == 2:
         return [value.axes, [column for _, column in value.items()]]
+    if hasattr(type(value), "__array__") and hasattr(type(value), "tolist"):
+        extras = [getattr(value, name, None) for name in ("index", "requires_grad")]
+        return [np.asarray(detached(value)), *extras]
     try:
         reduced = value.__reduce_ex__(4)
     except TypeError:

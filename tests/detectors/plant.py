@@ -46,7 +46,7 @@ def river_loop(detector, frame, features=SENSORS):
 class ZScore:
     """An in-house batch detector on DataFrames."""
 
-    def fit(self, X):
+    def fit(self, X, y=None):
         self.mean, self.spread = X.mean(), X.std()
 
     def score(self, X):

@@ -1,5 +1,6 @@
 import pickle
 import random
+import uuid
 from collections import deque
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from river import anomaly, compose, feature_extraction, preprocessing
 
+from pytest_tadeval.assertions import assert_contract
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming import evaluate
 from tests.streaming.helpers import SCALED, Distance, by_hand, same, series
@@ -255,6 +257,24 @@ def test_a_detector_that_cannot_get_the_seed_is_an_error(required):
         Hopeless.__init__.__defaults__ = (None,)
     with pytest.raises(DetectorError, match="cannot be constructed again with the run's seed"):
         evaluate(Hopeless(2), DATA)
+
+
+def test_an_attribute_that_no_seed_repeats_is_no_obstacle():
+    class Named(Forgetful):
+        def __init__(self, seed=None):
+            super().__init__(seed=seed)
+            self.name = uuid.uuid4()
+
+    assert same(evaluate(Named(), DATA, seed=7), evaluate(Named, DATA, seed=7))
+
+
+def test_a_detector_that_ignores_its_seed_does_not_pass_for_reproducible():
+    class Ignores(Projection):
+        def __init__(self, seed=None):
+            self.weights, self.column = np.random.default_rng().normal(size=3), 0
+
+    with pytest.raises(AssertionError, match="reproducible: in two runs with one seed"):
+        assert_contract(Ignores(), DATA)
 
 
 def test_the_seed_that_a_generator_took_from_the_system_shows_that_nothing_was_set():

@@ -41,7 +41,12 @@ def in_house(train):
     return model, model.score(X)
 
 
-MODELS = [forest, lambda train: forest(train.to_numpy()), pipeline, in_house]
+def in_house_pipeline(train):
+    model, expected = in_house(train)
+    return make("sklearn.pipeline.Pipeline", steps=[("z", model)]), expected
+
+
+MODELS = [forest, lambda train: forest(train.to_numpy()), pipeline, in_house, in_house_pipeline]
 
 
 @pytest.mark.parametrize("way", WAYS)
