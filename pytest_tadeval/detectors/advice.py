@@ -38,7 +38,9 @@ def advice_on_error(
     if not isinstance(error, MemoryError):
         remedies = _remedies(connected, points, index, own_code)
         lines += [next((remedy.advice for remedy in remedies if works(remedy)), "")]
-    if isinstance(error, KeyError) and connected.takes != "array" and not any(lines):
+    # A frame's columns are its attributes too.
+    lacks_column = isinstance(error, KeyError) or hasattr(getattr(error, "obj", None), "columns")
+    if lacks_column and connected.takes != "array" and not any(lines):
         lines += [points.dataset.column_summary, _advice_on_key(error, points)]
     if connected.takes == "array" and points.dataset.non_numeric and not any(lines):
         names = ", ".join(map(repr, points.dataset.non_numeric))
@@ -73,7 +75,7 @@ def _remedies(
         yield Remedy(advice, replace(points, protocol=replace(points.protocol, scale=True)))
 
 
-def _advice_on_key(error: KeyError, points: Points) -> str:
+def _advice_on_key(error: Exception, points: Points) -> str:
     is_position = len(error.args) == 1 and isinstance(error.args[0], int)
     if is_position and points.dataset.columns and 0 <= error.args[0] < points.width:
         return (

@@ -1,4 +1,4 @@
-"""Plain functions, and classes of no library with `fit` and a method that scores."""
+"""Plain functions, and classes of no library with a method that scores many points."""
 
 import inspect
 from collections.abc import Callable
@@ -51,7 +51,10 @@ def _methods(detector: object) -> list[str]:
 
 def _accepts(detector: object) -> bool:
     model = last_step(detector)
-    return has_methods(model, "fit") and not inspect.isclass(model) and bool(_methods(model))
+    # Without `fit`, a callable is a plain function, and what can learn may take single points.
+    is_other = callable(model) or any(has_methods(model, it) for it in ("update", "learn"))
+    is_batch = has_methods(model, "fit") or not is_other
+    return is_batch and not inspect.isclass(model) and bool(_methods(model))
 
 
 def _connect(detector: Any) -> Batch:
@@ -64,10 +67,11 @@ def _connect(detector: Any) -> Batch:
         with suppress(Exception):
             return through_pipeline(detector, alerting[0])(X)
 
-    forms = (_annotated_form(getattr(model, name)) for name in (first, "fit"))
+    fit = getattr(detector, "fit", None)
+    forms = map(_annotated_form, filter(None, (getattr(model, first), fit)))
     return Batch(
         through_pipeline(detector, first),
-        detector.fit,
+        fit,
         takes=next(filter(None, forms), "table") if model is detector else "table",
         alerts=alerts if alerting else None,
         binary=first in _ALERTING,

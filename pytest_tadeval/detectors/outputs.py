@@ -1,6 +1,8 @@
 """Read what a detector returns: scores, alerts or intervals, for points or for windows."""
 
 from contextlib import suppress
+from datetime import datetime
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -123,9 +125,11 @@ def _as_intervals(output: Any, n: int) -> list[Any] | None:
         return list(zip(output["start"], output["end"], strict=True))
     if hasattr(output, "to_tuples") or str(getattr(output, "dtype", "")).startswith("interval"):
         return list(output)
-    if isinstance(output, np.ndarray):
-        is_pairs = output.shape[1:] == (2,) and output.dtype.kind in "iuM" and len(output) != n
+    if isinstance(output, np.ndarray) and output.ndim == 2:
+        is_pairs = output.shape[1] == 2 and output.dtype.kind in "iuM" and len(output) != n
         return list(output) if is_pairs else None
+    if _are_instants(output, n):
+        return [(instant, instant) for instant in np.asarray(detached(output))]
     if not isinstance(output, list | tuple) or len(output) == n > 1:
         return None
     is_pair = (
@@ -134,8 +138,22 @@ def _as_intervals(output: Any, n: int) -> list[Any] | None:
     return list(output) if all(is_pair) else None
 
 
+def _are_instants(output: Any, n: int) -> bool:
+    """Whether these are times, or whole numbers that rise as rows do and as no scores would."""
+    if isinstance(output, list) and not all(isinstance(it, Integral | datetime) for it in output):
+        return False
+    if not isinstance(output, list) and getattr(output, "ndim", 0) != 1:
+        return False
+    values = np.asarray(detached(output))
+    if values.dtype.kind in "iu":
+        return len(values) < n and bool((values[1:] > values[:-1]).all())
+    return values.dtype.kind == "M" or any(isinstance(it, datetime) for it in values[:1])
+
+
 def _covered(intervals: list[Any], points: Points, start: int, saw_times: bool) -> Bools:
     import pandas as pd
+
+    from pytest_tadeval.datasets.tables.periods import union_of_ranges
 
     n = len(points) - start
     if not intervals:
@@ -155,9 +173,9 @@ def _covered(intervals: list[Any], points: Points, start: int, saw_times: bool) 
     if (ends[::2] > ends[1::2]).any():
         raise TypeError("it gave an interval that ends before it starts")
     order = places.argsort(kind="stable")
-    places, alerts = places[order], np.zeros(n, dtype=bool)
-    for interval, first, last in zip(intervals, ends[::2], ends[1::2], strict=True):
-        low = places.searchsorted(first, "right" if getattr(interval, "open_left", 0) else "left")
-        high = places.searchsorted(last, "left" if getattr(interval, "open_right", 0) else "right")
-        alerts[order[low:high]] = True
-    return alerts
+    search = places[order].searchsorted
+    open_left = [getattr(it, "open_left", False) for it in intervals]
+    open_right = [getattr(it, "open_right", False) for it in intervals]
+    starts = np.where(open_left, search(ends[::2], "right"), search(ends[::2], "left"))
+    stops = np.where(open_right, search(ends[1::2], "left"), search(ends[1::2], "right"))
+    return union_of_ranges(starts, np.maximum(starts, stops), n)[order.argsort()]

@@ -2,9 +2,11 @@
 
 import copy
 import inspect
+import random
 import sys
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from numbers import Number
 from types import CellType, SimpleNamespace
 from typing import Any
@@ -71,8 +73,11 @@ def detached(value: Any) -> Any:
 
 
 def copied(value: Any) -> Any:
+    # deepcopy would take a generator's 625 numbers one by one, for as long as a short run takes.
+    generators = (it for it in islice(parts(value), 100) if type(it) is random.Random)
+    memo = {id(generator): copy.copy(generator) for generator in generators}
     # A copy of a global generator would never be seeded.
-    return copy.deepcopy(value, {id(shared): shared for shared in GLOBALS})
+    return copy.deepcopy(value, memo | {id(shared): shared for shared in GLOBALS})
 
 
 def same(first: object, second: object, *, twins: tuple[object, object] | None = None) -> bool:

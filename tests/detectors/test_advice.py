@@ -37,6 +37,13 @@ def test_a_missing_key_is_told_which_columns_there_are():
     assert PUMP.column_summary in text
 
 
+def test_a_frames_missing_attribute_is_told_so_too():
+    def vibration(X: pd.DataFrame):
+        return X.vibration
+
+    assert PUMP.column_summary in failure(vibration, PUMP)
+
+
 def test_a_key_by_position_is_told_the_name_and_the_way_to_positions():
     assert "Use the name 'temperature'" in failure(Distance, PUMP)
     data = Dataset(PUMP.name, PUMP.X, PUMP.y, timestamps=PUMP.timestamps)

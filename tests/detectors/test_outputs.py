@@ -65,6 +65,14 @@ def test_0_and_1_from_a_method_that_decides_are_alerts(method):
     assert_array_equal(run.alerts, [HOT[100:]])
 
 
+def test_a_fixed_rule_needs_no_fit():
+    class Rule:
+        def detect(self, X):
+            return X["temperature"] > 71.5
+
+    assert_array_equal(evaluate(Rule, PUMP).alerts, [HOT[100:]])
+
+
 def test_plus_and_minus_one_are_refused():
     with pytest.raises(DetectorError, match="-1 and 1, and either may mean an anomaly"):
         evaluate(in_house("predict", lambda X: np.where(HOT, -1, 1)), PUMP, fit="all")
@@ -97,6 +105,10 @@ def test_alerts_beside_scores_are_judged_and_a_forecast_is_not(predict, sets):
         [(str(TIMES[240]), str(TIMES[242])), (str(TIMES[300]), str(TIMES[300]))],
         pd.DataFrame({"start": TIMES[[240, 300]].array, "end": TIMES[[242, 300]].array, "size": 1}),
         pd.IntervalIndex.from_tuples([(140, 143), (200, 201)], closed="left"),
+        [140, 141, 142, 200],
+        np.array([140, 141, 142, 200]),
+        TIMES[[240, 241, 242, 300]],
+        TIMES[[240, 241, 242, 300]].tolist(),
         [pd.Interval(TIMES[239], TIMES[242]), pd.Interval(TIMES[299], TIMES[300])],
     ],
 )

@@ -174,7 +174,7 @@ def _cover(periods: Periods, numbers: RowNumbers, part: Part, choices: Choices) 
     if part.stamps is None:
         ends = _as_rows(periods, stamps, numbers, part)
         periods.matched[numbers] = True
-        return _union(ends[::2], ends[1::2] + 1, len(part))
+        return union_of_ranges(ends[::2], ends[1::2] + 1, len(part))
     ends, times = on_clock_of(stamps, part.stamps, choices), part.stamps.values
     order = None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
     data = part.stamps if order is None else part.stamps.take(order)
@@ -186,7 +186,7 @@ def _cover(periods: Periods, numbers: RowNumbers, part: Part, choices: Choices) 
     for place in np.flatnonzero((starts == stops) & (starts > 0) & (stops < len(part))):
         before, after = data.spell(starts[place] - 1), data.spell(starts[place])
         periods.within[numbers[place]] = f"{part.name!r} has rows at {before} and {after}"
-    covered = _union(starts, stops, len(part))
+    covered = union_of_ranges(starts, stops, len(part))
     if order is not None:
         covered[order] = covered.copy()
     return covered
@@ -238,7 +238,7 @@ def _check_whole_days(
         )
 
 
-def _union(starts: NDArray[np.intp], stops: NDArray[np.intp], n: int) -> Flags:
+def union_of_ranges(starts: NDArray[np.intp], stops: NDArray[np.intp], n: int) -> Flags:
     """Mark the rows of all these ranges, however they overlap, in one pass over the rows."""
     order = np.argsort(starts)
     stops = np.maximum.accumulate(stops[order])
