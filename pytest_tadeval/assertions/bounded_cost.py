@@ -17,7 +17,9 @@ from pytest_tadeval.verdict.cost_rule import least_leak
 from pytest_tadeval.wording import STATE, cost_text
 
 # A window that is still filling looks like a leak, so growth is tried again on a longer stream.
-_LENGTHS = (2_500, 10_000, 40_000)
+_LENGTHS = (625, 1_250, 2_500, 5_000, 10_000, 20_000, 40_000)
+# The shorter streams only show what is too slow to be run any further.
+_PASSING_LENGTH = 2_500
 _SECONDS_FOR_A_LONGER_STREAM = 60.0
 _SHORTEST = 200
 _TIMINGS = 3
@@ -48,16 +50,18 @@ def assert_bounded(
     if dataset is not None and length is not None:
         raise InputError("length= is for the generated stream. Cut a dataset with max_points=.")
     recipe, seed = Recipe.of(detector), checked_seed(seed)
-    is_fixed = dataset is not None or length is not None or "max_points" in protocol
-    first = _LENGTHS[-1] if is_fixed else _LENGTHS[0]
-    length = whole_number("length", first if length is None else length, least=_SHORTEST)
-    for size in (length,) if is_fixed else _LENGTHS:
+    lengths: tuple[int, ...] = _LENGTHS
+    if length is not None:
+        lengths = (whole_number("length", length, least=_SHORTEST),)
+    elif dataset is not None or "max_points" in protocol:
+        lengths = _LENGTHS[-1:]
+    for size in lengths:
         points = Points.of(_wave(size) if dataset is None else dataset, **protocol)
         cost, problems = _growth(Job(recipe, points, seed, cost=_METERING))
-        if not problems:
+        if not problems and size >= min(_PASSING_LENGTH, lengths[-1]):
             return
-        # Four times the points take 16 times as long if each takes time in proportion to the past.
-        if cost.seconds * (16 if cost.is_slowing else 4) > _SECONDS_FOR_A_LONGER_STREAM:
+        # If a point takes time in proportion to the past, twice the points take 4 times as long.
+        if problems and cost.seconds * (4 if cost.is_slowing else 2) > _SECONDS_FOR_A_LONGER_STREAM:
             break
     lines = [
         f"{label(recipe.source)} is not bounded on {len(points):,} points of "

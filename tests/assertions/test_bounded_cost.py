@@ -23,7 +23,7 @@ def test_a_small_leak_in_a_large_state_fails():
 
 def test_a_long_window_gets_a_longer_stream_unless_the_stream_is_given(machine):
     assert_bounded(partial(Costly, window=4_000))
-    assert machine.runs == 2
+    assert machine.runs == 5
     assert_bounded(partial(Costly, window=4_000), length=8_000)
     with pytest.raises(AssertionError, match=r"(?s)on 400 points of series.*use more data"):
         assert_bounded(partial(Costly, window=4_000), series(400))
@@ -40,14 +40,24 @@ def test_a_leak_beside_such_a_window_fails():
 
 
 def test_growing_time_fails_without_waiting_for_ever(machine):
-    with pytest.raises(AssertionError, match=r"on 2,500 points.*\n  The time for a point grows"):
-        assert_bounded(partial(Costly, slowing=2))
+    with pytest.raises(AssertionError, match=r"on 1,250 points.*\n  The time for a point grows"):
+        assert_bounded(partial(Costly, slowing=30))
+
+
+def test_a_leak_that_starts_late_fails():
+    class Late(Costly):
+        def learn_one(self, x):
+            self.leak = 8 * (self.seen > 1000)
+            super().learn_one(x)
+
+    with pytest.raises(AssertionError, match="Its state grows"):
+        assert_bounded(partial(Late, steps=10_000))
 
 
 def test_growing_time_is_not_judged_under_a_tracer(machine):
     machine.traced = True
     assert_bounded(partial(Costly, slowing=2))
-    assert machine.runs == 1
+    assert machine.runs == 3
 
 
 def test_a_disturbance_late_in_one_run_does_not_fail(machine):
