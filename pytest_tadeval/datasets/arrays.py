@@ -43,6 +43,15 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     return array.view()
 
 
+def is_frame(given: object) -> bool:
+    """Tell a frame or a series of pandas or polars, without importing either."""
+    return any(
+        kind.__name__ in ("DataFrame", "LazyFrame", "Series")
+        and kind.__module__.partition(".")[0] in ("pandas", "polars")
+        for kind in type(given).__mro__
+    )
+
+
 def as_features(X: ArrayLike) -> Features:
     """Return an n × d copy, so that nothing the caller does later changes the dataset."""
     given = _numbers("X", X)
@@ -99,6 +108,8 @@ def as_stamps(timestamps: ArrayLike, n: int) -> Stamps:
         return read_dates(given, lambda row: f"timestamps, row {row} (counted from 0)")
     if not (known := np.isfinite(given)).all():
         raise DatasetError(f"timestamps has no value in row {known.argmin()} (counted from 0).")
+    if given.dtype in ("datetime64[Y]", "datetime64[M]"):  # These have no length in seconds.
+        given = given.astype("datetime64[D]")
     if given.dtype.kind == "m":
         return Stamps(given / np.timedelta64(1, "s"))
     return (

@@ -24,7 +24,7 @@ from pytest_tadeval.validation import whole_number
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pytest_tadeval.datasets.tables.sources import Named
+    from pytest_tadeval.datasets.tables.sources import Sources
 
 Rows = slice | NDArray[np.int_]
 
@@ -176,7 +176,7 @@ class Dataset:
 
     @classmethod
     def _from_tables(
-        cls, sources: Named, options: TableOptions, by: Hashable | list[Hashable] | None = None
+        cls, sources: Sources, options: TableOptions, by: Hashable | list[Hashable] | None = None
     ) -> list[Dataset]:
         from pytest_tadeval.datasets.tables.assembly import assemble
         from pytest_tadeval.datasets.tables.choices import Choices
@@ -318,7 +318,7 @@ class Dataset:
 def _features(X: ArrayLike | Features, columns: Iterable[Hashable] | None) -> Features:
     if isinstance(X, Features):
         return X
-    if hasattr(X, "columns") or getattr(X, "name", None):
+    if arrays.is_frame(X) and (hasattr(X, "columns") or getattr(X, "name", None)):
         from pytest_tadeval.datasets.tables.features import whole_frame
 
         features = whole_frame(X)

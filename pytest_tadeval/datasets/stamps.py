@@ -79,6 +79,11 @@ class Stamps:
         """Return these times on the data's clock, and refuse where that would take a guess."""
         if not self.are_dates and not data.are_dates:
             ours, theirs = _unix_tick(self.values), _unix_tick(data.values, ends_only=True)
+            if theirs and self.values.max() < UNIX_YEARS[0] / 10:
+                raise DatasetError(
+                    f"Its numbers, like {self.spell(0)}, are no times of the data, which has Unix "
+                    f"times like {data.spell(0)}. Give times, and not rows."
+                )
             return self.values if not (ours and theirs) else _in_unit(self.values, ours, theirs)
         mine, other = self._as_dates(), data.take(slice(0, 1))._as_dates()
         if mine is None or other is None:

@@ -19,7 +19,7 @@ TYPED = pump(
     single=np.float32(0.1),
     open=np.arange(N) % 2 == 0,
     spare=pd.array([1, None] * 30, dtype="Int64"),
-    mode=["idle", None, "run"] * 20,
+    mode=["idle", np.nan, "run"] * 20,
     grade=pd.Categorical(["2", "1"] * 30),
     code=["12A", "14B"] * 30,
     answer=["yes", "no"] * 30,
@@ -103,6 +103,7 @@ def test_a_frame_as_x_brings_its_names():
     assert Dataset("a", TYPED[["flow", "mode"]], LABELS).columns == ("flow", "mode")
     assert Dataset("a", TYPED["flow"], LABELS).columns == ("flow",)
     assert Dataset("a", pd.DataFrame(np.ones((N, 2))), LABELS).columns is None
+    assert Dataset("a", pd.Index(TYPED["flow"]), LABELS).columns is None
     with pytest.raises(InputError, match="names of its own"):
         Dataset("a", TYPED[["flow", "single"]], LABELS, columns=["single", "flow"])
 

@@ -72,6 +72,14 @@ def test_the_timed_fingerprint_follows_the_steps_in_seconds():
         assert not dataset(other).matches(stored)
 
 
+def test_months_have_their_steps_in_days():
+    months = np.arange(N).astype("datetime64[M]")
+    one, other = (
+        Dataset("a", LABELS, LABELS, timestamps=t) for t in (months, months.astype("M8[s]"))
+    )
+    assert one.matches(other.timed_fingerprint)
+
+
 @pytest.mark.parametrize("name", ["pump.csv", "pump.csv.gz", "pump.parquet"])
 def test_another_format_keeps_it(tmp_path, name):
     frame = pump(label=LABELS, mode=["idle", None, "run"] * 20, level=[np.nan, 1 / 3] * 30)

@@ -126,3 +126,29 @@ def test_any_mix_of_conventions_gives_the_same_dataset(
     dataset = Dataset.from_file(path)
     assert dataset.X.tolist() == [[a / 4, b] for a, b, _ in rows]
     assert dataset.y.tolist() == [y for _, _, y in rows]
+
+
+@settings(max_examples=EXAMPLES)
+@given(
+    st.sampled_from(["events", "exclude", "label", "train"]),
+    st.lists(
+        st.sampled_from(["start", "end", "time", "flow", "host", "label"]),
+        min_size=1,
+        max_size=3,
+        unique=True,
+    ),
+    st.lists(
+        st.lists(CELLS | st.sampled_from(["a", "2024-01-30 08:00"]), min_size=3, max_size=3),
+        max_size=3,
+    ),
+    st.sampled_from([{}, {"time": [0, 1] * 2}, {"time": pd.date_range("2024-01-30", periods=4)}]),
+)
+def test_any_second_table_is_read_or_refused(folder, option, header, rows, times):
+    lines = [";".join(row[: len(header)]) for row in (header, *rows)]
+    (path := folder / "second.csv").write_text("\n".join(lines), encoding="utf-8")
+    long = pd.DataFrame({"host": ["a", "a", "b", "b"], "flow": 0.5, **times})
+    options = {option: path} if option == "label" else {"events": [], option: path}
+    with suppress(DatasetError):
+        for dataset in Dataset.many(long, by="host", **options):
+            assert len(dataset) == 2 + (dataset.protocol.warmup or 0)
+            assert dataset.matches(dataset.timed_fingerprint)

@@ -92,6 +92,18 @@ def test_events_for_no_dataset_are_refused(folder, events, message):
         Dataset.many(folder, events=events)
 
 
+def test_a_renamed_file_keeps_its_events(folder):
+    assert rows(Dataset.from_file(folder / "plant_03.csv", name="east", events=incidents()).y) == [
+        40
+    ]
+
+
+def test_a_reason_is_no_name_because_a_file_is_called_so(folder):
+    table = save(folder / "maintenance.csv", incidents("maintenance", "maintenance", "reason"))
+    for dataset in Dataset.many(folder, events=[], exclude=table):
+        assert rows(dataset.excluded) == rows(LABELS)
+
+
 def test_one_frame_does_not_take_the_events_of_all_plants():
     with pytest.raises(DatasetError, match="looks like the name of a dataset"):
         Dataset.from_frame(pump(), events=incidents(heading="plant"))

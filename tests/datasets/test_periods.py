@@ -184,13 +184,18 @@ def test_periods_cover_the_rows_of_a_loop_whatever_their_order(times, periods):
 
 @pytest.mark.parametrize(
     "exclude",
-    [[*INCIDENTS, "2024-01-20 10:20:30"], "down", LABELS, LABELS.tolist(), pd.Series(LABELS)],
+    [[*INCIDENTS, "2024-01-20 10:20:30"], "down", LABELS, LABELS * 1, pd.Series(LABELS)],
 )
 def test_exclusions_are_periods_a_column_or_a_mask(exclude):
     frame = pump(down=LABELS * 1) if isinstance(exclude, str) else pump()
     dataset = Dataset.from_frame(frame, events=[TIMES[3]], exclude=exclude)
     assert (rows(dataset.excluded), rows(dataset.y), dataset.X.shape) == (ROWS, [3], (N, 2))
     assert "1 anomalous, 4 excluded" in repr(dataset)
+
+
+def test_rows_are_not_taken_for_unix_times():
+    with pytest.raises(DatasetError, match="Give times, and not rows"):
+        Dataset.from_frame(pump(time=UNIX), events=[], exclude=[(10, 20)])
 
 
 def test_exclusions_that_cover_nothing_change_nothing():

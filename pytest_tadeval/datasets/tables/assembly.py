@@ -17,11 +17,11 @@ from pytest_tadeval.datasets.tables.clock_column import check_one_series, read_c
 from pytest_tadeval.datasets.tables.features import choose_features, with_stand_ins
 from pytest_tadeval.datasets.tables.frames import blaming
 from pytest_tadeval.datasets.tables.labels import Flags, as_mask, read_labels
-from pytest_tadeval.datasets.tables.parts import Part, Parts, split
+from pytest_tadeval.datasets.tables.parts import TablePart, TableParts, split
 from pytest_tadeval.datasets.tables.periods import covered_rows
 from pytest_tadeval.datasets.tables.reader import Reading
 from pytest_tadeval.datasets.tables.roles import Roles
-from pytest_tadeval.datasets.tables.sources import Named, open_table
+from pytest_tadeval.datasets.tables.sources import Sources, open_table
 from pytest_tadeval.datasets.tables.training import after_training
 
 
@@ -35,9 +35,9 @@ class Assembled:
     training_rows: int = 0
 
 
-def assemble(sources: Named, choices: Choices) -> list[Assembled]:
+def assemble(sources: Sources, choices: Choices) -> list[Assembled]:
     each = [part for name, source in sources.items() for part in _parts(name, source, choices)]
-    parts = Parts(each, sources)
+    parts = TableParts(each, sources)
     if choices.events is None:
         labels = read_labels(parts, choices)
     else:
@@ -55,7 +55,7 @@ def assemble(sources: Named, choices: Choices) -> list[Assembled]:
     return [_lengthened(dataset, *more) for dataset, more in zip(datasets, longer, strict=True)]
 
 
-def _parts(name: str, source: object, choices: Choices) -> Iterator[Part]:
+def _parts(name: str, source: object, choices: Choices) -> Iterator[TablePart]:
     table = open_table(source, Reading(choices.decimal, choices.headings, choices.by))
     with blaming(table.origin):
         roles = Roles.of(table, choices)
@@ -66,10 +66,10 @@ def _parts(name: str, source: object, choices: Choices) -> Iterator[Part]:
             own = stamps and (stamps if rows is None else stamps.take(rows)).placed_in(choices.zone)
             if own and choices.ordered:
                 check_one_series(own, roles.times[-1], keys, rows)
-            yield Part(series, table, roles, rows, own)
+            yield TablePart(series, table, roles, rows, own)
 
 
-def _features(parts: list[Part], labels: list[Flags], choices: Choices) -> Iterator[Features]:
+def _features(parts: list[TablePart], labels: list[Flags], choices: Choices) -> Iterator[Features]:
     """Choose once for each table, so that all the series of a long table have the same features."""
     for table, pairs in groupby(zip(parts, labels, strict=True), lambda pair: pair[0].table):
         whole, own = np.empty(len(table), dtype=bool), []
@@ -82,7 +82,7 @@ def _features(parts: list[Part], labels: list[Flags], choices: Choices) -> Itera
             yield features if part.rows is None else with_stand_ins(features.take(part.rows))
 
 
-def _excluded(parts: Parts, choices: Choices) -> Iterator[Flags | None]:
+def _excluded(parts: TableParts, choices: Choices) -> Iterator[Flags | None]:
     given = choices.exclude
     covered = cache(lambda: covered_rows("exclude", given, parts, choices))
     mask = cache(lambda column: as_mask(column, "is neither 1 for an excluded row nor 0."))
@@ -99,14 +99,16 @@ def _excluded(parts: Parts, choices: Choices) -> Iterator[Flags | None]:
             yield covered()[number]
 
 
-def _is_mask(given: object, part: Part) -> bool:
-    """Tell a boolean for each row of the table, in the table's order, from a list of periods."""
+def _is_mask(given: object, part: TablePart) -> bool:
+    """Tell a 0 or 1 for each row of the table, in the table's order, from a list of periods."""
     if isinstance(given, str) or not isinstance(given, Sized) or len(given) != len(part.table):
         return False
     index = part.table.index
     if isinstance(given, pd.Series) and index is not None and not given.index.equals(index):
         return False
-    return pd.api.types.infer_dtype(np.asarray(given, dtype=object), skipna=False) == "boolean"
+    cells = np.asarray(given, dtype=object)
+    kind = pd.api.types.infer_dtype(cells, skipna=False) if cells.ndim == 1 else ""
+    return kind == "boolean" or (kind == "integer" and len(cells) > 2 and set(cells) <= {0, 1})
 
 
 def _lengthened(dataset: Assembled, features: Features, stamps: Stamps | None) -> Assembled:

@@ -63,7 +63,7 @@ class Column:
             codes, cells = self.cells.array.factorize()
         except (TypeError, NotImplementedError):  # Lists or dictionaries in the cells.
             codes, cells = self.cells.map(repr).array.factorize()
-        return codes, pd.Series(cells).tolist()
+        return codes, pd.Series(cells, dtype=cells.dtype).tolist()
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.errors import DatasetError, InputError
@@ -95,12 +96,6 @@ def _check_limit(count: int, limit: int, things: str) -> None:
             f"It has {count:,} {things}, and the limit is {limit:,}. Read it yourself, and give "
             "the frame to Dataset.from_frame."
         )
-
-
-def is_frame(given: object) -> bool:
-    """Tell a frame or a series of pandas or polars, without importing polars."""
-    from_polars = type(given).__module__.partition(".")[0] == "polars"
-    return from_polars or isinstance(given, pd.DataFrame | pd.Series)
 
 
 def table_of(given: Any) -> Table:

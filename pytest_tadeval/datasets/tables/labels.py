@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.choices import Choices
 from pytest_tadeval.datasets.tables.clock_column import compact_dates, find_times, read_times
 from pytest_tadeval.datasets.tables.column import Column, as_flag
-from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
-from pytest_tadeval.datasets.tables.parts import Part, Parts, Share
+from pytest_tadeval.datasets.tables.frames import Table, blaming
+from pytest_tadeval.datasets.tables.parts import AssignedRows, TablePart, TableParts
 from pytest_tadeval.datasets.tables.reader import Reading
 from pytest_tadeval.datasets.tables.roles import find_label
 from pytest_tadeval.datasets.tables.sources import is_path, open_table
@@ -27,7 +28,7 @@ from pytest_tadeval.errors import DatasetError, InputError
 Flags = NDArray[np.bool_]
 
 
-def read_labels(parts: Parts, choices: Choices) -> list[Flags]:
+def read_labels(parts: TableParts, choices: Choices) -> list[Flags]:
     """Return each dataset's labels, from its own column or from what label= gives."""
     seen: list[Column] = []
 
@@ -37,7 +38,7 @@ def read_labels(parts: Parts, choices: Choices) -> list[Flags]:
         return _as_labels(column, choices.anomalous)
 
     @cache
-    def shares() -> list[Share]:
+    def shares() -> list[AssignedRows]:
         return parts.shares("label", choices.label, partial(_label_table, choices=choices))
 
     times = cache(partial(read_times, order=choices.date_order))
@@ -60,7 +61,7 @@ def read_labels(parts: Parts, choices: Choices) -> list[Flags]:
     return labels
 
 
-def times_beside(share: Share, part: Part) -> list[Column]:
+def times_beside(share: AssignedRows, part: TablePart) -> list[Column]:
     """Find the times of a second table: under the data's own heading, or by the usual rules."""
     same = [share.table.find(column.heading) for column in part.roles.times]
     if same and None not in same:
@@ -136,7 +137,7 @@ def _label_table(given: object, choices: Choices) -> Table:
     return open_table(given, reading, "label")
 
 
-def _label_column(share: Share, part: Part, choices: Choices) -> Column:
+def _label_column(share: AssignedRows, part: TablePart, choices: Choices) -> Column:
     columns = [column for column in share.others if column in share.table.columns]
     if len(columns) == 1:
         return columns[0]
@@ -158,7 +159,7 @@ def _label_column(share: Share, part: Part, choices: Choices) -> Column:
 
 
 def _joined(
-    flags: Flags, stamps: Stamps | None, share: Share, part: Part, choices: Choices
+    flags: Flags, stamps: Stamps | None, share: AssignedRows, part: TablePart, choices: Choices
 ) -> Flags:
     rows = share.rows
     if rows is None and part.rows is not None and len(flags) == len(part.table):
@@ -183,7 +184,9 @@ def _joined(
     return flags
 
 
-def _joined_on_time(flags: Flags, times: NDArray[np.generic], data: Stamps, part: Part) -> Flags:
+def _joined_on_time(
+    flags: Flags, times: NDArray[np.generic], data: Stamps, part: TablePart
+) -> Flags:
     if np.array_equal(times, data.values):
         return flags
     order = np.argsort(times, kind="stable")

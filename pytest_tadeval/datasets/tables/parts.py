@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +28,7 @@ NO_ROWS = np.empty(0, dtype=np.intp)
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class TablePart:
     """The rows of a table that become one dataset."""
 
     name: str
@@ -46,7 +47,7 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Share:
+class AssignedRows:
     """The rows of a second table that are about one dataset."""
 
     table: Table
@@ -80,28 +81,32 @@ def split(keys: Sequence[Column]) -> dict[str, RowNumbers]:
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class TableParts:
     """All the datasets of one call."""
 
-    each: list[Part]
-    given: sources.Named
+    each: list[TablePart]
+    given: sources.Sources
 
-    def shares(self, option: str, given: object, load: Callable[[object], Table]) -> list[Share]:
+    def shares(
+        self, option: str, given: object, load: Callable[[object], Table]
+    ) -> list[AssignedRows]:
         """Return each dataset's share of a table, or of a dict of tables by name."""
         if isinstance(given, Mapping):
             with blaming(f"{option}="):
                 tables = self._by_dataset({_spelled(name): each for name, each in given.items()})
             loaded = [load(tables[p.name][0]) if p.name in tables else None for p in self.each]
-            return [Share(Table([]), NO_ROWS) if t is None else Share(t) for t in loaded]
+            return [
+                AssignedRows(Table([]), NO_ROWS) if t is None else AssignedRows(t) for t in loaded
+            ]
         table = load(given)
         with blaming(table.origin):
             keys = self._keys(table, option) if len(table) else []
             if not keys:
-                return [Share(table)] * len(self.each)
+                return [AssignedRows(table)] * len(self.each)
             with blaming(f"Column {listed(keys)}"):
                 rows = self._by_dataset(split(keys))
         return [
-            Share(table, np.sort(np.concatenate(rows.get(part.name, [NO_ROWS]))), keys)
+            AssignedRows(table, np.sort(np.concatenate(rows.get(part.name, [NO_ROWS]))), keys)
             for part in self.each
         ]
 
@@ -109,9 +114,13 @@ class Parts:
     def _spellings(self) -> dict[str, str]:
         """Each dataset's name by the ways in which another table may write it."""
         names = [part.name for part in self.each]
-        loose = [_loose(name) for name in names]
-        unique = {key: name for key, name in zip(loose, names, strict=True) if loose.count(key) < 2}
-        return unique | {name: name for name in names}
+        pairs = {(_loose(name), name) for name in names} | {
+            (_loose(sources.stem(sources.as_path(path))), name)
+            for name, path in self.given.items()
+            if sources.is_path(path) and not self.each[0].roles.by
+        }
+        counts = Counter(key for key, _ in pairs)
+        return {key: name for key, name in pairs if counts[key] == 1} | {n: n for n in names}
 
     @cached_property
     def _neighbours(self) -> set[str]:
@@ -144,12 +153,15 @@ class Parts:
         by = [table.find(key.heading) for key in self.each[0].roles.by]
         if by and None not in by:
             return [key for key in by if key is not None]
+        features = {str(column.heading) for column in self.each[0].roles.features or ()}
         shares, doubtful = dict[Column, float](), []
         for column in table.with_index:
             like_names = not headings.SERIES_NAMES.isdisjoint(column.words[:1])
             # Numbers are names only under a heading such as 'machine' or 'machine_id'.
             like_names &= set(column.words[1:]) <= {"id", "name", "no", "nr", "number", "key"}
             numbers = column.is_numeric and not like_names
+            if option == "train" and str(column.heading) in features:
+                continue
             if column.holds_times or (numbers and not self._may_be_numbered(column, option)):
                 continue
             names = [_spelled(cell) for cell in column.distinct[1][:1000]]
@@ -157,7 +169,7 @@ class Parts:
                 doubtful += [column] if names and all(map(self._dataset, names)) else []
             elif not names:
                 shares |= {column: 0.0} if like_names and len(self.each) > 1 else {}
-            elif known := sum(map(self._is_known, names)):
+            elif known := self._count_known(names, like_names=like_names):
                 shares[column] = known / len(names)
             elif self._may_name_datasets(names, option, like_names=like_names):
                 doubtful.append(column)
@@ -173,6 +185,14 @@ class Parts:
             )
         return best
 
+    def _count_known(self, names: list[str], *, like_names: bool) -> int:
+        """A reason such as 'maintenance' is no name merely because a file is called that."""
+        sure = like_names or self._look_like_ours(names) or any(map(self._dataset, names))
+        return sum(map(self._is_known, names)) if sure else 0
+
+    def _look_like_ours(self, names: list[str]) -> bool:
+        return not _families(part.name for part in self.each).isdisjoint(_families(names))
+
     def _may_be_numbered(self, column: Column, option: str) -> bool:
         """Whether a table of periods may name numbered datasets in this column of numbers."""
         placed = headings.STARTS | headings.ENDS | headings.POSITIONS
@@ -182,9 +202,7 @@ class Parts:
     def _may_name_datasets(self, names: list[str], option: str, *, like_names: bool) -> bool:
         if len(names) == 1 and option == "train":  # The one clean machine that trains them all.
             return False
-        families = _families(part.name for part in self.each)
-        like_ours = not families.isdisjoint(_families(names))
-        return like_ours or (like_names and len(names) + len(self.each) > 2)
+        return self._look_like_ours(names) or (like_names and len(names) + len(self.each) > 2)
 
 
 def _spelled(cell: object) -> str:

@@ -12,15 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dates import lacks_clock
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.choices import Choices
 from pytest_tadeval.datasets.tables.clock_column import read_times
 from pytest_tadeval.datasets.tables.column import Column
-from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
+from pytest_tadeval.datasets.tables.frames import Table, blaming
 from pytest_tadeval.datasets.tables.labels import Flags, on_clock_of
-from pytest_tadeval.datasets.tables.parts import Part, Parts, RowNumbers, Share
+from pytest_tadeval.datasets.tables.parts import AssignedRows, RowNumbers, TablePart, TableParts
 from pytest_tadeval.datasets.tables.reader import Reading
 from pytest_tadeval.datasets.tables.roles import is_label_like
 from pytest_tadeval.datasets.tables.sources import open_table
@@ -54,7 +55,7 @@ class _BothEnds(Column):
         return column.place(row // 2)
 
 
-def covered_rows(option: str, given: object, parts: Parts, choices: Choices) -> list[Flags]:
+def covered_rows(option: str, given: object, parts: TableParts, choices: Choices) -> list[Flags]:
     """Return, for each dataset, which rows the periods of events= or exclude= cover."""
     shares = parts.shares(option, given, partial(_period_table, option=option, choices=choices))
     tables: dict[Table, Periods] = {}
@@ -105,7 +106,7 @@ def _is_pair(item: object) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str | range)
 
 
-def _read(share: Share, choices: Choices) -> Periods:
+def _read(share: AssignedRows, choices: Choices) -> Periods:
     first, last, *clock = _ends(share)
     if first.cells.equals(last.cells):
         _check_unlabelled([first])
@@ -127,7 +128,7 @@ def _read(share: Share, choices: Choices) -> Periods:
     return periods
 
 
-def _ends(share: Share) -> list[Column]:
+def _ends(share: AssignedRows) -> list[Column]:
     """Return the columns of the starts and the ends, and perhaps a time of day for instants."""
     usable = [c for c in share.others if c.holds_times or not (c.holds_words or c.is_empty)]
     dated = [column for column in usable if column.holds_times]
@@ -169,7 +170,7 @@ def _check_unlabelled(columns: list[Column]) -> None:
             )
 
 
-def _cover(periods: Periods, numbers: RowNumbers, part: Part, choices: Choices) -> Flags:
+def _cover(periods: Periods, numbers: RowNumbers, part: TablePart, choices: Choices) -> Flags:
     stamps = periods.stamps.take((2 * numbers[:, None] + [0, 1]).ravel())
     if part.stamps is None:
         ends = _as_rows(periods, stamps, numbers, part)
@@ -192,7 +193,9 @@ def _cover(periods: Periods, numbers: RowNumbers, part: Part, choices: Choices) 
     return covered
 
 
-def _as_rows(periods: Periods, stamps: Stamps, numbers: RowNumbers, part: Part) -> NDArray[Any]:
+def _as_rows(
+    periods: Periods, stamps: Stamps, numbers: RowNumbers, part: TablePart
+) -> NDArray[Any]:
     if stamps.are_dates or periods.first.holds_times:
         periods.refuse(
             numbers[0], f"is a time, but {part.name!r} has none. Name its time with timestamp=."
@@ -247,7 +250,7 @@ def union_of_ranges(starts: NDArray[np.intp], stops: NDArray[np.intp], n: int) -
     return np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
 
 
-def _check_matched(tables: list[Periods], parts: Parts, shares: list[Share]) -> None:
+def _check_matched(tables: list[Periods], parts: TableParts, shares: list[AssignedRows]) -> None:
     """A log may reach further than the data, but it must be about the data."""
     for periods in tables:
         for number, rows in sorted(periods.within.items()):

@@ -8,33 +8,34 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePath
 
+from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.tables import TableOptions
-from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame, table_of
+from pytest_tadeval.datasets.tables.frames import Table, blaming, table_of
 from pytest_tadeval.datasets.tables.reader import PARQUET, Reading, read_table
 from pytest_tadeval.errors import DatasetError, InputError
 
-Named = dict[str, object]
+Sources = dict[str, object]
 """Paths and frames by the name of their dataset."""
 
 TABLES = (".csv", ".tsv", ".txt", *PARQUET)
 ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def one_frame(frame: object, name: str) -> Named:
+def one_frame(frame: object, name: str) -> Sources:
     if is_path(frame):
         raise InputError(f"from_frame needs a DataFrame. Use Dataset.from_file({str(frame)!r}).")
     return {name: frame}
 
 
-def one_file(path: object, name: str | None) -> Named:
+def one_file(path: object, name: str | None) -> Sources:
     if not is_path(path):
         raise InputError(f"from_file needs a path, not {type(path).__name__}.")
     return {stem(as_path(path)) if name is None else name: as_path(path)}
 
 
-def several(source: object, by: object, options: TableOptions) -> Named:
+def several(source: object, by: object, options: TableOptions) -> Sources:
     if isinstance(source, Mapping):
-        found: Named = {str(name): each for name, each in source.items()}
+        found: Sources = {str(name): each for name, each in source.items()}
     elif is_path(source):
         beside = (options.get(name) for name in ("label", "events", "exclude", "train"))
         found = _files(as_path(source), {as_path(p).resolve() for p in beside if is_path(p)})
@@ -64,7 +65,7 @@ def open_table(source: object, reading: Reading, option: str = "") -> Table:
     return replace(table, origin=origin)
 
 
-def neighbours(sources: Named) -> list[str]:
+def neighbours(sources: Sources) -> list[str]:
     """Return the names of the tables in the same folders, which other rows may be about."""
     folders = {as_path(path).parent for path in sources.values() if is_path(path)}
     return [stem(file) for folder in folders for file in folder.iterdir() if is_table(file)]
@@ -92,7 +93,7 @@ def _unpacked(path: PurePath) -> PurePath:
     return path.with_suffix("") if path.suffix.lower() in ARCHIVES else path
 
 
-def _files(source: Path, beside: set[Path]) -> Named:
+def _files(source: Path, beside: set[Path]) -> Sources:
     """List a folder or a glob, without the files of labels, periods and training rows."""
     if source.is_file():
         return {stem(source): source}
@@ -109,7 +110,7 @@ def _files(source: Path, beside: set[Path]) -> Named:
     return _named([((f.parent.relative_to(root) / stem(f)).as_posix(), f) for f in files])
 
 
-def _named(files: list[tuple[str, Path]]) -> Named:
+def _named(files: list[tuple[str, Path]]) -> Sources:
     for name, count in Counter(name for name, _ in files).items():
         if count > 1:
             twins = " and ".join(str(path) for other, path in files if other == name)

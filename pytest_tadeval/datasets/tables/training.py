@@ -10,23 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pytest_tadeval.datasets.arrays import Features
+from pytest_tadeval.datasets.arrays import Features, is_frame
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.datasets.tables.choices import Choices
 from pytest_tadeval.datasets.tables.clock_column import check_one_series, read_times
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.datasets.tables.features import take_features, with_stand_ins
-from pytest_tadeval.datasets.tables.frames import Table, blaming, is_frame
+from pytest_tadeval.datasets.tables.frames import Table, blaming
 from pytest_tadeval.datasets.tables.labels import on_clock_of, times_beside
-from pytest_tadeval.datasets.tables.parts import Part, Parts, Share
+from pytest_tadeval.datasets.tables.parts import AssignedRows, TablePart, TableParts
 from pytest_tadeval.datasets.tables.reader import Reading
 from pytest_tadeval.datasets.tables.sources import is_path, open_table
 from pytest_tadeval.errors import DatasetError, InputError
 
 
 def after_training(
-    parts: Parts, features: Sequence[Features], choices: Choices
+    parts: TableParts, features: Sequence[Features], choices: Choices
 ) -> Iterator[tuple[Features, Stamps | None]]:
     """Yield each dataset's features and times with its training rows in front."""
     shares = parts.shares("train", choices.train, partial(_training_table, choices=choices))
@@ -56,7 +56,7 @@ def _training_table(given: object, choices: Choices) -> Table:
     return open_table(given, Reading(choices.decimal, choices.headings, choices.by), "train")
 
 
-def _same_columns(table: Table, data: Features, part: Part) -> tuple[Column, ...]:
+def _same_columns(table: Table, data: Features, part: TablePart) -> tuple[Column, ...]:
     """Return the data's features, by name and in the data's order."""
     names = data.columns or ()
     exact = {column.heading: column for column in table.columns}
@@ -99,7 +99,7 @@ def _concatenated(name: object, first: pd.Series[Any], second: pd.Series[Any]) -
 
 
 def _with_times(
-    data: Stamps, earlier: Stamps, column: Column, share: Share, choices: Choices
+    data: Stamps, earlier: Stamps, column: Column, share: AssignedRows, choices: Choices
 ) -> Stamps:
     """The times may overlap the data's or follow them, as one clean file can serve many series."""
     earlier = earlier if share.rows is None else earlier.take(share.rows)
