@@ -59,6 +59,12 @@ class Attempt:
             return self.store.checks(self._key(""))
         return {}
 
+    def guards_cost(self) -> bool:
+        """Whether a check will ask for the cost. A run then measures it, and is not repeated."""
+        if not takes(self.item, "tad_baseline"):
+            return False
+        return self.options.cost or any(record.cost for record in self.stored().values())
+
     def note(self, subject: Subject) -> None:
         """Remember a run or a suite, so that it reaches the score table even without a check."""
         self._unchecked[id(subject)] = subject

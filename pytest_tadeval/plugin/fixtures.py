@@ -79,19 +79,21 @@ def tad_dataset(request: pytest.FixtureRequest, tad_catalog: Catalog) -> Dataset
 
 
 @pytest.fixture
-def tad_run(request: pytest.FixtureRequest, _tad_attempt: Attempt) -> Callable[..., Run]:
+def tad_run(_tad_attempt: Attempt) -> Callable[..., Run]:
     """`tad_run(detector, dataset_or_name, *, seed=0, threshold=None, **protocol)`: one run."""
     from pytest_tadeval.streaming import evaluate
 
-    return Evaluator("tad_run", _tad_attempt, partial(evaluate, cost=_guards_cost(request)))
+    return Evaluator("tad_run", _tad_attempt, partial(evaluate, cost=_tad_attempt.guards_cost()))
 
 
 @pytest.fixture
-def tad_suite(request: pytest.FixtureRequest, _tad_attempt: Attempt) -> Callable[..., Suite]:
+def tad_suite(_tad_attempt: Attempt) -> Callable[..., Suite]:
     """`tad_suite(detector, *suites_or_patterns_or_datasets, ...)`: a run on each dataset."""
     from pytest_tadeval.streaming import evaluate_suite
 
-    evaluate = partial(evaluate_suite, jobs=_tad_attempt.options.jobs, cost=_guards_cost(request))
+    evaluate = partial(
+        evaluate_suite, jobs=_tad_attempt.options.jobs, cost=_tad_attempt.guards_cost()
+    )
     return Evaluator("tad_suite", _tad_attempt, evaluate)
 
 
@@ -101,14 +103,6 @@ def tad_baseline(_tad_attempt: Attempt) -> Guard:
     from pytest_tadeval.plugin.guard import Guard
 
     return Guard(_tad_attempt)
-
-
-def _guards_cost(request: pytest.FixtureRequest) -> bool:
-    """Whether a check will ask for the cost, which a run then measures so as not to be repeated."""
-    if "tad_baseline" not in request.fixturenames:
-        return False
-    attempt: Attempt = request.getfixturevalue("_tad_attempt")
-    return attempt.options.cost or any(record.cost for record in attempt.stored().values())
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
