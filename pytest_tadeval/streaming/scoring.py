@@ -56,11 +56,11 @@ class Scored:
 def score(job: Job, *, connect: Connect | None = None, private_generators: bool = True) -> Scored:
     """Build a fresh detector and run it over the points, through `connect` or its adapter."""
     __tracebackhide__ = True
-    attempt = _Attempt(job, connect or job.recipe.connect, private_generators)
+    execution = _Execution(job, connect or job.recipe.connect, private_generators)
     seeded_libraries = len(imported_generators())
-    scored = attempt.run()
+    scored = execution.run()
     # A library that the run itself imported has drawn from generators that had no seed.
-    return scored if len(imported_generators()) == seeded_libraries else attempt.run()
+    return scored if len(imported_generators()) == seeded_libraries else execution.run()
 
 
 def missing_scores(scores: Floats, points: Points) -> str | None:
@@ -95,7 +95,7 @@ def stepper(stream: Stream, decisions: list[bool]) -> Callable[[Any], Any]:
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class _Execution:
     job: Job
     connect: Connect
     private_generators: bool = True
@@ -209,7 +209,7 @@ class _Attempt:
                 return replace(again, takes=remedy.takes) if remedy.takes else again
 
             try:
-                _Attempt(Job(recipe, remedy.points, self.job.seed), connect, advises=False).run()
+                _Execution(Job(recipe, remedy.points, self.job.seed), connect, advises=False).run()
             except TadError:
                 return False
             return True
