@@ -79,6 +79,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_whole_or(word: str, name: str, value: object, *, least: int) -> None:
+    if not isinstance(value, str):
+        whole_number(name, value, least=least)
+    elif value != word:
+        raise InputError(f"{name} must be {word!r} or a whole number, not {value!r}.")
+
+
 def as_numbers(values: ArrayLike, name: str, n: int | None) -> NDArray[Any]:
     """Return one real number for each point, in the type that it came in."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.getmaskarray(values).any():

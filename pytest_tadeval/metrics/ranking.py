@@ -7,12 +7,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, Ints, Scores, as_float_scores, as_labels, as_scores
+from pytest_tadeval.metrics.inputs import (
+    Bools,
+    Ints,
+    Scores,
+    as_float_scores,
+    as_labels,
+    as_scores,
+    check_whole_or,
+)
 from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT
 from pytest_tadeval.undefined import Undefined
-from pytest_tadeval.validation import whole_number
 
 _UCR_MARGIN = 100
 _MANY_ANOMALIES = 0.18
@@ -116,10 +122,7 @@ def ucr_solved(
     >>> ucr_solved(labels, scores), ucr_solved(labels, scores, margin="archive")
     (0.0, 1.0)
     """
-    if not isinstance(margin, str):
-        whole_number("margin", margin, least=0)
-    elif margin != "archive":
-        raise InputError(f"margin must be 'archive' or a number of points, not {margin!r}.")
+    check_whole_or("archive", "margin", margin, least=0)
     labels = as_labels(labels)
     scores = as_scores(scores, len(labels))
     events = Events.of(labels)

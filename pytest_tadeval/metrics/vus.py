@@ -20,9 +20,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_numbers, as_scores
+from pytest_tadeval.metrics.inputs import (
+    Bools,
+    Floats,
+    Ints,
+    as_labels,
+    as_numbers,
+    as_scores,
+    check_whole_or,
+)
 from pytest_tadeval.metrics.ranking import Ranking, one_class, tie_edges
 from pytest_tadeval.metrics.vus_buffers import Groups, SoftPoints, Surroundings
 from pytest_tadeval.validation import whole_number
@@ -86,10 +93,7 @@ def vus(
     (0.915, 0.758)
     """
     whole_number("window", window, least=0)
-    if not isinstance(thresholds, str):
-        whole_number("thresholds", thresholds, least=2)
-    elif thresholds != "all":
-        raise InputError(f"thresholds must be 'all' or a number of thresholds, not {thresholds!r}.")
+    check_whole_or("all", "thresholds", thresholds, least=2)
     labels = as_labels(labels)
     scores = as_scores(scores, len(labels))
     if (undefined := one_class(labels)) is not None:
