@@ -71,3 +71,15 @@ def test_standard_absolute_deviation_on_ucr(models):
 def test_knncad_on_nab(models):
     suite = evaluate_suite(models.KNNCAD, "nab", calibrate=False, scale=False)
     assert_nab_scores(suite, PUBLISHED["nab"][1])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tsb_ads_own_detectors_give_its_published_vus_pr(tad_run):
+    poly = pytest.importorskip("TSB_AD.models.POLY").POLY
+    spectral_residual = pytest.importorskip("TSB_AD.models.SR").SR
+    name = "tsb-ad/001_NAB_id_1_Facility"
+    runs = (
+        tad_run(lambda period: poly(power=4, window=period), name, fit="all"),
+        tad_run(spectral_residual, name),
+    )
+    assert [round(run.metrics["vus_pr"], 6) for run in runs] == [0.261176, 0.134766]
