@@ -1,7 +1,9 @@
 """Compare a part of a detector with what its constructor makes, to see what has happened to it."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from inspect import Parameter
 from numbers import Integral, Number
 from typing import Any
@@ -127,14 +129,21 @@ def constructor_parameters(cls: type) -> dict[str, Parameter]:
     for base in cls.__mro__:
         if not inspect.isfunction(constructor := vars(base).get("__init__")):
             continue
-        for parameter in named_parameters(constructor)[1:]:
+        named, kinds = _signature(constructor)
+        for parameter in named:
             if passes_positions or parameter.default is not parameter.empty:
                 found.setdefault(parameter.name, parameter)
-        kinds = {parameter.kind for parameter in inspect.signature(constructor).parameters.values()}
         if Parameter.VAR_KEYWORD not in kinds:
             break
         passes_positions &= Parameter.VAR_POSITIONAL in kinds
     return found
+
+
+@lru_cache(maxsize=256)
+def _signature(constructor: Callable[..., None]) -> tuple[list[Parameter], set[object]]:
+    """Return the named parameters but `self`, and the kinds of all parameters."""
+    parameters = inspect.signature(constructor).parameters.values()
+    return named_parameters(constructor)[1:], {parameter.kind for parameter in parameters}
 
 
 def seed_parameter(instance: object) -> str | None:

@@ -154,14 +154,16 @@ class Seeder:
 
     @cached_property
     def _learners(self) -> list[object]:
-        candidates = (it for it in parts(self.whole) if not isinstance(it, SCALARS))
-        return [
-            part
-            for part in candidates
-            if not is_opaque(part)
-            and (part is self.whole or self.is_detector(part))
-            and not _only_holds_parts(part)
-        ]
+        """The whole and the detectors in it, but those that a new one's constructor has made."""
+        learners, vouched = [], set[int]()
+        for part in parts(self.whole):
+            if isinstance(part, SCALARS) or is_opaque(part) or id(part) in vouched:
+                continue
+            if (part is self.whole or self.is_detector(part)) and not _only_holds_parts(part):
+                learners.append(part)
+                if (found := self._inspected(part)).is_new:
+                    vouched |= set(map(id, parts(part))) - set(map(id, parts(found.arguments)))
+        return learners
 
 
 def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:

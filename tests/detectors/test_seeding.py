@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import random
 import uuid
@@ -329,6 +330,8 @@ def test_a_pysad_instance_runs_as_if_it_were_constructed_with_the_seed(name, arg
     pytest.importorskip("pysad", minversion="0.7" if name in ("Inqmad", "KitNet") else "0.6")
     cls, data = getattr(pytest.importorskip("pysad.models"), name), series(30, 3, protocol=SCALED)
     run = evaluate(cls(**arguments), data, seed=7)
+    if "random_state" in inspect.signature(cls).parameters:
+        assert same(run, evaluate(cls(**arguments, random_state=42), data, seed=7))
     assert same(run, evaluate(partial(cls, **arguments), data, seed=7))
     assert not same(run, *run.repeat([8]))
     assert run.randomness != "none"
