@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import tests.project  # noqa: F401  It loads numpy before pytester notes which modules to keep.
 from pytest_tadeval.plugin import options
 
 ROOT = Path(__file__).parent.parent
