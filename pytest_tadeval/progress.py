@@ -10,6 +10,13 @@ DELAY_SECONDS = 1.0
 
 terminal: TextIO | None = None
 """The real terminal, while pytest captures `sys.stderr`."""
+log: TextIO | None = None
+"""The real standard error at those times, be it a terminal or not."""
+
+
+def tell(message: str) -> None:
+    """Say something at once that cannot wait for the end of the session."""
+    print(f"\n{message}", file=log or sys.stderr, flush=True)
 
 
 def bar(description: str, total: int, unit: str, items: Iterable[Any] | None = None) -> Any:

@@ -22,6 +22,7 @@ def _no_real_hosts(monkeypatch, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _prompt_bars_on_stderr(monkeypatch):
     monkeypatch.setattr("pytest_tadeval.progress.terminal", None)
+    monkeypatch.setattr("pytest_tadeval.progress.log", None)
     monkeypatch.setattr("pytest_tadeval.progress.DELAY_SECONDS", 0)
     monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)
 

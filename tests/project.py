@@ -10,7 +10,7 @@ import pytest_tadeval
 # pytester forgets the modules that an inner run imports, and compiled ones cannot load twice.
 for _module in pkgutil.walk_packages(pytest_tadeval.__path__, "pytest_tadeval."):
     import_module(_module.name)
-for _name in ("filelock", "joblib", "pandas", "river.anomaly", "scipy.special", "tabulate"):
+for _name in ("filelock", "joblib", "pandas", "river.anomaly", "scipy.stats", "tabulate"):
     import_module(_name)
 
 # Real river detectors, which the environment variable FAULT breaks or changes harmlessly.
@@ -25,7 +25,8 @@ RUNS = []
 
 class Altered:
     def __init__(self, model, fault):
-        self.model, self.fault = model, fault
+        self.model = model
+        self.fault = fault if fault in ("lag", "scale", "constant", "nan") else ""
         self.late = deque([0.0] * 200)
         RUNS.append(fault)
 

@@ -41,7 +41,7 @@ class SampledNeighbours:
         self.seen = 0
 
     def _window(self, x):
-        return [value for point in (*self.recent, x) for value in point.values()]
+        return [point[key] for point in (*self.recent, x) for key in sorted(point)]
 
     def score_one(self, x):
         window = self._window(x)

@@ -11,8 +11,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.cost_metrics import cost_of, settle_time
 from pytest_tadeval.undefined import Undefined
-from pytest_tadeval.verdict import update
-from pytest_tadeval.verdict.check import check, has_values
+from pytest_tadeval.verdict.check import check, check_against
 from pytest_tadeval.verdict.cost_rule import NOT_TIMED
 from pytest_tadeval.verdict.explanation import explain
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
@@ -68,10 +67,10 @@ def assert_not_worse(
     __tracebackhide__ = True
     limits = CheckSettings().overridden(tolerance, seeds)
     samples, old = Samples(run, metrics, jobs=jobs), Samples(reference, metrics, jobs=jobs)
-    if not has_values(old):
+    if not old.has_values:
         reasons = check(old, None, limits, allow_constant=True).causes
         raise AssertionError(f"The reference has no score to compare with: {'; '.join(reasons)}.")
-    result = check(samples, update.record(old, limits), limits)
+    result = check_against(samples, old, limits)
     if result.outcome.fails:
         advice = f"The baseline here is the reference, {reference.detector}."
         raise AssertionError(explain(result, advice))

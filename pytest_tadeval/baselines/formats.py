@@ -13,7 +13,7 @@ from pytest_tadeval.errors import BaselineError
 
 FORMAT = 2
 MOST_BYTES = 256 * 2**20
-_VALUES_IN_LINE = 8
+_VALUES_IN_LINE = 6
 
 Entries = dict[str, dict[str, Record]]
 """Baselines by test, then by check."""

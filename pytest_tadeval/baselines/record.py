@@ -63,6 +63,10 @@ class Tolerances(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     """In a metric's own units. These go before `share`."""
 
 
+USUAL_TOLERANCES = Tolerances()
+"""A file leaves out this very object, and would spell an equal one."""
+
+
 class EventScores(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """How each labelled event fared, as means over the seeds."""
 
@@ -110,7 +114,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     """For a person who reads the file. No verdict uses them."""
     seeding: Seeding
     first_seed: int
-    tolerance: Tolerances = Tolerances()
+    tolerance: Tolerances = USUAL_TOLERANCES
     dataset_tolerance: Tolerances | None = None
     scales: dict[str, Scale] = {}
     cost: CostRecord | None = None
@@ -143,6 +147,11 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         """The latest values: those that the recorded code gives."""
         parts = {name: part.metrics for name, part in self.datasets.items()}
         return by_row({WHOLE_SUITE: self.suite, **parts})
+
+    @property
+    def leading_rows(self) -> dict[MetricKey, Values]:
+        """The rows that stand for the check: a suite's own, or else those of its one dataset."""
+        return by_row({WHOLE_SUITE: self.suite}) or self.rows
 
     @property
     def accepted_rows(self) -> dict[MetricKey, Values]:

@@ -213,7 +213,7 @@ class Points:
         if self.nudge:
             # A zero stays, and so does the range: a detector may rely on either.
             low, high = (bound[: block.shape[1]] for bound in self.bounds)
-            block = np.nextafter(block, block * self._nudges[rows]).clip(low, high)
+            block = np.nextafter(block, block * _directions(block, self.nudge)).clip(low, high)
         if shingle == 1:
             return block
         return np.hstack([block[lag : lag + stop - start] for lag in range(shingle)])
@@ -309,10 +309,15 @@ class Points:
     def _extremes(self) -> tuple[Floats, Floats]:
         return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
 
-    @cached_property
-    def _nudges(self) -> NDArray[np.int8]:
-        """0 moves a value towards zero, 1 leaves it, and 2 moves it away."""
-        return np.random.RandomState(self.nudge).randint(3, size=self.values.shape, dtype=np.int8)
+
+def _directions(block: Floats, seed: int) -> NDArray[np.uint64]:
+    """0 moves a value towards zero, 1 leaves it, and 2 moves it away.
+
+    As with real rounding, equal values of a feature stay equal.
+    """
+    factors = np.random.RandomState(seed).randint(2**63, size=block.shape[1], dtype=np.uint64)
+    bits = np.ascontiguousarray(block, dtype=np.float64).view(np.uint64)
+    return ((bits ^ (bits >> np.uint64(32))) * factors >> np.uint64(40)) % np.uint64(3)
 
 
 def _has_gap(rows: Floats) -> Bools:

@@ -54,12 +54,14 @@ def pytest_configure(config: pytest.Config) -> None:
     hookspecs.register_extensions(config)
     inventory = config.stash[INVENTORY] = Inventory(config)
     config.pluginmanager.register(inventory, "tadeval-inventory")
+    # Capture is suspended now, and will hide the real standard error during tests.
+    log = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2), errors="backslashreplace")
+    config.add_cleanup(log.close)
+    patch.setattr(progress, "log", log)
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config), "tadeval-controller")
-        if os.isatty(2):  # capture is suspended now, and will hide the terminal during tests
-            terminal = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2))
-            config.add_cleanup(terminal.close)
-            patch.setattr(progress, "terminal", terminal)
+        if log.isatty():
+            patch.setattr(progress, "terminal", log)
 
 
 @pytest.hookimpl(wrapper=True)

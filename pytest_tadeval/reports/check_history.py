@@ -12,7 +12,7 @@ from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.baselines.revisions import Commit, Repository, read_entry, unread_entries
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.reports.differences import Difference, leading_rows, stored_mean
+from pytest_tadeval.reports.differences import Difference, stored_mean
 from pytest_tadeval.reports.table import entry_title
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.wording import COST_METRICS, value_text
@@ -95,7 +95,7 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
         return Step(version.commit, "damaged" if version.text else "removed", {})
     old_key = earlier.key if earlier and earlier.key != version.key else None
     difference = Difference(version.key, earlier.record if earlier else None, record, old_key)
-    result, rows = difference.result, leading_rows(record)
+    result, rows = difference.result, list(record.leading_rows)
     values = {metric: stored_mean(record, (dataset, metric)) for dataset, metric in rows}
     costs = (it for it in result.scores if it.metric in COST_METRICS and it.dataset == rows[0][0])
     values |= {score.metric: score.now for score in costs}

@@ -7,12 +7,12 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, MetricKey, Record
+from pytest_tadeval.baselines.record import Key, MetricKey, Record
 from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.reports.changes import Change, ChangeKind
 from pytest_tadeval.reports.table import entry_title, node_of, severity
-from pytest_tadeval.verdict.check import compare_records
 from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.verdict.two_records import compare_records
 from pytest_tadeval.wording import count, some
 
 
@@ -30,9 +30,7 @@ class Difference:
         """The later baseline, judged as a check judges a run."""
         if self.after is None:
             return Result(self.key.check, Outcome.NOT_CHECKED, (), node_of(self.key))
-        outcome, scores, causes = compare_records(self.before, self.after)
-        inputs = {name: part.data for name, part in self.after.datasets.items()}
-        result = Result("", outcome, scores, inputs=inputs, causes=causes)
+        result = compare_records(self.before, self.after)
         return replace(result, name=self.key.check, test=node_of(self.key))
 
     @property
@@ -44,7 +42,7 @@ class Difference:
         if before is None:
             yield self._change(ChangeKind.NEW)
         elif after is None:
-            yield from self._removed(before, leading_rows(before))
+            yield from self._removed(before, list(before.leading_rows))
         else:
             yield from self._moved()
             yield from self._unguarded(before, after)
@@ -97,7 +95,7 @@ class Difference:
         if datasets := [name for name in before.datasets if name not in after.datasets]:
             yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(datasets)}.")
         kept = {metric for _, metric in after.rows}
-        yield from self._removed(before, [it for it in leading_rows(before) if it[1] not in kept])
+        yield from self._removed(before, [it for it in before.leading_rows if it[1] not in kept])
         if costs := sorted(_cost_limits(before).keys() - _cost_limits(after).keys()):
             yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(costs)}.")
 
@@ -138,11 +136,6 @@ def differences(before: Mapping[Key, Record], after: Mapping[Key, Record]) -> li
 
 def _cost_limits(record: Record | None) -> dict[str, float]:
     return record.cost.limits if record and record.cost else {}
-
-
-def leading_rows(record: Record) -> list[MetricKey]:
-    """The rows that stand for a check: a suite's own, or else those of its one dataset."""
-    return [(WHOLE_SUITE, metric) for metric in record.suite] or list(record.rows)
 
 
 def stored_mean(record: Record, row: MetricKey) -> float | None:

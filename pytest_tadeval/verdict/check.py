@@ -1,266 +1,230 @@
 """One check from start to end: is there anything to compare, and what does comparing show?"""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from dataclasses import replace as replace_field
+import dataclasses
+from functools import partial
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Scale, Values
-from pytest_tadeval.verdict import statistics
-from pytest_tadeval.verdict.explanation import what_happened, worsened_events
-from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
-from pytest_tadeval.verdict.samples import Sample, Samples, average_events, resolution
-from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.verdict import causes, comparability, sameness, unscaled
+from pytest_tadeval.verdict.cost_limits import judge_cost
+from pytest_tadeval.verdict.explanation import on_scores, summary
+from pytest_tadeval.verdict.judge import Verdict, judge, lost_on_unscaled, unscaled_drops
+from pytest_tadeval.verdict.recording import record
+from pytest_tadeval.verdict.result import (
+    AT_CHANCE,
+    CONSTANT,
+    Outcome,
+    Result,
+    Score,
+    most_urgent,
+    with_units,
+)
+from pytest_tadeval.verdict.rounding_probe import rounding_drops
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.seed_noise import defined
+from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, resolution
 
-_EVENTS_SHOWN = 5
-
-Identities = Mapping[str, Mapping[str, str]]
-"""For each dataset: its data, protocol and alerts."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    scores: tuple[Score, ...]
-    seeds: int
-    settled: bool
-
-    @property
-    def outcome(self) -> Outcome:
-        return min((score.outcome for score in self.scores), key=lambda outcome: outcome.urgency)
+_NOT_REPEATED = (
+    "The run that the test made is worse than every stored seed, and its seed does not give it "
+    "again, so it is judged alone. Does the detector depend on something that has changed since?"
+)
 
 
 def check(
-    samples: Samples, stored: Record | None, limits: CheckSettings, *, allow_constant: bool = False
+    samples: Samples,
+    stored: Record | None,
+    settings: CheckSettings,
+    *,
+    allow_constant: bool = False,
+    same_detector: bool = True,
 ) -> Result:
     """Judge a run or a suite against its baseline, if it has one."""
-    limits.validate(samples.metrics, samples.scales, ())
+    settings.validate(samples.metrics, samples.scales, {metric for _, metric in samples.floors})
     labelled = [run for run in samples.runs.values() if run.labels.any()]
     if labelled and all(run.constant for run in labelled) and not allow_constant:
         return describe(samples, Outcome.CONSTANT, labelled[0].hint)
-    if stored is None:
-        if has_values(samples):
-            return describe(samples, Outcome.NEW)
+    if stored is None and not samples.has_values:
         reasons = dict.fromkeys(_why_undefined(samples, row) for row in samples.metrics)
         return describe(samples, Outcome.UNDEFINED, *reasons)
-    identities = {name: run.identity for name, run in samples.runs.items()}
-    if reasons_apart := list(mismatches(stored, identities, samples.scales, list(samples.metrics))):
-        return describe(samples, Outcome.NOT_COMPARABLE, *reasons_apart)
-    if not samples.subject.repeatable:
-        limits = replace_field(limits, seeds=1)
-    verdict = judge(stored, samples.first, samples.take, limits)
-    result = _result(
-        samples, verdict.outcome, verdict.scores, tuple(_causes(samples, stored, verdict))
-    )
-    return replace(result, seeding=stored.seeding)
+    cost = samples.cost = judge_cost(samples.subject, stored, settings.cost, samples.jobs)
+    if stored is None:
+        result = describe(samples, Outcome.NEW, causes.hint(samples))
+    elif apart := _mismatches(samples, stored):
+        result = describe(samples, Outcome.NOT_COMPARABLE, *apart)
+    else:
+        result = _compared(samples, stored, settings, same_detector)
+        wider = loosened(stored, settings)
+        result = replace(result, seeding=stored.seeding, exact=settings.exact, loosened=wider)
+    return result.joined(cost.outcome, cost.scores, cost.causes)
 
 
-def describe(samples: Samples, outcome: Outcome, *causes: str) -> Result:
+def check_against(samples: Samples, reference: Samples, settings: CheckSettings) -> Result:
+    """Judge a run or a suite against another detector's, in place of a stored baseline."""
+    stored = replace(record(reference, settings, alone=True), code="")
+    return check(samples, stored, settings, same_detector=False)
+
+
+def describe(samples: Samples, outcome: Outcome, *notes: str) -> Result:
     """The first seed's scores, with no baseline beside them."""
     scores = tuple(
         Score(
             *row,
             Outcome.UNDEFINED if value is None else outcome,
             now=value,
-            higher_is_better=samples.metrics[row].higher_is_better,
+            higher_is_better=(scale := samples.scales[row[1]]).higher_is_better,
+            span=scale.span,
+            settings=scale.settings,
         )
         for row, value in samples.first.values.items()
     )
-    return _result(samples, outcome, scores, tuple(filter(None, causes)))
+    return _result(samples, outcome, annotated(scores, samples)).noted(*notes)
 
 
-def has_values(samples: Samples) -> bool:
-    return any(value is not None for value in samples.first.values.values())
+def annotated(scores: tuple[Score, ...], samples: Samples) -> tuple[Score, ...]:
+    """The scores with what chance gets, and with a note on any that needs one."""
+    return tuple(_annotated(score, samples) for score in scores)
 
 
-def _result(
-    samples: Samples, outcome: Outcome, scores: tuple[Score, ...], causes: tuple[str, ...]
+def _mismatches(samples: Samples, stored: Record) -> list[str]:
+    # The default metrics have grown since format 1, whose baselines keep guarding what they hold.
+    may_add = stored.is_format_1 and samples.by_default
+    first = samples.beside(stored, 1)
+    return list(comparability.mismatches(stored, first, may_add_metrics=may_add))
+
+
+def _compared(
+    samples: Samples, stored: Record, settings: CheckSettings, same_detector: bool
 ) -> Result:
+    if not samples.subject.repeatable:
+        settings = dataclasses.replace(settings, seeds=1)
+    untouched = _is_untouched(samples, stored) and not settings.all_seeds
+    verdict = _judged(samples, stored, settings, 1 if untouched else samples.seeds_to_see_chance)
+    notes = []
+    if verdict.outcome is not Outcome.REGRESSED and _first_run_stands_apart(
+        samples, stored, verdict
+    ):
+        alone = dataclasses.replace(settings, seeds=1)
+        verdict = judge(stored, partial(samples.beside, stored), alone, 1)
+        notes.append(_NOT_REPEATED)
+    scores, outcome = annotated(verdict.scores, samples), verdict.outcome
+    now = samples.beside(stored, verdict.seeds)
+    if same_detector and (doubt := comparability.another_detector(stored, now, outcome)):
+        scores = tuple(map(comparability.not_compared, scores))
+        outcome = most_urgent([outcome, Outcome.NOT_COMPARABLE])
+        notes.append(doubt)
+    if stored.unscaled and not untouched and outcome is not Outcome.REGRESSED:
+        raw_outcome, drops = _on_unscaled_values(samples, stored.unscaled, settings)
+        scores, outcome = scores + drops, most_urgent([outcome, raw_outcome])
+    if outcome is Outcome.MOVED_SCORES:
+        now = samples.record(1)
+    result = _result(samples, outcome, scores).noted(
+        *notes, *on_scores(outcome, scores, stored, now)
+    )
+    if verdict.outcome is Outcome.REGRESSED:
+        events = causes.of_drops(samples, stored, verdict.scores)
+        result = replace(result, causes=(*result.causes, *events))
+        result = result.noted(causes.hint(samples), *causes.on_the_detector(samples, stored))
+    return result
+
+
+def _is_untouched(samples: Samples, stored: Record) -> bool:
+    """Whether one run will do: it gave its stored scores, and the code is as it was recorded."""
+    if stored.seeding == "unrepeatable" or not sameness.reproduces(
+        stored, samples.beside(stored, 1)
+    ):
+        return False
+    # Format 1 has no digest of the code, and is trusted as it was by the release that wrote it.
+    return stored.is_format_1 or stored.code == samples.code != ""
+
+
+def _judged(
+    samples: Samples,
+    stored: Record,
+    settings: CheckSettings,
+    fewest: int,
+    *,
+    one_of_many: bool = False,
+) -> Verdict:
+    """The verdict on seed noise, and for a deterministic detector's drops, on rounding."""
+    take = partial(samples.beside, stored)
+    verdict = judge(stored, take, settings, fewest, one_of_many=one_of_many)
+    drops = [score for score in verdict.scores if score.outcome is Outcome.REGRESSED]
+    can_probe = stored.seeding == "deterministic" and not stored.is_format_1
+    if (
+        drops
+        and can_probe
+        and samples.subject.repeatable
+        and not sameness.varies(take(verdict.seeds))
+    ):
+        samples.rounding = rounding_drops(samples, stored, drops)
+        if samples.rounding:
+            verdict = judge(stored, take, settings, fewest, one_of_many=one_of_many)
+    return verdict
+
+
+def _first_run_stands_apart(samples: Samples, stored: Record, verdict: Verdict) -> bool:
+    """Whether later seeds must not outvote the test's own run, as they are of another detector."""
+    if verdict.seeds == 1 or stored.seeding == "unrepeatable":
+        return False
+
+    def is_below_all(score: Score) -> bool:
+        sign, first = (1 if score.higher_is_better else -1), samples.first.values[score.row]
+        values = sign * defined(before[score.row])
+        return first is not None and all(values - sign * first > (score.tolerance or 0))
+
+    before = stored.rows
+    leading = [it for it in verdict.scores if it.baseline is not None]
+    changed = not sameness.reproduces(stored, samples.beside(stored, 1))
+    return changed and any(map(is_below_all, leading)) and not samples.repeats_itself()
+
+
+def _on_unscaled_values(
+    samples: Samples, stored: Record, settings: CheckSettings
+) -> tuple[Outcome, tuple[Score, ...]]:
+    """The outcome on unscaled values, where no gain counts, and the rows that dropped there."""
+    try:
+        raw = unscaled.of_datasets(samples, stored.datasets)
+        if flat := unscaled.gone_constant(raw, stored):
+            return Outcome.REGRESSED, lost_on_unscaled(stored, settings, flat, CONSTANT)
+        with unscaled.counted_for(samples, raw):
+            verdict = _judged(raw, stored, settings, 1, one_of_many=True)
+    except DetectorError as error:
+        reason, leading = str(error).splitlines()[0], [name for name, _ in stored.leading_rows]
+        return Outcome.REGRESSED, lost_on_unscaled(stored, settings, leading, reason)
+    outcome = Outcome.WITHIN_NOISE if verdict.outcome is Outcome.IMPROVED else verdict.outcome
+    return outcome, unscaled_drops(verdict.scores)
+
+
+def _result(samples: Samples, outcome: Outcome, scores: tuple[Score, ...]) -> Result:
+    identities = {name: run.identity for name, run in samples.runs.items()}
+    protocols = {name: it["protocol"] for name, it in identities.items()}
     return Result(
         name=samples.subject.name,
         outcome=outcome,
-        scores=tuple(annotated(score, samples) for score in scores),
+        scores=with_units(scores, protocols),
         detector=samples.subject.detector,
         runs=samples.count,
         seconds=samples.seconds,
-        inputs={name: run.identity["data"] for name, run in samples.runs.items()},
-        protocols={name: run.identity["protocol"] for name, run in samples.runs.items()},
-        alert_rules={name: run.identity["alerts"] for name, run in samples.runs.items()},
-        causes=causes,
+        inputs={name: it["data"] for name, it in identities.items()},
+        protocols=protocols,
+        alert_rules={name: it["alerts"] for name, it in identities.items()},
+        summary=summary(scores),
     )
 
 
-def annotated(score: Score, samples: Samples) -> Score:
-    row = (score.dataset, score.metric)
+def _annotated(score: Score, samples: Samples) -> Score:
     if score.now is None:
-        return replace(score, note=_why_undefined(samples, row))
-    chance, note = samples.chance(row), ""
+        return replace(score, note=_why_undefined(samples, score.row))
+    chance, note = samples.chance(score.row), score.note
     if score.dataset != WHOLE_SUITE and samples.runs[score.dataset].constant:
         note = CONSTANT
     elif chance is not None:
         edge = score.now - chance if score.higher_is_better else chance - score.now
-        note = AT_CHANCE if edge < resolution(samples.metrics[row].span) else ""
+        note = AT_CHANCE if edge < resolution(samples.metrics[score.row].span) else note
     return replace(score, chance=chance, note=note)
 
 
 def _why_undefined(samples: Samples, row: MetricKey) -> str:
     return str(getattr(samples.value(row), "reason", "it has no value for some seeds"))
-
-
-def _causes(samples: Samples, stored: Record, verdict: Verdict) -> Iterator[str]:
-    """The events behind the worst drops, and what the detector's scores suggest."""
-    if verdict.outcome is not Outcome.REGRESSED:
-        return
-    worst_first = sorted(
-        verdict.scores, key=lambda score: (score.outcome is not Outcome.REGRESSED, -score.loss)
-    )
-    datasets = dict.fromkeys(score.dataset for score in worst_first if score.dataset)
-    for name in list(datasets)[:2]:
-        run, before = samples.runs[name], stored.datasets[name].events
-        now = average_events(samples.events(name, verdict.seeds))
-        if before and now and len(before.found) == len(now.found):
-            worse = worsened_events(before, now)
-            shown = worse[: _EVENTS_SHOWN if len(datasets) == 1 else 2]
-            if worse:
-                place = f" of {name}" if len(datasets) > 1 else ""
-                yield f"{len(worse):,} of the {len(now.found):,} events{place} got worse:"
-            for event in shown:
-                yield f"  {run.event_name(event)}: {what_happened(before, now, event)}"
-        if run.hint and len(datasets) == 1:
-            yield run.hint
-
-
-def judge(
-    stored: Record,
-    first: Sample,
-    take: Callable[[int], Mapping[MetricKey, Values]],
-    limits: CheckSettings,
-) -> Verdict:
-    """Compare with a baseline. `take(k)` gives each row's values for the first k seeds."""
-    most = min(stored.seeds, limits.seeds)
-    looks = [1] if _reproduces(stored, first) else statistics.looks(most)
-    looks = [most] if limits.all_seeds else looks
-    for seeds in looks:
-        verdict = _weigh_rows(stored, take(seeds), limits, most)
-        if verdict.outcome is Outcome.REGRESSED:
-            return _weigh_rows(stored, take(seeds), limits, most, lenient=True)
-        if verdict.settled:
-            break
-    return verdict
-
-
-def _reproduces(stored: Record, first: Sample) -> bool:
-    rows = stored.rows
-    return (
-        stored.seeding != "unrepeatable"
-        and all(stored.datasets[name].scores == digest for name, digest in first.scores.items())
-        and all(
-            statistics.same(rows[row][:1], [value], resolution(stored.scale(row[1]).span))
-            for row, value in first.values.items()
-        )
-    )
-
-
-def _weigh_rows(
-    stored: Record,
-    now: Mapping[MetricKey, Values],
-    limits: CheckSettings,
-    most: int,
-    lenient: bool = False,
-) -> Verdict:
-    before = stored.rows
-    # The check's level is split between the suite's own rows and the datasets', then evenly.
-    on_suite = sum(dataset == WHOLE_SUITE for dataset, _ in now)
-    groups = 1 if on_suite in (0, len(now)) else 2
-    scores, settled = [], True
-    for (dataset, metric), values in now.items():
-        scale = stored.scale(metric)
-        peers = on_suite if dataset == WHOLE_SUITE else len(now) - on_suite
-        criteria = statistics.Criteria(
-            tolerance=limits.tolerated((dataset, metric), scale.span),
-            level=statistics.LEVEL / groups / peers,
-            step=resolution(scale.span),
-            most_seeds=most,
-            higher_is_better=scale.higher_is_better,
-            lenient=lenient,
-        )
-        evidence = statistics.weigh(before[dataset, metric], values, criteria)
-        settled &= evidence.settled
-        scores.append(
-            Score(
-                dataset,
-                metric,
-                evidence.outcome,
-                now=evidence.now,
-                baseline=evidence.baseline,
-                spread=evidence.spread,
-                tolerance=criteria.tolerance,
-                detectable=evidence.detectable,
-                higher_is_better=scale.higher_is_better,
-                span=scale.span,
-                settings=scale.settings,
-            )
-        )
-    return Verdict(tuple(scores), len(values), settled)
-
-
-def compare_records(
-    before: Record | None, after: Record
-) -> tuple[Outcome, tuple[Score, ...], tuple[str, ...]]:
-    """The outcome, the scores and any causes, when one baseline has replaced another."""
-    rows = after.rows
-    causes: tuple[str, ...] = ()
-    if before is not None:
-        identities = {name: asdict(part) for name, part in after.datasets.items()}
-        scales = {metric: after.scale(metric) for _, metric in rows}
-        causes = tuple(mismatches(before, identities, scales, list(rows)))
-        if dropped := sorted({metric for _, metric in before.rows} - set(scales)):
-            causes += (f"The baseline has stopped guarding {_some(dropped)}.",)
-    if before is None or causes:
-        outcome = Outcome.NEW if before is None else Outcome.NOT_COMPARABLE
-        return outcome, as_recorded(after, outcome, CheckSettings()), causes
-    # Lenient, because a reviewer wants to see every likely drop.
-    verdict = _weigh_rows(before, rows, CheckSettings(), after.seeds, lenient=True)
-    return verdict.outcome, verdict.scores, ()
-
-
-def as_recorded(record: Record, outcome: Outcome, limits: CheckSettings) -> tuple[Score, ...]:
-    """A new baseline's scores, with the drops that it will be able to see."""
-    scores = _weigh_rows(record, record.rows, limits, record.seeds).scores
-    return tuple(
-        replace(score, baseline=None, outcome=outcome if score.outcome.guarded else score.outcome)
-        for score in scores
-    )
-
-
-def mismatches(
-    stored: Record, identities: Identities, scales: Mapping[str, Scale], rows: list[MetricKey]
-) -> Iterator[str]:
-    """Each reason why results made this way cannot be compared with the baseline."""
-    if added := [name for name in identities if name not in stored.datasets]:
-        yield f"The baseline has no results on {_some(added)}."
-    if gone := [name for name in stored.datasets if name not in identities]:
-        yield f"The baseline also covers {_some(gone)}."
-    shared = [name for name in identities if name in stored.datasets]
-    for aspect, noun in (("data", "data"), ("protocol", "protocol"), ("alerts", "alert rule")):
-        was = {name: getattr(stored.datasets[name], aspect) for name in shared}
-        if changed := [name for name in shared if was[name] != identities[name][aspect]]:
-            before, now = was[changed[0]], identities[changed[0]][aspect]
-            yield f"The {noun} changed on {_some(changed)}: was {before}, is {now}."
-    known = stored.rows
-    unstored = {row[1] for row in rows if row not in known and row[0] not in added}
-    if unstored:
-        yield f"The baseline does not hold {_some(sorted(unstored))}."
-    for metric, scale in scales.items():
-        if metric not in unstored and stored.scale(metric) != scale:
-            before, now = _spelled(stored.scale(metric)), _spelled(scale)
-            yield f"The settings of {metric} changed: was {before}, is {now}."
-
-
-def _spelled(scale: Scale) -> str:
-    direction = "higher" if scale.higher_is_better else "lower"
-    return f"{scale.settings} (range {scale.span:g}, {direction} is better)".lstrip()
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -1,16 +1,12 @@
 """The text of a failed check. It fits one screen, however many events or datasets there are."""
 
-import numpy as np
+from collections.abc import Iterator, Sequence
 
-from pytest_tadeval.baselines.record import EventScores
-from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.verdict.result import Outcome, Result, Score
-from pytest_tadeval.wording import aligned, count, number, printable
+from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
+from pytest_tadeval.verdict.result import ROUNDING, UNSCALED, Outcome, Result, Score
+from pytest_tadeval.wording import COST_METRICS, aligned, count, printable
 
-_DROPS_SHOWN = 7
-# A change smaller than this in an event's precision, recall or AUROC is not worth a line.
-_NOTABLE = 0.02
-_QUALITIES = ("recall", "precision", "auroc")
+_ROWS_SHOWN = 6
 
 _HEADLINES = {
     Outcome.REGRESSED: "{detector} got worse on {name}",
@@ -18,73 +14,122 @@ _HEADLINES = {
     Outcome.NOT_COMPARABLE: "{detector} on {name} is not comparable with its baseline",
     Outcome.NEW: "{detector} on {name} has no baseline",
 }
+_INEXACT = "{detector} changed on {name}: the check is exact, and its outcome is '{outcome}'"
 
 
 def explain(result: Result, *advice: str) -> str:
     """What went wrong and where, then what to do."""
-    headline = _HEADLINES[result.outcome].format(detector=result.detector, name=result.name)
-    drops = [score for score in result.scores if score.outcome is Outcome.REGRESSED]
-    if drops:
+    names = {"detector": result.detector, "name": result.name, "outcome": result.outcome}
+    headline = _HEADLINES.get(result.outcome, _INEXACT).format(**names)
+    if result.summary.startswith("Better") and result.outcome is Outcome.REGRESSED:
+        headline, lead = f"{result.summary}: {result.detector} on {result.name}", []
+    else:
+        lead = [f"{result.summary}."] if result.summary else []
+    if result.outcome.fails:
+        rows = [score for score in result.scores if score.outcome is Outcome.REGRESSED]
+    else:
+        rows = [score for score in result.scores if score.change]
+    rows = [score for score in rows if score.metric not in COST_METRICS]  # told in the causes
+    if rows:
         facts = (count(result.runs, "run"), result.seed_effect)
         headline += f" ({'; '.join(filter(None, facts))})"
-    paragraphs = [[f"{headline}."], _drops(drops, len(result.inputs) > 1), result.causes, advice]
+    table = _table(rows, in_suite=len(result.inputs) > 1)
+    paragraphs = [[f"{headline}.", *lead], table, result.causes, advice]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
-def _drops(drops: list[Score], in_suite: bool) -> list[str]:
-    if not drops:
+def summary(scores: Sequence[Score]) -> str:
+    """How a suite's means and its datasets did, if any of them moved.
+
+    >>> rows = [("", "improved"), ("a", "regressed"), ("b", "improved"), ("c", "unchanged")]
+    >>> summary([Score(name, "auroc", Outcome(outcome)) for name, outcome in rows])
+    'Better on average, worse on 1 of 3 datasets, better on 1'
+    """
+    scores = [score for score in scores if score.metric not in COST_METRICS]
+    means = {score.outcome for score in scores if score.dataset == WHOLE_SUITE}
+    datasets = {score.dataset for score in scores} - {WHOLE_SUITE}
+    worse = {it.dataset for it in scores if it.outcome is Outcome.REGRESSED} & datasets
+    better = ({it.dataset for it in scores if it.outcome is Outcome.IMPROVED} & datasets) - worse
+    trends = {Outcome.IMPROVED: "better", Outcome.REGRESSED: "worse"}
+    moves = [word for outcome, word in trends.items() if outcome in means]
+    if not means or not datasets or not (moves or worse or better):
+        return ""
+    trend = "mixed" if len(moves) > 1 else moves[0] if moves else "level"
+    parts = [f"worse on {len(worse):,}"] * bool(worse) + [f"better on {len(better):,}"] * bool(
+        better
+    )
+    if parts:
+        parts[0] += f" of {count(len(datasets), 'dataset')}"
+    return ", ".join([f"{trend.capitalize()} on average", *parts])
+
+
+def on_scores(
+    outcome: Outcome, scores: Sequence[Score], stored: Record, now: Record
+) -> Iterator[str]:
+    """What the rows of a comparison mean, where their numbers do not say it."""
+    drops = [score for score in scores if score.outcome is Outcome.REGRESSED]
+    if wrecked := [score for score in drops if score.wrecked_seeds and score.row in now.rows]:
+        worst = max(wrecked, key=lambda score: score.wrecked_seeds)
+        if worst.wrecked_seeds < now.seeds:
+            yield _on_wrecked_seeds(worst, stored, now)
+    if any(score.metric.endswith(UNSCALED) for score in drops):
+        yield (
+            "The protocol scales the values, but the detector coped with unscaled ones too, and "
+            "does that worse now. Has it lost a scaler or a normalisation of its own?"
+        )
+    if any(score.note == ROUNDING for score in scores):
+        yield "Inputs that are one bit apart move its scores as far, so this is rounding."
+    if outcome is Outcome.MOVED_SCORES:
+        yield "Its scores have moved, and no guarded metric has."
+        yield from _on_ranges(stored, now)
+
+
+def _on_wrecked_seeds(score: Score, stored: Record, now: Record) -> str:
+    worst = min if score.higher_is_better else max
+    was, is_now = (
+        score.text(worst(value for value in rows[score.row] if value is not None))
+        for rows in (stored.accepted_rows, now.rows)
+    )
+    return (
+        f"{score.wrecked_seeds} of {count(now.seeds, 'seed')} went far beyond the baseline's "
+        f"spread: the worst {score.metric} is {is_now}, and the worst stored one is {was}."
+    )
+
+
+def _on_ranges(stored: Record, now: Record) -> Iterator[str]:
+    for name, part in now.datasets.items():
+        ranges = [stored.datasets[name].score_range, part.score_range]
+        if all(ranges) and ranges[0] != ranges[1]:
+            was, is_now = (", ".join(f"{score:g}" for score in each) for each in ranges)
+            yield (
+                f"The lowest, median and highest score on {name} were {was} and are {is_now}, "
+                "which matters to anyone who has set a threshold."
+            )
+            return
+
+
+def _table(scores: list[Score], *, in_suite: bool) -> list[str]:
+    if not scores:
         return []
-    drops = sorted(drops, key=lambda score: (bool(score.dataset), -score.loss))
-    shown = drops[:_DROPS_SHOWN]
+    scores = sorted(scores, key=lambda score: (bool(score.dataset), -score.share))
+    shown = scores[:_ROWS_SHOWN]
     rows = [("metric", "baseline", "now", "change", "tolerance", "on" if in_suite else "")]
     rows += [
         (
             score.metric,
             score.baseline_text,
             score.now_text,
-            number(score.change, signed=True),
-            number(score.tolerance),
+            score.change_text,
+            score.text(score.tolerance),
             (score.dataset or "the whole suite") if in_suite else "",
         )
         for score in shown
     ]
     lines = [f"  {line}" for line in aligned(rows, "llrrrl")]
-    if hidden := len(drops) - len(shown):
-        lines.append(f"  and {count(hidden, 'smaller drop')}, all in the score table")
+    if hidden := len(scores) - len(shown):
+        noun = "drop" if scores[-1].outcome is Outcome.REGRESSED else "change"
+        lines.append(f"  and {count(hidden, f'smaller {noun}')}, all in the score table")
     undefined = {score.metric: score.note for score in shown if score.now is None}
-    return lines + [f"{metric} is undefined now: {why}." for metric, why in undefined.items()]
-
-
-def worsened_events(before: EventScores, now: EventScores) -> list[int]:
-    """The events that got worse: the newly missed ones, then the rest by how much they lost."""
-    losses = np.nan_to_num([_lost(before, now, name) for name in _QUALITIES]).clip(min=0)
-    missed = _lost(before, now, "found") >= 0.5
-    order = np.lexsort((-losses.sum(axis=0), ~missed))
-    return [int(event) for event in order[(missed | (losses.max(axis=0) >= _NOTABLE))[order]]]
-
-
-def _lost(before: EventScores, now: EventScores, name: str) -> Floats:
-    was, is_now = (np.array(getattr(each, name), dtype=np.float64) for each in (before, now))
-    return was - is_now
-
-
-def what_happened(before: EventScores, now: EventScores, event: int) -> str:
-    """Say in a few words how one event got worse, with the quality that fell most."""
-
-    def pair(name: str) -> tuple[float, float]:
-        was, is_now = getattr(before, name)[event], getattr(now, name)[event]
-        return (np.nan if was is None else was, np.nan if is_now is None else is_now)
-
-    found, delay, false_alerts = pair("found"), pair("delay"), pair("false_alerts")
-    signs = []
-    if found[0] - found[1] >= 0.5:
-        signs.append("missed now" if found[1] == 0 else f"missed now in {1 - found[1]:.0%} of runs")
-    elif delay[1] - delay[0] >= 1:
-        signs.append(f"found {count(delay[1] - delay[0], 'point')} later")
-    if false_alerts[1] - false_alerts[0] >= max(1, 0.1 * false_alerts[0]):
-        signs.append(f"{count(false_alerts[1] - false_alerts[0], 'new false alert')} around it")
-    fell = max(_QUALITIES, key=lambda name: float(np.nan_to_num(pair(name)[0] - pair(name)[1])))
-    plain = {"recall": "alerts cover it less", "precision": "alerts are further from it"}
-    words = ", ".join(signs) or plain.get(fell, "its scores rank lower")
-    was, is_now = pair(fell)
-    return f"{words} ({fell} {was:.2f} -> {is_now:.2f})"
+    return lines + [
+        f"{metric} is undefined now: {why.rstrip('.')}." for metric, why in undefined.items()
+    ]

@@ -1,16 +1,20 @@
 """What a check found. The field names are the JSON report's: see docs/reports.md."""
 
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key, Number, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, MetricKey, Number, Record
 from pytest_tadeval.wording import change_text, value_text
 
 CONSTANT = "constant scores"
 AT_CHANCE = "at or below chance"
+ROUNDING = "within rounding"
+UNSCALED = " (unscaled)"
+"""Ends the name of a metric that was measured on unscaled values."""
 
 _SEED_EFFECTS = {
     "deterministic": "its seed has no effect",
@@ -53,6 +57,10 @@ class Outcome(StrEnum):
 _ORDER = {outcome: place for place, outcome in enumerate(Outcome)}
 
 
+def most_urgent(outcomes: Iterable[Outcome]) -> Outcome:
+    return min(outcomes, key=_ORDER.__getitem__, default=Outcome.UNDEFINED)
+
+
 class Score(Struct, frozen=True):
     """One metric on one dataset, or on a whole suite if `dataset` is empty."""
 
@@ -72,6 +80,12 @@ class Score(Struct, frozen=True):
     settings: str = ""
     unit: str = ""
     """It is "s" if the values are seconds."""
+    wrecked_seeds: int = 0
+    """How many seeds fell far below the worst stored one."""
+
+    @property
+    def row(self) -> MetricKey:
+        return self.dataset, self.metric
 
     @property
     def change(self) -> float | None:
@@ -108,6 +122,16 @@ class Score(Struct, frozen=True):
     def share(self) -> float:
         """The loss as a share of the span, by which drops of different metrics are ranked."""
         return self.loss / self.span
+
+
+def with_units(scores: Iterable[Score], protocols: Mapping[str, str]) -> tuple[Score, ...]:
+    """The scores with their delays marked as seconds, where the protocols measure in time."""
+    timed = {name for name, protocol in protocols.items() if "clock=time" in protocol}
+    timed |= {WHOLE_SUITE} if len(timed) == len(protocols) else set()
+    return tuple(
+        replace(it, unit="s") if it.metric == "detection_delay" and it.dataset in timed else it
+        for it in scores
+    )
 
 
 class Proposal(Struct, frozen=True):
@@ -159,3 +183,8 @@ class Result(Struct, frozen=True):
         """The result with more lines about the whole check."""
         lines = tuple(filter(None, lines))
         return replace(self, causes=self.causes + lines, notes=self.notes + lines)
+
+    def joined(self, outcome: Outcome, scores: tuple[Score, ...], notes: Iterable[str]) -> Self:
+        """The result with the verdict on something else that the check guards, such as the cost."""
+        outcome = most_urgent([self.outcome, outcome]) if outcome.moved else self.outcome
+        return replace(self, outcome=outcome, scores=self.scores + scores).noted(*notes)

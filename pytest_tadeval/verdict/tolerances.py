@@ -1,6 +1,7 @@
 """What the user allows a check: the drops that it tolerates and the runs that it may spend."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Self
@@ -12,6 +13,7 @@ from pytest_tadeval.baselines.record import (
     Record,
     Scale,
     Tolerances,
+    by_row,
 )
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
@@ -91,6 +93,35 @@ class CheckSettings:
         dataset, metric = row
         tolerances = (dataset != WHOLE_SUITE and self.dataset_tolerance) or self.tolerance
         return tolerances.by_metric.get(metric, max(tolerances.share * span, floor))
+
+
+def loosened(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
+    """Each tolerance that is wider than the one that the baseline was recorded with."""
+    if stored.is_format_1:
+        return ()
+    recorded, floors = CheckSettings.of(stored), by_row(stored.floors)
+    lines: dict[tuple[str, bool], str] = {}
+    for row, values in stored.accepted_rows.items():
+        span = span_of(values, stored.scale(row[1]), floors.get(row))
+        was, now = (each.tolerated(row, span, floors.get(row, 0)) for each in (recorded, settings))
+        if now > was:
+            place = " on each dataset" if row[0] != WHOLE_SUITE and stored.suite else ""
+            line = f"The tolerance of {row[1]}{place} was {was:.3g} and is {now:.3g}."
+            lines.setdefault((row[1], bool(place and settings.dataset_tolerance)), line)
+    return tuple(lines.values())
+
+
+def resolution(span: float) -> float:
+    """The step in which values are stored: a millionth of the range, so last bits never show."""
+    return 10.0 ** (math.floor(math.log10(span)) - 6)
+
+
+def span_of(values: Iterable[float | None], scale: Scale, floor: float | None) -> float:
+    """What a tolerance is a share of: the range, or for a metric with a floor, the baseline."""
+    if floor is None:
+        return scale.span
+    known = [value for value in values if value is not None]
+    return max(abs(sum(known)) / max(len(known), 1), floor, resolution(scale.span))
 
 
 def _with(old: Tolerances, given: Tolerance) -> Tolerances:

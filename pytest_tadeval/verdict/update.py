@@ -1,29 +1,20 @@
-"""What an update writes: which checks get a baseline, and what it holds."""
+"""What an update writes: which checks get a baseline, and what it keeps of the old one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import (
-    WHOLE_SUITE,
-    DatasetRecord,
-    Key,
-    MetricKey,
-    Record,
-    Scale,
-    Seeding,
-    Values,
-    digest,
-)
-from pytest_tadeval.verdict import statistics
-from pytest_tadeval.verdict.check import annotated, as_recorded, has_values
-from pytest_tadeval.verdict.result import Outcome, Proposal, Result
-from pytest_tadeval.verdict.samples import Samples, average_events
+from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, Record, as_table, by_row, digest
+from pytest_tadeval.verdict import sameness
+from pytest_tadeval.verdict.check import annotated
+from pytest_tadeval.verdict.judge import as_recorded, weigh_records
+from pytest_tadeval.verdict.recording import record, seeds_wanted, with_heading
+from pytest_tadeval.verdict.result import Outcome, Proposal, Result, Score, most_urgent, with_units
+from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.seed_noise import Values
 from pytest_tadeval.verdict.tolerances import CheckSettings
-
-# A detector that was handed the seed, or drew random numbers, may use them only now and then.
-_SEEDS_TO_RULE_OUT_CHANCE = 5
+from pytest_tadeval.wording import COST_METRICS, some
 
 
 @dataclass(frozen=True)
@@ -38,16 +29,35 @@ class UpdatePolicy:
     """Store nothing, but attach baselines to the results, for `accept` (a JSON report)."""
 
     def decide(
-        self, result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
+        self, result: Result, samples: Samples, stored: Record | None, settings: CheckSettings
     ) -> Result:
         """Add the baseline that would accept this result, if one is wanted and allowed."""
-        if self.accept:
-            wanted = needs_recording(result, samples, stored, limits)
-        else:
-            wanted = (self.propose and result.outcome.moved) or self._is_missing(result)
-        if not wanted or result.outcome is Outcome.CONSTANT or not has_values(samples):
+        proposed = self.propose and (result.failed or result.outcome.moved)
+        if not (self.accept or proposed or self._is_missing(result)):
             return result
-        return replace(_proposed(result, samples, stored, limits), accepted=self.accept)
+        if result.outcome is Outcome.CONSTANT or not samples.has_values:
+            return result
+        costs = tuple(score for score in result.scores if score.metric in COST_METRICS)
+        quality = most_urgent(it.outcome for it in result.scores if it.metric not in COST_METRICS)
+        if stored is None or quality.fails:
+            new = replace(record(samples, settings, stored, anew=True), rounding={})
+        else:
+            new = _refreshed(result, samples, stored, settings)
+            result = result.noted(_on_hidden_drops(new, settings))
+        new = replace(new, cost=samples.cost and samples.cost.to_store())
+        if new == stored and not result.failed:
+            return result
+        if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
+            scores = annotated(as_recorded(new, quality, settings), samples)
+            result = replace(result, scores=with_units(scores, result.protocols) + costs)
+        return replace(
+            result,
+            runs=samples.count,
+            seconds=samples.seconds,
+            seeding=new.seeding,
+            accepted=self.accept,
+            proposal=Proposal(new, digest(stored)),
+        )
 
     def stores(self, result: Result) -> bool:
         """Whether the result's baseline is written, and not just reported."""
@@ -66,87 +76,76 @@ class UpdatePolicy:
         return self.record_missing and result.outcome is Outcome.NEW
 
 
-def needs_recording(
-    result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
+def _refreshed(result: Result, samples: Samples, stored: Record, settings: CheckSettings) -> Record:
+    """The baseline after a check that found no drop. It asks no less than the old one did."""
+    if _is_out_of_date(result, samples, stored, settings):
+        stored = _keeping_accepted(stored, record(samples, settings, stored), settings)
+    return with_heading(stored, samples, settings)
+
+
+def _is_out_of_date(
+    result: Result, samples: Samples, stored: Record, settings: CheckSettings
 ) -> bool:
-    """Whether an update has anything to write."""
-    if stored is None or result.outcome.moved or not result.outcome.guarded:
-        return result.outcome.moved
-    if stored.seeding == "untried" and limits.seeds > 1 and samples.subject.repeatable:
+    """Whether the stored values must be measured again."""
+    if stored.is_format_1 or result.outcome is Outcome.IMPROVED:
         return True
-    random = stored.seeding in ("seeded", "unrepeatable")
-    if random and seeds_wanted(stored.rows, stored.scales, limits) > stored.seeds:
+    if stored.seeding == "untried" and settings.seeds > 1 and samples.subject.repeatable:
+        return True
+    is_random = stored.seeding in ("seeded", "unrepeatable")
+    if is_random and seeds_wanted(stored, settings) > stored.seeds:
         return True
     # An unrepeatable detector is never unchanged, and its noise is not worth a diff.
-    return result.outcome is Outcome.WITHIN_NOISE and stored.seeding != "unrepeatable"
+    changed = result.outcome is not Outcome.UNCHANGED and stored.seeding != "unrepeatable"
+    return changed or stored.code != samples.code
 
 
-def _proposed(
-    result: Result, samples: Samples, stored: Record | None, limits: CheckSettings
-) -> Result:
-    new = record(samples, limits)
-    if result.outcome in (Outcome.NEW, Outcome.NOT_COMPARABLE):
-        scores = as_recorded(new, result.outcome, limits)
-        result = replace(result, scores=tuple(annotated(score, samples) for score in scores))
+def _keeping_accepted(stored: Record, new: Record, settings: CheckSettings) -> Record:
+    """The new values, and beside them the accepted ones of each row that has not gained."""
+    if new.seeding != stored.seeding:
+        return replace(new, rounding={})
+    new = _without_rounding(stored, new)
+    was, rows = stored.accepted_rows, new.rows
+    scores = weigh_records(stored, new, settings, new.seeds).scores
+    accepted = {it.row: was[it.row] for it in scores if not _gained(it, was[it.row], rows[it.row])}
+    rounding = by_row(stored.rounding) | by_row(new.rounding)
+    raw = new.unscaled
+    if raw and stored.unscaled:
+        raw = _keeping_accepted(stored.unscaled, raw, settings)
     return replace(
-        result,
-        runs=samples.count,
-        seconds=samples.seconds,
-        seeding=new.seeding,
-        proposal=Proposal(new, digest(stored)),
+        new,
+        accepted=as_table(accepted),
+        rounding=as_table({row: drop for row, drop in rounding.items() if row in accepted}),
+        unscaled=raw,
     )
 
 
-def record(samples: Samples, limits: CheckSettings) -> Record:
-    seeding = _seeding(samples, limits)
-    seeds = 1
-    if seeding in ("seeded", "unrepeatable"):
-        while (wanted := seeds_wanted(samples.take(seeds), samples.scales, limits)) > seeds:
-            seeds = wanted
-    by_dataset: dict[str, dict[str, Values]] = {}
-    for (dataset, metric), values in samples.take(seeds).items():
-        by_dataset.setdefault(dataset, {})[metric] = values
-    parts = {
-        name: DatasetRecord(
-            alerts=run.identity["alerts"],
-            data=run.identity["data"],
-            protocol=run.identity["protocol"],
-            metrics=by_dataset.get(name, {}),
-            scores=samples.first.scores[name],
-            events=average_events(samples.events(name, seeds)),
+def _without_rounding(stored: Record, new: Record) -> Record:
+    """The new record, but with the stored text wherever only rounding would change it."""
+    table = as_table(new.rows | sameness.without_rounding(stored, new))
+    parts = {}
+    for name, part in new.datasets.items():
+        parts[name] = replace(part, metrics=table.get(name, {}))
+        was = stored.datasets.get(name)
+        if was and was.metrics == parts[name].metrics and sameness.has_same_scores(was, part):
+            parts[name] = was
+    return replace(new, suite=table.get(WHOLE_SUITE, {}), datasets=parts)
+
+
+def _gained(score: Score, accepted: Values, now: Values) -> bool:
+    """Whether a gain is proved, or else no seed did worse. Luck alone must not raise the bar."""
+    sign = 1 if score.higher_is_better else -1
+    return score.outcome is Outcome.IMPROVED or all(
+        was is None or (value is not None and sign * value >= sign * was)
+        for was, value in zip(accepted, now, strict=False)
+    )
+
+
+def _on_hidden_drops(new: Record, settings: CheckSettings) -> str:
+    """All seeds together may prove a drop that the check's few did not. Nobody has accepted it."""
+    scores = weigh_records(new, new, settings, new.seeds).scores if new.accepted else ()
+    if drops := sorted({score.metric for score in scores if score.outcome is Outcome.REGRESSED}):
+        return (
+            f"All {new.seeds} seeds prove a drop in {some(drops)}, which this update does not "
+            "accept. The next check will fail and show it."
         )
-        for name, run in samples.runs.items()
-    }
-    scales = {name: scale for name, scale in samples.scales.items() if scale != Scale()}
-    return Record(
-        datasets=parts,
-        first_seed=samples.subject.seed,
-        seeding=seeding,
-        scales=scales,
-        suite=by_dataset.get(WHOLE_SUITE, {}),
-        tolerance=limits.tolerance,
-        dataset_tolerance=limits.dataset_tolerance,
-    )
-
-
-def seeds_wanted(
-    rows: Mapping[MetricKey, Values], scales: Mapping[str, Scale], limits: CheckSettings
-) -> int:
-    """How many seeds a random detector with these values should have stored."""
-    # One of many datasets is always noisy, so a suite goes by its means.
-    leading = {row: values for row, values in rows.items() if row[0] == WHOLE_SUITE} or rows
-    wanted = (
-        statistics.seeds_to_store(values, limits.tolerated(row, scales.get(row[1], Scale()).span))
-        for row, values in leading.items()
-    )
-    return min(max(wanted), limits.seeds)
-
-
-def _seeding(samples: Samples, limits: CheckSettings) -> Seeding:
-    if limits.seeds == 1 or not samples.subject.repeatable:
-        return "untried"
-    seedless = all(run.randomness == "none" for run in samples.runs.values())
-    trial = samples.samples(min(2 if seedless else _SEEDS_TO_RULE_OUT_CHANCE, limits.seeds))
-    if all(sample == samples.first for sample in trial):
-        return "deterministic"
-    return "seeded" if samples.repeats_itself() else "unrepeatable"
+    return ""

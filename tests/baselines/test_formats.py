@@ -16,10 +16,11 @@ from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.baselines.store import Store, file_name
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.verdict.check import check, compare_records
+from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.two_records import compare_records
 from tests.fuzzing import damaged
 
 # Never regenerate this file: it stands for what users have committed.
@@ -80,7 +81,7 @@ def test_any_damage_gives_usable_records_or_our_own_error(content):
         entries = formats.parse(content, "fuzzed")
         assert formats.parse(formats.render(entries), "again") == entries
         for name, record in entries.get("test_all", {}).items():
-            assert compare_records(ENTRIES["test_all"].get(name), record)[1]
+            assert compare_records(ENTRIES["test_all"].get(name), record).scores
 
 
 @given(st.text(min_size=1))

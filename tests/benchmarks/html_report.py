@@ -13,9 +13,9 @@ from pytest_tadeval.reports.html import plots
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.streaming import evaluate
 from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from pytest_tadeval.verdict.update import record
 from tests.reports.html import browser
 
 TARGET_SECONDS = 5

@@ -119,7 +119,7 @@ def test_a_file_that_could_not_be_read_again_is_not_written(project, monkeypatch
     project.write(
         TWO_FILES + '    tad_baseline.check(tad_run(gaussian, "synthetic/spikes"), name="b")'
     )
-    result = project.run("--tad-update", fault="lag")
+    result = project.run("--tad-update", fault="scale")
     assert result.ret == 1
     result.stdout.fnmatch_lines(
         ["No baseline was changed*test_second.json*several test functions*"]

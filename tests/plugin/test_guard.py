@@ -89,14 +89,16 @@ def test_an_improvement_passes_and_is_shown(project):
 
 def test_a_random_detector_costs_one_run_until_it_changes(project):
     before = project.record(TREES)
-    for fault, outcome in [("", "unchanged"), ("scale", "unchanged")]:
-        run, [result] = project.results(fault=fault)
-        assert (run.ret, result["outcome"], result["runs"]) == (0, outcome, 1)
+    run, [result] = project.results()
+    assert (run.ret, result["outcome"], result["runs"]) == (0, "unchanged", 1)
+    run, [result] = project.results(fault="scale")
+    assert (run.ret, result["outcome"]) == (0, "moved scores")
+    project.run("--tad-exact", fault="scale").stdout.fnmatch_lines(["E*the check is exact*"])
     run, [result] = project.results(fault="shift")
     assert (run.ret, result["outcome"], result["seeding"]) == (0, "within noise", "seeded")
     assert result["runs"] > 1
     project.run(fault="lag").assert_outcomes(failed=1)
-    project.run("--tad-update", fault="scale").stdout.fnmatch_lines(["No baseline changed."])
+    project.run("--tad-update").stdout.fnmatch_lines(["No baseline changed."])
     assert project.files() == before
 
 

@@ -4,69 +4,19 @@ import numpy as np
 import pytest
 from river import anomaly
 
-from pytest_tadeval import Metric, Run, Suite, assert_not_worse, evaluate, metric
+from pytest_tadeval import Metric, Run, Suite, assert_not_worse, metric
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.result import CONSTANT, Outcome
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from pytest_tadeval.verdict.update import needs_recording, record
-
-
-def run(detector, **options):
-    return evaluate(detector, "synthetic/spikes", max_points=1000, **options)
-
-
-def trees(seed, height=4):
-    return anomaly.HalfSpaceTrees(4, height, window_size=100, seed=seed)
-
-
-NEVER_RESET = np.random.default_rng(0)
-
-
-class Unseeded(anomaly.GaussianScorer):
-    def score_one(self, x, y):
-        return super().score_one(x, y) + NEVER_RESET.normal(0, 0.001)
+from tests.verdict.helpers import run, trees
 
 
 def checked(old, new, metrics=None, limits=CheckSettings()):  # noqa: B008
     stored = record(Samples(old, metrics), limits)
     return check(Samples(new, metrics), stored, limits)
-
-
-@pytest.mark.parametrize(
-    ("detector", "seeding", "seeds", "runs"),
-    [
-        (anomaly.GaussianScorer, "deterministic", 1, 2),
-        (lambda seed: anomaly.GaussianScorer(), "deterministic", 1, 5),
-        (trees, "seeded", 6, 7),
-        (Unseeded, "unrepeatable", 6, 7),
-    ],
-)
-def test_recording_names_what_the_seed_does(detector, seeding, seeds, runs):
-    samples = Samples(run(detector))
-    stored = record(samples, CheckSettings(seeds=6))
-    assert (stored.seeding, stored.seeds, samples.count) == (seeding, seeds, runs)
-
-
-def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again():
-    limits = CheckSettings(seeds=20)
-    stored, samples = record(Samples(run(Unseeded)), limits), Samples(run(Unseeded))
-    result = check(samples, stored, limits)
-    assert not result.failed
-    assert result.runs > 1
-    assert not needs_recording(result, samples, stored, limits)
-    worse = check(Samples(run(lambda seed: trees(seed, height=1))), stored, limits)
-    assert "its scores differ for the same seed" in explain(worse)
-
-
-@pytest.mark.parametrize("seeds", [1, 4])
-def test_an_update_records_more_seeds_once_they_are_allowed(seeds):
-    stored, samples = record(Samples(run(trees)), CheckSettings(seeds=seeds)), Samples(run(trees))
-    result = check(samples, stored, CheckSettings())
-    assert result.outcome is Outcome.UNCHANGED
-    assert needs_recording(result, samples, stored, CheckSettings())
-    assert not needs_recording(result, samples, stored, CheckSettings(seeds=seeds))
 
 
 def test_another_first_seed_is_a_harmless_change():
@@ -110,7 +60,7 @@ def test_a_precision_that_becomes_undefined_fails_with_the_reason():
     ("rows", "score", "said"),
     [
         (slice(140, 150), 0, "missed now"),
-        (slice(140, 147), 0, "found 7 points later"),
+        (slice(140, 147), 0, "found 3.5 min later"),
         (slice(105, 125), 1, "20 new false alerts around it"),
         (slice(141, 150), 0, "its scores rank lower"),
     ],

@@ -17,6 +17,7 @@ from pytest_tadeval.plots.style import Json
 from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.streaming.cost_metrics import known_cost
+from pytest_tadeval.verdict.causes import of_dataset
 from pytest_tadeval.verdict.result import Outcome, Result, Score
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import TIME, count, number, printable
@@ -62,7 +63,7 @@ def plots(result: Result, samples: Samples, stored: Record | None) -> str:
             figures["seeds"] = {printable(each): seeds.get(each) for each in (WHOLE_SUITE, name)}
             packed = base64.b64encode(zlib.compress(msgspec.json.encode(figures), 4)).decode()
             room -= len(packed)
-        causes = changes.causes() if changes and dropped else []
+        causes = list(of_dataset(samples, stored, name)) if stored and dropped else []
         drawings.append(Drawing(name, causes, packed if room >= 0 or not place else ""))
     return msgspec.json.encode(drawings).decode()
 

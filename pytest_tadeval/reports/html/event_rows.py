@@ -13,9 +13,10 @@ from pytest_tadeval.plots.rounding import apart
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.explanation import what_happened, worsened_events
+from pytest_tadeval.verdict.causes import stored_events
+from pytest_tadeval.verdict.event_scores import average_events, what_happened, worsened_events
 from pytest_tadeval.verdict.result import Outcome, Score
-from pytest_tadeval.verdict.samples import Samples, average_events
+from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import COST_METRICS, count
 
 _Cell = tuple[str, str, bool]
@@ -76,14 +77,6 @@ class EventChanges:
         was = self.before.found if self.before else ()
         return self.worse[:1] + [i for i in self.worse[1:] if was[i] and not self.now.found[i]]
 
-    def causes(self) -> list[tuple[str, int | None]]:
-        if not self.before or not self.worse:
-            return []
-        return [(f"{len(self.worse)} of the {len(self.now.found)} events got worse:", None)] + [
-            (f"{self.run.event_name(e)}: {what_happened(self.before, self.now, e)}", e)
-            for e in self.worse[:5]
-        ]
-
     def table(self, sketch: Sketch) -> Json:
         """A row for each event, the worse ones first, with all that the plot marks of it."""
         run, worse, columns = sketch.run, set(self.worse), self._columns()
@@ -135,7 +128,9 @@ class EventChanges:
         if 0 < found < 1:
             story += f" That is this seed: {found:.0%} of all seeds find it."
         if self.before and is_worse:
-            change = what_happened(self.before, self.now, event).replace("->", "→")
+            change = what_happened(self.before, self.now, event, self.run.delay_name).replace(
+                "->", "→"
+            )
             story += f" Against the baseline: {change}."
         return story
 
@@ -167,11 +162,3 @@ class EventChanges:
 
 def _mean_of(seeds: int) -> str:
     return f"mean of {count(seeds, 'seed')}" if seeds > 1 else "1 seed"
-
-
-def stored_events(stored: Record, run: Run) -> EventScores | None:
-    part = stored.datasets.get(run.name)
-    if not part or not part.events or len(part.events.found) != len(run.event_columns["start"]):
-        return None
-    alike = all(getattr(part, aspect) == text for aspect, text in run.identity.items())
-    return part.events if alike else None

@@ -8,10 +8,10 @@ import numpy as np
 
 from pytest_tadeval.baselines.record import DatasetRecord, Record
 from pytest_tadeval.verdict.check import as_recorded, check, judge
+from pytest_tadeval.verdict.recording import record, seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.samples import Sample, Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from pytest_tadeval.verdict.update import record, seeds_wanted
 from tests.benchmarks.verdict.cases import HEALTHY, Case
 from tests.benchmarks.verdict.changes import FAULTS, HARMLESS, SOME_SEEDS
 

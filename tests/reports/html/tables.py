@@ -11,9 +11,9 @@ from pytest_tadeval import Run
 from pytest_tadeval.reports.html import plots
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from pytest_tadeval.verdict.update import record
 
 EVENTS = (slice(200, 220), slice(500, 530), slice(800, 810))
 HOURS = np.datetime64("2020-01-01T00") + np.arange(1000)

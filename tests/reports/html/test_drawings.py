@@ -14,8 +14,8 @@ from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
 from pytest_tadeval.reports.html import drawings, plots, render, report
 from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.verdict.update import record
 from tests.reports.html.conftest import noisy
 from tests.reports.html.tables import SETTINGS, checked, series, table_of, unpacked
 

@@ -1,0 +1,249 @@
+"""What an update writes, and that no series of updates wears a baseline down."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pysad.models
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from river import anomaly
+
+from pytest_tadeval import Dataset, Metric, Run, evaluate, metric
+from pytest_tadeval.baselines import formats
+from pytest_tadeval.verdict.result import Outcome
+from tests.project import GUARD
+from tests.verdict.helpers import Baseline, run, surprise, trees
+
+FIRST, SECOND = (
+    Metric(name, lambda run, i=i: run.scores[i]) for i, name in enumerate(["first", "second"])
+)
+FORMAT_1 = formats.parse((Path(__file__).parents[1] / "baselines/format_1.json").read_bytes(), "")
+
+
+def scoring(first, second=0.5):
+    """A run whose two metrics have these values."""
+    return Run.from_scores([0, 0, 1], [first, second, 2])
+
+
+def test_small_steps_add_up_to_a_regression():
+    baseline = Baseline(scoring(0.990), FIRST)
+    assert baseline.update(scoring(0.9835)).outcome is baseline.diff.outcome is Outcome.WITHIN_NOISE
+    [score] = baseline.check(scoring(0.9835)).scores
+    assert (score.outcome, score.baseline, score.now) == (Outcome.UNCHANGED, 0.990, 0.9835)
+    assert baseline.update(scoring(0.977)).outcome is baseline.diff.outcome is Outcome.REGRESSED
+    assert baseline.check(scoring(0.970)).outcome is Outcome.WITHIN_NOISE
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(-9, 15), st.integers(-9, 15)), max_size=6))
+def test_green_means_within_the_tolerance_of_the_best_since_the_last_red(steps):
+    values = best = np.array([500, 500])
+    baseline = Baseline(scoring(*values / 1000), [FIRST, SECOND])
+    for step in steps:
+        values = values + step
+        result = baseline.update(scoring(*values / 1000))
+        assert (result.outcome is Outcome.REGRESSED) == (best - values > 10).any()
+        assert baseline.diff.outcome is result.outcome
+        best = values if result.outcome is Outcome.REGRESSED else np.maximum(best, values)
+
+
+def test_a_random_detector_cannot_be_worn_down_through_shifted_random_numbers():
+    def fading(X, seed, step=0):
+        value = 0.9 - 0.006 * step + np.random.RandomState(seed + 100 * step).normal(0, 0.003)
+        return np.full(len(X), value) + np.arange(len(X))
+
+    at = partial(run, warmup=0, scale=False, max_points=300)
+    baseline = Baseline(at(fading), FIRST)
+    outcomes = [baseline.update(at(partial(fading, step=it))).outcome for it in (1, 2)]
+    assert outcomes == [Outcome.WITHIN_NOISE, Outcome.REGRESSED]
+
+
+@pytest.mark.slow
+def test_ever_fewer_cuts_of_loda_turn_red(mirror):
+    def loda(cuts):
+        return evaluate(partial(pysad.models.LODA, num_random_cuts=cuts), "odds/cardio")
+
+    baseline = Baseline(loda(100))
+    assert any(baseline.update(loda(cuts)).outcome.fails for cuts in (50, 30, 20))
+
+
+def test_an_update_within_noise_keeps_the_power_of_pairing():
+    def noisy(X, seed, shift=0, loss=0.0):
+        return np.arange(len(X)) + np.random.RandomState(seed + shift).normal(0.5, 0.1) - loss
+
+    at = partial(run, warmup=0, scale=False, max_points=300)
+    baseline = Baseline(at(noisy), FIRST, seeds=20)
+    assert baseline.update(at(partial(noisy, shift=100))).outcome is Outcome.WITHIN_NOISE
+    assert baseline.stored.accepted_rows == baseline.previous.rows
+    assert baseline.check(at(partial(noisy, shift=100))).runs == 1
+    assert baseline.check(at(partial(noisy, shift=100, loss=0.02))).outcome is Outcome.REGRESSED
+
+
+def test_a_drop_that_only_the_updates_further_seeds_prove_is_not_accepted():
+    late = run(partial(surprise, wrecks=lambda seed: seed > 15))
+    baseline = Baseline(run(surprise), "auroc")
+    assert not baseline.check(late).failed
+    assert "which this update does not accept" in baseline.update(late).notes[0]
+    assert baseline.diff.outcome is baseline.update(late).outcome is Outcome.REGRESSED
+    assert baseline.check(late).outcome is Outcome.UNCHANGED
+
+
+def test_an_update_writes_nothing_or_only_what_changed():
+    baseline = Baseline(run(surprise), seeds=12)
+    before = baseline.text.splitlines()
+    assert baseline.update(run(surprise)).proposal is None
+    baseline.update(run(partial(surprise, wrecks=lambda seed: seed < 0)))
+    changed = [
+        new for old, new in zip(before, baseline.text.splitlines(), strict=True) if old != new
+    ]
+    assert [line.split()[0] for line in changed] == [b'"code":']
+
+
+def test_a_wider_tolerance_shows_in_the_check_and_in_the_diff():
+    baseline = Baseline(run(surprise), "auroc", seeds=4)
+    said = ("The tolerance of auroc was 0.01 and is 0.2.",)
+    result = baseline.update(run(surprise), tolerance=0.2)
+    assert (result.loosened, result.runs) == (said, 1)
+    assert baseline.diff.loosened == said
+    assert baseline.check(run(surprise)).loosened == ()
+
+
+def test_a_diff_shows_a_drop_beside_a_metric_that_is_new():
+    baseline = Baseline(scoring(0.9), FIRST)
+    baseline.metrics = [FIRST, SECOND]
+    baseline.update(scoring(0.5))
+    assert [score.outcome for score in baseline.diff.scores] == [Outcome.REGRESSED, Outcome.NEW]
+    baseline.update(Run.from_scores([0, 1, 1], [0.4, 0.5, 2]))
+    score = baseline.diff.scores[0]
+    assert (score.outcome, score.baseline, score.now) == (Outcome.NOT_COMPARABLE, 0.5, 0.4)
+
+
+@pytest.mark.parametrize("seeds", [1, 4])
+def test_an_update_records_more_seeds_once_they_are_allowed(seeds):
+    baseline = Baseline(run(surprise), "auroc", seeds=seeds)
+    assert baseline.update(run(surprise)).proposal is None
+    assert baseline.update(run(surprise), seeds=64).outcome is Outcome.UNCHANGED
+    assert (baseline.stored.seeds, baseline.stored.accepted) == (20, {})
+
+
+def unseeded(X):
+    return surprise(X, 0) + np.random.default_rng(next(DRAWS)).normal(0, 0.001, len(X))
+
+
+def draws():
+    """Numbers that no seed and no copy of the detector resets."""
+    yield from range(10**6)
+
+
+DRAWS = draws()
+
+
+@pytest.mark.parametrize(
+    ("detector", "seeding", "seeds", "runs"),
+    [
+        (lambda X: surprise(X, 0), "deterministic", 1, 2),
+        (lambda X, seed: surprise(X, 0), "deterministic", 1, 12),
+        (surprise, "seeded", 14, 15),
+        (unseeded, "unrepeatable", 14, 15),
+    ],
+)
+def test_recording_names_what_the_seed_does(detector, seeding, seeds, runs):
+    baseline = Baseline(run(detector, scale=False), "auroc", seeds=14)
+    assert (baseline.stored.seeding, baseline.stored.seeds) == (seeding, seeds)
+    assert baseline.recorded.runs == runs
+
+
+def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again():
+    baseline = Baseline(run(unseeded), "auroc", seeds=12)
+    result = baseline.update(run(unseeded))
+    assert (result.failed, result.proposal) == (False, None)
+    assert result.runs > 1
+    assert "its scores differ for the same seed" in baseline.message(run(lambda X: X[:, 0]))
+
+
+def test_more_seeds_are_stored_where_they_spread_or_mostly_agree():
+    def drawing(X, seed, draw):
+        return np.arange(len(X)) + draw(np.random.RandomState(seed))
+
+    def stored(draw):
+        subject = run(partial(drawing, draw=draw), warmup=0, scale=False, max_points=300)
+        return Baseline(subject, FIRST).stored.seeds
+
+    assert stored(lambda rng: rng.normal(0, 0.002)) == 20
+    assert 30 < stored(lambda rng: rng.normal(0, 0.016)) < 64
+    assert stored(lambda rng: 0.001 * (rng.rand() < 0.3)) == 64
+
+
+def test_a_long_recording_says_how_long_and_how_to_shorten_it(capsys, monkeypatch):
+    Baseline(run(surprise), seeds=8)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(Run, "seconds", 17.0)
+    Baseline(run(surprise), "auroc")
+    assert capsys.readouterr().err.strip() == (
+        "Recording surprise on synthetic/spikes takes 22 to 75 runs of 17 s: about 6.23 min to "
+        "21.2 min of one core. To shorten it, pass seeds=5, a lower max_points= or --tad-jobs."
+    )
+
+
+def test_the_estimate_gets_through_pytests_capture(project):
+    project.pytester.makeconftest("import pytest_tadeval\npytest_tadeval.Run.seconds = 40.0")
+    project.write(GUARD)
+    project.run("--tad-update", subprocess=True).stderr.fnmatch_lines(
+        ["Recording * 3 runs of 40 s*"]
+    )
+
+
+def test_a_format_1_baseline_guards_and_becomes_format_2_with_its_values():
+    old = FORMAT_1["test_all"]["synthetic/spikes"]
+    metrics = ["auroc", "aupr", "false_alert_rate", metric("vus_pr", window=10)]
+    baseline = Baseline(metrics=metrics, stored=old, seeds=3)
+    healthy = evaluate(anomaly.HalfSpaceTrees, "synthetic/spikes")
+    assert baseline.check(healthy).runs == 1
+    assert baseline.check(evaluate(partial(trees, height=1), "synthetic/spikes")).failed
+    assert baseline.update(healthy).outcome is baseline.diff.outcome is Outcome.UNCHANGED
+    assert (baseline.stored.detector, baseline.stored.rows) == ("HalfSpaceTrees", old.rows)
+    assert baseline.update(healthy).proposal is None
+
+
+def as_format_1(record, metrics):
+    parts = {
+        name: replace(part, checksums=(), metrics={it: part.metrics[it] for it in metrics})
+        for name, part in record.datasets.items()
+    }
+    return replace(record, detector="", code="", floors={}, unscaled=None, datasets=parts)
+
+
+def test_a_format_1_baseline_needs_no_update_for_default_metrics_that_came_later():
+    healthy, shy = (run(lambda X, it=it: it * surprise(X, 0), threshold=4) for it in (1, 0.3))
+    assert "detection_delay" in healthy.default_metrics
+    baseline = Baseline(stored=as_format_1(Baseline(healthy).stored, ["auroc", "affiliation_f1"]))
+    assert baseline.check(healthy).outcome is Outcome.UNCHANGED
+    assert baseline.check(shy).outcome is Outcome.REGRESSED
+    baseline.update(healthy)
+    assert baseline.diff.outcome is Outcome.UNCHANGED
+    assert ("synthetic/spikes", "detection_delay") in baseline.stored.rows
+
+
+def test_a_format_1_baseline_of_own_data_is_told_the_upgrade_step():
+    times = pd.date_range("2024-01-01", periods=100, freq="min")
+    pump = Dataset("pump", np.arange(100) % 10, np.arange(100) % 10 == 9, timestamps=times)
+    as_before = evaluate(lambda X: X[:, 0], pump, scale=True, clock="rows")
+    baseline = Baseline(stored=as_format_1(Baseline(as_before).stored, ["auroc"]))
+    message = baseline.message(evaluate(lambda X: X[:, 0], pump))
+    assert 'keep the old protocol with scale=True, clock="rows"' in message
+    assert "The data changed" not in message
+    assert baseline.check(as_before).outcome is Outcome.UNCHANGED
+
+
+def test_a_baseline_keeps_a_sample_of_very_many_events():
+    labels = np.tile([0, 0, 0, 1], 2500)
+    scores = labels + np.random.RandomState(0).normal(0, 0.01, len(labels))
+    baseline = Baseline(Run.from_scores(labels, scores))
+    assert len(baseline.text) < 60_000
+    scores[-4000:] = -scores[-4000:]
+    message = baseline.message(Run.from_scores(labels, scores))
+    assert "of the 834 stored events got worse:\n  row " in message
