@@ -141,5 +141,7 @@ if __name__ == "__main__":
         parser.add_argument("steps", nargs="*", help=", ".join(STEPS))
         parser.add_argument("--folder", type=Path, default=Path(scratch))
         OPTIONS = parser.parse_args()
+        OPTIONS.folder = OPTIONS.folder.resolve()
+        OPTIONS.folder.mkdir(parents=True, exist_ok=True)
         missed = [name for name in OPTIONS.steps or STEPS if not STEPS[name]()]
     sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)
