@@ -10,7 +10,7 @@ from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.verdict import causes, comparability, sameness, unscaled
 from pytest_tadeval.verdict.cost_limits import judge_cost
 from pytest_tadeval.verdict.explanation import on_scores, summary
-from pytest_tadeval.verdict.judge import Verdict, judge, lost_on_unscaled, unscaled_drops
+from pytest_tadeval.verdict.judge import WIDE_LOOK, Verdict, judge, lost_on_unscaled, unscaled_drops
 from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.result import (
     AT_CHANCE,
@@ -100,7 +100,8 @@ def _compared(
     if not samples.subject.repeatable:
         settings = dataclasses.replace(settings, seeds=1)
     untouched = _is_untouched(samples, stored) and not settings.all_seeds
-    verdict = _judged(samples, stored, settings, 1 if untouched else samples.seeds_to_see_chance)
+    wide = samples.seeds_to_see_chance if stored.seeding == "deterministic" else WIDE_LOOK
+    verdict = _judged(samples, stored, settings, 1 if untouched else wide)
     notes = []
     if verdict.outcome is not Outcome.REGRESSED and _first_run_stands_apart(
         samples, stored, verdict

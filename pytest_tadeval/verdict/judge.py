@@ -52,15 +52,15 @@ def judge(
 
     No check passes on fewer than `fewest` seeds, if it has that many.
     """
-    # A detector that was deterministic may have become random, and then needs a random one's seeds.
     was_deterministic = stored.seeding == "deterministic"
+    # It may have become random, and then needs as many seeds as a random detector.
     most = min(FEWEST_STORED if was_deterministic else stored.seeds, settings.seeds)
     looks = sorted({seeds for seeds in (*LOOKS, fewest) if seeds < most} | {most})
-    if settings.all_seeds:
-        looks = [seeds for seeds in looks if seeds >= fewest] if was_deterministic else []
-    for seeds in looks or [most]:
+    for seeds in [most] if settings.all_seeds and not was_deterministic else looks:
         now = take(seeds)
         verdict = weigh_records(stored, now, settings, most, one_of_many=one_of_many)
+        if was_deterministic and sameness.varies(now):
+            fewest = most if settings.all_seeds else WIDE_LOOK
         if verdict.outcome is Outcome.REGRESSED or (verdict.settled and seeds >= fewest):
             break
         if sameness.lost_its_seed(stored, now):

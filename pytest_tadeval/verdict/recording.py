@@ -1,6 +1,8 @@
 """Turning samples into a baseline, with as many seeds as the detector needs."""
 
+from bisect import bisect_left
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -71,8 +73,10 @@ def seeds_wanted(stored: Record, settings: CheckSettings) -> int:
     # Seeds that repeat each other have found a few optima, and a rare one may be far worse.
     if len(set(zip(*stored.leading_rows.values(), strict=True))) <= LUMPY * stored.seeds:
         return settings.seeds
-    enough = range(FEWEST_STORED, settings.seeds)
-    return next((it for it in enough if detects_its_aim(stored, settings, it)), settings.seeds)
+    choices = range(min(FEWEST_STORED, settings.seeds), settings.seeds)
+    return choices.start + bisect_left(
+        choices, True, key=partial(detects_its_aim, stored, settings)
+    )
 
 
 class _WaitingTime:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,7 @@ from pytest_tadeval.baselines.record import (
 )
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.digest import code_digest
-from pytest_tadeval.errors import InputError
+from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, OwnAlerts, Run, Suite, runs_of
 from pytest_tadeval.streaming.run import make_runs
@@ -86,9 +87,7 @@ class Samples:
     def code(self) -> str:
         """A digest of the detector's parameters and source, or "" if they cannot be known."""
         by_recipe = {id(run.recipe): run for _, run in sorted(self.runs.items(), reverse=True)}
-        digests = {
-            code_digest(run.recipe, run.points) if run.recipe else "" for run in by_recipe.values()
-        }
+        digests = {_digest(run) for run in by_recipe.values()}
         return "" if "" in digests else "+".join(sorted(digests))
 
     @property
@@ -282,6 +281,13 @@ def _stored(value: float, each: Metric) -> float | None:
 def _spelled(each: Metric) -> str:
     settings = sorted(each.stored_settings.items())
     return " ".join(f"{name}={json.dumps(value)}" for name, value in settings)
+
+
+def _digest(run: Run) -> str:
+    # It builds the detector once more, which a factory for a single use refuses.
+    with suppress(DetectorError):
+        return code_digest(run.recipe, run.points) if run.recipe else ""
+    return ""
 
 
 def _checksum(run: Run) -> float:

@@ -87,6 +87,7 @@ def test_runs_of_a_closure_are_judged_as_they_were_made():
 def test_a_fixed_seed_is_named_and_is_no_gain(steady):
     message = steady.message(run(lambda X, seed: surprise(X, 3)))
     assert "Its seed has stopped having an effect" in message
+    assert "Its seed has stopped" in steady.message(run(lambda X: surprise(X, 3)))
     baseline = Baseline(stored=steady.stored, metrics="auroc")
     result = baseline.update(run(partial(lambda X, seed: surprise(X, 3))))
     assert result.outcome is baseline.diff.outcome is Outcome.NOT_COMPARABLE

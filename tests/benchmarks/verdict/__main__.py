@@ -1,97 +1,128 @@
-"""The verdict on seeded faults and harmless changes, beside one seed with a tolerance.
+"""The verdict on seeded faults and harmless changes, beside simpler gates.
 
-python -m tests.benchmarks.verdict [--group tuning] [--trials N] [--jobs N] [--cache FOLDER]
+python -m tests.benchmarks.verdict [--group tuning] [--constants] [--shifts N] [--cache FOLDER]
 """
 
 import argparse
 from collections import defaultdict
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 from joblib import Parallel, delayed
 from tabulate import tabulate
 
-from tests.benchmarks.verdict.cases import GROUPS
-from tests.benchmarks.verdict.changes import FAULTS, HARMLESS, SOME_SEEDS
-from tests.benchmarks.verdict.trials import DEFAULT, GATES, SHIFT, trials
+from tests.benchmarks.verdict.cases import DATASETS, GROUPS
+from tests.benchmarks.verdict.deterministic import deterministic_trials
+from tests.benchmarks.verdict.trials import (
+    DETECTABLE,
+    RULE,
+    SETTINGS,
+    SHIFT,
+    SIMPLE_GATES,
+    UNTOUCHED,
+    trials,
+)
+
+# Each constant of the rule, with the value that takes it out or is the obvious other choice.
+OTHERWISE = [
+    {},
+    {"seed_noise.LEVEL": 1e-5},
+    {"seed_noise.EARLY_LOOK": 1},
+    {"seed_noise.PAIRING": 0},
+    {"seed_noise.LUCK": 0},
+    {"seed_noise.WRECKS": 1e9},
+    {"seed_noise.WRECKS": 1},
+    {"seed_noise.WRECK_DEVIATIONS": 0},
+    {"judge.WRECK_SHARE": 1e-9},
+    {"judge.WIDE_LOOK": 4},
+    {"judge.AIM": 1e9},
+    {"recording.LUMPY": 0},
+]
 
 
-def share(rows):
-    return f"{fmean(row.failed for row in rows):.1%}" if rows else ""
+def share(rows, digits=1):
+    return f"{fmean(row.failed for row in rows):.{digits}%}" if rows else ""
 
 
 def runs(rows):
-    return f"{fmean(row.runs for row in rows):.1f}"
+    return f"{fmean(row.runs for row in rows):.1f}" if rows else ""
 
 
-def harmful(rows, shifted, skip=None):
-    return [row for row in rows if row.harmful and row.shifted == shifted and row.change != skip]
+def harmful(rows, shifted):
+    return [row for row in rows if row.harmful and row.shifted == shifted]
 
 
-def by_gate(gate, rows):
+def overall(name, rows):
     shifts = [row for row in rows if row.change == SHIFT]
-    rate = fmean(row.failed for row in shifts)
     # Each kind of change counts once, however many times it was drawn.
     kinds = defaultdict(list)
     for row in rows:
-        if row.change in (*FAULTS, *HARMLESS, SHIFT):
+        if row.change not in (UNTOUCHED, SHIFT, DETECTABLE):
             kinds[row.change, row.shifted].append(row.runs)
     return [
-        gate,
-        *(
-            f"{share(harmful(rows, shifted))} ({share(harmful(rows, shifted, SOME_SEEDS))})"
-            for shifted in (False, True)
-        ),
-        f"{rate:.3%}",
-        f"{1 - (1 - rate) ** 72:.1%}",
-        runs([row for row in rows if row.change == "none"]),
+        name,
+        *(share(harmful(rows, shifted)) for shifted in (False, True)),
+        share(shifts, 3),
+        f"{1 - (1 - fmean(row.failed for row in shifts)) ** 72:.1%}",
         f"{fmean(map(fmean, kinds.values())):.1f}",
     ]
 
 
-def by_change(change, rows):
-    rows = [row for row in rows if row.change == change]
-    same, shifted = ([row for row in rows if row.shifted == side] for side in (False, True))
-    if change not in FAULTS:
-        failed = f"{sum(row.failed for row in rows):,} of {len(rows):,} fail"
-        return [
-            change,
-            "",
-            "",
-            "",
-            runs(same) if same else "",
-            runs(shifted) if shifted else "",
-            failed,
-        ]
+def by_change(gate, change, rows):
+    rows = [row for row in rows if (row.gate, row.change) == (gate, change)]
+    sides = [[row for row in rows if row.shifted == side] for side in (False, True)]
+    failed = f"{sum(row.failed for row in rows):,} of {len(rows):,}"
     caught = [share(harmful(rows, side)) for side in (False, True)]
-    return [change, len(harmful(rows, False)), *caught, runs(same), runs(shifted), ""]
+    name = change if gate == RULE else f"{change} ({gate})"
+    return [name, len(harmful(rows, False)) or "", *caught, *map(runs, sides), failed]
+
+
+def show(table, headers):
+    print(tabulate(table, headers, "github", disable_numparse=True), end="\n\n")
+
+
+def with_constants(changed, *case):
+    with ExitStack() as stack:
+        for name, value in changed.items():
+            stack.enter_context(patch(f"pytest_tadeval.verdict.{name}", value))
+        return trials(*case, live=False)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--group", choices=GROUPS, default="held-out")
-    parser.add_argument("--trials", type=int, default=10_000, help="stream shifts for each case")
+    parser.add_argument("--constants", action="store_true", help="change each in turn")
+    parser.add_argument("--shifts", type=int, default=2000, help="harmless ones for each case")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--cache", type=Path, default=Path("build/verdict"))
     given = parser.parse_args()
-    work = (delayed(trials)(*case, given.cache, given.trials) for case in GROUPS[given.group])
-    rows = defaultdict(list)
-    for found in Parallel(given.jobs)(work):
-        for row in found:
-            rows[row.gate].append(row)
+    cases = [(*case, given.cache, given.shifts) for case in GROUPS[given.group]]
+    parallel = Parallel(given.jobs)
+    headers = ["Harmful caught", "If shifted too", "Shift fails a check", "Of 72 checks", "Runs"]
+    if given.constants:
+        table = []
+        for changed in OTHERWISE:
+            found = parallel(delayed(with_constants)(changed, *case) for case in cases)
+            table.append(overall(changed or RULE, [*chain(*found)]))
+        return show(table, ["Constant", *headers])
 
-    print(
-        f"{given.group}: {len(GROUPS[given.group])} cases. In brackets: without '{SOME_SEEDS}'.\n"
-    )
-    headers = ["Gate", "Harmful caught", "With a shifted stream", "Shift fails a check"]
-    headers += ["Shift fails 72 checks", "Runs, unchanged", "Runs, changed"]
-    table = [by_gate(gate, rows[gate]) for gate in GATES]
-    table.append(["target", "95%", "90%", "", "1%", "1", "10"])
-    print(tabulate(table, headers, "github", disable_numparse=True), end="\n\n")
-    changes = dict.fromkeys(row.change for row in rows[DEFAULT])
-    headers = ["Change", "Harmful cases", "Caught", "Shifted", "Runs", "Runs, shifted", ""]
-    table = [by_change(change, rows[DEFAULT]) for change in changes]
-    print(tabulate(table, headers, "github", disable_numparse=True))
+    found = parallel(delayed(trials)(*case) for case in cases)
+    rows = [*chain(*found)]
+    print(f"{given.group}: {sum(map(bool, found))} of {len(cases)} cases, where no seed raises.\n")
+    table = [overall(it, [row for row in rows if row.gate == it]) for it in SIMPLE_GATES | SETTINGS]
+    show([*table, ["target", "95%", "92%", "", "1%", "14"]], ["Gate", *headers])
+    for case, of_case in zip(cases, found, strict=True):
+        if alarms := sum(it.failed for it in of_case if (it.gate, it.change) == (RULE, SHIFT)):
+            print(f"{alarms} false alarms: {case[0]} on {case[1]}")
+
+    rows += chain(*parallel(map(delayed(deterministic_trials), DATASETS[given.group])))
+    kinds = [(row.gate, row.change) for row in rows if row.gate == RULE or row.change == DETECTABLE]
+    headers = ["Change", "Harmful cases", "Caught", "If shifted", "Runs", "If shifted", "Failed"]
+    show([by_change(*kind, rows) for kind in dict.fromkeys(kinds)], headers)
+    print(f"Passed with twice the minimum detectable drop: {sum(row.blind for row in rows)}")
 
 
 main()
