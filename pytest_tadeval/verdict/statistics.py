@@ -6,6 +6,7 @@ Here higher values are always better, and every p is one-sided.
 import math
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,16 +73,36 @@ def p_ranks(before: Floats, after: Floats) -> float:
     >>> round(1 / p_ranks(np.array([0.8, 0.9, 0.7, 0.6]), np.array([0.1, 0.65])), 1)
     7.5
     """
-    from scipy.stats import mannwhitneyu
+    if len(before) + len(after) <= _MOST_COUNTED:
+        wins = (before[:, None] > after).sum() + (before[:, None] == after).sum() // 2
+        p = _chance_of_wins(*sorted((len(before), len(after))))[wins]
+    else:
+        from scipy.stats import mannwhitneyu
 
-    counted = len(before) + len(after) <= _MOST_COUNTED
-    test = mannwhitneyu(before, after, alternative="greater", method="exact" if counted else "auto")
+        p = float(mannwhitneyu(before, after, alternative="greater").pvalue)
     if after.max() >= before.min():
-        return float(test.pvalue)
+        return p
     freedom = len(before) + len(after) - 2
     variance = (len(before) * before.var() + len(after) * after.var()) / freedom
     error = math.sqrt(variance * (1 / len(before) + 1 / len(after)))
-    return min(float(test.pvalue), _student(mean(before) - mean(after), error, freedom))
+    return min(p, _student(mean(before) - mean(after), error, freedom))
+
+
+@cache
+def _chance_of_wins(few: int, many: int) -> list[float]:
+    """For each u, the share of the orders of two samples in which one wins u pairs or more.
+
+    This is scipy's exact method, which takes half a second to import and counts anew at each call.
+    The counts are the coefficients of the product of (1 - q**(many + i)) / (1 - q**i) over i.
+    """
+    orders = [1] + [0] * (few * many)
+    for i in range(1, few + 1):
+        for wins in range(few * many, many + i - 1, -1):
+            orders[wins] -= orders[wins - many - i]
+        for wins in range(i, few * many + 1):
+            orders[wins] += orders[wins - i]
+    total = math.comb(few + many, few)
+    return [tail / total for tail in accumulate(reversed(orders))][::-1]
 
 
 def p_paired(before: Floats, after: Floats, *, all_stored: bool) -> float:
