@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
 from pytest_tadeval.errors import BaselineError, InputError
-from pytest_tadeval.reports import history_charts, history_tables
+from pytest_tadeval.reports import history_tables
 from pytest_tadeval.reports.check_history import History
 from pytest_tadeval.reports.writing import ensure_writable, write_text
 from pytest_tadeval.wording import count, markdown_text, printable
@@ -38,6 +38,8 @@ def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: P
     notes = [*found.problems, *[UNSHALLOW] * (not first.parent and git.shallow)]
     most = None if verbose else _STEPS_LISTED
     if html:
+        from pytest_tadeval.reports import history_charts  # only the charts need the plots
+
         write_text(history_charts.render(summary, checks, None if verbose else _STEPS_DRAWN), html)
     if markdown:
         tables = (line for check in checks for line in history_tables.markdown_lines(check, most))

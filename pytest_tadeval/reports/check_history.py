@@ -38,7 +38,8 @@ class _Version:
         if (it := self.record) is None:
             return bool(self.text)
         conditions = [(part.data, part.protocol, part.alerts) for part in it.datasets.values()]
-        return self.key, it.rows, conditions, it.scales, it.tolerance, it.dataset_tolerance, it.cost
+        values = it.rows, it.accepted, it.unscaled and it.unscaled.rows, it.cost
+        return self.key, values, conditions, it.scales, it.tolerance, it.dataset_tolerance
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,9 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     values = {metric: stored_mean(record, (dataset, metric)) for dataset, metric in rows}
     costs = (it for it in result.scores if it.metric in COST_METRICS and it.dataset == rows[0][0])
     values |= {score.metric: score.now for score in costs}
-    causes = result.causes if result.outcome is Outcome.NOT_COMPARABLE else ()
-    remarks = tuple(dict.fromkeys(filter(None, (result.summary, *causes, *difference.remarks))))
+    remarks = tuple(
+        dict.fromkeys(filter(None, (result.summary, *result.notes, *difference.remarks)))
+    )
     outcome = "start" if version.place == 0 and version.commit.parent else result.outcome
     units = {score.metric: score.unit for score in result.scores}
     return Step(version.commit, outcome, values, remarks, units)

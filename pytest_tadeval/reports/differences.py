@@ -82,12 +82,13 @@ class Difference:
         # A suite's own rows come first, and then the largest changes.
         scores = sorted(self.result.scores, key=lambda it: (bool(it.dataset), severity(it)))
         drops = [score for score in scores if score.outcome is Outcome.REGRESSED]
+        reset = [score for score in scores if score.outcome is Outcome.NOT_COMPARABLE]
+        kind = ChangeKind.REPLACED if reset else ChangeKind.DROP
+        # Such as that the protocol changed, or that some seeds were wrecked, which no mean shows.
+        if self.result.notes and (drops or reset):
+            yield self._change(kind, note=" ".join(self.result.notes))
         yield from map(partial(self._of_score, ChangeKind.DROP), drops)
-        if not drops and self.result.outcome is Outcome.REGRESSED:
-            yield self._change(ChangeKind.DROP, note=" ".join(self.result.causes))
-        if reset := [score for score in scores if score.outcome is Outcome.NOT_COMPARABLE]:
-            yield self._change(ChangeKind.REPLACED, note=" ".join(self.result.causes))
-            yield from map(partial(self._of_score, ChangeKind.REPLACED), reset)
+        yield from map(partial(self._of_score, ChangeKind.REPLACED), reset)
         gains = (score for score in scores if score.outcome is Outcome.IMPROVED)
         yield from map(partial(self._of_score, ChangeKind.GAIN), gains)
 

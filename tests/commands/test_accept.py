@@ -95,3 +95,13 @@ def test_a_report_of_the_release_that_wrote_format_1_is_accepted(project, comman
     status, said = command("accept", str(made / "report.json"))
     assert (status, "Recorded 1 baseline" in said) == (0, True)
     assert project.run(fault="lag").ret == 0
+
+
+def test_accepting_a_change_within_noise_keeps_the_reference_as_an_update_does(project, command):
+    before = project.record(TREES)
+    _, [result] = project.results("--tad-update", fault="shift")
+    updated = project.files()
+    for name, content in before.items():
+        (project.path / name).write_bytes(content)
+    assert (result["outcome"], command("accept", "report.json")[0]) == ("within noise", 0)
+    assert project.files() == updated != before

@@ -108,6 +108,7 @@ def test_a_wider_tolerance_and_another_protocol_are_said(stored, command):
     stored.commit(test_a=record(protocol="warmup=9", tolerance=Tolerances(0.2)))
     said = command("history")[1]
     assert len(steps(said)) == 3
+    assert re.search(r"tolerance.*0\.01.*0\.2", said)
     assert "was warmup=0, is warmup=9" in said
 
 

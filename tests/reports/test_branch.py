@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.cost_record import CostRecord, DatasetCost
-from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.record import Key, Tolerances
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports import document, markdown, spreadsheet
 from pytest_tadeval.reports.branch import find_base, since
@@ -107,6 +107,7 @@ def costly(**limits):
     [
         (record(more={"aupr": 0.4}), record(), "removed guard", "aupr 0.400"),
         (record((0.9, 0.901) * 10), record((0.9, 0.901)), "loosened guard", "2 seeds, and had 20"),
+        (record(), record(tolerance=Tolerances(0.2)), "loosened guard", "0.01 and is 0.2"),
         (costly(state_bytes=1.5), record(), "removed guard", "leaves out state_bytes"),
         (costly(state_bytes=1.5), costly(state_bytes=9), "loosened guard", "1.5 times and is 9"),
         (record(), record(protocol="warmup=9"), "replaced baseline", "was warmup=0, is warmup=9"),
@@ -116,6 +117,25 @@ def test_each_way_to_weaken_a_guard_is_a_concern(stored, before, after, kind, sa
     first, *_ = branch(stored, {"test_a": before}, {"test_a": after}).concerns
     assert first.kind == kind
     assert said in " ".join(first.cells())
+
+
+@pytest.mark.parametrize(
+    "cover", [{"tolerance": Tolerances(0.5)}, {"more": {"aupr": 0.4}}, {"protocol": "warmup=9"}]
+)
+def test_no_other_change_hides_the_values_of_a_drop(stored, cover):
+    base = branch(stored, {"test_a": record(0.9)}, {"test_a": record(0.6, **cover)})
+    assert ("auroc", 0.9, 0.6) in [(it.metric, it.before, it.after) for it in base.concerns]
+
+
+def test_wrecked_seeds_are_said_where_the_mean_hardly_shows_them(stored):
+    seeds = tuple(0.9 + seed / 1e4 for seed in range(20))
+    base = branch(stored, {"test_a": record(seeds)}, {"test_a": record((*seeds[:-1], 0.5))})
+    assert base.tally() == "1 accepted drop"
+    assert "1 of 20 seeds" in base.concerns[0].note
+
+
+def test_a_metric_more_is_no_concern(stored):
+    assert not branch(stored, {"test_a": record()}, {"test_a": record(more={"aupr": 0.4})}).concerns
 
 
 def test_a_dataset_that_leaves_a_suite_is_a_removed_guard(stored):
@@ -264,3 +284,14 @@ def test_a_branch_that_deletes_a_test_shows_a_removed_guard(project, git):
     project.write(GUARD)
     run = project.run("--tad-base=HEAD")
     run.stdout.fnmatch_lines(["removed guard: test_it::test_gone (*)", "  auroc: 0.* -> none"])
+
+
+def test_a_branch_that_only_widens_a_tolerance_shows_a_loosened_guard(project, git):
+    project.record(GUARD)
+    git.commit()
+    project.write(GUARD.replace('"))', '"), tolerance=0.6)'))
+    run = project.run("--tad-base=HEAD", fault="lag")
+    run.stdout.fnmatch_lines(["Against HEAD (*): 1 loosened guard.", "  The tolerance of auroc*"])
+    project.run("--tad-update", fault="lag")
+    run = project.run("--tad-base=HEAD", fault="lag")
+    run.stdout.fnmatch_lines(["Against HEAD (*): 1 accepted drop, 1 loosened guard."])

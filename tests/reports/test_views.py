@@ -171,3 +171,30 @@ def test_a_session_writes_its_plots_into_the_html_report(project):
     page, plain = ((project.path / name).read_bytes() for name in ("r.html", "plain.html"))
     assert b"missed now" in page
     assert len(page) > len(plain) + 10_000
+
+
+def test_a_real_session_shows_its_error_its_advice_its_costs_and_its_suites_summary(project):
+    project.write("""
+        def broken(X):
+            raise KeyError("flow")
+
+        def test_broken(tad_run, tad_baseline):
+            tad_baseline.check(tad_run(broken, "synthetic/spikes"))
+
+        def test_flipped(tad_run, tad_baseline):
+            run = tad_run(lambda X: -abs(X[:, 0] - X[:, 0].mean()), "synthetic/spikes")
+            tad_baseline.check(run)
+
+        def test_suite(tad_suite, tad_baseline):
+            suite = tad_suite(gaussian, "synthetic/[ds]*")
+            tad_baseline.check(suite, cost={"time_per_point": None})
+    """)
+    first = project.run("--tad-update", "--tad-report=first.md")
+    second = project.run("--tad-report=second.md", "-k", "suite", fault="lag")
+    for run, name, said in [
+        (first, "first.md", r"test_broken.*KeyError.*test_flipped.*(sign|negat)"),
+        (first, "first.md", r"state_bytes[^\n]* k?B"),
+        (second, "second.md", r"orse on 2 of 2"),
+    ]:
+        assert re.search(said, run.stdout.str().partition("tadeval scores")[2], re.S)
+        assert re.search(said, (project.path / name).read_text(encoding="utf-8"), re.S)
