@@ -17,7 +17,7 @@ from pytest_tadeval.verdict.causes import stored_events
 from pytest_tadeval.verdict.event_scores import average_events, what_happened, worsened_events
 from pytest_tadeval.verdict.result import Outcome, Score
 from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.wording import COST_METRICS, count
+from pytest_tadeval.wording import count
 
 _Cell = tuple[str, str, bool]
 """The baseline's text if it differs, that of now, and whether it is a loss."""
@@ -55,17 +55,19 @@ class EventChanges:
         run, seeds = samples.runs[name], samples.seeds
         if not (now := average_events(samples.events(name, seeds))):
             return None
+        if stored and stored.seeds == 1 and now == average_events(samples.events(name, 1)):
+            seeds = 1  # The others only showed that the seed has no effect.
         own = _mean_of(seeds)
         if not stored or not (before := stored_events(stored, run)):
             return cls(run, now, f"{own}, with no baseline to compare")
-        outcomes = {score.outcome for score in scores if score.metric not in COST_METRICS}
+        outcomes = {score.outcome for score in scores}
         if seeds == stored.seeds or dropped or Outcome.IMPROVED in outcomes:
             note = f"baseline ({_mean_of(stored.seeds)}) → now ({own})"
             return cls(run, now, note, before, dropped)
         # A few seeds differ from the mean of many even if nothing has changed.
         if outcomes <= {Outcome.UNCHANGED, Outcome.UNDEFINED} and None not in before.found:
             return cls(run, before, f"unchanged: the baseline's {_mean_of(stored.seeds)}")
-        return cls(run, now, f"{own}, too few to set beside the baseline's {stored.seeds}")
+        return cls(run, now, f"{own}, not compared with the baseline's {_mean_of(stored.seeds)}")
 
     @cached_property
     def worse(self) -> list[int]:
@@ -128,10 +130,8 @@ class EventChanges:
         if 0 < found < 1:
             story += f" That is this seed: {found:.0%} of all seeds find it."
         if self.before and is_worse:
-            change = what_happened(self.before, self.now, event, self.run.delay_name).replace(
-                "->", "→"
-            )
-            story += f" Against the baseline: {change}."
+            change = what_happened(self.before, self.now, event, self.run.delay_name)
+            story += f" Against the baseline: {change.replace('->', '→')}."
         return story
 
     def _peaks(self, sketch: Sketch) -> list[Json | None]:

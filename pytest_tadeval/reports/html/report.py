@@ -64,8 +64,7 @@ class CheckEntry:
     @property
     def notes(self) -> list[str]:
         # What the seed does is among the facts.
-        said = notes(replace(self.result, seeding=""))
-        return [line for note in said for line in note.splitlines()]
+        return notes(replace(self.result, seeding=""))
 
     @property
     def facts(self) -> list[str]:

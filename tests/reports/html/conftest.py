@@ -15,8 +15,9 @@ from tests.reports.html.tables import HOURS, series, table_of
 class Noisy:
     """Finds an event with some seeds, and misses it with others."""
 
-    def __init__(self, seed=None):
-        self.random = np.random.RandomState(seed)
+    def __init__(self, seed=0, shift=0):
+        self.seed, self.shift = seed, shift
+        self.random = np.random.RandomState(seed + shift)
 
     def learn_one(self, x):
         pass
@@ -25,9 +26,9 @@ class Noisy:
         return x[0] + self.random.rand()
 
 
-def noisy():
+def noisy(detector=Noisy):
     labels = np.arange(400) % 50 == 25
-    return evaluate(Noisy, Dataset("faint", 0.3 * labels, labels), warmup=0)
+    return evaluate(detector, Dataset("faint", 0.3 * labels, labels), warmup=0)
 
 
 class Gauge:
@@ -62,6 +63,10 @@ def long_series(*, lost):
     return Run.from_scores(labels, scores, name="long", threshold=1.75)
 
 
+def pair(missed):
+    return Suite.from_runs([series("a"), series("b", missed=missed)], name="pair")
+
+
 def plants(**missed):
     calm = Run.from_scores([0, 0, 0], [1, 2, 3], name="calm")
     names = ("north", "south", "east", "west", "upper", "lower")
@@ -79,6 +84,7 @@ def mixed_file(tmp_path_factory):
         test_long=(long_series(lost=True), long_series(lost=False)),
         test_tank=(series(missed=1, **calibrated), series(**calibrated)),
         test_works=(gauge(11.5), gauge(2.5)),
+        test_corpus=(pair(missed=1), pair(missed=None), "nab_standard"),
         test_ledger=(series("ledger", ordered=False, missed=2), None),
         test_gauss=(series(timestamps=HOURS, detector="Gauss"), None),
         test_noisy=(noisy(), noisy()),
@@ -135,5 +141,5 @@ def show(tabs, tmp_path):
 
 @pytest.fixture
 def mixed(show, mixed_file):
-    """Nine checks of all kinds, with none open until a test visits one."""
+    """Ten checks of all kinds, with none open until a test visits one."""
     return show(mixed_file)

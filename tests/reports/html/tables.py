@@ -44,9 +44,10 @@ def table_of(errors=(), **tests):
     return ScoreTable(named, drawn, errors)
 
 
+def opened(drawing):
+    return json.loads(zlib.decompress(base64.b64decode(drawing["packed"])))
+
+
 def unpacked(subject, before=None):
     """The figures and tables of each dataset."""
-    return {
-        each["dataset"]: json.loads(zlib.decompress(base64.b64decode(each["packed"])))
-        for each in json.loads(checked(subject, before)[1])
-    }
+    return {each["dataset"]: opened(each) for each in json.loads(checked(subject, before)[1])}

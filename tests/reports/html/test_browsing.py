@@ -23,7 +23,7 @@ def listed(tab):
 
 def test_the_worst_check_is_first_and_open(mixed):
     mixed.visit()
-    assert mixed.texts("#checks .pill") == ["regressed"] * 5 + ["new"] * 2 + ["unchanged"] * 2
+    assert mixed.texts("#checks .pill") == ["regressed"] * 6 + ["new"] * 2 + ["unchanged"] * 2
     first = mixed.texts("#checks .name")[0]
     assert mixed.text("#about h2") == first == mixed.text("#checks [aria-current] .name")
     assert mixed.text("#verdict") == "failed"
@@ -128,17 +128,11 @@ def test_a_suite_shows_the_scores_and_causes_of_the_chosen_dataset_alone(mixed):
     assert mixed.texts("#events, #slider, #why") == []
 
 
-def test_a_suite_that_guards_only_a_metric_of_the_whole_still_plots_each_dataset(show):
-    def suite(missed):
-        return Suite.from_runs([series("a"), series("b", missed=missed)])
-
-    result, drawn = checked(suite(1), suite(None), "nab_standard")
-    tab = show(render(ScoreTable([result], [drawn])))
-    tab.page.select_option("#dataset", "b")
-    tab.settle()
-    assert (tab.texts("#detail .scores .name"), tab.texts("#datasets")) == (["nab_standard"], [])
-    assert "missed now" in tab.texts("#own .causes a")[0]
-    assert tab.text(".caption") == "scores on b"
+def test_a_suite_that_guards_only_a_metric_of_the_whole_still_plots_each_dataset(mixed):
+    mixed.visit(check="test_corpus (pair)", dataset="b")
+    assert mixed.texts("#detail .scores .name, #datasets") == ["nab_standard"]
+    assert "missed now" in mixed.texts("#own .causes a")[0]
+    assert mixed.text(".caption") == "scores on b"
 
 
 def test_the_table_sorts_and_keeps_its_open_check(mixed):
@@ -227,7 +221,7 @@ def test_without_scripts_it_shows_the_table_and_the_causes(
         text = mixed_file.read_text(encoding="utf-8")
         path.write_text(text.replace("<head>", f"<head>{policy}", 1), encoding="utf-8")
     with browser.opened(chromium, path, java_script_enabled=path != mixed_file) as tab:
-        assert len(listed(tab)) == 9
+        assert len(listed(tab)) == 10
         assert tab.texts("#checks tr:has-text('test_pump') [data-field=change]") == ["-0.500"]
         assert tab.texts("input, select, button") == []
         tab.page.click("#checks a:has-text('test_pump')")

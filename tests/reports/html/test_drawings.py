@@ -12,12 +12,15 @@ from river import anomaly
 from pytest_tadeval import Run, Suite, evaluate, metrics
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
-from pytest_tadeval.reports.html import drawings, plots, render, report
+from pytest_tadeval.reports.html import drawings, plots, render, report, side_figures
 from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.recording import record
+from pytest_tadeval.verdict.result import Outcome, Score
 from pytest_tadeval.verdict.samples import Samples
-from tests.reports.html.conftest import noisy
-from tests.reports.html.tables import SETTINGS, checked, series, table_of, unpacked
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from tests.reports.html.conftest import Noisy, noisy
+from tests.reports.html.tables import SETTINGS, checked, opened, series, table_of, unpacked
 
 
 def cells(events, event):
@@ -52,7 +55,7 @@ def test_every_stop_of_the_slider_is_exact(data, n):
 def test_a_long_curve_keeps_its_ends_and_its_best_point():
     run = series()
     slider = unpacked(run)["pump"]["slider"]
-    assert len(slider["threshold"]) <= drawings.STOPS + 1
+    assert len(slider["threshold"]) <= side_figures.STOPS + 1
     assert (slider["points"][0], slider["points"][-1]) == (1, 1000)
     best = run.metrics["affiliation_best_f1"]
     assert slider["f1"][slider["best"]] == pytest.approx(best, abs=1e-6)
@@ -85,6 +88,34 @@ def test_values_of_a_baseline_that_is_not_comparable_are_not_shown(other):
     events = unpacked(series(missed=1), other)["pump"]["events"]
     assert cells(events, 1)["Found"] == ["", "0%", False]
     assert "no baseline" in events["note"]
+
+
+def test_a_check_that_fails_on_its_cost_alone_blames_no_event():
+    stored, samples = record(Samples(noisy()), SETTINGS), Samples(noisy())
+    slower = Score("faint", "time_per_point", Outcome.REGRESSED, 9, 1, higher_is_better=False)
+    result = check(samples, stored, SETTINGS).joined(Outcome.REGRESSED, (slower,), ())
+    [drawing] = json.loads(plots(result, samples, stored))
+    assert drawing["causes"] == []
+    assert opened(drawing)["events"]["note"].startswith("unchanged")
+
+
+def test_other_seeds_of_the_same_detector_are_not_set_beside_a_mean_of_more():
+    stored = record(Samples(noisy()), CheckSettings(seeds=40))
+    samples = Samples(noisy(Noisy(shift=1000)))
+    result = check(samples, stored, CheckSettings(seeds=12))
+    [drawing] = json.loads(plots(result, samples, stored))
+    events = opened(drawing)["events"]
+    assert not result.failed
+    assert events["note"].endswith("not compared with the baseline's mean of 40 seeds")
+    assert not any(before for row in events["rows"] for before, _, _ in row["cells"])
+
+
+def test_a_detector_without_a_seed_is_always_set_beside_its_baseline():
+    def run(power):
+        return evaluate(lambda X: abs(X[:, 0]) ** power, "synthetic/spikes")
+
+    events = unpacked(run(2), run(1))["synthetic/spikes"]["events"]
+    assert events["note"] == "baseline (1 seed) → now (1 seed)"
 
 
 def test_plotting_never_runs_the_detector():

@@ -140,7 +140,7 @@ def test_a_late_lost_event_of_a_long_series_has_all_its_points_and_fills_its_lan
     assert -0.5 < low < min(points.values()) < 1.75 < high < 2.5
 
 
-def test_lanes_rescale_when_the_reader_drags(mixed):
+def test_lanes_rescale_when_the_reader_drags_and_a_double_click_shows_all(mixed):
     mixed.visit(check=PUMP)
     mixed.page.locator("#plot").scroll_into_view_if_needed()
     area = mixed.page.locator("#plot .nsewdrag").nth(1).bounding_box()
@@ -152,6 +152,10 @@ def test_lanes_rescale_when_the_reader_drags(mixed):
     mixed.settle()
     assert mixed.plot("layout.xaxis.range") == pytest.approx([300, 400], abs=2)
     assert in_view(mixed, "score")[1] == pytest.approx([-0.1, 1.1], abs=0.05)
+
+    mixed.page.mouse.dblclick(area["x"] + 0.05 * area["width"], area["y"] + 20)
+    mixed.settle()
+    assert mixed.plot("layout.xaxis.range") == [-0.5, 999.5]
 
 
 def test_a_cause_leads_to_its_event_with_each_column_and_the_former_alert(mixed):

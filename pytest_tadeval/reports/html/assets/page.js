@@ -14,9 +14,9 @@ function embedded(id) {
   return JSON.parse(document.getElementById(id)?.textContent ?? "null");
 }
 
-function draw(node, { data, layout }) {
+function draw(node, { data, layout }, options) {
   node.style.height = `${layout.height}px`;
-  const config = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "autosize" };
+  const config = { displayModeBar: false, responsive: true, showTips: false, ...options };
   return Plotly.react(node, data, layout, config);
 }
 

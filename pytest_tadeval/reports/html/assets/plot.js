@@ -49,9 +49,10 @@ class SeriesPlot {
     if (this.event?.peak) markPeak(layout, this.event.peak, this.scoreAxis);
     if (this.event && this.event.former !== null) markFormerAlert(layout, this.event.former);
     const first = !this.node.data;
-    const drawing = draw(this.node, { data, layout });
+    const drawing = draw(this.node, { data, layout }, { doubleClick: false });
     if (first) {
       this.node.on("plotly_click", ({ event }) => this.click(event));
+      this.node.on("plotly_doubleclick", () => address.go({ event: "" }));
       this.node.on("plotly_relayout", () => this.zoom([...this.node.layout.xaxis.range]));
     }
     await drawing;
