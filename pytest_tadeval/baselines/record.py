@@ -92,7 +92,7 @@ class DatasetRecord(
     data: str
     protocol: str
     alerts: str
-    score_range: Numbers = ()
+    score_range: tuple[Number, ...] = ()
     """The first seed's lowest, median and highest score."""
     ranks: str = ""
     """A digest of the order of the first seed's scores, and of its alerts."""
@@ -134,8 +134,9 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         checksums = {len(part.checksums) for part in self.datasets.values() if part.checksums}
         if len(lengths) != 1 or checksums - lengths:
             raise ValueError("Every metric needs one value for each seed")
-        if self.unscaled and self.unscaled.unscaled:
-            raise ValueError("An unscaled baseline cannot hold another")
+        raw = self.unscaled
+        if raw and (raw.unscaled or raw.datasets.keys() - self.datasets.keys()):
+            raise ValueError("The unscaled baseline does not belong to this one")
 
     @property
     def is_format_1(self) -> bool:

@@ -102,10 +102,8 @@ def _compared(
     untouched = _is_untouched(samples, stored) and not settings.all_seeds
     wide = samples.seeds_to_see_chance if stored.seeding == "deterministic" else WIDE_LOOK
     verdict = _judged(samples, stored, settings, 1 if untouched else wide)
-    notes = []
-    if verdict.outcome is not Outcome.REGRESSED and _first_run_stands_apart(
-        samples, stored, verdict
-    ):
+    notes: list[str] = []
+    if _first_run_stands_apart(samples, stored, verdict):
         alone = dataclasses.replace(settings, seeds=1)
         verdict = judge(stored, partial(samples.beside, stored), alone, 1)
         notes.append(_NOT_REPEATED)
@@ -120,9 +118,8 @@ def _compared(
         scores, outcome = scores + drops, most_urgent([outcome, raw_outcome])
     if outcome is Outcome.MOVED_SCORES:
         now = samples.record(1)
-    result = _result(samples, outcome, scores).noted(
-        *notes, *on_scores(outcome, scores, stored, now)
-    )
+    notes += on_scores(outcome, scores, stored, now)
+    result = _result(samples, outcome, scores).noted(*notes)
     if verdict.outcome is Outcome.REGRESSED:
         events = causes.of_drops(samples, stored, verdict.scores)
         result = replace(result, causes=(*result.causes, *events))
@@ -132,9 +129,7 @@ def _compared(
 
 def _is_untouched(samples: Samples, stored: Record) -> bool:
     """Whether one run will do: it gave its stored scores, and the code is as it was recorded."""
-    if stored.seeding == "unrepeatable" or not sameness.reproduces(
-        stored, samples.beside(stored, 1)
-    ):
+    if stored.seeding == "unrepeatable" or not _first_run_is_as_stored(samples, stored):
         return False
     # Format 1 has no digest of the code, and is trusted as it was by the release that wrote it.
     return stored.is_format_1 or stored.code == samples.code != ""
@@ -152,13 +147,8 @@ def _judged(
     take = partial(samples.beside, stored)
     verdict = judge(stored, take, settings, fewest, one_of_many=one_of_many)
     drops = [score for score in verdict.scores if score.outcome is Outcome.REGRESSED]
-    can_probe = stored.seeding == "deterministic" and not stored.is_format_1
-    if (
-        drops
-        and can_probe
-        and samples.subject.repeatable
-        and not sameness.varies(take(verdict.seeds))
-    ):
+    can_probe = stored.seeding == "deterministic" and samples.subject.repeatable
+    if drops and can_probe and not sameness.varies(take(verdict.seeds)):
         samples.rounding = rounding_drops(samples, stored, drops)
         if samples.rounding:
             verdict = judge(stored, take, settings, fewest, one_of_many=one_of_many)
@@ -167,18 +157,23 @@ def _judged(
 
 def _first_run_stands_apart(samples: Samples, stored: Record, verdict: Verdict) -> bool:
     """Whether later seeds must not outvote the test's own run, as they are of another detector."""
-    if verdict.seeds == 1 or stored.seeding == "unrepeatable":
+    passed = verdict.seeds > 1 and verdict.outcome is not Outcome.REGRESSED
+    if not passed or stored.seeding == "unrepeatable" or _first_run_is_as_stored(samples, stored):
         return False
+    before = stored.rows
 
     def is_below_all(score: Score) -> bool:
         sign, first = (1 if score.higher_is_better else -1), samples.first.values[score.row]
-        values = sign * defined(before[score.row])
-        return first is not None and all(values - sign * first > (score.tolerance or 0))
+        values = defined(before[score.row])
+        if first is None or not len(values):
+            return False
+        return bool((sign * (values - first) > (score.tolerance or 0)).all())
 
-    before = stored.rows
-    leading = [it for it in verdict.scores if it.baseline is not None]
-    changed = not sameness.reproduces(stored, samples.beside(stored, 1))
-    return changed and any(map(is_below_all, leading)) and not samples.repeats_itself()
+    return any(map(is_below_all, verdict.scores)) and not samples.repeats_itself()
+
+
+def _first_run_is_as_stored(samples: Samples, stored: Record) -> bool:
+    return sameness.reproduces(stored, samples.beside(stored, 1))
 
 
 def _on_unscaled_values(

@@ -6,7 +6,7 @@ processor rounds another way. Inputs that are one bit apart show how far that ca
 
 from dataclasses import replace
 
-from pytest_tadeval.baselines.record import MetricKey, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.verdict.result import Score
 from pytest_tadeval.verdict.sameness import DOUBLE_ROUNDING
@@ -26,12 +26,12 @@ DEVIATIONS = 3
 def rounding_drops(samples: Samples, stored: Record, drops: list[Score]) -> dict[MetricKey, float]:
     """The size of each of these drops if rounding explains them all, and else nothing."""
     now = samples.first.checksums
-    moved = {name: abs(part.checksums[0] - now[name]) for name, part in stored.datasets.items()}
     concerned = {score.dataset for score in drops}
     moved = {
-        name: distance
-        for name, distance in moved.items()
-        if distance > DOUBLE_ROUNDING and concerned & {name, ""}
+        name: abs(was - now[name])
+        for name, part in stored.datasets.items()
+        for was in part.checksums[:1]
+        if abs(was - now[name]) > DOUBLE_ROUNDING and concerned & {name, WHOLE_SUITE}
     }
     if not moved or any(score.change is None for score in drops):
         return {}

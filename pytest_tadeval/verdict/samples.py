@@ -16,7 +16,6 @@ from pytest_tadeval.baselines.record import (
     WHOLE_SUITE,
     DatasetRecord,
     MetricKey,
-    Numbers,
     Record,
     Scale,
     Values,
@@ -231,7 +230,7 @@ def identity(run: Run, stored: Record | None) -> dict[str, Any]:
     return run.identity
 
 
-def score_range(run: Run) -> Numbers:
+def _score_range(run: Run) -> tuple[float, ...]:
     """The lowest, the median and the highest score, to four digits."""
     scores = np.quantile(run.scores.clip(-1e100, 1e100), [0, 0.5, 1], method="lower")
     return tuple(float(f"{score:.4g}") + 0.0 for score in scores)
@@ -239,7 +238,7 @@ def score_range(run: Run) -> Numbers:
 
 def _in_full(run: Run) -> dict[str, Any]:
     def details() -> dict[str, Any]:
-        return {"ranks": sameness.ranks(run.scores, run.alerts), "score_range": score_range(run)}
+        return {"ranks": sameness.ranks(run.scores, run.alerts), "score_range": _score_range(run)}
 
     return run.shared("details for a record", details)
 

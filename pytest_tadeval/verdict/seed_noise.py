@@ -154,7 +154,7 @@ class _Seeds:
     def evidence(self) -> Evidence:
         criteria, drop = self.criteria, self.estimate.drop
         counts_outliers = self.intact or not criteria.one_of_many
-        wrecks = self._wreck_depths() if counts_outliers else np.empty(0)
+        wrecks = self._wreck_depths() if counts_outliers and len(self.after) > 1 else np.empty(0)
         widest = statistics.widest_deviation(self.before, self.after)
         detectable = criteria.detectable(
             self.spread if counts_outliers else widest, len(self.before)

@@ -52,7 +52,7 @@ def gone_constant(raw: Samples, stored: Record) -> list[str]:
     return [
         name
         for name, run in raw.runs.items()
-        if run.constant and all((it or 0) > _CHANCE for it in stored.rows[name, METRIC])
+        if run.constant and all((it or 0) > _CHANCE for it in stored.rows.get((name, METRIC), [0]))
     ]
 
 

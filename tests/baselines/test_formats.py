@@ -22,10 +22,13 @@ from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
 from tests.fuzzing import damaged
+from tests.verdict.helpers import Baseline, run, surprise, trees
 
-# Never regenerate this file: it stands for what users have committed.
+# Never regenerate these files: they stand for what users have committed.
 FORMAT_1 = Path(__file__).with_name("format_1.json").read_bytes()
+FORMAT_2 = Path(__file__).with_name("format_2.json").read_bytes()
 ENTRIES = formats.parse(FORMAT_1, "fixture")
+INTACT = ENTRIES["test_all"] | formats.parse(FORMAT_2, "fixture")["test_all"]
 RECORD = ENTRIES["test_all"]["synthetic/spikes"]
 
 
@@ -36,9 +39,35 @@ def test_a_format_1_file_is_read_whole():
 
 
 def test_a_format_1_baseline_still_guards_the_run_that_it_was_recorded_from():
-    run = evaluate(anomaly.HalfSpaceTrees, "synthetic/spikes")
-    samples = Samples(run, ["auroc", "aupr", "false_alert_rate", metric("vus_pr", window=10)])
+    subject = evaluate(anomaly.HalfSpaceTrees, "synthetic/spikes")
+    samples = Samples(subject, ["auroc", "aupr", "false_alert_rate", metric("vus_pr", window=10)])
     assert check(samples, RECORD, CheckSettings()).outcome is Outcome.UNCHANGED
+
+
+def test_a_format_2_file_is_read_whole_and_still_guards():
+    entries = formats.parse(FORMAT_2, "fixture")
+    assert formats.render(entries) == FORMAT_2
+    baseline = Baseline(stored=entries["test_all"]["trees"])
+    assert baseline.stored.accepted_rows != baseline.stored.rows
+    assert baseline.check(run(lambda seed: trees(seed + 100))).outcome is Outcome.UNCHANGED
+    assert baseline.check(run(lambda X: -surprise(X, 0))).outcome is Outcome.REGRESSED
+
+
+def test_a_reviewer_meets_the_detector_and_its_means_first_and_no_long_line():
+    lines = FORMAT_2.decode().splitlines()
+    start = lines.index('      "trees": {')
+    assert [line.split('"')[1] for line in lines[start + 1 : start + 7]] == [
+        *("detector", "code", "means"),
+        *("affiliation_f1", "affiliation_precision", "auroc"),
+    ]
+    assert max(map(len, lines)) <= 110
+
+
+def test_a_format_1_entry_stays_as_it_is_in_a_file_that_became_format_2():
+    mixed = {**ENTRIES, "test_new": formats.parse(FORMAT_2, "fixture")["test_all"]}
+    again = formats.parse(formats.render(mixed), "mixed")
+    assert again == mixed
+    assert [it.is_format_1 for it in again["test_all"].values()] == [True, True]
 
 
 def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
@@ -75,13 +104,15 @@ def test_a_file_over_the_limit_or_of_another_kind_is_refused(tmp_path, monkeypat
 
 
 @settings(max_examples=600)
-@given(damaged(FORMAT_1))
+@given(st.one_of(damaged(FORMAT_1), damaged(FORMAT_2)))
 def test_any_damage_gives_usable_records_or_our_own_error(content):
     with suppress(BaselineError):
         entries = formats.parse(content, "fuzzed")
         assert formats.parse(formats.render(entries), "again") == entries
         for name, record in entries.get("test_all", {}).items():
-            assert compare_records(ENTRIES["test_all"].get(name), record).scores
+            whole = INTACT.get(name)
+            assert compare_records(whole, record).scores
+            assert compare_records(record, whole or record).scores
 
 
 @given(st.text(min_size=1))

@@ -145,6 +145,7 @@ def test_a_detector_that_counts_equal_values_gets_no_allowance():
 def test_a_steady_detectors_drop_costs_two_more_runs():
     result = Baseline(run(lambda X: surprise(X, 0))).check(run(lambda X: surprise(X, 0)[::-1]))
     assert (result.outcome, result.runs) == (Outcome.REGRESSED, 2 + 2)
+    assert not any(score.wrecked_seeds for score in result.scores)
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from unittest.mock import patch
 from joblib import Parallel, delayed
 from tabulate import tabulate
 
-from tests.benchmarks.verdict.cases import DATASETS, GROUPS
+from tests.benchmarks.verdict.cases import GROUPS
 from tests.benchmarks.verdict.deterministic import deterministic_trials
 from tests.benchmarks.verdict.trials import (
     DETECTABLE,
@@ -25,6 +25,8 @@ from tests.benchmarks.verdict.trials import (
     UNTOUCHED,
     trials,
 )
+
+HEADERS = ["Harmful caught", "If shifted too", "Shift fails a check", "Of 72 checks", "Runs"]
 
 # Each constant of the rule, with the value that takes it out or is the obvious other choice.
 OTHERWISE = [
@@ -91,6 +93,33 @@ def with_constants(changed, *case):
         return trials(*case, live=False)
 
 
+def each_constant(cases, parallel):
+    table = []
+    for changed in OTHERWISE:
+        found = parallel(delayed(with_constants)(changed, *case) for case in cases)
+        table.append(overall(changed or RULE, [*chain(*found)]))
+    show(table, ["Constant", *HEADERS])
+
+
+def each_gate(cases, parallel):
+    found = parallel(delayed(trials)(*case) for case in cases)
+    rows = [*chain(*found)]
+    print(f"{sum(map(bool, found))} of {len(cases)} cases, where no seed raises.\n")
+    table = [overall(it, [row for row in rows if row.gate == it]) for it in SIMPLE_GATES | SETTINGS]
+    show([*table, ["target", "95%", "92%", "", "1%", "14"]], ["Gate", *HEADERS])
+    for case, of_case in zip(cases, found, strict=True):
+        if alarms := sum(it.failed for it in of_case if (it.gate, it.change) == (RULE, SHIFT)):
+            print(f"{alarms} false alarms: {case[0]} on {case[1]}")
+
+    rows += chain(
+        *parallel(map(delayed(deterministic_trials), dict.fromkeys(case[1] for case in cases)))
+    )
+    kinds = [(row.gate, row.change) for row in rows if row.gate == RULE or row.change == DETECTABLE]
+    headers = ["Change", "Harmful cases", "Caught", "If shifted", "Runs", "If shifted", "Failed"]
+    show([by_change(*kind, rows) for kind in dict.fromkeys(kinds)], headers)
+    print(f"Passed with twice the minimum detectable drop: {sum(row.blind for row in rows)}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--group", choices=GROUPS, default="held-out")
@@ -100,29 +129,7 @@ def main():
     parser.add_argument("--cache", type=Path, default=Path("build/verdict"))
     given = parser.parse_args()
     cases = [(*case, given.cache, given.shifts) for case in GROUPS[given.group]]
-    parallel = Parallel(given.jobs)
-    headers = ["Harmful caught", "If shifted too", "Shift fails a check", "Of 72 checks", "Runs"]
-    if given.constants:
-        table = []
-        for changed in OTHERWISE:
-            found = parallel(delayed(with_constants)(changed, *case) for case in cases)
-            table.append(overall(changed or RULE, [*chain(*found)]))
-        return show(table, ["Constant", *headers])
-
-    found = parallel(delayed(trials)(*case) for case in cases)
-    rows = [*chain(*found)]
-    print(f"{given.group}: {sum(map(bool, found))} of {len(cases)} cases, where no seed raises.\n")
-    table = [overall(it, [row for row in rows if row.gate == it]) for it in SIMPLE_GATES | SETTINGS]
-    show([*table, ["target", "95%", "92%", "", "1%", "14"]], ["Gate", *headers])
-    for case, of_case in zip(cases, found, strict=True):
-        if alarms := sum(it.failed for it in of_case if (it.gate, it.change) == (RULE, SHIFT)):
-            print(f"{alarms} false alarms: {case[0]} on {case[1]}")
-
-    rows += chain(*parallel(map(delayed(deterministic_trials), DATASETS[given.group])))
-    kinds = [(row.gate, row.change) for row in rows if row.gate == RULE or row.change == DETECTABLE]
-    headers = ["Change", "Harmful cases", "Caught", "If shifted", "Runs", "If shifted", "Failed"]
-    show([by_change(*kind, rows) for kind in dict.fromkeys(kinds)], headers)
-    print(f"Passed with twice the minimum detectable drop: {sum(row.blind for row in rows)}")
+    (each_constant if given.constants else each_gate)(cases, Parallel(given.jobs))
 
 
 main()
