@@ -14,7 +14,6 @@ from pytest_tadeval.baselines.revisions import Commit, Repository, read_entry, u
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.differences import Difference, stored_mean
 from pytest_tadeval.reports.table import entry_title
-from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.wording import COST_METRICS, value_text
 
 

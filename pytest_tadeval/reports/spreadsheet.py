@@ -3,41 +3,49 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import cache
+from operator import attrgetter
 
 from pytest_tadeval.reports.columns import COLUMNS
 from pytest_tadeval.reports.table import UNCHECKED, ScoreTable, in_order, node_of, notes
 from pytest_tadeval.wording import printable
 
-_FIELDS = ("test", "check", "detector", *(column.field for column in COLUMNS))
+_OF_SCORE = [column.field for column in COLUMNS if not column.of_check]
+_OF_CHECK = [column.field for column in COLUMNS if column.of_check]
+_FIELDS = ("test", "check", "detector", *_OF_SCORE, *_OF_CHECK)
 
 
 def render(table: ScoreTable) -> str:
-    text = io.StringIO()
+    text, inert = io.StringIO(), cache(_inert)
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(_FIELDS)
-    writer.writerows(map(_inert, map(row.get, _FIELDS)) for row in _rows(table))
+    for row in _rows(table):
+        writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row])
     return text.getvalue()
 
 
-def _rows(table: ScoreTable) -> Iterator[dict[str, object]]:
+def _rows(table: ScoreTable) -> Iterator[tuple[object, ...]]:
     for it in table.base.concerns if table.base else ():
-        names = {"test": it.test, "check": it.check, "detector": it.detector}
+        where = {"detector": it.detector, "dataset": it.dataset, "metric": it.metric}
         values = {"baseline": it.before, "now": it.after, "change": it.change}
-        where = {"dataset": it.dataset, "metric": it.metric}
-        yield {**names, **where, **values, "outcome": it.kind, "note": it.note}
+        yield _sparse(
+            test=it.test, check=it.check, **where, **values, outcome=it.kind, note=it.note
+        )
+    of_score, of_check = attrgetter(*_OF_SCORE), attrgetter(*_OF_CHECK)
     for result in table.results:
-        check = {"test": result.test, "check": result.name, "detector": result.detector}
-        check |= {column.field: column.value(result) for column in COLUMNS if column.of_check}
-        for score in in_order(result.scores):
-            yield {**check, **{it.field: it.value(score) for it in COLUMNS if not it.of_check}}
+        names, cost = (result.test, result.name, result.detector), of_check(result)
+        yield from (names + of_score(score) + cost for score in in_order(result.scores))
         if not result.scores:
-            yield {**check, "outcome": result.outcome, "note": " ".join(notes(result))}
+            named = dict(zip(_FIELDS, names, strict=False))
+            yield _sparse(**named, outcome=result.outcome, note=" ".join(notes(result)))
     for key in table.unchecked_keys:
-        yield {"test": node_of(key), "check": key.check, "outcome": UNCHECKED}
+        yield _sparse(test=node_of(key), check=key.check, outcome=UNCHECKED)
 
 
-def _inert(cell: object) -> object:
+def _sparse(**cells: object) -> tuple[object, ...]:
+    return tuple(map(cells.get, _FIELDS))
+
+
+def _inert(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not isinstance(cell, str):
-        return cell
-    return ("'" if cell.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(cell)
+    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
-from itertools import filterfalse
 from pathlib import PurePosixPath
 from statistics import fmean
 
@@ -50,7 +49,7 @@ class ScoreTable:
         self.base = base
         """How the baselines differ from those of --tad-base."""
 
-    @property
+    @cached_property
     def failed(self) -> bool:
         return bool(self.errors) or any(result.failed for result in self.results)
 
@@ -123,6 +122,10 @@ class ScoreTable:
             yield f"{name}: mean of {len(results):,}", list(_means(results))
 
     @cached_property
+    def _news(self) -> list[Result]:
+        return list(filter(_is_news, self.results))
+
+    @cached_property
     def _titles(self) -> Counter[tuple[str, str]]:
         return Counter((result.test, result.name) for result in self.results)
 
@@ -135,10 +138,14 @@ class ScoreTable:
         return modules
 
     def _split(self, detail: Detail) -> tuple[list[Result], list[Result]]:
-        wanted = list(filter(_is_news, self.results)) if detail is Detail.MOVED else self.results
+        wanted = self._news if detail is Detail.MOVED else self.results
         if detail is Detail.ALL or len(wanted) <= FOLD_ABOVE:
             return wanted, []
-        return list(filterfalse(_is_routine, wanted)), list(filter(_is_routine, wanted))
+        listed: list[Result] = []
+        routine: list[Result] = []
+        for result in wanted:
+            (routine if _is_routine(result) else listed).append(result)
+        return listed, routine
 
 
 def is_suite(result: Result) -> bool:
@@ -201,7 +208,8 @@ def _module_and_function(test: str) -> tuple[str, str]:
 
 
 def _place(result: Result) -> tuple[int, float, str, str, str]:
-    share = min(map(severity, result.scores), default=(0, 0.0))[1]
+    moved = result.scores if result.outcome.moved else ()
+    share = min(map(severity, moved), default=(0, 0.0))[1]
     return result.outcome.urgency, share, result.test, result.name, result.detector
 
 

@@ -74,7 +74,7 @@ def p_ranks(before: Floats, after: Floats) -> float:
     7.5
     """
     if len(before) + len(after) <= _MOST_COUNTED:
-        wins = (before[:, None] > after).sum() + (before[:, None] == after).sum() // 2
+        wins = int((before[:, None] > after).sum() + (before[:, None] == after).sum() // 2)
         p = _chance_of_wins(*sorted((len(before), len(after))))[wins]
     else:
         from scipy.stats import mannwhitneyu
