@@ -84,7 +84,8 @@ def test_row_numbers_and_words_are_left_out(heading, cells):
         ("anomaly_score", NOISE, "named like a label"),
         ("flag", LABELS, "exactly where the labels are"),
         ("ok", 1 - LABELS, "exactly where the labels are"),
-        ("tripped", COUNT == 4, "1 only on labelled rows"),
+        ("tripped", COUNT == 4, "only on labelled rows"),
+        ("fault_code", LABELS * COUNT, "exactly where the labels are"),
         ("is_ignored", OTHER_LABELS, "named like a mask.*exclude='is_ignored'"),
         ("T", COUNT**2, "named like a time.*timestamp='T'"),
         ("T1", COUNT**2, "named like a time"),
@@ -221,3 +222,12 @@ def test_the_other_options_reach_the_dataset():
 def test_only_a_frame_is_a_frame():
     with pytest.raises(InputError, match=r"DataFrame.* not dict"):
         Dataset.from_frame({"flow": FLOW, "label": LABELS})
+
+
+def test_a_rare_flag_is_a_feature_only_if_it_is_deep_inside_one_anomaly():
+    rows = np.arange(2000)
+    frame = pd.DataFrame({"flow": np.sin(rows), "label": rows % 1000 >= 700})
+    for ones in ([700], [750, 1750], range(750, 760)):
+        with pytest.raises(DatasetError, match=r"'ticket' .*only on labelled rows"):
+            Dataset.from_frame(frame.assign(ticket=np.isin(rows, ones)))
+    assert Dataset.from_frame(frame.assign(valve=rows == 750)).columns == ("flow", "valve")

@@ -17,7 +17,7 @@ from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock_column import is_clock, rises
 from pytest_tadeval.datasets.tables.column import GROUPED_DIGITS, TRUTH, Column
 from pytest_tadeval.datasets.tables.frames import Table, table_of
-from pytest_tadeval.datasets.tables.roles import Roles, is_label_like
+from pytest_tadeval.datasets.tables.roles import Roles, has_label_word, is_label_like
 from pytest_tadeval.errors import DatasetError
 
 TELLING_ROWS = 8
@@ -210,14 +210,19 @@ def _doubt(column: Column, labels: NDArray[np.bool_]) -> str:
     like_dates = 1995_0101 < first < last < 2065_0101
     if first < last and (unix_tick(first, last) or like_dates) and rises(numbers):
         return f"rises like a Unix time or a date. If it is the time, pass timestamp={column}."
-    return _leak(numbers, labels) if column.is_binary and not labels.all() else ""
+    may_leak = column.is_binary or has_label_word(column)  # The latter as in 'fault_code'.
+    return _leak(numbers, labels) if may_leak and not labels.all() else ""
 
 
 def _leak(numbers: NDArray[np.float64], labels: NDArray[np.bool_]) -> str:
-    ones = numbers == 1
+    ones = np.abs(numbers) > 0
     if labels.any() and (np.array_equal(ones, labels) or np.array_equal(ones, ~labels)):
-        return "is 1 or 0 exactly where the labels are, so it may give them away."
-    # A rare switch may well be on for a few rows of a long anomaly, and tells little about it.
-    if ones.any() and labels[ones].all() and ones.sum() >= min(10, labels.sum() / 50):
-        return "is 1 only on labelled rows, so it may give the labels away."
-    return ""
+        return "is set or 0 exactly where the labels are, so it may give them away."
+    rows = np.flatnonzero(ones)
+    if not len(rows) or not labels[rows].all():
+        return ""
+    # A rare switch may be on by chance for a few rows inside one long anomaly, as in NASA's SMAP.
+    inside_one = labels[max(rows[0] - 1, 0) : rows[-1]].all()
+    if inside_one and len(rows) < min(10, labels.sum() / 50):
+        return ""
+    return "is set only on labelled rows, so it may give the labels away."

@@ -101,10 +101,10 @@ def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Col
 
 
 def is_label_like(column: Column) -> bool:
-    return _has_label_word(column) and column.is_binary
+    return has_label_word(column) and column.is_binary
 
 
-def _has_label_word(column: Column) -> bool:
+def has_label_word(column: Column) -> bool:
     return not ANY_LABEL_WORD.isdisjoint([column.plain, *column.words])
 
 
@@ -112,7 +112,7 @@ def _likely_label(columns: Sequence[Column]) -> str:
     def two_valued(column: Column) -> bool:
         return column.is_binary or (column.holds_words and len(column.distinct[1]) <= 2)
 
-    named = [c for c in columns if _has_label_word(c) or "flag" in c.words]
+    named = [c for c in columns if has_label_word(c) or "flag" in c.words]
     likely = (
         [c for c in named if two_valued(c) or len(c.distinct[1]) <= 3 or c.holds_words]
         or [c for c in columns if c.is_binary]
