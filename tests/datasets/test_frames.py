@@ -231,3 +231,9 @@ def test_a_rare_flag_is_a_feature_only_if_it_is_deep_inside_one_anomaly():
         with pytest.raises(DatasetError, match=r"'ticket' .*only on labelled rows"):
             Dataset.from_frame(frame.assign(ticket=np.isin(rows, ones)))
     assert Dataset.from_frame(frame.assign(valve=rows == 750)).columns == ("flow", "valve")
+
+
+def test_a_switch_with_a_historians_errors_is_not_left_out_as_text():
+    cells = ["1"] * 7 + ["Bad Input", "I/O Timeout", "Comm Fail"]
+    with pytest.raises(DatasetError, match=r"'valve', row 7.*'Bad Input' is no finite number"):
+        load({"valve": cells})

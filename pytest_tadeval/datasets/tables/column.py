@@ -120,7 +120,10 @@ class Column:
         cells = self.distinct[1][:TELLING_CELLS]
         texts = [str(cell).strip() for cell in cells if not is_gap(str(cell))]
         meant = sum(bool(QUANTITY.fullmatch(text)) or text.casefold() in TRUTH for text in texts)
-        return any(isinstance(cell, str) for cell in cells) and 3 * meant < len(texts)
+        if not any(isinstance(cell, str) for cell in cells) or 3 * meant >= len(texts):
+            return False
+        # A valve has few values, which a historian's kinds of error can outnumber.
+        return not meant or bool(2 * np.isfinite(self.numbers).sum() <= (~self.gaps).sum())
 
     def each(self, convert: Callable[[Any], Any], missing: object) -> NDArray[Any]:
         """Convert each distinct cell once, and return the result for every row."""
