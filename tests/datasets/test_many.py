@@ -115,8 +115,14 @@ def test_numbers_name_datasets_only_under_a_fitting_heading():
     frames = {"1": pump(), "3": pump()}
     assigned = Dataset.many(frames, events=incidents(1, 3, "machine_id"))
     assert labelled(assigned) == {"1": [10, 11, 12], "3": [40]}
-    with pytest.raises(DatasetError, match=r"'line', row 0 .* looks like the name of a dataset"):
-        Dataset.many(frames, events=incidents(1, 3, "line"))
+    with pytest.raises(DatasetError, match=r"'grade', row 0 .* looks like the name of a dataset"):
+        Dataset.many(frames, events=incidents(1, 3, "grade"))
+
+
+@pytest.mark.parametrize("events", [incidents(1, 3, "fan"), incidents("F-1", "F-3", "Equipment")])
+def test_incidents_under_other_names_do_not_go_to_every_dataset(events):
+    with pytest.raises(DatasetError, match="looks like the name of a dataset.*'fan1', 'fan3'"):
+        Dataset.many({"fan1": pump(), "fan3": pump()}, events=events)
 
 
 @pytest.mark.parametrize("long", [HOSTS, INTERLEAVED, INTERLEAVED.set_index(["host", "time"])])

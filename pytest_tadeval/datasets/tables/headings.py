@@ -4,6 +4,7 @@ A whole heading, as `plain` spells it, can decide a part. A word in a heading on
 """
 
 import re
+from collections.abc import Set
 from functools import lru_cache
 
 LABELS = {"label", "labels", "anomaly", "isanomaly", "anomalous", "isanomalous", "anomalylabel"}
@@ -47,6 +48,8 @@ POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at",
 DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days"}
 SERIES_NAMES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant"}
 SERIES_NAMES |= {"site", "station", "machine", "device", "asset", "unit"}
+EQUIPMENT = {"equipment", "line", "pump", "turbine", "meter", "node", "instance", "entity", "tag"}
+"""Names of series in a log of incidents. In other tables they may head features."""
 
 NO_FEATURES = LABELS | LABEL_WORDS | TIMES | ROW_NUMBERS
 
@@ -82,3 +85,13 @@ def names_a_clock(heading: object) -> bool:
         return True
     rest = (w for w in words(str(heading)) if w not in {*TIME_UNITS, "unix", "epoch", "utc"})
     return "".join(rest) in TIMES
+
+
+def names_a_series(heading: object, kinds: Set[str] = SERIES_NAMES) -> bool:
+    """Tell whether a heading is one for the names of these kinds of things.
+
+    >>> [names_a_series(h) for h in ("Host", "machine_id", "machine_status")]
+    [True, True, False]
+    """
+    kind, *rest = words(str(heading)) or [""]
+    return kind in kinds and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}

@@ -155,10 +155,13 @@ class TableParts:
             return [key for key in by if key is not None]
         features = {str(column.heading) for column in self.each[0].roles.features or ()}
         shares, doubtful = dict[Column, float](), []
+        kinds = headings.SERIES_NAMES
+        if len(self.each) > 1 and option in ("events", "exclude"):
+            own = {word for part in self.each for word in headings.words(part.name)[:1]}
+            kinds = kinds | headings.EQUIPMENT | set(filter(str.isalpha, own))
         for column in table.with_index:
-            like_names = not headings.SERIES_NAMES.isdisjoint(column.words[:1])
-            # Numbers are names only under a heading such as 'machine' or 'machine_id'.
-            like_names &= set(column.words[1:]) <= {"id", "name", "no", "nr", "number", "key"}
+            # Numbers are names only under a heading such as 'machine_id', or 'fan' beside 'fan_2'.
+            like_names = headings.names_a_series(column.heading, kinds)
             numbers = column.is_numeric and not like_names
             if option == "train" and str(column.heading) in features:
                 continue
