@@ -142,7 +142,7 @@ def test_a_long_table_is_split_as_groupby_splits_it(tmp_path, long):
 def test_series_are_noticed_under_numbers_in_turn_or_by_two_columns():
     numbered = INTERLEAVED.assign(host=INTERLEAVED["host"].str[-1].astype(int))
     in_turn = HOSTS.assign(time=HOSTS["time"] + pd.to_timedelta(np.repeat([0, 1, 2], N), "s"))
-    for long in (numbered, in_turn):
+    for long in (numbered, in_turn, in_turn.sort_values("time")):
         with pytest.raises(DatasetError, match=r"by='host'"):
             Dataset.from_frame(long)
     both = pd.concat([INTERLEAVED.assign(disk=disk) for disk in "ab"]).sort_values("time")

@@ -105,15 +105,17 @@ def check_one_series(
     """
     times = stamps.values.view(np.int64) if stamps.are_dates else stamps.values
     forward = times[1:] > times[:-1]
-    if forward.all():
+    own = slice(None) if rows is None else rows
+    in_turns = [key for key in keys if _names_take_turns(key, own)]
+    if forward.all() and not in_turns:
         return
     back = np.flatnonzero(times[1:] < times[:-1]) + 1
-    if series := _series_keys(times, back, keys, slice(None) if rows is None else rows):
+    if series := _series_keys(times, back, keys, own) or in_turns[:1]:
         by = str(series[0]) if len(series) == 1 else f"[{listed(series)}]"
         raise DatasetError(
-            f"The times in {column} repeat or start again for each value of {listed(series)}, so "
-            f"the table holds several series. Split it with Dataset.many(..., by={by}). If it is "
-            f"one series, name the column in features= or ignore=."
+            f"The times in {column} cover one period for each value of {listed(series)}, so the "
+            f"table holds several series. Split it with Dataset.many(..., by={by}). If it is one "
+            "series, name the column in features= or ignore=."
         )
     # Real series step back now and then. One that keeps doing so is reversed or unsorted.
     if len(back) > 1 and 2 * len(back) > forward.sum():
@@ -122,6 +124,14 @@ def check_one_series(
             f"goes back in time, as {len(back)} rows do. Rows run from top to bottom: sort them "
             "oldest first, or pass ordered=False. If the column is no time, name it in features=.",
         )
+
+
+def _names_take_turns(key: Column, rows: NDArray[np.intp] | slice) -> bool:
+    """Hosts that report a moment apart share no time stamp."""
+    if not headings.names_a_series(key.heading):
+        return False
+    codes = key.distinct[0][rows]
+    return np.count_nonzero(np.diff(codes)) > max(len(codes) / 4, 3 * len(pd.unique(codes)))
 
 
 def _series_keys(
