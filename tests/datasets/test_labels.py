@@ -149,3 +149,12 @@ def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):
 def test_arguments_that_make_no_sense_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         Dataset.from_frame(pump(), **options)
+
+
+def test_an_anomalous_word_shows_its_column_whatever_the_spaces():
+    words = np.where(LABELS, "Attack", "Normal").astype(object)
+    words[40] = "A ttack"
+    frame = pump(**{"Normal/Attack": words, "mode": "auto"})
+    assert_labelled(Dataset.from_frame(frame, anomalous="Attack"))
+    with pytest.raises(DatasetError, match="no label column"):
+        Dataset.from_frame(frame.assign(guess=words[::-1]), anomalous="Attack")

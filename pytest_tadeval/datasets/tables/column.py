@@ -186,6 +186,11 @@ def is_gap(text: str) -> bool:
     return text.strip().casefold() in GAPS
 
 
+def as_label(cell: object) -> object:
+    """Make -1, -1.0 and '-1' one value, and 'attack ' and SWaT's 'A ttack' another."""
+    return "".join(str(cell).split()).casefold() if math.isnan(flag := as_flag(cell)) else flag
+
+
 def as_flag(cell: object) -> float:
     return as_number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -17,7 +16,7 @@ from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.choices import Choices
 from pytest_tadeval.datasets.tables.clock_column import compact_dates, find_times, read_times
-from pytest_tadeval.datasets.tables.column import Column, as_flag
+from pytest_tadeval.datasets.tables.column import Column, as_label
 from pytest_tadeval.datasets.tables.frames import Table, blaming
 from pytest_tadeval.datasets.tables.parts import AssignedRows, TablePart, TableParts
 from pytest_tadeval.datasets.tables.reader import Reading
@@ -84,8 +83,8 @@ def as_mask(column: Column, why: str) -> Flags:
 
 def _as_labels(column: Column, anomalous: list[object] | None) -> Flags:
     if anomalous is not None:
-        wanted = {_comparable(value) for value in anomalous}
-        return column.each(lambda cell: _comparable(cell) in wanted, False)
+        wanted = {as_label(value) for value in anomalous}
+        return column.each(lambda cell: as_label(cell) in wanted, False)
     try:
         return as_mask(column, "is no label.")
     except DatasetError as error:
@@ -96,11 +95,6 @@ def _as_labels(column: Column, anomalous: list[object] | None) -> Flags:
         ) from None
 
 
-def _comparable(value: object) -> object:
-    """Make -1, -1.0 and '-1' one value, and 'Attack' and 'attack ' another."""
-    return str(value).strip().casefold() if math.isnan(number := as_flag(value)) else number
-
-
 def _contents(columns: Sequence[Column]) -> str:
     cells = dict.fromkeys(f"{cell!r:.40}" for column in columns for cell in column.distinct[1][:20])
     return listed([*cells, *["blanks"][: any(column.cells.hasnans for column in columns)]])
@@ -108,8 +102,8 @@ def _contents(columns: Sequence[Column]) -> str:
 
 def _check_anomalous(anomalous: list[object], columns: Sequence[Column]) -> None:
     """Refuse a misspelt value, which would leave its anomalies labelled as normal."""
-    wanted = {_comparable(value): value for value in anomalous}
-    present = {_comparable(cell) for column in columns for cell in column.distinct[1]}
+    wanted = {as_label(value): value for value in anomalous}
+    present = {as_label(cell) for column in columns for cell in column.distinct[1]}
     varied = len(present) + any(column.cells.hasnans for column in columns) > 1
     others = [cell for cell in present - wanted.keys() if isinstance(cell, str)]
     for key in (key for key in wanted if key not in present):

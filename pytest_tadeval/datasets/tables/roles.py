@@ -10,7 +10,7 @@ from pathlib import Path
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.choices import Choices
 from pytest_tadeval.datasets.tables.clock_column import find_times, rises
-from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.datasets.tables.column import Column, as_label
 from pytest_tadeval.datasets.tables.frames import Table
 from pytest_tadeval.datasets.tables.sources import as_path, is_table
 from pytest_tadeval.errors import DatasetError
@@ -90,6 +90,8 @@ def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Col
             f"The columns {listed(candidates)} each look like labels. Choose one, as in "
             f"label={candidates[0]}."
         )
+    if not candidates and len(holders := _holding(anomalous or [], columns)) == 1:
+        return holders[0]
     # What 1 means in a column such as 'normal' or 'changepoint' is for the user to say.
     if not candidates or candidates[0].plain not in names:
         raise DatasetError(
@@ -98,6 +100,13 @@ def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Col
             "no anomaly."
         )
     return candidates[0]
+
+
+def _holding(anomalous: list[object], columns: Sequence[Column]) -> list[Column]:
+    """A word such as 'Attack' shows its column under any heading. A number such as -1 does not."""
+    words = {value for value in map(as_label, anomalous) if isinstance(value, str)}
+    texts = [column for column in columns if words and column.holds_words]
+    return [column for column in texts if not words.isdisjoint(map(as_label, column.distinct[1]))]
 
 
 def is_label_like(column: Column) -> bool:
