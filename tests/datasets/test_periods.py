@@ -202,3 +202,20 @@ def test_exclusions_that_cover_nothing_change_nothing():
     dataset = Dataset.from_frame(pump(), events=INCIDENTS, exclude=["2020-01-01 00:00"])
     assert dataset.excluded is None
     assert dataset.fingerprint == Dataset.from_frame(pump(), events=INCIDENTS).fingerprint
+
+
+def test_records_are_periods():
+    assert labelled([{"start": start, "end": end, "by": "Ann"} for start, end in INCIDENTS]) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[["2024-01-20 10:10", "2024-01-20 10:12"]]', "only row holds values"),
+        ("date,start,end\n2024-01-20,10:10,10:12\n", "10:10 to 10:12 has no date"),
+        ("at\n2024-01-20 10:10:30\n2024-01-20 10:12:30\n", "covers no row.* 1 more"),
+    ],
+)
+def test_a_log_that_would_lose_its_incidents_is_refused(tmp_path, text, message):
+    with pytest.raises(DatasetError, match=message):
+        labelled(save(tmp_path / "incidents.txt", text))

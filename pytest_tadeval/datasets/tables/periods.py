@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -83,8 +84,16 @@ def _period_table(given: Any, option: str, choices: Choices) -> Table:
     reading = Reading(choices.decimal, choices.by, choices.by, only_blank_gaps=True)
     if isinstance(given, pd.Series) and given.dtype.kind == "O":
         given = given.tolist()
+    if isinstance(given, list) and given and all(isinstance(item, dict) for item in given):
+        given = pd.DataFrame(given)
     if isinstance(given, str | os.PathLike) or is_frame(given):
-        return open_table(given, reading, option)
+        table = open_table(given, reading, option)
+        if not len(table) and any(re.search(r"\d\d", str(c.heading)) for c in table.columns):
+            raise DatasetError(
+                f"{table.origin}: Its only row holds values, and no headings. A file of periods "
+                "is a table with a header such as start,end."
+            )
+        return table
     ends_alone = isinstance(given, tuple) and len(given) == 2 and not _is_pair(given[0])
     if ends_alone or not isinstance(given, Iterable):
         raise InputError(
@@ -154,7 +163,8 @@ def _ends(share: AssignedRows) -> list[Column]:
     if not found:
         raise DatasetError(
             f"It is not clear where its periods start and end: it has {listed(share.others)}. Call "
-            "one column 'start' and one 'end', or keep a single column of instants."
+            "one column 'start' and one 'end', with any date and time of day in one cell, or keep "
+            "a single column of instants."
         )
     return found
 
@@ -176,6 +186,8 @@ def _cover(periods: Periods, numbers: RowNumbers, part: TablePart, choices: Choi
         ends = _as_rows(periods, stamps, numbers, part)
         periods.matched[numbers] = True
         return union_of_ranges(ends[::2], ends[1::2] + 1, len(part))
+    if part.stamps.are_dates and periods.first.holds_times and not stamps.are_dates:
+        periods.refuse(numbers[0], "has no date. Write the date and the time in one cell.")
     ends, times = on_clock_of(stamps, part.stamps, choices), part.stamps.values
     order = None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
     data = part.stamps if order is None else part.stamps.take(order)
@@ -253,10 +265,14 @@ def union_of_ranges(starts: NDArray[np.intp], stops: NDArray[np.intp], n: int) -
 def _check_matched(tables: list[Periods], parts: TableParts, shares: list[AssignedRows]) -> None:
     """A log may reach further than the data, but it must be about the data."""
     for periods in tables:
-        for number, rows in sorted(periods.within.items()):
-            if not periods.matched[number]:
-                with blaming(periods.origin):
-                    periods.refuse(number, f"covers no row: {rows}. Widen it, or drop it.")
+        if lost := sorted(number for number in periods.within if not periods.matched[number]):
+            others = f" So it is with {len(lost) - 1} more." if lost[1:] else ""
+            with blaming(periods.origin):
+                periods.refuse(
+                    lost[0],
+                    f"covers no row: {periods.within[lost[0]]}. Widen it to the row that shows "
+                    f"the incident, or drop it.{others}",
+                )
     if not any(periods.matched.any() for periods in tables):
         part, share = next(
             (part, share)
