@@ -135,7 +135,8 @@ class AlertedPoints(ScoredPoints):
             first, last = self.rows[ends]
             return f"row {first}" if first == last else f"rows {first} to {last}"
         first, last = map(_spelled, self.timestamps[ends])
-        return str(first) if first == last else f"{first} to {last}"
+        zone = " UTC" if self.points.dataset.zone else ""
+        return f"{first}{zone}" if first == last else f"{first} to {last}{zone}"
 
 
 def _spelled(stamp: np.generic) -> str:

@@ -185,3 +185,11 @@ def test_booleans_are_judged_as_they_are_and_never_by_budgets():
     assert Run.from_scores(np.arange(50) == 7, alerts).alerts[0].tolist() == alerts.tolist()
     with pytest.raises(InputError, match="gives alerts and no scores"):
         Run.from_scores(np.arange(50) == 7, alerts, threshold="budgets")
+
+
+@pytest.mark.parametrize(
+    ("zone", "name"), [(None, "2024-01-01 10:00"), ("Asia/Tokyo", "2024-01-01 01:00 UTC")]
+)
+def test_an_event_says_when_its_time_is_not_the_local_one(zone, name):
+    times = pd.date_range("2024-01-01 09:00", periods=3, freq="h", tz=zone)
+    assert Run.from_scores([0, 1, 0], [0.1, 0.9, 0.2], timestamps=times).event_name(0) == name
