@@ -141,12 +141,11 @@ class Column:
         return numbers
 
     def stamps(self, order: DateOrder) -> Stamps:
-        if self.cells.hasnans:
-            row = int(self.cells.isna().to_numpy().argmax())
-            self.refuse(row, "is no time. Fill it in, or drop the row.")
+        if (missing := np.asarray(pd.isna(self.cells.array))).any():
+            self.refuse(int(missing.argmax()), "is no time. Fill it in, or drop the row.")
         kind = self.cells.dtype.kind
         if kind == "M":
-            zone = getattr(self.cells.dt, "tz", None)
+            zone = getattr(self.cells.dtype, "tz", None)
             return Stamps(self.cells.to_numpy(dtype="datetime64[us]", copy=True), zone)
         if kind == "m":
             return Stamps(np.asarray(self.cells.to_numpy() / np.timedelta64(1, "s")))

@@ -57,8 +57,8 @@ class _Top:
         try:
             for record in islice(records(file, separator), SAMPLE_ROWS):
                 self.rows.append(record)
-                self.stops.append(file.tell())
-                if file.tell() > start + SAMPLE_BYTES and len(self.rows) > 8:
+                self.stops.append(stop := file.tell())
+                if stop > start + SAMPLE_BYTES and len(self.rows) > 8:
                     break
         except csv.Error:  # A cell of enormous length: this is not the separator.
             self.rows = []
@@ -136,8 +136,8 @@ def _layout(text: bytes, separator: str, known: set[str]) -> Layout | None:
     for number, cells in top.filled(range(len(top.rows))):
         if len(cells) < max(narrowest, usual - 1):
             continue
-        values = len(_value_places(cells))
-        if _is_worded(cells, valued) or not valued:
+        values = len(places := _value_places(cells))
+        if _has_cell_at(cells, valued.difference(places)) or not valued:
             expected = len(known.intersection(map(headings.plain, cells)))
             ranks[number] = (expected, not values, len(cells) >= usual)
         # A header is never sought below data, which would be lost as if it were a title.
@@ -175,17 +175,14 @@ def _value_places(cells: list[str]) -> list[int]:
     return [place for place, cell in enumerate(cells) if _is_value(cell)]
 
 
-def _is_worded(cells: list[str], places: set[int]) -> bool:
-    return any(
-        place in places and not is_gap(cell) and not _is_value(cell)
-        for place, cell in enumerate(cells)
-    )
+def _has_cell_at(cells: list[str], places: set[int]) -> bool:
+    return any(place in places and not is_gap(cell) for place, cell in enumerate(cells))
 
 
 def _holds_units(cells: list[str], places: set[int]) -> bool:
     """A dash stands for no unit, as it may for a gap."""
-    spoken = _is_worded(cells, places) or (bool(places) and "-" in cells)
-    return spoken and not _value_places(cells)
+    spoken = _has_cell_at(cells, places) or (bool(places) and "-" in cells)
+    return spoken and not any(map(_is_value, cells))
 
 
 def _has_row_names(header: list[str], rows: list[list[str]], *, quoted: bool) -> bool:

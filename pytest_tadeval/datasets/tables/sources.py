@@ -38,7 +38,8 @@ def several(source: object, by: object, options: TableOptions) -> Sources:
         found: Sources = {str(name): each for name, each in source.items()}
     elif is_path(source):
         beside = (options.get(name) for name in ("label", "events", "exclude", "train"))
-        found = _files(as_path(source), {as_path(p).resolve() for p in beside if is_path(p)})
+        files = [as_path(path) for path in beside if is_path(path) and as_path(path).is_file()]
+        found = _files(as_path(source), files)
     elif is_frame(source):
         if by is None:
             raise InputError("To split one table, name the column of its series with by=.")
@@ -93,7 +94,7 @@ def _unpacked(path: PurePath) -> PurePath:
     return path.with_suffix("") if path.suffix.lower() in ARCHIVES else path
 
 
-def _files(source: Path, beside: set[Path]) -> Sources:
+def _files(source: Path, beside: list[Path]) -> Sources:
     """List a folder or a glob, without the files of labels, periods and training rows."""
     if source.is_file():
         return {stem(source): source}
@@ -103,7 +104,9 @@ def _files(source: Path, beside: set[Path]) -> Sources:
         # Names start where the pattern starts to vary, so that a new file renames no other.
         root = Path(*takewhile(lambda part: glob.escape(part) == part, source.parent.parts))
         paths = [*map(Path, glob.glob(str(source), recursive=True))]  # noqa: PTH207
-    files = [path for path in sorted(paths) if path.is_file() and path.resolve() not in beside]
+    files = [
+        path for path in sorted(paths) if path.is_file() and not any(map(path.samefile, beside))
+    ]
     if not files:
         place = "" if source.is_absolute() else f" The path is relative to {Path.cwd()}."
         raise DatasetError(f"There is no CSV, TSV or Parquet file at {source}.{place}")
