@@ -121,7 +121,7 @@ def test_numbers_name_datasets_only_under_a_fitting_heading():
 
 @pytest.mark.parametrize("events", [incidents(1, 3, "fan"), incidents("F-1", "F-3", "Equipment")])
 def test_incidents_under_other_names_do_not_go_to_every_dataset(events):
-    with pytest.raises(DatasetError, match="looks like the name of a dataset.*'fan1', 'fan3'"):
+    with pytest.raises(DatasetError, match=r"looks like the name of a dataset.*'fan1', 'fan3'"):
         Dataset.many({"fan1": pump(), "fan3": pump()}, events=events)
 
 

@@ -131,7 +131,8 @@ def _names_take_turns(key: Column, rows: NDArray[np.intp] | slice) -> bool:
     if not headings.names_a_series(key.heading):
         return False
     codes = key.distinct[0][rows]
-    return np.count_nonzero(np.diff(codes)) > max(len(codes) / 4, 3 * len(pd.unique(codes)))
+    turns = int(np.count_nonzero(np.diff(codes)))
+    return turns > max(len(codes) / 4, 3 * len(pd.unique(codes)))
 
 
 def _series_keys(
