@@ -87,6 +87,31 @@ def test_vus_takes_each_series_own_period_and_250_thresholds(two_series):
     assert load_dataset(MULTI).period == 60
 
 
+def test_a_check_stores_and_guards_the_published_vus(project, two_series):
+    project.record(f"""
+        import numpy as np
+
+        def distance(X):
+            return np.roll(abs(X[:, 0] - 50), 30 * bool(os.environ["FAULT"]))
+
+        def test_run(tad_run, tad_baseline):
+            tad_baseline.check(tad_run(distance, {NAME!r}))
+
+        def test_suite(tad_suite, tad_baseline):
+            tad_baseline.check(tad_suite(distance, {NAME!r}, {MULTI!r}))
+    """)
+    assert project.run("--tad-baseline").ret == 0
+    outcome, results = project.results("--tad-baseline", fault="lag")
+    outcome.assert_outcomes(failed=2)
+    first, second = published_vus(two_series[0], 24).pr, published_vus(two_series[1], 60).pr
+    stored = [
+        sorted(row["baseline"] for row in result["scores"] if row["metric"] == "vus_pr")
+        for result in results
+    ]
+    assert stored[0] == pytest.approx([first], abs=1e-6)
+    assert stored[1] == pytest.approx(sorted([first, (first + second) / 2, second]), abs=1e-6)
+
+
 @pytest.mark.parametrize("inside", ["", "TSB-AD-U/", "Datasets/TSB-AD-U/"])
 def test_a_series_is_found_in_any_folder_of_its_zip(folder, tmp_path, inside):
     members = {f"__MACOSX/{inside}._{FILE}": b"\0", inside + FILE: csv(wave(24)), "../up.csv": b""}
