@@ -45,8 +45,9 @@ def test_long_series_agree_with_scikit_learn(rate, dtype, decimals):
     labels = random.uniform(size=40_000) < rate
     scores = (random.normal(size=40_000) + labels).round(decimals).astype(dtype)
     scores.flags.writeable = False
-    assert auroc(labels, scores) == close(theirs.roc_auc_score(labels, scores), 1e-12)
-    assert aupr(labels, scores) == close(theirs.average_precision_score(labels, scores), 1e-12)
+    wide = scores.astype(float)  # Or scikit-learn may add up in float32.
+    assert auroc(labels, scores) == close(theirs.roc_auc_score(labels, wide), 1e-12)
+    assert aupr(labels, scores) == close(theirs.average_precision_score(labels, wide), 1e-12)
 
 
 def test_a_tiny_score_beside_a_huge_one_is_not_tied_with_zero():
