@@ -28,6 +28,7 @@ LAYOUT: Json = {
     "font": {"color": "#737c8a"},
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
+    "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": BLUE},
     "showlegend": False,
     "hoverlabel": {"bgcolor": "#fff", "bordercolor": GREY, "font": {"color": "#1c2330"}},
 }

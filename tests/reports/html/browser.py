@@ -154,6 +154,7 @@ def firefox():
         requests.Session() as http,
         ExitStack() as ending,
     ):
+        ending.callback(driver.communicate)
         ending.callback(driver.terminate)
         http.trust_env = False
 

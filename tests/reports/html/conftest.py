@@ -71,7 +71,7 @@ def plants(**missed):
     calm = Run.from_scores([0, 0, 0], [1, 2, 3], name="calm")
     names = ("north", "south", "east", "west", "upper", "lower")
     runs = [series(name, missed=missed.get(name), timestamps=HOURS) for name in names]
-    return Suite.from_runs([calm, *runs], name="plants")
+    return Suite.from_runs([calm, *runs], name="plants from east to west")
 
 
 @pytest.fixture(scope="package")

@@ -17,6 +17,7 @@ from pytest_tadeval.verdict.tolerances import CheckSettings
 
 EVENTS = (slice(200, 220), slice(500, 530), slice(800, 810))
 HOURS = np.datetime64("2020-01-01T00") + np.arange(1000)
+PLANTS = "test_plants (plants from east to west)"
 SETTINGS = CheckSettings(seeds=8)
 
 

@@ -10,7 +10,7 @@ from pytest_tadeval.reports.html import render
 from pytest_tadeval.reports.html.page import Chart, chart_page
 from pytest_tadeval.reports.table import ScoreTable
 from tests.reports.html import browser
-from tests.reports.html.tables import checked, series, table_of
+from tests.reports.html.tables import PLANTS, checked, series, table_of
 
 
 def address(tab):
@@ -35,7 +35,7 @@ def test_the_address_holds_check_dataset_event_and_filter(mixed):
     mixed.click("#checks a:has-text('test_plants')")
     mixed.click("#datasets a:text-is('north')")
     mixed.click("#events a")
-    state = {"filter": "regressed", "check": "test_plants (plants)", "dataset": "north"}
+    state = {"filter": "regressed", "check": PLANTS, "dataset": "north"}
     assert address(mixed) == state | {"event": "0"}
 
     def sight():
@@ -114,16 +114,16 @@ def test_a_suite_shows_the_scores_and_causes_of_the_chosen_dataset_alone(mixed):
     def same(one, other):
         return one[:2] == other[:2] and [text[:16] for text in one[2]] == other[2]
 
-    mixed.visit(check="test_plants (plants)")
+    mixed.visit(check=PLANTS)
     assert same(sight(), expected("south", 1, ["2020-01-21 20:00"]))
     mixed.page.select_option("#dataset", "west")
     mixed.settle()
     assert same(sight(), expected("west", None, []))
     # A failure's text names only the two worst datasets.
-    mixed.type("east")
+    mixed.type("plants east")
     assert same(sight(), expected("east", 2, ["2020-02-03 08:00"]))
     assert mixed.text("#checks .metric").endswith(" on east")
-    mixed.visit(check="test_plants (plants)", dataset="calm")
+    mixed.visit(check=PLANTS, dataset="calm")
     assert mixed.text(".caption") == "scores on calm"
     assert mixed.texts("#events, #slider, #why") == []
 

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_tadeval import metrics
 from tests.reports.html.conftest import long_series, noisy
-from tests.reports.html.tables import EVENTS, series
+from tests.reports.html.tables import EVENTS, PLANTS, series
 
 PUMP, WORKS = "test_pump (pump)", "test_works (works)"
 
@@ -218,11 +218,11 @@ def test_rows_in_no_order_get_their_scores_by_class_and_both_curves(mixed):
 @pytest.mark.parametrize("width", [390, 700, 800, 1920])
 def test_no_text_is_cut_off(mixed, width):
     mixed.resize(width)
-    for check in ("test_plants (plants)", "test_ledger (ledger)", "test_noisy (faint)", WORKS):
+    for check in (PLANTS, "test_ledger (ledger)", "test_noisy (faint)", WORKS):
         mixed.visit(check=check, event=0)
         mixed.resize(width)
         assert mixed.page.evaluate(CUT_OFF) == []
-        if "plants" in check:
+        if check == PLANTS:
             dates = mixed.texts("#plot .xtick")
             assert len(dates) >= 2
             assert all(re.fullmatch(r"2020-01-\d\d ?\d\d:00", date) for date in dates)

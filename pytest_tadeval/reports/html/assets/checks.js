@@ -9,20 +9,23 @@ class Check {
     this.parts = new Map($$(".part", section).map((part) => [part.dataset.name, part]));
     this.datasets = [...this.parts.keys()].filter(Boolean);
     this.scores = [...this.parts]
-      .flatMap(([dataset, part]) => $$("tbody tr", part).map((tr) => ({ tr, dataset, ...tr.dataset })))
+      .flatMap(([dataset, part]) =>
+        $$("tbody tr", part).map((tr) => ({ tr, dataset, ...tr.dataset })),
+      )
       .sort((one, other) => one.rank - other.rank);
   }
 
   // The scores that the reader's filters leave, the most telling first, or null if it is hidden.
   matches({ filter = "", outcome, metric }) {
     if (outcome && outcome !== this.outcome) return null;
-    const words = filter.toLowerCase().split(/\s+/).filter((word) => !this.words.includes(word));
-    if (!words.length && !metric) return this.scores;
-    const scores = this.scores.filter((score) => {
-      const text = `${score.dataset} ${score.metric}`.toLowerCase();
-      return (!metric || score.metric === metric) && words.every((word) => text.includes(word));
-    });
-    return scores.length ? scores : null;
+    let scores = this.scores.filter((score) => !metric || score.metric === metric);
+    if (metric && !scores.length) return null;
+    for (const word of filter.toLowerCase().split(/\s+/).filter(Boolean)) {
+      const named = scores.filter((it) => `${it.dataset} ${it.metric}`.toLowerCase().includes(word));
+      if (named.length) scores = named;
+      else if (!this.words.includes(word)) return null;
+    }
+    return scores;
   }
 }
 
@@ -45,7 +48,7 @@ function resolve(checks, wanted) {
   const datasets = check?.datasets.filter((name) => matching.has(name)) ?? [];
   const choices = [wanted.dataset, ...datasets, ...(check?.datasets ?? [])];
   const dataset = choices.find((name) => check?.datasets.includes(name));
-  const event = check?.key === wanted.check ? wanted.event : "";
+  const event = !wanted.check || wanted.check === check?.key ? wanted.event : "";
   return { state: { ...wanted, check: check?.key, dataset, event }, listed, open, datasets };
 }
 
@@ -55,7 +58,8 @@ function byColumn(sort = "") {
   const value = ({ check, scores: [score] }) => {
     if (field === "check") return $("a", check.tr).textContent;
     if (field === "metric") return score?.metric ?? null;
-    const cell = [...(score?.tr.cells ?? []), ...check.tr.cells].find((td) => td.dataset.field === field);
+    const cells = [...(score?.tr.cells ?? []), ...check.tr.cells];
+    const cell = cells.find((td) => td.dataset.field === field);
     return cell ? JSON.parse(cell.dataset.value) : check.index;
   };
   return (one, other) => {

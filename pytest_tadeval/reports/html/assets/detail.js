@@ -44,8 +44,9 @@ class Detail {
     this.datasets.show(datasets, state.dataset, (dataset) => {
       const { tr, metric } = scores.find((score) => score.dataset === dataset);
       const name = element("td", "name", link({ check: check.key, dataset }, "#picker", dataset));
-      const cells = $$("[data-field=now], [data-field=change], .outcome", tr).map((cell) => cell.cloneNode(true));
-      return element("tr", "", name, element("td", "metric muted", metric), ...cells);
+      const cells = $$("[data-field=now], [data-field=change], .outcome", tr);
+      const copies = cells.map((cell) => cell.cloneNode(true));
+      return element("tr", "", name, element("td", "metric muted", metric), ...copies);
     });
   }
 

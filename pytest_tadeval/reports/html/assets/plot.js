@@ -46,7 +46,7 @@ class SeriesPlot {
     for (const axis of new Set(data.map((trace) => trace.yaxis))) {
       fitLane(layout, data.find((trace) => trace.yaxis === axis));
     }
-    if (this.event?.peak) markPeak(layout, this.event.peak, this.scoreAxis);
+    if (this.event?.peak) markPeak(layout, this.event.peak, this.scoreAxis, pixels);
     if (this.event && this.event.former !== null) markFormerAlert(layout, this.event.former);
     const first = !this.node.data;
     const drawing = draw(this.node, { data, layout }, { doubleClick: false });

@@ -18,10 +18,9 @@ function inView(trace, [low, high], pixels) {
     const gap = y[stop - 1] === null ? [stop - 1] : [];
     kept.push(...new Set([Math.min(lowest, highest), Math.max(lowest, highest), ...gap]));
   }
+  const ofKept = (value) => (Array.isArray(value) ? kept.map((point) => value[point]) : value);
   const cut = (part) =>
-    Object.fromEntries(
-      Object.entries(part).map(([key, value]) => [key, Array.isArray(value) ? kept.map((at) => value[at]) : value]),
-    );
+    Object.fromEntries(Object.entries(part).map(([key, value]) => [key, ofKept(value)]));
   return { ...cut({ ...trace, x }), marker: cut(trace.marker ?? {}) };
 }
 
@@ -35,7 +34,8 @@ function extent({ x, y }, [low, high]) {
 function ticks(stamps, [low, high], pixels) {
   const amount = Math.max(2, Math.floor(pixels / TICK_PIXELS));
   const step = (high - low) / amount;
-  const chosen = Array.from({ length: amount }, (_, tick) => low + (tick + 0.5) * step).flatMap((wanted) => {
+  const even = Array.from({ length: amount }, (_, tick) => low + (tick + 0.5) * step);
+  const chosen = even.flatMap((wanted) => {
     const near = stamps.filter(([row]) => Math.abs(row - wanted) <= step / 6);
     return near.length ? [least(near, ([row]) => Math.abs(row - wanted))] : [];
   });
