@@ -13,7 +13,7 @@ from pytest_tadeval.reports.changes import Change, ChangeKind
 from pytest_tadeval.reports.table import entry_title, node_of, severity
 from pytest_tadeval.verdict.result import Outcome, Result, Score
 from pytest_tadeval.verdict.two_records import compare_records
-from pytest_tadeval.wording import count, some
+from pytest_tadeval.wording import some
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,8 @@ class Difference:
 
     @cached_property
     def _looser(self) -> list[str]:
-        before, after, lines = self.before, self.after, list(self.result.loosened)
-        if (
-            before
-            and after
-            and after.seeding != "deterministic"
-            and after.seeds <= before.seeds / 2
-        ):
-            lines.append(f"It has {count(after.seeds, 'seed')}, and had {before.seeds}.")
-        limits = _cost_limits(after)
-        for metric, was in _cost_limits(before).items():
+        lines, limits = list(self.result.loosened), _cost_limits(self.after)
+        for metric, was in _cost_limits(self.before).items():
             if limits.get(metric, was) > was:
                 lines.append(f"The limit of {metric} was {was:g} times and is {limits[metric]:g}.")
         return lines

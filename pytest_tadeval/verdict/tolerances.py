@@ -17,6 +17,7 @@ from pytest_tadeval.baselines.record import (
 )
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
+from pytest_tadeval.wording import count
 
 Tolerance = float | Mapping[str, float] | None
 Cost = bool | Mapping[str, float | None]
@@ -84,6 +85,9 @@ class CheckSettings:
                         f"{scales[metric].span:g}, not {drop:g}."
                     )
 
+    def halves_seeds_of(self, stored: Record) -> bool:
+        return 2 * self.seeds <= stored.seeds
+
     def tolerated(self, row: MetricKey, span: float, floor: float = 0.0) -> float:
         """The drop that always passes, in a row with this range or this size of baseline.
 
@@ -96,9 +100,14 @@ class CheckSettings:
 
 
 def loosened(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
-    """Each tolerance that is wider than the one that the baseline was recorded with."""
-    if stored.is_format_1:
-        return ()
+    """Each way in which the settings ask less than those that the baseline was recorded with."""
+    fewer = f"It runs at most {count(settings.seeds, 'seed')}, where it had {stored.seeds}."
+    seeds = (fewer,) if settings.halves_seeds_of(stored) else ()
+    return seeds if stored.is_format_1 else wider_tolerances(stored, settings) + seeds
+
+
+def wider_tolerances(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
+    """Each tolerance that is wider than the baseline's. Format 1 reads as having the default."""
     recorded, floors = CheckSettings.of(stored), by_row(stored.floors)
     lines: dict[tuple[str, bool], str] = {}
     for row, values in stored.accepted_rows.items():

@@ -7,13 +7,14 @@ from pytest_tadeval.verdict import comparability
 from pytest_tadeval.verdict.cost_rule import compare_costs
 from pytest_tadeval.verdict.explanation import on_scores, summary
 from pytest_tadeval.verdict.judge import (
+    FEWEST_STORED,
     as_recorded,
     lost_on_unscaled,
     unscaled_drops,
     weigh_records,
 )
 from pytest_tadeval.verdict.result import Outcome, Result, Score, most_urgent, with_units
-from pytest_tadeval.verdict.tolerances import CheckSettings, loosened
+from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
 
 
 def compare_records(before: Record | None, after: Record) -> Result:
@@ -28,8 +29,12 @@ def _compare_scores(before: Record | None, after: Record) -> Result:
         return _result(after, Outcome.NEW, as_recorded(after, Outcome.NEW, settings))
     causes = list(comparability.mismatches(before, after, may_add_metrics=before.is_format_1))
     apart = comparability.incomparable_rows(before, after)
-    wider = loosened(before, settings)
-    settings = settings if before.is_format_1 else CheckSettings.of(before)
+    # A recording stops anywhere from FEWEST_STORED on, so only fewer seeds show a limit.
+    limited = after.seeding != "deterministic" and after.seeds < FEWEST_STORED
+    wider = loosened(before, settings.overridden(seeds=after.seeds if limited else None))
+    # Format 1 stores no tolerance. The later one may narrow the default, and never widen it.
+    narrower = before.is_format_1 and not wider_tolerances(before, settings)
+    settings = settings if narrower else CheckSettings.of(before)
     verdict = weigh_records(before, after, settings, after.seeds, but=apart)
     scores = verdict.scores
     if doubt := comparability.another_detector(before, after, verdict.outcome):

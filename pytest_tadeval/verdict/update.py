@@ -91,6 +91,8 @@ def _is_out_of_date(
         return True
     if stored.seeding == "untried" and settings.seeds > 1 and samples.subject.repeatable:
         return True
+    if settings.halves_seeds_of(stored):
+        return True
     is_random = stored.seeding in ("seeded", "unrepeatable")
     if is_random and seeds_wanted(stored, settings) > stored.seeds:
         return True
