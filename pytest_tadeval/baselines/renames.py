@@ -1,6 +1,7 @@
 """Which entries that went and came are one check under a new name."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
 
 from pytest_tadeval.baselines.record import Key, Record
 
@@ -24,7 +25,7 @@ def renames(
 ) -> dict[Key, Key]:
     """The old key of each added entry that shares its data and a trait with just one that went.
 
-    With `surely`, the two must hold the same values.
+    Within one test, a dataset in common is enough. With `surely`, the values must be the same.
     """
     found: dict[Key, Key] = {}
     gone, added = dict(gone), dict(added)
@@ -39,7 +40,17 @@ def renames(
                 for before, after in zip(was, now, strict=False):
                     found[after] = before
                     del gone[before], added[after]
-    return found
+    return found if surely else found | dict(_resized(gone, added))
+
+
+def _resized(gone: Mapping[Key, Record], added: Mapping[Key, Record]) -> Iterator[tuple[Key, Key]]:
+    """A suite is named after its datasets, so one more or less gives a test's check a new name."""
+    tests: defaultdict[tuple[str, str], list[Key]] = defaultdict(list)
+    for key in (*gone, *added):
+        tests[key.file, key.test].append(key)
+    for old, new in (keys for keys in tests.values() if len(keys) == 2):
+        if old in gone and new in added and gone[old].datasets.keys() & added[new].datasets.keys():
+            yield new, old
 
 
 def _grouped(records: Mapping[Key, Record], trait: _Trait) -> dict[Hashable, list[Key]]:

@@ -1,4 +1,4 @@
-"""Baselines as git holds them. Only plumbing commands are used, which no user's settings alter."""
+"""Baselines as git holds them. No output is parsed that a user's settings could alter."""
 
 import subprocess
 import tempfile
@@ -122,6 +122,15 @@ class Repository:
         listing = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard", _PATHS)
         paths = {name: self.folder / name for name in listing.split("\0") if is_baseline(name)}
         return {name: formats.read_bytes(path) for name, path in paths.items() if path.exists()}
+
+    def edits_with(self, word: str, commit: str) -> set[str]:
+        """The Python files in which a line with this word has come or gone since a commit."""
+        asked = "diff-index", f"-G{word}", "--name-only", "--relative", "-z", commit, "--", "*.py"
+        return set(self._git(*asked).split("\0"))
+
+    def mentions(self, commit: str, name: str, word: str) -> bool:
+        """Whether a commit has this file, with this word in it."""
+        return bool(self._git("grep", "-lwFe", word, commit, "--", f":(literal){name}"))
 
     def commits(self, start: str | None, end: str) -> list[Commit]:
         """The first-parent line from `start` to `end`, in order. The first has all its files."""

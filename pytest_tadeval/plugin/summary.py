@@ -63,7 +63,8 @@ class SessionSummary:
         base = None
         if controller.base:
             with self._noting_errors():
-                base = since(controller.base, self._config.rootpath, results, writer.stale)
+                idle = writer.stale, writer.unchecked
+                base = since(controller.base, self._config.rootpath, results, *idle)
 
         errors = [*self._errors, *self._other_failures()]
         self._table = ScoreTable(results, plots, errors, unchecked=writer.unchecked, base=base)

@@ -17,7 +17,9 @@ from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports import document, markdown, spreadsheet
 from pytest_tadeval.reports.branch import find_base, since
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
+from pytest_tadeval.reports.differences import differences
 from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.verdict.result import Outcome, Score
 from tests.conftest import Git
 from tests.project import GUARD
 from tests.reports.results import names, result, shown
@@ -106,7 +108,7 @@ def costly(**limits):
     ("before", "after", "kind", "said"),
     [
         (record(more={"aupr": 0.4}), record(), "removed guard", "aupr 0.400"),
-        (record((0.9, 0.901) * 10), record((0.9, 0.901)), "loosened guard", "2 seeds, and had 20"),
+        (record((0.9, 0.901) * 10), record((0.9, 0.901)), "loosened guard", "2 seeds, where it"),
         (record(), record(tolerance=Tolerances(0.2)), "loosened guard", "0.01 and is 0.2"),
         (costly(state_bytes=1.5), record(), "removed guard", "leaves out state_bytes"),
         (costly(state_bytes=1.5), costly(state_bytes=9), "loosened guard", "1.5 times and is 9"),
@@ -146,8 +148,70 @@ def test_a_dataset_that_leaves_a_suite_is_a_removed_guard(stored):
 
 
 def test_a_deleted_test_is_a_removed_guard_though_its_baseline_stays(stored):
+    (stored.root / "test_it.py").write_text("def test_a(): ...")
     stored.commit(test_a=record())
     assert against(stored, stale=[KEY]).tally() == "1 removed guard"
+
+
+@pytest.mark.parametrize("module", ["test_it.py", "test_other.py"])
+def test_a_baseline_that_was_stale_at_the_base_is_not_the_branchs_doing(stored, module):
+    (stored.root / module).write_text("def test_all(): ...")
+    stored.commit(test_a=record())
+    assert against(stored, stale=[KEY], unchecked=[KEY]).changes == ()
+
+
+def test_a_test_that_the_branch_began_to_skip_is_a_removed_guard(project, git):
+    project.record(GUARD)
+    git.commit()
+    project.write("@pytest.mark.skip", GUARD)
+    project.run("--tad-base=HEAD").stdout.fnmatch_lines(["removed guard: test_it::test_guard (*)"])
+    git.commit()
+    project.write("@pytest.mark.skip", GUARD, "EDITED = True")
+    project.run("--tad-base=HEAD").stdout.fnmatch_lines(["Against HEAD (*): no accepted drop*"])
+
+
+def test_a_suite_that_gains_a_dataset_shows_its_drop_on_the_others(stored):
+    def suite(**values):
+        parts = {name: record(it, data=name).datasets["pump"] for name, it in values.items()}
+        key = replace(KEY, check="+".join(values))
+        return {key: record(datasets=parts, suite={"auroc": (0.7,)})}
+
+    [found] = differences(suite(a=0.9, b=0.5), suite(a=0.6, b=0.5, c=1.0))
+    drops = [it for it in found.changes() if it.kind == "accepted drop" and it.metric]
+    assert [(it.dataset, it.before, it.after) for it in drops] == [("a", 0.9, 0.6)]
+    assert len(differences(suite(a=0.9, b=0.5), suite(c=0.9, d=0.5))) == 2
+
+
+@pytest.mark.parametrize(("now", "share"), [(0.6, 0.5), (0.895, 0.001)])
+def test_a_base_in_format_1_is_judged_by_the_default_tolerance_or_a_narrower(stored, now, share):
+    after = record(now, tolerance=Tolerances(share))
+    base = branch(stored, {"test_a": record(0.9, detector="")}, {"test_a": after})
+    assert facts(base) == [("accepted drop", "test_it::test_a", "auroc", 0.9, now)]
+
+
+@pytest.mark.parametrize(("detector", "values"), [("", [(0.9, 0.6)]), ("Trees", [])])
+def test_a_drop_within_a_tolerance_that_format_1_did_not_store_is_shown(stored, detector, values):
+    stored.commit(test_a=record(0.9, detector=detector))
+    score = Score("pump", "auroc", Outcome.WITHIN_NOISE, now=0.6, baseline=0.9, tolerance=0.5)
+    base = against(stored, results=[replace(result(), key=KEY, scores=(score,))])
+    assert [(it.before, it.after) for it in base.concerns] == values
+
+
+def test_a_recording_that_needed_fewer_seeds_is_not_a_loosened_guard(stored):
+    before, after = record((0.9, 0.901) * 32), record((0.9, 0.901) * 10)
+    assert not branch(stored, {"test_a": before}, {"test_a": after}).concerns
+
+
+def test_a_branch_that_cuts_the_seeds_shows_it_and_the_next_branch_does_not(project, git):
+    guard = GUARD.replace("gaussian", "trees").replace('"))', '", max_points=600), seeds=%d)')
+    project.record(guard % 4)
+    git.commit()
+    project.write(guard % 2)
+    said = ["Against HEAD (*): 1 loosened guard.", "  It runs at most 2 seeds, where it had 4."]
+    project.run("--tad-base=HEAD").stdout.fnmatch_lines(said)
+    project.run("--tad-update", "--tad-base=HEAD").stdout.fnmatch_lines(said)
+    git.commit()
+    project.run("--tad-base=HEAD").stdout.fnmatch_lines(["Against HEAD (*): no accepted drop*"])
 
 
 def test_a_tolerance_that_only_the_test_widened_is_a_loosened_guard(stored):
