@@ -87,7 +87,8 @@ def test_runs_of_a_closure_are_judged_as_they_were_made():
 def test_a_fixed_seed_is_named_and_is_no_gain(steady):
     message = steady.message(run(lambda X, seed: surprise(X, 3)))
     assert "Its seed has stopped having an effect" in message
-    assert "Its seed has stopped" in steady.message(run(lambda X: surprise(X, 3)))
+    seedless = steady.check(run(lambda X: surprise(X, 3)))
+    assert (seedless.notes[0] in message, seedless.runs) == (True, 4 + 1)
     baseline = Baseline(stored=steady.stored, metrics="auroc")
     result = baseline.update(run(partial(lambda X, seed: surprise(X, 3))))
     assert result.outcome is baseline.diff.outcome is Outcome.NOT_COMPARABLE
@@ -146,6 +147,17 @@ def test_unscaled_values_guard_only_what_the_detector_could_do_on_them():
     assert "ValueError: out of range" in Baseline(run(partial(strict, checks=False))).message(
         run(strict)
     )
+
+
+@pytest.mark.parametrize(("found", "guarded"), [(11, True), (9, False)])
+def test_coping_is_keeping_half_of_the_lead_over_chance(found, guarded):
+    labels = np.arange(200) % 10 == 0
+    data = Dataset("data", 5.0 * labels, labels)
+
+    def detector(X):
+        return X[:, 0] * (X.max() <= 1 or np.arange(200) < 10 * found)
+
+    assert bool(Baseline(evaluate(detector, data, scale=True, warmup=0)).stored.unscaled) is guarded
 
 
 def test_a_suite_guards_unscaled_values_on_each_dataset_where_it_copes():

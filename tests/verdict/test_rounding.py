@@ -13,8 +13,11 @@ from river import anomaly
 from sklearn.neighbors import LocalOutlierFactor
 
 from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite
+from pytest_tadeval.baselines.record import DatasetRecord, Record
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.sameness import DOUBLE_ROUNDING, checksum
+from pytest_tadeval.verdict.samples import Sample, Samples
+from pytest_tadeval.verdict.two_records import compare_records
 from tests.verdict.helpers import Baseline, run, surprise, trees
 
 
@@ -176,3 +179,53 @@ def test_squared_scores_pass_as_moved_and_fail_an_exact_check():
     assert not baseline.update(squared, exact=True).failed
     assert baseline.diff.outcome is Outcome.MOVED_SCORES
     assert baseline.check(squared, exact=True).outcome is Outcome.UNCHANGED
+
+
+@pytest.mark.parametrize(
+    ("distance", "value", "outcome"),
+    [
+        (0.9e-10, 0.5, "unchanged"),
+        (1.1e-10, 0.5, "regressed"),
+        (0.9e-6, 0.9, "unchanged"),
+        (1.1e-6, 0.9, "moved scores"),
+    ],
+)
+def test_how_close_checksums_are_of_the_same_scores(distance, value, outcome):
+    def record(value, checksum, ranks):
+        part = DatasetRecord(
+            data="",
+            protocol="",
+            alerts="",
+            ranks=ranks,
+            metrics={"m": (value,)},
+            checksums=(checksum,),
+        )
+        return Record(detector="any", seeding="deterministic", first_seed=0, datasets={"d": part})
+
+    assert compare_records(record(0.9, 0, "a"), record(value, distance, "b")).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("first_two", "later", "deviations", "outcome", "runs"),
+    [
+        (1 / 9, 1 / 2.9, 2.9, "within noise", 2 + 8 + 1),
+        (1 / 11, 1 / 2.9, 2.9, "regressed", 2 + 2),
+        (1 / 9, 1 / 3.1, 2.9, "regressed", 2 + 8),
+        (1 / 9, 1 / 2.9, 3.1, "regressed", 2 + 8),
+    ],
+)
+def test_how_far_nudged_runs_must_reach(monkeypatch, first_two, later, deviations, outcome, runs):
+    old, new = (run(lambda X, it=it: surprise(X, 0, blur=it), scale=False) for it in (0, 5))
+    baseline, now = Baseline(old, "auroc"), Samples(new, "auroc").first
+    [[row, value]], [[name, at]] = now.values.items(), now.checksums.items()
+    distance = abs(baseline.stored.datasets[name].checksums[0] - at)
+    spread = (old.metrics["auroc"] - value - 0.01) / deviations
+
+    def nudged(samples, nudge):
+        samples.spent(1, 0)
+        moved = at + distance * (first_two if nudge <= 2 else later)
+        return Sample({row: value + (-1) ** nudge * spread * (7 / 8) ** 0.5}, {name: moved})
+
+    monkeypatch.setattr("pytest_tadeval.verdict.rounding_probe._nudged", nudged)
+    result = baseline.check(new)
+    assert (result.outcome, result.runs) == (outcome, runs)

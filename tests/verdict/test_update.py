@@ -11,12 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from river import anomaly
+from scipy import stats
 
 from pytest_tadeval import Dataset, Metric, Run, evaluate, metric
 from pytest_tadeval.baselines import formats
+from pytest_tadeval.verdict.recording import seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
+from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.project import GUARD
-from tests.verdict.helpers import Baseline, run, surprise, trees
+from tests.verdict.helpers import Baseline, record_of, run, surprise, trees
 
 FIRST, SECOND = (
     Metric(name, lambda run, i=i: run.scores[i]) for i, name in enumerate(["first", "second"])
@@ -165,22 +168,26 @@ def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again
     assert "its scores differ for the same seed" in baseline.message(run(lambda X: X[:, 0]))
 
 
-def test_more_seeds_are_stored_where_they_spread_or_mostly_agree():
-    def drawing(X, seed, draw):
-        return np.arange(len(X)) + draw(np.random.RandomState(seed))
+@pytest.mark.parametrize(("spread", "seeds"), [(0.002, 20), (0.013, 30), (0.05, 64)])
+def test_enough_seeds_are_stored_to_detect_two_tolerances(spread, seeds):
+    values = np.random.RandomState(0).normal(size=20)
+    stored = record_of({"d": spread * values / values.std(ddof=1)})
+    assert seeds_wanted(stored, CheckSettings()) == seeds
+    detectable = (stats.t.isf(1.2e-4, 2 * seeds - 2) + 2) * spread * np.sqrt(2 / seeds)
+    assert (detectable <= 0.02) == (seeds < 64)
 
-    def stored(draw):
-        subject = run(partial(drawing, draw=draw), warmup=0, scale=False, max_points=300)
-        return Baseline(subject, FIRST).stored.seeds
 
-    assert stored(lambda rng: rng.normal(0, 0.002)) == 20
-    assert 30 < stored(lambda rng: rng.normal(0, 0.016)) < 64
-    assert stored(lambda rng: 0.001 * (rng.rand() < 0.3)) == 64
+@pytest.mark.parametrize(("distinct", "seeds"), [(15, 64), (16, 20)])
+def test_all_seeds_are_stored_where_a_quarter_repeat_others(distinct, seeds):
+    stored = record_of({"d": np.arange(20) % distinct / 1e4})
+    assert seeds_wanted(stored, CheckSettings()) == seeds
 
 
 def test_a_long_recording_says_how_long_and_how_to_shorten_it(capsys, monkeypatch):
-    Baseline(run(surprise), seeds=8)
-    assert capsys.readouterr().err == ""
+    for seconds in (19.9, 20.1):
+        monkeypatch.setattr(Run, "seconds", seconds)
+        Baseline(run(anomaly.GaussianScorer), "auroc")
+        assert ("takes 3 runs" in capsys.readouterr().err) == (3 * seconds > 60)
     monkeypatch.setattr(Run, "seconds", 17.0)
     Baseline(run(surprise), "auroc")
     assert capsys.readouterr().err.strip() == (
