@@ -1,13 +1,14 @@
 """Turning samples into a baseline, with as many seeds as the detector needs."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
 from pytest_tadeval import progress
-from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Record, Seeding
+from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Record, Seeding, Values
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.verdict import sameness, unscaled
 from pytest_tadeval.verdict.event_scores import average_events, thinned
@@ -71,12 +72,20 @@ def with_heading(stored: Record, samples: Samples, settings: CheckSettings) -> R
 def seeds_wanted(stored: Record, settings: CheckSettings) -> int:
     """How many seeds a random detector with these values should have stored."""
     # Seeds that repeat each other have found a few optima, and a rare one may be far worse.
-    if len(set(zip(*stored.leading_rows.values(), strict=True))) <= LUMPY * stored.seeds:
+    # In a suite, a dataset that is easy or hopeless gives all seeds one value, which means nothing.
+    distinct = [_distinct(part.metrics.values()) for part in stored.datasets.values()]
+    fewest = min([_distinct(stored.leading_rows.values()), *(it for it in distinct if it > 1)])
+    if fewest <= LUMPY * stored.seeds:
         return settings.seeds
     choices = range(min(FEWEST_STORED, settings.seeds), settings.seeds)
     return choices.start + bisect_left(
         choices, True, key=partial(detects_its_aim, stored, settings)
     )
+
+
+def _distinct(rows: Iterable[Values]) -> int:
+    """How many different results the seeds gave."""
+    return len(set(zip(*rows, strict=True)))
 
 
 class _WaitingTime:

@@ -180,7 +180,8 @@ def test_enough_seeds_are_stored_to_detect_two_tolerances(spread, seeds):
 @pytest.mark.parametrize(("distinct", "seeds"), [(15, 64), (16, 20)])
 def test_all_seeds_are_stored_where_a_quarter_repeat_others(distinct, seeds):
     stored = record_of({"d": np.arange(20) % distinct / 1e4})
-    assert seeds_wanted(stored, CheckSettings()) == seeds
+    suite = record_of({"": np.arange(20) / 1e4, "easy": np.ones(20), "d": stored.rows["d", "m"]})
+    assert seeds_wanted(stored, CheckSettings()) == seeds_wanted(suite, CheckSettings()) == seeds
 
 
 def test_a_long_recording_says_how_long_and_how_to_shorten_it(capsys, monkeypatch):
@@ -254,3 +255,16 @@ def test_a_baseline_keeps_a_sample_of_very_many_events():
     scores[-4000:] = -scores[-4000:]
     message = baseline.message(Run.from_scores(labels, scores))
     assert "of the 834 stored events got worse:\n  row " in message
+
+
+def test_a_session_prints_the_hint_on_a_flipped_sign_and_turns_red_on_small_steps(project):
+    project.write("""
+        from pytest_tadeval import Run
+
+        def test_steps(tad_baseline):
+            scores = [*range(1000), float(os.environ["FAULT"])]
+            tad_baseline.check(Run.from_scores([0] * 1000 + [1], scores), metrics="auroc")
+    """)
+    project.run("--tad-update", fault="70.5").stdout.fnmatch_lines(["*AUROC is 0.071, far below*"])
+    assert project.run(fault="63.5").ret == project.run("--tad-update", fault="63.5").ret == 0
+    project.run(fault="56.5").stdout.fnmatch_lines(["E*auroc*0.071*0.057*-0.014*"])
