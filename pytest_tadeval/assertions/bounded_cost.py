@@ -23,7 +23,7 @@ _PASSING_LENGTH = 2_500
 _SECONDS_FOR_A_LONGER_STREAM = 60.0
 _SHORTEST = 200
 _TIMINGS = 3
-_METERING = Metering(laps=16, sizings=16, thorough=True)
+_METERING = Metering(laps=16, sizings=16)
 
 
 def assert_bounded(

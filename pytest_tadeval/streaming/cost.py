@@ -21,8 +21,6 @@ from pytest_tadeval.wording import TIME, cost_text
 
 # The workload takes under half a millisecond, so this keeps it within 5% of a long run.
 _SECONDS_BETWEEN_WORKLOADS = 0.01
-# Unless it is thorough, a meter stops sizing the state on the way once that takes longer than this.
-_SIZING_SHARE, _SIZING_SECONDS = 0.03, 0.0005
 # Work in proportion to the points seen so far gives 2.3.
 _SLOWING = 1.5
 _WORKLOAD_STEPS = 100
@@ -34,9 +32,9 @@ class Metering:
     """How closely to watch a run. The state is sized at the end of some of its laps."""
 
     laps: int = 8
-    sizings: int = 4
-    thorough: bool = False
-    """Whether to size the state on the way even where that slows the run down."""
+    sizings: int = 1
+    """Sizing gives each object a real `__dict__`, which slows it down by up to half from then on.
+    So a run whose time counts is sized only at its end."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,6 @@ class Cost:
     """Whether a tracer or a profiler was on, which distorts the times."""
     unseen: tuple[str, ...] = ()
     """The types in the state whose contents the sizes leave out."""
-    complete: bool = True
-    """Whether the state was sized at each quarter. It always is at the end."""
 
     @property
     def time_per_point(self) -> float:
@@ -73,6 +69,11 @@ class Cost:
     @property
     def state_bytes(self) -> int:
         return max(self.sizes)
+
+    @property
+    def is_sized_along(self) -> bool:
+        """Whether the state was also sized on the way, if there is a way: a batch has none."""
+        return len(self.sizes) > 1 or len(self.stops) == 1
 
     @property
     def is_slowing(self) -> bool:
@@ -101,7 +102,7 @@ class Meter:
     """Times a run from its creation on. Call `lap` at each of `stops`, or only at the last.
 
     >>> seen = []
-    >>> meter = Meter(seen, 800, Metering(thorough=True))
+    >>> meter = Meter(seen, 800, Metering(sizings=4))
     >>> for stop in meter.stops:
     ...     seen += [0.5] * 100
     ...     meter.lap(stop)
@@ -113,9 +114,6 @@ class Meter:
         self.stops = _even_stops(points, metering.laps)
         self._state_stops = _even_stops(points, metering.sizings)
         self._detector = detector
-        self._thorough = metering.thorough
-        self._complete = True
-        self._sizing_seconds = 0.0
         self._seconds: dict[int, float] = {}
         self._sizes: dict[int, int] = {}
         self._unseen: set[str] = set()
@@ -130,8 +128,9 @@ class Meter:
         if self._since_workload > _SECONDS_BETWEEN_WORKLOADS:
             self._units.append(time_workload())
             self._since_workload = 0.0
-        if stop == self.stops[-1] or (stop in self._state_stops and self._complete):
-            self._size_state(stop)
+        if stop in self._state_stops:
+            self._sizes[stop], unseen = state_size(self._detector)
+            self._unseen |= unseen
         self._started = clock()
 
     def result(self) -> Cost:
@@ -144,22 +143,7 @@ class Meter:
             sizes=tuple(self._sizes.values()),
             traced=self._traced or is_traced(),
             unseen=tuple(sorted(self._unseen)),
-            complete=self._complete,
         )
-
-    def _size_state(self, stop: int) -> None:
-        started, allowed = clock(), math.inf
-        if not self._thorough and stop < self.stops[-1]:
-            whole_run = sum(self._seconds.values()) * self.stops[-1] / stop
-            allowed = _SIZING_SECONDS + _SIZING_SHARE * whole_run - self._sizing_seconds
-        try:
-            self._sizes[stop], unseen = state_size(
-                self._detector, lambda: clock() - started > allowed
-            )
-            self._unseen |= unseen
-        except TimeoutError:
-            self._complete = False
-        self._sizing_seconds += clock() - started
 
 
 def clock() -> float:

@@ -1,6 +1,7 @@
 """The cost of a run that exists: from its own meter if it had one, or else by running it again."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
 from pytest_tadeval.streaming.cost import Cost, Metering
@@ -14,21 +15,31 @@ MADE_ELSEWHERE = Undefined("the scores were made elsewhere, so there is no detec
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 5
 _ENOUGH_SECONDS = 1.0
+_QUARTERS = Metering(sizings=4)
+
+
+@dataclass
+class _Repeats:
+    """What a run has been made again for."""
+
+    timed: list[Cost] = field(default_factory=list)
+    sized: Cost | None = None
 
 
 def known_cost(run: AlertedPoints) -> Cost | None:
-    """The best figure so far: the median of the repeats, or else that of the run itself."""
-    repeats = sorted(_repeats(run), key=lambda cost: cost.relative_time)
-    return repeats[(len(repeats) - 1) // 2] if repeats else run.scored.cost
-
-
-def cost_of(run: AlertedPoints, *, complete: bool = False) -> Cost:
-    """The cost of a repeatable run, with the state's size at each quarter if that is needed."""
-    __tracebackhide__ = True
-    cost = known_cost(run)
-    if cost is None or (complete and not cost.complete):
-        [cost] = measure_again([run])
+    """The best figures so far: the median of the repeats, or else those of the run itself."""
+    repeats = _repeats(run)
+    timed = sorted(repeats.timed, key=lambda cost: cost.relative_time)
+    cost = timed[(len(timed) - 1) // 2] if timed else run.scored.cost
+    if cost and (sized := repeats.sized):
+        return replace(cost, state_stops=sized.state_stops, sizes=sized.sizes, unseen=sized.unseen)
     return cost
+
+
+def cost_of(run: AlertedPoints) -> Cost:
+    """The cost of a repeatable run, which is measured if it is not known."""
+    __tracebackhide__ = True
+    return known_cost(run) or time_again([run])[0]
 
 
 def measure(todo: list[Job], jobs: int = 1) -> list[Cost]:
@@ -43,14 +54,12 @@ def measure(todo: list[Job], jobs: int = 1) -> list[Cost]:
         return [scored.cost for scored in score_all(todo, jobs) if scored.cost]
 
 
-def measure_again(runs: Sequence[AlertedPoints], jobs: int = 1) -> list[Cost]:
-    """Repeat each run with its own seed, only to see what it costs."""
+def time_again(runs: list[AlertedPoints], jobs: int = 1) -> list[Cost]:
+    """Repeat each run with its own seed, only to time it."""
     __tracebackhide__ = True
-    thorough = Metering(thorough=True)
-    todo = [Job(run.recipe, run.points, run.seed, thorough) for run in runs if run.recipe]
-    costs = measure(todo, jobs)
+    costs = measure(_jobs(runs, Metering()), jobs)
     for run, cost in zip(runs, costs, strict=True):
-        _repeats(run).append(cost)
+        _repeats(run).timed.append(cost)
     return costs
 
 
@@ -59,15 +68,23 @@ def settle_time(
     jobs: int = 1,
     in_doubt: Callable[[str], bool] = lambda name: True,
 ) -> None:
-    """Measure the runs whose time is in doubt, by name, until no single outlier can decide it."""
+    """Time the runs whose names are in doubt again, until no single outlier can decide."""
     __tracebackhide__ = True
     pending, seconds = list(runs), 0.0
     for done in range(_MOST_ROUNDS):
         if done >= _FEWEST_ROUNDS and seconds >= _ENOUGH_SECONDS:
             break
         pending = [run for run in pending if in_doubt(run.name)]
-        measure_again([run for run in pending if len(_repeats(run)) <= done], jobs)
-        seconds += sum(_repeats(run)[done].seconds for run in pending)
+        time_again([run for run in pending if len(_repeats(run).timed) <= done], jobs)
+        seconds += sum(_repeats(run).timed[done].seconds for run in pending)
+
+
+def size_along(runs: Iterable[AlertedPoints], jobs: int = 1) -> None:
+    """Make sure that the size of each run's state is known at each quarter of its stream."""
+    __tracebackhide__ = True
+    pending = [run for run in runs if not cost_of(run).is_sized_along]
+    for run, cost in zip(pending, measure(_jobs(pending, _QUARTERS), jobs), strict=True):
+        _repeats(run).sized = cost
 
 
 def cost_metrics() -> list[Metric]:
@@ -82,8 +99,15 @@ def _time_per_point(run: AlertedPoints) -> float:
 
 
 def _state_bytes(run: AlertedPoints) -> float:
-    return cost_of(run, complete=True).state_bytes if run.repeatable else MADE_ELSEWHERE
+    if not run.repeatable:
+        return MADE_ELSEWHERE
+    size_along([run])
+    return cost_of(run).state_bytes
 
 
-def _repeats(run: AlertedPoints) -> list[Cost]:
-    return run.shared("cost", list)
+def _jobs(runs: list[AlertedPoints], metering: Metering) -> list[Job]:
+    return [Job(run.recipe, run.points, run.seed, metering) for run in runs if run.recipe]
+
+
+def _repeats(run: AlertedPoints) -> _Repeats:
+    return run.shared("cost", _Repeats)

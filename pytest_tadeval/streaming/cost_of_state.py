@@ -7,8 +7,6 @@ detector's `__getstate__`, which may hide a cache that grows, or change the runn
 import inspect
 import pickle
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
@@ -16,18 +14,14 @@ from typing import Any
 _MODULES_WITHOUT_DATA = ("_thread", "weakref")
 
 
-def state_size(
-    detector: object, too_late: Callable[[], bool] = lambda: False
-) -> tuple[int, set[str]]:
+def state_size(detector: object) -> tuple[int, set[str]]:
     """Return the bytes of state, and the names of the types whose contents cannot be seen.
-
-    It gives up with a TimeoutError as soon as `too_late` says so.
 
     >>> short, long = (state_size(lambda seen=[0.5] * n: seen)[0] for n in (100, 200))
     >>> long - short
     900
     """
-    sizer = _Sizer(counter := _Counter(too_late))
+    sizer = _Sizer(counter := _Counter())
     sizer.pending.append(detector)
     with warnings.catch_warnings(action="ignore"):
         while sizer.pending:
@@ -39,14 +33,10 @@ def state_size(
     return counter.size, sizer.unseen
 
 
-@dataclass
 class _Counter:
-    too_late: Callable[[], bool]
-    size: int = 0
+    size = 0
 
     def write(self, data: Any) -> None:
-        if self.too_late():
-            raise TimeoutError
         self.size += memoryview(data).nbytes
 
 

@@ -16,8 +16,9 @@ from pytest_tadeval.streaming.cost_metrics import (
     MADE_ELSEWHERE,
     cost_of,
     known_cost,
-    measure_again,
     settle_time,
+    size_along,
+    time_again,
 )
 from pytest_tadeval.verdict.cost_rule import CostChange, least_leak, moved, weigh_costs
 from pytest_tadeval.verdict.result import Outcome, Score
@@ -82,7 +83,6 @@ class CostVerdict:
             return None
         moving = {(score.dataset, score.metric) for score in self.scores if score.outcome.moved}
         settle_time([run for name, run in self._runs.items() if (name, TIME) in moving], self.jobs)
-        self._complete([run for name, run in self._runs.items() if (name, STATE) in moving])
         costs = {name: self._now(name) for name in self._runs}
         for name, before in self._before.items():
             for metric in self.limits:
@@ -112,8 +112,8 @@ class CostVerdict:
     def _change(self) -> CostChange:
         __tracebackhide__ = True
         runs = self._runs
-        measure_again([run for run in runs.values() if not known_cost(run)], self.jobs)
-        self._complete([run for run in runs.values() if self._state_in_doubt(run)])
+        time_again([run for run in runs.values() if not known_cost(run)], self.jobs)
+        size_along(filter(self._state_in_doubt, runs.values()), self.jobs)
         settle_time(runs.values(), self.jobs, self._time_in_doubt)
         before = self.stored.cost if self.stored else None
         change = weigh_costs(
@@ -128,7 +128,7 @@ class CostVerdict:
     def _now(self, name: str) -> DatasetCost:
         cost, before = cost_of(self._runs[name]), self._before.get(name)
         sizes = cost.sizes
-        if not cost.complete and before and before.state:
+        if not cost.is_sized_along and before and before.state:
             # It ends as its baseline does, or it would have been sized all the way.
             sizes = (*before.state[:-1], sizes[-1])
         is_timed = TIME in self.limits and not cost.traced
@@ -146,14 +146,11 @@ class CostVerdict:
         return nearly is Outcome.REGRESSED or moved(TIME, before, now, limit) is Outcome.IMPROVED
 
     def _state_in_doubt(self, run: Run) -> bool:
+        """Whether it ends far enough from its baseline to have leaked, or has no baseline."""
         before, cost = self._before.get(run.name), cost_of(run)
-        if before is None or not before.state:
-            return False
-        return abs(cost.sizes[-1] - before.state[-1]) > least_leak(before.points / 4)
-
-    def _complete(self, runs: list[Run]) -> None:
-        if STATE in self.limits:
-            measure_again([run for run in runs if not cost_of(run).complete], self.jobs)
+        if STATE not in self.limits or before is None or not before.state:
+            return STATE in self.limits
+        return abs(cost.sizes[-1] - before.state[-1]) > least_leak(before.points / 2)
 
     def _with_unseen(self, score: Score) -> Score:
         if score.metric != STATE or score.dataset == WHOLE_SUITE:

@@ -15,8 +15,9 @@ from river import anomaly, preprocessing
 from pytest_tadeval import Run, Undefined, assert_at_most, evaluate, evaluate_suite
 from pytest_tadeval.streaming import cost
 from pytest_tadeval.streaming.cost_of_state import state_size
-from tests.cost_clock import MACHINE, Costly
-from tests.streaming.helpers import Distance, same, series
+from pytest_tadeval.streaming.scoring import Job, score
+from tests.cost_clock import Costly
+from tests.streaming.helpers import Distance, series
 
 DATA = series(800)
 
@@ -36,7 +37,7 @@ def test_time_and_state_are_metrics_of_a_run(machine, options):
 @pytest.mark.parametrize(("metered", "runs"), [(False, 2), (True, 1)])
 def test_only_a_run_without_a_meter_is_made_again(machine, metered, runs):
     run = evaluate(Costly, DATA, cost=metered)
-    assert run.metrics["time_per_point"] + run.metrics["state_bytes"] > 0
+    assert run.metrics["time_per_point"] == pytest.approx(10)
     assert machine.runs == runs
 
 
@@ -78,9 +79,10 @@ class Fragile(Distance):
 
 
 def test_sizing_never_disturbs_a_detector_and_sees_what_its_pickle_hides():
-    metered = evaluate(Fragile, DATA, cost=True)
-    assert same(metered, evaluate(Fragile, DATA))
-    assert metered.metrics["state_bytes"] == pytest.approx(800 * 9, abs=200)
+    run = evaluate(Fragile, DATA)
+    sized = score(Job(run.recipe, run.points, 0, cost.Metering(sizings=4)))
+    assert np.array_equal(sized.scores, run.scored.scores)
+    assert run.metrics["state_bytes"] == pytest.approx(800 * 9, abs=200)
 
 
 def test_a_run_that_nobody_asks_the_cost_of_has_no_meter(monkeypatch):
@@ -168,16 +170,9 @@ def test_what_cannot_be_looked_into_is_named():
     assert state_size(nested)[1] == {"deeply nested container"}
 
 
-class SlowToSize(Costly):
-    def __reduce__(self):
-        MACHINE.work(5_000)
-        return tuple, (), vars(self)
-
-
-def test_a_state_that_is_slow_to_size_is_sized_on_the_way_only_when_that_is_needed(machine):
-    run = evaluate(partial(SlowToSize, window=600, emptied=True), DATA, cost=True)
+def test_a_timed_run_is_sized_only_at_its_end_and_the_metric_is_the_peak(machine):
+    run = evaluate(partial(Costly, window=600, emptied=True), DATA, cost=True)
     assert run.scored.cost.state_stops == (800,)
-    assert run.metrics["time_per_point"] == pytest.approx(10)
     assert run.metrics["state_bytes"] - run.scored.cost.sizes[-1] == pytest.approx(400 * 9, abs=30)
 
 
