@@ -4,11 +4,13 @@ A fixed workload is timed between the laps. Time in units of that workload chang
 one machine, Python or load to another than time in seconds does.
 """
 
+import gc
 import math
 import statistics
 import sys
 import time
 import tracemalloc
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -98,6 +100,18 @@ class Cost:
         return float(np.average(self.microseconds[laps], weights=lengths[laps]))
 
 
+class _Stopwatch:
+    """Stops during full garbage collections, whose time goes by all else that the process holds."""
+
+    def __init__(self) -> None:
+        self.started = clock()
+
+    def pause(self, phase: str, info: dict[str, int]) -> None:
+        if info["generation"] == 2:
+            # At the start this leaves the time so far, and at the stop a start that much earlier.
+            self.started = clock() - self.started
+
+
 class Meter:
     """Times a run from its creation on. Call `lap` at each of `stops`, or only at the last.
 
@@ -120,10 +134,12 @@ class Meter:
         self._traced = is_traced()
         self._units = [time_workload()]
         self._since_workload = 0.0
-        self._started = clock()
+        self._watch = _Stopwatch()
+        gc.callbacks.append(self._watch.pause)
+        weakref.finalize(self, gc.callbacks.remove, self._watch.pause)
 
     def lap(self, stop: int) -> None:
-        self._seconds[stop] = seconds = clock() - self._started
+        self._seconds[stop] = seconds = clock() - self._watch.started
         self._since_workload += seconds
         if self._since_workload > _SECONDS_BETWEEN_WORKLOADS:
             self._units.append(time_workload())
@@ -131,7 +147,7 @@ class Meter:
         if stop in self._state_stops:
             self._sizes[stop], unseen = state_size(self._detector)
             self._unseen |= unseen
-        self._started = clock()
+        self._watch.started = clock()
 
     def result(self) -> Cost:
         lengths = np.diff(list(self._seconds), prepend=0)

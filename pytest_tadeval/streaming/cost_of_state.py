@@ -12,6 +12,7 @@ from typing import Any
 
 # These cannot be pickled, but they hold no data either, so nobody needs to be told.
 _MODULES_WITHOUT_DATA = ("_thread", "weakref")
+_STUB = (tuple, ())
 
 
 def state_size(detector: object) -> tuple[int, set[str]]:
@@ -50,8 +51,12 @@ class _Sizer(pickle.Pickler):
         super().__init__(counter, protocol=5)
         self.pending: list[object] = []
         self.unseen: set[str] = set()
+        self._plain: set[type] = set()
 
     def reducer_override(self, part: Any) -> Any:
+        if type(part) in self._plain:
+            self.pending.append(part.__dict__)
+            return _STUB
         if part is tuple:
             return NotImplemented
         try:
@@ -61,7 +66,9 @@ class _Sizer(pickle.Pickler):
                 self.pending.append(attributes)
             elif type(part).__module__ not in _MODULES_WITHOUT_DATA:
                 self.unseen.add(type(part).__name__)
-        return tuple, ()
+        if _is_plain(type(part)):
+            self._plain.add(type(part))
+        return _STUB
 
 
 def _contents(part: Any) -> list[object]:
@@ -82,6 +89,12 @@ def _contents(part: Any) -> list[object]:
     for items in reduced[3:5]:
         contents += items or ()
     return contents
+
+
+def _is_plain(cls: type) -> bool:
+    """Whether an instance is no more than its `__dict__`, as the many nodes of a tree are."""
+    has_only_dict = cls.__basicsize__ == _Counter.__basicsize__ and cls.__dictoffset__ != 0
+    return has_only_dict and not _has_own_reduce(cls)
 
 
 def _has_own_reduce(cls: type) -> bool:

@@ -85,8 +85,9 @@ def faults():
 
 @contextmanager
 def busy_machine():
+    is_busy = hasattr(os, "getloadavg") and os.getloadavg()[0] > 2 * os.cpu_count()
     with ExitStack() as stack:
-        for _ in range(os.cpu_count()):
+        for _ in range(0 if is_busy else os.cpu_count()):
             spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: pass"]))
             stack.callback(spinner.kill)
         yield

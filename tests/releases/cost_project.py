@@ -86,23 +86,23 @@ def test_faulty(name, dataset, tad_run, tad_baseline):
 
 def noise(points):
     random = np.random.RandomState(0)
-    return Dataset("noise", random.rand(points), random.rand(points) < 0.01)
+    return Dataset(f"noise{points}", random.rand(points), random.rand(points) < 0.01)
 
 
 SECOND_LONG = {
     "Gaussian": (DETECTORS["Gaussian"], [1_000_000]),
     "Trees": (DETECTORS["Trees"], [50_000]),
-    "TreesSuite": (DETECTORS["Trees"], ["synthetic/[a-z]*"]),
+    "TreesSuite": (DETECTORS["Trees"], [2_000 + extra for extra in range(20)]),
     "LODA": (DETECTORS["LODA"], [30_000]),
     "CutForest": (lambda: models.RobustRandomCutForest(5, random_state=0), [3_000]),
 }
 
 
 @pytest.mark.parametrize("name", SECOND_LONG)
-@pytest.mark.parametrize("cost", ["on", "off"])
+@pytest.mark.parametrize("cost", ["off", "on"])
 def test_overhead(name, cost, tad_suite, tad_baseline):
     detector, data = SECOND_LONG[name]
-    data = [noise(it) if isinstance(it, int) else it for it in data]
+    data = [noise(points) for points in data]
     started = time.process_time()
     check(tad_baseline, tad_suite(detector, data), cost == "on")
     with Path("seconds.jsonl").open("a") as file:

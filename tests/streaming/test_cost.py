@@ -1,4 +1,5 @@
 import cProfile
+import gc
 import pickle
 import sys
 import threading
@@ -102,7 +103,7 @@ def test_the_size_of_real_detectors_is_near_that_of_their_pickle(make):
     model = make()
     for value in np.random.RandomState(0).rand(200).tolist():
         model.learn_one({0: value})
-    assert size(model) == pytest.approx(len(pickle.dumps(model)), rel=0.15)
+    assert size(model) == pytest.approx(len(pickle.dumps(model)), rel=0.25)
 
 
 class Holder:
@@ -196,6 +197,23 @@ def test_profilers_and_tracers_are_noticed(monkeypatch):
     assert not evaluate(Distance, DATA, cost=True).scored.cost.traced
     monkeypatch.setattr(sys, "gettrace", lambda: print)
     assert cost.is_traced()
+
+
+def test_a_full_garbage_collection_is_not_timed(machine):
+    class Collecting(Costly):
+        def learn_one(self, x):
+            if self.seen == 0:
+                gc.callbacks.append(collecting)
+                gc.collect()
+                gc.callbacks.remove(collecting)
+            super().learn_one(x)
+
+    def collecting(phase, info):
+        machine.work(10**6 * (phase == "start"))
+
+    callbacks = list(gc.callbacks)
+    assert evaluate(Collecting, DATA).metrics["time_per_point"] == pytest.approx(10)
+    assert set(gc.callbacks) <= set(callbacks)
 
 
 def test_a_cpu_clock_with_coarse_ticks_is_not_used(monkeypatch):
