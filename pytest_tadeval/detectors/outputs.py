@@ -48,13 +48,15 @@ def read_output(
     """
     n = len(points) - start
     if (intervals := _as_intervals(output, n)) is not None:
-        return _covered(intervals, points, start, saw_times)
+        # What was picked from the frame's index is known to be times.
+        return _covered(intervals, points, start, saw_times, hasattr(output, "inferred_type"))
     values = _as_column(_in_given_order(output, points, start), n)
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
-    if binary and (known == -1).any() and np.isin(known, (-1, 1)).all():
+    # Floats that are all equal are constant scores, unless they come from a method that decides.
+    may_alert = len(known) and (binary or values.dtype.kind != "f" or known.min() < known.max())
+    if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
         raise TypeError("it gave -1 and 1, and either may mean an anomaly. Return booleans")
-    is_alerts = values.dtype.kind in ("biuf" if binary else "biu") and np.isin(known, (0, 1)).all()
-    if not is_alerts or not len(known):
+    if not may_alert or not np.isin(known, (0, 1)).all():
         return _aligned(values.astype(np.float64), n, points.align, None)
     alerts = _aligned(values.astype(np.float64), n, points.align, 0)
     return alerts if np.isnan(alerts[points.warmup - start :]).any() else alerts == 1
@@ -83,6 +85,8 @@ def _aligned(scores: Floats, n: int, align: str | None, fill: float | None) -> F
         scores = scores[known[0] : known[-1] + 1]
         if known[0] > 0 and known[-1] < n - 1:
             return padded(scores, known[0], n, fill)
+    elif 2 * len(scores) <= n:
+        raise TypeError(f"expected {n} scores, not {len(scores)}: too few for sliding windows")
     elif not align:
         raise TypeError(f"expected {n} scores, not {len(scores)}. {ALIGN_ADVICE}")
     spare = n - len(scores)
@@ -110,13 +114,29 @@ def _as_column(output: Any, n: int) -> NDArray[Any]:
 
 
 def _in_given_order(output: Any, points: Points, start: int) -> Any:
-    """Undo a sort or a groupby, where a pandas result has the index of the frame in other order."""
-    index: Any = getattr(output, "index", None)
-    if not hasattr(index, "is_unique") or len(output) != len(points) - start:
+    """Undo a sort or a groupby by the index of a pandas result. Refuse one that skips points."""
+    if not hasattr(getattr(output, "index", None), "nlevels"):
         return output
-    given = points.times(start, len(points))
-    is_reordered = given.is_unique and not given.equals(index) and given.isin(index).all()
-    return output.reindex(given) if is_reordered else output
+    import pandas as pd
+
+    # A groupby puts its keys before the index.
+    index, times = output.index.get_level_values(-1), points.times(start, len(points))
+    if index.equals(times) or index.equals(pd.RangeIndex(len(index))):
+        return output
+    given = next((it for it in (times, pd.RangeIndex(len(times))) if index.isin(it).all()), None)
+    if given is None:
+        is_placed = len(index) == len(times) or not isinstance(index, pd.DatetimeIndex)
+    elif given.is_unique:
+        places = given.get_indexer(index)
+        output, is_placed = output.iloc[places.argsort()], (np.diff(np.sort(places)) == 1).all()
+    else:
+        is_placed = index.equals(given[: len(index)]) or index.equals(given[-len(index) :])
+    if not is_placed:
+        raise TypeError(
+            "the index of its result does not name each point once, as after a filter, a resample "
+            "or a sort of repeated times. Return a value for every point, in the order given"
+        )
+    return output
 
 
 def _as_intervals(output: Any, n: int) -> list[Any] | None:
@@ -150,7 +170,9 @@ def _are_instants(output: Any, n: int) -> bool:
     return values.dtype.kind == "M" or any(isinstance(it, datetime) for it in values[:1])
 
 
-def _covered(intervals: list[Any], points: Points, start: int, saw_times: bool) -> Bools:
+def _covered(
+    intervals: list[Any], points: Points, start: int, saw_times: bool, is_index: bool
+) -> Bools:
     import pandas as pd
 
     from pytest_tadeval.datasets.tables.periods import union_of_ranges
@@ -161,10 +183,13 @@ def _covered(intervals: list[Any], points: Points, start: int, saw_times: bool) 
     pairs = [(it.left, it.right) if hasattr(it, "left") else tuple(it) for it in intervals]
     ends, places = pd.Index([end for pair in pairs for end in pair]), points.times(start, start + n)
     if pd.api.types.is_numeric_dtype(ends):
+        are_rows = ends.dtype.kind in "iu" and ends.min() >= 0 and ends.max() <= n
         if not (saw_times and ends.isin(places).all()):
             places = pd.RangeIndex(n)
-            if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() > n:
+            if not are_rows:
                 raise TypeError(f"an interval must be of times, or of rows from 0 to {n - 1}")
+        elif are_rows and not is_index and not places.equals(pd.RangeIndex(n)):
+            raise TypeError(f"{ends[0]} may be a time or a position. Return booleans")
     elif not isinstance(places, pd.DatetimeIndex):
         raise TypeError(f"it gave intervals such as {pairs[0]}, and the data has no such times")
     else:

@@ -33,6 +33,7 @@ def in_house(method, function):
         np.asarray,
         list,
         lambda it: it.astype(int),
+        lambda it: it.astype(float),
         lambda it: it[:, None],
         lambda it: pd.Series(it, dtype="boolean").mask(~it),
         lambda it: np.ma.masked_array(it, mask=~it),
@@ -54,9 +55,9 @@ def test_a_stream_may_give_booleans(kind):
     assert_array_equal(run.alerts, [HOT[100:]])
 
 
-def test_numbers_that_happen_to_be_0_or_1_stay_scores():
+def test_a_streams_numbers_and_constant_floats_stay_scores():
     assert len(evaluate(Replay(HOT.astype(int).tolist()), PUMP).alerts) == 4
-    assert len(evaluate(lambda X: HOT * 1.0, PUMP).alerts) == 4
+    assert len(evaluate(lambda X: HOT * 0.0, PUMP).alerts) == 4
 
 
 @pytest.mark.parametrize("method", ["predict", "detect"])
@@ -75,7 +76,9 @@ def test_a_fixed_rule_needs_no_fit():
 
 def test_plus_and_minus_one_are_refused():
     with pytest.raises(DetectorError, match="-1 and 1, and either may mean an anomaly"):
-        evaluate(in_house("predict", lambda X: np.where(HOT, -1, 1)), PUMP, fit="all")
+        evaluate(in_house("predict", lambda X: np.where(HOT, -1.0, 1)), PUMP, fit="all")
+    with pytest.raises(DetectorError, match="-1 and 1, and either may mean an anomaly"):
+        evaluate(lambda X: np.where(HOT, -1, 1), PUMP)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +131,16 @@ def test_intervals_may_be_in_a_time_zone_or_in_numeric_times():
             assert only_alerts(evaluate(function, data)).tolist() == [200, 201]
 
 
+def test_numbers_that_may_be_times_or_positions_are_refused_unless_they_come_from_the_index():
+    data = dataset(FRAME.assign(time=np.arange(400)), timestamp="time")
+    picked = in_house("detect", lambda X: X.index[140:142])
+    assert only_alerts(evaluate(picked, data, fit="warmup")).tolist() == [240, 241]
+    counted = in_house("detect", lambda X: np.arange(140, 142))
+    assert only_alerts(evaluate(counted, data, fit="all")).tolist() == [140, 141]
+    with pytest.raises(DetectorError, match="140 may be a time or a position"):
+        evaluate(counted, data, fit="warmup")
+
+
 def test_no_interval_is_no_alert():
     assert only_alerts(evaluate(lambda X: [], PUMP)).tolist() == []
 
@@ -147,12 +160,45 @@ def test_an_output_that_means_nothing_is_refused(output, message):
         evaluate(lambda X: output, series())
 
 
-def test_a_result_in_another_order_goes_back_to_its_rows():
-    def by_mode(X: pd.DataFrame):
-        return X.sort_values("mode")["temperature"]
-
-    run = evaluate(by_mode, dataset(FRAME, ["temperature", "mode"]))
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda X: X.sort_values("mode")["temperature"],
+        lambda X: X.groupby("mode")["temperature"].rolling(1).max(),
+        lambda X: X.reset_index().sort_values("mode")["temperature"],
+        lambda X: X["temperature"].tz_localize("UTC"),
+        lambda X: X.set_index("mode")["temperature"],
+    ],
+)
+def test_a_result_with_another_index_goes_back_to_its_rows(function):
+    run = evaluate(in_house("score", function), dataset(FRAME, ["temperature", "mode"]), fit="all")
     assert_array_equal(run.scores, FRAME["temperature"][100:])
+
+
+@pytest.mark.parametrize(
+    ("function", "times"),
+    [
+        (lambda X: X["temperature"][X["pressure"] > 1.9], TIMES),
+        (lambda X: X["temperature"].resample("10min").max().fillna(0), TIMES),
+        (lambda X: X["temperature"].sort_values(), TIMES.dt.floor("2min")),
+    ],
+)
+def test_a_result_whose_index_skips_or_confuses_points_is_refused(function, times):
+    data = dataset(FRAME.assign(time=times))
+    with pytest.raises(DetectorError, match="does not name each point once"):
+        evaluate(in_house("score", function), data, fit="all", align="end")
+
+
+def test_windows_that_were_dropped_at_the_start_are_aligned_despite_repeated_times():
+    rolled = in_house("score", lambda X: X["temperature"].rolling(3).sum().dropna())
+    data = dataset(FRAME.assign(time=TIMES.dt.floor("2min")))
+    run = evaluate(rolled, data, fit="all", align="end")
+    assert_array_equal(run.scores, FRAME["temperature"].rolling(3).sum()[100:])
+
+
+def test_windows_with_a_stride_are_not_taken_for_one_long_window():
+    with pytest.raises(DetectorError, match="too few for sliding windows"):
+        evaluate(lambda X: window_sums(X)[::2], PUMP, align="end")
 
 
 @pytest.mark.parametrize(
