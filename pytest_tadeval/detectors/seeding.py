@@ -12,8 +12,10 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from pytest_tadeval.detectors.adapters import libraries
 from pytest_tadeval.detectors.generators import (
@@ -29,6 +31,7 @@ from pytest_tadeval.detectors.state import (
     MAX_DEPTH,
     SCALARS,
     attributes,
+    detached,
     is_opaque,
     is_seed_name,
     parts,
@@ -96,7 +99,12 @@ class Seeder:
             return found.is_new and bool(_generators(part))
         if found.is_new:
             return not found.has_seed or self._all_is_new
-        if found.problem and found.seed_name and not found.has_seed:
+        if (
+            found.problem
+            and found.seed_name
+            and not found.has_seed
+            and _may_have_drawn(part, found)
+        ):
             lost = f"it does not keep its argument {found.lost[0]!r}" if found.lost else ""
             raise _cannot_seed(part, lost or found.problem)
         if not found.drawn or found.learned:
@@ -173,6 +181,18 @@ def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:
         part.__init__(**arguments)
     else:  # Its metaclass takes part in the construction.
         vars(part).update(vars(cls(**arguments)))
+
+
+def _may_have_drawn(part: object, found: Inspection) -> bool:
+    """Whether it holds arrays or lists of differing numbers, other than in its arguments."""
+    given = {id(it) for it in parts(found.arguments)}
+    held = (it for it in parts(part) if id(it) not in given)
+    return any(
+        len(np.unique(detached(it))) > 1
+        for it in held
+        if hasattr(it, "__array__")
+        or (isinstance(it, list | tuple) and all(isinstance(item, Real) for item in it))
+    )
 
 
 def _generators(part: object) -> list[object]:

@@ -244,8 +244,16 @@ class Parses(Distance):
 
 def test_an_attribute_that_is_no_valid_argument_is_not_passed_back():
     assert evaluate(Parses("a,b,c", seed=7), DATA).scores[0] == 10
-    with pytest.raises(DetectorError, match="its own attributes are refused as arguments"):
-        evaluate(Parses("a,b,c"), DATA)
+    assert evaluate(Parses("a,b,c"), DATA, seed=4).scores[0] == 7
+
+
+def test_a_required_argument_that_is_not_kept_is_no_obstacle_if_nothing_was_drawn():
+    class Configured(Forgetful):
+        def __init__(self, config, seed=None):
+            super().__init__(**config, seed=seed)
+
+    run = evaluate(Configured({"window": 5}), DATA, seed=7)
+    assert np.array_equal(run.scores, by_hand(Configured({"window": 5}, seed=7), DATA))
 
 
 @pytest.mark.parametrize("required", [True, False])
