@@ -62,16 +62,22 @@ def _connect(detector: Any) -> Batch:
     first, *others = _methods(model)
     alerting = [name for name in others if name in _ALERTING]
 
+    def fit(X: Any) -> None:
+        nonlocal detector
+        # An immutable class leaves itself as it is, and returns the fitted one.
+        if type(fitted := detector.fit(X)) is type(detector):
+            detector = fitted
+
     def alerts(X: Any) -> Any:
         # Beside a method that scores, `predict` may mean something else, such as a forecast.
         with suppress(Exception):
             return through_pipeline(detector, alerting[0])(X)
 
-    fit = getattr(detector, "fit", None)
-    forms = map(_annotated_form, filter(None, (getattr(model, first), fit)))
+    own_fit = getattr(detector, "fit", None)
+    forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
     return Batch(
-        through_pipeline(detector, first),
-        fit,
+        lambda X: through_pipeline(detector, first)(X),
+        fit if own_fit else None,
         takes=next(filter(None, forms), "table") if model is detector else "table",
         alerts=alerts if alerting else None,
         binary=first in _ALERTING,

@@ -85,7 +85,9 @@ def inspected(part: Any) -> Inspection:
         else:
             (found.drawn if attribute in drawn else found.changed).append(attribute)
     found.learned = [
-        it for it in found.changed if not found.lost or getattr(twin, it, None) is None
+        it
+        for it in found.changed
+        if not found.lost or _is_blank(getattr(twin, it, None)) > _is_blank(held.get(it))
     ]
     found.generators_in_use = [
         name
@@ -116,6 +118,13 @@ def _differing(first: object, second: object) -> list[str]:
         if not is_seed_name(name)
         and not same(ours.get(name, ...), theirs.get(name, ...), twins=(first, second))
     ]
+
+
+def _is_blank(value: object) -> bool:
+    """Whether this is what a constructor puts where something is yet to be learned."""
+    if isinstance(value, np.ndarray | float):
+        return not np.any(value)
+    return value is None or (isinstance(value, CONTAINERS) and not value)
 
 
 def _is_private(value: object) -> bool:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapters import (
     Batch,
@@ -18,13 +20,28 @@ from pytest_tadeval.detectors.adapters import (
 from pytest_tadeval.detectors.inspection import constructor_parameters
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation
+from pytest_tadeval.metrics.inputs import Floats
+
+
+def _range(points: Points) -> tuple[Floats, Floats]:
+    """The range of one's own unscaled data is that of the warm-up, so that nothing looks ahead."""
+    if points.protocol.scale or points.protocol.pinned:
+        return points.bounds
+    known = points.block(0, points.training)
+    if not len(known):
+        raise DetectorError(
+            "A PySAD class gets the range of the warm-up, and there is none. Pass a warmup, or an "
+            "instance with the limits of your features."
+        )
+    return np.fmin.reduce(known), np.fmax.reduce(known)
+
 
 # The arguments that PySAD's own benchmark gives its detectors.
 _OFFERS: dict[str, Callable[[Points, int | None], object]] = {
-    "feature_mins": lambda points, _: points.bounds[0],
-    "feature_maxes": lambda points, _: points.bounds[1],
-    "min_val": lambda points, _: float(points.bounds[0].min()),
-    "max_val": lambda points, _: float(points.bounds[1].max()),
+    "feature_mins": lambda points, _: _range(points)[0],
+    "feature_maxes": lambda points, _: _range(points)[1],
+    "min_val": lambda points, _: float(_range(points)[0].min()),
+    "max_val": lambda points, _: float(_range(points)[1].max()),
     "input_shape": lambda points, _: points.width,
     "initial_X": lambda points, _: points.array(0, points.training),
     "probationary_period": lambda points, _: nab_probation(len(points)),

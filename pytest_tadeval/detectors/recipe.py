@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
@@ -17,6 +18,7 @@ from pytest_tadeval.detectors.adapters import (
     Batch,
     Library,
     Stream,
+    has_methods,
     is_trained,
     label,
 )
@@ -25,11 +27,13 @@ from pytest_tadeval.detectors.closures import Snapshot
 from pytest_tadeval.detectors.in_house_adapter import connect_function
 from pytest_tadeval.detectors.inspection import inspected
 from pytest_tadeval.detectors.seeding import Seeder
+from pytest_tadeval.detectors.sklearn_adapter import has_fitted_step
 from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, parts, same
 from pytest_tadeval.errors import DetectorError, InputError
 
-# What factories have returned, by id, to catch one that returns the same detector twice.
+# What factories have returned, by id, to catch one that hands on what has learned in a run.
 _PRODUCTS: WeakValueDictionary[int, object] = WeakValueDictionary()
+_MOST_PARTS = 200
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,9 @@ class Recipe:
         arguments = ask(self.source) if self.kind == "factory" else {}
         detector = self.source(**arguments) if self.kind == "factory" else _copied(self.source)
         # What a class loads in its constructor, its own `fit` may build on.
-        is_new = inspect.isclass(unbound(self.source))
+        is_new = inspect.isclass(unbound(self.source)) and not any(
+            map(_is_fitted, parts([getattr(self.source, it, ()) for it in ("args", "keywords")]))
+        )
         trained = not is_new and bool(is_trained(detector))
         to_fit = points.fit in ("warmup", "all")
         if trained and to_fit:
@@ -87,9 +93,13 @@ class Recipe:
         if self.kind == "factory" and not as_it_is:
             _check_first_use(detector)
         presets = tuple(self._presets(detector)) if to_fit and not is_new else ()
-        seeder = Seeder(
-            detector, seed, self._is_detector, self.kind == "instance", private_generators
-        )
+        learns = any(has_methods(detector, it) for it in ("fit", "learn_one", "fit_partial"))
+
+        def is_seedable(part: object) -> bool:
+            # Where nothing is learned, the weights of a network are the model, and no first draw.
+            return self._is_detector(part) and (learns or not is_trained(part))
+
+        seeder = Seeder(detector, seed, is_seedable, self.kind == "instance", private_generators)
         got_seed = any(name in arguments for name in SEED_NAMES)
         if self.gives_seed and not got_seed and not as_it_is:
             seeder.visit(detector)
@@ -121,13 +131,25 @@ class Recipe:
     def _presets(self, detector: object) -> Iterator[tuple[object, str, object]]:
         """Where no library can tell a trained detector, it shows when fitting overwrites these."""
         for part in parts(detector):
-            if is_opaque(part) or not self._is_detector(part) or is_trained(part) is not None:
+            if is_opaque(part):
                 continue
-            for name in set(inspected(part).learned) & set(held := attributes(part)):
-                if is_opaque(value := held[name]) or is_trained(value):
-                    with suppress(Exception):
-                        if same(was := copied(value), value):
-                            yield part, name, was
+            held, is_fitted = attributes(part), _is_fitted(part)
+            # A library's fit makes new objects, while scoring may change the ones that it has.
+            for name, value in held.items():
+                if _is_fitted(value) or (is_fitted and name.endswith("_")):
+                    yield part, name, value
+            if self._is_detector(part) and is_trained(part) is None:
+                for name in set(inspected(part).learned) & set(held):
+                    if is_opaque(value := held[name]) or is_trained(value):
+                        with suppress(Exception):
+                            if same(was := copied(value), value):
+                                yield part, name, was
+
+
+def _is_fitted(part: object) -> bool:
+    """Whether this is a library's trained model, or a fitted step such as a scaler."""
+    is_model = not is_opaque(part) and has_methods(part, "fit")
+    return is_model and bool(is_trained(part) or has_fitted_step(part))
 
 
 def _copied(detector: object) -> Any:
@@ -143,13 +165,23 @@ def _copied(detector: object) -> Any:
 def _check_first_use(detector: object) -> None:
     if detector is None or inspect.isroutine(detector) or inspect.isclass(detector):
         return
-    if _PRODUCTS.get(id(detector)) is detector:
-        raise DetectorError(
-            f"The factory returned a {label(detector)} that has already run. "
-            "Make a new one in each call, or pass the instance itself, which is then copied."
-        )
-    with suppress(TypeError):  # Not everything can be referred to weakly.
-        _PRODUCTS[id(detector)] = detector
+    for part in islice(parts(detector), _MOST_PARTS):
+        if part is detector or _learns_points(part):
+            if _PRODUCTS.get(id(part)) is part:
+                raise DetectorError(
+                    f"The factory returned a {label(part)} that has already run. Make a new one "
+                    "in each call, or pass the detector's instance, which is then copied."
+                )
+            with suppress(TypeError):  # Not everything can be referred to weakly.
+                _PRODUCTS[id(part)] = part
+
+
+def _learns_points(part: object) -> bool:
+    if is_opaque(part):
+        return False
+    learn = getattr(type(part), "learn_one", None) or getattr(type(part), "fit_partial", None)
+    # These are river's empty method, and those of its steps that only select, map or combine.
+    return bool(learn) and not str(learn.__module__).startswith(("river.base", "river.compose"))
 
 
 def _already_trained(detector: object, points: Points) -> InputError:

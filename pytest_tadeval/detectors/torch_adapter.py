@@ -32,7 +32,10 @@ def _connect(module: Any) -> Batch:
         with torch.no_grad():
             return module(torch.as_tensor(X).to(like))
 
-    return Batch(score)
+    def fit(X: Any) -> None:
+        module.fit(torch.as_tensor(X).to(like))
+
+    return Batch(score, fit if has_methods(module, "fit") else None)
 
 
 def _accepts(detector: object) -> bool:
@@ -41,4 +44,10 @@ def _accepts(detector: object) -> bool:
     return is_module and type(detector).__call__ is sys.modules["torch"].nn.Module.__call__
 
 
-TORCH = Library("torch", _accepts, _connect, trained=lambda module: True, seeded=_seeded)
+TORCH = Library(
+    "torch",
+    _accepts,
+    _connect,
+    trained=lambda module: None if has_methods(module, "fit") else True,
+    seeded=_seeded,
+)

@@ -10,12 +10,14 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import Phase, given, settings
 from numpy.testing import assert_array_equal
 
 from pytest_tadeval import Dataset, Protocol, assert_contract, evaluate
 from pytest_tadeval.errors import DetectorError, InputError
 from tests.detectors.plant import dataset, pump, table
 from tests.detectors.test_batch_libraries import make
+from tests.detectors.test_own_data import frames
 from tests.streaming.helpers import same
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -83,6 +85,39 @@ def test_a_bare_pytorch_module_gets_a_tensor():
     assert_array_equal(evaluate(module, PUMP, warmup=0).scores, expected)
 
 
+def test_a_network_in_a_class_that_learns_nothing_runs_as_it_is():
+    torch = pytest.importorskip("torch")
+
+    class Serves:
+        def __init__(self, network):
+            self.network = network
+
+        def score(self, X):
+            return self.network(torch.tensor(X.to_numpy(), dtype=torch.float32))
+
+    model = Serves(torch.nn.Linear(2, 1))
+    assert_array_equal(evaluate(model, PUMP).scores, model.score(table(FRAME)).detach()[100:, 0])
+
+
+def test_a_pytorch_module_with_a_fit_is_never_scored_untrained():
+    torch = pytest.importorskip("torch")
+
+    class Centred(torch.nn.Module):
+        mean = 0
+
+        def fit(self, X):
+            self.mean = X[:, 0].max()
+
+        def forward(self, X):
+            return X[:, 0] - self.mean
+
+    values = VALUES[:, 0].astype(np.float32)
+    run = evaluate(Centred, HEAT, fit="warmup")
+    assert_array_equal(run.scores, values[100:] - values[:100].max())
+    with pytest.raises(InputError, match="say what it is fitted on"):
+        evaluate(Centred, HEAT)
+
+
 @pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
 def test_pytorch_is_seeded_though_the_detector_is_the_first_to_import_it():
     script = """if True:
@@ -109,6 +144,12 @@ def test_pythresh_decides_as_in_pyod(fit):
     X = PUMP.X
     expected = knn.fit(X).labels_[100:] if fit == "all" else knn.fit(X[:100]).predict(X[100:])
     assert_array_equal(run.alerts, [expected])
+
+
+def test_pythresh_decides_as_in_pyod_on_a_benchmark(mirror):
+    knn = make("pyod.models.knn.KNN", contamination=make("pythresh.thresholds.filter.FILTER"))
+    run = evaluate(knn, "odds/cardio", fit="all", threshold="own", warmup=0, scale=False)
+    assert_array_equal(run.alerts, [knn.fit(run.values).labels_])
 
 
 @pytest.mark.parametrize("fit", ["all", "warmup", None])
@@ -250,3 +291,49 @@ def test_tsb_ads_windows_are_the_period_and_poly_is_told_to_fit_on_all():
     spectral = import_module("TSB_AD.models.SR").SR
     run = evaluate(spectral, Dataset("a", VALUES, HEAT.y, period=6))
     assert_array_equal(run.scores, spectral(VALUES, 6)[100:])
+
+
+def scores_by_hand(X):
+    """Yield a detector of each library with its settings, and its scores after a warm-up of 10."""
+    import darts
+    import stumpy
+    import torch
+
+    values, rows = np.ascontiguousarray(X.to_numpy(dtype=float)), X.reset_index(drop=True)
+    torch.manual_seed(4)
+    network = torch.nn.Linear(X.shape[1], 1)
+    expected = network(torch.tensor(values, dtype=torch.float32)).detach()[10:]
+    yield network, {}, expected
+    yield (lambda n_features: torch.nn.Linear(n_features, 1)), {}, expected
+
+    def profile(X):
+        return stumpy.stump(X[:, 0], m=5)[:, 0]
+
+    yield profile, {"align": "end"}, profile(values)[6:].astype(float)
+    lof = partial(make, "sktime.detection.lof.SubLOF", n_neighbors=3, window_size=99, novelty=True)
+    if X.shape[1] == 1:
+        yield lof(), {"fit": "all"}, np.isin(range(10, len(X)), lof().fit_predict(rows)["ilocs"])
+    scorer = partial(make, "darts.ad.KMeansScorer", k=2)
+    series = darts.TimeSeries.from_dataframe(rows)
+    expected = scorer(random_state=4).fit(series[:10]).score(series[10:]).values()
+    yield scorer(), {"fit": "warmup"}, expected
+    path = "aeon.anomaly_detection.series.outlier_detection.IsolationForest"
+    forest = partial(make, path, n_estimators=3, window_size=2)
+    expected = forest(random_state=4).fit(values[:10], axis=0).predict(values[10:], axis=0)
+    yield forest(), {"fit": "warmup"}, expected
+    trees = partial(make, "TSB_AD.models.IForest.IForest", slidingWindow=1, n_estimators=3)
+    yield trees(), {"fit": "all"}, trees(random_state=4).fit(values).decision_scores_[10:]
+
+
+@pytest.mark.skipif(
+    not all(map(find_spec, ["aeon", "darts", "sktime", "stumpy", "torch", "TSB_AD"])),
+    reason="needs the libraries of tox -e heavy",
+)
+@settings(max_examples=15, phases=[Phase.generate])  # Shrinking would take minutes.
+@given(frames())
+def test_every_library_gives_the_scores_of_its_own_calls(drawn):
+    frame, clean, names, missing = drawn
+    data = dataset(frame, names)
+    for detector, options, expected in scores_by_hand(table(clean, names)):
+        run = evaluate(detector, data, seed=4, warmup=10, missing=missing, **options)
+        assert_array_equal(run.scores, np.ravel(expected), err_msg=run.detector)

@@ -81,7 +81,7 @@ def test_pysad_arguments_are_filled_in_as_its_benchmark_does(scale):
 
     X = np.column_stack([np.arange(100), np.arange(100) * 2 + 1])
     evaluate(Needy, Dataset("a", X, np.zeros(100), period=7), scale=scale)
-    low, high = ([0, 0], [1, 1]) if scale else ([0, 1], [99, 199])
+    low, high = ([0, 0], [1, 1]) if scale else ([0, 1], [24, 49])
     assert (given["feature_mins"].tolist(), given["feature_maxes"].tolist()) == (low, high)
     assert (given["min_val"], given["max_val"]) == (0, high[1])
     assert (given["input_shape"], given["initial_X"].shape) == (2, (25, 2))
@@ -222,6 +222,31 @@ def test_an_instance_that_cannot_be_copied_can_come_from_a_factory():
     with pytest.raises(DetectorError, match=r"cannot be copied .* Pass its class"):
         evaluate(Locked(), series())
     assert same(evaluate(Locked, series()), evaluate(Distance, series()))
+
+
+def test_a_pysad_class_learns_nothing_of_later_points_from_its_range():
+    models = pytest.importorskip("pysad.models")
+    X = np.random.RandomState(0).normal(size=(40, 2))
+    raised = np.vstack([X[:-1], X[-1] + 9_999])
+    detector = partial(models.HalfSpaceTrees, num_trees=2, max_depth=4, window_size=5)
+    runs = [evaluate(detector, Dataset("a", it, np.zeros(40))) for it in (X, raised)]
+    assert not runs[0].constant
+    assert np.array_equal(runs[0].scores[:-1], runs[1].scores[:-1])
+    with pytest.raises(DetectorError, match="the range of the warm-up, and there is none"):
+        evaluate(detector, Dataset("a", X, np.zeros(40)), warmup=0)
+
+
+def test_a_factory_may_share_only_steps_that_learn_nothing():
+    scaler, select = preprocessing.MinMaxScaler(), compose.Select(0)
+    run = evaluate(lambda: select | anomaly.OneClassSVM(), series())
+    assert same(run, *run.repeat([0]))
+    for factory in (
+        lambda: scaler | anomaly.OneClassSVM(),
+        partial(anomaly.QuantileFilter, anomaly.OneClassSVM(), q=0.9),
+    ):
+        run = evaluate(factory, series())
+        with pytest.raises(DetectorError, match="has already run"):
+            next(run.repeat([1]))
 
 
 def test_a_factory_that_returns_one_detector_twice_is_refused():

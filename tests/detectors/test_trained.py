@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -82,6 +84,65 @@ def test_a_trained_part_of_an_in_house_class_is_not_refitted():
     assert evaluate(Wraps(), PUMP, fit="warmup").metrics["auroc"] == 1
     with pytest.raises(InputError, match="already trained"):
         evaluate(Wraps().fit(CLEAN), PUMP, fit="warmup")
+
+
+class Holds:
+    def __init__(self, model, refit=lambda model, X: model.fit(X)):
+        self.model, self.refit = model, refit
+
+    def fit(self, X):
+        self.model = self.refit(self.model, X)
+
+    def score(self, X):
+        return -self.model.score_samples(X)
+
+
+@pytest.mark.parametrize("way", [Holds, lambda *it: partial(Holds, *it)])
+@pytest.mark.parametrize(
+    "refit", [lambda model, X: model.fit(X), lambda model, X: copy.deepcopy(model).fit(X)]
+)
+def test_a_trained_model_that_a_wrapper_was_given_is_not_refitted(way, refit):
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(way(forest(CLEAN)[0], refit), PUMP, fit="warmup")
+
+
+def test_a_wrappers_fit_may_use_a_trained_model():
+    model = make("sklearn.neighbors.KernelDensity").fit(CLEAN)
+    run = evaluate(Holds(model, lambda it, X: (it.score_samples(X), it)[1]), PUMP, fit="warmup")
+    assert_array_equal(run.scores, -model.score_samples(X[100:]))
+
+
+@pytest.mark.parametrize("blank", [0.0, {}, np.zeros(2)])
+def test_training_shows_though_an_argument_is_not_kept(blank):
+    class Centred:
+        def __init__(self, k=3):
+            self.limit, self.mean = k, copy.copy(blank)
+
+        def fit(self, X):
+            self.mean = X["temperature"].mean()
+            return self
+
+        def score(self, X):
+            return X["temperature"] - self.mean
+
+    assert evaluate(Centred(5), PUMP, fit="warmup").metrics["auroc"] == 1
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(Centred(5).fit(CLEAN), PUMP, fit="warmup")
+
+
+def test_a_fit_that_returns_a_new_model_is_not_lost():
+    @dataclass(frozen=True)
+    class Centred:
+        mean: float = 0
+
+        def fit(self, X):
+            return replace(self, mean=X["temperature"].mean())
+
+        def score(self, X):
+            return X["temperature"] - self.mean
+
+    run = evaluate(Centred, PUMP, fit="warmup")
+    assert_array_equal(run.scores, Centred().fit(X[:100]).score(X[100:]))
 
 
 def test_a_setting_is_no_training():
