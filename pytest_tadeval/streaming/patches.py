@@ -34,6 +34,21 @@ def checksums(packages: Collection[str], known: Collection[str] = ()) -> Checksu
     }
 
 
+def imported_by(package: str) -> set[str]:
+    """Return the packages whose modules, classes or functions this one's loaded modules hold.
+
+    >>> "re" in imported_by("json")
+    True
+    """
+    return {
+        str(value.__name__ if isinstance(value, ModuleType) else value.__module__).partition(".")[0]
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] == package
+        for value in list(getattr(module, "__dict__", {}).values())
+        if isinstance(value, ModuleType | type | FunctionType)
+    }
+
+
 def _members(namespace: Mapping[str, object], module: str | None) -> Iterator[tuple[str, str]]:
     """Outline a module with the classes that it defines, or one class if `module` is None."""
     for name, value in list(namespace.items()):

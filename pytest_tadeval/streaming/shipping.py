@@ -18,16 +18,18 @@ import numpy as np
 from pytest_tadeval.detectors import label
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, global_generator
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.streaming.patches import Checksums, checksums
+from pytest_tadeval.streaming.patches import Checksums, checksums, imported_by
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
-# What every job brings along, and no test patches to change a detector.
+# What nearly every job brings along. These are large, or hold state that differs in a worker.
 _NOT_WATCHED = sys.stdlib_module_names | {
     "__main__",
     "cloudpickle",
+    "joblib",
     "numpy",
     "pandas",
     "pytest_tadeval",
+    "scipy",
 }
 
 # In a worker, each module as it was when first seen, before later runs could change it.
@@ -74,15 +76,20 @@ class Shipment:
     settings: ProcessSettings
     content: bytes
     packages: set[str]
-    """Those whose code the job refers to, and which the worker therefore imports."""
+    """Those whose code the job refers to, and those that they import."""
     code: Checksums
 
     @classmethod
-    def of(cls, job: Job, settings: ProcessSettings, known: Checksums) -> Self:
-        """`known` has the checksums that the shipments of one call share."""
+    def of(
+        cls, job: Job, settings: ProcessSettings, known: Checksums, imports: dict[str, set[str]]
+    ) -> Self:
+        """The shipments of one call share the `known` checksums and each package's `imports`."""
         name = label(job.recipe.source)
         with _travelling(name):
             content, packages = _pickled(job)
+        for package in packages - _NOT_WATCHED - imports.keys():
+            imports[package] = imported_by(package)
+        packages = packages.union(*(imports.get(it, ()) for it in packages)) - _NOT_WATCHED
         known |= checksums(packages, known)
         return cls(name, settings, content, packages, dict(known))
 
@@ -144,8 +151,11 @@ def _pickled(content: object) -> tuple[bytes, set[str]]:
                 if sys.modules.get(module.__name__) is module and _is_local(module):
                     cloudpickle.register_pickle_by_value(module)
                     registered.callback(cloudpickle.unregister_pickle_by_value, module)
-                elif (package := module.__name__.partition(".")[0]) not in _NOT_WATCHED:
-                    packages.add(package)
+                else:
+                    packages.add(module.__name__.partition(".")[0])
+            if inspect.isfunction(part):  # It may import a package only when it is called.
+                names = filter(sys.modules.__contains__, part.__code__.co_names)
+                packages.update(name.partition(".")[0] for name in names)
             return super().reducer_override(part)
 
     with ExitStack() as registered, io.BytesIO() as file:

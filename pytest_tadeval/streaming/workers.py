@@ -57,9 +57,10 @@ def _in_workers(todo: Sequence[Job], jobs: int) -> dict[int, Scored]:
     has_children = not has_threads and type(backend).__module__.startswith("joblib._parallel")
     settings = ProcessSettings.here(same_machine=has_children)
     code: Checksums = {}
+    imports: dict[str, set[str]] = {}
 
     def packed(job: Job) -> Job | Shipment:
-        return job if has_threads else Shipment.of(job, settings, code)
+        return job if has_threads else Shipment.of(job, settings, code, imports)
 
     # The longest go first, so that no worker starts one when the others are about to finish.
     order = sorted(range(len(todo)), key=lambda index: -todo[index].points.values.size)

@@ -232,6 +232,25 @@ def test_a_patched_library_gives_the_serial_result(patch, monkeypatch, pytester)
     assert scores_with(2, library.Jump) == scores_with(1, library.Jump) != healthy
 
 
+def test_a_patch_to_what_the_detector_imports_gives_the_serial_result(monkeypatch, pytester):
+    pytester.syspathinsert()
+    pytester.makepyfile(
+        amplifier="GAIN = 1",
+        amplified="import amplifier\ndef detector(X): return amplifier.GAIN * X[:, 0]",
+    )
+
+    def imports_late(X):
+        import amplifier
+
+        return amplifier.GAIN * X[:, 0]
+
+    detectors = import_module("amplified").detector, imports_late
+    healthy = scores_with(1, imports_late)
+    monkeypatch.setattr("amplifier.GAIN", -1)
+    for detector in detectors:
+        assert scores_with(2, detector) == scores_with(1, detector) != healthy
+
+
 def test_unpatched_libraries_run_in_the_workers(monkeypatch):
     from pysad.models import LODA
     from river import anomaly
