@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "-k", dest="keyword", metavar="TEXT", default="", help="only checks with this in their name"
     )
-    add("-v", "--verbose", action="store_true", help="show every step, not only the latest")
+    add("-v", "--verbose", action="store_true", help="show every step of a very long history")
     add("--markdown", action="store_true", help="print Markdown")
     add("--html", type=Path, metavar="PATH", help="write a page with a chart for each check")
 

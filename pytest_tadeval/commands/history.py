@@ -1,17 +1,18 @@
 """`history`: the stored values of each check over a range of commits."""
 
 import shutil
+from bisect import bisect
 from pathlib import Path
 
 from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
 from pytest_tadeval.errors import BaselineError, InputError
 from pytest_tadeval.reports import history_tables
-from pytest_tadeval.reports.check_history import History
+from pytest_tadeval.reports.check_history import CheckHistory, History
 from pytest_tadeval.reports.writing import ensure_writable, write_text
 from pytest_tadeval.wording import count, markdown_text, printable
 
-# Without -v, a check shows its first step and this many of its latest.
-_STEPS_LISTED, _STEPS_DRAWN = 20, 100
+# Each step costs a verdict. Without -v there are about so many in all, and some for every check.
+_MOST_STEPS, _FEWEST_OF_A_CHECK = 2000, 20
 _IN_A_FILE = (200, 0)
 
 
@@ -36,11 +37,11 @@ def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: P
         f"from {first.short} ({first.date}) to {last.short} ({last.date})"
     )
     notes = [*found.problems, *[UNSHALLOW] * (not first.parent and git.shallow)]
-    most = None if verbose else _STEPS_LISTED
+    most = None if verbose else _steps_of_a_check(checks)
     if html:
         from pytest_tadeval.reports import history_charts  # only the charts need the plots
 
-        write_text(history_charts.render(summary, checks, None if verbose else _STEPS_DRAWN), html)
+        write_text(history_charts.render(summary, checks, most), html)
     if markdown:
         tables = (line for check in checks for line in history_tables.markdown_lines(check, most))
         lines = [f"### {summary}", "", *(f"{markdown_text(note)}\n" for note in notes), *tables]
@@ -51,3 +52,12 @@ def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: P
         lines += map(printable, [*notes, summary, *[f"Wrote {html}"] * bool(html)])
     print("\n".join(lines))
     return 0
+
+
+def _steps_of_a_check(checks: list[CheckHistory]) -> int:
+    """How many of its latest steps each check may show."""
+
+    def steps(most: int) -> int:
+        return sum(min(len(check.versions) - 1, most) for check in checks)
+
+    return max(bisect(range(1, _MOST_STEPS + 1), _MOST_STEPS, key=steps), _FEWEST_OF_A_CHECK)

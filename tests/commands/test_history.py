@@ -146,9 +146,12 @@ def test_a_damaged_version_is_named_and_stepped_over(stored, command):
 
 
 def test_a_long_history_keeps_its_first_and_latest_steps(stored, command, monkeypatch):
-    monkeypatch.setattr(sys.modules["pytest_tadeval.commands.history"], "_STEPS_LISTED", 2)
+    module = sys.modules["pytest_tadeval.commands.history"]
+    monkeypatch.setattr(module, "_FEWEST_OF_A_CHECK", 1)
     for step in range(5):
         stored.commit(f"Step{step}", test_a=record(0.5 + step / 10))
+    assert len(steps(command("history")[1])) == 5
+    monkeypatch.setattr(module, "_MOST_STEPS", 2)
     said = command("history")[1]
     assert [step[-1] for step in steps(said)] == ["Step0", "Step3", "Step4"]
     assert "-v lists all" in said
