@@ -14,17 +14,22 @@ _LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "
 _LATEX_NAMES |= {"<": "less", ">": "greater"}
 _LATEX = {ord(sign): f"\\text{name}{{}}" for sign, name in _LATEX_NAMES.items()}
 _LATEX |= {ord(sign): f"\\{sign}" for sign in "&%$#_{}"}
+_LIGATURE = re.compile(r"(?<=([-',`]))(?=\1)|(?<=[!?])(?=`)")
 
 
-def number(value: float | None, *, signed: bool = False) -> str:
-    """Three decimals, or fewer for a value that is not a share.
+def number(value: float | None, *, signed: bool = False, metric: str = "") -> str:
+    """Three decimals, fewer for a value that is not a share, and more for a small rate.
 
     >>> number(0.5), number(57.99), number(-0.02, signed=True), number(-1e-5, signed=True)
     ('0.500', '58.0', '-0.020', '0.000')
+    >>> number(0.000314, metric="false_alert_rate")
+    '0.00031'
     """
     if value is None:
         return ""
-    decimals = 3 if abs(value) < 10 else 1
+    # A rate's tolerance is relative to its baseline, so a tiny change can fail a check.
+    is_small_rate = metric == "false_alert_rate" and 0 < abs(value) < 0.01
+    decimals = 5 if is_small_rate else 3 if abs(value) < 10 else 1
     return f"{value:{'+' if signed and round(value, decimals) else ''}z.{decimals}f}"
 
 
@@ -60,7 +65,9 @@ def value_text(metric: str, value: float | None, unit: str = "") -> str:
     """
     if value is not None and metric in COST_METRICS:
         return cost_text(metric, value)
-    return duration_name(value) if value is not None and unit == "s" else number(value)
+    if value is not None and unit == "s":
+        return duration_name(value)
+    return number(value, metric=metric)
 
 
 def change_text(metric: str, before: float | None, after: float | None, unit: str = "") -> str:
@@ -75,7 +82,7 @@ def change_text(metric: str, before: float | None, after: float | None, unit: st
         return f"{after / before:,.{0 if after >= 10 * before else 1}f}×"
     if unit == "s":
         return "+" * (after > before) + duration_name(round(after - before, 6))
-    return number(after - before, signed=True)
+    return number(after - before, signed=True, metric=metric)
 
 
 def count(amount: float, noun: str) -> str:
@@ -177,7 +184,7 @@ def markdown_header(headings: Iterable[str], alignment: str) -> list[str]:
 
 def latex_text(text: str) -> str:
     r"""
-    >>> print(latex_text("50% a_b"))
-    50\% a\_b
+    >>> print(latex_text("50% a_b --c"))
+    50\% a\_b -{}-c
     """
-    return printable(text).translate(_LATEX)
+    return _LIGATURE.sub("{}", printable(text).translate(_LATEX))

@@ -14,7 +14,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports import significance
 from pytest_tadeval.reports.rank_diagram import critical_difference
 from pytest_tadeval.reports.significance import Floats
-from pytest_tadeval.wording import count, latex_text, markdown_code, markdown_text, number, some
+from pytest_tadeval.wording import count, latex_text, markdown_code, markdown_text, some, value_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,8 +109,8 @@ class Leaderboard:
             mean, rank, *record = (column[place] for column in columns.values())
             versus = ["/".join(map(str, record))]
             versus += [f"{self._against_leader[place]:.2g}"] if self._testable else []
-            cells = [name, number(mean), f"{rank:.2f}", *(text * bool(place) for text in versus)]
-            yield cells, name in best
+            cells = [name, value_text(self.metric, mean), f"{rank:.2f}"]
+            yield cells + [text * bool(place) for text in versus], name in best
 
     def note(self, mark: str = "Bold") -> str:
         """How to read the rows, in a view where the best have this mark."""
@@ -218,7 +218,9 @@ def compare(
     values, datasets = frame.to_numpy(float, na_value=np.nan), np.array(list(map(str, frame.index)))
     whole = np.isfinite(values).all(axis=1)
     if not whole.any():
-        raise InputError(f"On no dataset does every detector have a value of {wanted.name}.")
+        lacking = [name for name, own in zip(names, values.T, strict=True) if np.isnan(own).all()]
+        hint = f" There is none for {some(lacking)}." if lacking else ""
+        raise InputError(f"On no dataset does every detector have a value of {wanted.name}.{hint}")
     left_out = datasets[~whole].tolist()
     return Leaderboard(
         wanted.name,

@@ -1,4 +1,4 @@
-"""`compare`, against scipy called by hand and against scikit-posthocs on a published table."""
+"""`compare`, against scipy called by hand and against aeon and scikit-posthocs."""
 
 import html
 import itertools
@@ -62,12 +62,12 @@ def test_every_figure_is_scipys(datasets, gaps, seed, decimals):
 
 
 @pytest.mark.parametrize("name", ["uni", "multi"])
-def test_tsb_ads_published_tables_give_scikit_posthocs_figures(mirror, name):
+def test_tsb_ads_published_tables_give_aeons_ranks_and_scikit_posthocs_p_values(mirror, name):
     reference = json.loads((Path(__file__).parents[1] / "reference/posthocs.json").read_bytes())
     expected = reference[name]
     values = pd.read_csv(mirror / f"tsb-ad/published/{name}_VUS-PR.csv", index_col="file")
     found = compare(values.loc[:, :"ts_len"].iloc[:, :-1], "vus_pr")
-    assert found.table["mean_rank"].to_dict() == pytest.approx(expected["mean_ranks"])
+    assert found.table["mean_rank"].to_dict() == pytest.approx(expected["mean_ranks"], abs=5e-5)
     for detector, p_values in expected["p_values"].items():
         assert found.p_values[detector].to_dict() == pytest.approx(p_values, rel=1e-6, abs=0)
 
@@ -186,6 +186,16 @@ def test_names_stay_text_in_markdown(name):
     cells = re.findall(r"<td[^>]*>(.*?)</td>", page)
     assert html.unescape(cells[0]) == f"<strong><code>{printable(name)}</code></strong>"
     assert (cells[5], cells[8:]) == ("<code>D1</code>", ["0/0/8", "0.0078"])
+
+
+def test_small_rates_keep_their_digits():
+    text = compare(pd.DataFrame({"a": [0.00012], "b": [0.00034]}), "false_alert_rate").to_markdown()
+    assert re.findall(r"0\.0\d+", text) == ["0.00012", "0.00034"]
+
+
+def test_a_detector_without_any_value_is_named():
+    with pytest.raises(TadError, match="none for b"):
+        compare(pd.DataFrame({"a": [0.9, 0.8], "b": np.nan}))
 
 
 def test_names_stay_text_in_latex():
