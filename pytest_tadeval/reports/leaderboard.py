@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.wording import COST_METRICS
 
@@ -31,7 +33,7 @@ _Meetings = dict[_Conditions, list[tuple[Result, float]]]
 def leaderboards(results: Sequence[Result]) -> Iterator[Leaderboard]:
     """One for each metric and each set of detectors that met, those of the leading metric first."""
     found: defaultdict[tuple[str, bool], _Meetings] = defaultdict(lambda: defaultdict(list))
-    for result in results:
+    for result in _numbered(results):
         for score in result.scores if result.detector else ():
             name = score.dataset
             if name in result.inputs and score.now is not None and score.metric not in COST_METRICS:
@@ -50,6 +52,14 @@ def leading_boards(results: Sequence[Result]) -> list[Leaderboard]:
     """The few that a short report has room for, all of one metric."""
     boards = list(islice(leaderboards(results), _MOST_LEADING))
     return [board for board in boards if board.metric == boards[0].metric]
+
+
+def _numbered(results: Sequence[Result]) -> Iterator[Result]:
+    """A test that loops over one class's settings leaves only their order to tell them apart."""
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for result in results:
+        seen[twin := (result.test, result.name, result.detector)] += 1
+        yield replace(result, name=f"{result.name} #{seen[twin]}") if seen[twin] > 1 else result
 
 
 def _boards(metric: str, higher_is_better: bool, meetings: _Meetings) -> Iterator[Leaderboard]:

@@ -67,6 +67,7 @@ def test_other_settings_of_a_metric_and_costs_are_not_ranked():
     [
         (["t.py::test_trees[d-3]", "t.py::test_trees[d-8]"], ["A (trees 3)", "A (trees 8)"]),
         (["a.py::test_it", "b.py::test_it"], ["A (a.py it)", "A (b.py it)"]),
+        (["t.py::test_loop"] * 2, ["A (loop)", "A (loop #2)"]),
     ],
 )
 def test_one_class_with_two_settings_is_told_apart_by_its_tests(tests, expected):
