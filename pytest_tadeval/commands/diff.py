@@ -49,7 +49,9 @@ def _shown(difference: Difference) -> Result:
 def _sides(old: str, new: str | None) -> list[tuple[str, Files]]:
     """The name and the files of each side."""
     git = Repository(Path())
-    if ".." in old and not Path(old).is_dir():
+    if "" in (old, new):  # as from an unset variable; a Path would read it as this folder
+        raise InputError("An empty name is neither a folder nor a git revision.")
+    if ".." in old and ".." not in Path(old).parts and not Path(old).is_dir():
         if new is not None:
             raise InputError(f"{old} names both sides, which leaves no place for {new}.")
         start, end = git.span(old)

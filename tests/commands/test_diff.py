@@ -108,3 +108,11 @@ def test_any_encoding_of_the_console_will_do(git, encoding):
 
     assert "❌ Detector scores" in output("--markdown").decode("utf-8")
     assert "test_\\u6d4b\\u8bd5" in output().decode(encoding)
+
+
+@pytest.mark.parametrize("name", ["", "../missing"])
+def test_a_name_of_nothing_is_refused(git, command, name):
+    Stored(git).commit(test_a=record())
+    status, said = command("diff", name)
+    assert status == 2
+    assert f"{name} is neither a folder nor a git revision" in said
