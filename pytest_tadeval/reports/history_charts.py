@@ -41,9 +41,10 @@ def _chart(check: CheckHistory, most: int | None) -> Chart:
 
 
 def _lanes(steps: Sequence[Step]) -> list[list[str]]:
-    """The metrics that stay between 0 and 1 share a lane, and each other one has its own."""
+    """The metrics that peak between 0.1 and 1 share a lane, and each other one has its own."""
     metrics = metrics_of(steps)
-    shares = [it for it in metrics if all(0 <= (step.values.get(it) or 0) <= 1 for step in steps)]
+    peaks = {it: max(abs(step.values.get(it) or 0) for step in steps) for it in metrics}
+    shares = [metric for metric in metrics if 0.1 <= peaks[metric] <= 1]
     return [shares] * bool(shares) + [[metric] for metric in metrics if metric not in shares]
 
 

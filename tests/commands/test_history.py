@@ -235,3 +235,10 @@ def test_without_a_repository_or_git_the_error_says_so(stored, command, monkeypa
     assert "git failed in" in command("history")[1]
     monkeypatch.setenv("PATH", "")
     assert "Cannot run git" in command("history")[1]
+
+
+def test_a_small_rate_is_not_flattened_by_an_auroc_in_its_lane(stored, command):
+    stored.commit(test_a=record(0.9, more={"aupr": 0.4, "false_alert_rate": 0.002}))
+    command("history", "--html", "page.html")
+    lanes = re.findall(r'"yaxis": ?"(y\d?)"', (stored.root / "page.html").read_text("utf-8"))
+    assert sorted(lanes) == ["y", "y", "y2"]
