@@ -1,6 +1,7 @@
 """The code in the manual runs, and the manual is complete."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import tests.project  # noqa: F401  It loads numpy before pytester notes which m
 from pytest_tadeval.plugin import options
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language="python"):
@@ -25,6 +26,9 @@ def test_a_pages_code_records_and_then_passes(page, project, request):
     if re.search(r'"(odds|nab)[/"]', source):
         request.getfixturevalue("mirror")
     project.ini("tad_seeds = 3")
+    if "PumpMonitor" in source:
+        others = shutil.ignore_patterns("test_*", "tad_baselines", "__pycache__")
+        shutil.copytree(ROOT / "examples/plant", project.path, ignore=others, dirs_exist_ok=True)
     project.pytester.makeconftest("\n".join(conftest))
     project.pytester.makepyfile(test_page=source + "\n\ndef test_the_rest_ran_on_import(): pass")
     rows = (f"{i},{i % 7 + 9 * (i % 150 == 149)},{int(i % 150 == 149)}" for i in range(600))

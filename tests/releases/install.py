@@ -1,4 +1,4 @@
-"""The wheel, the sdist and a git URL, each in a clean environment, guarding a real detector."""
+"""The wheel, the sdist and a git URL, each in a clean environment, with both kinds of guard."""
 
 import os
 import shutil
@@ -42,6 +42,7 @@ class Trees(anomaly.HalfSpaceTrees):
 def test(tad_dataset, tad_run, tad_baseline):
     tad_baseline.check(tad_run(Trees, tad_dataset))
 """
+CACHES = shutil.ignore_patterns("__pycache__")
 ODDS = ["odds/cardio", "odds/wbc"]
 NAB = ["nab/realTraffic/speed_7578", "nab/realAdExchange/exchange-3_cpc_results"]
 
@@ -68,13 +69,25 @@ def guard_built_in_data(environment, folder):
     assert failing(environment, project, "lag")[0] == {"synthetic/spikes"}
 
 
+def guard_the_plant(environment, folder):
+    """The committed baseline passes, and a monitor whose alerts come later fails on the delay."""
+    project = Path(shutil.copytree(ROOT / "examples/plant", folder, ignore=CACHES))
+    assert failing(environment, project, "") == (set(), {1})
+    source = project / "monitor.py"
+    source.write_text(source.read_text().replace(".max(axis=1)", ".mean(axis=1)"))
+    status, results = environment.pytest(project, "--tad-baseline")
+    [scores] = (result["scores"] for result in results.values())
+    assert status == 1
+    assert "detection_delay" in {it["metric"] for it in scores if it["outcome"] == "regressed"}
+
+
 def guard_real_data(environment, folder):
     project = new_project(folder, f"DATASETS = {ODDS + NAB}{GUARD}")
     assert environment.pytest(project, "--tad-update")[0] == 0
     serial = baselines(project)
-    for change in ("", "scale"):
-        assert failing(environment, project, change) == (set(), {1})
-    assert failing(environment, project, "seed")[0] == set()
+    assert failing(environment, project, "") == (set(), {1})
+    for change in ("scale", "seed"):
+        assert failing(environment, project, change)[0] == set()
     assert failing(environment, project, "first feature")[0] == set(ODDS)
     assert failing(environment, project, "lag")[0] >= set(NAB)
     shutil.rmtree(project / "tad_baselines")
@@ -99,5 +112,6 @@ with tempfile.TemporaryDirectory() as scratch:
         environment = Environment(Path(scratch, f"{name}-env"))
         environment.pip("install", source)
         guard_built_in_data(environment, Path(scratch, name))
+        guard_the_plant(environment, Path(scratch, f"{name}-plant"))
         if name == "wheel" and os.environ.get("TADEVAL_MIRROR"):
             guard_real_data(environment, Path(scratch, "real"))
