@@ -127,8 +127,14 @@ def _functions_in(whole: object) -> list[FunctionType]:
             found.append(part.__func__)
         elif inspect.isclass(part) or not is_opaque(part):
             for cls in (part if inspect.isclass(part) else type(part)).__mro__:
-                found += vars(cls).values()
+                found += map(_unwrapped, vars(cls).values())
     return [it for it in found if isinstance(it, FunctionType) and not _is_installed(it)]
+
+
+def _unwrapped(member: object) -> object:
+    if isinstance(member, staticmethod | classmethod):
+        return member.__func__
+    return member.fget if isinstance(member, property) else member
 
 
 def _is_installed(function: FunctionType) -> bool:

@@ -25,7 +25,7 @@ def repeats_as_it_was(runs, jobs=1):
 
 
 @pytest.mark.parametrize(
-    "kind", ["function", "helper", "factory", "partial", "class", "instance", "attribute"]
+    "kind", ["function", "helper", "factory", "partial", "class", "static", "instance", "attribute"]
 )
 def test_a_loop_variable_is_put_back(kind):
     def signed(X):
@@ -35,6 +35,9 @@ def test_a_loop_variable_is_put_back(kind):
         def score_partial(self, X):
             return sign * X[0]
 
+    class Static(RowDistance):
+        score_partial = staticmethod(signed)
+
     holder = RowDistance()
     holder.score_partial = signed
     detector = {
@@ -43,6 +46,7 @@ def test_a_loop_variable_is_put_back(kind):
         "factory": lambda seed: Signed(),
         "partial": partial(lambda X, inner: inner(X), inner=signed),
         "class": Signed,
+        "static": Static,
         "instance": Signed(),
         "attribute": holder,
     }[kind]
