@@ -70,7 +70,7 @@ def _connect(detector: Any) -> Batch:
 
     def alerts(X: Any) -> Any:
         # Beside a method that scores, `predict` may mean something else, such as a forecast.
-        with suppress(Exception):
+        with suppress(*((TypeError, ValueError) if alerting[0] == "predict" else ())):
             return through_pipeline(detector, alerting[0])(X)
 
     own_fit = getattr(detector, "fit", None)

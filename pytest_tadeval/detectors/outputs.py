@@ -86,7 +86,10 @@ def _aligned(scores: Floats, n: int, align: str | None, fill: float | None) -> F
         if known[0] > 0 and known[-1] < n - 1:
             return padded(scores, known[0], n, fill)
     elif 2 * len(scores) <= n:
-        raise TypeError(f"expected {n} scores, not {len(scores)}: too few for sliding windows")
+        raise TypeError(
+            f"expected {n} scores, not {len(scores)}: too few for sliding windows, and no flat "
+            "array of positions in rising order"
+        )
     elif not align:
         raise TypeError(f"expected {n} scores, not {len(scores)}. {ALIGN_ADVICE}")
     spare = n - len(scores)

@@ -99,6 +99,15 @@ def test_alerts_beside_scores_are_judged_and_a_forecast_is_not(predict, sets):
 
 
 @pytest.mark.parametrize(
+    "broken",
+    [{"predict": lambda self, X: X["temprature"] > 80}, {"detect": lambda self, X: X + "80"}],
+)
+def test_broken_alerts_beside_sound_scores_are_an_error(broken):
+    with pytest.raises(DetectorError, match="Both failed on pump"):
+        evaluate(type("Both", (ZScore,), broken), PUMP, fit="warmup")
+
+
+@pytest.mark.parametrize(
     "intervals",
     [
         [(140, 142), (200, 200)],
