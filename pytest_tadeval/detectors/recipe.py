@@ -81,10 +81,7 @@ class Recipe:
         ask = partial(arguments_for, points=points, seed=seed, always_seed=self.gives_seed)
         arguments = ask(self.source) if self.kind == "factory" else {}
         detector = self.source(**arguments) if self.kind == "factory" else _copied(self.source)
-        # What a class loads in its constructor, its own `fit` may build on.
-        is_new = inspect.isclass(unbound(self.source)) and not any(
-            map(_is_fitted, parts([getattr(self.source, it, ()) for it in ("args", "keywords")]))
-        )
+        is_new = inspect.isclass(unbound(self.source))
         trained = not is_new and bool(is_trained(detector))
         to_fit = points.fit in ("warmup", "all")
         if trained and to_fit:
@@ -92,7 +89,7 @@ class Recipe:
         as_it_is = trained or points.fit == "never"
         if self.kind == "factory" and not as_it_is:
             _check_first_use(detector)
-        presets = tuple(self._presets(detector)) if to_fit and not is_new else ()
+        presets = tuple(self._presets(detector, is_new)) if to_fit else ()
         learns = any(has_methods(detector, it) for it in ("fit", "learn_one", "fit_partial"))
 
         def is_seedable(part: object) -> bool:
@@ -128,7 +125,7 @@ class Recipe:
     def _is_detector(self, candidate: object) -> bool:
         return not inspect.isclass(candidate) and self.adapter(candidate) is not None
 
-    def _presets(self, detector: object) -> Iterator[tuple[object, str, object]]:
+    def _presets(self, detector: object, is_new: bool) -> Iterator[tuple[object, str, object]]:
         """Where no library can tell a trained detector, it shows when fitting overwrites these."""
         for part in parts(detector):
             if is_opaque(part):
@@ -138,7 +135,8 @@ class Recipe:
             for name, value in held.items():
                 if _is_fitted(value) or (is_fitted and name.endswith("_")):
                     yield part, name, value
-            if self._is_detector(part) and is_trained(part) is None:
+            # The weights that a class loads in its constructor, its own `fit` may build on.
+            if not is_new and self._is_detector(part) and is_trained(part) is None:
                 for name in set(inspected(part).learned) & set(held):
                     if is_opaque(value := held[name]) or is_trained(value):
                         with suppress(Exception):

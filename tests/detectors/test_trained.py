@@ -97,11 +97,19 @@ class Holds:
         return -self.model.score_samples(X)
 
 
-@pytest.mark.parametrize("way", [Holds, lambda *it: partial(Holds, *it)])
+def loading_class(model, refit):
+    class Loads(Holds):
+        def __init__(self):
+            super().__init__(copy.deepcopy(model), refit)
+
+    return Loads
+
+
+@pytest.mark.parametrize("way", [Holds, lambda *it: partial(Holds, *it), loading_class])
 @pytest.mark.parametrize(
     "refit", [lambda model, X: model.fit(X), lambda model, X: copy.deepcopy(model).fit(X)]
 )
-def test_a_trained_model_that_a_wrapper_was_given_is_not_refitted(way, refit):
+def test_a_trained_model_in_a_wrapper_is_not_refitted(way, refit):
     with pytest.raises(InputError, match="already trained"):
         evaluate(way(forest(CLEAN)[0], refit), PUMP, fit="warmup")
 
