@@ -19,13 +19,7 @@ from enum import Enum
 from types import FunctionType, ModuleType
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.digest_modules import (
-    FRAMEWORKS,
-    OWN,
-    ModuleWalk,
-    UnknownCodeError,
-    origin,
-)
+from pytest_tadeval.detectors.digest_modules import ModuleWalk
 from pytest_tadeval.detectors.digest_objects import (
     Code,
     closure,
@@ -35,6 +29,7 @@ from pytest_tadeval.detectors.digest_objects import (
     parts,
     spelled,
 )
+from pytest_tadeval.detectors.digest_origins import FRAMEWORKS, OWN, UnknownCodeError, origin
 from pytest_tadeval.detectors.digest_syntax import VARIABLE, Definition, Dotted
 from pytest_tadeval.detectors.generators import seeded_globals
 from pytest_tadeval.detectors.recipe import Recipe
@@ -137,12 +132,12 @@ class _ObjectWalk:
                 self._add_variable((cls.__name__, name), member, file)
             elif callable(member) or hasattr(type(member), "__get__") or name[:2] != "__":
                 self.add_code(member, file)  # no values, as Python keeps its own under such names
-        definitions = self._modules.source(file).classes_named(cls.__qualname__)
+        definitions = self._modules.sources[file].classes_named(cls.__qualname__)
         self._add_source(cls.__qualname__, definitions, file, namespace_of(cls), variables)
 
     def _visit_function(self, function: FunctionType, file: str) -> None:
         code, variables = function.__code__, closure(function)
-        definitions = self._modules.source(file).functions_at(code.co_firstlineno)
+        definitions = self._modules.sources[file].functions_at(code.co_firstlineno)
         if code.co_filename.startswith("<") or not definitions:
             raise UnknownCodeError
         if code.co_name == "<lambda>":  # as in `lambda seed, name=name: ...`

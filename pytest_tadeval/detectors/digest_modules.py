@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
-import sysconfig
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
+from pytest_tadeval.detectors.digest_origins import (
+    DETECTOR_LIBRARIES,
+    FRAMEWORKS,
+    OWN,
+    PLATFORM,
+    native_sources,
+    origin,
+    version_of,
+)
 from pytest_tadeval.detectors.digest_syntax import (
     VARIABLE,
     Definition,
@@ -20,56 +29,27 @@ from pytest_tadeval.detectors.digest_syntax import (
     parsed,
 )
 
-OWN, PLATFORM = "", "platform"
-
-# Their versions differ between the Pythons of one project, so they are no part of a digest.
-_PLATFORM = {"numpy", "pandas", "scipy", "numba", "pytest", "_pytest", "pytest_tadeval"}
-# Reading these would take seconds, so their versions stand for their source.
-FRAMEWORKS = {"sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "polars"}
-_DETECTOR_LIBRARIES = {"river", "pysad", "pyod", "aeon", "sktime", "darts", "stumpy", "TSB_AD"}
-
-_INSTALLED = ("site-packages", "dist-packages")
 _COMPILED = (".so", ".pyd", ".pyc")
-_NATIVE = {".pyx", ".pxd", ".pxi", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".f90"}
 
 
-class UnknownCodeError(Exception):
-    """Some code has no source to read."""
+Answer = TypeVar("Answer")
 
 
-@cache
-def origin(path: str) -> str:
-    """OWN for the user's files, PLATFORM for Python and its basics, or else a library's name.
+class _Answers(dict[str, Answer]):
+    """What a walk has asked of the disk, each question once."""
 
-    >>> import json, river
-    >>> origin(json.__file__), origin(river.__file__)
-    ('platform', 'river')
-    """
-    if not path:  # a module that is built into Python
-        return PLATFORM
-    file = Path(path)
-    site = next((folder for folder in file.parents if folder.name in _INSTALLED), None)
-    if site is not None:
-        package = file.relative_to(site).parts[0].partition(".")[0]
-        return (
-            PLATFORM if package in _PLATFORM else OWN if package in _built_here(site) else package
-        )
-    python = Path(sysconfig.get_path("stdlib"))
-    ours = Path(__file__).parents[1]
-    folders = (python, python.with_name("DLLs"), ours)
-    return PLATFORM if any(map(file.is_relative_to, folders)) else OWN
+    def __init__(self, ask: Callable[[str], Answer]) -> None:
+        self._ask = ask
 
+    def __missing__(self, question: str) -> Answer:
+        self[question] = self._ask(question)
+        return self[question]
 
-@cache
-def _built_here(site: Path) -> set[str]:
-    """The packages that were installed from a folder, a file or git, as tox does, and no index."""
-    found: set[str] = set()
-    for note in site.glob("*.dist-info/direct_url.json"):
-        record, installer = note.with_name("RECORD"), note.with_name("INSTALLER")
-        if record.exists() and not (installer.exists() and b"conda" in installer.read_bytes()):
-            lines = record.read_text("utf-8").splitlines()
-            found.update(line.partition("/")[0].partition(".")[0] for line in lines)
-    return found
+    def hold(self) -> bool:
+        """Whether the disk still gives these answers."""
+        with suppress(OSError, SyntaxError):
+            return all(self._ask(question) == answer for question, answer in self.items())
+        return False
 
 
 class ModuleWalk:
@@ -77,16 +57,16 @@ class ModuleWalk:
 
     def __init__(self) -> None:
         self.facts: set[str] = set()
-        self.libraries = {OWN, *_DETECTOR_LIBRARIES}
+        self.libraries = {OWN, *DETECTOR_LIBRARIES}
         """The origins whose code counts, whoever calls it."""
         self.entry_files: set[str] = set()
         """The files of the functions that are part of the detector. Whatever these call counts."""
         self.volatile_attributes: set[str] = set()
         self.volatile_names: set[str] = set()
         self.filled: set[str] = set()
-        self.source = cache(self._source)
-        self._entries = cache(os.listdir)
-        self._top_level = cache(_top_level)
+        self.sources = _Answers(self._source)
+        self._entries = _Answers(os.listdir)
+        self._top_level = _Answers(_top_level)
         self._above = cache(_above)
         self._child = cache(self._find_child)
         self._seen: set[tuple[str, object]] = set()
@@ -120,8 +100,29 @@ class ModuleWalk:
             self._pending.append((module, dotted))
 
     def finish(self) -> None:
-        while self._pending:
-            self._look_up(*self._pending.pop())
+        """Follow the names that were used. An earlier walk serves while no file has changed."""
+        start = frozenset(self._pending), frozenset(self.libraries), frozenset(self.entry_files)
+        walk = self._from(*start)
+        if not all(each.hold() for each in (walk._top_level, walk._entries, walk.sources)):
+            self._from.cache_clear()
+            walk = self._from(*start)
+        self.facts |= walk.facts
+        self.volatile_attributes |= walk.volatile_attributes
+        self.volatile_names |= walk.volatile_names
+        self.filled |= walk.filled
+
+    @staticmethod
+    @lru_cache(maxsize=256)
+    def _from(
+        places: frozenset[tuple[str, Dotted]], libraries: frozenset[str], entries: frozenset[str]
+    ) -> ModuleWalk:
+        walk = ModuleWalk()
+        walk.libraries, walk.entry_files = set(libraries), set(entries)
+        for place in places:
+            walk.use(*place)
+        while walk._pending:
+            walk._look_up(*walk._pending.pop())
+        return walk
 
     def _source(self, file: str) -> ParsedFile:
         source = parsed(Path(file).read_bytes())
@@ -141,13 +142,13 @@ class ModuleWalk:
             names = dotted[:1]
             if is_any and dotted:
                 names = tuple(
-                    it.partition(".")[0] for it in self._entries(folder) if it[:2] != "__"
+                    it.partition(".")[0] for it in self._entries[folder] if it[:2] != "__"
                 )
             for child in filter(None, (self._child(folder, name) for name in names)):
                 self.use(child, dotted if is_any else dotted[1:])
         if not module.endswith(".py"):
             return
-        source = self.source(module)
+        source = self.sources[module]
         rest = () if is_any else dotted[1:]
         for name in {*source.statements, *source.imports} if is_any else ("", dotted[0]):
             for statement in source.statements.get(name, ()):
@@ -166,7 +167,7 @@ class ModuleWalk:
         if target.level:
             module = self._above(caller, target.level)
         else:
-            module, path = self._top_level(path[0]), path[1:]
+            module, path = self._top_level[path[0]], path[1:]
         if module and self.counts(module, caller):
             for name in path:
                 module = self._child(_package_folder(module), name)
@@ -176,7 +177,7 @@ class ModuleWalk:
     def _find_child(self, folder: str, name: str) -> str:
         """The module of this name in a package's folder, or "" if there is none."""
         # The listing tells the class `loda` from `LODA.py` where the disk does not.
-        entries = self._entries(folder) if folder and name else []
+        entries = self._entries[folder] if folder and name else []
         if name in entries and Path(folder, name).is_dir():
             return _as_package(Path(folder, name))
         compiled = (it for it in entries if it.endswith(_COMPILED) and it.startswith(f"{name}."))
@@ -184,12 +185,12 @@ class ModuleWalk:
         return file and f"{folder}{os.sep}{file}"
 
     def _add_version(self, library: str) -> None:
-        self.facts.add(f"{library} {_version(library)}")
+        self.facts.add(f"{library} {version_of(library)}")
 
     def _add_compiled(self, file: str) -> None:
         """A binary differs between platforms, so its version or its sources stand in for it."""
         if origin(file) == OWN:
-            self.facts.add(_native_sources(Path(file)))
+            self.facts.add(native_sources(Path(file)))
         else:
             self._add_version(origin(file))
 
@@ -224,38 +225,3 @@ def _top_level(name: str) -> str:
         return ""
     folders = spec.submodule_search_locations or ()
     return str(spec.origin) if spec.has_location else next(iter(folders), "")
-
-
-@cache
-def _version(library: str) -> str:
-    from importlib import metadata
-
-    version = getattr(sys.modules.get(library), "__version__", None)
-    if version is None:
-        version = " ".join(
-            map(metadata.version, metadata.packages_distributions().get(library, ()))
-        )
-    return str(version).partition("+")[0]  # torch's "+cpu" names the platform
-
-
-@cache
-def _native_sources(binary: Path) -> str:
-    """A checksum of the Cython, Rust and C files of the project that holds a compiled module."""
-    markers = ("pyproject.toml", "setup.py")
-    projects = [it for it in binary.parents if any((it / name).exists() for name in markers)]
-    is_copy = any(folder.name in _INSTALLED for folder in binary.parents)
-    files = list(_native_files(projects[0])) if projects and not is_copy else []
-    if not files:
-        raise UnknownCodeError
-    texts = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
-
-
-def _native_files(project: Path) -> Iterator[Path]:
-    for folder, folders, names in os.walk(project):
-        left_out = ("build", "target", *_INSTALLED)
-        folders[:] = [name for name in folders if name[0] != "." and name not in left_out]
-        for file in (Path(folder, name) for name in names):
-            is_generated = file.suffix in (".c", ".cpp") and f"{file.stem}.pyx" in names
-            if file.suffix in _NATIVE and not is_generated:
-                yield file

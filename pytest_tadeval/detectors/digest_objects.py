@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.detectors.digest_modules import PLATFORM, UnknownCodeError, origin
+from pytest_tadeval.detectors.digest_origins import PLATFORM, UnknownCodeError, origin
 from pytest_tadeval.detectors.digest_syntax import Dotted
 from pytest_tadeval.detectors.state import attributes
 

@@ -14,7 +14,7 @@ from river import anomaly, preprocessing
 from sklearn.ensemble import IsolationForest
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors import Recipe, digest_modules
+from pytest_tadeval.detectors import Recipe, digest_origins
 from pytest_tadeval.detectors.digest import code_digest
 
 LIBRARY = {
@@ -262,6 +262,13 @@ def test_any_other_edit_does_not(load, edit):
     assert digest(load().make) == digest(load(*edit).make) != ""
 
 
+def test_an_edit_counts_in_a_process_that_has_digested_the_file_before(load):
+    guards = load()
+    before = digest(guards.make)
+    Path(guards.__file__).with_name("shop").joinpath("deeper.py").write_text("deep = abs")
+    assert "" != before != digest(guards.make) != ""
+
+
 def test_a_model_that_is_chosen_by_name_does_not_drag_in_the_others(load):
     before = [digest(load().by_name(name)) for name in ("Alpha", "Beta")]
     after = [digest(load("return 22", "return 0").by_name(name)) for name in ("Alpha", "Beta")]
@@ -314,9 +321,9 @@ def test_a_library_that_tox_installed_has_the_digest_of_its_checkout(load):
 @pytest.mark.parametrize("edit", [('"1.0"', '"1.1"'), ("** power", "* power")])
 def test_an_installed_library_counts_by_version_and_by_source(load, edit):
     before = digest(load(inside="site-packages").shop.Alpha)
-    digest_modules._version.cache_clear()
+    digest_origins.version_of.cache_clear()
     assert "" != before != digest(load(*edit, inside="site-packages").shop.Alpha) != ""
-    digest_modules._version.cache_clear()
+    digest_origins.version_of.cache_clear()
 
 
 def test_compiled_code_counts_by_its_sources_and_is_unknown_without_them(load):
