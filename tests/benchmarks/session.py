@@ -1,6 +1,6 @@
 """Whole pytest processes and commands, timed as a user meets them.
 
-python -m tests.benchmarks.session [start] [nab] [jobs] [checks]
+python -m tests.benchmarks.session [start] [nab] [jobs] [checks] [digest]
 The nab part needs TADEVAL_MIRROR and tsadmetrics.
 """
 
@@ -102,7 +102,7 @@ def test(tad_suite, tad_baseline):
 """
 
 
-def nab():
+def nab(rounds=8):
     import numpy as np
 
     from pytest_tadeval import dataset_names, load_dataset
@@ -116,6 +116,7 @@ def nab():
         [*PYTEST, "test_bare.py"],
         [*PYTEST, "test_hand.py"],
         [*OURS, "test_guard.py", "--tad-baseline"],
+        rounds=rounds,
     )
     hand, ours = hand - bare, ours - bare
     print(
@@ -160,10 +161,10 @@ def pytest_sessionfinish():
 """
 
 
-def checks():
+def checks(counts=(1000, 5000)):
     Path("conftest.py").write_text(STOPWATCH)
     reports = [f"--tad-report=scores.{suffix}" for suffix in ("md", "csv", "json")]
-    for count in (1000, 5000):
+    for count in counts:
         shutil.rmtree("tad_baselines", ignore_errors=True)
         Path("test_many.py").write_text(MANY.format(count=count))
         record = seconds(*OURS, "--tad-update", "--tad-report=new.json")
@@ -184,6 +185,32 @@ def checks():
         )
 
 
-for part in sys.argv[1:] or ["start", "nab", "jobs", "checks"]:
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        {"start": start, "nab": nab, "jobs": jobs, "checks": checks}[part]()
+DIGEST = """
+import time
+from pysad import models
+from river import anomaly, preprocessing
+from pytest_tadeval import evaluate
+from pytest_tadeval.detectors.digest import code_digest
+
+run = evaluate({}, "synthetic/spikes")
+times = []
+for _ in range(21):
+    start = time.process_time()
+    assert code_digest(run.recipe, run.points)
+    times.append(1000 * (time.process_time() - start))
+print(f"{{times[0]:.0f}} ms at first, and then {{sorted(times)[10]:.1f}} ms", end="")
+"""
+
+
+def digest():
+    pipeline = "preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees()"
+    for detector in ("anomaly.GaussianScorer()", pipeline, "models.LODA"):
+        print(f"the digest of {detector}: {python('-c', DIGEST.format(detector))}")
+
+
+PARTS = {part.__name__: part for part in (start, nab, jobs, checks, digest)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            PARTS[name]()
