@@ -43,7 +43,8 @@ class Detail {
     $("#datasets").hidden = !datasets.length;
     this.datasets.show(datasets, state.dataset, (dataset) => {
       const { tr, metric } = scores.find((score) => score.dataset === dataset);
-      const name = element("td", "name", link({ check: check.key, dataset }, "#picker", dataset));
+      const words = $("h3", check.parts.get(dataset))?.cloneNode(true).childNodes ?? [];
+      const name = element("td", "name", link({ check: check.key, dataset }, "#picker", ...words));
       const cells = $$("[data-field=now], [data-field=change], .outcome", tr);
       const copies = cells.map((cell) => cell.cloneNode(true));
       return element("tr", "", name, element("td", "metric muted", metric), ...copies);
