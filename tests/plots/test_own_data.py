@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from river import anomaly
 
 from pytest_tadeval import Dataset, evaluate
 from tests.plots.test_figure import bands, rows, shape, trace
@@ -74,3 +75,21 @@ def test_a_detector_that_gives_only_alerts_has_no_score_lane():
     assert "score" not in [each.name for each in drawn.data]
     assert trace(drawn, "alerts").x == tuple(range(200, 210))
     assert trace(drawn, "events").hovertext[0].endswith("the detector raised no alert in it")
+
+
+def test_own_alerts_that_no_fixed_threshold_gives_have_no_line():
+    detector = anomaly.QuantileFilter(anomaly.GaussianScorer(), q=0.99)
+    run = evaluate(detector, "synthetic/spikes")
+    drawn = run.plot()
+    assert run.scores[~run.alerts[0]].max() > run.scores[run.alerts[0]].min()
+    assert "alert line" not in [each.name for each in drawn.layout.shapes]
+    missed = [text for text in trace(drawn, "events").hovertext if "missed" in text]
+    assert missed
+    assert all(text.endswith("raised no alert") for text in missed)
+
+
+def test_a_feature_of_times_gets_no_lane():
+    frame = pd.DataFrame({"time": pd.date_range("2024-05-01", periods=20), "flow <l/s>": 1.0})
+    dataset = Dataset.from_frame(frame, events=[], features=["time", "flow <l/s>"])
+    names = [each.name for each in evaluate(Flow, dataset).plot().data]
+    assert names == ["flow &#60;l/s&#62;", "score", "alerts"]
