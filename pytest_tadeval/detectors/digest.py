@@ -46,6 +46,16 @@ def code_digest(recipe: Recipe, points: Points) -> str:
     >>> of(HalfSpaceTrees(n_trees=5)) == of(HalfSpaceTrees(5)) != of(HalfSpaceTrees(6))
     True
     """
+    facts, _ = _walked(recipe, points)
+    return hashlib.sha256(ascii(sorted(facts)).encode()).hexdigest()[:12] if facts else ""
+
+
+def names_chance(recipe: Recipe, points: Points) -> bool:
+    """Whether the detector's own source speaks of random numbers, seeds or hash()."""
+    return _walked(recipe, points)[1]
+
+
+def _walked(recipe: Recipe, points: Points) -> tuple[set[str], bool]:
     with seeded_globals(0), recipe.snapshot.restored():
         detector = recipe.build(points, 0).detector
         adapter = recipe.adapter(detector)
@@ -54,10 +64,9 @@ def code_digest(recipe: Recipe, points: Points) -> str:
             walk.add_detector(detector)
             walk.add_values("factory", recipe.source if recipe.kind == "factory" else None)
             walk.add_code(adapter and adapter.connect, "")
-            facts = walk.facts()
+            return walk.facts(), walk.names_chance
         except (UnknownCodeError, OSError, SyntaxError, RecursionError):
-            return ""
-    return hashlib.sha256(ascii(sorted(facts)).encode()).hexdigest()[:12]
+            return set(), False
 
 
 class _ObjectWalk:
@@ -69,6 +78,10 @@ class _ObjectWalk:
         self._seen: set[Code] = set()
         self._pending: list[tuple[Code, str]] = []
         """Code to visit, each with the file that refers to it."""
+
+    @property
+    def names_chance(self) -> bool:
+        return self._modules.names_chance
 
     def add_detector(self, detector: object) -> None:
         """Add it, and let the libraries that it is made of count."""

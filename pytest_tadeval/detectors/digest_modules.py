@@ -64,6 +64,8 @@ class ModuleWalk:
         self.volatile_attributes: set[str] = set()
         self.volatile_names: set[str] = set()
         self.filled: set[str] = set()
+        self.names_chance = False
+        """Whether the project's own code speaks of random numbers, seeds or hash()."""
         self.sources = _Answers(self._source)
         self._entries = _Answers(os.listdir)
         self._top_level = _Answers(_top_level)
@@ -87,6 +89,7 @@ class ModuleWalk:
         self.facts.add(f"{_stem(file)}: {definition.checksum}")
         self.volatile_attributes |= definition.volatile
         self.filled |= definition.filled
+        self.names_chance |= definition.names_chance and origin(file) == OWN
         for dotted in uses:
             self.use(file, dotted)
             for target in definition.imports.get(dotted[0], ()) if dotted else ():
@@ -110,6 +113,7 @@ class ModuleWalk:
         self.volatile_attributes |= walk.volatile_attributes
         self.volatile_names |= walk.volatile_names
         self.filled |= walk.filled
+        self.names_chance |= walk.names_chance
 
     @staticmethod
     @lru_cache(maxsize=256)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import hashlib
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -32,6 +33,7 @@ _VOLATILE = {
 }
 _VOLATILE_VALUES = {"platform", "version_info", "__version__"}
 _OS_NAME = ("os", "name")
+_CHANCE = re.compile(r"[Rr]andom|rng|seed|shuffle|\b(rand|randn|randint|choice|hash)\b")
 
 
 class Import(NamedTuple):
@@ -63,7 +65,9 @@ class Definition:
         self.filled: set[str] = set()
         """The containers that it changes, such as caches and registries."""
         self._not_read: set[ast.AST] = set()
-        self.checksum = hashlib.sha256(self._text(node, frozenset()).encode()).hexdigest()
+        text = self._text(node, frozenset())
+        self.checksum = hashlib.sha256(text.encode()).hexdigest()
+        self.names_chance = bool(_CHANCE.search(text))
 
     def _text(self, node: object, local: frozenset[str]) -> str:
         if isinstance(node, list):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_tadeval.baselines.record import EventScores, Record
+from pytest_tadeval.detectors.digest import names_chance
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.event_scores import (
     average_events,
@@ -62,8 +63,14 @@ def on_the_detector(samples: Samples, stored: Record) -> Iterator[str]:
     """What else a person should know who looks for the cause of a drop."""
     if stored.code and stored.code == samples.code:
         yield "Its own code is as it was recorded. Has a dependency, a file or a setting changed?"
-    if stored.seeding == "deterministic" and samples.subject.repeatable:
+    if stored.seeding == "deterministic" and _may_hide_a_seed(next(iter(samples.runs.values()))):
         yield (
             "If it draws random numbers from a fixed seed or from hash(), this may be noise. "
             "Give it a parameter named seed and draw from that, and the check will vary it."
         )
+
+
+def _may_hide_a_seed(run: Run) -> bool:
+    return run.recipe is not None and (
+        run.randomness == "global" or names_chance(run.recipe, run.points)
+    )

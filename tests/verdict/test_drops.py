@@ -253,3 +253,21 @@ def test_a_detector_that_hides_its_seed_is_told_how_to_hand_it_over():
         (run(partial(fixed, inner=it)) for it in range(6)), key=lambda it: it.metrics["auroc"]
     )
     assert "Give it a parameter named seed" in Baseline(runs[-1]).message(runs[0])
+
+
+def hashed(X):
+    return logarithmic(X) + np.array([hash(value) % 7 for value in X[:, 0]]) / 1000
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advised"),
+    [
+        (hashed, lambda X: -hashed(X), True),
+        (logarithmic, lambda X: -logarithmic(X), False),
+        (anomaly.GaussianScorer(), anomaly.GaussianScorer(grace_period=900), False),
+    ],
+)
+def test_the_advice_on_a_hidden_seed_needs_a_sign_of_one(old, new, advised):
+    message = Baseline(run(old), "auroc").message(run(new))
+    assert "got worse" in message
+    assert ("a parameter named seed" in message) is advised
