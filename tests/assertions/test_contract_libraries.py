@@ -138,7 +138,7 @@ def test_training_scores_that_are_only_rounding_errors_are_not_compared():
 
 def plant():
     data = series(120, 2)
-    frame = pd.DataFrame(data.X, columns=["heat", "flow"])
+    frame = pd.DataFrame(data.X, columns=["heat", "flow"], copy=True)
     frame["time"] = pd.date_range("2024-01-01", periods=120, freq="h")
     frame["mode"], frame["label"] = ["idle", "busy"] * 60, data.y
     frame.loc[[40, 41, 90], "flow"] = np.nan

@@ -45,6 +45,7 @@ def by_hand(values):
     decimals=st.sampled_from([1, 2, 9]),
 )
 def test_every_figure_is_scipys(datasets, gaps, seed, decimals):
+    pytest.importorskip("scipy", "1.15", "older releases approximate the test where values tie")
     values = frame(datasets, gaps, seed, decimals)
     found = compare(values)
     table, leader = found.table.loc[values.columns], values[found.table.index[0]]

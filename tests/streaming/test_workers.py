@@ -82,6 +82,7 @@ def test_a_runs_seeds_come_back_in_order_and_may_be_left_unfinished():
     repeats.close()
 
 
+@pytest.mark.filterwarnings("ignore:`apply_async` is deprecated")  # joblib 1.5.0 warns of itself.
 def test_a_real_dask_cluster_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
     cluster = distributed.LocalCluster(

@@ -102,7 +102,7 @@ def test_the_same_scores_do_not_excuse_a_metric_or_alerts_that_changed():
     assert baseline.check(old).outcome is Outcome.REGRESSED
 
     old, new = (
-        run(anomaly.ThresholdFilter(anomaly.GaussianScorer(), it, False)) for it in (0.99, 0.2)
+        run(anomaly.QuantileFilter(anomaly.GaussianScorer(), it, False)) for it in (0.99, 0.2)
     )
     assert (old.scores == new.scores).all()
     assert Baseline(old).check(new).outcome is Outcome.REGRESSED
