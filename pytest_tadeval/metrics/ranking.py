@@ -144,7 +144,8 @@ def _anomaly_ranks(
     """
     keys = None if _few_searches(scores, count) else _keys(labels, scores)
     if keys is None:
-        anomalous = scores.compress(labels)
+        # A mask is quicker for rare anomalies, and several times slower for many scattered ones.
+        anomalous = scores[labels] if 32 * count < len(labels) else scores.compress(labels)
         anomalous.sort()
         edges = tie_edges(anomalous)
         ranking, distinct = Ranking(scores), anomalous.take(edges[:-1])
