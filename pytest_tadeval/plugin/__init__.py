@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Sequence
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder
 
 import pytest
 
@@ -30,6 +33,24 @@ __all__ = [
     "tad_run",
     "tad_suite",
 ]
+
+
+class _PlainImports:
+    """Imports this package from the bytecode that its installer made.
+
+    pytest would parse every module of a plugin again to rewrite its asserts, which takes longer
+    than a quick check, in each fresh environment of a CI job.
+    """
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_tadeval.") else None
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := _PlainImports())
+    early_config.add_cleanup(partial(sys.meta_path.remove, finder))
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

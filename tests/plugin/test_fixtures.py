@@ -113,6 +113,19 @@ def test_a_run_that_uses_no_fixture_imports_nothing_heavy(project):
     assert "tadeval scores" not in result.stdout.str()
 
 
+def test_pytest_does_not_compile_the_installed_package_again(project):
+    project.pytester.makeconftest("""
+        import pytest, warnings
+
+        with warnings.catch_warnings(action="ignore"):  # as pytest marks a plugin from a wheel
+            pytest.register_assert_rewrite("pytest_tadeval")
+        from pytest_tadeval import undefined
+
+        print("loader:", type(undefined.__spec__.loader).__name__)
+    """)
+    project.run("-s", subprocess=True).stdout.fnmatch_lines(["loader: SourceFileLoader"])
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_a_terminal_sees_progress_through_pytests_capture(project):
     project.pytester.makeconftest("from pytest_tadeval import progress\nprogress.DELAY_SECONDS = 0")
