@@ -61,10 +61,13 @@ def _members(namespace: Mapping[str, object], module: str | None) -> Iterator[tu
             yield name, repr(sorted(_members(vars(value), None)))
         elif inspect.isclass(value):
             yield name, value.__qualname__
-        elif not name.startswith("__") and not isinstance(value, ModuleType):
-            # A private container is usually a cache, which fills as the library is used.
-            is_cache = name.startswith("_") and type(value) in _CONTAINERS
-            yield name, type(value).__name__ if is_cache else _constant(value)
+        elif not isinstance(value, ModuleType) and not _is_state(name, value):
+            yield name, _constant(value)
+
+
+def _is_state(name: str, value: object) -> bool:
+    """A private variable or container is usually a cache, which fills as the library is used."""
+    return name.startswith("_") and (not name.isupper() or type(value) in _CONTAINERS)
 
 
 def _constant(value: object) -> str:

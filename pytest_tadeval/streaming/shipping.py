@@ -24,10 +24,12 @@ from pytest_tadeval.streaming.scoring import Job, Scored, score
 # What nearly every job brings along. These are large, or hold state that differs in a worker.
 _NOT_WATCHED = sys.stdlib_module_names | {
     "__main__",
+    "_pytest",
     "cloudpickle",
     "joblib",
     "numpy",
     "pandas",
+    "pytest",
     "pytest_tadeval",
     "scipy",
 }
