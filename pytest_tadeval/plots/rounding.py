@@ -25,6 +25,8 @@ def heights(values: ArrayLike, line: Floats) -> list[float | None]:
     # Plotly's ranges, and rounding up, overflow near the largest floats.
     finite = finite.clip(-1e300, 1e300)
     placed = np.nan_to_num(values, nan=np.nan, posinf=finite.max(), neginf=finite.min())
+    # Its scales, in pixels for a unit, overflow near the smallest.
+    placed = np.where(np.abs(placed) < 1e-280, 0, placed)
     digits = _digits(finite)
     return [
         float(f"{value:.{digits}g}") if value == value else None

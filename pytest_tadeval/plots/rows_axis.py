@@ -106,6 +106,8 @@ def _ticks(run: Timeline, window: Window, most: int) -> Ints:
 
 
 def _spelled(stamps: NDArray[Any]) -> list[str]:
+    if stamps.dtype.kind == "f":
+        return [f"{stamp:.15g}" for stamp in stamps.tolist()]
     if stamps.dtype.kind != "M":
         return [str(stamp) for stamp in stamps.tolist()]
     units = ("D", "m", "s", "ms", "us")

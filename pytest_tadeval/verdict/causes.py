@@ -35,7 +35,7 @@ def of_dataset(
     """A heading, and a line for each of the worst events with its number."""
     run = samples.runs[name]
     before, now = stored_events(stored, run), average_events(samples.events(name, samples.seeds))
-    if before and now and (worse := worsened_events(before, now)):
+    if before and now and (worse := worsened_events(before, now, run)):
         known = len(before.found) - before.found.count(None)
         events = "events" if known == len(now.found) else "stored events"
         yield f"{len(worse):,} of the {known:,} {events}{place} got worse:", None

@@ -17,6 +17,8 @@ MOST_STORED = 1000
 # A change smaller than this in an event's precision, recall or AUROC is not worth a line.
 _NOTABLE = 0.02
 _QUALITIES = ("recall", "precision", "auroc")
+# Nor is a delay or a number of false alerts that grew by less than this share, or by less than 1.
+_NOTABLE_GROWTH = 0.5
 
 
 def measure_events(run: Run) -> EventTable:
@@ -71,12 +73,19 @@ def spread_out(events: EventScores, length: int) -> EventScores | None:
     return EventScores(**columns, every=1)
 
 
-def worsened_events(before: EventScores, now: EventScores) -> list[int]:
-    """The events that got worse: the newly missed ones, then the rest by how much they lost."""
+def worsened_events(before: EventScores, now: EventScores, run: Run) -> list[int]:
+    """The events that got worse: the newly missed ones, then the rest by how much they lost.
+
+    Where the alerts are those that ship, a later first alert and more false ones count too.
+    """
     losses = np.nan_to_num([_lost(before, now, name) for name in _QUALITIES]).clip(min=0)
     missed = _lost(before, now, "found") >= 0.5
+    worse = missed | (losses.max(axis=0) >= _NOTABLE)
+    for name in ("delay", "false_alerts") if run.rule.ships else ():
+        was = np.array(getattr(before, name), dtype=np.float64)
+        worse |= -_lost(before, now, name) >= np.maximum(_NOTABLE_GROWTH * was, 1)
     order = np.lexsort((-losses.sum(axis=0), ~missed))
-    return [int(event) for event in order[(missed | (losses.max(axis=0) >= _NOTABLE))[order]]]
+    return [int(event) for event in order[worse[order]]]
 
 
 def _lost(before: EventScores, now: EventScores, name: str) -> Floats:
@@ -87,7 +96,7 @@ def _lost(before: EventScores, now: EventScores, name: str) -> Floats:
 def what_happened(
     before: EventScores, now: EventScores, event: int, delay_name: Callable[[float], str]
 ) -> str:
-    """Say in a few words how one event got worse, with the quality that fell most."""
+    """Say in a few words how one event got worse, with the quality that fell most, if any."""
 
     def pair(name: str) -> tuple[float, float]:
         was, is_now = getattr(before, name)[event], getattr(now, name)[event]
@@ -105,4 +114,4 @@ def what_happened(
     plain = {"recall": "alerts cover it less", "precision": "alerts are further from it"}
     words = ", ".join(signs) or plain.get(fell, "its scores rank lower")
     was, is_now = pair(fell)
-    return f"{words} ({fell} {was:.2f} -> {is_now:.2f})"
+    return f"{words} ({fell} {was:.2f} -> {is_now:.2f})" if was - is_now >= _NOTABLE else words

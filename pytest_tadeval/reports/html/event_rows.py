@@ -12,6 +12,7 @@ from pytest_tadeval.plots.lanes import judged_heights
 from pytest_tadeval.plots.rounding import apart
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
+from pytest_tadeval.plots.timeline import Timeline
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.causes import stored_events
 from pytest_tadeval.verdict.event_scores import average_events, what_happened, worsened_events
@@ -71,7 +72,8 @@ class EventChanges:
 
     @cached_property
     def worse(self) -> list[int]:
-        return worsened_events(self.before, self.now) if self.before and self.dropped else []
+        before = self.before
+        return worsened_events(before, self.now, self.run) if before and self.dropped else []
 
     @property
     def lost_most(self) -> list[int]:
@@ -91,7 +93,7 @@ class EventChanges:
                 "where": self.run.event_name(event),
                 "worse": event in worse,
                 "cells": [self._cell(column, event, event in worse) for column in columns],
-                "story": self._story(run.reason(event), event, event in worse),
+                "story": self._story(run, event, event in worse),
                 "bounds": bounds[event],
                 "window": windows[event],
                 "peak": peaks[event],
@@ -124,15 +126,25 @@ class EventChanges:
         lost = was is not None and (now is None or (now < was) == column.higher_is_better)
         return was_text, text, is_worse and lost
 
-    def _story(self, reason: str, event: int, is_worse: bool) -> str:
-        found = self.now.found[event] or 0
+    def _story(self, drawn: Timeline, event: int, is_worse: bool) -> str:
+        reason, found = drawn.reason(event), self.now.found[event] or 0
         story = f"{reason[0].upper()}{reason[1:]}."
         if 0 < found < 1:
             story += f" That is this seed: {found:.0%} of all seeds find it."
+        if not drawn.events["hits"][event]:
+            story += self._moving_line
         if self.before and is_worse:
             change = what_happened(self.before, self.now, event, self.run.delay_name)
             story += f" Against the baseline: {change.replace('->', '→')}."
         return story
+
+    @cached_property
+    def _moving_line(self) -> str:
+        """Under a rule that ranks the scores, an event can be lost through no change of its own."""
+        if self.run.rule.ships:
+            return ""
+        alerts = count(int(self.run.alerts[-1].sum()), "alert")
+        return f" The highest scores get the {alerts}, so the line moves with all the others."
 
     def _peaks(self, sketch: Sketch) -> list[Json | None]:
         run = sketch.run

@@ -68,6 +68,47 @@ def test_events_come_with_their_values_before_and_now_the_lost_one_first():
     assert cells(events, 0)["Found"] == ["", "100%", False]
 
 
+def shipped(delay=0, false_alerts=1):
+    """One event in a series so long that neither changes its affiliation or its AUROC."""
+    labels = np.arange(20_000) // 100 == 100
+    scores = np.where(labels, 1.0, 0.0)
+    scores[10_000 + delay : 10_100] = scores[10_100 : 10_100 + false_alerts] = 2
+    return Run.from_scores(labels, scores, threshold=2)
+
+
+@pytest.mark.parametrize(
+    ("now", "column", "cause"),
+    [
+        (shipped(delay=30), "Delay", "found 30 rows later"),
+        (shipped(false_alerts=31), "False alerts", "30 new false alerts around it"),
+    ],
+)
+def test_an_event_that_is_only_later_or_noisier_is_blamed_for_that_drop(now, column, cause):
+    metric = "detection_delay" if column == "Delay" else "false_alert_rate"
+    result, drawn = checked(now, shipped(), metric)
+    [drawing] = json.loads(drawn)
+    assert result.failed
+    assert drawing["causes"][1] == [f"rows 10000 to 10099: {cause}", 0]
+    assert cells(opened(drawing)["events"], 0)[column][2]
+
+
+@pytest.mark.parametrize(("threshold", "moves"), [("budgets", True), (1, False)])
+def test_a_missed_event_says_so_if_the_alert_line_depends_on_other_scores(threshold, moves):
+    rows = unpacked(series(missed=1, threshold=threshold))["pump"]["events"]["rows"]
+    said = ["The highest scores get the 60 alerts" in row["story"] for row in rows]
+    assert said == [False, moves, False]
+
+
+def test_times_that_are_floats_have_no_rounding_error_on_the_axis():
+    figure = unpacked(series(timestamps=np.arange(1000) * 0.1))["pump"]["series"]
+    assert figure["layout"]["xaxis"]["labelalias"]["row 7"] == "0.7"
+
+
+def test_scores_too_small_for_plotly_to_scale_are_drawn_as_zero():
+    figure = unpacked(Run.from_scores([0, 1], [1e-320, 3e-320]))["scores"]["series"]
+    assert figure["data"][1]["y"] == [0, 0]
+
+
 def test_a_gain_is_shown_beside_the_baseline_and_marks_no_event():
     events = unpacked(series(), series(missed=1))["pump"]["events"]
     assert cells(events, 1)["Found"] == ["0%", "100%", False]
