@@ -215,6 +215,16 @@ def test_rows_in_no_order_get_their_scores_by_class_and_both_curves(mixed):
     assert mixed.texts("#series, #events, #slider") == []
 
 
+def test_a_plot_that_was_hidden_while_the_window_changed_fits_it(mixed):
+    mixed.visit(check=PUMP)
+    mixed.visit(check="test_ledger (ledger)")
+    mixed.resize(600)
+    mixed.visit(check=PUMP)
+    widths = "plot => [plot.clientWidth, plot.querySelector('svg').clientWidth]"
+    frame, drawn = mixed.page.eval_on_selector("#plot", widths)
+    assert drawn == frame < 600
+
+
 @pytest.mark.parametrize("width", [390, 700, 800, 1920])
 def test_no_text_is_cut_off(mixed, width):
     mixed.resize(width)

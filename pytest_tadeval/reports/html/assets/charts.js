@@ -11,6 +11,7 @@ embedded("figures").forEach((figure, index) => {
       if (!changes.some((change) => change.isIntersecting)) return;
       watcher.disconnect();
       draw(node, figure);
+      keepFitted(node, () => draw(node, figure));
     },
     { rootMargin: "300px" },
   );

@@ -16,8 +16,14 @@ function embedded(id) {
 
 function draw(node, { data, layout }, options) {
   node.style.height = `${layout.height}px`;
-  const config = { displayModeBar: false, responsive: true, showTips: false, ...options };
-  return Plotly.react(node, data, layout, config);
+  const config = { displayModeBar: false, showTips: false, ...options };
+  return Plotly.react(node, data, { ...layout, width: node.clientWidth }, config);
+}
+
+// Plotly's own resizing passes over a hidden plot, which then comes back with its old width.
+function keepFitted(node, redraw) {
+  const isStale = () => node.layout && node.clientWidth && node.layout.width !== node.clientWidth;
+  new ResizeObserver(() => requestAnimationFrame(() => isStale() && redraw())).observe(node);
 }
 
 for (const each of $$("[data-live]")) each.hidden = false;

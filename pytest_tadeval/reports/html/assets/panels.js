@@ -5,7 +5,7 @@ const LEAST_PANEL_WIDTH = 300;
 class Panels {
   constructor(node) {
     this.node = node;
-    addEventListener("resize", () => this.show(this.figure));
+    keepFitted(node, () => this.show(this.figure));
   }
 
   show(figure) {

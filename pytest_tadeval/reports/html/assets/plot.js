@@ -7,6 +7,7 @@ const MOST_FLATTENING = 8;
 class SeriesPlot {
   constructor() {
     this.node = $("#plot");
+    keepFitted(this.node, () => this.paint());
     this.node.onkeydown = (key) => this.steer(key);
     $("#whole").onclick = () => address.go({ event: "" });
   }
