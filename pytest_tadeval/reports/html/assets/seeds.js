@@ -22,6 +22,7 @@ function seedStrip({ baseline, now, ends, summary }) {
       return dot;
     }),
   );
-  const strip = element("div", "strip", ends[0], element("span", "", ...dots), ends[1]);
+  const [first, last] = ends.map((text) => element("small", "", text));
+  const strip = element("div", "strip", first, element("span", "", ...dots), last);
   return Object.assign(strip, { role: "img", title: summary, ariaLabel: summary });
 }
