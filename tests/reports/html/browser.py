@@ -61,6 +61,11 @@ class Tab:
     page: object
     problems: list = field(default_factory=list)
     requests: list = field(default_factory=list)
+    address: str = ""
+
+    def open(self, path):
+        self.address = Path(path).resolve().as_uri()
+        self.page.goto(self.address)
 
     def settle(self):
         """Wait until the open check is drawn."""
@@ -108,21 +113,25 @@ class Tab:
 
 
 @contextmanager
-def opened(browser, path, *, scheme="light", width=1200, height=900, **options):
-    address = Path(path).resolve().as_uri()
+def blank(browser, *, scheme="light", width=1200, height=900, **options):
     size = {"width": width, "height": height}
     page = browser.new_page(viewport=size, color_scheme=scheme, offline=True, **options)
     tab = Tab(page)
     page.on("pageerror", lambda error: tab.problems.append(str(error)))
     page.on("console", lambda message: tab.problems.append(message.text))
-    page.on("request", lambda sent: sent.url == address or tab.requests.append(sent.url))
+    page.on("request", lambda sent: sent.url == tab.address or tab.requests.append(sent.url))
     try:
-        page.goto(address)
-        if options.get("java_script_enabled", True):
-            tab.settle()
         yield tab
     finally:
         page.close()
+
+
+@contextmanager
+def opened(browser, path, **options):
+    with blank(browser, **options) as tab:
+        tab.open(path)
+        tab.settle()
+        yield tab
 
 
 def screenshot(path, picture):

@@ -1,6 +1,4 @@
-"""One browser and a few open reports for all tests, as plotly takes a second to load in each."""
-
-from contextlib import ExitStack
+"""One browser and two windows for all tests, as a window takes a second to open, and plotly too."""
 
 import numpy as np
 import pandas as pd
@@ -104,42 +102,48 @@ def chromium():
 
 
 @pytest.fixture(scope="package")
-def tabs(chromium):
-    """The tab of a file, which stays open from test to test."""
-    opened = {}
-    with ExitStack() as stack:
+def spare_tab(chromium):
+    with browser.blank(chromium) as tab:
+        yield tab
 
-        def tab_of(path):
-            if path not in opened:
-                opened[path] = stack.enter_context(browser.opened(chromium, path))
-            return opened[path]
 
-        yield tab_of
+@pytest.fixture(scope="package")
+def mixed_tab(chromium, mixed_file):
+    with browser.opened(chromium, mixed_file) as tab:
+        yield tab
+
+
+def hand_back(tab):
+    """Whatever a test does, its page must stay silent and offline."""
+    complaints = [*tab.problems, *tab.requests]
+    tab.problems.clear()
+    tab.requests.clear()
+    tab.page.set_viewport_size({"width": 1200, "height": 900})
+    assert complaints == []
 
 
 @pytest.fixture
-def show(tabs, tmp_path):
-    """Open a file, or a page's text. Whatever a test does, it must stay silent and offline."""
-    shown = []
+def show(spare_tab, tmp_path):
+    """Open a file, or a page's text."""
 
     def show(source):
         if isinstance(source, str):
             (tmp_path / "page.html").write_text(source, encoding="utf-8")
             source = tmp_path / "page.html"
-        shown.append(tabs(source))
-        return shown[-1]
+        spare_tab.open(source)
+        spare_tab.settle()
+        return spare_tab
 
     yield show
-    for tab in shown:
-        complaints = [*tab.problems, *tab.requests]
-        tab.problems.clear()
-        # With no check open, the next test finds no zoom and no slider left over.
-        tab.visit(filter="nothing at all")
-        tab.page.set_viewport_size({"width": 1200, "height": 900})
-        assert complaints == []
+    spare_tab.page.evaluate("document.body.replaceChildren()")  # or its plots would be resized
+    spare_tab.page.emulate_media(color_scheme="light")
+    hand_back(spare_tab)
 
 
 @pytest.fixture
-def mixed(show, mixed_file):
+def mixed(mixed_tab):
     """Ten checks of all kinds, with none open until a test visits one."""
-    return show(mixed_file)
+    yield mixed_tab
+    # With no check open, the next test finds no zoom and no slider left over.
+    mixed_tab.visit(filter="nothing at all")
+    hand_back(mixed_tab)

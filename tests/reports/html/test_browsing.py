@@ -209,23 +209,26 @@ def test_one_test_name_in_two_modules_is_told_apart(show, many_checks):
     assert tab.text("#about h2") == "slow/test_it.py::test_00[pump]"
 
 
-@pytest.mark.parametrize("blocked_by", ["the browser", "a policy"])
-def test_without_scripts_it_shows_the_table_and_the_causes(
-    chromium, mixed_file, tmp_path, blocked_by
-):
-    path = mixed_file
-    if blocked_by == "a policy":
-        # As Jenkins serves an artifact: without styles too, and with <noscript> left unshown.
-        policy = """<meta http-equiv="Content-Security-Policy" content="default-src 'none'">"""
-        path = tmp_path / "served.html"
-        text = mixed_file.read_text(encoding="utf-8")
-        path.write_text(text.replace("<head>", f"<head>{policy}", 1), encoding="utf-8")
-    with browser.opened(chromium, path, java_script_enabled=path != mixed_file) as tab:
-        assert len(listed(tab)) == 10
-        assert tab.texts("#checks tr:has-text('test_pump') [data-field=change]") == ["-0.500"]
-        assert tab.texts("input, select, button") == []
-        tab.page.click("#checks a:has-text('test_pump')")
-        assert "2020-01-21 20:00 to 2020-01-23 01:00: missed now" in tab.text(":target .causes")
+def assert_table_and_causes(tab):
+    assert len(listed(tab)) == 10
+    assert tab.texts("#checks tr:has-text('test_pump') [data-field=change]") == ["-0.500"]
+    assert tab.texts("input, select, button") == []
+    tab.page.click("#checks a:has-text('test_pump')")
+    assert "2020-01-21 20:00 to 2020-01-23 01:00: missed now" in tab.text(":target .causes")
+
+
+def test_without_scripts_it_shows_the_table_and_the_causes(chromium, mixed_file):
+    with browser.blank(chromium, java_script_enabled=False) as tab:
+        tab.open(mixed_file)
+        assert_table_and_causes(tab)
+
+
+def test_it_shows_them_under_a_policy_that_blocks_scripts_and_styles(show, mixed_file):
+    # As Jenkins serves an artifact, which also leaves <noscript> unshown.
+    policy = """<meta http-equiv="Content-Security-Policy" content="default-src 'none'">"""
+    tab = show(mixed_file.read_text(encoding="utf-8").replace("<head>", f"<head>{policy}", 1))
+    assert_table_and_causes(tab)
+    tab.problems[:] = [text for text in tab.problems if "Content Security Policy" not in text]
 
 
 def test_users_text_stays_text(show):
@@ -269,16 +272,17 @@ def test_the_theme_follows_the_system_until_it_is_switched(show):
     assert brightness() > 200
 
 
-def test_a_page_of_charts_draws_each_as_it_comes_into_view(chromium, tmp_path):
+def test_a_page_of_charts_draws_each_as_it_comes_into_view(show, spare_tab):
     charts = [Chart(f"<i>{n}", "", {"data": [{"y": [0, n]}]}) for n in range(30)]
-    (tmp_path / "charts.html").write_text(chart_page("History", charts), encoding="utf-8")
-    with browser.opened(chromium, tmp_path / "charts.html", width=600, height=300) as tab:
-        tab.page.wait_for_selector("section:first-child .scatterlayer .trace")
-        assert tab.page.locator(".js-plotly-plot").count() < 5
-        tab.page.locator("section").last.scroll_into_view_if_needed()
-        tab.page.wait_for_selector("section:last-child .scatterlayer .trace")
-        assert tab.plot("data[0].y", "section:last-child .chart") == [0, 29]
-        assert (tab.texts("h2")[0], tab.problems, tab.requests) == ("<i>0", [], [])
+    spare_tab.page.set_viewport_size({"width": 600, "height": 300})
+    tab = show(chart_page("History", charts))
+    tab.page.wait_for_selector("section:first-child .scatterlayer .trace")
+    assert tab.page.locator(".js-plotly-plot").count() < 5
+    tab.page.locator("section").last.scroll_into_view_if_needed()
+    tab.page.wait_for_selector("section:last-child .scatterlayer .trace")
+    assert tab.plot("data[0].y", "section:last-child .chart") == [0, 29]
+    assert tab.texts("h2")[0] == "<i>0"
+    tab.resize(400, 300)  # which waits until each chart fits
 
 
 @pytest.mark.skipif(bool(browser.firefox_missing()), reason=browser.firefox_missing())
