@@ -129,10 +129,10 @@ class EventChanges:
     def _story(self, drawn: Timeline, event: int, is_worse: bool) -> str:
         reason, found = drawn.reason(event), self.now.found[event] or 0
         story = f"{reason[0].upper()}{reason[1:]}."
-        if 0 < found < 1:
-            story += f" That is this seed: {found:.0%} of all seeds find it."
         if not drawn.events["hits"][event]:
             story += self._moving_line
+        if 0 < found < 1:
+            story += f" That is this seed: {found:.0%} of all seeds find it."
         if self.before and is_worse:
             change = what_happened(self.before, self.now, event, self.run.delay_name)
             story += f" Against the baseline: {change.replace('->', '→')}."
@@ -143,8 +143,8 @@ class EventChanges:
         """Under a rule that ranks the scores, an event can be lost through no change of its own."""
         if self.run.rule.ships:
             return ""
-        alerts = count(int(self.run.alerts[-1].sum()), "alert")
-        return f" The highest scores get the {alerts}, so the line moves with all the others."
+        top = count(int(self.run.alerts[-1].sum()), "score")
+        return f" Alerts go to the top {top}, so the line moves when other scores do."
 
     def _peaks(self, sketch: Sketch) -> list[Json | None]:
         run = sketch.run

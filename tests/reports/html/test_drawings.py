@@ -95,7 +95,7 @@ def test_an_event_that_is_only_later_or_noisier_is_blamed_for_that_drop(now, col
 @pytest.mark.parametrize(("threshold", "moves"), [("budgets", True), (1, False)])
 def test_a_missed_event_says_so_if_the_alert_line_depends_on_other_scores(threshold, moves):
     rows = unpacked(series(missed=1, threshold=threshold))["pump"]["events"]["rows"]
-    said = ["The highest scores get the 60 alerts" in row["story"] for row in rows]
+    said = ["Alerts go to the top 60 scores" in row["story"] for row in rows]
     assert said == [False, moves, False]
 
 
