@@ -35,6 +35,8 @@ class Metric:
     """Makes the tolerance a share of the baseline, and gives the least tolerance for a run."""
     implied: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """Values of settings that go without saying, and which a baseline therefore leaves out."""
+    unchosen: frozenset[str] = field(default=frozenset(), repr=False)
+    """The settings that `metric` left at their defaults, and that a dataset's protocol may set."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name or not callable(self.compute):

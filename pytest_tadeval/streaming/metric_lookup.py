@@ -26,6 +26,8 @@ def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
     if not isinstance(name_or_metric, str | Metric):
         raise InputError(f"A metric is a name such as 'auroc' or a Metric, not {name_or_metric!r}.")
     found = name_or_metric if isinstance(name_or_metric, Metric) else METRICS[name_or_metric]
+    if isinstance(name_or_metric, str) and found.settings:
+        found = replace(found, unchosen=frozenset(found.settings))
     if not settings:
         return found
     for name in settings:
@@ -34,20 +36,27 @@ def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
             hint = near_matches(name, found.settings) or known
             raise InputError(f"The metric {found.name} has no setting {name!r}.{hint}")
     plain = {name: it.item() if isinstance(it, np.generic) else it for name, it in settings.items()}
-    return replace(found, settings={**found.settings, **plain})
+    unchosen = found.unchosen.difference(plain)
+    return replace(found, settings={**found.settings, **plain}, unchosen=unchosen)
 
 
 def under_protocols(name_or_metric: str | Metric, protocols: Iterable[Protocol]) -> Metric:
-    """Return a named metric with the settings that the protocols give it. A Metric has its own."""
-    if not isinstance(name_or_metric, str):
-        return metric(name_or_metric)
-    given = [it for protocol in protocols if (it := protocol.metric_settings.get(name_or_metric))]
+    """Return a metric with the protocols' values for the settings that the user did not choose."""
+    found = metric(name_or_metric)
+    if found is name_or_metric and not found.unchosen:
+        return found
+    chosen = found.settings.keys() - found.unchosen
+    given = [
+        {name: value for name, value in settings.items() if name not in chosen}
+        for protocol in protocols
+        if (settings := protocol.metric_settings.get(found.name))
+    ]
     if any(settings != given[0] for settings in given):
         raise InputError(
-            f"The datasets' protocols give {name_or_metric} different settings. "
-            f"Choose with metric({name_or_metric!r}, ...)."
+            f"The datasets' protocols give {found.name} different settings. "
+            f"Choose with metric({found.name!r}, ...)."
         )
-    return metric(name_or_metric, **(given[0] if given else {}))
+    return metric(found, **(given[0] if given else {}))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

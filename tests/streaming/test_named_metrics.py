@@ -158,16 +158,21 @@ def test_a_metric_gets_its_settings_and_is_not_mistaken_for_its_namesake():
     assert Suite.from_runs([run]).metrics[last] == 3
 
 
-def test_a_bare_name_takes_the_settings_of_the_protocol():
+def test_the_protocol_gives_the_settings_that_the_user_does_not():
     def run_with(name, **settings):
         protocol = Protocol(warmup=0, metric_settings={"vus_pr": settings})
         return evaluate(lambda X: X[:, 0], Dataset(name, SCORES, LABELS, protocol=protocol))
 
     run, expected = run_with("a", window=3), metrics.vus(LABELS, SCORES, window=3).pr
     assert run.metrics["vus_pr"] == Suite.from_runs([run]).metrics["vus_pr"] == expected
-    assert run.metrics[metric("vus_pr")] == metrics.vus(LABELS, SCORES).pr != expected
+    assert run.metrics[metric("vus_pr")] == expected
+    coarse = metrics.vus(LABELS, SCORES, window=3, thresholds=2).pr
+    assert run.metrics[metric("vus_pr", thresholds=2)] == coarse != expected
+    assert run.metrics[Metric("vus_pr", lambda run: 7)] == 7
+    mixed, wide = Suite.from_runs([run, run_with("b", window=4)]), metrics.vus(LABELS, SCORES).pr
+    assert mixed.metrics[metric("vus_pr", window=100)] == wide != expected
     with pytest.raises(InputError, match="protocols give vus_pr different settings"):
-        Suite.from_runs([run, run_with("b", window=4)]).metrics["vus_pr"]
+        mixed.metrics["vus_pr"]
     with pytest.raises(InputError, match="window='period' needs the data"):
         Run.from_scores(LABELS, SCORES).metrics[metric("vus_pr", window="period")]
 
