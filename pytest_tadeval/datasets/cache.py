@@ -72,6 +72,13 @@ def fill_cache(source: Source) -> None:
         return
     if found := mirrored(source, settings):
         form, path = found
+        try:
+            if form.vet:
+                form.vet(path)
+        except ValueError as error:
+            raise DataUnavailableError(
+                f"{path} in TADEVAL_MIRROR is damaged: {error}. Replace it with the original file."
+            ) from None
         _store(form, settings, partial(shutil.copyfile, path))
     else:
         _download(source, settings)

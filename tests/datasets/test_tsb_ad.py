@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pytest_tadeval import metrics
+from pytest_tadeval import assert_at_least, compare, metrics
 from pytest_tadeval.datasets import dataset_names, describe, fetch, load_dataset
 from pytest_tadeval.datasets.benchmarks import tsb_ad
 from pytest_tadeval.errors import DatasetError, DataUnavailableError
@@ -87,6 +87,15 @@ def test_vus_takes_each_series_own_period_and_250_thresholds(two_series):
     assert load_dataset(MULTI).period == 60
 
 
+def test_limits_and_comparisons_take_the_published_vus_too(two_series):
+    run, expected = evaluate(distance, NAME), published_vus(two_series[0], 24).pr
+    assert_at_least(run, vus_pr=expected)
+    with pytest.raises(AssertionError, match=f"vus_pr is {expected:.4g}"):
+        assert_at_least(run, vus_pr=expected + 1e-4)
+    board = compare({"same": run, "distance": run}, "vus_pr")
+    assert board.values[NAME] == [expected, expected]
+
+
 def test_a_check_stores_and_guards_the_published_vus(project, two_series):
     project.record(f"""
         import numpy as np
@@ -112,7 +121,7 @@ def test_a_check_stores_and_guards_the_published_vus(project, two_series):
     assert stored[1] == pytest.approx(sorted([first, (first + second) / 2, second]), abs=1e-6)
 
 
-@pytest.mark.parametrize("inside", ["", "TSB-AD-U/", "Datasets/TSB-AD-U/"])
+@pytest.mark.parametrize("inside", ["", "TSB-AD-U/", "Datasets/TSB-AD-U/", "TSB-AD-U\\"])
 def test_a_series_is_found_in_any_folder_of_its_zip(folder, tmp_path, inside):
     members = {f"__MACOSX/{inside}._{FILE}": b"\0", inside + FILE: csv(wave(24)), "../up.csv": b""}
     put(folder, "tsb-ad/TSB-AD-U.zip", zipped(members))
@@ -138,12 +147,19 @@ def test_a_url_mirror_may_hold_the_plain_file_alone(url_mirror):
     assert set(url_mirror.requests) == {f"tsb-ad/{FILE}"}
 
 
+def patched(content, position, byte):
+    return content[:position] + bytes([byte]) + content[position + 1 :]
+
+
 WHOLE_ZIP = zipped({FILE: csv(wave(24))})
 BROKEN = {
     "no member has that name": ("TSB-AD-U.zip", zipped({"other.csv": b""})),
     "differ": ("TSB-AD-U.zip", zipped({f"a/{FILE}": b"1", f"b/{FILE}": b"2"})),
     "not a zip": ("TSB-AD-U.zip", WHOLE_ZIP[:-99]),
     "Replace it": ("TSB-AD-U.zip", WHOLE_ZIP[:999] + bytes(99) + WHOLE_ZIP[1098:]),
+    "not supported": ("TSB-AD-U.zip", patched(WHOLE_ZIP, WHOLE_ZIP.rindex(b"PK\1\2") + 10, 9)),
+    "Errno": ("TSB-AD-U.zip", patched(WHOLE_ZIP, -4, 99)),
+    "labels hold no anomaly": (FILE, csv(wave(24).assign(Label=0))),
     "followed by Label": (FILE, b"<html>Not found</html>"),
     "within its training part": (FILE, csv(wave(24, n=1000))),
     "could not convert": (FILE, csv(wave(24)) + b"high,1\n"),
@@ -157,6 +173,22 @@ def test_a_broken_file_is_named_with_its_fault(folder, cause):
     put(folder, f"tsb-ad/{file}", content)
     with pytest.raises(DatasetError, match=f"(?s){file} does not hold the series.*{cause}"):
         load_dataset(NAME)
+
+
+def test_a_series_may_end_before_the_row_that_its_name_gives_as_the_first_anomaly(folder):
+    """The published table gives this one 10,686 rows, 32 of them anomalous."""
+    put(folder, "tsb-ad/032_WSD_id_4_WebService_tr_4559_1st_11822.csv", csv(wave(24, n=10_686)))
+    assert len(load_dataset("tsb-ad/032_WSD_id_4_WebService")) == 10_686
+
+
+@pytest.mark.parametrize(
+    "content", [WHOLE_ZIP[:-99], WHOLE_ZIP.replace(b"PK\1\2", b"????")], ids=["cut", "no index"]
+)
+def test_a_broken_zip_in_a_folder_mirror_is_not_copied_into_the_cache(folder, cache, content):
+    put(folder, "tsb-ad/TSB-AD-U.zip", content)
+    with pytest.raises(DataUnavailableError, match=r"U\.zip in TADEVAL_MIRROR .* not a whole zip"):
+        fetch(NAME)
+    assert not (cache / "tsb-ad/TSB-AD-U.zip").exists()
 
 
 def test_a_real_multivariate_series_has_its_published_size(mirror, folder):

@@ -12,6 +12,8 @@ from pytest_tadeval.datasets.collection import Source
 from pytest_tadeval.errors import DatasetError
 
 Content = TypeVar("Content")
+# A RuntimeError is zipfile's answer to a method of packing, or an encryption, that it lacks.
+_ZIP_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 
 
 def unpinned_zip(path: str, url: str) -> Source:
@@ -36,7 +38,7 @@ def read_member(
             member = _find(archive, name) if folder is None else folder + name
             with archive.open(member) as file:
                 return parse(file)
-    except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except (KeyError, ValueError, OSError, *_ZIP_ERRORS) as error:
         raise DatasetError(
             f"{path} does not hold the series {name}: {error}. Replace it with the original, or "
             "delete it if it is in the cache."
@@ -44,7 +46,8 @@ def read_member(
 
 
 def _find(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
-    members = [it for it in archive.infolist() if it.filename.rpartition("/")[2] == name]
+    endings = f"/{name}", f"\\{name}"  # Some Windows tools write their own separator.
+    members = [it for it in archive.infolist() if f"/{it.filename}".endswith(endings)]
     if not members:
         raise ValueError("no member has that name")
     if len({member.CRC for member in members}) > 1:
@@ -58,5 +61,7 @@ def _parse_file(parse: Callable[[IO[bytes]], Content], path: Path) -> Content:
 
 
 def _vet_zip(path: Path) -> None:
-    if not zipfile.is_zipfile(path):
-        raise ValueError("it is not a whole zip")
+    try:
+        zipfile.ZipFile(path).close()
+    except _ZIP_ERRORS:
+        raise ValueError("it is not a whole zip") from None
