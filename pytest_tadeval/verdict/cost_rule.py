@@ -19,6 +19,7 @@ _LEAST_BYTES = 1000
 _LEAST_STEPS_IN_A_RUN = 500
 # Just under the byte that a pickle spends on the smallest item of a list.
 _LEAST_LEAK_A_POINT, _LEAST_LEAK = 0.9, 64
+_EVEN_GAIN = 1.5
 _DATASETS_SHOWN = 3
 
 
@@ -101,13 +102,16 @@ def _leaks(before: DatasetCost, now: DatasetCost, limit: float) -> bool:
 
     Going by the difference finds a small leak in a large state, and in one that rises and falls.
     """
-    if len(before.state) != len(now.state):
+    if not len(before.state) == len(now.state) >= 3:
         return False
     least = least_leak(now.points / 4)
-    allowed = least + (limit - 1) * max(_rise(before.state), 0)
+    gains = np.diff(np.subtract(now.state, before.state))
+    # An uneven gain may be no more than other random numbers do to a state that moves anyway.
+    is_even = gains.max() <= _EVEN_GAIN * gains.min()
+    usual = max(_rise(before.state), 0) if is_even else np.abs(np.diff(before.state)).max()
     # A window that is emptied at other moments also gains at times, but reaches no new height.
     grows = max(now.state) > max(before.state) or _rise(now.state) > least
-    return grows and _rise(tuple(np.subtract(now.state, before.state))) > allowed
+    return grows and bool(gains[-2:].min() > least + (limit - 1) * usual)
 
 
 def _rise(sizes: tuple[int, ...]) -> int:

@@ -40,6 +40,9 @@ def test_time_moves_past_its_factor_unless_a_whole_run_is_too_short(points, befo
         ([90_000, 92_000, 94_000, 96_000], [90_000, 93_000, 96_000, 99_000], SAME),
         ([90_000, 92_000, 94_000, 96_000], [90_000, 94_000, 98_000, 102_000], WORSE),
         ([90_000, 92_000, 94_000, 96_000], [90_000] * 4, BETTER),
+        # An uneven gain counts in a state that stood still, and not between two seeds of xStream.
+        ([10_000] * 4, [10_000, 10_000, 11_000, 14_000], WORSE),
+        ([68_124, 79_688, 81_011, 81_256], [82_868, 99_236, 101_145, 103_842], SAME),
         # A window that is emptied at other moments.
         ([9_000, 9_000, 5_000, 3_000], [9_000, 4_000, 3_000, 8_000], SAME),
     ],
