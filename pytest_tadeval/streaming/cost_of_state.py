@@ -4,9 +4,12 @@
 detector's `__getstate__`, which may hide a cache that grows, or change the running detector.
 """
 
+import gc
 import inspect
 import pickle
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
@@ -24,7 +27,7 @@ def state_size(detector: object) -> tuple[int, set[str]]:
     """
     sizer = _Sizer(counter := _Counter())
     sizer.pending.append(detector)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), _no_collections():
         while sizer.pending:
             level, sizer.pending = sizer.pending, []
             try:
@@ -32,6 +35,18 @@ def state_size(detector: object) -> tuple[int, set[str]]:
             except RecursionError:
                 sizer.unseen.add("deeply nested container")
     return counter.size, sizer.unseen
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """The objects made on the way would set off a full collection, which takes far longer."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Counter:

@@ -11,7 +11,7 @@ import pytest
 from pysad import models
 from river import anomaly, preprocessing
 
-from pytest_tadeval import Dataset
+from pytest_tadeval import Dataset, evaluate
 
 FAULT = os.environ.get("FAULT")
 LOW, HIGH = [0.0], [1.0]
@@ -103,6 +103,7 @@ SECOND_LONG = {
 def test_overhead(name, cost, tad_suite, tad_baseline):
     detector, data = SECOND_LONG[name]
     data = [noise(points) for points in data]
+    evaluate(detector, noise(100)).metrics["auroc"]  # Neither side pays for the first imports.
     started = time.process_time()
     check(tad_baseline, tad_suite(detector, data), cost == "on")
     with Path("seconds.jsonl").open("a") as file:
