@@ -21,6 +21,7 @@ from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.cost import Cost, Meter, Metering
+from pytest_tadeval.streaming.cost_of_calls import with_stack_room
 
 Randomness = Literal["argument", "global", "none"]
 Connect = Callable[[Any], Stream | Batch]
@@ -58,9 +59,10 @@ def score(job: Job, *, connect: Connect | None = None, private_generators: bool 
     __tracebackhide__ = True
     execution = _Execution(job, connect or job.recipe.connect, private_generators)
     seeded_libraries = len(imported_generators())
-    scored = execution.run()
+    scored = with_stack_room(execution.run)
     # A library that the run itself imported has drawn from generators that had no seed.
-    return scored if len(imported_generators()) == seeded_libraries else execution.run()
+    was_seeded = len(imported_generators()) == seeded_libraries
+    return scored if was_seeded else with_stack_room(execution.run)
 
 
 def missing_scores(scores: Floats, points: Points) -> str | None:

@@ -113,7 +113,7 @@ class CostVerdict:
         __tracebackhide__ = True
         runs = self._runs
         time_again([run for run in runs.values() if not known_cost(run)], self.jobs)
-        size_along(filter(self._state_in_doubt, runs.values()), self.jobs)
+        size_along([run for run in runs.values() if self._state_in_doubt(run)], self.jobs)
         settle_time(runs.values(), self.jobs, self._time_in_doubt)
         before = self.stored.cost if self.stored else None
         change = weigh_costs(

@@ -216,6 +216,25 @@ def test_a_full_garbage_collection_is_not_timed(machine):
     assert set(gc.callbacks) <= set(callbacks)
 
 
+def test_no_depth_of_the_callers_stack_makes_each_call_of_the_detector_map_memory():
+    resource = pytest.importorskip("resource")
+    data, faults = series(200), []
+
+    class Counting(Distance):
+        def learn_one(self, x):
+            super().learn_one(x)
+            if self.count in (1, 200):
+                faults.append(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+
+    def at_depth(depth):
+        return at_depth(depth - 1) if depth else evaluate(Counting, data)
+
+    for depth in range(200):
+        at_depth(depth)
+    # At the end of a chunk, each point has a page fault or more.
+    assert np.diff(faults)[::2].max() < 150
+
+
 def test_a_cpu_clock_with_coarse_ticks_is_not_used(monkeypatch):
     monkeypatch.setattr(cost.time, "process_time", lambda: 0.015625)
     assert cost._finest_clock.__wrapped__() is cost.time.perf_counter
