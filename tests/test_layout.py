@@ -15,7 +15,7 @@ def repeated(names):
 
 def test_no_two_classes_share_a_name():
     texts = [path.read_text(encoding="utf-8") for path in FILES]
-    names = [name for text in texts for name in re.findall(r"^class _?(\w+)", text, re.M)]
+    names = [name for text in texts for name in re.findall(r"^ *class _?(\w+)", text, re.M)]
     assert len(names) > 50
     assert repeated(names) == []
 

@@ -26,6 +26,7 @@ from pytest_tadeval.detectors.arguments import arguments_for, takes_points, unbo
 from pytest_tadeval.detectors.closures import Snapshot
 from pytest_tadeval.detectors.in_house_adapter import connect_function
 from pytest_tadeval.detectors.inspection import inspected
+from pytest_tadeval.detectors.river_adapter import step_learns
 from pytest_tadeval.detectors.seeding import Seeder
 from pytest_tadeval.detectors.sklearn_adapter import has_fitted_step
 from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, parts, same
@@ -175,11 +176,7 @@ def _check_first_use(detector: object) -> None:
 
 
 def _learns_points(part: object) -> bool:
-    if is_opaque(part):
-        return False
-    learn = getattr(type(part), "learn_one", None) or getattr(type(part), "fit_partial", None)
-    # These are river's empty method, and those of its steps that only select, map or combine.
-    return bool(learn) and not str(learn.__module__).startswith(("river.base", "river.compose"))
+    return not is_opaque(part) and (step_learns(part) or has_methods(type(part), "fit_partial"))
 
 
 def _already_trained(detector: object, points: Points) -> InputError:

@@ -142,7 +142,7 @@ def _pickled(content: object) -> tuple[bytes, set[str]]:
     checked = set(cloudpickle.list_registry_pickle_by_value())
     packages: set[str] = set()
 
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, part: object) -> object:
             if isinstance(part, GENERATORS) and part in GLOBALS:
                 # As in `from random import gauss`: a copy of it would never be seeded.
@@ -161,7 +161,7 @@ def _pickled(content: object) -> tuple[bytes, set[str]]:
             return super().reducer_override(part)
 
     with ExitStack() as registered, io.BytesIO() as file:
-        Pickler(file).dump(content)
+        CodePickler(file).dump(content)
         return file.getvalue(), packages
 
 
