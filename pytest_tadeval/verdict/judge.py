@@ -63,8 +63,6 @@ def judge(
             fewest = most if settings.all_seeds else WIDE_LOOK
         if verdict.outcome is Outcome.REGRESSED or (verdict.settled and seeds >= fewest):
             break
-        if sameness.lost_its_seed(stored, now):
-            break
     return verdict
 
 
@@ -148,6 +146,7 @@ class _Weighing:
         self._on_suite = sum(dataset == WHOLE_SUITE for dataset, _ in values)
         self._reproduces = sameness.reproduces(stored, now)
         self._varies = sameness.varies(now)
+        self._has_one_value = now.seeding == "deterministic" or sameness.lost_its_seed(stored, now)
 
     def verdict(self, *, lenient: bool) -> Verdict:
         weighed = [self._weigh(row, lenient) for row in self._values]
@@ -209,8 +208,8 @@ class _Weighing:
             return accepted * FEWEST_STORED, latest * FEWEST_STORED, values, self._most
         if len(latest) == 1:
             return accepted, latest, values[:1], 1
-        if self._now.seeding == "deterministic":
-            return accepted, latest, tuple(values) * len(latest), len(latest)
+        if self._has_one_value:
+            return accepted, latest, tuple(values[:1]) * len(latest), len(latest)
         return accepted, latest, values, self._most
 
     def _span(self, row: MetricKey) -> float:

@@ -116,6 +116,19 @@ def test_a_rewrite_may_shift_the_stream_but_not_get_worse():
         assert_not_worse(run(lambda seed: trees(seed, height=1)), run(trees), seeds=20)
 
 
+def test_a_deterministic_rewrite_of_a_random_detector_is_judged_in_full():
+    def drawn(X, seed):
+        return np.arange(len(X)) + np.random.RandomState(seed).uniform(0.5, 0.9)
+
+    def fixed(value):
+        return run(lambda X: np.arange(len(X)) + value, warmup=0)
+
+    first, old = Metric("first", lambda run: run.scores[0]), run(drawn, warmup=0)
+    assert_not_worse(fixed(0.7), old, metrics=first)
+    with pytest.raises(AssertionError, match="got worse"):
+        assert_not_worse(fixed(0.56), old, metrics=first)
+
+
 def test_a_reference_on_other_data_or_without_a_score_never_passes():
     with pytest.raises(AssertionError, match="not comparable"):
         assert_not_worse(run(trees, warmup=10), run(trees), seeds=1)

@@ -88,7 +88,7 @@ def test_a_fixed_seed_is_named_and_is_no_gain(steady):
     message = steady.message(run(lambda X, seed: surprise(X, 3)))
     assert "Its seed has stopped having an effect" in message
     seedless = steady.check(run(lambda X: surprise(X, 3)))
-    assert (seedless.notes[0] in message, seedless.runs) == (True, 4 + 1)
+    assert (seedless.notes[0] in message, seedless.runs) == (True, 12 + 1)
     baseline = Baseline(stored=steady.stored, metrics="auroc")
     result = baseline.update(run(partial(lambda X, seed: surprise(X, 3))))
     assert result.outcome is baseline.diff.outcome is Outcome.NOT_COMPARABLE
