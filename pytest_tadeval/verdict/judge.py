@@ -225,7 +225,7 @@ class _Weighing:
 def _weigh_against_both(
     accepted: Values, latest: Values, values: Values, criteria: Criteria
 ) -> Evidence:
-    """The accepted values are the reference. The latest may pair with the new, and see more."""
+    """The accepted values are the reference. The latest see more if they pair, or are more."""
     evidence = weigh(accepted, values, criteria)
     if accepted == latest or evidence.outcome is Outcome.REGRESSED:
         return evidence
@@ -233,8 +233,9 @@ def _weigh_against_both(
         kept = evidence.outcome if not evidence.outcome.guarded else Outcome.UNCHANGED
         return replace(evidence, outcome=kept)
     recent = weigh(latest, values, criteria)
-    if recent.intact and recent.outcome is Outcome.REGRESSED:
+    sees_more = recent.intact or len(latest) > len(accepted)
+    if sees_more and recent.outcome is Outcome.REGRESSED:
         return recent
     outcome = Outcome.WITHIN_NOISE if evidence.outcome is Outcome.UNCHANGED else evidence.outcome
-    settled = evidence.settled and (recent.settled or not recent.intact)
+    settled = evidence.settled and (recent.settled or not sees_more)
     return replace(evidence, outcome=outcome, settled=settled)

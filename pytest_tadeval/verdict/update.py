@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, Record, as_table, by_row, digest
 from pytest_tadeval.verdict import sameness
 from pytest_tadeval.verdict.check import annotated
-from pytest_tadeval.verdict.judge import as_recorded, weigh_records
+from pytest_tadeval.verdict.judge import FEWEST_STORED, WIDE_LOOK, as_recorded, weigh_records
 from pytest_tadeval.verdict.recording import record, seeds_wanted, with_heading
 from pytest_tadeval.verdict.result import Outcome, Proposal, Result, Score, most_urgent, with_units
 from pytest_tadeval.verdict.samples import Samples
@@ -103,10 +103,14 @@ def _is_out_of_date(
 
 def _keeping_accepted(stored: Record, new: Record, settings: CheckSettings) -> Record:
     """The new values, and beside them the accepted ones of each row that has not gained."""
-    if new.seeding != stored.seeding:
+    was = stored.accepted_rows
+    if stored.seeding == "deterministic" and new.seeds > 1:
+        was = {row: values * FEWEST_STORED for row, values in was.items()}
+    elif (stored.seeds == 1) != (new.seeds == 1):
+        # One draw of a random detector and the spread of many are no bar for each other.
         return replace(new, rounding={})
     new = _without_rounding(stored, new)
-    was, rows = stored.accepted_rows, new.rows
+    rows = new.rows
     scores = weigh_records(stored, new, settings, new.seeds).scores
     accepted = {it.row: was[it.row] for it in scores if not _gained(it, was[it.row], rows[it.row])}
     rounding = by_row(stored.rounding) | by_row(new.rounding)
@@ -135,11 +139,13 @@ def _without_rounding(stored: Record, new: Record) -> Record:
 
 def _gained(score: Score, accepted: Values, now: Values) -> bool:
     """Whether a gain is proved, or else no seed did worse. Luck alone must not raise the bar."""
+    if score.outcome is Outcome.IMPROVED:
+        return True
+    pairs = [(was, value) for was, value in zip(accepted, now, strict=False) if was is not None]
+    if 1 < len(pairs) < WIDE_LOOK:  # so few seeds all do better by luck
+        return all(value == was for was, value in pairs)
     sign = 1 if score.higher_is_better else -1
-    return score.outcome is Outcome.IMPROVED or all(
-        was is None or (value is not None and sign * value >= sign * was)
-        for was, value in zip(accepted, now, strict=False)
-    )
+    return all(value is not None and sign * value >= sign * was for was, value in pairs)
 
 
 def _on_hidden_drops(new: Record, settings: CheckSettings) -> str:

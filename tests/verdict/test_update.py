@@ -65,6 +65,39 @@ def test_a_random_detector_cannot_be_worn_down_through_shifted_random_numbers():
     assert outcomes == [Outcome.WITHIN_NOISE, Outcome.REGRESSED]
 
 
+def giving(value):
+    """A run whose FIRST metric is this function of the seed."""
+    return run(lambda X, seed: np.arange(len(X)) + value(seed), warmup=0, scale=False)
+
+
+def noise(seed, size=0.001):
+    return np.random.RandomState(seed).normal(0, size)
+
+
+@pytest.mark.parametrize("unrepeatable", [False, True])
+def test_an_update_keeps_the_bar_when_the_seed_gains_an_effect(unrepeatable):
+    baseline = Baseline(giving(lambda seed: 0.9 + unrepeatable * noise(next(DRAWS))), FIRST)
+    assert baseline.stored.seeding == ("unrepeatable" if unrepeatable else "deterministic")
+    steps = [giving(lambda seed, it=it: it + noise(seed)) for it in (0.893, 0.886)]
+    assert baseline.update(steps[0]).outcome is baseline.diff.outcome is Outcome.WITHIN_NOISE
+    assert baseline.check(steps[0]).runs == 1
+    assert baseline.update(steps[1]).outcome is baseline.diff.outcome is Outcome.REGRESSED
+
+
+def test_a_few_lucky_seeds_do_not_raise_the_bar():
+    baseline = Baseline(giving(lambda seed: (0.80, 0.83, 0.86)[seed]), FIRST, seeds=3)
+    lucky = giving(lambda seed: (0.86, 0.87, 0.865)[seed])
+    assert baseline.update(lucky).outcome is Outcome.WITHIN_NOISE
+    assert not baseline.check(giving(lambda seed: (0.82, 0.80, 0.81)[seed])).failed
+
+
+def test_more_seeds_see_more_though_the_accepted_values_have_few():
+    baseline = Baseline(giving(lambda seed: (0.78, 0.82)[seed]), FIRST, seeds=2)
+    baseline.arguments = {"seeds": 20}
+    assert not baseline.update(giving(lambda seed: 0.8 + noise(seed + 100, 0.02))).outcome.moved
+    assert baseline.check(giving(lambda seed: 0.75 + noise(seed + 200, 0.02))).failed
+
+
 @pytest.mark.slow
 def test_ever_fewer_cuts_of_loda_turn_red(mirror):
     def loda(cuts):
