@@ -55,7 +55,7 @@ def incomparable_rows(stored: Record, now: Record) -> set[MetricKey]:
 def another_detector(stored: Record, now: Record, outcome: Outcome) -> str:
     """Why scores with this outcome may not be those of the baseline's detector, if there is a why.
 
-    A new name alone means nothing, as long as the values are the same.
+    A new name alone means nothing, as long as the values are as alike as they can be.
     """
     if sameness.lost_its_seed(stored, now):
         return (
@@ -63,7 +63,8 @@ def another_detector(stored: Record, now: Record, outcome: Outcome) -> str:
             f"baseline's {stored.seeds} all differ. Is a seed fixed inside the detector?"
         )
     renamed = stored.detector and now.detector and stored.detector != now.detector
-    if renamed and outcome.urgency < Outcome.MOVED_SCORES.urgency:
+    at_best = Outcome.WITHIN_NOISE if stored.seeding == "unrepeatable" else Outcome.MOVED_SCORES
+    if renamed and outcome.urgency < at_best.urgency:
         return f"The baseline is of {stored.detector}, and this is {now.detector}."
     return ""
 

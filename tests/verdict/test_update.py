@@ -193,6 +193,15 @@ def test_recording_names_what_the_seed_does(detector, seeding, seeds, runs):
     assert baseline.recorded.runs == runs
 
 
+def test_an_unrepeatable_detector_may_be_renamed():
+    def renamed(X):
+        return unseeded(X)
+
+    baseline = Baseline(run(unseeded), "auroc")
+    assert baseline.update(run(renamed)).outcome is baseline.diff.outcome is Outcome.WITHIN_NOISE
+    assert baseline.stored.detector == "renamed"
+
+
 def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again():
     baseline = Baseline(run(unseeded), "auroc", seeds=12)
     result = baseline.update(run(unseeded))
