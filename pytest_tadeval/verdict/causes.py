@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pytest_tadeval.baselines.record import EventScores, Record
 from pytest_tadeval.detectors.digest import names_chance
 from pytest_tadeval.streaming import Run
+from pytest_tadeval.verdict import sameness
 from pytest_tadeval.verdict.event_scores import (
     average_events,
     spread_out,
@@ -61,9 +62,16 @@ def hint(samples: Samples) -> str:
 
 def on_the_detector(samples: Samples, stored: Record) -> Iterator[str]:
     """What else a person should know who looks for the cause of a drop."""
-    if stored.code and stored.code == samples.code:
+    now = samples.beside(stored, samples.seeds)
+    if stored.accepted and sameness.reproduces(stored, now):
+        yield "An earlier update stored these values, but did not accept their drop."
+    elif stored.code and stored.code == samples.code:
         yield "Its own code is as it was recorded. Has a dependency, a file or a setting changed?"
-    if stored.seeding == "deterministic" and _may_hide_a_seed(next(iter(samples.runs.values()))):
+    if stored.seeding != "deterministic":
+        return
+    if sameness.varies(now):
+        yield "It was deterministic, and its scores now differ from seed to seed."
+    elif _may_hide_a_seed(next(iter(samples.runs.values()))):
         yield (
             "If it draws random numbers from a fixed seed or from hash(), this may be noise. "
             "Give it a parameter named seed and draw from that, and the check will vary it."

@@ -214,9 +214,10 @@ def _annotated(score: Score, samples: Samples) -> Score:
     if score.now is None:
         return replace(score, note=_why_undefined(samples, score.row))
     chance, note = samples.chance(score.row), score.note
+    runs = [samples.runs[score.dataset]] if score.dataset else samples.runs.values()
     if score.dataset != WHOLE_SUITE and samples.runs[score.dataset].constant:
         note = CONSTANT
-    elif chance is not None:
+    elif chance is not None and any(run.labels.any() for run in runs):  # else none beats chance
         edge = score.now - chance if score.higher_is_better else chance - score.now
         note = AT_CHANCE if edge < resolution(samples.metrics[score.row].span) else note
     return replace(score, chance=chance, note=note)

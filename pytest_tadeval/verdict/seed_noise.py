@@ -172,8 +172,8 @@ class _Seeds:
         return Evidence(
             outcome,
             self._is_futile(by_seed=self.intact),
-            self.sign * self.estimate.baseline,
-            self.sign * self.estimate.now,
+            self.sign * self.estimate.baseline + 0.0,  # never -0.0
+            self.sign * self.estimate.now + 0.0,
             self.spread or None,
             detectable,
             self.intact,

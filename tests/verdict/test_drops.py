@@ -59,6 +59,7 @@ def test_a_deterministic_detector_that_becomes_random_is_looked_at_again():
     for all_seeds in (False, True):
         result = baseline.check(run(partial(detector, is_random=True)), all_seeds=all_seeds)
         assert result.outcome is Outcome.REGRESSED
+        assert result.notes[-1].startswith("It was deterministic, and its scores now differ")
 
 
 def test_the_run_that_the_test_made_is_not_outvoted_by_later_seeds(tmp_path):

@@ -124,6 +124,7 @@ def test_a_drop_that_only_the_updates_further_seeds_prove_is_not_accepted():
     baseline = Baseline(run(surprise), "auroc")
     assert not baseline.check(late).failed
     assert "which this update does not accept" in baseline.update(late).notes[0]
+    assert "An earlier update stored these values" in baseline.message(late)
     assert baseline.diff.outcome is baseline.update(late).outcome is Outcome.REGRESSED
     assert baseline.check(late).outcome is Outcome.UNCHANGED
 
