@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.errors import TadError
 from pytest_tadeval.verdict import causes, comparability, sameness, unscaled
 from pytest_tadeval.verdict.cost_limits import judge_cost
 from pytest_tadeval.verdict.explanation import on_scores, summary
@@ -186,7 +186,7 @@ def _on_unscaled_values(
             return Outcome.REGRESSED, lost_on_unscaled(stored, settings, flat, CONSTANT)
         with unscaled.counted_for(samples, raw):
             verdict = _judged(raw, stored, settings, 1, one_of_many=True)
-    except DetectorError as error:
+    except TadError as error:
         reason, leading = str(error).splitlines()[0], [name for name, _ in stored.leading_rows]
         return Outcome.REGRESSED, lost_on_unscaled(stored, settings, leading, reason)
     outcome = Outcome.WITHIN_NOISE if verdict.outcome is Outcome.IMPROVED else verdict.outcome

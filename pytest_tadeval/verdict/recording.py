@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval import progress
 from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Record, Seeding, Values
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.errors import TadError
 from pytest_tadeval.verdict import sameness, unscaled
 from pytest_tadeval.verdict.event_scores import average_events, thinned
 from pytest_tadeval.verdict.judge import FEWEST_STORED, detects_its_aim
@@ -133,7 +133,7 @@ def _on_unscaled_values(samples: Samples, new: Record, kept: Record | None) -> R
     before = kept.unscaled if kept else None
     raw = unscaled.where_it_copes(samples, before.datasets if before else ())
     if raw:
-        with suppress(DetectorError), unscaled.counted_for(samples, raw):
+        with suppress(TadError), unscaled.counted_for(samples, raw):
             seeds = min(new.seeds, unscaled.MOST_SEEDS)
             return replace(raw.record(seeds, before), seeding=new.seeding)
     return None

@@ -7,7 +7,7 @@ processor rounds another way. Inputs that are one bit apart show how far that ca
 from dataclasses import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.errors import TadError
 from pytest_tadeval.verdict.result import Score
 from pytest_tadeval.verdict.sameness import DOUBLE_ROUNDING
 from pytest_tadeval.verdict.samples import Sample, Samples
@@ -39,7 +39,7 @@ def rounding_drops(samples: Samples, stored: Record, drops: list[Score]) -> dict
     for runs, factor in FARTHEST.items():
         try:
             nudged += [_nudged(samples, nudge + 1) for nudge in range(len(nudged), runs)]
-        except DetectorError:
+        except TadError:
             return {}
         for name, distance in moved.items():
             if distance > factor * max(abs(each.checksums[name] - now[name]) for each in nudged):

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.errors import TadError
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.samples import Samples
 
@@ -35,7 +35,7 @@ def where_it_copes(samples: Samples, guarded: Collection[str]) -> Samples | None
     runs = []
     for name, run in samples.runs.items():
         if run.repeatable and run.points.protocol.scale and not math.isnan(run.metrics[METRIC]):
-            with suppress(DetectorError), quietly():
+            with suppress(TadError), quietly():
                 raw = known.get(name) or run.on(_unscaled(run))
                 if name in guarded or _copes(raw, run):
                     runs.append(raw)

@@ -156,9 +156,15 @@ def test_coping_is_keeping_half_of_the_lead_over_chance(found, guarded):
     data = Dataset("data", 5.0 * labels, labels)
 
     def detector(X):
-        return X[:, 0] * (X.max() <= 1 or np.arange(200) < 10 * found)
+        return 2 * X[:, 0] * (X.max() <= 1 or np.arange(200) < 10 * found)
 
     assert bool(Baseline(evaluate(detector, data, scale=True, warmup=0)).stored.unscaled) is guarded
+
+
+def test_alerts_that_are_scores_on_unscaled_values_are_recorded_without_them():
+    labels = np.arange(200) % 10 == 0
+    alerts = evaluate(lambda X: X[:, 0], Dataset("data", 5.0 * labels, labels), scale=True)
+    assert Baseline(alerts).stored.unscaled is None
 
 
 def test_a_suite_guards_unscaled_values_on_each_dataset_where_it_copes():
@@ -203,6 +209,7 @@ def test_more_false_alerts_on_quiet_data_are_a_drop():
         return Run.from_scores(np.zeros(100_000), scores, threshold=0.5)
 
     baseline = Baseline(alerting(10))
+    assert "chance" not in baseline.recorded.scores[-1].note
     assert baseline.check(alerting(12)).outcome is Outcome.WITHIN_NOISE
     assert baseline.check(alerting(726)).outcome is Outcome.REGRESSED
     assert baseline.check(alerting(15)).outcome is Outcome.REGRESSED
