@@ -21,6 +21,8 @@ DOUBLE_ROUNDING = 1e-10
 """Checksums this close are of the same scores, whatever the metrics did."""
 SINGLE_ROUNDING = 1e-6
 """So are checksums this close, as in float32, if the metrics stayed too."""
+FAR_TAIL = 1e-40
+"""No rounding error is this small beside the scores, nor is its square."""
 SEEDS_TO_MISS_A_SEED = 4
 """So many seeds with the same scores show that a detector has stopped using its seed."""
 
@@ -36,10 +38,12 @@ def checksum(scores: Floats, own_alerts: NDArray[np.bool_] | None = None) -> flo
     scores = scores.clip(-1e100, 1e100)
     sizes = np.abs(scores)
     # The unit is the mean size, unless a few huge scores would make all others vanish beside it.
-    unit = max(float(sizes.mean()), 1e-100)
+    unit = float(sizes.mean()) or 1e-100
     if unit > 1:
         unit = min(unit, max(float(np.quantile(sizes, 0.9)), 1.0))
     terms = np.arcsinh(scores / unit) + (0 if own_alerts is None else own_alerts)
+    # Negated densities and p-values rank highest where they vanish, and a floor would tie them.
+    terms += (scores < 0) & (sizes < FAR_TAIL * unit)
     return round(float(terms @ _weights(len(terms))) + math.log(unit), 11)
 
 

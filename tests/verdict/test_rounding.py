@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from river import anomaly
+from scipy import stats
 from sklearn.neighbors import LocalOutlierFactor
 
 from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite
@@ -78,6 +79,16 @@ def test_single_precision_that_loses_the_top_ranks_is_a_drop():
     assert Baseline(old).check(new).outcome is Outcome.REGRESSED
 
 
+@pytest.mark.parametrize(
+    "tail", [lambda z: 1 - stats.norm.cdf(z), lambda z: stats.norm.sf(z) + 1e-12]
+)
+def test_p_values_that_lose_their_far_tail_are_a_drop(tail):
+    labels = np.arange(1000) % 100 == 99
+    z = np.where(labels, 20, np.random.RandomState(0).exponential(3, 1000).clip(max=18))
+    old, new = (Run.from_scores(labels, -it(z)) for it in (stats.norm.sf, tail))
+    assert Baseline(old).check(new).outcome is Outcome.REGRESSED
+
+
 def test_single_precision_that_moves_no_metric_is_unchanged():
     old = run(lambda X: surprise(X, 0))
     new = old.with_scores(old.scores.astype(np.float32))
@@ -93,6 +104,11 @@ def test_a_checksum_tells_rounding_from_a_change_at_any_scale(seed, exponent, ou
     swapped = scores[[1, 0, *range(2, 500)]]
     assert abs(checksum(noisy) - checksum(scores)) <= DOUBLE_ROUNDING
     assert abs(checksum(swapped) - checksum(scores)) > DOUBLE_ROUNDING
+
+
+def test_a_checksum_tells_tiny_scores_apart():
+    scores = np.linspace(1, 2, 100) * 1e-200
+    assert abs(checksum(scores[::-1]) - checksum(scores)) > DOUBLE_ROUNDING
 
 
 def test_the_same_scores_do_not_excuse_a_metric_or_alerts_that_changed():
