@@ -1,5 +1,6 @@
 """Proving that a baseline is stale. Whatever cannot be proved unused is kept."""
 
+import inspect
 import re
 import tokenize
 from collections.abc import Iterable, Iterator
@@ -18,7 +19,9 @@ from pytest_tadeval.plugin.inventory import Inventory, full_name, takes
 
 Gone = Literal["", "test", "parameters"]
 
-_GUARD = re.compile(r"def (test\w*)\([^)]*\btad_baseline\b")
+_TEST = re.compile(r"def (test\w*)\(([^)]*)")
+_NAMELESS = re.compile(rb"\bglobals\(\)|^[ \t]+from \S+ import \*", re.MULTILINE)
+"""How a module makes tests that it does not name, perhaps only where a library is installed."""
 
 
 class StoredEntry(NamedTuple):
@@ -70,7 +73,7 @@ def survey(inventory: Inventory) -> Survey:
     for node in nodes if found.stale else ():
         if takes(node, "tad_baseline") and (node.path, full_name(node)) not in guarded:
             (found.passed if inventory.passed(node) else found.unguarded).add(inventory.title(node))
-    found.unguarded.update(_not_collected(inventory, nodes) if found.stale else ())
+    found.unguarded.update(_not_collected(inventory, nodes, found) if found.stale else ())
     return found
 
 
@@ -97,6 +100,12 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
     names = {place: {node.name for node in nodes} for place, nodes in inventory.children.items()}
     functions = {place: set(map(function_of, children)) for place, children in names.items()}
     mentioned = cache(_mentioned_names)
+    bases = {
+        (node.path, full_name(node)): _files_of_bases(node.obj)
+        for nodes in inventory.children.values()
+        for node in nodes
+        if isinstance(node, pytest.Class)
+    }
 
     def gone(module: Path, test: str) -> Gone:
         path = function_of(test).split("::")
@@ -106,7 +115,8 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
                 return ""
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
-                return "" if name in mentioned(module) else "test"
+                known = map(mentioned, (module, *bases.get(place, ())))
+                return "" if any(it is None or name in it for it in known) else "test"
         return "" if name + parameters_of(test) in names[place] else "parameters"
 
     given = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
@@ -125,22 +135,41 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
 
 
 def _not_collected(
-    inventory: Inventory, nodes: list[pytest.Item | pytest.Collector]
+    inventory: Inventory, nodes: list[pytest.Item | pytest.Collector], found: Survey
 ) -> Iterator[str]:
-    """Tests without a baseline file that pytest did not reach, as far as their text shows."""
+    """Tests that pytest did not reach, and to which a stale baseline may have belonged."""
     store, patterns = inventory.store, inventory.config.getini("python_files")
+    was_stale = {function_of(key.test).rpartition("::")[2] for key in found.stale}
+    stale_modules = {key.module for key in found.stale}
+    classes = {(key.module, key.test.partition("::")[0]) for key in found.stored}
+    for node in nodes:
+        if (
+            isinstance(node, pytest.Class)
+            and (node.path, full_name(node)) not in inventory.children
+        ):
+            stem = store.name(node.path.with_suffix(""))
+            if stem in stale_modules and (stem, full_name(node)) not in classes:
+                yield inventory.title(node)
     collected = {(node.path, function_of(node.name)) for node in nodes}
     folders = inventory.folders | inventory.skipped_folders
     for module in {it for folder in folders for pattern in patterns for it in folder.glob(pattern)}:
         files = (store.root / store.folder_of(module)).glob("*.json")
-        recorded = {file.stem.rpartition(".")[2].casefold() for file in files}
-        for name in _GUARD.findall(module.read_text("utf-8", "replace")):
-            if (module, name) not in collected and name.casefold() not in recorded:
+        recorded = {it.stem.rpartition(".")[2].casefold() for it in files}
+        for name, arguments in _TEST.findall(module.read_text("utf-8", "replace")):
+            guards = "tad_baseline" in arguments or name in was_stale
+            if guards and (module, name) not in collected and name.casefold() not in recorded:
                 yield f"{store.name(module)}::{name}"
 
 
-def _mentioned_names(module: Path) -> set[str]:
-    """Every name in the module's code, whether or not that code ran."""
+def _files_of_bases(cls: type) -> list[Path]:
+    files = (getattr(inspect.getmodule(base), "__file__", None) for base in cls.__mro__[1:])
+    return [Path(file) for file in files if file and file.endswith(".py")]
+
+
+def _mentioned_names(module: Path) -> set[str] | None:
+    """Every name in the module's code, whether or not that code ran. None stands for any name."""
+    if _NAMELESS.search(module.read_bytes()):
+        return None
     with module.open("rb") as source:
         tokens = tokenize.tokenize(source.readline)
         return {token.string for token in tokens if token.type == tokenize.NAME}
