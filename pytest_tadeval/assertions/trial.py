@@ -236,7 +236,7 @@ def differing(expected: Floats, scores: Floats) -> Bools:
     return ~np.isclose(scores, expected, rtol=1e-9, atol=rounding, equal_nan=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _WithOneSeed(Recipe):
     """Gives the detector this seed, whichever the run gives the global generators."""
 

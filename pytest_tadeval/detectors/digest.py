@@ -13,32 +13,41 @@ from __future__ import annotations
 import hashlib
 import inspect
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import is_dataclass
 from enum import Enum
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.digest_modules import ModuleWalk
+from pytest_tadeval.detectors.digest_modules import NAMES_CHANCE, ModuleWalk
 from pytest_tadeval.detectors.digest_objects import (
     Code,
+    Outline,
+    Value,
     closure,
+    code_in,
     defaults,
     file_of,
     namespace_of,
-    parts,
-    spelled,
+    outline,
+    values_in,
 )
 from pytest_tadeval.detectors.digest_origins import FRAMEWORKS, OWN, UnknownCodeError, origin
 from pytest_tadeval.detectors.digest_syntax import VARIABLE, Definition, Dotted
 from pytest_tadeval.detectors.generators import seeded_globals
 from pytest_tadeval.detectors.recipe import Recipe
+from pytest_tadeval.detectors.state import attributes
 
 _ABOUT_THE_FILE = ("__file__", "__name__", "__package__", "__doc__", "__version__")
+_FIRST_BUILDS: WeakKeyDictionary[Recipe, tuple[Points, int, Outline]] = WeakKeyDictionary()
 
 
-def code_digest(recipe: Recipe, points: Points) -> str:
-    """Return the digest, or "" if the code cannot be known. The detector is built, but not run.
+def code_digest(recipe: Recipe, points: Points, seed: int = 0) -> str:
+    """Return the digest, or "" if the code cannot be known. Before a dash is that of the arguments.
 
     >>> from river.anomaly import HalfSpaceTrees
     >>> def of(detector):
@@ -46,67 +55,63 @@ def code_digest(recipe: Recipe, points: Points) -> str:
     >>> of(HalfSpaceTrees(n_trees=5)) == of(HalfSpaceTrees(5)) != of(HalfSpaceTrees(6))
     True
     """
-    facts, _ = _walked(recipe, points)
-    return hashlib.sha256(ascii(sorted(facts)).encode()).hexdigest()[:12] if facts else ""
+    arguments, facts = _walked(recipe, points, seed)
+    return f"{_hashed(arguments)[:6]}-{_hashed(facts)[:12]}" if facts else ""
 
 
 def names_chance(recipe: Recipe, points: Points) -> bool:
     """Whether the detector's own source speaks of random numbers, seeds or hash()."""
-    return _walked(recipe, points)[1]
+    return NAMES_CHANCE in _walked(recipe, points, 0)[1]
 
 
-def _walked(recipe: Recipe, points: Points) -> tuple[set[str], bool]:
-    with seeded_globals(0), recipe.snapshot.restored():
-        detector = recipe.build(points, 0).detector
-        adapter = recipe.adapter(detector)
-        walk = _ObjectWalk()
-        try:
-            walk.add_detector(detector)
-            walk.add_values("factory", recipe.source if recipe.kind == "factory" else None)
-            walk.add_code(adapter and adapter.connect, "")
-            return walk.facts(), walk.names_chance
-        except (UnknownCodeError, OSError, SyntaxError, RecursionError):
-            return set(), False
+def note_build(recipe: Recipe, points: Points, seed: int, detector: object) -> None:
+    """Outline a factory's first detector before it runs, as another may take long to load."""
+    first = _FIRST_BUILDS.get(recipe)
+    if recipe.kind == "factory" and (first is None or (first[0] is points and first[1] == seed)):
+        with suppress(Exception):
+            _FIRST_BUILDS[recipe] = points, seed, outline(detector, recipe.adapter(detector))
+
+
+def _hashed(facts: Iterable[str]) -> str:
+    return hashlib.sha256(ascii(sorted(facts)).encode()).hexdigest()
+
+
+def _outline_of(recipe: Recipe, points: Points, seed: int) -> Outline:
+    first = _FIRST_BUILDS.get(recipe)
+    if first and first[0] is points and first[1] == seed:
+        return first[2]
+    detector = recipe.build(points, seed).detector
+    return outline(detector, recipe.adapter(detector))
+
+
+def _walked(recipe: Recipe, points: Points, seed: int) -> tuple[set[str], set[str]]:
+    """The facts about the detector's arguments, and all facts."""
+    # Any object of the user's may raise when it is looked at, and a digest never fails a check.
+    with suppress(Exception), seeded_globals(seed), recipe.snapshot.restored():
+        detector = _outline_of(recipe, points, seed)
+        walk = _ObjectWalk(detector, recipe.source if recipe.kind == "factory" else None)
+        return walk.lines(detector.arguments), walk.facts()
+    return set(), set()
 
 
 class _ObjectWalk:
-    def __init__(self) -> None:
-        self._modules = ModuleWalk()
-        self._attributes: set[tuple[Dotted, str]] = set()
-        self._variables: set[tuple[Dotted, str]] = set()
-        self._tables: list[tuple[Dotted, object]] = []
+    """Visits the classes and functions of a detector, and the values that they name."""
+
+    def __init__(self, detector: Outline, factory: object) -> None:
+        self._modules = modules = ModuleWalk()
+        self._values = detector.values
+        self._of_factory = values_in(factory, ("factory",))
+        self._variables: list[tuple[Dotted, object]] = []
         self._seen: set[Code] = set()
-        self._pending: list[tuple[Code, str]] = []
+        self._pending = [(code, "") for code in detector.code]
         """Code to visit, each with the file that refers to it."""
-
-    @property
-    def names_chance(self) -> bool:
-        return self._modules.names_chance
-
-    def add_detector(self, detector: object) -> None:
-        """Add it, and let the libraries that it is made of count."""
-        for code in self.add_values("detector", detector):
+        for code in detector.code:
             for each in code.__mro__ if isinstance(code, type) else [code]:
-                self._modules.libraries.add(origin(file_of(each)))
+                modules.libraries.add(origin(file_of(each)))
             if isinstance(code, FunctionType):
-                self._modules.entry_files.add(file_of(code))
-
-    def add_values(self, name: str, root: object) -> set[Code]:
-        """Add the parameters of an object and its parts. Return their classes and functions."""
-        found = set()
-        for path, part in parts(root, name):
-            self._attributes.add((path, spelled(part)))
-            found.add(part if isinstance(part, Code) else type(part))
-        self._pending.extend((code, "") for code in found)
-        return found
-
-    def add_code(self, root: object, caller: str) -> None:
-        """Add the code that an object is or holds. Its data may be a cache, and is left out."""
-        for _, part in parts(root, ""):
-            self._pending.append((part if isinstance(part, Code) else type(part), caller))
-
-    def facts(self) -> set[str]:
-        modules = self._modules
+                modules.entry_files.add(file_of(code))
+        self._add_code(factory, "")
+        self._add_code(detector.connect, "")
         while self._pending:
             code, caller = self._pending.pop()
             file = file_of(code)
@@ -114,16 +119,27 @@ class _ObjectWalk:
                 self._seen.add(code)
                 self._visit(code, file)
         modules.finish()
-        values = [it for it in self._variables if it[0][-1] not in modules.volatile_names]
-        changing = modules.volatile_names | modules.filled
-        for name, table in self._tables:
+
+    def facts(self) -> set[str]:
+        changing = self._modules.changing
+        kept = (it for it in self._of_factory if changing.isdisjoint(it[0][:2]))
+        facts = self._modules.facts | self.lines([*self._values, *kept])
+        for name, value in self._variables:
             if changing.isdisjoint(name):
-                values += (((*name, *path), spelled(part)) for path, part in parts(table, ""))
-        return modules.facts | {
+                facts |= self.lines(values_in(value, name))
+        return facts
+
+    def lines(self, values: Iterable[Value]) -> set[str]:
+        """A fact for each value that is the same in every run."""
+        volatile = self._modules.volatile_attributes
+        return {
             f"{'.'.join(filter(None, path))} = {text}"
-            for path, text in (*self._attributes, *values)
-            if text and (modules.volatile_attributes.isdisjoint(path) or "shape" in path)
+            for path, text in values
+            if text and (volatile.isdisjoint(path) or "shape" in path)
         }
+
+    def _add_code(self, root: object, caller: str) -> None:
+        self._pending.extend((code, caller) for code in code_in(root))
 
     def _visit(self, code: Code, file: str) -> None:
         if isinstance(code, ModuleType):
@@ -137,15 +153,17 @@ class _ObjectWalk:
 
     def _visit_class(self, cls: type, file: str) -> None:
         self._pending.extend((base, file) for base in (*cls.__bases__, type(cls)))
+        definitions = self._modules.sources[file].classes_named(cls.__qualname__)
         variables: dict[str, object] = {}
         for name, member in vars(cls).items():
+            # Python keeps values of its own under private names.
+            is_users = name[0] != "_" or any((name,) in each.uses for each in definitions)
             if isinstance(member, FunctionType) and _is_written_in(member, cls):
                 variables |= closure(member)
-            elif not name.startswith("_") and not callable(member):
+            elif is_users and name[:2] != "__" and not callable(member):
                 self._add_variable((cls.__name__, name), member, file)
             elif callable(member) or hasattr(type(member), "__get__") or name[:2] != "__":
-                self.add_code(member, file)  # no values, as Python keeps its own under such names
-        definitions = self._modules.sources[file].classes_named(cls.__qualname__)
+                self._add_code(member, file)
         self._add_source(cls.__qualname__, definitions, file, namespace_of(cls), variables)
 
     def _visit_function(self, function: FunctionType, file: str) -> None:
@@ -179,35 +197,43 @@ class _ObjectWalk:
                 if not dotted or dotted[0] in definition.imports or dotted[-1] in _ABOUT_THE_FILE:
                     continue
                 value = variables.get(dotted[0], namespace.get(dotted[0]))
-                if isinstance(value, ModuleType):
-                    value = self._in_module(value, dotted[1:], file)
+                value, rest = self._in_module(value, dotted[1:], file)
                 if value is not None and written in definition.reads:
                     self._add_variable(dotted, value, file)
+                    self._add_attribute(dotted, value, rest, file)
 
-    def _in_module(self, value: object, names: Dotted, caller: str) -> object:
-        """The value of a module's attribute, if the module counts."""
+    def _in_module(self, value: object, names: Dotted, caller: str) -> tuple[object, Dotted]:
+        """The value of a module's attribute, if the module counts, and the names after it."""
         while isinstance(value, ModuleType):
             file = file_of(value)
             if self._modules.counts(file, caller):
                 self._modules.use(file, names)
             elif origin(file) not in FRAMEWORKS:
-                return None
+                return None, ()
             if not names:
-                return None
+                return None, ()
             # A package may import its attributes on demand, and fail or warn when it does.
             module, value = value, None
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 value = getattr(module, names[0])
             names = names[1:]
-        return value
+        return value, names
 
     def _add_variable(self, dotted: Dotted, value: object, file: str) -> None:
-        if isinstance(value, int | float | str) and not isinstance(value, Enum):
-            self._variables.add((dotted, spelled(value)))
-            return
-        self.add_code(value, file)
-        if isinstance(value, dict | tuple) and origin(file) == OWN:  # settings from a file, say
-            self._tables.append((dotted, value))
+        """Add the code that a value holds, and the value unless it may be a cache or a state."""
+        is_plain = isinstance(value, int | float | str) and not isinstance(value, Enum)
+        if not is_plain:
+            self._add_code(value, file)
+        is_table = isinstance(value, dict | tuple | list | set | np.ndarray | SimpleNamespace)
+        if is_plain or (origin(file) == OWN and (is_table or is_dataclass(type(value)))):
+            self._variables.append((dotted, value))
+
+    def _add_attribute(self, dotted: Dotted, value: object, names: Dotted, file: str) -> None:
+        """Add what is read from an object of the user's, as in `SETTINGS.window`."""
+        for name in names:
+            if origin(file_of(type(value))) != OWN or name not in (held := attributes(value)):
+                return
+            self._add_variable(dotted, value := held[name], file)
 
 
 def _is_written_in(method: FunctionType, cls: type) -> bool:

@@ -29,8 +29,10 @@ from pytest_tadeval.detectors.digest_syntax import (
     parsed,
 )
 
-_COMPILED = (".so", ".pyd", ".pyc")
+NAMES_CHANCE = "chance"
+"""The fact that the project's own code speaks of random numbers, seeds or hash()."""
 
+_COMPILED = (".so", ".pyd", ".pyc")
 
 Answer = TypeVar("Answer")
 
@@ -62,10 +64,8 @@ class ModuleWalk:
         self.entry_files: set[str] = set()
         """The files of the functions that are part of the detector. Whatever these call counts."""
         self.volatile_attributes: set[str] = set()
-        self.volatile_names: set[str] = set()
-        self.filled: set[str] = set()
-        self.names_chance = False
-        """Whether the project's own code speaks of random numbers, seeds or hash()."""
+        self.changing: set[str] = set()
+        """The names whose values tell of the machine, or of what has run before."""
         self.sources = _Answers(self._source)
         self._entries = _Answers(os.listdir)
         self._top_level = _Answers(_top_level)
@@ -88,8 +88,9 @@ class ModuleWalk:
         """Add a definition, and what these names mean in it."""
         self.facts.add(f"{_stem(file)}: {definition.checksum}")
         self.volatile_attributes |= definition.volatile
-        self.filled |= definition.filled
-        self.names_chance |= definition.names_chance and origin(file) == OWN
+        self.changing |= definition.changed
+        if definition.names_chance and origin(file) == OWN:
+            self.facts.add(NAMES_CHANCE)
         for dotted in uses:
             self.use(file, dotted)
             for target in definition.imports.get(dotted[0], ()) if dotted else ():
@@ -111,9 +112,7 @@ class ModuleWalk:
             walk = self._from(*start)
         self.facts |= walk.facts
         self.volatile_attributes |= walk.volatile_attributes
-        self.volatile_names |= walk.volatile_names
-        self.filled |= walk.filled
-        self.names_chance |= walk.names_chance
+        self.changing |= walk.changing
 
     @staticmethod
     @lru_cache(maxsize=256)
@@ -132,7 +131,7 @@ class ModuleWalk:
         source = parsed(Path(file).read_bytes())
         if origin(file) != OWN:
             self._add_version(origin(file))
-        self.volatile_names |= source.volatile
+        self.changing |= source.volatile
         return source
 
     def _look_up(self, module: str, dotted: Dotted) -> None:

@@ -14,33 +14,83 @@ from itertools import islice
 from numbers import Number
 from pathlib import PurePath
 from types import FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pytest_tadeval.detectors.adapters import Adapter
 from pytest_tadeval.detectors.digest_origins import PLATFORM, UnknownCodeError, origin
 from pytest_tadeval.detectors.digest_syntax import Dotted
-from pytest_tadeval.detectors.state import attributes
+from pytest_tadeval.detectors.inspection import constructor_parameters
+from pytest_tadeval.detectors.state import SEED_NAMES, attributes, same
 
 Code = type | FunctionType | ModuleType
+Value = tuple[Dotted, str]
+"""The way to a part, and its text."""
 
 # Parameters lie near the top. Below them is what was learned, which the scores show anyway.
 _MOST_OPENED = 300
 _MOST_ITEMS = 100
+_MOST_SUMMED = 1_000_000
 
 _LEAVES = {int, float, str, bool, bytes, type(None)}
 # Where the wrappers of Python, numpy and numba keep what they wrap.
 _WRAPPED = ("__wrapped__", "__func__", "func", "fget", "fset", "pyfunc", "default_factory")
-_OF_ONE_MACHINE = re.compile(r"^(/|[A-Za-z]:[\\/]).*[\\/].*|(?<= at )0x[0-9a-fA-F]+")
+_OF_ONE_MACHINE = re.compile(r"(^|(?<=://))(/|[A-Za-z]:[\\/]).*[\\/].*|(?<= at )0x[0-9a-fA-F]+")
 
 
-def parts(root: object, name: str) -> Iterator[tuple[Dotted, object]]:
-    """Yield an object and what it holds, breadth first, each with the way to it.
+class Outline(NamedTuple):
+    """What a digest needs of a detector that has not run."""
 
-    >>> [path for path, _ in parts(SimpleNamespace(sizes=[3]), "it")]
-    [('it',), ('it', 'sizes'), ('it', 'sizes', 'len'), ('it', 'sizes', '0')]
+    values: list[Value]
+    arguments: list[Value]
+    """What tells it from others of its class."""
+    code: set[Code]
+    connect: object
+
+
+def outline(detector: object, adapter: Adapter | None) -> Outline:
+    found = list(_parts(detector, ("detector",)))
+    values = [(path, spelled(part)) for path, part in found]
+    code = {_code_of(part) for _, part in found}
+    return Outline(values, _arguments(detector) or values, code, adapter and adapter.connect)
+
+
+def _arguments(detector: object) -> list[Value]:
+    """Those that are not the default, if all are kept. Few edits to the class change these."""
+    if isinstance(detector, partial):
+        inner = _arguments(detector.func)
+        return inner and inner + values_in((detector.args, detector.keywords), ("call",))
+    held, parameters = attributes(detector), constructor_parameters(type(detector))
+    names = parameters.keys() - SEED_NAMES
+    if not names or names - held.keys():
+        return []
+    given = {name: held[name] for name in names if not same(held[name], parameters[name].default)}
+    return values_in(given, (type(detector).__name__,))
+
+
+def values_in(root: object, name: Dotted) -> list[Value]:
+    """The text of an object and of what it holds.
+
+    >>> values_in(SimpleNamespace(sizes=[3]), ("it",))[2:]
+    [(('it', 'sizes', 'len'), '1'), (('it', 'sizes', '0'), '3')]
     """
-    pending: deque[tuple[Dotted, object]] = deque([((name,), root)])
+    return [(path, spelled(part)) for path, part in _parts(root, name)]
+
+
+def code_in(root: object) -> set[Code]:
+    """The classes and functions that an object is or holds."""
+    return {_code_of(part) for _, part in _parts(root, ())}
+
+
+def _code_of(part: object) -> Code:
+    return part if isinstance(part, Code) else type(part)
+
+
+def _parts(root: object, name: Dotted) -> Iterator[tuple[Dotted, object]]:
+    """An object and what it holds, breadth first, each with the way to it."""
+    pending: deque[tuple[Dotted, object]] = deque([(name, root)])
     opened: dict[int, object] = {}
     left = _MOST_OPENED
     while pending:
@@ -71,12 +121,20 @@ def spelled(value: Any) -> str:
     if isinstance(value, Number | bytes | timedelta | range | slice | np.dtype | None):
         return str(value)
     if isinstance(value, np.ndarray):
-        is_plain = value.size <= _MOST_ITEMS and value.dtype.kind in "biuf"
-        return " ".join(f"{it:.5g}" for it in value.ravel().tolist()) if is_plain else ""
+        return " ".join(f"{it:.5g}" for it in _summary(value)) if value.dtype.kind in "biuf" else ""
     if not isinstance(value, Code) and origin(file_of(type(value))) != PLATFORM:
         return type(value).__name__
     name = getattr(value, "__name__", "") if callable(value) or isinstance(value, Code) else ""
     return name.rpartition(".")[2] if isinstance(name, str) else ""
+
+
+def _summary(array: NDArray[Any]) -> list[float]:
+    """A small array's values, or else a sum in which each place has its own weight."""
+    values = np.asarray(array).flat[:: array.size // _MOST_SUMMED + 1].astype(float)
+    if array.size <= _MOST_ITEMS:
+        return list(values)
+    with np.errstate(all="ignore"):
+        return [np.sum(values * np.sqrt(np.arange(len(values)) + 1), where=np.isfinite(values))]
 
 
 def closure(function: FunctionType) -> dict[str, object]:
@@ -141,6 +199,9 @@ def _held(part: Any) -> Iterator[tuple[str, object]]:
             (len(part), getattr(part, "maxlen", None)) if type(part) is deque else len(part),
         )
         yield from islice(_items(part), _MOST_ITEMS)
+        is_long = isinstance(part, list | tuple) and len(part) > _MOST_ITEMS
+        if is_long and set(map(type, part)) <= {int, float}:
+            yield "all", np.array(part)
     elif isinstance(part, partial):
         yield from (("args", part.args), ("keywords", part.keywords))
     elif isinstance(part, MethodType):

@@ -12,6 +12,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -29,10 +30,11 @@ _CHANGING = {*_ADDING, "update", "extend", "pop", "popitem", "clear"}
 _VOLATILE = {
     *("time", "time_ns", "perf_counter", "monotonic", "process_time", "now", "utcnow", "today"),
     *("uuid1", "uuid4", "urandom", "id", "hash", "getpid", "empty", "empty_like"),
-    *("next", "cpu_count", "gethostname", "python_version", "version", "system", "find_spec"),
+    *("cpu_count", "gethostname", "python_version", "version", "system", "find_spec"),
 }
 _VOLATILE_VALUES = {"platform", "version_info", "__version__"}
 _OS_NAME = ("os", "name")
+_SHARED = re.compile(r"^(_*[A-Z]|cls$|type\()|__class__$")  # what outlives a detector, by its name
 _CHANCE = re.compile(r"[Rr]andom|rng|seed|shuffle|\b(rand|randn|randint|choice|hash)\b")
 
 
@@ -62,11 +64,14 @@ class Definition:
         """By the name that they bind, and under "" those that `import_module` makes."""
         self.volatile: set[str] = set()
         """The attributes that it sets from a clock, a counter or the like."""
-        self.filled: set[str] = set()
-        """The containers that it changes, such as caches and registries."""
+        self.changed: set[str] = set()
+        """The names of what its functions change, such as caches, registries and counters."""
+        self._has_function = False
         self._not_read: set[ast.AST] = set()
         text = self._text(node, frozenset())
         self.checksum = hashlib.sha256(text.encode()).hexdigest()
+        if not self._has_function:
+            self.changed.clear()  # it runs once, on import
         self.names_chance = bool(_CHANCE.search(text))
 
     def _text(self, node: object, local: frozenset[str]) -> str:
@@ -82,10 +87,16 @@ class Definition:
             for used in (dotted, *((it[1:],) for it in dotted if it[0] == VARIABLE)):
                 if used[0] not in local:
                     self._use(used, is_read=node not in self._not_read)
+            if _is_stored(node) and dotted[0] not in local - {"cls"}:
+                self.changed.add(dotted[-1])
             return ".".join(dotted).encode("unicode_escape").decode()
         self._note(node)
         inner = local
+        if isinstance(node, ast.ClassDef) and node.name.startswith("Test"):
+            node = copy(node)  # its factories do not depend on its tests
+            node.body = [it for it in node.body if not getattr(it, "name", "").startswith("test")]
         if isinstance(node, (*_FUNCTIONS, ast.Lambda)):
+            self._has_function = True
             inner |= {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
         fields = (
             f"{name}={self._text(value, inner if name == 'body' else local)}"
@@ -107,9 +118,11 @@ class Definition:
                     self.imports[name].append(target)
             case ast.Subscript(value=held, ctx=ast.Store() | ast.Del()):
                 self._not_read.add(held)
-                self.filled.update(_dotted(held)[-1:])
+                self.changed.update(_dotted(held)[-1:])
+            case ast.Subscript(value=held) if _dotted(held) == ("sys", "modules"):
+                self._use(("globals",), is_read=True)
             case ast.Call(func=ast.Attribute(value=held, attr=name)) if name in _CHANGING:
-                self.filled.update(
+                self.changed.update(
                     _dotted(held.value if isinstance(held, ast.Subscript) else held)[-1:]
                 )
             case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[held]):
@@ -118,10 +131,11 @@ class Definition:
                 self._not_read.add(held)
             case ast.Assign() | ast.AnnAssign():
                 self.volatile.update(*(_dotted(it)[1:][-1:] for it in _volatile_targets(node)))
-            case ast.AugAssign(target=ast.Attribute(attr=name) as held) if _root(held) != ("self",):
-                self.volatile.add(name)  # a counter on the class
+            case ast.AugAssign(target=ast.Attribute(value=owner, attr=name)):
+                if _SHARED.search(ast.unparse(owner)):
+                    self.volatile.add(name)
             case ast.Nonlocal(names=names):
-                self.volatile.update(names)
+                self.changed.update(names)
             case ast.Call(func=called, args=[name, *_]):
                 if _dotted(called)[-1:] in (("import_module",), ("__import__",)):
                     self.imports[""].append(_computed_import(name))
@@ -143,17 +157,14 @@ class ParsedFile:
         self._functions_in = cache(_functions_in)
         self.classes_named = cache(self._classes_named)
         for statement in self._body:
-            if isinstance(statement, ast.If) and "'__main__'" in ast.dump(statement.test):
+            if _is_for_a_script(statement):
                 continue
             names = set(self._affected(statement))
             for node in ast.walk(statement) if b"global " in content else ():
                 if isinstance(node, ast.Global):
                     names.update(node.names)
                     self.volatile.update(node.names)
-            # As with HAS_NUMBA, such names tell of the machine.
-            if isinstance(statement, ast.Try) or (
-                isinstance(statement, ast.If) and _is_volatile(statement.test)
-            ):
+            if _asks_the_machine(statement):
                 self.volatile |= names
             for name in names:
                 self.statements[name].append(statement)
@@ -204,6 +215,24 @@ def _functions_in(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
     return [node for node in ast.walk(statement) if isinstance(node, (*_FUNCTIONS, ast.Lambda))]
 
 
+def _is_for_a_script(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(test=ast.Compare(ops=[ast.Eq()]) as test, orelse=[]):
+            return "'__main__'" in ast.dump(test)
+    return False
+
+
+def _asks_the_machine(statement: ast.stmt) -> bool:
+    """Whether it sets names such as HAS_NUMBA."""
+    if isinstance(statement, ast.Try):
+        return any(isinstance(it, ast.Import | ast.ImportFrom) for it in ast.walk(statement))
+    return isinstance(statement, ast.If) and _is_volatile(statement.test)
+
+
+def _is_stored(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+
+
 def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
@@ -246,7 +275,10 @@ def _volatile_targets(node: ast.Assign | ast.AnnAssign) -> Iterator[ast.expr]:
 
 def _is_volatile(value: ast.expr) -> bool:
     nodes = list(ast.walk(value))
-    called = {name for it in nodes if isinstance(it, ast.Call) for name in _dotted(it.func)[-1:]}
+    calls = [it for it in nodes if isinstance(it, ast.Call)]
+    called = {name for it in calls for name in _dotted(it.func)[-1:]}
+    if any(_dotted(it.func) == ("next",) and any(map(_dotted, it.args[:1])) for it in calls):
+        return True  # a counter
     read = {name for it in nodes for name in _dotted(it)[-1:]}
     return bool(called & _VOLATILE or read & _VOLATILE_VALUES) or _OS_NAME in map(_dotted, nodes)
 

@@ -52,7 +52,7 @@ class Built:
             raise _already_trained(self.detector, points)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
     """A snapshot of what the user passed, with the adapters that were registered at the time."""
 

@@ -14,6 +14,7 @@ import numpy as np
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Batch, Recipe, Stream, label
 from pytest_tadeval.detectors.advice import Remedy, advice_on_error, advice_on_function
+from pytest_tadeval.detectors.digest import note_build
 from pytest_tadeval.detectors.generators import imported_generators, seeded_globals
 from pytest_tadeval.detectors.in_house_adapter import IN_HOUSE
 from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
@@ -112,6 +113,7 @@ class _Execution:
                 built = job.recipe.build(
                     job.points, job.seed, private_generators=self.private_generators
                 )
+                note_build(job.recipe, job.points, job.seed, built.detector)
                 connected = self.connect(built.detector)
             except TadError:
                 raise

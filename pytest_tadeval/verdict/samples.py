@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +22,7 @@ from pytest_tadeval.baselines.record import (
 )
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.digest import code_digest
-from pytest_tadeval.errors import DetectorError, InputError
+from pytest_tadeval.errors import InputError
 from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, OwnAlerts, Run, Suite, runs_of
 from pytest_tadeval.streaming.run import make_runs
@@ -283,10 +282,7 @@ def _spelled(each: Metric) -> str:
 
 
 def _digest(run: Run) -> str:
-    # It builds the detector once more, which a factory for a single use refuses.
-    with suppress(DetectorError):
-        return code_digest(run.recipe, run.points) if run.recipe else ""
-    return ""
+    return code_digest(run.recipe, run.points, run.seed) if run.recipe else ""
 
 
 def _checksum(run: Run) -> float:

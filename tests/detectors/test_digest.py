@@ -1,6 +1,6 @@
 """The digest changes with all that a detector reaches, and with nothing else."""
 
-import importlib
+import importlib.util
 import os
 import subprocess
 import sys
@@ -13,9 +13,11 @@ from pysad import models
 from river import anomaly, preprocessing
 from sklearn.ensemble import IsolationForest
 
+from pytest_tadeval import evaluate
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, digest_origins
 from pytest_tadeval.detectors.digest import code_digest
+from pytest_tadeval.verdict.samples import Samples
 
 LIBRARY = {
     "shop/__init__.py": """
@@ -290,6 +292,109 @@ def test_a_patched_constant_or_function_counts(load, monkeypatch):
     assert len({*digests, digest(guards.make)}) == 6
 
 
+SETTINGS = {
+    "a dataclass": "@dataclasses.dataclass\nclass C: k: int\nIT = C(K)\ndef use(): return vars(IT)",
+    "an object": "class C:\n def __init__(self): self.k = K\nIT = C()\ndef use(): return IT.k",
+    "a list": "IT = [K]\ndef use(): return IT",
+    "a long list": "IT = [1] * 300 + [K]\ndef use(): return IT",
+    "a large array": "IT = np.ones(500)\nIT[300] = K\ndef use(): return IT",
+    "read in a try": "try: IT = {'k': K}\nexcept OSError: IT = {}\ndef use(): return IT",
+    "over defaults": "IT = {'k': 0}\nIT.update(k=K)\ndef use(): return IT",
+    "private to a class": "class C: _k = K\ndef use(): return C",
+}
+
+
+def from_source(folder, source, name="it"):
+    """Run a module that holds `K`, the number in the file k.txt beside it."""
+    head = "import dataclasses, sys, numpy as np\nfrom pathlib import Path\n"
+    head += "def read(): return int(Path(__file__).with_name('k.txt').read_text())\n"
+    (folder / "own.py").write_text(head + source.replace("K", "read()"))
+    spec = importlib.util.spec_from_file_location("guards", folder / "own.py")
+    module = sys.modules["guards"] = importlib.util.module_from_spec(spec)
+    exec(compile((folder / "own.py").read_text(), spec.origin, "exec"), vars(module))
+    return digest(getattr(module, name))
+
+
+@pytest.mark.parametrize("source", SETTINGS.values(), ids=SETTINGS)
+def test_settings_from_a_file_count(load, tmp_path, source):
+    digests = []
+    for k in "121":
+        (tmp_path / "k.txt").write_text(k)
+        digests.append(from_source(tmp_path, f"{source}\ndef it(X): return use()"))
+    assert "" != digests[0] == digests[2] != digests[1] != ""
+
+
+TREE = """
+class Tree:
+    def __init__(self, depth):
+        self.depth = next(it for it in (1, 2) if it >= depth)
+    def __call__(self, X):
+        for node in X:
+            node.depth += 1
+it = Tree(@)
+"""
+BY_NAME = "def f(): return @\ndef it(X): return getattr(sys.modules[__name__], 'f')()"
+NO_SCRIPT = "if __name__ == '__main__': pass\nelse:\n def f(): return @\ndef it(X): return f()"
+TESTS = """
+URL = f'sqlite:///{Path(__file__).parent}/scores.db'
+class TestIt:
+    def make(self, seed): return lambda X: URL
+    def test_other(self): assert @
+it = TestIt().make
+"""
+STATE = """
+@dataclasses.dataclass
+class Stats:
+    calls: int = 0
+    last: int = 0
+STATS, LOG = Stats(), []
+def note():
+    STATS.calls += 1
+    STATS.last = len(LOG)
+    LOG.append(1)
+def it(X): return note()
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "count"),
+    [(TREE, 2), (BY_NAME, 2), (NO_SCRIPT, 2), (TESTS, 1)],
+    ids=["a parameter named like a counter", "sys.modules", "else of a script", "a test class"],
+)
+def test_less_usual_code(load, tmp_path, source, count):
+    digests = set()
+    for k in "12":
+        (tmp_path / k).mkdir()
+        digests.add(from_source(tmp_path / k, source.replace("@", k)))
+    assert len(digests - {""}) == count
+
+
+def test_what_earlier_runs_left_in_a_module_does_not_count(load, tmp_path):
+    before = from_source(tmp_path, STATE)
+    module = sys.modules["guards"]
+    module.note()
+    module.note()
+    assert digest(module.it) == before != ""
+
+
+def test_an_object_that_raises_when_it_is_looked_at_leaves_no_digest(load, tmp_path):
+    source = "class Endless(list):\n def __len__(self): raise OverflowError\nIT = Endless()\n"
+    assert from_source(tmp_path, source + "def it(X): return IT") == ""
+
+
+def test_a_factory_is_not_called_again_for_the_digest():
+    calls = []
+
+    def load_model(seed):
+        calls.append(seed)
+        return anomaly.HalfSpaceTrees(2, 2, seed=seed)
+
+    run = evaluate(load_model, "synthetic/spikes", seed=3)
+    code = Samples(run).code
+    assert calls == [3]
+    assert code == code_digest(Recipe.of(load_model), run.points, 3) != ""
+
+
 def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
     guards = load()
     here = {digest(guards.make) for _ in range(2)} | {digest(load(newline="\r\n").make)}
@@ -305,7 +410,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"6474f3b0508f"}
+    assert here == {done.stdout.strip()} == {"19fabe-b38b203333e0"}
 
 
 def test_a_library_that_tox_installed_has_the_digest_of_its_checkout(load):
