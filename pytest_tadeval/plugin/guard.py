@@ -16,8 +16,6 @@ from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance
 
-_PASSED_THOUGH_CHANGED = (Outcome.IMPROVED, Outcome.WITHIN_NOISE, Outcome.MOVED_SCORES)
-
 
 class Guard:
     """What `tad_baseline` gives."""
@@ -58,8 +56,12 @@ class Guard:
         stored = attempt.store.get(key)
 
         result = check(samples, stored, limits, allow_constant=allow_constant)
-        if result.outcome in _PASSED_THOUGH_CHANGED and (doubts := shifted_ids(attempt.item, key)):
-            result = describe(samples, Outcome.NOT_COMPARABLE, *doubts)
+        changed = result.outcome is not Outcome.UNCHANGED
+        if result.outcome.guarded and (
+            doubts := shifted_ids(attempt.item, key, samples, changed=changed)
+        ):
+            result = result if result.outcome.fails else describe(samples, Outcome.NOT_COMPARABLE)
+            result = result.noted(*doubts)
         result = options.policy.decide(result, samples, stored, limits)
         if result.outcome is Outcome.NEW:
             result = result.noted(*rename_hint(attempt.item.config, key, samples))

@@ -133,7 +133,7 @@ POSITIONS = """
         def __call__(self, X):
             return np.roll(abs(X[:, 0] - np.median(X)), self.lag)
 
-    @pytest.mark.parametrize("det", [Power(lag) for lag in {}])
+    @pytest.mark.parametrize("det", [Power(lag) for lag in {}], ids=None)
     def test_guard(det, tad_run, tad_baseline):
         tad_baseline.check(tad_run(det, "synthetic/spikes"), metrics="auroc")
 """
@@ -154,3 +154,85 @@ def test_a_broken_detector_cannot_take_the_baseline_of_one_that_left_the_list(pr
     assert (run.ret, result["outcome"]) == (1, "not comparable")
     run.stdout.fnmatch_lines(["E*position in a list*test_guard[[]det1[]] is gone*", "E*ids=*"])
     assert project.run(*PRUNE).ret == project.run().ret == 0
+
+
+BROKEN = ("self.lag)", "self.lag or 1)")
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [BROKEN],
+        [BROKEN, ("self.lag = lag", "self.lag, self.added = lag, 3")],
+        [("self.lag)", "self.lag or 50)")],  # the very scores of the one that left
+    ],
+    ids=["an edit", "and a new attribute", "unchanged scores"],
+)
+@pytest.mark.parametrize("ids", ["None", "lambda it: type(it).__name__"])
+def test_nor_if_another_joins_the_list(project, edits, ids):
+    source = POSITIONS.replace("ids=None", f"ids={ids}")
+    project.record(source.format([50, 0]))
+    for edit in edits:
+        source = source.replace(*edit)
+    project.write(source.format([0, 2000]))  # a lag of the whole series is none
+    run, results = project.results()
+    assert (run.ret, results[0]["outcome"]) == (1, "not comparable")
+    run.stdout.fnmatch_lines(["E*position in a list*recorded as test_guard[[]*1[]]*"])
+
+
+def test_a_member_of_a_list_may_improve_in_its_place(project):
+    project.record(POSITIONS.format([50, 0]))
+    project.write(POSITIONS.format([1, 0]))
+    project.run().assert_outcomes(passed=2)
+    project.write(POSITIONS.replace("self.lag)", "0)").format([50]))
+    project.run().assert_outcomes(passed=1)
+
+
+def test_a_reordered_list_is_named_as_the_cause_of_a_drop(project):
+    project.record(POSITIONS.format([50, 0]))
+    project.write(POSITIONS.format([0, 50]))
+    run = project.run("-k", "det1")
+    run.stdout.fnmatch_lines(["E*got worse*", "E*recorded as test_guard[[]det0[]]*"])
+
+
+IN_A_CLASS = "class TestOld:" + GUARD.replace("\n", "\n    ").replace(
+    "(tad_run", "(self, tad_run", 1
+)
+
+
+def test_a_renamed_class_that_pytest_did_not_open_keeps_its_old_baseline(project):
+    before = project.record(IN_A_CLASS + "\n", "def test_other(): ...")
+    project.write(IN_A_CLASS.replace("Old", "New") + "\n", "def test_other(): ...")
+    project.run(*PRUNE, "test_it.py::test_other").stdout.fnmatch_lines(["Kept 1 stale*TestNew*"])
+    assert project.files() == before
+
+
+def test_a_moved_test_that_checks_through_a_fixture_keeps_its_old_baseline(project):
+    source = GUARD.replace("def test_", "@pytest.fixture\ndef ") + "def test_it(guard): ..."
+    project.write(OTHER, name="test_other")
+    before = project.record(source)
+    (project.path / "test_it.py").unlink()
+    project.write("pytest.importorskip('absent')", source, name="test_moved")
+    project.run(*PRUNE).stdout.fnmatch_lines(["Kept 1 stale baseline as *"])
+    assert project.files() == before
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from shared import TestOld as Base\nclass TestNew(Base): ...\ndel Base",
+        "if not os.environ['FAULT']:\n    from shared import *",
+        "import shared\nfor n in ['guard'] * (not os.environ['FAULT']):\n"
+        "    globals()[f'test_{n}'] = getattr(shared, f'test_{n}')",
+    ],
+    ids=["inherited", "imported", "generated"],
+)
+def test_an_optional_test_that_its_module_does_not_name_is_kept(project, source):
+    method = IN_A_CLASS.replace("\n", "\n    ").replace(
+        ":", ":\n    if not os.environ['FAULT']:", 1
+    )
+    project.write(GUARD, method, name="shared")
+    project.write(OTHER, name="test_other")
+    before = project.record(source)
+    assert project.run(*PRUNE, fault="no library").ret == 0
+    assert project.files() == before
