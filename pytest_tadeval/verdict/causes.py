@@ -23,7 +23,8 @@ def of_drops(samples: Samples, stored: Record, scores: Sequence[Score]) -> Itera
     """The events that got worse on the datasets that dropped most."""
     worst_first = sorted(scores, key=lambda it: (it.outcome is not Outcome.REGRESSED, -it.share))
     datasets = list(dict.fromkeys(score.dataset for score in worst_first if score.dataset))
-    shown = datasets[:_DATASETS_SHOWN]
+    dropped = {score.dataset for score in scores if score.outcome is Outcome.REGRESSED}
+    shown = ([name for name in datasets if name in dropped] or datasets)[:_DATASETS_SHOWN]
     for name in shown:
         place = f" of {name}" if len(datasets) > 1 else ""
         for line, event in of_dataset(samples, stored, name, _EVENTS_SHOWN // len(shown), place):
