@@ -96,6 +96,8 @@ class DatasetRecord(
     """The first seed's lowest, median and highest score."""
     ranks: str = ""
     """A digest of the order of the first seed's scores, and of its alerts."""
+    rough_ranks: str = ""
+    """A digest of their order alone, with scores that differ only by rounding as ties."""
     scores: str = ""
     """In format 1, a digest of where the first seed's scores rise and fall."""
     metrics: dict[str, Values]

@@ -58,6 +58,18 @@ def ranks(scores: Floats, alerts: Sequence[NDArray[np.bool_]]) -> str:
     return _digest(order.astype("<u4").tobytes() + np.packbits(alerts).tobytes())
 
 
+def rough_ranks(scores: Floats) -> str:
+    """A digest of the scores' order, in which scores that differ only by rounding are ties.
+
+    >>> rough_ranks(np.array([0.1 + 0.2, 0.3, 0.1])) == rough_ranks(np.array([3.0, 3.0, 1.0]))
+    True
+    """
+    distinct, order = np.unique(scores.clip(-1e100, 1e100), return_inverse=True)
+    sizes = np.maximum(np.abs(distinct[1:]), np.median(np.abs(distinct)))
+    merged = np.append(0, np.cumsum(np.diff(distinct) > DOUBLE_ROUNDING * sizes))
+    return _digest(merged[order].astype("<u4").tobytes())
+
+
 def ups_and_downs(scores: Floats) -> str:
     """Format 1's digest of where the scores rise."""
     return _digest(np.packbits(scores[1:] > scores[:-1]).tobytes())
@@ -71,7 +83,7 @@ def without_rounding(stored: Record, now: Record) -> dict[MetricKey, Values]:
     """The new values of the rows that both hold. A seed with the same scores has its old value."""
     before = stored.rows
     rows = {row: values for row, values in now.rows.items() if row in before}
-    alike = {name: _alike(stored, now, name, DOUBLE_ROUNDING) for name in now.datasets}
+    alike = {name: _only_rounded(stored, now, name) for name in now.datasets}
     # If the order is the same too, rounding moved nothing: the metric itself has changed.
     redefined = {
         metric
@@ -127,6 +139,16 @@ def lost_its_seed(stored: Record, now: Record) -> bool:
         return False
     by_seed = [part.checksums for part in stored.datasets.values() if part.checksums]
     return len(set(zip(*(by_seed or stored.rows.values()), strict=True))) == stored.seeds
+
+
+def _only_rounded(stored: Record, now: Record, name: str) -> set[int]:
+    """The seeds whose scores on a dataset differ by rounding alone, whatever the metrics did."""
+    seeds = _alike(stored, now, name, DOUBLE_ROUNDING)
+    # Single precision counts where it only joins scores that nothing but rounding kept apart.
+    close = 0 in _alike(stored, now, name, SINGLE_ROUNDING)
+    if close and stored.datasets[name].rough_ranks == now.datasets[name].rough_ranks != "":
+        seeds.add(0)
+    return seeds
 
 
 def _alike(stored: Record, now: Record, name: str, within: float) -> set[int]:

@@ -237,7 +237,11 @@ def _score_range(run: Run) -> tuple[float, ...]:
 
 def _in_full(run: Run) -> dict[str, Any]:
     def details() -> dict[str, Any]:
-        return {"ranks": sameness.ranks(run.scores, run.alerts), "score_range": _score_range(run)}
+        return {
+            "score_range": _score_range(run),
+            "ranks": sameness.ranks(run.scores, run.alerts),
+            "rough_ranks": sameness.rough_ranks(run.scores),
+        }
 
     return run.shared("details for a record", details)
 

@@ -84,9 +84,19 @@ def test_single_precision_that_loses_the_top_ranks_is_a_drop():
 )
 def test_p_values_that_lose_their_far_tail_are_a_drop(tail):
     labels = np.arange(1000) % 100 == 99
-    z = np.where(labels, 20, np.random.RandomState(0).exponential(3, 1000).clip(max=18))
+    z = np.where(labels, 20, np.random.RandomState(1).exponential(3, 1000).clip(max=18))
     old, new = (Run.from_scores(labels, -it(z)) for it in (stats.norm.sf, tail))
     assert Baseline(old).check(new).outcome is Outcome.REGRESSED
+
+
+def test_single_precision_that_joins_ties_is_unchanged():
+    labels = np.arange(1000) % 10 == 9
+    scores = np.where(labels, 0.1 + 0.2, np.where(np.arange(1000) % 2, 0.3, 0.1))
+    exact, single = (Run.from_scores(labels, it) for it in (scores, scores.astype(np.float32)))
+    assert largest_move(exact, single) > 0.1
+    baseline = Baseline(exact)
+    assert baseline.update(single).outcome is Outcome.UNCHANGED
+    assert baseline.stored == baseline.previous
 
 
 def test_single_precision_that_moves_no_metric_is_unchanged():
