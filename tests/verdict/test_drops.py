@@ -243,7 +243,8 @@ def test_a_suite_that_is_better_on_average_says_so_first():
 
 
 def test_the_events_that_explain_a_failure_are_of_datasets_that_dropped():
-    message = Baseline(suite_of(a=0.5, b=2), "auroc").message(suite_of(a=0.505, b=4))
+    baseline = Baseline(suite_of(a=0.5, b=0.5), "auroc", dataset_tolerance=0.2)
+    message = baseline.message(suite_of(a=0.8, b=4))
     assert "events of b got worse" in message
     assert "events of a" not in message
 
