@@ -50,6 +50,7 @@ def test_forty_files_are_guarded_on_delay_and_false_alerts_in_five_lines(project
     project.ini("tad_seeds = 4")
     outcome, [recorded] = project.results("--tad-update")
     assert (outcome.ret, recorded["seeding"], len(recorded["inputs"])) == (0, "seeded", 40)
+    assert recorded["name"] == "own data"
     assert project.run("--tad-baseline").ret == 0
 
     source.write_text(source.read_text().replace(".max(axis=1)", ".mean(axis=1)"))

@@ -172,7 +172,9 @@ class Dataset:
         from pytest_tadeval.datasets.tables import sources
 
         datasets = cls._from_tables(sources.several(source, by, options), options, by)
-        return datasets if name is None else [d.renamed(f"{name}/{d.name}") for d in datasets]
+        if name is None:
+            return NamedDatasets("own data", datasets)
+        return NamedDatasets(name, [each.renamed(f"{name}/{each.name}") for each in datasets])
 
     @classmethod
     def _from_tables(
@@ -313,6 +315,14 @@ class Dataset:
         # Arrays come out of a pickle writeable.
         for name, value in state.items():
             vars(self)[name] = read_only(value) if isinstance(value, np.ndarray) else value
+
+
+class NamedDatasets(list[Dataset]):
+    """Datasets that give a suite their name, so that it keeps its baseline when a file is added."""
+
+    def __init__(self, name: str, datasets: list[Dataset]) -> None:
+        super().__init__(datasets)
+        self.name = name
 
 
 def _features(X: ArrayLike | Features, columns: Iterable[Hashable] | None) -> Features:

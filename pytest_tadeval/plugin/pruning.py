@@ -28,7 +28,7 @@ class StoredEntry(NamedTuple):
     key: Key
     module: Path | None
     gone: Gone
-    """What no longer exists of its test."""
+    """Which part of its test is gone."""
 
 
 class Survey(msgspec.Struct):

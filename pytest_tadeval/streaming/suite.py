@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from pytest_tadeval.datasets import Dataset, dataset_names
+from pytest_tadeval.datasets.dataset import NamedDatasets
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
@@ -148,8 +149,8 @@ def evaluate_suite(
     """
     __tracebackhide__ = True
     rule, seed, recipe = as_rule(threshold), checked_seed(seed), Recipe.of(detector)
-    selectors = list(_flattened(what))
-    if not selectors:
+    groups = [_listed(given) for given in what]
+    if not (selectors := [selector for group in groups for selector in group]):
         raise InputError("Name what to run on: a suite such as 'nab', a pattern, or datasets.")
     datasets = dict.fromkeys(
         dataset
@@ -160,15 +161,17 @@ def evaluate_suite(
     # All data is loaded first, so that a missing file does not end an hour of work.
     todo = [Job(recipe, Points.of(dataset, **protocol), seed, cost) for dataset in datasets]
     runs = make_runs(todo, [rule] * len(todo), jobs)
-    return Suite.from_runs(runs, name="+".join(map(_name, selectors)))
+    return Suite.from_runs(runs, name="+".join(name for group in groups for name in _names(group)))
 
 
-def _flattened(what: Iterable[Selector | Iterable[Selector]]) -> Iterator[Selector]:
-    for given in what:
-        if isinstance(given, str | Dataset) or not isinstance(given, Iterable):
-            yield given
-        else:
-            yield from given
+def _listed(given: Selector | Iterable[Selector]) -> Sequence[Selector]:
+    if isinstance(given, str | Dataset) or not isinstance(given, Iterable):
+        return [given]
+    return given if isinstance(given, NamedDatasets) else list(given)
+
+
+def _names(group: Sequence[Selector]) -> list[str]:
+    return [group.name] if isinstance(group, NamedDatasets) else list(map(_name, group))
 
 
 def _name(selector: Selector) -> str:
