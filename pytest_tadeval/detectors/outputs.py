@@ -52,14 +52,20 @@ def read_output(
         return _covered(intervals, points, start, saw_times, hasattr(output, "inferred_type"))
     values = _as_column(_in_given_order(output, points, start), n)
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
-    # Floats that are all equal are constant scores, unless they come from a method that decides.
-    may_alert = len(known) and (binary or values.dtype.kind != "f" or known.min() < known.max())
+    may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
         raise TypeError("it gave -1 and 1, and either may mean an anomaly. Return booleans")
     if not may_alert or not np.isin(known, (0, 1)).all():
         return _aligned(values.astype(np.float64), n, points.align, None)
     alerts = _aligned(values.astype(np.float64), n, points.align, 0)
     return alerts if np.isnan(alerts[points.warmup - start :]).any() else alerts == 1
+
+
+def _decides(floats: Floats, points: Points) -> bool:
+    """Whether floats are 0 and 1 by the detector's choice, and not because the data is a switch."""
+    if not np.isin(floats, (-1, 0, 1)).all() or floats.min() == floats.max():
+        return False
+    return any(len(np.unique(feature)) > 2 for feature in points.values.T)
 
 
 def read_alerts(output: Any, points: Points, start: int, *, saw_times: bool) -> Bools | None:

@@ -263,3 +263,8 @@ def test_window_scores_without_align_are_told_of_it(function):
 def test_a_stream_has_no_windows_to_align():
     with pytest.raises(InputError, match="scores point by point"):
         evaluate(Distance, series(), align="end")
+
+
+def test_floats_that_repeat_a_switchs_two_values_stay_scores():
+    switch = Dataset("switch", np.arange(100) % 7 == 0, np.arange(100) == 70)
+    assert str(evaluate(lambda X: X[:, 0], switch).rule).startswith("budgets")

@@ -163,7 +163,8 @@ def test_coping_is_keeping_half_of_the_lead_over_chance(found, guarded):
 
 def test_alerts_that_are_scores_on_unscaled_values_are_recorded_without_them():
     labels = np.arange(200) % 10 == 0
-    alerts = evaluate(lambda X: X[:, 0], Dataset("data", 5.0 * labels, labels), scale=True)
+    data = Dataset("data", np.column_stack([5.0 * labels, np.arange(200)]), labels)
+    alerts = evaluate(lambda X: X[:, 0], data, scale=True)
     assert Baseline(alerts).stored.unscaled is None
 
 
