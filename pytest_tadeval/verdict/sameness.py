@@ -23,6 +23,8 @@ SINGLE_ROUNDING = 1e-6
 """So are checksums this close, as in float32, if the metrics stayed too."""
 FAR_TAIL = 1e-40
 """No rounding error is this small beside the scores, nor is its square."""
+NARROW = 1e-4
+"""Scores that lie within this share of their size are measured from their lowest, not from 0."""
 SEEDS_TO_MISS_A_SEED = 4
 """So many seeds with the same scores show that a detector has stopped using its seed."""
 
@@ -35,7 +37,10 @@ def checksum(scores: Floats, own_alerts: NDArray[np.bool_] | None = None) -> flo
     >>> [abs(checksum(it) - checksum(scores)) < DOUBLE_ROUNDING for it in (noisy, squared)]
     [True, False]
     """
-    scores = scores.clip(-1e100, 1e100)
+    scores, offset = scores.clip(-1e100, 1e100), 0.0
+    low, width = float(scores.min()), float(np.ptp(scores))
+    if 0 < width < NARROW * abs(low):
+        scores, offset = scores - low, math.sin(low / width)  # Small, and moves with a shift.
     sizes = np.abs(scores)
     # The unit is the mean size, unless a few huge scores would make all others vanish beside it.
     unit = float(sizes.mean()) or 1e-100
@@ -44,7 +49,7 @@ def checksum(scores: Floats, own_alerts: NDArray[np.bool_] | None = None) -> flo
     terms = np.arcsinh(scores / unit) + (0 if own_alerts is None else own_alerts)
     # Negated densities and p-values rank highest where they vanish, and a floor would tie them.
     terms += (scores < 0) & (sizes < FAR_TAIL * unit)
-    return round(float(terms @ _weights(len(terms))) + math.log(unit), 11)
+    return round(float(terms @ _weights(len(terms))) + math.log(unit) + offset, 11)
 
 
 @lru_cache(maxsize=1)
