@@ -14,13 +14,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 Dotted = tuple[str, ...]
 """A name and the attributes taken from it. The empty one stands for the whole module."""
 
 VARIABLE = "$"
 """Marks an attribute that a variable names: `getattr(models, name)` is ("models", "$name")."""
+
+Target = TypeVar("Target", bound=ast.expr)
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NO_EFFECT = {"annotation", "ctx", "kind", "returns", "type_comment", "type_params"}
@@ -76,7 +78,7 @@ class Definition:
 
     def _text(self, node: object, local: frozenset[str]) -> str:
         if isinstance(node, list):
-            return ",".join(self._text(each, local) for each in node if not _is_docstring(each))
+            return ",".join([self._text(each, local) for each in node if not _is_docstring(each)])
         if not isinstance(node, ast.AST):
             return ascii(node)
         if isinstance(node, ast.JoinedStr):
@@ -84,7 +86,7 @@ class Definition:
             parts = (it.value if isinstance(it, ast.Constant) else it for it in node.values)
             return f"f<{','.join(self._text(it, local) for part in parts for it in _pieces(part))}>"
         if dotted := _dotted(node):
-            for used in (dotted, *((it[1:],) for it in dotted if it[0] == VARIABLE)):
+            for used in [dotted] + [(it[1:],) for it in dotted if it[0] == VARIABLE]:
                 if used[0] not in local:
                     self._use(used, is_read=node not in self._not_read)
             if _is_stored(node) and dotted[0] not in local - {"cls"}:
@@ -98,11 +100,11 @@ class Definition:
         if isinstance(node, (*_FUNCTIONS, ast.Lambda)):
             self._has_function = True
             inner |= {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
-        fields = (
+        fields = [
             f"{name}={self._text(value, inner if name == 'body' else local)}"
-            for name, value in ast.iter_fields(node)
-            if name not in _NO_EFFECT and value is not None and value != []
-        )
+            for name in node._fields
+            if name not in _NO_EFFECT and (value := getattr(node, name, None)) not in (None, [])
+        ]
         return f"{type(node).__name__}({';'.join(fields)})"
 
     def _use(self, dotted: Dotted, *, is_read: bool) -> None:
@@ -130,7 +132,7 @@ class Definition:
             case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name) as held)) if name in _ADDING:
                 self._not_read.add(held)
             case ast.Assign() | ast.AnnAssign():
-                self.volatile.update(*(_dotted(it)[1:][-1:] for it in _volatile_targets(node)))
+                self.volatile.update(it.attr for it in _volatile_targets(node, ast.Attribute))
             case ast.AugAssign(target=ast.Attribute(value=owner, attr=name)):
                 if _SHARED.search(ast.unparse(owner)):
                     self.volatile.add(name)
@@ -203,7 +205,7 @@ class ParsedFile:
                 yield from () if isinstance(node.ctx, ast.Load) else _root(node)
             case _:
                 if isinstance(node, ast.Assign | ast.AnnAssign):
-                    self.volatile.update(*map(_root, _volatile_targets(node)))
+                    self.volatile.update(*map(_root, _volatile_targets(node, ast.expr)))
                 for child in ast.iter_child_nodes(node):
                     yield from self._affected(child)
 
@@ -265,12 +267,13 @@ def _root(node: ast.AST) -> Dotted:
     return _dotted(node)[:1]
 
 
-def _volatile_targets(node: ast.Assign | ast.AnnAssign) -> Iterator[ast.expr]:
+def _volatile_targets(node: ast.Assign | ast.AnnAssign, kind: type[Target]) -> Iterator[Target]:
     for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
         targets, values = (getattr(each, "elts", [each]) for each in (target, node.value or target))
         if len(targets) != len(values):
             values = [node.value] * len(targets)
-        yield from (it for it, value in zip(targets, values, strict=True) if _is_volatile(value))
+        pairs = zip(targets, values, strict=True)
+        yield from (it for it, value in pairs if isinstance(it, kind) and _is_volatile(value))
 
 
 def _is_volatile(value: ast.expr) -> bool:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -33,15 +33,28 @@ def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
     """
     with _TURN, _other_threads_kept_off(), ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state(legacy=False))
+        state = _listed(np.random.get_state(legacy=False))
+        restore.callback(np.random.set_state, state)
         random.seed(seed)
         np.random.seed(seed)
-        positions: list[Callable[[], object]] = [
-            partial(position, it) for it in (random, np.random)
-        ]
-        positions += [restore.enter_context(seeded(seed)) for seeded in imported_generators()]
-        start = [read() for read in positions]
-        yield lambda: [read() for read in positions] != start
+        others = [restore.enter_context(seeded(seed)) for seeded in imported_generators()]
+        start = [_just_seeded(seed, state["bit_generator"]), *(read() for read in others)]
+        yield lambda: [read() for read in (_positions, *others)] != start
+
+
+def _positions() -> object:
+    return position(random), position(np.random)
+
+
+@lru_cache(maxsize=64)
+def _just_seeded(seed: int, bit_generator: str) -> object:
+    """Call it right after seeding. Reading numpy's state takes 30 times as long as seeding it."""
+    return _positions()
+
+
+def _listed(state: dict[str, Any]) -> dict[str, Any]:
+    """numpy restores a state 30 times as fast from lists as from arrays."""
+    return state | {"state": {key: np.asarray(it).tolist() for key, it in state["state"].items()}}
 
 
 def imported_generators() -> list[Callable[[int], Any]]:
