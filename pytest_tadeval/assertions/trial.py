@@ -137,14 +137,18 @@ class Trial:
     def with_other_future(self) -> Floats:
         """Return the scores before the middle, with all later points changed."""
         job = replace(self.job, points=replace(self.points, other_from=self.middle))
-        return score(job).scores[self.points.warmup : self.middle]
+        scores = score(job).scores[self.points.warmup :]
+        # A point without a window is given the lowest score, wherever that lies.
+        padded = (scores == scores.min()) & (self.expected == self.expected.min())
+        padded = np.logical_and.accumulate(padded)
+        return np.where(padded, self.expected, scores)[: self.middle - self.points.warmup]
 
     def changed_inputs(self) -> list[int]:
         """Return the index of each point, or batch, that the detector has written into."""
         given: list[tuple[object, object]] = []
 
         def noted(point: Any) -> Any:
-            given.append((point, copy.deepcopy(point)))
+            given.append((point, copy.deepcopy(_data_of(point))))
             return point
 
         def twist(detector: object) -> Stream | Batch:
@@ -154,7 +158,7 @@ class Trial:
             return replace(inner, takes=lambda *span: noted(inner.read(*span)))
 
         self.again(twist)
-        return [index for index, (point, was) in enumerate(given) if not same(point, was)]
+        return [index for index, (it, was) in enumerate(given) if not same(_data_of(it), was)]
 
     def with_extra_scoring(self) -> Floats:
         """Score another point, and drop the result, before each point or batch that counts."""
@@ -244,6 +248,11 @@ class _WithOneSeed(Recipe):
 
     def build(self, points: Points, seed: int, *, private_generators: bool = True) -> Built:
         return super().build(points, self.seed, private_generators=private_generators)
+
+
+def _data_of(point: Any) -> object:
+    """A series of darts also holds a cache, which mere reading fills."""
+    return point.to_dataframe() if hasattr(type(point), "to_dataframe") else point
 
 
 def _round_trip(detector: object) -> object:
