@@ -87,6 +87,12 @@ def size_along(runs: Iterable[AlertedPoints], jobs: int = 1) -> None:
         _repeats(run).sized = cost
 
 
+def sizes_with_seed(run: AlertedPoints, seed: int) -> tuple[int, ...]:
+    """The size of the state at each quarter of the stream, with other random numbers."""
+    __tracebackhide__ = True
+    return measure([replace(job, seed=seed) for job in _jobs([run], _QUARTERS)])[0].sizes
+
+
 def cost_metrics() -> list[Metric]:
     return [
         Metric(TIME, _time_per_point, higher_is_better=False),

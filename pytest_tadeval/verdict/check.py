@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.verdict import causes, comparability, sameness, unscaled
-from pytest_tadeval.verdict.cost_limits import judge_cost
+from pytest_tadeval.verdict.cost_limits import CostVerdict, cost_limits
 from pytest_tadeval.verdict.explanation import on_scores, summary
 from pytest_tadeval.verdict.judge import WIDE_LOOK, Verdict, judge, lost_on_unscaled, unscaled_drops
 from pytest_tadeval.verdict.recording import record
@@ -48,7 +48,9 @@ def check(
     if stored is None and not samples.has_values:
         reasons = dict.fromkeys(_why_undefined(samples, row) for row in samples.metrics)
         return describe(samples, Outcome.UNDEFINED, *reasons)
-    cost = samples.cost = judge_cost(samples.subject, stored, settings.cost, samples.jobs)
+    limits = cost_limits(settings.cost)
+    touched = bool(limits and stored and not _is_untouched(samples, stored))
+    cost = samples.cost = CostVerdict(samples.subject, stored, limits, samples.jobs, touched)
     if stored is None:
         result = describe(samples, Outcome.NEW, causes.hint(samples))
     elif apart := _mismatches(samples, stored):

@@ -8,7 +8,7 @@ from numbers import Real
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.cost_record import CostRecord, DatasetCost
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
@@ -18,22 +18,30 @@ from pytest_tadeval.streaming.cost_metrics import (
     known_cost,
     settle_time,
     size_along,
+    sizes_with_seed,
     time_again,
 )
-from pytest_tadeval.verdict.cost_rule import CostChange, least_leak, moved, weigh_costs
+from pytest_tadeval.verdict.cost_rule import (
+    CostChange,
+    comparable_cost,
+    gains_evenly,
+    least_leak,
+    moved,
+    weigh_costs,
+)
 from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.verdict.tolerances import Cost
 from pytest_tadeval.wording import STATE, TIME
-
-CostSetting = bool | Mapping[str, float | None]
 
 DEFAULT_LIMITS = {TIME: 2.0, STATE: 1.5}
 
 _FIELDS = {TIME: "time", STATE: "state"}
 # A time that has gone this share of the way to its limit may be a slowdown that was lucky.
 _DOUBTFUL = 0.7
+_OTHER_SEEDS = 5
 
 
-def cost_limits(cost: CostSetting) -> dict[str, float]:
+def cost_limits(cost: Cost) -> dict[str, float]:
     """The factor by which each guarded metric may rise.
 
     >>> cost_limits({"time_per_point": 3}), cost_limits({"time_per_point": None})
@@ -63,6 +71,8 @@ class CostVerdict:
     stored: Record | None
     limits: dict[str, float]
     jobs: int = 1
+    is_touched: bool = False
+    """Whether the detector's code may have changed since the baseline."""
 
     @property
     def outcome(self) -> Outcome:
@@ -96,17 +106,17 @@ class CostVerdict:
         return runs_of(self.subject) if self.limits and self.subject.repeatable else {}
 
     @cached_property
+    def _baseline(self) -> CostRecord | None:
+        def is_same(name: str, part: DatasetRecord) -> bool:
+            if (run := self._runs.get(name)) is None or part.protocol != run.points.description:
+                return False
+            return part.data == run.identity["data"] or run.points.dataset.matches(part.data)
+
+        return comparable_cost(self.stored, is_same)
+
+    @property
     def _before(self) -> dict[str, DatasetCost]:
-        """The stored costs of those datasets that are still the same, under the same protocol."""
-        if self.stored is None or self.stored.cost is None:
-            return {}
-        return {
-            name: cost
-            for name, cost in self.stored.cost.datasets.items()
-            if (run := self._runs.get(name))
-            and (part := self.stored.datasets.get(name))
-            and (part.data, part.protocol) == (run.identity["data"], run.identity["protocol"])
-        }
+        return self._baseline.datasets if self._baseline else {}
 
     @cached_property
     def _change(self) -> CostChange:
@@ -115,10 +125,10 @@ class CostVerdict:
         time_again([run for run in runs.values() if not known_cost(run)], self.jobs)
         size_along([run for run in runs.values() if self._state_in_doubt(run)], self.jobs)
         settle_time(runs.values(), self.jobs, self._time_in_doubt)
-        before = self.stored.cost if self.stored else None
+        now = {name: self._beyond_chance(run) for name, run in runs.items()}
         change = weigh_costs(
-            before and replace(before, datasets=self._before),
-            CostRecord({name: self._now(name) for name in runs}, self.limits) if runs else None,
+            self._baseline,
+            CostRecord(now, self.limits) if runs else None,
             {name: cost_of(run).unit for name, run in runs.items()},
             is_new=self.stored is None,
         )
@@ -138,6 +148,22 @@ class CostVerdict:
             time=float(f"{cost.relative_time:.3g}") if is_timed else None,
         )
 
+    def _beyond_chance(self, run: Run) -> DatasetCost:
+        """The run's cost, with another seed's state if that shows its own to have moved by chance."""
+        __tracebackhide__ = True
+        before, now = self._before.get(run.name), self._now(run.name)
+        if before is None or STATE not in self.limits or run.randomness == "none":
+            return now
+        outcome = moved(STATE, before, now, self.limits[STATE])
+        if outcome in (Outcome.REGRESSED, Outcome.IMPROVED) and not gains_evenly(before, now):
+            for seed in range(run.seed + 1, run.seed + 1 + _OTHER_SEEDS):
+                other = replace(now, state=sizes_with_seed(run, seed))
+                if moved(STATE, before, other, self.limits[STATE]) is Outcome.UNCHANGED:
+                    return other
+                if other == now:
+                    break
+        return now
+
     def _time_in_doubt(self, name: str) -> bool:
         if TIME not in self.limits:
             return False
@@ -146,11 +172,12 @@ class CostVerdict:
         return nearly is Outcome.REGRESSED or moved(TIME, before, now, limit) is Outcome.IMPROVED
 
     def _state_in_doubt(self, run: Run) -> bool:
-        """Whether it ends far enough from its baseline to have leaked, or has no baseline."""
+        """Whether anything speaks against the state having gone its baseline's way."""
         before, cost = self._before.get(run.name), cost_of(run)
         if STATE not in self.limits or before is None or not before.state:
             return STATE in self.limits
-        return abs(cost.sizes[-1] - before.state[-1]) > least_leak(before.points / 2)
+        distance = abs(cost.sizes[-1] - before.state[-1])
+        return self.is_touched or distance > least_leak(before.points / 2)
 
     def _with_unseen(self, score: Score) -> Score:
         if score.metric != STATE or score.dataset == WHOLE_SUITE:
@@ -174,9 +201,3 @@ class CostVerdict:
         if worst is None or len(worst.stops) == 1:
             return ()
         return (f"The time for a point {worst.time_trend}.",)
-
-
-def judge_cost(
-    subject: Run | Suite, stored: Record | None, cost: CostSetting, jobs: int = 1
-) -> CostVerdict:
-    return CostVerdict(subject, stored, cost_limits(cost), jobs)

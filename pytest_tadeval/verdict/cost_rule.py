@@ -1,6 +1,6 @@
 """The rule by which a cost has moved, for a check and for `diff` alike. It measures nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.cost_record import CostRecord, DatasetCost
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
 from pytest_tadeval.verdict.result import Outcome, Score
 from pytest_tadeval.wording import STATE, TIME, cost_text, count
 
@@ -34,7 +34,23 @@ class CostChange:
 
 def compare_costs(before: Record | None, after: Record) -> CostChange:
     """Compare two baselines. A step of the workload is shown as one microsecond."""
-    return weigh_costs(before.cost if before else None, after.cost, is_new=before is None)
+    inputs = {name: (part.data, part.protocol) for name, part in after.datasets.items()}
+
+    def is_same(name: str, part: DatasetRecord) -> bool:
+        return inputs.get(name) == (part.data, part.protocol)
+
+    return weigh_costs(comparable_cost(before, is_same), after.cost, is_new=before is None)
+
+
+def comparable_cost(
+    stored: Record | None, is_same: Callable[[str, DatasetRecord], bool]
+) -> CostRecord | None:
+    """The stored cost of those datasets that are still the same, under the same protocol."""
+    if stored is None or stored.cost is None:
+        return None
+    same = {name for name, part in stored.datasets.items() if is_same(name, part)}
+    costs = {name: cost for name, cost in stored.cost.datasets.items() if name in same}
+    return replace(stored.cost, datasets=costs)
 
 
 def weigh_costs(
@@ -81,6 +97,14 @@ def least_leak(points: float) -> float:
     return max(_LEAST_LEAK_A_POINT * points, _LEAST_LEAK)
 
 
+def gains_evenly(before: DatasetCost, now: DatasetCost) -> bool:
+    """Whether the state gains alike on its baseline in each quarter, which chance does not do."""
+    if not len(before.state) == len(now.state) >= 3:
+        return False
+    gains = np.diff(np.subtract(now.state, before.state))
+    return bool(0 < gains.max() <= _EVEN_GAIN * gains.min())
+
+
 def _value(metric: str, cost: DatasetCost) -> float | None:
     return cost.time if metric == TIME else max(cost.state, default=None)
 
@@ -107,7 +131,7 @@ def _leaks(before: DatasetCost, now: DatasetCost, limit: float) -> bool:
     least = least_leak(now.points / 4)
     gains = np.diff(np.subtract(now.state, before.state))
     # An uneven gain may be no more than other random numbers do to a state that moves anyway.
-    is_even = gains.max() <= _EVEN_GAIN * gains.min()
+    is_even = gains_evenly(before, now)
     usual = max(_rise(before.state), 0) if is_even else np.abs(np.diff(before.state)).max()
     # A window that is emptied at other moments also gains at times, but reaches no new height.
     grows = max(now.state) > max(before.state) or _rise(now.state) > least
@@ -189,10 +213,12 @@ def _worst(drops: list[tuple[Score, str]], in_suite: bool) -> Iterator[str]:
 def _mismatches(
     before: CostRecord | None, limits: Mapping[str, float], scores: list[Score]
 ) -> Iterator[str]:
-    guarded = before.limits if before else {}
+    guarded, held = (before.limits, before.datasets) if before else ({}, {})
     if dropped := [metric for metric in guarded if metric not in limits]:
         yield f"The baseline guards {' and '.join(dropped)}, and this check does not."
     if added := [metric for metric in limits if metric not in guarded]:
         yield f"The baseline does not hold {' or '.join(added)}."
-    elif any(score.outcome is Outcome.NEW and score.metric == TIME for score in scores):
+    elif any(
+        it.outcome is Outcome.NEW and it.metric == TIME and it.dataset in held for it in scores
+    ):
         yield f"The baseline holds no {TIME}, as it was recorded under a tracer or profiler."

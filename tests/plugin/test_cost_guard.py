@@ -190,3 +190,57 @@ def test_accept_stores_a_reported_cost_and_diff_judges_it_by_the_same_rule(proje
     capsys.readouterr()
     assert main(["diff", "HEAD"]) == 1
     assert "3.0×" in capsys.readouterr().out
+
+
+def test_a_state_that_swells_on_the_way_and_ends_as_before_fails(project):
+    project.write(guard())
+    updated(project, size=0)
+    result = checked(project, size=0, window=790, emptied=True)
+    assert result["outcome"] == "regressed"
+    assert "times larger" in " ".join(result["causes"])
+
+
+def test_other_data_is_not_blamed_on_a_tracer_nor_on_the_detector(project, git, capsys):
+    project.write(guard())
+    updated(project, leak=100)
+    git.commit()
+    project.write(guard(subject=RUN.replace("800", "1600")))
+    result = checked(project, leak=100)
+    assert result["outcome"] == "not comparable"
+    assert "tracer" not in " ".join(result["causes"])
+    updated(project, leak=100)
+    capsys.readouterr()
+    main(["diff", "HEAD"])
+    assert "regressed" not in capsys.readouterr().out
+
+
+BY_CHANCE = """
+from tests.cost_clock import Costly
+
+def test_guard(tad_run, tad_baseline):
+    sizes, leak = eval(os.environ["FAULT"] or "[20, 20], 0")
+
+    def detector(seed):
+        return Costly(size=1000 * sizes[min(seed, len(sizes) - 1)], leak=leak * (seed == 0))
+
+    tad_baseline.check(tad_run(detector, "synthetic/spikes", max_points=800), seeds=1, cost=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome"),
+    [
+        ("[40, 45, 25], 0", "unchanged"),
+        ("[10, 11, 15], 0", "unchanged"),
+        ("[40, 45, 35], 0", "regressed"),
+        ("[10, 11, 9], 0", "improved"),
+        # An even gain is no chance, though the noise of other seeds may hide it.
+        ("[20, 20], 8", "regressed"),
+    ],
+)
+def test_a_state_has_moved_only_if_other_seeds_agree(project, fault, outcome):
+    project.record(BY_CHANCE)
+    before = stored(project)["cost"]
+    assert project.results("--tad-baseline", fault=fault)[1][0]["outcome"] == outcome
+    project.run("--tad-update", fault=fault)
+    assert (stored(project)["cost"] == before) == (outcome == "unchanged")
