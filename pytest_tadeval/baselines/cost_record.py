@@ -14,7 +14,9 @@ class DatasetCost(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     state: tuple[Size, ...] = ()
     """The bytes after each quarter of the stream, or once for a batch detector."""
     time: Annotated[float, Meta(ge=1e-100, le=1e100)] | None = None
-    """The CPU time for a point, in steps of the fixed workload."""
+    """The time for a point, in steps of the fixed workload."""
+    waiting: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    """The share of that time in which the detector slept or waited."""
 
 
 class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,4 +1,4 @@
-"""Measure a detector's CPU time and the size of its state at a few stops along the stream.
+"""Measure a detector's time and the size of its state at a few stops along the stream.
 
 A fixed workload is timed between the laps. Time in units of that workload changes far less from
 one machine, Python or load to another than time in seconds does.
@@ -18,13 +18,15 @@ from typing import Self
 
 import numpy as np
 
-from pytest_tadeval.streaming.cost_of_state import state_size
+from pytest_tadeval.streaming.cost_of_state import SharedLists, state_size
 from pytest_tadeval.wording import TIME, cost_text
 
 # The workload takes under half a millisecond, so this keeps it within 5% of a long run.
 _SECONDS_BETWEEN_WORKLOADS = 0.01
 # Work in proportion to the points seen so far gives 2.3.
 _SLOWING = 1.5
+# A busy or throttled machine keeps a process from running for less than this, each time.
+_SECONDS_FOR_A_PREEMPTION = 0.05
 _WORKLOAD_STEPS = 100
 _SENSORS = np.linspace(0.0, 1.0, 8)
 
@@ -45,11 +47,13 @@ class Cost:
 
     stops: tuple[int, ...]
     microseconds: tuple[float, ...]
-    """The CPU time for a point in the lap that ends at each stop."""
+    """The time for a point in the lap that ends at each stop: CPU time and waiting."""
     unit: float
     """The microseconds that a step of the fixed workload took meanwhile."""
     state_stops: tuple[int, ...]
     sizes: tuple[int, ...]
+    waiting: float = 0.0
+    """The share of the time in which the detector slept or waited."""
     traced: bool = False
     """Whether a tracer or a profiler was on, which distorts the times."""
     unseen: tuple[str, ...] = ()
@@ -104,7 +108,16 @@ class _Stopwatch:
     """Stops during full garbage collections, whose time goes by all else that the process holds."""
 
     def __init__(self) -> None:
-        self.started = clock()
+        self.restart()
+
+    def restart(self) -> None:
+        self._pauses, self.started = pauses(), clock()
+
+    def read(self) -> tuple[float, float]:
+        """The seconds of CPU time, and those of waiting that a busy machine does not explain."""
+        running = clock() - self.started
+        idle, waits, preemptions = np.subtract(pauses(), self._pauses).tolist()
+        return running, max(idle - _SECONDS_FOR_A_PREEMPTION * preemptions, 0) if waits else 0.0
 
     def pause(self, phase: str, info: dict[str, int]) -> None:
         if info["generation"] == 2:
@@ -127,8 +140,8 @@ class Meter:
     def __init__(self, detector: object, points: int, metering: Metering) -> None:
         self.stops = _even_stops(points, metering.laps)
         self._state_stops = _even_stops(points, metering.sizings)
-        self._detector = detector
-        self._seconds: dict[int, float] = {}
+        self._detector, self._shared = detector, SharedLists(detector)
+        self._seconds: dict[int, tuple[float, float]] = {}
         self._sizes: dict[int, int] = {}
         self._unseen: set[str] = set()
         self._traced = is_traced()
@@ -139,24 +152,29 @@ class Meter:
         weakref.finalize(self, gc.callbacks.remove, self._watch.pause)
 
     def lap(self, stop: int) -> None:
-        self._seconds[stop] = seconds = clock() - self._watch.started
-        self._since_workload += seconds
+        self._seconds[stop] = running, _ = self._watch.read()
+        self._since_workload += running
         if self._since_workload > _SECONDS_BETWEEN_WORKLOADS:
             self._units.append(time_workload())
             self._since_workload = 0.0
         if stop in self._state_stops:
-            self._sizes[stop], unseen = state_size(self._detector)
+            self._sizes[stop], unseen = state_size(self._detector, *self._shared.added())
             self._unseen |= unseen
-        self._watch.started = clock()
+        self._watch.restart()
 
     def result(self) -> Cost:
         lengths = np.diff(list(self._seconds), prepend=0)
+        running, waiting = np.transpose([*self._seconds.values()])
+        # So short a wait, as for a pool of threads, would show only on an idle machine.
+        waiting *= waiting.sum() > _SECONDS_FOR_A_PREEMPTION
+        seconds = running + waiting
         return Cost(
             stops=tuple(self._seconds),
-            microseconds=tuple((1e6 * np.array([*self._seconds.values()]) / lengths).tolist()),
+            microseconds=tuple((1e6 * seconds / lengths).tolist()),
             unit=statistics.median(self._units),
             state_stops=tuple(self._sizes),
             sizes=tuple(self._sizes.values()),
+            waiting=float(waiting.sum() and waiting.sum() / seconds.sum()),
             traced=self._traced or is_traced(),
             unseen=tuple(sorted(self._unseen)),
         )
@@ -164,6 +182,16 @@ class Meter:
 
 def clock() -> float:
     return _finest_clock()()
+
+
+def pauses() -> tuple[float, int, int]:
+    """The seconds that `clock` has missed, how often the process waited, and was preempted."""
+    if sys.platform == "win32":
+        return 0.0, 0, 0
+    import resource
+
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return time.perf_counter() - clock(), usage.ru_nvcsw, usage.ru_nivcsw
 
 
 @cache

@@ -7,18 +7,24 @@ detector's `__getstate__`, which may hide a cache that grows, or change the runn
 import gc
 import inspect
 import pickle
+import sys
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from types import FunctionType, GeneratorType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
+
+from pytest_tadeval.detectors.state import is_opaque, parts
 
 # These cannot be pickled, but they hold no data either, so nobody needs to be told.
 _MODULES_WITHOUT_DATA = ("_thread", "weakref")
 _STUB = (tuple, ())
+_MOST_PARTS = 1_000
 
 
-def state_size(detector: object) -> tuple[int, set[str]]:
+def state_size(*held: object) -> tuple[int, set[str]]:
     """Return the bytes of state, and the names of the types whose contents cannot be seen.
 
     >>> short, long = (state_size(lambda seen=[0.5] * n: seen)[0] for n in (100, 200))
@@ -26,7 +32,7 @@ def state_size(detector: object) -> tuple[int, set[str]]:
     900
     """
     sizer = _Sizer(counter := _Counter())
-    sizer.pending.append(detector)
+    sizer.pending += held
     with warnings.catch_warnings(action="ignore"), _no_collections():
         while sizer.pending:
             level, sizer.pending = sizer.pending, []
@@ -35,6 +41,40 @@ def state_size(detector: object) -> tuple[int, set[str]]:
             except RecursionError:
                 sizer.unseen.add("deeply nested container")
     return counter.size, sizer.unseen
+
+
+class SharedLists:
+    """The lists that a detector's classes and their modules hold, which outlive each run.
+
+    Only what a run adds to them is its state. A dict or a deque with a `maxlen` is left out, as a
+    cache fills in one run and not in the next.
+
+    >>> class Keeping:
+    ...     seen = [1]
+    >>> shared = SharedLists(Keeping())
+    >>> Keeping.seen += [2, 3]
+    >>> shared.added()
+    [[2, 3]]
+    """
+
+    def __init__(self, detector: object) -> None:
+        held = (it for it in islice(parts(detector), _MOST_PARTS) if not is_opaque(it))
+        classes = {cls for kind in set(map(type, held)) for cls in kind.__mro__}
+        owners = {*classes, *filter(None, (sys.modules.get(cls.__module__) for cls in classes))}
+        self._lists = [
+            (owner, name, len(value))
+            for owner in owners
+            for name, value in vars(owner).items()
+            if _is_list(value)
+        ]
+
+    def added(self) -> list[list[object]]:
+        now = ((vars(owner).get(name), length) for owner, name, length in self._lists)
+        return [list(islice(it, old, None)) for it, old in now if _is_list(it) and len(it) > old]
+
+
+def _is_list(value: Any) -> TypeGuard[Collection[object]]:
+    return type(value) is list or (type(value) is deque and value.maxlen is None)
 
 
 @contextmanager

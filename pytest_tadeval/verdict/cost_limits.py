@@ -35,7 +35,7 @@ from pytest_tadeval.wording import STATE, TIME
 
 DEFAULT_LIMITS = {TIME: 2.0, STATE: 1.5}
 
-_FIELDS = {TIME: "time", STATE: "state"}
+_FIELDS = {TIME: ("time", "waiting"), STATE: ("state",)}
 # A time that has gone this share of the way to its limit may be a slowdown that was lucky.
 _DOUBTFUL = 0.7
 _OTHER_SEEDS = 5
@@ -97,7 +97,7 @@ class CostVerdict:
         for name, before in self._before.items():
             for metric in self.limits:
                 if (name, metric) not in moving:
-                    kept = {_FIELDS[metric]: getattr(before, _FIELDS[metric])}
+                    kept = {field: getattr(before, field) for field in _FIELDS[metric]}
                     costs[name] = replace(costs[name], **kept)
         return CostRecord(costs, self.limits)
 
@@ -146,10 +146,11 @@ class CostVerdict:
             points=cost.stops[-1],
             state=sizes if STATE in self.limits else (),
             time=float(f"{cost.relative_time:.3g}") if is_timed else None,
+            waiting=round(cost.waiting, 1) if is_timed else 0.0,
         )
 
     def _beyond_chance(self, run: Run) -> DatasetCost:
-        """The run's cost, with another seed's state if that shows its own to have moved by chance."""
+        """The run's cost, with another seed's state if that shows its own to have been chance."""
         __tracebackhide__ = True
         before, now = self._before.get(run.name), self._now(run.name)
         if before is None or STATE not in self.limits or run.randomness == "none":

@@ -20,6 +20,8 @@ _LEAST_STEPS_IN_A_RUN = 500
 # Just under the byte that a pickle spends on the smallest item of a list.
 _LEAST_LEAK_A_POINT, _LEAST_LEAK = 0.9, 64
 _EVEN_GAIN = 1.5
+# Waiting does not follow the workload, as it depends on disks, networks and other processes.
+_ROOM_FOR_WAITING = 10
 _DATASETS_SHOWN = 3
 
 
@@ -110,8 +112,11 @@ def _value(metric: str, cost: DatasetCost) -> float | None:
 
 
 def _tolerance(metric: str, cost: DatasetCost, limit: float) -> float:
-    least = _LEAST_STEPS_IN_A_RUN / cost.points if metric == TIME else _LEAST_BYTES
-    return max((limit - 1) * (_value(metric, cost) or 0), least)
+    room = (limit - 1) * (_value(metric, cost) or 0)
+    if metric == STATE:
+        return max(room, _LEAST_BYTES)
+    room *= 1 + (_ROOM_FOR_WAITING - 1) * cost.waiting
+    return max(room, _LEAST_STEPS_IN_A_RUN / cost.points)
 
 
 def _is_worse(metric: str, before: DatasetCost, now: DatasetCost, limit: float) -> bool:
@@ -190,7 +195,8 @@ def _drop(score: Score, before: DatasetCost, now: DatasetCost, limit: float) -> 
     figures = f"{cost_text(score.metric, value)}, from {cost_text(score.metric, was)}"
     factor = f"{value / was:,.{0 if value >= 10 * was else 1}f} times"
     if score.metric == TIME:
-        return f"it is {factor} slower: a point takes {figures}. The limit is {limit:g} times."
+        text = f"it is {factor} slower: a point takes {figures}. The limit is {limit:g} times."
+        return text + f" It waits for about {now.waiting:.0%} of that time." * (now.waiting > 0)
     growth = f"grows with the stream by {_growth(now) or 'more than it did'}"
     if earlier := _growth(before):
         growth += f", from {earlier}"

@@ -244,3 +244,18 @@ def test_a_state_has_moved_only_if_other_seeds_agree(project, fault, outcome):
     assert project.results("--tad-baseline", fault=fault)[1][0]["outcome"] == outcome
     project.run("--tad-update", fault=fault)
     assert (stored(project)["cost"] == before) == (outcome == "unchanged")
+
+
+def test_a_new_wait_fails_and_one_that_was_accepted_has_room_to_vary(project, machine):
+    project.record(guard())
+    [cause, _] = checked(project, sleep=90)["causes"]
+    assert cause.endswith(
+        "100 µs, from 10 µs. The limit is 2 times. It waits for about 90% of that time."
+    )
+    updated(project, sleep=90)
+    before = stored(project)["cost"]
+    machine.speed = 0.5
+    assert checked(project, sleep=270)["outcome"] == "unchanged"
+    updated(project, sleep=270)
+    assert stored(project)["cost"] == before
+    assert checked(project, sleep=900)["outcome"] == "regressed"

@@ -3,6 +3,7 @@ import gc
 import pickle
 import sys
 import threading
+import time
 import tracemalloc
 from collections import deque
 from functools import partial
@@ -251,3 +252,41 @@ def test_a_fixed_limit_on_time_does_not_fail_under_a_tracer(machine):
     machine.traced = True
     with pytest.warns(UserWarning, match="time_per_point is not judged under a tracer"):
         assert_at_most(evaluate(Costly, DATA), time_per_point=9)
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_time_that_a_busy_machine_takes_away_is_no_waiting(machine, waits):
+    class Preempted(Costly):
+        def learn_one(self, x):
+            machine.pause(20_000, by_itself=False)
+            machine.pause(0, by_itself=waits)
+            super().learn_one(x)
+
+    assert evaluate(Preempted, DATA).metrics["time_per_point"] == pytest.approx(10)
+
+
+def test_the_system_tells_of_a_sleep():
+    pytest.importorskip("resource")
+    if cost._finest_clock() is not time.process_time:
+        pytest.skip("the wall clock counts it here")
+    before = cost.pauses()
+    time.sleep(0.02)
+    idle, waits, _ = np.subtract(cost.pauses(), before)
+    assert idle > 0
+    assert waits >= 1
+
+
+KEPT = []
+
+
+@pytest.mark.parametrize("where", ["class", "module"])
+def test_what_a_run_adds_to_a_shared_list_is_its_state(where):
+    class Sharing(Distance):
+        kept = deque()  # noqa: RUF012
+
+        def learn_one(self, x):
+            super().learn_one(x)
+            (self.kept if where == "class" else KEPT).append(x[0])
+
+    for _ in range(2):
+        assert evaluate(Sharing, DATA).metrics["state_bytes"] == pytest.approx(800 * 9, abs=200)

@@ -61,7 +61,7 @@ def cost_panels(run: Run, stored: Record | None, scores: Iterable[Score]) -> Jso
         state_before = np.linspace(0, part.points, len(part.state) + 1)[1:].tolist(), part.state
     seconds = [each / 1e6 for each in cost.microseconds]
     panels = [
-        along_the_stream("CPU time for a point", "s", (cost.stops, seconds), time_before),
+        along_the_stream("time for a point", "s", (cost.stops, seconds), time_before),
         along_the_stream("size of the state", "B", (cost.state_stops, cost.sizes), state_before),
     ]
     note = "A tracer or a profiler was on, which distorts the time." if cost.traced else ""
