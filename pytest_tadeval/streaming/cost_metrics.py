@@ -14,6 +14,8 @@ from pytest_tadeval.wording import STATE, TIME
 MADE_ELSEWHERE = Undefined("the scores were made elsewhere, so there is no detector to measure")
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 5
+FEWEST_RUNS_TO_RECORD = _FEWEST_ROUNDS + 1
+"""Those that are timed, and the one that is sized at each quarter."""
 _ENOUGH_SECONDS = 1.0
 _QUARTERS = Metering(sizings=4)
 

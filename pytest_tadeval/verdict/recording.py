@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pytest_tadeval import progress
 from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Record, Seeding, Values
 from pytest_tadeval.errors import TadError
+from pytest_tadeval.streaming.cost_metrics import FEWEST_RUNS_TO_RECORD
 from pytest_tadeval.verdict import sameness, unscaled
 from pytest_tadeval.verdict.event_scores import average_events, thinned
 from pytest_tadeval.verdict.judge import FEWEST_STORED, detects_its_aim
@@ -102,7 +103,8 @@ class _WaitingTime:
         may_be_random = seeds > 2
         most = self._settings.seeds if may_be_random else seeds
         most += may_be_random + scaled * (min(most, unscaled.MOST_SEEDS) if may_be_random else 1)
-        fewest = seeds + may_be_random + scaled
+        for_cost = FEWEST_RUNS_TO_RECORD * bool(self._settings.cost)
+        fewest, most = seeds + may_be_random + scaled + for_cost, most + for_cost
         each = samples.subject.seconds
         if self._told or fewest * each <= LONG_SECONDS:
             return

@@ -202,28 +202,13 @@ def test_a_source_of_alerts_that_stays_silent_shows_nothing():
 
 
 def test_a_window_looks_ahead_unless_its_score_goes_to_its_end():
-    def sums(X):
-        return np.convolve(X[:, 0], np.ones(5), "valid")
-
     class Sums:
         def fit(self, X):
             return self
 
         def score(self, X):
-            return sums(X)
+            return np.convolve(X[:, 0], np.ones(5), "valid")
 
     falling = Dataset("falling", -np.arange(400.0) + np.sin(np.arange(400)), np.arange(400) == 300)
     assert broken(Sums, falling, fit="warmup", align="end") == []
     assert broken(Sums, falling, fit="warmup", align="start") == ["no_lookahead"]
-
-
-def test_a_scorer_of_darts_holds_unless_it_writes_into_its_series():
-    scorer = pytest.importorskip("darts.ad").KMeansScorer
-
-    class Writing(scorer):
-        def score(self, series):
-            series.all_values(copy=False)[0] = 0.5
-            return super().score(series)
-
-    assert broken(scorer(window=4, k=2, window_agg=False), fit="warmup", **SPIKES) == []
-    assert "keeps_input" in broken(Writing(k=2), fit="warmup", **SPIKES)

@@ -337,3 +337,16 @@ def test_every_library_gives_the_scores_of_its_own_calls(drawn):
     for detector, options, expected in scores_by_hand(table(clean, names)):
         run = evaluate(detector, data, seed=4, warmup=10, missing=missing, **options)
         assert_array_equal(run.scores, np.ravel(expected), err_msg=run.detector)
+
+
+def test_a_scorer_of_darts_keeps_the_contract_unless_it_writes_into_its_series():
+    scorer = pytest.importorskip("darts.ad").KMeansScorer
+
+    class Writing(scorer):
+        def score(self, series):
+            series.all_values(copy=False)[0] = 0.5
+            return super().score(series)
+
+    assert_contract(scorer(window=4, k=2, window_agg=False), fit="warmup")
+    with pytest.raises(AssertionError, match="keeps_input: it writes"):
+        assert_contract(Writing(k=2), fit="warmup")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pytest_tadeval import Run
 from pytest_tadeval.commands import main
 
 pytestmark = pytest.mark.usefixtures("machine")
@@ -259,3 +260,10 @@ def test_a_new_wait_fails_and_one_that_was_accepted_has_room_to_vary(project, ma
     updated(project, sleep=270)
     assert stored(project)["cost"] == before
     assert checked(project, sleep=900)["outcome"] == "regressed"
+
+
+def test_the_estimate_of_a_long_recording_counts_the_runs_for_the_cost(project, monkeypatch, capfd):
+    monkeypatch.setattr(Run, "seconds", 15.0)
+    project.write(guard())
+    project.run("--tad-update")
+    assert "takes 6 runs of 15 s" in capfd.readouterr().err

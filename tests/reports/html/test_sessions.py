@@ -58,7 +58,7 @@ class Level:
             self.seen.append(x[0])
 
 def test_level(tad_run, tad_baseline):
-    tad_baseline.check(tad_run(Level, "synthetic/spikes"), cost=True)
+    tad_baseline.check(tad_run(Level, "synthetic/spikes"), cost={"time_per_point": None})
 """
 
 
