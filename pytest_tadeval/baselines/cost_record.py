@@ -15,8 +15,8 @@ class DatasetCost(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     """The bytes after each quarter of the stream, or once for a batch detector."""
     time: Annotated[float, Meta(ge=1e-100, le=1e100)] | None = None
     """The time for a point, in steps of the fixed workload."""
-    waiting: Annotated[float, Meta(ge=0, le=1)] = 0.0
-    """The share of that time in which the detector slept or waited."""
+    waiting: Annotated[int, Meta(ge=0, le=100)] = 0
+    """The percentage of that time in which the detector slept or waited."""
 
 
 class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):

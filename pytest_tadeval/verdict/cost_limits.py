@@ -146,7 +146,7 @@ class CostVerdict:
             points=cost.stops[-1],
             state=sizes if STATE in self.limits else (),
             time=float(f"{cost.relative_time:.3g}") if is_timed else None,
-            waiting=round(cost.waiting, 1) if is_timed else 0.0,
+            waiting=round(100 * cost.waiting) if is_timed else 0,
         )
 
     def _beyond_chance(self, run: Run) -> DatasetCost:

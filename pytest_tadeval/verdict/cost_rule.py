@@ -115,7 +115,7 @@ def _tolerance(metric: str, cost: DatasetCost, limit: float) -> float:
     room = (limit - 1) * (_value(metric, cost) or 0)
     if metric == STATE:
         return max(room, _LEAST_BYTES)
-    room *= 1 + (_ROOM_FOR_WAITING - 1) * cost.waiting
+    room *= 1 + (_ROOM_FOR_WAITING - 1) * cost.waiting / 100
     return max(room, _LEAST_STEPS_IN_A_RUN / cost.points)
 
 
@@ -196,7 +196,7 @@ def _drop(score: Score, before: DatasetCost, now: DatasetCost, limit: float) -> 
     factor = f"{value / was:,.{0 if value >= 10 * was else 1}f} times"
     if score.metric == TIME:
         text = f"it is {factor} slower: a point takes {figures}. The limit is {limit:g} times."
-        return text + f" It waits for about {now.waiting:.0%} of that time." * (now.waiting > 0)
+        return text + f" It waits for {now.waiting}% of that time." * (now.waiting > 0)
     growth = f"grows with the stream by {_growth(now) or 'more than it did'}"
     if earlier := _growth(before):
         growth += f", from {earlier}"

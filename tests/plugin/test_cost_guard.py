@@ -249,9 +249,10 @@ def test_a_state_has_moved_only_if_other_seeds_agree(project, fault, outcome):
 
 def test_a_new_wait_fails_and_one_that_was_accepted_has_room_to_vary(project, machine):
     project.record(guard())
+    assert "waiting" not in str(stored(project)["cost"])
     [cause, _] = checked(project, sleep=90)["causes"]
     assert cause.endswith(
-        "100 µs, from 10 µs. The limit is 2 times. It waits for about 90% of that time."
+        "100 µs, from 10 µs. The limit is 2 times. It waits for 90% of that time."
     )
     updated(project, sleep=90)
     before = stored(project)["cost"]
