@@ -16,7 +16,7 @@ from collections import deque
 import pytest
 from river import anomaly
 
-CHANGE = os.environ.get("CHANGE")
+CHANGE = os.environ.get("CHANGE", "")
 
 
 class Trees(anomaly.HalfSpaceTrees):
