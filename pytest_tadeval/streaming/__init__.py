@@ -1,6 +1,7 @@
 """Run a detector over data, and measure its scores."""
 
 from pytest_tadeval.detectors import ADAPTERS, Adapter, Batch, Stream
+from pytest_tadeval.streaming.calibrated_thresholds import Conformal, GaussianTail
 from pytest_tadeval.streaming.metric_definition import Metric
 from pytest_tadeval.streaming.metric_lookup import Metrics, metric
 from pytest_tadeval.streaming.named_metrics import METRICS
@@ -9,8 +10,6 @@ from pytest_tadeval.streaming.suite import Suite, evaluate_suite, runs_of
 from pytest_tadeval.streaming.thresholds import (
     BestF1,
     Budgets,
-    Conformal,
-    GaussianTail,
     OwnAlerts,
     Quantile,
     Rule,

@@ -14,10 +14,10 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.registry import Registry
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
+from pytest_tadeval.streaming.calibrated_thresholds import calibrate_all
 from pytest_tadeval.streaming.cost_metrics import cost_metrics
 from pytest_tadeval.streaming.metric_definition import UNORDERED, Metric, mean_where_defined
 from pytest_tadeval.streaming.operator_metrics import operator_metrics
-from pytest_tadeval.streaming.thresholds import calibrate_all
 
 
 def _in_time(compute: Callable[..., float], run: AlertedPoints, **settings: Any) -> float:

@@ -135,12 +135,6 @@ class Run(AlertedPoints):
         __tracebackhide__ = True
         return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
 
-    def with_scores(self, scores: Floats) -> Run:
-        """The same run with other scores for the points that count."""
-        changed = self.scored.scores.copy()
-        changed[self.counted] = scores
-        return replace(self, scored=replace(self.scored, scores=changed))
-
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
         """Yield the same run with each of these seeds. Only `jobs` runs are made ahead."""
         __tracebackhide__ = True

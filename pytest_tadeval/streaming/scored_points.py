@@ -109,10 +109,6 @@ class ScoredPoints:
         """When these points begin, on the clock."""
         return positions if self.clock is None else self.clock.edges[positions]
 
-    @property
-    def delay_unit(self) -> str:
-        return "rows" if self.clock is None else "s"
-
     def delay_name(self, delay: float) -> str:
         """As in "26.5 min" or "3 rows"."""
         return count(delay, "row") if self.clock is None else duration_name(delay)

@@ -8,8 +8,7 @@ from river import anomaly
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.errors import InputError, TadError
-from pytest_tadeval.streaming import Run, evaluate
-from pytest_tadeval.streaming.thresholds import GaussianTail, TopK
+from pytest_tadeval.streaming import GaussianTail, Run, TopK, evaluate
 
 
 def trace(drawn, name):

@@ -90,7 +90,7 @@ def test_an_alert_a_few_rows_but_a_month_after_an_event_is_far_from_it():
 def test_time_is_the_clock_unless_it_steps_back_or_stands_still(seconds, delay, unit):
     stamps = START + np.array(seconds, "timedelta64[s]")
     run = Run.from_scores([0, 1, 1, 1, 0], np.arange(5) == 3, timestamps=stamps)
-    assert (run.metrics["detection_delay"], run.delay_unit) == (delay, unit)
+    assert run.delay_name(run.metrics["detection_delay"]) == f"{delay} {unit}"
     assert run.events["delay"].tolist() == [delay]
     assert run.metrics["affiliation_precision"] == 1
 

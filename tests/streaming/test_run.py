@@ -72,12 +72,11 @@ def test_constant_scores_come_with_their_likely_causes():
     assert Run.from_scores([0, 1], [2, 2]).hint == "Every score is 2."
 
 
-def test_a_run_can_be_made_again_on_other_points_or_with_other_scores():
+def test_a_run_can_be_made_again_on_other_points():
     run = evaluate(Distance, series(), seed=3, threshold=2)
     other = run.on(Points.of(series(), scale=True))
     assert same(other, evaluate(Distance, series(), scale=True))
     assert (other.seed, other.rule) == (3, run.rule)
-    assert run.with_scores(-run.scores).metrics["auroc"] == pytest.approx(1 - run.metrics["auroc"])
 
 
 def test_repeats_are_lazy_and_keep_everything_but_the_seed():

@@ -1,5 +1,7 @@
 """A baseline's life without pytest's plumbing, and small real detectors to live it with."""
 
+from dataclasses import replace
+
 import numpy as np
 from river import anomaly
 
@@ -13,6 +15,13 @@ from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
 from pytest_tadeval.verdict.update import UpdatePolicy
+
+
+def rescored(run, scores):
+    """The same run with other scores for the points that count."""
+    changed = run.scored.scores.copy()
+    changed[run.counted] = scores
+    return replace(run, scored=replace(run.scored, scores=changed))
 
 
 class Baseline:

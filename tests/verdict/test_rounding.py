@@ -19,7 +19,7 @@ from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.sameness import DOUBLE_ROUNDING, checksum
 from pytest_tadeval.verdict.samples import Sample, Samples
 from pytest_tadeval.verdict.two_records import compare_records
-from tests.verdict.helpers import Baseline, run, surprise, trees
+from tests.verdict.helpers import Baseline, rescored, run, surprise, trees
 
 
 def mean_of_5(X, by="convolve"):
@@ -34,7 +34,7 @@ def jittered(subject, size=1e-12):
             [jittered(it, size) for it in subject.runs.values()], name=subject.name
         )
     noise = np.random.RandomState(1).normal(size=len(subject.scores))
-    return subject.with_scores(subject.scores * (1 + size * noise))
+    return rescored(subject, subject.scores * (1 + size * noise))
 
 
 def largest_move(old, new):
@@ -68,7 +68,7 @@ def test_noise_passes_on_all_of_nab_and_single_precision_does_not(mirror):
     suite = evaluate_suite(anomaly.GaussianScorer, "nab")
     baseline = Baseline(suite, seeds=1)
     assert baseline.check(jittered(suite)).outcome is Outcome.UNCHANGED
-    single = [it.with_scores(it.scores.astype(np.float32)) for it in suite.runs.values()]
+    single = [rescored(it, it.scores.astype(np.float32)) for it in suite.runs.values()]
     assert "nab_standard" in baseline.message(Suite.from_runs(single, name="nab"))
 
 
@@ -101,7 +101,7 @@ def test_single_precision_that_joins_ties_is_unchanged():
 
 def test_single_precision_that_moves_no_metric_is_unchanged():
     old = run(lambda X: surprise(X, 0))
-    new = old.with_scores(old.scores.astype(np.float32))
+    new = rescored(old, old.scores.astype(np.float32))
     assert Baseline(old).check(new, exact=True).outcome is Outcome.UNCHANGED
 
 
