@@ -144,6 +144,7 @@ class _Weighing:
         self._floors = by_row(stored.floors) | by_row(now.floors)
         self._rounding = by_row(stored.rounding) | by_row(now.rounding)
         self._on_suite = sum(dataset == WHOLE_SUITE for dataset, _ in values)
+        self._was_deterministic = stored.seeding == "deterministic"
         self._reproduces = sameness.reproduces(stored, now)
         self._varies = sameness.varies(now)
         self._has_one_value = now.seeding == "deterministic" or sameness.lost_its_seed(stored, now)
@@ -160,6 +161,8 @@ class _Weighing:
 
     def criteria(self, row: MetricKey, most: int, *, lenient: bool = False) -> Criteria:
         scale, span, floor = self._stored.scale(row[1]), self._span(row), self._floors.get(row, 0.0)
+        in_suite = bool(self._on_suite and row[0] != WHOLE_SUITE)
+        knows_its_spread = len(self._accepted[row]) >= FEWEST_STORED or self._was_deterministic
         return Criteria(
             tolerance=self._settings.tolerated(row, span, floor) + self._rounding.get(row, 0.0),
             step=resolution(scale.span),
@@ -167,7 +170,8 @@ class _Weighing:
             wreck=max(WRECK_SHARE * span, floor / WRECK_SHARE),
             share=self._share(row),
             higher_is_better=scale.higher_is_better,
-            one_of_many=self._one_of_many or bool(self._on_suite and row[0] != WHOLE_SUITE),
+            one_of_many=self._one_of_many or in_suite,
+            counts_deep_wrecks=in_suite and knows_its_spread and not self._one_of_many,
             lenient=lenient,
         )
 
@@ -203,7 +207,7 @@ class _Weighing:
         accepted, latest, values = self._accepted[row], self._latest[row], self._values[row]
         if self._reproduces and len(values) <= len(latest):
             return accepted, latest, latest, min(len(latest), self._most)
-        if self._stored.seeding == "deterministic" and self._varies:
+        if self._was_deterministic and self._varies:
             # The one value of a deterministic detector is what each of its seeds gave.
             return accepted * FEWEST_STORED, latest * FEWEST_STORED, values, self._most
         if len(latest) == 1:

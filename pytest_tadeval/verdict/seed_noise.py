@@ -29,6 +29,10 @@ WRECK_DEVIATIONS = 3
 """A wrecked seed is this many standard deviations below the worst stored one, at least."""
 WRECKS = 3
 """So many wrecked seeds are a regression. One that is twice as deep counts twice."""
+DEEP = 2
+"""Among a suite's many rows, only a seed that is so many times as deep counts as wrecked."""
+DEEP_WRECKS = 2
+"""So many of those are a regression, however deep. One may be a healthy detector's rare miss."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,9 @@ class Criteria:
     """Of the check's level."""
     higher_is_better: bool = True
     one_of_many: bool = False
-    """Among many rows, some healthy seed will be far out, so outliers alone prove nothing."""
+    """Among many rows, some healthy seed will be far out, so a mere outlier proves nothing."""
+    counts_deep_wrecks: bool = False
+    """It is one of many, but has stored enough seeds to tell a collapse from an outlier."""
     lenient: bool = False
     """The check has failed already, so naming one more drop cannot raise a false alarm."""
 
@@ -154,16 +160,21 @@ class _Seeds:
     def evidence(self) -> Evidence:
         criteria, drop = self.criteria, self.estimate.drop
         counts_outliers = self.intact or not criteria.one_of_many
-        wrecks = self._wreck_depths() if counts_outliers and len(self.after) > 1 else np.empty(0)
+        wrecks = self._wreck_depths()
+        if counts_outliers:
+            # Among seeds that are mostly as they were, one wreck cannot be the luck of the draw.
+            enough = 1 if 2 * len(self.changed) < len(self.after) else WRECKS
+            wrecked, in_doubt = wrecks.sum() >= enough, False
+        else:
+            wrecks = wrecks[wrecks > (DEEP if criteria.counts_deep_wrecks else math.inf)]
+            wrecked, in_doubt = len(wrecks) >= DEEP_WRECKS, len(wrecks) > 0 and not self.is_last
         widest = statistics.widest_deviation(self.before, self.after)
         detectable = criteria.detectable(
             self.spread if counts_outliers else widest, len(self.before)
         )
         # No check passes while its row shows twice the drop that it claims to detect.
         blatant = (self.is_last or criteria.lenient) and drop >= 2 * detectable
-        # Among seeds that are mostly as they were, one wreck cannot be the luck of the draw.
-        enough = 1 if 2 * len(self.changed) < len(self.after) else WRECKS
-        if wrecks.sum() >= enough or (criteria.exceeded_by(drop) and (blatant or self._proves(1))):
+        if wrecked or (criteria.exceeded_by(drop) and (blatant or self._proves(1))):
             outcome = Outcome.REGRESSED
         elif criteria.exceeded_by(-drop) and self._proves(-1):
             outcome = Outcome.IMPROVED
@@ -171,7 +182,7 @@ class _Seeds:
             outcome = Outcome.WITHIN_NOISE
         return Evidence(
             outcome,
-            self._is_futile(by_seed=self.intact),
+            not in_doubt and self._is_futile(by_seed=self.intact),
             self.sign * self.estimate.baseline + 0.0,  # never -0.0
             self.sign * self.estimate.now + 0.0,
             self.spread or None,
@@ -186,6 +197,8 @@ class _Seeds:
 
     def _wreck_depths(self) -> Floats:
         """How far each wrecked seed is below the worst stored one, where 1 is just wrecked."""
+        if len(self.after) < 2:
+            return np.empty(0)
         least = max(self.criteria.wreck, WRECK_DEVIATIONS * self.spread, self.criteria.tolerance)
         depths: Floats = (self.before.min() - self.changed) / least
         return depths[depths > 1]

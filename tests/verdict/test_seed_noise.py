@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_tadeval.baselines.record import Scale
+from pytest_tadeval.verdict.judge import weigh_records
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.seed_noise import Criteria, weigh
 from pytest_tadeval.verdict.statistics import p_paired, p_ranks
-from tests.verdict.helpers import judged
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from tests.verdict.helpers import judged, record_of
 
 
 def bell(seeds, spread, order=0, mean=0.8):
@@ -157,6 +159,50 @@ def test_one_outlier_among_a_suites_many_rows_is_no_drop():
     outlier = np.where(np.arange(20) == 2, 0.3, now)
     assert not fails({"": stored, "d": stored}, {"": now, "d": outlier})
     assert fails({"": stored, "d": stored}, {"": now, "d": np.where(outlier < 0.5, 0.3, stored)})
+
+
+def shifted_suite(gaps, spread=0.001, seeds=20):
+    """Stored and new rows, where only the dataset has seeds so far below its worst stored one."""
+    stored, now = bell(seeds, spread), bell(seeds, spread, order=1) + 1e-5
+    wrecked = now.copy()
+    wrecked[list(gaps)] = stored.min() - np.array(list(gaps.values()))
+    return {"": stored, "d": stored}, {"": now, "d": wrecked}
+
+
+@pytest.mark.parametrize(
+    ("spread", "gaps", "failed", "seeds"),
+    [
+        (0.001, {2: 0.202, 5: 0.202}, True, 8),
+        (0.001, {2: 0.198, 5: 0.198, 7: 0.198}, False, 20),
+        (0.05, {2: 0.303, 5: 0.303}, True, 8),
+        (0.05, {2: 0.297, 5: 0.297}, False, 20),
+        (0.001, {11: 0.202, 19: 0.202}, True, 20),
+        (0.001, {11: 0.7}, False, 20),
+    ],
+)
+def test_two_deep_wrecks_on_one_dataset_fail_a_suite(spread, gaps, failed, seeds):
+    verdict = judged(*shifted_suite(gaps, spread))
+    assert (verdict.outcome is Outcome.REGRESSED, verdict.seeds) == (failed, seeds)
+
+
+def test_one_deep_wreck_calls_for_all_seeds():
+    shallow, deep = (judged(*shifted_suite({2: gap}, seeds=64)) for gap in (0.198, 0.202))
+    assert shallow.seeds < deep.seeds == 64
+
+
+def test_deep_wrecks_need_twenty_stored_seeds_or_a_deterministic_baseline():
+    gaps = {2: 0.3, 5: 0.3}
+    assert not fails(*shifted_suite(gaps, seeds=19))
+    assert fails({"": [0.8], "d": [0.8]}, shifted_suite(gaps)[1], seeding="deterministic")
+
+
+def test_deep_wrecks_do_not_count_on_unscaled_values():
+    stored, now = map(record_of, shifted_suite({2: 0.3, 5: 0.3}))
+    outcomes = [
+        weigh_records(stored, now, CheckSettings(), 20, one_of_many=unscaled).outcome
+        for unscaled in (False, True)
+    ]
+    assert outcomes == [Outcome.REGRESSED, Outcome.WITHIN_NOISE]
 
 
 @pytest.mark.parametrize(("gain", "outcome"), [(0.035, "within noise"), (0.045, "improved")])

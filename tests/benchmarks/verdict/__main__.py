@@ -1,6 +1,6 @@
 """The verdict on seeded faults and harmless changes, beside simpler gates.
 
-python -m tests.benchmarks.verdict [--group tuning] [--constants] [--shifts N] [--cache FOLDER]
+python -m tests.benchmarks.verdict [--group tuning] [--constants | --suites] [--shifts N]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from tabulate import tabulate
 
 from tests.benchmarks.verdict.cases import GROUPS
 from tests.benchmarks.verdict.deterministic import deterministic_trials
+from tests.benchmarks.verdict.suites import SUITE_HEADERS, suite_table
 from tests.benchmarks.verdict.trials import (
     DETECTABLE,
     RULE,
@@ -124,10 +125,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--group", choices=GROUPS, default="held-out")
     parser.add_argument("--constants", action="store_true", help="change each in turn")
-    parser.add_argument("--shifts", type=int, default=2000, help="harmless ones for each case")
+    parser.add_argument("--suites", action="store_true", help="wreck one dataset among many")
+    parser.add_argument("--shifts", type=int, default=2000, help="for each case, or for all suites")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--cache", type=Path, default=Path("build/verdict"))
     given = parser.parse_args()
+    if given.suites:
+        show(suite_table(GROUPS[given.group], given.cache, given.shifts), SUITE_HEADERS)
+        return
     cases = [(*case, given.cache, given.shifts) for case in GROUPS[given.group]]
     (each_constant if given.constants else each_gate)(cases, Parallel(given.jobs))
 
