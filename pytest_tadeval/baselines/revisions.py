@@ -40,7 +40,7 @@ def records_in(name: str, content: bytes, place: str) -> dict[Key, Record]:
     return {Key(name, test, check): tests[test][check] for test in tests for check in tests[test]}
 
 
-class _Outline(msgspec.Struct):
+class _UnparsedFile(msgspec.Struct):
     format: int
     tests: dict[str, dict[str, msgspec.Raw]]
 
@@ -48,7 +48,7 @@ class _Outline(msgspec.Struct):
 def unread_entries(name: str, content: bytes, place: str) -> dict[Key, msgspec.Raw]:
     """Each entry's text, which is found many times faster than it is decoded."""
     with suppress(ValueError, msgspec.DecodeError, RecursionError):
-        file = msgspec.json.decode(content, type=_Outline)
+        file = msgspec.json.decode(content, type=_UnparsedFile)
         if file.format <= formats.FORMAT:
             tests = file.tests.items()
             return {Key(name, test, check): it[check] for test, it in tests for check in it}
