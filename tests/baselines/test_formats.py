@@ -80,7 +80,7 @@ def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
         (b"[]", 'no "format" number'),
         (b'{"format": 1, "tests": {"a": {}, "a": {}}}', "'a' appears twice"),
         (b'{"format": 1, "tests": {}, "more": 1}', "unknown field"),
-        (b"[" * 100_000, "nested too deeply"),
+        (b"[" * 1_000_000, "nested too deeply"),
         (FORMAT_1.replace(b'"first_seed": 0', b'"first_seed": "0"'), "first_seed"),
         (FORMAT_1.replace(b'"aupr": [', b'"aupr": [0.5, '), "one value for each seed"),
         (FORMAT_1.replace(b'"delay": [', b'"delay": [1, '), "differ in length"),
