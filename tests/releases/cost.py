@@ -122,7 +122,7 @@ def bounded():
 def overhead():
     project, seconds = recorded(PROJECT, "overhead"), defaultdict(list)
     (log := project / "seconds.jsonl").unlink()
-    for _ in range(3):
+    for _ in range(7):
         environment().pytest(project, "--tad-baseline", "-k", "overhead")
     for name, cost, taken in map(json.loads, log.read_text().splitlines()):
         seconds[name, cost].append(taken)

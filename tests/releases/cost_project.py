@@ -12,6 +12,7 @@ from pysad import models
 from river import anomaly, preprocessing
 
 from pytest_tadeval import Dataset, evaluate
+from pytest_tadeval.detectors.digest import code_digest
 
 FAULT = os.environ.get("FAULT")
 LOW, HIGH = [0.0], [1.0]
@@ -103,7 +104,9 @@ SECOND_LONG = {
 def test_overhead(name, cost, tad_suite, tad_baseline):
     detector, data = SECOND_LONG[name]
     data = [noise(points) for points in data]
-    evaluate(detector, noise(100)).metrics["auroc"]  # Neither side pays for the first imports.
+    # Neither side pays for the first imports, or for the first reading of the detector's source.
+    first = evaluate(detector, noise(100))
+    first.metrics["auroc"], code_digest(first.recipe, first.points)
     started = time.process_time()
     check(tad_baseline, tad_suite(detector, data), cost == "on")
     with Path("seconds.jsonl").open("a") as file:
