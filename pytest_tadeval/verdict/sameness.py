@@ -23,8 +23,8 @@ SINGLE_ROUNDING = 1e-6
 """So are checksums this close, as in float32, if the metrics stayed too."""
 FAR_TAIL = 1e-40
 """No rounding error is this small beside the scores, nor is its square."""
-NARROW = 1e-4
-"""Scores that lie within this share of their size are measured from their lowest, not from 0."""
+NARROW = 1e-6
+"""Scores within this share of their size, but further apart than by rounding, sit on an offset."""
 SEEDS_TO_MISS_A_SEED = 4
 """So many seeds with the same scores show that a detector has stopped using its seed."""
 
@@ -39,7 +39,7 @@ def checksum(scores: Floats, own_alerts: NDArray[np.bool_] | None = None) -> flo
     """
     scores, offset = scores.clip(-1e100, 1e100), 0.0
     low, width = float(scores.min()), float(np.ptp(scores))
-    if 0 < width < NARROW * abs(low):
+    if DOUBLE_ROUNDING * abs(low) < width < NARROW * abs(low):
         scores, offset = scores - low, math.sin(low / width)  # Small, and moves with a shift.
     sizes = np.abs(scores)
     # The unit is the mean size, unless a few huge scores would make all others vanish beside it.

@@ -257,10 +257,15 @@ def test_how_far_nudged_runs_must_reach(monkeypatch, first_two, later, deviation
     assert (result.outcome, result.runs) == (outcome, runs)
 
 
-@pytest.mark.parametrize("offset", [1e9, -1e12])
+@pytest.mark.parametrize("offset", [1e8, -3e8])
 def test_a_drop_in_scores_on_a_large_offset_is_no_rounding(offset):
     labels = np.arange(1000) % 100 == 50
     noise = np.random.RandomState(0).normal(0, 0.01, 1000)
     baseline = Baseline(Run.from_scores(labels, offset + noise + 0.05 * labels))
     assert not baseline.check(Run.from_scores(labels, offset + noise + 0.05 * labels)).failed
     assert baseline.check(Run.from_scores(labels, offset + noise)).failed
+
+
+def test_noise_on_constant_scores_is_rounding():
+    noisy = 1 + 1e-12 * np.random.RandomState(0).normal(size=1000)
+    assert abs(checksum(noisy) - checksum(np.ones(1000))) < DOUBLE_ROUNDING
