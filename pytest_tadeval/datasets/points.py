@@ -238,7 +238,7 @@ class Points:
 
         if self.timestamps is None:
             return pd.RangeIndex(stop - start)
-        return self.dataset.time_index(self._rows[start:stop])
+        return self.dataset.time_index(self.rows[start:stop])
 
     def dicts(self, start: int, stop: int) -> Iterator[dict[Hashable, Any]]:
         """Return a new dict of plain Python values for each of these points."""
@@ -258,7 +258,7 @@ class Points:
 
     def locate(self, index: int) -> str:
         """Name a point for a message."""
-        row = self._rows[index]
+        row = self.rows[index]
         return f"index {index}" if row == index else f"index {index} (row {row})"
 
     def features(self, start: int, stop: int) -> list[Any]:
@@ -271,7 +271,8 @@ class Points:
         return features
 
     @cached_property
-    def _rows(self) -> NDArray[np.int_]:
+    def rows(self) -> NDArray[np.int_]:
+        """Each point's row in the dataset."""
         return np.arange(len(self.dataset))[self.kept]
 
     @cached_property
@@ -279,7 +280,7 @@ class Points:
         """The features that are not passed as floats, by position."""
         data = self.dataset
         return {
-            column: data.originals[name].take(self._rows[self._sources(column)])
+            column: data.originals[name].take(self.rows[self._sources(column)])
             for column, name in enumerate(data.columns or ())
             if name in (data.non_numeric if self.protocol.scale else data.originals)
         }

@@ -13,7 +13,6 @@ from pytest_tadeval import metrics
 from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.detectors import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.scored_points import ScoredPoints
 from pytest_tadeval.streaming.thresholds import Rule
@@ -82,7 +81,7 @@ class AlertedPoints(ScoredPoints):
 
     def delays(self, alerts: Bools) -> Floats:
         """From each event's start to the first alert in it, on the clock. NaN if there is none."""
-        events, raised = Events.of(self.labels), np.flatnonzero(alerts)
+        events, raised = self.labelled_events, np.flatnonzero(alerts)
         firsts = np.append(raised, len(alerts))[raised.searchsorted(events.starts)]
         found = firsts < events.stops
         ends = np.array([events.starts, np.where(found, firsts, events.starts)])
@@ -98,8 +97,7 @@ class AlertedPoints(ScoredPoints):
         if not self.ordered or not self.labels.any():
             return {name: np.empty(0, dtype) for name, dtype in _TYPES.items()}
         tables = [result.columns for result in self.affiliations]
-        events = Events.of(self.labels)
-        starts, stops = events.starts, events.stops
+        starts, stops = self.labelled_events.starts, self.labelled_events.stops
         precisions = np.array([table["precision"] for table in tables])
         with np.errstate(invalid="ignore"):  # 0/0 is the NaN of a zone that never has an alert.
             precision = np.nansum(precisions, axis=0) / np.isfinite(precisions).sum(axis=0)

@@ -46,14 +46,14 @@ def guarded_by_default(run: AlertedPoints) -> tuple[str, ...]:
 def _delay(run: AlertedPoints) -> float:
     if not run.ordered or not run.labels.any():
         return NO_ANOMALY if run.ordered else UNORDERED
-    events = Events.of(run.labels)
+    events = run.labelled_events
     lengths = run.edge_times(events.stops) - run.edge_times(events.starts)
     delays = np.array([run.delays(alerts) for alerts in run.alerts])
     return float(np.where(np.isnan(delays), lengths, delays).mean())
 
 
 def _few_rows(run: AlertedPoints) -> float:
-    rows = max(1, FEW / max(len(Events.of(run.labels)), 1))
+    rows = max(1, FEW / max(len(run.labelled_events), 1))
     return rows * (run.clock.usual_step if run.clock else 1.0)
 
 

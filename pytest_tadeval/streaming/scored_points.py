@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming.elapsed import Elapsed
 from pytest_tadeval.streaming.scoring import Randomness, Scored
@@ -67,12 +68,16 @@ class ScoredPoints:
     @cached_property
     def rows(self) -> NDArray[np.int_]:
         """Each point's row in the dataset."""
-        return self._of_rows(np.arange(len(self.points.dataset)))
+        return read_only(self.points.rows[self.counted])
 
     @cached_property
     def timestamps(self) -> NDArray[Any] | None:
-        stamps = self.points.dataset.timestamps
-        return None if stamps is None else self._of_rows(stamps)
+        stamps = self.points.timestamps
+        return None if stamps is None else read_only(stamps[self.counted])
+
+    @cached_property
+    def labelled_events(self) -> Events:
+        return Events.of(self.labels)
 
     @cached_property
     def constant(self) -> bool:
@@ -123,6 +128,3 @@ class ScoredPoints:
         if key not in self._cache:
             self._cache[key] = compute()
         return self._cache[key]  # type: ignore[no-any-return]
-
-    def _of_rows(self, column: NDArray[Any]) -> NDArray[Any]:
-        return read_only(column[self.points.kept][self.counted])
