@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     )
     from pytest_tadeval.datasets import Collection, Dataset, Protocol, dataset_names, load_dataset
     from pytest_tadeval.errors import TadError
-    from pytest_tadeval.reports.comparison import Leaderboard, compare
+    from pytest_tadeval.reports.ranking.comparison import Leaderboard, compare
     from pytest_tadeval.streaming import (
         Adapter,
         Batch,
@@ -77,7 +77,14 @@ __all__ = [
 ]
 
 # From the lightest up: a name comes from the first of these modules that has it.
-_HOMES = ("errors", "undefined", "datasets", "streaming", "assertions", "reports.comparison")
+_HOMES = (
+    "errors",
+    "undefined",
+    "datasets",
+    "streaming",
+    "assertions",
+    "reports.ranking.comparison",
+)
 
 
 def __getattr__(name: str) -> object:

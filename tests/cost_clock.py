@@ -2,7 +2,7 @@
 
 from river import anomaly
 
-from pytest_tadeval.streaming import cost
+from pytest_tadeval.cost import meter as cost
 
 
 class Machine:

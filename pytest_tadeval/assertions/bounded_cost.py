@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from pytest_tadeval.cost.meter import Cost, Metering
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.cost import Cost, Metering
-from pytest_tadeval.streaming.cost_metrics import measure
+from pytest_tadeval.streaming.measures.cost import measure
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.validation import whole_number

@@ -9,11 +9,11 @@ from statistics import fmean
 from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
-from pytest_tadeval.streaming.cost_metrics import cost_of, settle_time
+from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check, check_against
 from pytest_tadeval.verdict.cost_rule import NOT_TIMED
-from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 from pytest_tadeval.wording import TIME

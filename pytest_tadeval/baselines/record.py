@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from pytest_tadeval.baselines.cost_record import CostRecord
+from pytest_tadeval.cost.record import CostRecord
 
 MOST_SEEDS = 1000
 WHOLE_SUITE = ""

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.record import Key, digest
 from pytest_tadeval.baselines.store import Store
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.reports import document, terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable, title
+from pytest_tadeval.reports.views import document, terminal
 from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.wording import count, printable
 

@@ -10,10 +10,10 @@ from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.revisions import Files, Repository, is_baseline, records_in
 from pytest_tadeval.baselines.store import FOLDER
 from pytest_tadeval.errors import BaselineError, InputError
-from pytest_tadeval.reports import markdown as markdown_view
-from pytest_tadeval.reports import terminal
-from pytest_tadeval.reports.differences import Difference, differences
+from pytest_tadeval.reports.review.differences import Difference, differences
 from pytest_tadeval.reports.table import Detail, ScoreTable, entry_title
+from pytest_tadeval.reports.views import markdown as markdown_view
+from pytest_tadeval.reports.views import terminal
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import printable
 

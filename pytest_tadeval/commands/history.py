@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
 from pytest_tadeval.errors import BaselineError, InputError
-from pytest_tadeval.reports import history_tables
-from pytest_tadeval.reports.check_history import CheckHistory, History
+from pytest_tadeval.reports.review import history_tables
+from pytest_tadeval.reports.review.history import CheckHistory, History
 from pytest_tadeval.reports.writing import ensure_writable, write_text
 from pytest_tadeval.wording import count, markdown_text, printable
 
@@ -18,6 +18,8 @@ _IN_A_FILE = (200, 0)
 
 def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: Path | None) -> int:
     if html:
+        from pytest_tadeval.reports.html import history as history_charts
+
         if html.suffix.lower() != ".html":
             raise InputError(f"--html takes the path of an .html file, not {html}.")
         ensure_writable(html)
@@ -39,7 +41,7 @@ def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: P
     notes = [*found.problems, *[UNSHALLOW] * (not first.parent and git.shallow)]
     most = None if verbose else _steps_of_a_check(checks)
     if html:
-        from pytest_tadeval.reports import history_charts  # only the charts need the plots
+        from pytest_tadeval.reports.html import history as history_charts
 
         write_text(history_charts.render(summary, checks, most), html)
     if markdown:

@@ -1,8 +1,13 @@
 """Labelled data: the catalog of benchmarks, and the user's own arrays, frames and files."""
 
-from pytest_tadeval.datasets.availability import Description, describe, fetch
-from pytest_tadeval.datasets.catalog import COLLECTIONS, built_in_names, dataset_names, load_dataset
-from pytest_tadeval.datasets.collection import Collection
+from pytest_tadeval.datasets.catalog.availability import Description, describe, fetch
+from pytest_tadeval.datasets.catalog.collection import Collection
+from pytest_tadeval.datasets.catalog.names import (
+    COLLECTIONS,
+    built_in_names,
+    dataset_names,
+    load_dataset,
+)
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import Protocol
 

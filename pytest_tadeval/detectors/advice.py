@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapters import Batch, Stream
+from pytest_tadeval.detectors.adapter import Batch, Stream
 from pytest_tadeval.detectors.arguments import OFFERED, named_parameters
 from pytest_tadeval.detectors.outputs import ALIGN_ADVICE
 from pytest_tadeval.metrics.inputs import Floats

@@ -7,7 +7,7 @@ from inspect import Parameter
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapters import label, libraries
+from pytest_tadeval.detectors.adapter import label, libraries
 from pytest_tadeval.detectors.state import SEED_NAMES
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation

@@ -15,7 +15,7 @@ from itertools import islice
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from pytest_tadeval.detectors.adapters import package_of
+from pytest_tadeval.detectors.adapter import package_of
 from pytest_tadeval.detectors.state import SCALARS, copied, is_opaque, parts, same
 
 # Settings are copied, to notice when they are changed in place. Data and models are larger.

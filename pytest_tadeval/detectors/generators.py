@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.detectors.adapters import libraries
+from pytest_tadeval.detectors.adapter import libraries
 
 GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 # The generators behind `random` and `np.random`, and those modules, which can stand in for them.

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.detectors.adapters import libraries
+from pytest_tadeval.detectors.adapter import libraries
 from pytest_tadeval.detectors.arguments import named_parameters
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, position, seeded_globals
 from pytest_tadeval.detectors.state import CONTAINERS, SEED_NAMES, attributes, is_seed_name, same

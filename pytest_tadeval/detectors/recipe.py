@@ -12,7 +12,7 @@ from typing import Any, Literal
 from weakref import WeakValueDictionary
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapters import (
+from pytest_tadeval.detectors.adapter import (
     ADAPTERS,
     Adapter,
     Batch,
@@ -24,11 +24,11 @@ from pytest_tadeval.detectors.adapters import (
 )
 from pytest_tadeval.detectors.arguments import arguments_for, takes_points, unbound
 from pytest_tadeval.detectors.closures import Snapshot
-from pytest_tadeval.detectors.in_house_adapter import connect_function
 from pytest_tadeval.detectors.inspection import inspected
-from pytest_tadeval.detectors.river_adapter import step_learns
+from pytest_tadeval.detectors.libraries.in_house import connect_function
+from pytest_tadeval.detectors.libraries.river import step_learns
+from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step
 from pytest_tadeval.detectors.seeding import Seeder
-from pytest_tadeval.detectors.sklearn_adapter import has_fitted_step
 from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, parts, same
 from pytest_tadeval.errors import DetectorError, InputError
 

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.detectors.adapters import libraries
+from pytest_tadeval.detectors.adapter import libraries
 from pytest_tadeval.detectors.generators import (
     GENERATORS,
     GLOBALS,

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.detectors.adapters import package_of
+from pytest_tadeval.detectors.adapter import package_of
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS
 
 SEED_NAMES = ("seed", "random_state")

@@ -10,7 +10,7 @@ from pytest_tadeval.plugin.inventory import identity
 from pytest_tadeval.plugin.options import OPTIONS, as_usage_error
 
 if TYPE_CHECKING:
-    from pytest_tadeval.reports.branch import Base
+    from pytest_tadeval.reports.review.base import Base
 
 FINDINGS = "tadeval_findings"
 SURVEY = "tadeval_survey"
@@ -38,7 +38,7 @@ class Controller:
                 ensure_writable(path)
         self.base: Base | None = None
         if options.base:
-            from pytest_tadeval.reports.branch import find_base
+            from pytest_tadeval.reports.review.base import find_base
 
             with as_usage_error("--tad-base"):
                 self.base = find_base(options.base, config.rootpath)

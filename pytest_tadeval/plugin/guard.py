@@ -11,7 +11,7 @@ from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.plugin.inventory import full_name
 from pytest_tadeval.plugin.orphans import rename_hint, shifted_ids
 from pytest_tadeval.verdict.check import check, describe
-from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance

@@ -15,9 +15,10 @@ from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey, survey
 from pytest_tadeval.plugin.storing import BaselineWriter
-from pytest_tadeval.reports import terminal, write_report
-from pytest_tadeval.reports.branch import since
+from pytest_tadeval.reports import write_report
+from pytest_tadeval.reports.review.base import since
 from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.reports.views import terminal
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count, printable
 

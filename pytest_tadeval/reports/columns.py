@@ -4,26 +4,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_tadeval.verdict.result import Result, Score
+from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.wording import number
 
 
 @dataclass(frozen=True)
 class ReportColumn:
     field: str
-    """The attribute of `Score` or `Result` that holds the value, and the CSV's heading."""
+    """The attribute of `Row` or `Result` that holds the value, and the CSV's heading."""
     heading: str = ""
     """What the tables for people call it. Without one, only the CSV has the column."""
     meaning: str = ""
     spell: Callable[[Any], str] | None = None
-    """For a column of numbers, its text for a `Score` or a `Result`."""
+    """For a column of numbers, its text for a `Row` or a `Result`."""
     of_check: bool = False
-    """Whether the value comes from the check's `Result`, and not from one `Score`."""
+    """Whether the value comes from the check's `Result`, and not from one `Row`."""
 
-    def value(self, source: Result | Score) -> Any:
+    def value(self, source: Result | Row) -> Any:
         return getattr(source, self.field)
 
-    def text(self, source: Result | Score) -> str:
+    def text(self, source: Result | Row) -> str:
         return self.spell(source) if self.spell else str(self.value(source))
 
 

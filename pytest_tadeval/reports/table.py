@@ -9,7 +9,7 @@ from statistics import fmean
 
 from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.reports.changes import BaseChanges
-from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Score
+from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Row
 from pytest_tadeval.wording import check_title, count
 
 # Past this many results, the ordinary table gives means in place of the new and the unmoved ones.
@@ -106,13 +106,13 @@ class ScoreTable:
             return ""
         return f"{name if namesakes[name] == 1 else module}::"
 
-    def shown(self, detail: Detail) -> Iterator[tuple[Result, list[Score]]]:
+    def shown(self, detail: Detail) -> Iterator[tuple[Result, list[Row]]]:
         """The results worth their own place at this detail, each with its scores worth one."""
         for result in self._split(detail)[0]:
             scores = [each for each in result.scores if _stands_out(result, each)]
             yield result, in_order(result.scores if detail is Detail.ALL else scores)
 
-    def folded(self, detail: Detail) -> Iterator[tuple[str, list[Score]]]:
+    def folded(self, detail: Detail) -> Iterator[tuple[str, list[Row]]]:
         """For each test function, the means over the results that are too many to list."""
         groups: dict[str, list[Result]] = {}
         for result in self._split(detail)[1]:
@@ -187,12 +187,12 @@ def notes(result: Result) -> list[str]:
     return list(dict.fromkeys(filter(None, lines)))
 
 
-def severity(score: Score) -> tuple[int, float]:
+def severity(score: Row) -> tuple[int, float]:
     """Sorts the worst first: by outcome, and then by the change as a share of its range."""
     return score.outcome.urgency, -abs(score.share) if score.outcome.moved else 0.0
 
 
-def in_order(scores: Sequence[Score]) -> list[Score]:
+def in_order(scores: Sequence[Row]) -> list[Row]:
     """A suite's own scores, then its datasets from the most urgent, each kept together."""
     worst: dict[str, tuple[int, float]] = {}
     for score in scores:
@@ -223,15 +223,15 @@ def _is_routine(result: Result) -> bool:
     return ordinary and not (is_suite(result) or result.notes or result.loosened)
 
 
-def _stands_out(result: Result, score: Score) -> bool:
+def _stands_out(result: Result, score: Row) -> bool:
     if not score.dataset or not is_suite(result):
         return True
     flagged = score.note == CONSTANT and result.outcome is not Outcome.CONSTANT
     return flagged or score.outcome in (Outcome.REGRESSED, Outcome.IMPROVED)
 
 
-def _means(results: list[Result]) -> Iterator[Score]:
-    by_metric: dict[tuple[str, str], list[Score]] = {}
+def _means(results: list[Result]) -> Iterator[Row]:
+    by_metric: dict[tuple[str, str], list[Row]] = {}
     for result in results:
         for score in result.scores:
             if score.now is not None:
@@ -243,7 +243,7 @@ def _means(results: list[Result]) -> Iterator[Score]:
 
     for (metric, unit), scores in by_metric.items():
         flagged = sum(score.note in (AT_CHANCE, CONSTANT) for score in scores)
-        yield Score(
+        yield Row(
             "",
             metric,
             min((score.outcome for score in scores), key=lambda outcome: outcome.urgency),

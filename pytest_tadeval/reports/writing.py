@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pytest_tadeval.baselines.store import FOLDER
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.reports import document, markdown, spreadsheet
 from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.reports.views import document, markdown, spreadsheet
 
 
 def _html(table: ScoreTable) -> str:

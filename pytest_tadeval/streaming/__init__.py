@@ -2,9 +2,9 @@
 
 from pytest_tadeval.detectors import ADAPTERS, Adapter, Batch, Stream
 from pytest_tadeval.streaming.calibrated_thresholds import Conformal, GaussianTail
-from pytest_tadeval.streaming.metric_definition import Metric
-from pytest_tadeval.streaming.metric_lookup import Metrics, metric
-from pytest_tadeval.streaming.named_metrics import METRICS
+from pytest_tadeval.streaming.measures.built_in import METRICS
+from pytest_tadeval.streaming.measures.definition import Metric
+from pytest_tadeval.streaming.measures.lookup import Metrics, metric
 from pytest_tadeval.streaming.run import Run, evaluate
 from pytest_tadeval.streaming.suite import Suite, evaluate_suite, runs_of
 from pytest_tadeval.streaming.thresholds import (

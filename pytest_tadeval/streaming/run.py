@@ -20,13 +20,13 @@ from pytest_tadeval.metrics.inputs import Floats, as_labels
 from pytest_tadeval.plots import Timeline, figure
 from pytest_tadeval.streaming import hints
 from pytest_tadeval.streaming.alerted_points import AlertedPoints
-from pytest_tadeval.streaming.metric_definition import Metric
-from pytest_tadeval.streaming.metric_lookup import Metrics, under_protocols
-from pytest_tadeval.streaming.operator_metrics import guarded_by_default
+from pytest_tadeval.streaming.measures.definition import Metric
+from pytest_tadeval.streaming.measures.lookup import Metrics, under_protocols
+from pytest_tadeval.streaming.measures.operators import guarded_by_default
+from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
 from pytest_tadeval.streaming.scoring import Job, Scored, missing_scores
 from pytest_tadeval.streaming.thresholds import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
 from pytest_tadeval.streaming.timelines import timeline_of
-from pytest_tadeval.streaming.workers import score_all, worker_count
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
 

@@ -11,18 +11,18 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pytest_tadeval.cost.meter import Cost, Meter, Metering
+from pytest_tadeval.cost.stack import with_stack_room
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Batch, Recipe, Stream, label
 from pytest_tadeval.detectors.advice import Remedy, advice_on_error, advice_on_function
 from pytest_tadeval.detectors.digest import note_build
 from pytest_tadeval.detectors.generators import imported_generators, seeded_globals
-from pytest_tadeval.detectors.in_house_adapter import IN_HOUSE
+from pytest_tadeval.detectors.libraries.in_house import IN_HOUSE
 from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from pytest_tadeval.streaming.cost import Cost, Meter, Metering
-from pytest_tadeval.streaming.cost_of_calls import with_stack_room
 
 Randomness = Literal["argument", "global", "none"]
 Connect = Callable[[Any], Stream | Batch]

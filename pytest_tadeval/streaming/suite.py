@@ -13,8 +13,8 @@ from pytest_tadeval.datasets.dataset import NamedDatasets
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.metric_definition import Metric, mean_where_defined
-from pytest_tadeval.streaming.metric_lookup import Metrics, under_protocols
+from pytest_tadeval.streaming.measures.definition import Metric, mean_where_defined
+from pytest_tadeval.streaming.measures.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.run import Run, checked_seed, make_runs, repeat_runs
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.streaming.thresholds import ThresholdLike, as_rule

@@ -7,23 +7,32 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.verdict import causes, comparability, sameness, unscaled
-from pytest_tadeval.verdict.cost_limits import CostVerdict, cost_limits
-from pytest_tadeval.verdict.explanation import on_scores, summary
-from pytest_tadeval.verdict.judge import WIDE_LOOK, Verdict, judge, lost_on_unscaled, unscaled_drops
+from pytest_tadeval.verdict import comparability, unscaled
+from pytest_tadeval.verdict.cost import CostVerdict, cost_limits
+from pytest_tadeval.verdict.explain import causes
+from pytest_tadeval.verdict.explain.failure import summary
+from pytest_tadeval.verdict.explain.notes import on_scores
+from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.noise.judge import (
+    WIDE_LOOK,
+    Verdict,
+    judge,
+    lost_on_unscaled,
+    unscaled_drops,
+)
+from pytest_tadeval.verdict.noise.seeds import defined
 from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.result import (
     AT_CHANCE,
     CONSTANT,
     Outcome,
     Result,
-    Score,
+    Row,
     most_urgent,
     with_units,
 )
 from pytest_tadeval.verdict.rounding_probe import rounding_drops
 from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.verdict.seed_noise import defined
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, resolution
 
 _NOT_REPEATED = (
@@ -71,7 +80,7 @@ def check_against(samples: Samples, reference: Samples, settings: CheckSettings)
 def describe(samples: Samples, outcome: Outcome, *notes: str) -> Result:
     """The first seed's scores, with no baseline beside them."""
     scores = tuple(
-        Score(
+        Row(
             *row,
             Outcome.UNDEFINED if value is None else outcome,
             now=value,
@@ -84,7 +93,7 @@ def describe(samples: Samples, outcome: Outcome, *notes: str) -> Result:
     return _result(samples, outcome, annotated(scores, samples)).noted(*notes)
 
 
-def annotated(scores: tuple[Score, ...], samples: Samples) -> tuple[Score, ...]:
+def annotated(scores: tuple[Row, ...], samples: Samples) -> tuple[Row, ...]:
     """The scores with what chance gets, and with a note on any that needs one."""
     return tuple(_annotated(score, samples) for score in scores)
 
@@ -164,7 +173,7 @@ def _first_run_stands_apart(samples: Samples, stored: Record, verdict: Verdict) 
         return False
     before = stored.rows
 
-    def is_below_all(score: Score) -> bool:
+    def is_below_all(score: Row) -> bool:
         sign, first = (1 if score.higher_is_better else -1), samples.first.values[score.row]
         values = defined(before[score.row])
         if first is None or not len(values):
@@ -180,7 +189,7 @@ def _first_run_is_as_stored(samples: Samples, stored: Record) -> bool:
 
 def _on_unscaled_values(
     samples: Samples, stored: Record, settings: CheckSettings
-) -> tuple[Outcome, tuple[Score, ...]]:
+) -> tuple[Outcome, tuple[Row, ...]]:
     """The outcome on unscaled values, where no gain counts, and the rows that dropped there."""
     try:
         raw = unscaled.of_datasets(samples, stored.datasets)
@@ -195,7 +204,7 @@ def _on_unscaled_values(
     return outcome, unscaled_drops(verdict.scores)
 
 
-def _result(samples: Samples, outcome: Outcome, scores: tuple[Score, ...]) -> Result:
+def _result(samples: Samples, outcome: Outcome, scores: tuple[Row, ...]) -> Result:
     identities = {name: run.identity for name, run in samples.runs.items()}
     protocols = {name: it["protocol"] for name, it in identities.items()}
     return Result(
@@ -212,7 +221,7 @@ def _result(samples: Samples, outcome: Outcome, scores: tuple[Score, ...]) -> Re
     )
 
 
-def _annotated(score: Score, samples: Samples) -> Score:
+def _annotated(score: Row, samples: Samples) -> Row:
     if score.now is None:
         return replace(score, note=_why_undefined(samples, score.row))
     chance, note = samples.chance(score.row), score.note

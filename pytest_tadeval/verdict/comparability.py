@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Scale, by_row
-from pytest_tadeval.verdict import sameness
-from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.wording import some
 
 _ASPECTS = {"data": "data", "protocol": "protocol", "alerts": "alert rule"}
@@ -69,7 +69,7 @@ def another_detector(stored: Record, now: Record, outcome: Outcome) -> str:
     return ""
 
 
-def not_compared(score: Score) -> Score:
+def not_compared(score: Row) -> Row:
     """A row of another detector, which has neither improved nor stayed within noise."""
     passed = score.outcome.guarded and not score.outcome.fails
     return replace(score, outcome=Outcome.NOT_COMPARABLE) if passed else score

@@ -7,9 +7,9 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.cost_record import CostRecord, DatasetCost
 from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
-from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.cost.record import CostRecord, DatasetCost
+from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.wording import STATE, TIME, cost_text, count
 
 NOT_TIMED = "not judged under a tracer or profiler"
@@ -29,7 +29,7 @@ _DATASETS_SHOWN = 3
 class CostChange:
     """How the cost of one check compares with its baseline."""
 
-    scores: tuple[Score, ...] = ()
+    scores: tuple[Row, ...] = ()
     causes: tuple[str, ...] = ()
     outcome: Outcome = Outcome.UNCHANGED
 
@@ -156,12 +156,12 @@ def _growth(cost: DatasetCost) -> str:
 
 def _score(
     name: str, metric: str, before: DatasetCost | None, now: DatasetCost, limit: float, unit: float
-) -> Score:
+) -> Row:
     value, was = _value(metric, now), before and _value(metric, before)
     reference = before if before and was else now
     tolerance = None if value is None else _rounded(unit * _tolerance(metric, reference, limit))
     growth = _growth(now) if metric == STATE else ""
-    return Score(
+    return Row(
         name,
         metric,
         moved(metric, before, now, limit),
@@ -179,7 +179,7 @@ def _rounded(value: float) -> float:
     return round(float(value), 4)
 
 
-def _mean(scores: list[Score]) -> Score:
+def _mean(scores: list[Row]) -> Row:
     """The suite's row. It only sums up, as each dataset is judged by itself."""
     first = min(scores, key=lambda score: score.outcome.urgency)
     means = {}
@@ -190,7 +190,7 @@ def _mean(scores: list[Score]) -> Score:
     return replace(first, dataset=WHOLE_SUITE, note=note, **means)
 
 
-def _drop(score: Score, before: DatasetCost, now: DatasetCost, limit: float) -> str:
+def _drop(score: Row, before: DatasetCost, now: DatasetCost, limit: float) -> str:
     value, was = score.now or 0, score.baseline or 1
     figures = f"{cost_text(score.metric, value)}, from {cost_text(score.metric, was)}"
     factor = f"{value / was:,.{0 if value >= 10 * was else 1}f} times"
@@ -206,7 +206,7 @@ def _drop(score: Score, before: DatasetCost, now: DatasetCost, limit: float) -> 
     return f"its state is {factor} larger: {figures}. The limit is {limit:g} times. It {trend}."
 
 
-def _worst(drops: list[tuple[Score, str]], in_suite: bool) -> Iterator[str]:
+def _worst(drops: list[tuple[Row, str]], in_suite: bool) -> Iterator[str]:
     drops = sorted(drops, key=lambda drop: (drop[0].baseline or 0) / (drop[0].now or 1))
     for metric in (TIME, STATE):
         of_metric = [(score.dataset, text) for score, text in drops if score.metric == metric]
@@ -217,7 +217,7 @@ def _worst(drops: list[tuple[Score, str]], in_suite: bool) -> Iterator[str]:
 
 
 def _mismatches(
-    before: CostRecord | None, limits: Mapping[str, float], scores: list[Score]
+    before: CostRecord | None, limits: Mapping[str, float], scores: list[Row]
 ) -> Iterator[str]:
     guarded, held = (before.limits, before.datasets) if before else ({}, {})
     if dropped := [metric for metric in guarded if metric not in limits]:

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from pytest_tadeval import progress
 from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Record, Seeding, Values
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.streaming.cost_metrics import FEWEST_RUNS_TO_RECORD
-from pytest_tadeval.verdict import sameness, unscaled
-from pytest_tadeval.verdict.event_scores import average_events, thinned
-from pytest_tadeval.verdict.judge import FEWEST_STORED, detects_its_aim
+from pytest_tadeval.streaming.measures.cost import FEWEST_RUNS_TO_RECORD
+from pytest_tadeval.verdict import unscaled
+from pytest_tadeval.verdict.events import average_events, thinned
+from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, detects_its_aim
+from pytest_tadeval.verdict.noise.seeds import defined
+from pytest_tadeval.verdict.noise.statistics import mean
 from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.verdict.seed_noise import defined
-from pytest_tadeval.verdict.statistics import mean
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.wording import count, duration_name, printable
 

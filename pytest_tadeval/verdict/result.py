@@ -61,7 +61,7 @@ def most_urgent(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=_ORDER.__getitem__, default=Outcome.UNDEFINED)
 
 
-class Score(Struct, frozen=True):
+class Row(Struct, frozen=True):
     """One metric on one dataset, or on a whole suite if `dataset` is empty."""
 
     dataset: str
@@ -82,6 +82,8 @@ class Score(Struct, frozen=True):
     """It is "s" if the values are seconds."""
     wrecked_seeds: int = 0
     """How many seeds fell far below the worst stored one."""
+    unscaled: bool = False
+    """Whether it was measured on unscaled values. The name of the metric then says so too."""
 
     @property
     def row(self) -> MetricKey:
@@ -124,7 +126,7 @@ class Score(Struct, frozen=True):
         return self.loss / self.span
 
 
-def with_units(scores: Iterable[Score], protocols: Mapping[str, str]) -> tuple[Score, ...]:
+def with_units(scores: Iterable[Row], protocols: Mapping[str, str]) -> tuple[Row, ...]:
     """The scores with their delays marked as seconds, where the protocols measure in time."""
     timed = {name for name, protocol in protocols.items() if "clock=time" in protocol}
     timed |= {WHOLE_SUITE} if len(timed) == len(protocols) else set()
@@ -146,7 +148,7 @@ class Result(Struct, frozen=True):
 
     name: str
     outcome: Outcome
-    scores: tuple[Score, ...]
+    scores: tuple[Row, ...]
     """A suite's own scores come first."""
     test: str = ""
     detector: str = ""
@@ -163,6 +165,14 @@ class Result(Struct, frozen=True):
     """Those of the causes that are about the whole check, and not one dataset's events."""
     loosened: tuple[str, ...] = ()
     """Each tolerance that is wider than the one that the baseline was recorded with."""
+    missed: tuple[str, ...] = ()
+    """The names of the incidents that the baseline found and the detector now misses."""
+    totals: str = ""
+    """For the user's own alerts, the incidents found, the false alerts and the median delay."""
+    changes: tuple[str, ...] = ()
+    """What has changed besides the detector, such as "pump-1 has 50 new rows"."""
+    due: tuple[str, ...] = ()
+    """Each reason why --tad-refresh would write this baseline, such as "gains"."""
     exact: bool = False
     """Whether every outcome but "unchanged" fails."""
     accepted: bool = False
@@ -184,7 +194,7 @@ class Result(Struct, frozen=True):
         lines = tuple(filter(None, lines))
         return replace(self, causes=self.causes + lines, notes=self.notes + lines)
 
-    def joined(self, outcome: Outcome, scores: tuple[Score, ...], notes: Iterable[str]) -> Self:
+    def joined(self, outcome: Outcome, scores: tuple[Row, ...], notes: Iterable[str]) -> Self:
         """The result with the verdict on something else that the check guards, such as the cost."""
         outcome = most_urgent([self.outcome, outcome]) if outcome.moved else self.outcome
         return replace(self, outcome=outcome, scores=self.scores + scores).noted(*notes)

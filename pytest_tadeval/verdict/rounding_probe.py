@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.verdict.result import Score
-from pytest_tadeval.verdict.sameness import DOUBLE_ROUNDING
+from pytest_tadeval.verdict.noise.sameness import DOUBLE_ROUNDING
+from pytest_tadeval.verdict.noise.seeds import defined
+from pytest_tadeval.verdict.noise.statistics import deviation, mean
+from pytest_tadeval.verdict.result import Row
 from pytest_tadeval.verdict.samples import Sample, Samples
-from pytest_tadeval.verdict.seed_noise import defined
-from pytest_tadeval.verdict.statistics import deviation, mean
 
 FARTHEST = {2: 10, 8: 3}
 """After so many nudged runs, the scores may have moved so many times as far as a nudge moved them.
@@ -23,7 +23,7 @@ DEVIATIONS = 3
 """The old and the new value must both be within so many standard deviations of the nudged ones."""
 
 
-def rounding_drops(samples: Samples, stored: Record, drops: list[Score]) -> dict[MetricKey, float]:
+def rounding_drops(samples: Samples, stored: Record, drops: list[Row]) -> dict[MetricKey, float]:
     """The size of each of these drops if rounding explains them all, and else nothing."""
     now = samples.first.checksums
     concerned = {score.dataset for score in drops}
@@ -53,7 +53,7 @@ def _nudged(samples: Samples, nudge: int) -> Sample:
     return samples.sample_of(samples.on(points))
 
 
-def _is_within_reach(score: Score, nudged: list[Sample]) -> bool:
+def _is_within_reach(score: Row, nudged: list[Sample]) -> bool:
     values = defined([sample.values[score.row] for sample in nudged])
     if len(values) < len(nudged):
         return False

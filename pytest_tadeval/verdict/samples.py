@@ -27,10 +27,10 @@ from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, OwnAlerts, Run, Suite, runs_of
 from pytest_tadeval.streaming.run import make_runs
 from pytest_tadeval.streaming.scoring import Job
-from pytest_tadeval.verdict import sameness
-from pytest_tadeval.verdict.cost_limits import CostVerdict
-from pytest_tadeval.verdict.event_scores import EventTable, measure_events
-from pytest_tadeval.verdict.judge import WIDE_LOOK
+from pytest_tadeval.verdict.cost import CostVerdict
+from pytest_tadeval.verdict.events import EventTable, measure_events
+from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.noise.judge import WIDE_LOOK
 from pytest_tadeval.verdict.tolerances import resolution
 from pytest_tadeval.wording import COST_METRICS, printable
 

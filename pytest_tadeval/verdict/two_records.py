@@ -5,15 +5,16 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.record import MetricKey, Record
 from pytest_tadeval.verdict import comparability
 from pytest_tadeval.verdict.cost_rule import compare_costs
-from pytest_tadeval.verdict.explanation import on_scores, summary
-from pytest_tadeval.verdict.judge import (
+from pytest_tadeval.verdict.explain.failure import summary
+from pytest_tadeval.verdict.explain.notes import on_scores
+from pytest_tadeval.verdict.noise.judge import (
     FEWEST_STORED,
     as_recorded,
     lost_on_unscaled,
     unscaled_drops,
     weigh_records,
 )
-from pytest_tadeval.verdict.result import Outcome, Result, Score, most_urgent, with_units
+from pytest_tadeval.verdict.result import Outcome, Result, Row, most_urgent, with_units
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
 
 
@@ -50,7 +51,7 @@ def _compare_scores(before: Record | None, after: Record) -> Result:
     return result.noted(*causes, *on_scores(outcome, scores, before, after))
 
 
-def _result(record: Record, outcome: Outcome, scores: tuple[Score, ...]) -> Result:
+def _result(record: Record, outcome: Outcome, scores: tuple[Row, ...]) -> Result:
     parts = record.datasets.items()
     protocols = {name: part.protocol for name, part in parts}
     return Result(
@@ -66,8 +67,8 @@ def _result(record: Record, outcome: Outcome, scores: tuple[Score, ...]) -> Resu
 
 
 def _with_other_rows(
-    judged: tuple[Score, ...], before: Record, after: Record, apart: set[MetricKey]
-) -> tuple[Score, ...]:
+    judged: tuple[Row, ...], before: Record, after: Record, apart: set[MetricKey]
+) -> tuple[Row, ...]:
     """Every row of the later baseline: judged, new, or set beside a value of other conditions."""
     settings = CheckSettings.of(after)
     was = {score.row: score.now for score in as_recorded(before, Outcome.NEW, settings)}
@@ -77,7 +78,7 @@ def _with_other_rows(
     return tuple((scores | {score.row: score for score in judged}).values())
 
 
-def _on_unscaled_values(was: Record, after: Record, settings: CheckSettings) -> tuple[Score, ...]:
+def _on_unscaled_values(was: Record, after: Record, settings: CheckSettings) -> tuple[Row, ...]:
     # A baseline stops holding a dataset's unscaled run once the detector cannot cope with it.
     raw = after.unscaled
     lost = (was.datasets.keys() & after.datasets.keys()) - set(raw.datasets if raw else ())

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, Record, as_table, by_row, digest
-from pytest_tadeval.verdict import sameness
 from pytest_tadeval.verdict.check import annotated
-from pytest_tadeval.verdict.judge import FEWEST_STORED, WIDE_LOOK, as_recorded, weigh_records
+from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, WIDE_LOOK, as_recorded, weigh_records
+from pytest_tadeval.verdict.noise.seeds import Values
 from pytest_tadeval.verdict.recording import record, seeds_wanted, with_heading
-from pytest_tadeval.verdict.result import Outcome, Proposal, Result, Score, most_urgent, with_units
+from pytest_tadeval.verdict.result import Outcome, Proposal, Result, Row, most_urgent, with_units
 from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.verdict.seed_noise import Values
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.wording import COST_METRICS, some
 
@@ -137,7 +137,7 @@ def _without_rounding(stored: Record, new: Record) -> Record:
     return replace(new, suite=table.get(WHOLE_SUITE, {}), datasets=parts)
 
 
-def _gained(score: Score, accepted: Values, now: Values) -> bool:
+def _gained(score: Row, accepted: Values, now: Values) -> bool:
     """Whether a gain is proved, or else no seed did worse. Luck alone must not raise the bar."""
     if score.outcome is Outcome.IMPROVED:
         return True

@@ -13,7 +13,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from pytest_tadeval.datasets import Dataset, dataset_names
-from pytest_tadeval.datasets.benchmarks import nab, ucr
+from pytest_tadeval.datasets.catalog.benchmarks import nab, ucr
 from tests.benchmarks.timing import fastest, peak_bytes
 
 

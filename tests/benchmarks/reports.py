@@ -16,9 +16,9 @@ import msgspec
 
 from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import DatasetRecord, Record
-from pytest_tadeval.reports import document, markdown, spreadsheet, terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.reports.views import document, markdown, spreadsheet, terminal
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 from tests.benchmarks.timing import fastest
 
 METRICS = ("auroc", "affiliation_precision", "affiliation_recall")
@@ -87,7 +87,7 @@ def results(detectors, datasets):
         Result(
             name := f"set{dataset}",
             Outcome.UNCHANGED,
-            tuple(Score(name, it, Outcome.UNCHANGED, draw.random(), 0.8, 0.01) for it in METRICS),
+            tuple(Row(name, it, Outcome.UNCHANGED, draw.random(), 0.8, 0.01) for it in METRICS),
             f"test_it.py::test_it[{name}-{detector}]",
             f"Detector{detector}",
             inputs={name: "114883ebedd1"},

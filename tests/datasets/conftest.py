@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pytest_tadeval.datasets import Dataset, download
-from pytest_tadeval.datasets.collection import Source
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets.catalog import download
+from pytest_tadeval.datasets.catalog.collection import Source
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,15 @@ import pytest
 from scipy.io import savemat
 
 from pytest_tadeval.datasets import built_in_names, dataset_names, describe, load_dataset
-from pytest_tadeval.datasets.benchmarks import insects, kddcup99, nab, odds, shuttle, smd, ucr
+from pytest_tadeval.datasets.catalog.benchmarks import (
+    insects,
+    kddcup99,
+    nab,
+    odds,
+    shuttle,
+    smd,
+    ucr,
+)
 from pytest_tadeval.errors import DatasetError, DataUnavailableError
 from tests.datasets.conftest import put, zipped
 

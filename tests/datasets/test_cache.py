@@ -10,9 +10,9 @@ from email.utils import formatdate
 
 import pytest
 
-from pytest_tadeval.datasets import cache as cache_module
-from pytest_tadeval.datasets import download
-from pytest_tadeval.datasets.cache import Settings, fill_cache, locate
+from pytest_tadeval.datasets.catalog import cache as cache_module
+from pytest_tadeval.datasets.catalog import download
+from pytest_tadeval.datasets.catalog.cache import Settings, fill_cache, locate
 from pytest_tadeval.errors import DataUnavailableError
 from tests.datasets.conftest import put
 
@@ -282,7 +282,9 @@ def test_a_terminal_gets_a_progress_bar(host, monkeypatch):
 
 WORKER = """
 import sys
-from pytest_tadeval.datasets import cache, collection, download
+from pytest_tadeval.datasets.catalog import cache
+from pytest_tadeval.datasets.catalog import collection
+from pytest_tadeval.datasets.catalog import download
 print("ready", flush=True)
 sys.stdin.readline()
 print(len(cache.locate(collection.Source(*sys.argv[1:])).read_bytes()))

@@ -8,12 +8,12 @@ from pytest_tadeval.datasets import (
     COLLECTIONS,
     Collection,
     Dataset,
-    catalog,
     dataset_names,
     describe,
     fetch,
     load_dataset,
 )
+from pytest_tadeval.datasets.catalog import names as catalog
 from pytest_tadeval.errors import DatasetError, DataUnavailableError, InputError
 from tests.datasets.conftest import put
 

@@ -4,7 +4,7 @@ import pytest
 from river import anomaly
 
 from pytest_tadeval.datasets import dataset_names, load_dataset
-from pytest_tadeval.datasets.benchmarks import skab
+from pytest_tadeval.datasets.catalog.benchmarks import skab
 from pytest_tadeval.streaming import evaluate_suite
 from tests.datasets.conftest import put
 

@@ -15,8 +15,9 @@ from sklearn.ensemble import IsolationForest
 
 from pytest_tadeval import evaluate
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors import Recipe, digest_origins
+from pytest_tadeval.detectors import Recipe
 from pytest_tadeval.detectors.digest import code_digest
+from pytest_tadeval.detectors.digest import origins as digest_origins
 from pytest_tadeval.verdict.samples import Samples
 
 LIBRARY = {

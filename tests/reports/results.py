@@ -3,9 +3,9 @@
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from pytest_tadeval.reports import terminal
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.reports.views import terminal
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 
 HOSTILE = [
     "<script>x</script>",
@@ -21,7 +21,7 @@ names = st.one_of(st.sampled_from(HOSTILE), st.text('ab \\|`*_[]<>&!~=@-+,"\n', 
 
 
 def result(dataset="d", now=0.8, outcome=Outcome.UNCHANGED, detector="A", test=None, **fields):
-    score = Score(dataset, "affiliation_precision", outcome, now, 0.8, 0.071, 0.01, 0.05, 0.5)
+    score = Row(dataset, "affiliation_precision", outcome, now, 0.8, 0.071, 0.01, 0.05, 0.5)
     test = test or f"tests/test_it.py::test_{detector}[{dataset}]"
     scores = (replace(score, **fields),)
     return Result(dataset, outcome, scores, test, detector, 12, 1.5e-3, inputs={dataset: "abc"})

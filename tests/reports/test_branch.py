@@ -11,15 +11,15 @@ from hypothesis import given, settings
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.cost_record import CostRecord, DatasetCost
 from pytest_tadeval.baselines.record import Key, Tolerances
+from pytest_tadeval.cost.record import CostRecord, DatasetCost
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.reports import document, markdown, spreadsheet
-from pytest_tadeval.reports.branch import find_base, since
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
-from pytest_tadeval.reports.differences import differences
+from pytest_tadeval.reports.review.base import find_base, since
+from pytest_tadeval.reports.review.differences import differences
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.reports.views import document, markdown, spreadsheet
+from pytest_tadeval.verdict.result import Outcome, Row
 from tests.conftest import Git
 from tests.project import GUARD
 from tests.reports.results import names, result, shown
@@ -192,7 +192,7 @@ def test_a_base_in_format_1_is_judged_by_the_default_tolerance_or_a_narrower(sto
 @pytest.mark.parametrize(("detector", "values"), [("", [(0.9, 0.6)]), ("Trees", [])])
 def test_a_drop_within_a_tolerance_that_format_1_did_not_store_is_shown(stored, detector, values):
     stored.commit(test_a=record(0.9, detector=detector))
-    score = Score("pump", "auroc", Outcome.WITHIN_NOISE, now=0.6, baseline=0.9, tolerance=0.5)
+    score = Row("pump", "auroc", Outcome.WITHIN_NOISE, now=0.6, baseline=0.9, tolerance=0.5)
     base = against(stored, results=[replace(result(), key=KEY, scores=(score,))])
     assert [(it.before, it.after) for it in base.concerns] == values
 

@@ -111,7 +111,7 @@ def test_equal_detectors_tie():
 def test_a_crowd_is_tested_against_its_leader_and_never_more_strictly(monkeypatch):
     values = frame(25, np.linspace(0, 0.15, 12))
     exact = compare(values).table["p_value"]
-    monkeypatch.setattr("pytest_tadeval.reports.comparison._MOST_FOR_ALL_PAIRS", 5)
+    monkeypatch.setattr("pytest_tadeval.reports.ranking.comparison._MOST_FOR_ALL_PAIRS", 5)
     found = compare(values)
     assert (found.table["p_value"] >= exact).all()
     assert 1 < len(found.best) < 12

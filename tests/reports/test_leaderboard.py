@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.reports import markdown
-from pytest_tadeval.reports.leaderboard import leaderboards
+from pytest_tadeval.reports.ranking.leaderboard import leaderboards
 from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.reports.views import markdown
 from tests.reports.results import result, shown
 
 

@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.reports import document, markdown, spreadsheet
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.reports.views import document, markdown, spreadsheet
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 from tests.reports.results import result, shown
 
 
@@ -91,8 +91,8 @@ def test_moved_scores_show_in_the_shortest_table():
 
 
 def test_costs_stand_beside_the_scores_in_their_units():
-    time = Score("d", "time_per_point", Outcome.REGRESSED, 31.0, 10.0, higher_is_better=False)
-    state = Score("d", "state_bytes", Outcome.UNCHANGED, 16e6, 16e6, note="grows by 9 B a point")
+    time = Row("d", "time_per_point", Outcome.REGRESSED, 31.0, 10.0, higher_is_better=False)
+    state = Row("d", "state_bytes", Outcome.UNCHANGED, 16e6, 16e6, note="grows by 9 B a point")
     costly = replace(result(outcome=Outcome.REGRESSED), scores=(*result().scores, time, state))
     terminal, text, *_ = views([costly])
     lines = terminal.splitlines()

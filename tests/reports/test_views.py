@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pytest_tadeval.reports import document, markdown, spreadsheet
 from pytest_tadeval.reports.table import Detail, ScoreTable
-from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Score
+from pytest_tadeval.reports.views import document, markdown, spreadsheet
+from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Row
 from pytest_tadeval.wording import printable
 from tests.project import GUARD
 from tests.reports.results import names, result, shown
@@ -59,7 +59,7 @@ def test_the_order_of_tests_does_not_show(results):
 
 @given(names)
 def test_names_stay_text_in_markdown(name):
-    hostile = Result(name, Outcome.NEW, (Score(name, name, Outcome.NEW),), causes=(f"x {name} y",))
+    hostile = Result(name, Outcome.NEW, (Row(name, name, Outcome.NEW),), causes=(f"x {name} y",))
     page = (
         MarkdownIt("commonmark")
         .enable(["table", "strikethrough"])

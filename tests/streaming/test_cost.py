@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from river import anomaly, preprocessing
 
 from pytest_tadeval import Run, Undefined, assert_at_most, evaluate, evaluate_suite
-from pytest_tadeval.streaming import cost
-from pytest_tadeval.streaming.cost_of_state import state_size
+from pytest_tadeval.cost import meter as cost
+from pytest_tadeval.cost.state import state_size
 from pytest_tadeval.streaming.scoring import Job, score
 from tests.cost_clock import Costly
 from tests.streaming.helpers import Distance, series

@@ -5,7 +5,8 @@ import pytest
 
 from pytest_tadeval import Dataset, Protocol, Suite, evaluate, metrics
 from pytest_tadeval.errors import InputError, UndefinedMetricError
-from pytest_tadeval.streaming import METRICS, Metric, Run, metric, named_metrics
+from pytest_tadeval.streaming import METRICS, Metric, Run, metric
+from pytest_tadeval.streaming.measures import built_in as named_metrics
 from pytest_tadeval.undefined import Undefined
 
 LABELS = np.arange(2000) % 400 // 30 == 8

@@ -265,7 +265,9 @@ def test_unpatched_libraries_run_in_the_workers(monkeypatch):
     for detector, options in kinds:
         evaluate_suite(detector, DATASETS, **options)
     monkeypatch.setattr("sklearn.utils._a_cache", "filled", raising=False)
-    monkeypatch.setattr("pytest_tadeval.streaming.workers.score", None)  # So this process cannot.
+    monkeypatch.setattr(
+        "pytest_tadeval.streaming.parallel.workers.score", None
+    )  # So this process cannot.
     for detector, options in kinds:
         assert len(evaluate_suite(detector, DATASETS, jobs=2, **options).runs) == 3
 

@@ -9,8 +9,8 @@ from pytest_tadeval import evaluate
 from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import DatasetRecord, Record
 from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.explanation import explain
-from pytest_tadeval.verdict.judge import WIDE_LOOK, judge
+from pytest_tadeval.verdict.explain.failure import explain
+from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, judge
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records

@@ -6,7 +6,7 @@ from river import anomaly
 
 from pytest_tadeval import Metric, Run, Suite, assert_not_worse, metric
 from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.explanation import explain
+from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.result import CONSTANT, Outcome
 from pytest_tadeval.verdict.samples import Samples

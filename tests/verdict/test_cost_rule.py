@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_tadeval.baselines.cost_record import DatasetCost
+from pytest_tadeval.cost.record import DatasetCost
 from pytest_tadeval.verdict.cost_rule import moved
 from pytest_tadeval.verdict.result import Outcome
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
-from pytest_tadeval.verdict.statistics import p_ranks
+from pytest_tadeval.verdict.noise.statistics import p_ranks
 
 
 @settings(max_examples=40)

@@ -15,8 +15,8 @@ from sklearn.neighbors import LocalOutlierFactor
 
 from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite
 from pytest_tadeval.baselines.record import DatasetRecord, Record
+from pytest_tadeval.verdict.noise.sameness import DOUBLE_ROUNDING, checksum
 from pytest_tadeval.verdict.result import Outcome
-from pytest_tadeval.verdict.sameness import DOUBLE_ROUNDING, checksum
 from pytest_tadeval.verdict.samples import Sample, Samples
 from pytest_tadeval.verdict.two_records import compare_records
 from tests.verdict.helpers import Baseline, rescored, run, surprise, trees

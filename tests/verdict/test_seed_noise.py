@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_tadeval.baselines.record import Scale
-from pytest_tadeval.verdict.judge import weigh_records
+from pytest_tadeval.verdict.noise.judge import weigh_records
+from pytest_tadeval.verdict.noise.seeds import Criteria, weigh
+from pytest_tadeval.verdict.noise.statistics import p_paired, p_ranks
 from pytest_tadeval.verdict.result import Outcome
-from pytest_tadeval.verdict.seed_noise import Criteria, weigh
-from pytest_tadeval.verdict.statistics import p_paired, p_ranks
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.verdict.helpers import judged, record_of
 

@@ -15,8 +15,8 @@ from pytest_tadeval.plots.style import Json
 from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.reports.html.side_figures import cost_panels, seed_strips, slider_stops
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.causes import of_dataset
-from pytest_tadeval.verdict.result import Outcome, Result, Score
+from pytest_tadeval.verdict.explain.causes import of_dataset
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import printable
 
@@ -67,9 +67,9 @@ def plots(result: Result, samples: Samples, stored: Record | None) -> str:
     return msgspec.json.encode(drawings).decode()
 
 
-def _worst_first(result: Result, names: Iterable[str]) -> list[tuple[str, list[Score]]]:
+def _worst_first(result: Result, names: Iterable[str]) -> list[tuple[str, list[Row]]]:
     """Each dataset with its scores. It has none if all the metrics are of the whole suite."""
-    datasets: dict[str, list[Score]] = {name: [] for name in names}
+    datasets: dict[str, list[Row]] = {name: [] for name in names}
     for score in result.scores:
         datasets.get(score.dataset, []).append(score)
 

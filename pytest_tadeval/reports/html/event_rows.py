@@ -14,9 +14,9 @@ from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.plots.timeline import Timeline
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.causes import stored_events
-from pytest_tadeval.verdict.event_scores import average_events, what_happened, worsened_events
-from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.verdict.events import average_events, what_happened, worsened_events
+from pytest_tadeval.verdict.explain.causes import stored_events
+from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import count
 
@@ -49,7 +49,7 @@ class EventChanges:
         samples: Samples,
         stored: Record | None,
         name: str,
-        scores: Sequence[Score],
+        scores: Sequence[Row],
         *,
         dropped: bool,
     ) -> Self | None:

@@ -14,9 +14,9 @@ from pytest_tadeval.reports.changes import HEADINGS, Change
 from pytest_tadeval.reports.columns import SHOWN
 from pytest_tadeval.reports.html.drawings import Drawing
 from pytest_tadeval.reports.html.page import page
-from pytest_tadeval.reports.leaderboard import leaderboards
+from pytest_tadeval.reports.ranking.leaderboard import leaderboards
 from pytest_tadeval.reports.table import ScoreTable, is_suite, notes, severity, status, title, tone
-from pytest_tadeval.verdict.result import Result, Score
+from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.wording import count, printable, value_text
 
 MOST_BYTES = 100_000_000
@@ -34,7 +34,7 @@ class DatasetScores(NamedTuple):
     """What a check shows of one dataset, or of its suite as a whole."""
 
     dataset: str
-    scores: list[tuple[int, Score]]
+    scores: list[tuple[int, Row]]
     """Each with its place in `CheckEntry.ranked`."""
     drawing: Drawing
 
@@ -73,7 +73,7 @@ class CheckEntry:
         return list(filter(None, [result.detector, result.seed_effect, cost]))
 
     @cached_property
-    def ranked(self) -> list[Score]:
+    def ranked(self) -> list[Row]:
         """The scores, from the one that stands for the check."""
         return sorted(self.result.scores, key=severity)
 

@@ -11,17 +11,15 @@ from pytest_tadeval.plots.rounding import heights, short_threshold
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.streaming.cost_metrics import known_cost
-from pytest_tadeval.verdict.result import Score
+from pytest_tadeval.streaming.measures.cost import known_cost
+from pytest_tadeval.verdict.result import Row
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import TIME, count, printable
 
 STOPS = 300
 
 
-def seed_strips(
-    samples: Samples, stored: Record | None, scores: Iterable[Score]
-) -> dict[str, Json]:
+def seed_strips(samples: Samples, stored: Record | None, scores: Iterable[Row]) -> dict[str, Json]:
     """By dataset and metric, the values of each seed that was stored and that was run."""
     strips: dict[str, Json] = {}
     before, now = stored.accepted_rows if stored else {}, samples.take(samples.seeds)
@@ -43,11 +41,11 @@ def seed_strips(
     return strips
 
 
-def _ends(score: Score, values: list[float]) -> list[str]:
+def _ends(score: Row, values: list[float]) -> list[str]:
     return [score.text(value) for value in sorted({min(values), max(values)})]
 
 
-def cost_panels(run: Run, stored: Record | None, scores: Iterable[Score]) -> Json:
+def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
     """The time for a point and the size of the state, if they were measured along the stream."""
     if not (cost := known_cost(run)) or len(cost.stops) < 2:
         return {}

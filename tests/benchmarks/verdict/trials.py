@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from scipy.special import stdtr
 
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.verdict import judge
 from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.noise import judge
 from pytest_tadeval.verdict.recording import record, seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.samples import Samples

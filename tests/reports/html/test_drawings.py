@@ -16,7 +16,7 @@ from pytest_tadeval.reports.html import drawings, plots, render, report, side_fi
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.recording import record
-from pytest_tadeval.verdict.result import Outcome, Score
+from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.reports.html.conftest import Noisy, noisy
@@ -133,7 +133,7 @@ def test_values_of_a_baseline_that_is_not_comparable_are_not_shown(other):
 
 def test_a_check_that_fails_on_its_cost_alone_blames_no_event():
     stored, samples = record(Samples(noisy()), SETTINGS), Samples(noisy())
-    slower = Score("faint", "time_per_point", Outcome.REGRESSED, 9, 1, higher_is_better=False)
+    slower = Row("faint", "time_per_point", Outcome.REGRESSED, 9, 1, higher_is_better=False)
     result = check(samples, stored, SETTINGS).joined(Outcome.REGRESSED, (slower,), ())
     [drawing] = json.loads(plots(result, samples, stored))
     assert drawing["causes"] == []

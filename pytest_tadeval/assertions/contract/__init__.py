@@ -1,0 +1,1 @@
+"""Checks for bugs that scores barely show."""

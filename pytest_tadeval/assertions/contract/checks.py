@@ -1,0 +1,162 @@
+"""Checks for bugs that scores barely show."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from pytest_tadeval.assertions.contract.entry_points import entry_points
+from pytest_tadeval.assertions.contract.key_order import key_order
+from pytest_tadeval.assertions.contract.trial import Trial
+from pytest_tadeval.datasets import Dataset, load_dataset
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.recipe import Recipe
+from pytest_tadeval.errors import DetectorError, InputError
+from pytest_tadeval.registry import near_matches
+from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
+from pytest_tadeval.streaming.run import checked_seed
+from pytest_tadeval.streaming.scoring import Job, missing_scores
+
+DEFAULT_DATASET = "synthetic/spikes"
+# For a source of alerts that spikes leave cold, such as a drift detector.
+_DRIFTING_DATASET = "synthetic/drift"
+# The default data's spikes are so plain that only scores with the wrong sign get less.
+_LEAST_AUROC = 0.2
+
+
+def assert_contract(
+    detector: object,
+    dataset: Dataset | str = DEFAULT_DATASET,
+    *,
+    waive: str | Iterable[str] = (),
+    seed: int = 0,
+    **protocol: Any,
+) -> None:
+    """Fail with every check of `CONTRACT_CHECKS` that the detector breaks, but those waived.
+
+    >>> from river import anomaly
+    >>> assert_contract(anomaly.GaussianScorer())
+    >>> assert_contract(anomaly.PredictiveAnomalyDetection())
+    Traceback (most recent call last):
+    AssertionError: PredictiveAnomalyDetection on synthetic/spikes (seed 0) breaks 1 of 8 checks:
+      pure_scoring: ...
+    """
+    __tracebackhide__ = True
+    waived = [waive] if isinstance(waive, str) else list(waive)
+    for name in waived:
+        if name not in _CHECKS:
+            hint = near_matches(str(name), _CHECKS) or f" The checks: {', '.join(_CHECKS)}."
+            raise InputError(f"There is no check {name!r} to waive.{hint}")
+    checks = {name: check for name, check in _CHECKS.items() if name not in waived}
+    if not checks:
+        raise InputError("Every check is waived, so nothing would be checked.")
+    job = Job(Recipe.of(detector), Points.of(dataset, **protocol), checked_seed(seed))
+    trial = Trial.of(job, on_default_data=job.points.dataset.name == DEFAULT_DATASET)
+    if trial.on_default_data and trial.plain.gives_alerts and not trial.expected.any():
+        trial = trial.on(load_dataset(_DRIFTING_DATASET))
+    broken = {name: problem for name, check in checks.items() if (problem := _try(check, trial))}
+    if broken:
+        lines = [
+            f"{trial.plain.detector} on {trial.points.dataset.name} (seed {seed}) breaks "
+            f"{len(broken)} of {len(checks)} checks:",
+            *(f"{name}: {problem}" for name, problem in broken.items()),
+            f"If that is by design, pass waive={[*waived, *broken]}.",
+        ]
+        raise AssertionError("\n  ".join(lines))
+
+
+def _try(check: Callable[[Trial], str | None], trial: Trial) -> str | None:
+    try:
+        return check(trial)
+    except DetectorError as error:
+        return str(error).partition("\n")[0]
+
+
+def _reproducible(trial: Trial) -> str | None:
+    # A generator that only the plugin can seed is of no use to the detector's users.
+    seed, counted = trial.job.seed, slice(trial.points.warmup, None)
+    first = trial.as_users_seed_it(seed)
+
+    def difference(global_seed: int) -> str | None:
+        again = trial.as_users_seed_it(global_seed)
+        return trial.difference(first.scores[counted], again.scores[counted])
+
+    has_argument = first.randomness == "argument"
+    found = difference(seed ^ 1 if has_argument else seed)
+    if found and has_argument and not difference(seed):
+        return (
+            "its seed argument does not decide its scores, as it also draws from a global "
+            f"generator such as np.random. When only that has another seed, {found}"
+        )
+    return found and f"in two runs with one seed, {found}"
+
+
+def _no_lookahead(trial: Trial) -> str | None:
+    if isinstance(trial.connected, Batch):
+        found = trial.effect(trial.with_other_future())
+        return found and f"when only the points from index {trial.middle} on change, {found}"
+    # A stream hides the future, so all that a detector can know too early is the point itself.
+    if not trial.has_two_calls or not trial.learns_first:
+        return None
+    found = trial.effect(trial.scored_then_learned)
+    return found and f"it learns each point before it scores it. When it scores first, {found}"
+
+
+def _keeps_input(trial: Trial) -> str | None:
+    if not (changed := trial.changed_inputs()):
+        return None
+    if isinstance(trial.connected, Batch):
+        return "it writes into the table or array that it is given"
+    first = trial.points.locate(changed[0])
+    return f"it writes into {len(changed)} of the points that it is given, the first at {first}"
+
+
+def _usable_scores(trial: Trial) -> str | None:
+    points = trial.points
+    if missing := missing_scores(trial.plain.scores, points):
+        return f"it gives {missing}"
+    if (infinite := np.isinf(trial.expected)).any():
+        first = points.locate(points.warmup + int(infinite.argmax()))
+        return f"it gives {infinite.sum()} infinite scores after the warm-up, the first at {first}"
+    rule = OwnAlerts() if trial.plain.gives_alerts else Budgets()
+    run = Run(points, trial.plain, rule, trial.job.seed, trial.job.recipe)
+    if run.constant and run.only_alerts:
+        return "it alerts at every point or at none, so this data shows nothing of it"
+    if run.constant:
+        return f"its scores are constant. {run.hint}"
+    # On so few spikes as a short stream has, chance alone could give any AUROC.
+    has_spikes = points.dataset.name == DEFAULT_DATASET and run.labels.sum() >= 10
+    if has_spikes and (auroc := run.metrics["auroc"]) < _LEAST_AUROC:
+        return f"its scores are low for plain spikes (AUROC {auroc:.3f}): is their sign flipped?"
+    return None
+
+
+def _pure_scoring(trial: Trial) -> str | None:
+    found = trial.effect(trial.with_extra_scoring(), trial.fitted_then_scored)
+    return found and f"it learns or changes when it scores. After scoring other points, {found}"
+
+
+def _pickles(trial: Trial) -> str | None:
+    found = trial.effect(trial.with_pickling(), trial.fitted_then_scored)
+    if not found and trial.plain.randomness != "none":
+        try:
+            trial.with_pickling(seeded=False)
+        except DetectorError as error:
+            raise DetectorError(f"when it is given no seed, {error}") from error
+    return found and f"after pickling, {found}"
+
+
+_CHECKS: dict[str, Callable[[Trial], str | None]] = {
+    "reproducible": _reproducible,
+    "no_lookahead": _no_lookahead,
+    "keeps_input": _keeps_input,
+    "usable_scores": _usable_scores,
+    "pure_scoring": _pure_scoring,
+    "pickles": _pickles,
+    "entry_points": entry_points,
+    "key_order": key_order,
+}
+
+CONTRACT_CHECKS = tuple(_CHECKS)

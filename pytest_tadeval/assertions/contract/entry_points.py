@@ -1,0 +1,146 @@
+"""The contract's check that all ways of calling a detector give the same scores.
+
+A run uses one of them, so a bug in another would reach the detector's users unseen.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pytest_tadeval.assertions.contract.trial import Trial, differing
+from pytest_tadeval.detectors import Batch, Stream
+from pytest_tadeval.detectors.outputs import as_score
+from pytest_tadeval.metrics.inputs import Floats
+
+# A training point that is scored as a new one is its own neighbour, so the two scores differ.
+# For PyOD's detectors, their ranks still correlate by 0.96 or more.
+_LEAST_CORRELATION = 0.5
+
+
+def entry_points(trial: Trial) -> str | None:
+    if isinstance(trial.connected, Stream):
+        return next(filter(None, _of_stream(trial, trial.connected)), None)
+    return next(filter(None, _of_batch(trial, trial.connected)), None)
+
+
+def _of_stream(trial: Trial, stream: Stream) -> Iterator[str | None]:
+    if trial.has_two_calls and not trial.learns_first:
+        halves = trial.scored_then_learned
+        # Only the call that does both can hold off alarms, as KNNCAD does with a fixed score.
+        replaced = np.unique(trial.expected[differing(trial.expected, halves)])
+        is_held_off = len(replaced) == 1 and len(np.unique(trial.expected)) > 2
+        if not is_held_off and (found := trial.effect(halves)):
+            yield f"when it scores and learns in two calls in place of one, {found}"
+    if stream.many:
+        if found := trial.effect(_as_one_batch(trial, _fit_score_many)):
+            yield f"when fit_score takes all points at once, {found}"
+        one_by_one, at_once = (_as_one_batch(trial, it) for it in (_learn_then_score, _fit_many))
+        if found := trial.effect(at_once, one_by_one):
+            yield f"when fit and score take many points in place of one at a time, {found}"
+
+
+def _as_one_batch(trial: Trial, call: Callable[[Trial, Any, Any], Any]) -> Floats:
+    """Return the scores that `call` gives the last of the points, and NaN for the others."""
+
+    def twist(detector: object) -> Batch:
+        def score(X: Any) -> Floats:
+            scores = np.ravel(call(trial, trial.connect(detector), X)).astype(float)
+            return np.concatenate([np.full(len(X) - len(scores), np.nan), scores])
+
+        return Batch(score)
+
+    return trial.again(twist)
+
+
+def _fit_score_many(trial: Trial, stream: Any, X: Any) -> Any:
+    first = 0 if trial.points.score_warmup else trial.points.warmup
+    if first:
+        stream.many.fit(X[:first])
+    return stream.many.fit_score(X[first:])
+
+
+def _fit_many(trial: Trial, stream: Any, X: Any) -> Any:
+    stream.many.fit(X[: trial.middle])
+    return stream.many.score(X[trial.middle :])
+
+
+def _learn_then_score(trial: Trial, stream: Any, X: Any) -> Any:
+    for point in X[: trial.middle]:
+        stream.learn(point)
+    return [as_score(stream.score(point)) for point in X[trial.middle :]]
+
+
+def _of_batch(trial: Trial, batch: Batch) -> Iterator[str | None]:
+    if batch.fit_score and trial.points.fit in ("warmup", "all"):
+        yield _training_scores(trial)
+    scores = _output(trial, lambda batch: batch.score) if batch.rankings else None
+    for name in batch.rankings:
+        other = _output(trial, partial(_ranking, name))
+        if scores is None or other is None or scores.shape != other.shape:
+            continue
+        in_order = other[np.lexsort((other, scores))]
+        if (differing(in_order[1:], in_order[:-1]) & (in_order[1:] < in_order[:-1])).any():
+            trial.require_repeatable()
+            yield f"its {name} does not put the points in the order of its scores"
+
+
+def _ranking(name: str, batch: Batch) -> Callable[[Any], Any]:
+    return batch.rankings[name]
+
+
+def _output(trial: Trial, method: Callable[[Batch], Callable[[Any], Any]]) -> Floats | None:
+    """Return what a method gives when it is the first to be called on the fitted detector."""
+    outputs = [None]
+
+    def twist(detector: object) -> Batch:
+        batch: Batch = trial.connect(detector)
+
+        def score(X: Any) -> Floats:
+            with suppress(NotImplementedError):
+                outputs.append(method(batch)(X))
+            return np.zeros(len(X))
+
+        return replace(batch, score=score, fit_score=None, classify=None, alerts=None)
+
+    trial.again(twist)
+    return _numbers(outputs[-1])
+
+
+def _training_scores(trial: Trial) -> str | None:
+    outputs: dict[str, Any] = {}
+
+    def twist(detector: object) -> Batch:
+        batch = trial.connect(detector)
+
+        def fit(X: Any) -> None:
+            outputs.update(fitting=_numbers(batch.fit_score(X)), later=_numbers(batch.score(X)))
+
+        return replace(batch, fit=fit, fit_score=None)  # type: ignore[no-any-return]
+
+    usual = trial.again(twist)
+    fitting, later = outputs["fitting"], outputs["later"]
+    if fitting is None or later is None or fitting.shape != later.shape:
+        return None
+    # A model that fits its training points exactly, such as KPCA, gives them only rounding errors.
+    rounding = max(1e-4 * np.ptp(usual), 1e-9 * np.abs(fitting).max())
+    if not min(np.ptp(fitting), np.ptp(later)) > rounding:
+        return None
+    from scipy.stats import spearmanr
+
+    if (correlation := spearmanr(fitting, later).statistic) >= _LEAST_CORRELATION:
+        return None
+    return (
+        "the scores of the training points from fitting it, and those from scoring them "
+        f"afterwards, have a rank correlation of {correlation:.2f}"
+    )
+
+
+def _numbers(output: Any) -> Floats | None:
+    """Return a copy of one number for each point or window, or None for anything else."""
+    with suppress(TypeError, ValueError):
+        return np.array(output, dtype=float).ravel() if np.size(output) > 1 else None
+    return None

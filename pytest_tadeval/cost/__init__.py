@@ -1,0 +1,1 @@
+"""Measuring a detector's time and memory, and the limits on both."""

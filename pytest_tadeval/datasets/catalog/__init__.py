@@ -1,0 +1,1 @@
+"""The public benchmarks: their names, downloads and cache."""

@@ -1,0 +1,127 @@
+"""Every dataset by name: patterns, suites and loading."""
+
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from pytest_tadeval.datasets.catalog.benchmarks import (
+    insects,
+    kddcup99,
+    nab,
+    odds,
+    shuttle,
+    skab,
+    smd,
+    synthetic,
+    tsb_ad,
+    ucr,
+)
+from pytest_tadeval.datasets.catalog.cache import Settings
+from pytest_tadeval.datasets.catalog.collection import Collection
+from pytest_tadeval.datasets.dataset import Dataset
+from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.registry import Registry, near_matches
+
+COLLECTIONS: Registry[Collection] = Registry(
+    "dataset collection",
+    [
+        module.COLLECTION
+        for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects, tsb_ad, skab)
+    ],
+)
+
+SUITES = {
+    "drift": (
+        *kddcup99.COLLECTION.names,
+        *insects.COLLECTION.names,
+        *(f"smd/machine-{group}-1" for group in (1, 2, 3)),
+    ),
+    "ucr": ucr.SHORT,
+    **tsb_ad.SUITES,
+}
+"""Any other collection's name, such as odds or nab, stands for all that it holds."""
+
+LARGE_DATASET_BYTES = 20 * 2**20
+
+
+def dataset_names(*patterns: str) -> list[str]:
+    """Return the names that match any of these names, globs or suites. Nothing is downloaded.
+
+    They come pattern by pattern, sorted within each. No pattern means every dataset.
+
+    >>> dataset_names("odds/sat*", "synthetic/spikes")
+    ['odds/satellite', 'odds/satimage-2', 'synthetic/spikes']
+    >>> len(dataset_names("ucr")), len(dataset_names("ucr/*"))
+    (84, 250)
+    """
+    known = [name for collection in COLLECTIONS for name in collection.names]
+    matches = (name for pattern in patterns or ["*"] for name in _matching(pattern, known))
+    return list(dict.fromkeys(matches))
+
+
+def built_in_names() -> list[str]:
+    """Return the names of the datasets that come with the installed packages.
+
+    >>> "synthetic/spikes" in built_in_names()
+    True
+    """
+    return synthetic.COLLECTION.names + (shuttle.COLLECTION.names if shuttle.shuttle_file() else [])
+
+
+def load_dataset(name: str) -> Dataset:
+    """Return a dataset by name, downloading it on first use. Recent ones are kept in memory.
+
+    >>> load_dataset("synthetic/spikes").X.shape
+    (2000, 1)
+    """
+    return _load(*find(name), Settings.from_environment())
+
+
+def find(name: str) -> tuple[Collection, str]:
+    """Return the collection that holds a dataset, and the dataset's key in it."""
+    prefix, _, key = _checked(name).partition("/")
+    if prefix in COLLECTIONS and key in COLLECTIONS[prefix].loaders:
+        return COLLECTIONS[prefix], key
+    matches = dataset_names(name)
+    raise DatasetError(
+        f"{name!r} is a pattern or a suite, not the name of one dataset such as {matches[0]!r}. "
+        "Give it to tad_suite or to the tad_datasets marker."
+    )
+
+
+def _matching(pattern: str, known: list[str]) -> list[str]:
+    if _checked(pattern) in SUITES:
+        return sorted(SUITES[pattern])
+    if pattern in known:
+        return [pattern]
+    glob = f"{pattern}/*" if pattern in COLLECTIONS else pattern
+    if matches := [name for name in known if fnmatchcase(name, glob)]:
+        return matches
+    selectors = list(dict.fromkeys([*(collection.name for collection in COLLECTIONS), *SUITES]))
+    hint = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
+    if stems := [name for name in known if pattern.startswith((f"{name}.", f"{name}_tr_"))]:
+        hint = f" The dataset of that file is {stems[0]!r}."
+    elif pattern.lower().endswith((".csv", ".tsv", ".parquet")):
+        hint = f" Read a file with Dataset.from_file({pattern!r})."
+    hint = hint or f" Collections and suites: {', '.join(selectors)}."
+    raise DatasetError(f"No dataset matches {pattern!r}.{hint}")
+
+
+def _checked(name: object) -> str:
+    if not isinstance(name, str):
+        raise DatasetError(
+            f"A dataset is named by a string such as 'odds/cardio', not by {name!r:.80}."
+        )
+    return name
+
+
+@lru_cache(maxsize=100)
+def _load(collection: Collection, key: str, settings: Settings) -> Dataset:
+    """The settings are in the cache's key, so an earlier load never hides that data is missing."""
+    name, dataset = f"{collection.name}/{key}", collection.loaders[key]()
+    if not isinstance(dataset, Dataset):
+        raise DatasetError(
+            f"The loader of {name} must return a Dataset, not {type(dataset).__name__}."
+        )
+    if dataset.X.nbytes > LARGE_DATASET_BYTES:  # A hundred of these would fill the memory.
+        _load.cache_clear()
+    return dataset.renamed(name)

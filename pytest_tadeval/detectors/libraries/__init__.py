@@ -1,0 +1,1 @@
+"""The adapters, with one file for each library."""

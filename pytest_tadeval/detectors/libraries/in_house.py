@@ -1,0 +1,87 @@
+"""Plain functions, and classes of no library with a method that scores many points."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.adapter import Batch, Library, has_methods, package_of
+from pytest_tadeval.detectors.arguments import named_parameters
+from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
+
+_SCORING = ("score", "decision_function")
+_ALERTING = ("detect", "predict")
+
+
+def connect_function(function: Callable[..., object]) -> Batch:
+    return Batch(function, takes=_annotated_form(function) or "array")
+
+
+def _annotated_form(function: Callable[..., object]) -> Any:
+    """Return the form of the points that the first parameter's annotation names, if any."""
+    # As text, since the annotation may be a string that names what is never imported.
+    annotation = "".join(str(it.annotation) for it in named_parameters(function)[:1])
+    if "DataFrame" in annotation:
+        is_polars = "polars" in annotation or annotation.startswith("pl.")
+        return _polars_frame if is_polars else "frame"
+    return "array" if "ndarray" in annotation.lower() else None
+
+
+def _polars_frame(points: Points, start: int, stop: int) -> Any:
+    import polars
+
+    return polars.from_pandas(points.frame(start, stop))
+
+
+def _methods(detector: object) -> list[str]:
+    """Return the methods of its own that map the points alone to scores or alerts, best first."""
+    methods = []
+    for name in (*_SCORING, *_ALERTING):
+        # What scikit-learn's classes and mixins call score or predict is no anomaly score.
+        if (
+            has_methods(detector, name)
+            and package_of(method := getattr(detector, name)) != "sklearn"
+        ):
+            parameters = named_parameters(method)
+            if parameters and all(it.default is not it.empty for it in parameters[1:]):
+                methods.append(name)
+    return methods
+
+
+def _accepts(detector: object) -> bool:
+    model = last_step(detector)
+    # Without `fit`, a callable is a plain function, and what can learn may take single points.
+    is_other = callable(model) or any(has_methods(model, it) for it in ("update", "learn"))
+    is_batch = has_methods(model, "fit") or not is_other
+    return is_batch and not inspect.isclass(model) and bool(_methods(model))
+
+
+def _connect(detector: Any) -> Batch:
+    model = last_step(detector)
+    first, *others = _methods(model)
+    alerting = [name for name in others if name in _ALERTING]
+
+    def fit(X: Any) -> None:
+        nonlocal detector
+        # An immutable class leaves itself as it is, and returns the fitted one.
+        if type(fitted := detector.fit(X)) is type(detector):
+            detector = fitted
+
+    def alerts(X: Any) -> Any:
+        # Beside a method that scores, `predict` may mean something else, such as a forecast.
+        with suppress(*((TypeError, ValueError) if alerting[0] == "predict" else ())):
+            return through_pipeline(detector, alerting[0])(X)
+
+    own_fit = getattr(detector, "fit", None)
+    forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
+    return Batch(
+        lambda X: through_pipeline(detector, first)(X),
+        fit if own_fit else None,
+        takes=next(filter(None, forms), "table") if model is detector else "table",
+        alerts=alerts if alerting else None,
+        binary=first in _ALERTING,
+    )
+
+
+IN_HOUSE = Library("in-house", _accepts, _connect, trained=has_fitted_step)

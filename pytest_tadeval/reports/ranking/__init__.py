@@ -1,0 +1,1 @@
+"""Detectors ranked over the datasets that they share."""

@@ -1,0 +1,1 @@
+"""What became of the baselines between commits: --tad-base, `diff` and `history`."""

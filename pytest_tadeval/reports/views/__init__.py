@@ -1,0 +1,1 @@
+"""The table of results as terminal lines, Markdown, CSV and JSON."""

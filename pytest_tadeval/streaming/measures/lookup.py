@@ -1,0 +1,99 @@
+"""Find a metric by name, and keep its value once it is computed."""
+
+import json
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pytest_tadeval.datasets import Protocol
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.registry import near_matches
+from pytest_tadeval.streaming.measures.built_in import METRICS
+from pytest_tadeval.streaming.measures.definition import Metric
+from pytest_tadeval.undefined import Undefined
+
+
+def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
+    """Return a metric by name, with these settings changed. `compute` gets them as keywords.
+
+    >>> metric("vus_pr", window=50).settings
+    {'window': 50, 'thresholds': 'all'}
+    """
+    if not isinstance(name_or_metric, str | Metric):
+        raise InputError(f"A metric is a name such as 'auroc' or a Metric, not {name_or_metric!r}.")
+    found = name_or_metric if isinstance(name_or_metric, Metric) else METRICS[name_or_metric]
+    if isinstance(name_or_metric, str) and found.settings:
+        found = replace(found, unchosen=frozenset(found.settings))
+    if not settings:
+        return found
+    for name in settings:
+        if name not in found.settings:
+            known = f" Its settings: {', '.join(found.settings) or 'none'}."
+            hint = near_matches(name, found.settings) or known
+            raise InputError(f"The metric {found.name} has no setting {name!r}.{hint}")
+    plain = {name: it.item() if isinstance(it, np.generic) else it for name, it in settings.items()}
+    unchosen = found.unchosen.difference(plain)
+    return replace(found, settings={**found.settings, **plain}, unchosen=unchosen)
+
+
+def under_protocols(name_or_metric: str | Metric, protocols: Iterable[Protocol]) -> Metric:
+    """Return a metric with the protocols' values for the settings that the user did not choose."""
+    found = metric(name_or_metric)
+    if found is name_or_metric and not found.unchosen:
+        return found
+    chosen = found.settings.keys() - found.unchosen
+    given = [
+        {name: value for name, value in settings.items() if name not in chosen}
+        for protocol in protocols
+        if (settings := protocol.metric_settings.get(found.name))
+    ]
+    if any(settings != given[0] for settings in given):
+        raise InputError(
+            f"The datasets' protocols give {found.name} different settings. "
+            f"Choose with metric({found.name!r}, ...)."
+        )
+    return metric(found, **(given[0] if given else {}))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Metrics(Mapping[str, float]):
+    """Any metric by name or as a Metric, computed when asked for. It iterates over the defaults."""
+
+    _find: Callable[[str | Metric], Metric]
+    _measure: Callable[[Metric], float]
+    _defaults: tuple[str, ...]
+    _cache: dict[Hashable, Any]
+
+    def __getitem__(self, name_or_metric: str | Metric) -> float:
+        wanted = self._find(name_or_metric)
+        settings = json.dumps(dict(wanted.settings), sort_keys=True)
+        key = (wanted.name, id(wanted.compute), wanted.corpus, settings)
+        if key not in self._cache:
+            # The metric is kept too, so that no other function can get the id of its own.
+            self._cache[key] = _as_value(self._measure(wanted), wanted.name), wanted
+        value: float = self._cache[key][0]
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, Metric) or name in METRICS
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._defaults)
+
+    def __len__(self) -> int:
+        return len(self._defaults)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def _as_value(value: object, name: str) -> float:
+    if isinstance(value, Undefined):
+        return value
+    if not isinstance(value, Real | np.bool_):
+        raise InputError(f"The metric {name} must return a number, not {type(value).__name__}.")
+    return float(value) if math.isfinite(value) else Undefined(f"{name} came out as {value}")

@@ -1,0 +1,1 @@
+"""Whether a drop is more than seed noise or rounding."""
