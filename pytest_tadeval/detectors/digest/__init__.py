@@ -15,7 +15,7 @@ import inspect
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from enum import Enum
 from types import FunctionType, ModuleType, SimpleNamespace
 from weakref import WeakKeyDictionary
@@ -44,6 +44,21 @@ from pytest_tadeval.detectors.state import attributes
 
 _ABOUT_THE_FILE = ("__file__", "__name__", "__package__", "__doc__", "__version__")
 _FIRST_BUILDS: WeakKeyDictionary[Recipe, tuple[Points, int, Outline]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Digest:
+    """What tells one version of a detector from another. Its texts are "" if they are unknown."""
+
+    arguments: str = ""
+    code: str = ""
+    libraries: dict[str, str] = field(default_factory=dict)
+
+
+def digest_of(recipe: Recipe, points: Points, seed: int) -> Digest:
+    """Return the digest of the detector that the recipe builds for these points and this seed."""
+    arguments, _, code = code_digest(recipe, points, seed).partition("-")
+    return Digest(arguments, code)
 
 
 def code_digest(recipe: Recipe, points: Points, seed: int = 0) -> str:
