@@ -16,13 +16,15 @@ if TYPE_CHECKING:
     from pytest_tadeval.verdict.update import UpdatePolicy
 
 _FLAGS = {
-    "--tad-baseline": "Print the score table, record missing baselines (those tests fail until "
-    "you commit them), and fail if no check ran.",
-    "--tad-update": "Record new baselines and accept changed scores. Never deletes.",
+    "--tad-baseline": "Print the score table, and fail if no check ran. A missing baseline is "
+    "recorded, and its test fails in that one run.",
+    "--tad-refresh": "Record new checks, new data and improvements. Never accepts a drop.",
+    "--tad-update": "Record every check as it is now, which also accepts drops.",
     "--tad-prune": "Delete the baselines that no test uses.",
     "--tad-table": "Print the score table, and nothing else changes.",
     "--tad-all-seeds": "Run every stored seed, also when the first one is unchanged.",
     "--tad-exact": "Fail every check whose scores changed at all, also for the better.",
+    "--tad-report-values": "Include the values of your own data in the HTML report.",
     "--tad-offline": "Download nothing.",
 }
 
@@ -49,6 +51,11 @@ def add(parser: pytest.Parser) -> None:
         metavar="N",
         help="Spread a suite's datasets and a check's seeds over N processes; -1 for all cores.",
     )
+    parser.addini(
+        "tad_baseline_dir",
+        "The name of the folder, beside each test file, that holds its baselines.",
+        default="tad_baselines",
+    )
     parser.addini("tad_tolerance", "Tolerated drop, as a share of the range (0.01).", "float", None)
     parser.addini("tad_seeds", "The most seeds that a check records or runs (64).", "int", None)
     parser.addini("tad_cost", "Also guard each detector's time and memory.", "bool", False)
@@ -72,6 +79,9 @@ class Options:
         self._config = config
         self.baseline: bool = given.tad_baseline
         self.update: bool = given.tad_update
+        self.refresh: bool = given.tad_refresh
+        self.report_values: bool = given.tad_report_values
+        self.baseline_dir: str = self._ini("tad_baseline_dir")
         self.prune: bool = given.tad_prune
         self.table: bool = given.tad_table
         self.reports = [config.invocation_params.dir / path for path in given.tad_report]
@@ -80,9 +90,8 @@ class Options:
         self.jobs: int = self._ini("tad_jobs") if given.tad_jobs is None else given.tad_jobs
         self.cost: bool = self._ini("tad_cost")
         self.base: str | None = given.tad_base or None  # CI passes "" outside a pull request
-        self.asked = any(
-            (self.baseline, self.table, self.update, self.prune, self.reports, self.base)
-        )
+        changes_baselines = self.refresh or self.update or self.prune
+        self.asked = any((self.baseline, self.table, changes_baselines, self.reports, self.base))
         if self.jobs < 1 and self.jobs != -1:
             raise pytest.UsageError(f"--tad-jobs takes 1 or more, or -1, not {self.jobs}.")
         if self._ini("tad_tolerance") is not None or self._ini("tad_seeds") is not None:
