@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-TIME, STATE = COST_METRICS = ("time_per_point", "state_bytes")
+TIME, STATE, PEAK = COST_METRICS = ("time_per_point", "state_bytes", "peak_bytes")
 
 _NARROWEST = 16
 # Each unit of time, the seconds from which it is used, and its own seconds.
