@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from pytest_tadeval.datasets import arrays
 from pytest_tadeval.datasets.arrays import Features, read_only
 from pytest_tadeval.datasets.fingerprint import digest_steps, digest_values
+from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents, union_of_ranges
 from pytest_tadeval.datasets.protocol import Protocol
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import TableOptions, listed
@@ -63,6 +64,9 @@ class Dataset:
     excluded: NDArray[np.bool_] | None
     ordered: bool
     protocol: Protocol
+    unlabelled: bool
+    """Whether nobody has labelled the data."""
+    _logged: LoggedIncidents | None
     _time_name: Hashable
     _period: int | Callable[[Dataset], int | None] | None
 
@@ -70,8 +74,9 @@ class Dataset:
         self,
         name: str,
         X: ArrayLike | Features,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         *,
+        unlabelled: bool = False,
         columns: Iterable[Hashable] | None = None,
         timestamps: ArrayLike | Stamps | None = None,
         excluded: ArrayLike | None = None,
@@ -89,6 +94,8 @@ class Dataset:
             period = whole_number("period", period, least=1)
         features = _features(X, columns)
         n = len(features.values)
+        if (y is None) != unlabelled:
+            raise InputError("Give the labels as y, or else pass unlabelled=True.")
         stamps = timestamps
         if stamps is not None and not isinstance(stamps, Stamps):
             stamps = replace(arrays.as_stamps(stamps, n), name=getattr(stamps, "name", None))
@@ -97,7 +104,9 @@ class Dataset:
         vars(self).update(
             name=name,
             X=read_only(features.values),
-            y=arrays.as_flags("y", "an anomaly", y, n),
+            y=arrays.as_flags("y", "an anomaly", np.zeros(n) if y is None else y, n),
+            unlabelled=unlabelled,
+            _logged=None,
             columns=features.columns,
             originals=features.originals,
             non_numeric=features.non_numeric,
@@ -288,6 +297,48 @@ class Dataset:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), name=name)
         return twin
+
+    def as_of(
+        self, rows: int, incidents: IncidentRows, excluded: NDArray[np.bool_] | None
+    ) -> Dataset:
+        """Return the first `rows` rows, not copied, under these incidents and exclusions.
+
+        This rebuilds the data of an older baseline, with the fingerprint that it had then.
+        """
+        incidents = incidents.before(rows)
+        excluded = None if excluded is None else np.array(excluded[:rows], dtype=bool)
+        earlier = object.__new__(type(self))
+        vars(earlier).update(
+            {field.name: getattr(self, field.name) for field in fields(self)},
+            X=self.X[:rows],
+            y=read_only(union_of_ranges(incidents.starts, incidents.stops, len(self.y[:rows]))),
+            originals={name: cells.iloc[:rows] for name, cells in self.originals.items()},
+            timestamps=None if self.timestamps is None else self.timestamps[:rows],
+            excluded=read_only(excluded) if excluded is not None and excluded.any() else None,
+            incident_rows=incidents,
+        )
+        return earlier
+
+    @cached_property
+    def incident_rows(self) -> IncidentRows:
+        """The rows of each incident. Without a log, each run of anomalous rows is one."""
+        return self._logged.rows if self._logged else IncidentRows.of(self.y)
+
+    @property
+    def incidents_outside(self) -> int:
+        """How many of the log's incidents lie before the first row or after the last."""
+        return self._logged.outside if self._logged else 0
+
+    def incident_name(self, incident: int) -> str:
+        """Return the id of one of `incident_rows`, or else its times or its rows."""
+        first, last = self.incident_rows.starts[incident], self.incident_rows.stops[incident] - 1
+        if self.timestamps is None:
+            return f"row {first}" if first == last else f"rows {first} to {last}"
+        return Stamps(self.timestamps[[first, last]], self.zone).span()
+
+    def incident_details(self, incident: int) -> str:
+        """Return the log's other columns for one of `incident_rows` as a short text, or ""."""
+        return ""
 
     def _extras(self) -> Iterator[bytes]:
         """Yield what decides a result beside `X` and `y`."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.errors import DatasetError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "D": 86400.0}
 UNIX_YEARS = (8e8, 3e9)
@@ -45,7 +48,7 @@ class Stamps:
     def are_dates(self) -> bool:
         return self.values.dtype.kind == "M"
 
-    def take(self, rows: NDArray[Any] | slice) -> Stamps:
+    def take(self, rows: Any) -> Stamps:
         return replace(self, values=self.values[rows])
 
     def spell(self, row: int) -> str:
@@ -53,6 +56,28 @@ class Stamps:
             return str(self.values[row])
         text = str(self.values[row].astype("datetime64[us]")).removesuffix(".000000")
         return text.replace("T", " ") + (" UTC" if self.zone else "")
+
+    def span(self) -> str:
+        """Name the period from the first of these times to the last."""
+        ends = self.values[[0, -1]]
+        if self.are_dates:
+            whole_minutes = (ends == ends.astype("datetime64[m]")).tolist()
+            first, last = (
+                str(np.datetime_as_string(end, "m" if whole else "auto")).replace("T", " ")
+                for end, whole in zip(ends, whole_minutes, strict=True)
+            )
+        else:
+            first, last = (f"time {end}" for end in ends)
+        return (first if first == last else f"{first} to {last}") + (" UTC" if self.zone else "")
+
+    def index(self) -> pd.Index[Any]:
+        """Return a copy of these times for pandas, in their own zone."""
+        import pandas as pd
+
+        index: pd.Index[Any] = pd.Index(self.values.copy(), name=self.name)
+        if self.zone is None:
+            return index
+        return pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.zone)
 
     def placed_in(self, zone: tzinfo | None) -> Stamps:
         """Read datetimes that have no zone as this zone's local time."""

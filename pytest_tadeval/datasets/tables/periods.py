@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dates import lacks_clock
+from pytest_tadeval.datasets.incidents import union_of_ranges as union_of_ranges
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.choices import Choices
@@ -251,15 +252,6 @@ def _check_whole_days(
             "has no time of day at its end, so it may end as that day starts or as it ends. "
             "Write 00:00 or 23:59:59 after the date.",
         )
-
-
-def union_of_ranges(starts: NDArray[np.intp], stops: NDArray[np.intp], n: int) -> Flags:
-    """Mark the rows of all these ranges, however they overlap, in one pass over the rows."""
-    order = np.argsort(starts)
-    stops = np.maximum.accumulate(stops[order])
-    starts = np.maximum(starts[order], np.concatenate([[0], stops[:-1]]))
-    edges = np.concatenate([[0], np.column_stack([starts, stops]).ravel(), [n]])
-    return np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
 
 
 def _check_matched(tables: list[Periods], parts: TableParts, shares: list[AssignedRows]) -> None:

@@ -1,0 +1,129 @@
+"""Where a dataset's incidents lie, and what the user's log says about them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.metrics.events import Events
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LONGEST_DETAILS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class IncidentRows:
+    """The rows of each incident, as half-open ranges that are sorted by their start.
+
+    They may touch or overlap. Together they cover exactly the rows that are labelled anomalous.
+
+    >>> IncidentRows.of(np.array([True, True, False, True])).stops.tolist()
+    [2, 4]
+    """
+
+    starts: Ints
+    stops: Ints
+    leads: Floats
+    """The seconds from each logged start to the time of the incident's first row."""
+
+    @classmethod
+    def of(cls, labels: Bools) -> IncidentRows:
+        """Take each run of anomalous rows as one incident."""
+        events = Events.of(labels)
+        return cls(events.starts, events.stops, np.zeros(len(events)))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def before(self, row: int) -> IncidentRows:
+        """Return these incidents as they are in data that ends before this row."""
+        starts = np.asarray(self.starts, dtype=np.intp)
+        stops = np.minimum(np.asarray(self.stops, dtype=np.intp), row)
+        kept = starts < row
+        return IncidentRows(starts[kept], stops[kept], np.asarray(self.leads, dtype=float)[kept])
+
+    def places_in(self, other: IncidentRows) -> Ints:
+        """Return, for each incident, the number of its counterpart in `other`, or -1.
+
+        Incidents with the same rows pair first. Each of the rest then takes the nearest unpaired
+        one that it overlaps or touches, so an incident is still found after its times are corrected.
+        """
+        same_rows = defaultdict(list)
+        for place in reversed(range(len(other))):
+            same_rows[other.starts[place], other.stops[place]].append(place)
+        places = np.full(len(self), -1, dtype=np.intp)
+        for number, rows in enumerate(zip(self.starts, self.stops, strict=True)):
+            if same_rows[rows]:
+                places[number] = same_rows[rows].pop()
+        unpaired = ~np.isin(np.arange(len(other)), places)
+        for number in np.flatnonzero(places < 0).tolist():
+            start, stop = self.starts[number], self.stops[number]
+            near = np.flatnonzero(unpaired & (other.starts <= stop) & (start <= other.stops))
+            if len(near):
+                distances = abs(other.starts[near] - start) + abs(other.stops[near] - stop)
+                places[number] = near[distances.argmin()]
+                unpaired[places[number]] = False
+        return places
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """The user's table of incidents. Several datasets may share it."""
+
+    times: Stamps
+    """The logged start and end of each record, as an array of two columns."""
+    columns: Mapping[Hashable, pd.Series[Any]]
+    """All its other columns."""
+    ids: tuple[str, ...] | None
+    described_by: tuple[Hashable, ...]
+    """The columns that name neither the incident nor its series."""
+
+    def details(self, record: int) -> str:
+        cells = {name: self.columns[name].iloc[[record]].dropna() for name in self.described_by}
+        text = ", ".join(f"{name}: {cell}" for name, one in cells.items() for cell in one)
+        text = " ".join(text.split())
+        return text if len(text) <= LONGEST_DETAILS else f"{text[: LONGEST_DETAILS - 3]}..."
+
+    def frame(self, records: Ints) -> pd.DataFrame:
+        import pandas as pd
+
+        ends = {"start": self.times.take((records, 0)), "end": self.times.take((records, 1))}
+        others = {name: cells.array.take(records) for name, cells in self.columns.items()}
+        return pd.DataFrame({**{name: it.index() for name, it in ends.items()}, **others})
+
+
+@dataclass(frozen=True, eq=False)
+class LoggedIncidents:
+    """The part of a log that is about one dataset."""
+
+    log: Log
+    rows: IncidentRows
+    records: Ints
+    """For each of `rows`, the number of its record in the log."""
+    outside: int
+    """How many records lie before the dataset's first row or after its last."""
+
+    def shifted(self, by: int) -> LoggedIncidents:
+        rows = replace(self.rows, starts=self.rows.starts + by, stops=self.rows.stops + by)
+        return replace(self, rows=rows)
+
+
+def union_of_ranges(starts: Ints, stops: Ints, n: int) -> Bools:
+    """Mark the rows of all these ranges, however they overlap, in one pass over the rows.
+
+    >>> union_of_ranges(np.array([0, 1]), np.array([2, 3]), 4).tolist()
+    [True, True, True, False]
+    """
+    order = np.argsort(starts)
+    stops = np.maximum.accumulate(stops[order])
+    starts = np.maximum(starts[order], np.concatenate([[0], stops[:-1]]))
+    edges = np.concatenate([[0], np.column_stack([starts, stops]).ravel(), [n]])
+    return np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
