@@ -6,29 +6,30 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets import Dataset, Protocol, load_dataset
 from pytest_tadeval.datasets.arrays import read_only
+from pytest_tadeval.datasets.protocol import Fold, WalkForward
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats, check_choice
-from pytest_tadeval.registry import near_matches
+from pytest_tadeval.validation import check_setting
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_CHOICES = {
-    "fit": ("warmup", "all", "never"),
-    "missing": ("keep", "drop", "previous"),
-    "align": ("start", "centre", "end"),
-}
-_OWN_SETTINGS = ("score_warmup", *_CHOICES)
-OVERRIDES = ("warmup", "scale", "max_points", "shingle", "calibrate", "clock", *_OWN_SETTINGS)
+Fit = Literal["warmup", "all", "never"]
+Missing = Literal["keep", "drop", "previous"]
+Align = Literal["start", "centre", "end"]
 
-# A block is turned into Python objects at once: many enough to be quick, few enough to be small.
+_CHOICES = {"fit": get_args(Fit), "missing": get_args(Missing), "align": get_args(Align)}
+_OWN_SETTINGS = ("score_warmup", *_CHOICES)
+_SETTINGS = ["warmup", "scale", "max_points", "shingle", "calibrate", "clock", *_OWN_SETTINGS]
+
+# A stream's points become Python objects a block at a time, which is quick and needs little memory.
 _VALUES_IN_BLOCK = 1 << 14
 
 
@@ -44,36 +45,34 @@ class Points:
     dataset: Dataset
     protocol: Protocol
     score_warmup: bool = True
-    fit: Literal["warmup", "all", "never"] | None = None
-    missing: Literal["keep", "drop", "previous"] = "keep"
-    align: Literal["start", "centre", "end"] | None = None
+    fit: Fit | WalkForward | None = None
+    missing: Missing = "keep"
+    align: Align | None = None
     nudge: int = 0
     """If not 0, the seed with which each value is moved by at most one bit."""
     other_from: int | None = None
-    """The point from which on the values are others, to see whether a detector looks ahead."""
+    """From this point on the values are replaced, which shows whether a detector looks ahead."""
 
     @classmethod
     def of(cls, dataset: Dataset | str, **overrides: Any) -> Points:
+        """Apply a dataset's protocol, with the overrides that `evaluate` explains."""
         for name in overrides:
-            if name not in OVERRIDES:
-                hint = near_matches(name, (*OVERRIDES, "seed", "threshold"))
-                known = f" A protocol takes {', '.join(OVERRIDES)}."
-                raise InputError(f"Unknown setting {name!r}.{hint or known}")
+            check_setting(name, _SETTINGS)
         own = {name: overrides.pop(name) for name in _OWN_SETTINGS if name in overrides}
         if not isinstance(own.get("score_warmup", True), bool):
             raise InputError(f"score_warmup must be True or False, not {own['score_warmup']!r}.")
         for name, choices in _CHOICES.items():
-            if own.get(name, default := getattr(cls, name)) is not default:
-                check_choice(name, own[name], choices)
-        if not isinstance(dataset, Dataset):
-            dataset = load_dataset(dataset)
+            value = own.get(name, default := getattr(cls, name))
+            if value is not default and not (name == "fit" and isinstance(value, WalkForward)):
+                check_choice(name, value, choices)
+        dataset = dataset if isinstance(dataset, Dataset) else load_dataset(as_name(dataset))
         points = cls(dataset, replace(dataset.protocol, **overrides), **own)
         if "warmup" not in overrides:
             points = points.with_gaps(points.missing)
         points._check()
         return points
 
-    def with_gaps(self, missing: Literal["keep", "drop", "previous"]) -> Points:
+    def with_gaps(self, missing: Missing) -> Points:
         """Return these points under a rule for gaps. A warm-up still ends at the same row."""
         protocol = self.protocol
         if missing == "drop":
@@ -87,15 +86,19 @@ class Points:
         name = self.dataset.name
         if not len(self):
             raise InputError(f"Every row of {name} has a gap, so missing='drop' leaves none.")
+        needs_order = {
+            "Shingles need": self.protocol.shingle > 1,
+            "missing='previous' needs": self.missing == "previous",
+            "WalkForward needs": isinstance(self.fit, WalkForward),
+        }
+        for setting, is_used in needs_order.items():
+            if is_used and not self.ordered:
+                raise InputError(f"{setting} points in time order, and {name} has none.")
         if self.warmup >= len(self):
             raise InputError(
                 f"A warm-up of {self.warmup} leaves none of the {len(self)} points of "
                 f"{name}. Give a smaller warmup or a larger max_points."
             )
-        if self.protocol.shingle > 1 and not self.ordered:
-            raise InputError(f"Shingles need points in time order, and {name} has none.")
-        if self.missing == "previous" and not self.ordered:
-            raise InputError(f"missing='previous' needs points in time order, and {name} has none.")
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -145,13 +148,57 @@ class Points:
 
     @cached_property
     def warmup(self) -> int:
-        return min(256, len(self) // 4) if self.protocol.warmup is None else self.protocol.warmup
+        """How many of the first points no metric counts."""
+        if self.folds:
+            return max(self.training, self.protocol.warmup or 0)
+        if self.protocol.warmup is not None:
+            return self.protocol.warmup
+        usual = min(256, len(self) // 4)
+        if self.fit == "warmup" or not self.has_own_incidents:
+            return usual
+        # A warm-up that the user did not choose must not hide one of their incidents.
+        early = np.flatnonzero(self.labels[:usual] & ~self.excluded[:usual])
+        return int(early[0]) if len(early) else usual
+
+    @property
+    def has_own_incidents(self) -> bool:
+        """Whether this is the user's own labelled series, and not a published benchmark."""
+        return self.ordered and not (self.protocol.pinned or self.dataset.unlabelled)
+
+    @property
+    def excluded(self) -> Bools:
+        """Whether the dataset excludes each point from the metrics."""
+        excluded = self.dataset.excluded
+        return np.zeros(len(self), dtype=bool) if excluded is None else excluded[self.kept]
 
     @property
     def training(self) -> int:
-        """The number of first points on which `fit="warmup"` fits."""
-        training = self.protocol.training
+        """How many of the first points a batch detector is first fitted on."""
+        training = self.folds[0][1] if self.folds else self.protocol.training
         return self.warmup if training is None else min(training, len(self))
+
+    @cached_property
+    def folds(self) -> tuple[Fold, ...]:
+        """The positions of each fit of a `WalkForward`. There are none for any other `fit`."""
+        if not isinstance(self.fit, WalkForward):
+            return ()
+        name, stamps, times = self.dataset.name, self.timestamps, np.arange(len(self), dtype="i8")
+        if not isinstance(self.fit.train, int):
+            if stamps is None or (stamps[1:] < stamps[:-1]).any():
+                raise InputError(
+                    f"{self.fit} needs time stamps that never step back, and {name} has none. "
+                    "Give train and every as numbers of rows."
+                )
+            times = np.rint(1e6 * as_seconds(stamps - stamps[0], self.dataset.tick)).astype("i8")
+        if not (folds := self.fit.folds(times)):
+            raise InputError(f"{self.fit} leaves no row of {name} to score. Give a shorter train.")
+        for start, stop, _ in folds:
+            if start == stop:
+                raise InputError(
+                    f"{self.fit} has no rows to fit on before {self.times(stop, stop + 1)[0]}, "
+                    f"as {name} has a gap there. Give a longer train, or numbers of rows."
+                )
+        return folds
 
     @property
     def width(self) -> int:
@@ -183,23 +230,31 @@ class Points:
         return np.tile(low, self.protocol.shingle), np.tile(high, self.protocol.shingle)
 
     @property
-    def description(self) -> str:
-        """Everything that decides what a detector sees and which of its scores count."""
+    def settings(self) -> dict[str, str | int | bool]:
+        """Everything that decides what a detector sees, and which of its scores count."""
         protocol = self.protocol
-        unusual = {
-            "ordered=False": not self.dataset.ordered and protocol.keep != "shuffled",
-            f"training={self.training}": protocol.training is not None,
-            "score_warmup=False": not self.score_warmup,
-            f"fit={self.fit}": self.fit,
-            f"missing={self.missing}": self.missing != "keep",
-            f"align={self.align}": self.align,
-            "clock=time": self.in_time,
+        settings: dict[str, str | int | bool | None] = {
+            "keep": protocol.keep,
+            "points": len(self),
+            "warmup": self.warmup,
+            "scale": protocol.scale,
+            "shingle": protocol.shingle,
+            "calibrate": protocol.calibrate,
+            # The rest are left out where they have their usual value.
+            "ordered": None if self.dataset.ordered or protocol.keep == "shuffled" else False,
+            "training": None if protocol.training is None else self.training,
+            "score_warmup": None if self.score_warmup else False,
+            "fit": str(self.fit) if self.fit else None,
+            "missing": None if self.missing == "keep" else self.missing,
+            "align": self.align,
+            "clock": "time" if self.in_time else None,
         }
-        usual = (
-            f"keep={protocol.keep}, points={len(self)}, warmup={self.warmup}, "
-            f"scale={protocol.scale}, shingle={protocol.shingle}, calibrate={protocol.calibrate}"
-        )
-        return ", ".join([usual, *(text for text, applies in unusual.items() if applies)])
+        return {name: value for name, value in settings.items() if value is not None}
+
+    @property
+    def description(self) -> str:
+        """The settings as one line of text."""
+        return ", ".join(f"{name}={value}" for name, value in self.settings.items())
 
     def block(self, start: int, stop: int) -> Floats:
         """Return these points in a new array of floats, in which text has only stand-ins."""
@@ -309,6 +364,22 @@ class Points:
     @cached_property
     def _extremes(self) -> tuple[Floats, Floats]:
         return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+
+
+def as_name(given: Any) -> str:
+    """Return the name of a dataset in the catalog, or say how to make a dataset of `given`."""
+    if isinstance(given, str):
+        return given
+    raise InputError(
+        f"Expected a Dataset or the name of one, not {type(given).__name__}. Make one with "
+        "Dataset.from_frame(frame), Dataset.from_file(path) or Dataset(name, X, y)."
+    )
+
+
+def as_seconds(differences: NDArray[Any], tick: float) -> Floats:
+    """Return differences between time stamps in seconds. `tick` is the unit of numeric stamps."""
+    second = np.timedelta64(1, "s") if differences.dtype.kind == "m" else 1 / tick
+    return np.asarray(differences / second)
 
 
 def _directions(block: Floats, seed: int) -> NDArray[np.uint64]:

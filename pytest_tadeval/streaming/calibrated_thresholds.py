@@ -1,23 +1,69 @@
 """Alert rules that judge each score by the ones before it."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from pytest_tadeval.streaming.scored_points import ScoredPoints
-from pytest_tadeval.streaming.thresholds import Rule, check_level
+from pytest_tadeval.streaming.thresholds import Rule, RuleInput, check_level
 from pytest_tadeval.validation import whole_number
 
 
+class _Calibrated(Rule):
+    """A rule that maps the scores to [0, 1], and alerts from a level on."""
+
+    level: float
+    with_warmup: bool
+    ships = True
+
+    @abstractmethod
+    def _calibrate(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _highest(self, count: int) -> float:
+        """Return the most that any of so many scores can be mapped to."""
+
+    def check(self, run: RuleInput) -> None:
+        self._check_reachable(int(np.count_nonzero(~np.isnan(self._seen(run)))))
+
+    @property
+    def line(self) -> float:
+        return self.level
+
+    def calibrated(self, run: RuleInput) -> Floats:
+        return calibrate_all(self._seen(run), self._calibrate)[run.counted]
+
+    def alerts(self, run: RuleInput) -> list[Bools]:
+        return [self.calibrated(run) >= self.level]
+
+    def _seen(self, run: RuleInput) -> Floats:
+        """Return the scores to calibrate. Like the detector, the rule also sees excluded rows."""
+        scores = run.scored.scores.copy()
+        scores[: 0 if self.with_warmup else run.points.warmup] = np.nan
+        return scores
+
+    def _check_reachable(self, count: int) -> None:
+        if self.level > (highest := self._highest(count)):
+            raise InputError(
+                f"The level {self.level} cannot be reached: among {count} scores the calibrator "
+                f"gives at most {highest:.6g}. Lower the level, or give it a longer window or "
+                "more points."
+            )
+
+
 @dataclass(frozen=True)
-class Conformal(Rule):
-    """Scores that exceed at least the share `level` of the last `window` scores.
+class Conformal(_Calibrated):
+    """Alert where a score exceeds most of the latest scores.
+
+    Args:
+        level: The share of the latest scores that it must exceed, such as 0.99.
+        window: How many scores are the latest ones. None stands for all earlier scores.
+        with_warmup: Whether the warm-up's scores are among them.
 
     >>> Conformal(0.999)
     Traceback (most recent call last):
@@ -27,36 +73,32 @@ class Conformal(Rule):
     level: float
     window: int | None = 300
     with_warmup: bool = False
-    """Whether the calibrator also sees the warm-up's scores."""
-    ships = True
 
     def __post_init__(self) -> None:
         check_level("level", self.level)
         if self.window is not None:
-            whole_number("window", self.window, least=1)
-            _check_reachable(self.level, (self.window - 1) / self.window, self.window)
+            self._check_reachable(whole_number("window", self.window, least=1))
 
-    def check(self, run: ScoredPoints) -> None:
-        count = _seen_count(run, self.with_warmup)
-        _check_reachable(self.level, (count - 1) / count, count)
+    def _calibrate(self, scores: Floats) -> Floats:
+        return metrics.conformal(scores, window=self.window)
 
-    @property
-    def line(self) -> float:
-        return self.level
-
-    def calibrated(self, run: ScoredPoints) -> Floats:
-        return _calibrated(run, partial(metrics.conformal, window=self.window), self.with_warmup)
-
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
-        return [self.calibrated(run) >= self.level]
+    def _highest(self, count: int) -> float:
+        return (count - 1) / count
 
     def __str__(self) -> str:
-        return f"conformal >= {self.level}, window={self.window}" + _warmup_note(self.with_warmup)
+        warmup = ", with the warm-up" if self.with_warmup else ""
+        return f"conformal >= {self.level}, window={self.window}{warmup}"
 
 
 @dataclass(frozen=True)
-class GaussianTail(Rule):
-    """Points where the mean of the `recent` scores is in the upper tail of the last `window`.
+class GaussianTail(_Calibrated):
+    """Alert where the mean of the last few scores is in the upper tail of a normal distribution.
+
+    Args:
+        level: The quantile of the distribution that the mean must reach, such as 0.99.
+        window: How many of the latest scores the distribution is fitted to.
+        recent: How many of the latest scores the mean is taken of.
+        with_warmup: Whether the warm-up's scores are among them.
 
     >>> print(GaussianTail(0.99))
     Gaussian tail >= 0.99, window=8000, recent=10
@@ -66,37 +108,23 @@ class GaussianTail(Rule):
     window: int = 8000
     recent: int = 10
     with_warmup: bool = False
-    """Whether the calibrator also sees the warm-up's scores."""
-    ships = True
 
     def __post_init__(self) -> None:
         check_level("level", self.level)
         whole_number("recent", self.recent, least=1)
-        whole_number("window", self.window, least=self.recent)
-        self._check_reachable(self.window)
+        self._check_reachable(whole_number("window", self.window, least=self.recent))
 
-    def check(self, run: ScoredPoints) -> None:
-        self._check_reachable(_seen_count(run, self.with_warmup))
+    def _calibrate(self, scores: Floats) -> Floats:
+        return metrics.gaussian_tail(scores, window=self.window, recent=self.recent)
 
-    @property
-    def line(self) -> float:
-        return self.level
-
-    def calibrated(self, run: ScoredPoints) -> Floats:
-        calibrator = partial(metrics.gaussian_tail, window=self.window, recent=self.recent)
-        return _calibrated(run, calibrator, self.with_warmup)
-
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
-        return [self.calibrated(run) >= self.level]
+    def _highest(self, count: int) -> float:
+        # The mean of r of m numbers is at most sqrt((m - r) / r) deviations from the mean of all.
+        z = math.sqrt(max(count - self.recent, 0) / self.recent)
+        return (1 + math.erf(z / math.sqrt(2))) / 2
 
     def __str__(self) -> str:
-        settings = f"window={self.window}, recent={self.recent}"
-        return f"Gaussian tail >= {self.level}, {settings}" + _warmup_note(self.with_warmup)
-
-    def _check_reachable(self, count: int) -> None:
-        # The mean of r of m numbers is at most sqrt((m - r) / r) deviations from theirs.
-        z = math.sqrt(max(count - self.recent, 0) / self.recent)
-        _check_reachable(self.level, (1 + math.erf(z / math.sqrt(2))) / 2, count)
+        warmup = ", with the warm-up" if self.with_warmup else ""
+        return f"Gaussian tail >= {self.level}, window={self.window}, recent={self.recent}{warmup}"
 
 
 def calibrate_all(scores: Floats, calibrator: Callable[[Floats], Floats]) -> Floats:
@@ -105,32 +133,3 @@ def calibrate_all(scores: Floats, calibrator: Callable[[Floats], Floats]) -> Flo
     calibrated = np.zeros(len(scores))
     calibrated[known] = calibrator(scores[known])
     return calibrated
-
-
-def _calibrated(
-    run: ScoredPoints, calibrator: Callable[[Floats], Floats], with_warmup: bool
-) -> Floats:
-    return calibrate_all(_seen(run, with_warmup), calibrator)[run.counted]
-
-
-def _seen(run: ScoredPoints, with_warmup: bool) -> Floats:
-    """The scores that a calibrator gets. Like the detector, it also sees the excluded rows."""
-    scores = run.scored.scores.copy()
-    scores[: 0 if with_warmup else run.points.warmup] = np.nan
-    return scores
-
-
-def _seen_count(run: ScoredPoints, with_warmup: bool) -> int:
-    return int(np.count_nonzero(~np.isnan(_seen(run, with_warmup))))
-
-
-def _warmup_note(with_warmup: bool) -> str:
-    return ", with the warm-up" if with_warmup else ""
-
-
-def _check_reachable(level: float, highest: float, count: int) -> None:
-    if level > highest:
-        raise InputError(
-            f"The level {level} cannot be reached: among {count} scores the calibrator gives at "
-            f"most {highest:.6g}. Lower the level, or give it a longer window or more points."
-        )

@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_tadeval.datasets.points import as_seconds
 from pytest_tadeval.metrics.inputs import Floats, Ints
-
-SECONDS_A_DAY = 86_400
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +30,14 @@ class Elapsed:
 
     @classmethod
     def of(cls, stamps: NDArray[Any], tick: float, counted: slice | Ints) -> Self | None:
-        """`tick` is the seconds in a unit of numeric stamps. None if the stamps never advance."""
-        one = np.timedelta64(1, "s") if stamps.dtype.kind in "mM" else 1 / tick
-        steps = np.where(stamps[1:] > stamps[:-1], np.diff(stamps) / one, 0.0)
+        """Return None if the stamps never advance. `tick` is the unit of numeric stamps."""
+        steps = np.where(stamps[1:] > stamps[:-1], as_seconds(np.diff(stamps), tick), 0.0)
         (lasts,) = np.nonzero(steps)
         if not len(lasts):
             return None
         durations, leads = np.append(steps, steps[lasts[-1]]), np.zeros(len(stamps))
         if len(lasts) < len(steps):
+            # Points that repeat a stamp divide the time until the next stamp among them.
             lasts = np.append(lasts, len(steps))
             sizes = np.diff(lasts, prepend=-1)
             durations = np.repeat(durations[lasts] / sizes, sizes)
@@ -52,10 +51,6 @@ class Elapsed:
         durations = np.diff(self.edges)
         return bool(np.ptp(durations) <= 1e-9 * durations[0])
 
-    @cached_property
-    def usual_step(self) -> float:
-        return float(np.median(np.diff(self.edges)))
-
     @property
     def days(self) -> float:
-        return float(self.edges[-1]) / SECONDS_A_DAY
+        return float(self.edges[-1]) / 86_400

@@ -2,38 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets import Dataset, Protocol
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets.arrays import read_only
+from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.advice import advice_on_missing_scores
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
-from pytest_tadeval.metrics.inputs import Floats, as_labels
-from pytest_tadeval.plots import Timeline, figure
-from pytest_tadeval.streaming import hints
-from pytest_tadeval.streaming.alerted_points import AlertedPoints
-from pytest_tadeval.streaming.measures.definition import Metric
-from pytest_tadeval.streaming.measures.lookup import Metrics, under_protocols
-from pytest_tadeval.streaming.measures.operators import guarded_by_default
+from pytest_tadeval.metrics import (
+    Affiliation,
+    AffiliationCurve,
+    affiliation,
+    affiliation_curve,
+    affiliation_each,
+)
+from pytest_tadeval.metrics.events import Events
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+from pytest_tadeval.streaming import display, events, given, hints, incidents, notes
+from pytest_tadeval.streaming.definition import Metric
+from pytest_tadeval.streaming.elapsed import Elapsed
+from pytest_tadeval.streaming.events import Columns
+from pytest_tadeval.streaming.incidents import Totals
+from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
-from pytest_tadeval.streaming.scoring import Job, Scored, missing_scores
-from pytest_tadeval.streaming.thresholds import Budgets, OwnAlerts, Rule, ThresholdLike, as_rule
-from pytest_tadeval.streaming.timelines import timeline_of
+from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
+from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule, default_rule
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
+from pytest_tadeval.wording import count, duration_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pytest_tadeval.plots import Timeline
+
+Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(AlertedPoints):
-    """A detector's scores on a dataset, and all that follows from them.
+class Run:
+    """A detector's scores on a dataset, its alerts, and all that is measured on them.
+
+    `evaluate` and the fixture `tad_run` make one. Its arrays have an entry for each point that
+    counts, which is each point after the warm-up that the dataset does not exclude.
 
     >>> run = Run.from_scores([0, 0, 1, 0], [0.1, 0.4, 0.9, 0.2], name="pump")
     >>> run.metrics["auroc"], run.metrics["affiliation_f1"]
@@ -41,6 +61,29 @@ class Run(AlertedPoints):
     >>> run.events[["start", "stop", "hits"]].to_dict("records")
     [{'start': 2, 'stop': 3, 'hits': 1}]
     """
+
+    points: Points
+    scored: Scored
+    rule: Rule
+    seed: int = 0
+    recipe: Recipe | None = None
+    """How to make the detector again, unless the scores were made elsewhere."""
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if not len(self.labels):
+            raise InputError(f"exclude= covers every row of {self.name} after the warm-up.")
+        if not self.rule.ships and self.only_alerts:
+            raise InputError(
+                f"{self.detector} gives alerts and no scores, so the rule '{self.rule}' would make "
+                "alerts up. Leave threshold= out to judge its own."
+            )
+        if self.rule.needs_labels and self.points.dataset.unlabelled:
+            raise InputError(
+                f"The rule '{self.rule}' needs labels, and {self.name} has none. Leave threshold= "
+                "out, or give a number or Quantile(q)."
+            )
+        self.rule.check(self)
 
     @classmethod
     def from_scores(
@@ -56,73 +99,57 @@ class Run(AlertedPoints):
         threshold: ThresholdLike = None,
         calibrate: bool = True,
     ) -> Run:
-        """Wrap scores that were made elsewhere, one for each label and high for anomalies.
+        """Wrap scores that were made elsewhere. Such a run cannot be repeated with other seeds.
 
-        Booleans are taken as alerts.
+        Args:
+            labels: For each point, 1 or True if it is an anomaly.
+            scores: For each point, a number that is high for anomalies. Booleans are alerts.
+            name: The name of the dataset, in reports and baselines.
+            detector: The name of the detector.
+            timestamps: The time of each point.
+            ordered: Whether the order of the points means anything.
+            warmup: How many of the first points do not count. Their scores may be None or NaN.
+            threshold: How scores become alerts, as in `evaluate`.
+            calibrate: Whether the NAB score replaces each score by its rank among earlier ones.
 
         >>> Run.from_scores([0, 0, 0, 1], [None, None, 0.1, 0.9], warmup=2).scores.tolist()
         [0.1, 0.9]
         """
-        labels = as_labels(labels)
-        if not len(labels):
-            raise InputError("There are no labels. Give one label and one score for each point.")
-        protocol = Protocol(keep="all", scale=True)
-        no_values = np.zeros(len(labels))
-        dataset = Dataset(
-            name, no_values, labels, timestamps=timestamps, ordered=ordered, protocol=protocol
-        )
+        dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
-        given, scores = scores, _as_given_scores(scores, len(labels))
-        are_alerts = np.asarray(given).dtype == bool
-        if missing := missing_scores(scores, points):
-            raise InputError(f"There are {missing}. Give them a score, or a longer warm-up.")
-        scored = Scored(detector, scores, scores == 1 if are_alerts else None, are_alerts)
-        return cls(points, scored, as_rule(threshold) or _default_rule(scored))
+        scored = given.as_scored(detector, scores, points)
+        return cls(points, scored, as_rule(threshold) or default_rule(points, scored))
 
-    def __repr__(self) -> str:
-        return f"<Run of {self.detector} on {self.name}, seed {self.seed}>"
-
-    def __reduce__(self) -> tuple[type[Run], tuple[object, ...]]:
-        return Run, (self.points, self.scored, self.rule, self.seed, self.recipe)
+    # What was run.
 
     @property
-    def default_metrics(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.points.protocol.metrics + guarded_by_default(self)))
+    def name(self) -> str:
+        return self.points.dataset.name
 
     @property
-    def metrics(self) -> Metrics:
-        return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
-
-    def metric(self, name_or_metric: str | Metric) -> Metric:
-        """The metric that a name stands for here, with the settings of the dataset's protocol."""
-        return under_protocols(name_or_metric, [self.points.protocol])
-
-    def floor(self, wanted: Metric) -> float | None:
-        """The least tolerance of a metric whose tolerance is relative, and None for any other."""
-        return None if wanted.floor is None else wanted.floor(self)
+    def detector(self) -> str:
+        return self.scored.detector
 
     @property
-    def timeline(self) -> Timeline:
-        """What a plot shows of this run."""
-        return timeline_of(self)
+    def seconds(self) -> float:
+        return self.scored.seconds
 
-    def plot(self, *, points: int = 20_000) -> Any:
-        """A plotly figure of values, scores, events and alerts, thinned to about `points`.
+    @property
+    def randomness(self) -> Randomness:
+        """Whether the detector was given the seed, drew from a global generator, or neither."""
+        return self.scored.randomness
 
-        Points in no time order get their scores by class, and the ROC and precision-recall curves.
-        """
-        return figure(self.timeline, points=points)
+    @property
+    def ordered(self) -> bool:
+        return self.points.ordered
 
-    @cached_property
-    def hint(self) -> str:
-        """Advice, if the scores are constant or rank anomalies below normal points."""
-        if self.constant:
-            return hints.on_constant_scores(self, self.on if self.repeatable else None)
-        return hints.on_sign(self.metrics["auroc"])
+    @property
+    def repeatable(self) -> bool:
+        return self.recipe is not None
 
     @property
     def identity(self) -> dict[str, str]:
-        """What two runs must share to be compared."""
+        """The data, the protocol and the alert rule, as a baseline stores them."""
         data = self.points.dataset
         return {
             "data": data.timed_fingerprint if self.points.in_time else data.fingerprint,
@@ -130,18 +157,123 @@ class Run(AlertedPoints):
             "alerts": str(self.rule),
         }
 
-    def on(self, points: Points) -> Run:
-        """Run the same detector with the same seed and alert rule on other points."""
-        __tracebackhide__ = True
-        return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
+    # The points that count.
 
-    def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
-        """Yield the same run with each of these seeds. Only `jobs` runs are made ahead."""
-        __tracebackhide__ = True
-        return (runs[0] for runs in repeat_runs([self], seeds, jobs))
+    @cached_property
+    def counted(self) -> slice | Ints:
+        """Which of the kept points count."""
+        warmup = self.points.warmup
+        if self.points.dataset.excluded is None:
+            return slice(warmup, None)
+        return warmup + np.flatnonzero(~self.points.excluded[warmup:])
 
-    def _measure(self, metric: Metric) -> float:
-        value = metric.value_of([self] if metric.corpus else self)
+    @cached_property
+    def labels(self) -> Bools:
+        return read_only(self.points.labels[self.counted])
+
+    @cached_property
+    def scores(self) -> Floats:
+        return read_only(self.scored.scores[self.counted])
+
+    @cached_property
+    def alerts(self) -> list[Bools]:
+        """The one set of alerts that the rule gives, or one for each budget, the smallest first."""
+        return [read_only(alerts) for alerts in self.rule.alerts(self)]
+
+    @cached_property
+    def rows(self) -> NDArray[np.int_]:
+        """Each point's row in the dataset."""
+        return read_only(self.points.rows[self.counted])
+
+    @cached_property
+    def timestamps(self) -> NDArray[Any] | None:
+        stamps = self.points.timestamps
+        return None if stamps is None else read_only(stamps[self.counted])
+
+    @property
+    def values(self) -> Floats | None:
+        """The features as the dataset has them, or None if the scores were made elsewhere."""
+        return read_only(self.points.values[self.counted]) if self.repeatable else None
+
+    @cached_property
+    def constant(self) -> bool:
+        return bool(self.scores.min() == self.scores.max())
+
+    @cached_property
+    def only_alerts(self) -> bool:
+        """Whether the detector says yes or no for each point, and gives no score besides."""
+        decisions = self.scored.decisions if self.scored.gives_alerts else None
+        return decisions is not None and np.array_equal(self.scores, decisions[self.counted])
+
+    # Distances in time.
+
+    @cached_property
+    def elapsed(self) -> Elapsed | None:
+        """The times of the points, if they are in order and have time stamps that advance."""
+        stamps, warmup = self.points.timestamps, self.points.warmup
+        if stamps is None or not self.ordered:
+            return None
+        counted = slice(None) if isinstance(self.counted, slice) else self.counted - warmup
+        return Elapsed.of(stamps[warmup:], self.points.dataset.tick, counted)
+
+    @property
+    def clock(self) -> Elapsed | None:
+        """The times in which affiliation and delays are measured, or None for rows."""
+        return self.elapsed if self.points.in_time else None
+
+    @property
+    def uneven_edges(self) -> Floats | None:
+        """The `timestamps` for an affiliation function, or None where rows give the same result."""
+        return None if self.clock is None or self.clock.is_regular else self.clock.edges
+
+    def delay_name(self, delay: float) -> str:
+        """Spell a delay on this run's clock, as in "26.5 min" or "3 rows"."""
+        return count(delay, "row") if self.clock is None else duration_name(delay)
+
+    # Metrics.
+
+    @cached_property
+    def default_metrics(self) -> tuple[str, ...]:
+        """The names of the metrics that a check guards unless it is given others."""
+        if self.points.dataset.unlabelled:
+            return ("alert_agreement",)
+        ships, has_incidents = self.rule.ships, self.labels.any()
+        # Fewer alerts always means fewer false ones, so what the alerts find is guarded too.
+        # An alert that never stops touches an incident, so only the rate counts it as false.
+        applies = {
+            "detection_delay": ships and has_incidents and self.ordered,
+            "false_alerts_per_day": ships and self.elapsed,
+            "false_alert_rate": ships,
+            "pointwise_recall": ships and has_incidents,
+            "repeat_alerts": ships and has_incidents and self.ordered,
+        }
+        return tuple(dict.fromkeys([*self.points.protocol.metrics, *filter(applies.get, applies)]))
+
+    @property
+    def metrics(self) -> Metrics:
+        """The value of any metric, as in `run.metrics["auroc"]`."""
+        return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
+
+    def metric(self, name_or_metric: str | Metric) -> Metric:
+        """Return the metric that a name stands for, with the settings of the dataset's protocol."""
+        return under_protocols(name_or_metric, [self.points.protocol])
+
+    def floor(self, wanted: Metric) -> float | None:
+        """Return the least tolerance of a metric whose tolerance is relative, or else None."""
+        return wanted.floor and wanted.least_tolerance(wanted.floor(self), self.metrics[wanted])
+
+    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Compute something once for all the metrics of this run."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]  # type: ignore[no-any-return]
+
+    def _measure(self, wanted: Metric) -> float:
+        if wanted.needs_labels and self.points.dataset.unlabelled:
+            return Undefined("the data is unlabelled")
+        if wanted.needs_order and not self.ordered:
+            return Undefined("the points have no order in time")
+        value = wanted.value_of([self] if wanted.corpus else self)
         if isinstance(value, Undefined) and self.points.labels.any() and not self.labels.any():
             warmup = self.points.warmup
             by_warmup = not self.points.labels[warmup:].any()
@@ -149,33 +281,180 @@ class Run(AlertedPoints):
             return Undefined(f"{cause} removed all the anomalies")
         return value
 
+    # Events, which are the runs of anomalous points.
 
-def evaluate(
-    detector: object,
-    dataset: Dataset | str,
-    *,
-    seed: int = 0,
-    threshold: ThresholdLike = None,
-    cost: bool = False,
-    **protocol: Any,
-) -> Run:
-    """Run a fresh copy of the detector over a dataset: score each point, and then learn it.
+    @cached_property
+    def affiliations(self) -> list[Affiliation]:
+        """The affiliation of each set of alerts."""
+        if (edges := self.uneven_edges) is None:
+            return affiliation_each(self.labels, self.alerts)
+        return [affiliation(self.labels, alerts, timestamps=edges) for alerts in self.alerts]
 
-    The detector is an instance, a class, a factory or a plain function. The dataset's protocol
-    is overridden by keywords such as `warmup`, `scale` and `fit`. `cost` also measures the
-    detector's time and state, which saves a second run if they are asked for later.
+    @cached_property
+    def curve(self) -> AffiliationCurve:
+        """The affiliation at every threshold."""
+        return affiliation_curve(self.labels, self.scores, timestamps=self.uneven_edges)
 
-    >>> from river import anomaly
-    >>> run = evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
-    >>> run
-    <Run of GaussianScorer on synthetic/spikes, seed 0>
-    >>> run.metrics["auroc"] > 0.6
-    True
-    """
-    __tracebackhide__ = True
-    rule, seed = as_rule(threshold), checked_seed(seed)
-    job = Job(Recipe.of(detector), Points.of(dataset, **protocol), seed, cost)
-    return make_runs([job], [rule], jobs=1)[0]
+    @cached_property
+    def zone_stops(self) -> Floats:
+        """Where each event's affiliation zone ends, as a position among the points."""
+        stops, edges = self.affiliations[0].columns["zone_stop"], self.uneven_edges
+        return stops if edges is None else np.interp(stops, edges, np.arange(len(edges)))
+
+    @cached_property
+    def event_columns(self) -> Columns:
+        """The table of `events` as plain arrays, which needs no pandas."""
+        if not self.ordered or not self.labels.any():
+            return events.NO_EVENTS
+        alerts = self.alerts[-1]
+        return events.columns(self.labels, alerts, self.affiliations, self.zone_stops, self.clock)
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """A row for each event, with its affiliation, hits, delay and false alerts."""
+        import pandas as pd
+
+        table = pd.DataFrame(self.event_columns).rename_axis("event")
+        if self.timestamps is not None:
+            table["first_time"] = self.timestamps[self.event_columns["start"]]
+            table["last_time"] = self.timestamps[self.event_columns["stop"] - 1]
+        return table
+
+    def event_name(self, event: int) -> str:
+        """Name an event by its times or its rows, after the ids of its incidents."""
+        start, stop = self.event_columns["start"][event], self.event_columns["stop"][event]
+        return events.name(self.points.dataset, self.rows[start], self.rows[stop - 1])
+
+    # Incidents, which are the rows of the user's log.
+
+    @cached_property
+    def counted_incidents(self) -> tuple[Ints, IncidentRows]:
+        """The numbers of the dataset's incidents that count, and their places among the points."""
+        return incidents.counted_incidents(self.points, self.rows)
+
+    @cached_property
+    def incident_columns(self) -> Columns:
+        """For each incident that counts: its number, `found`, `delay` and `repeats`."""
+        (numbers, places), alerts = self.counted_incidents, Events.of(self.alerts[-1])
+        delays, repeats = (
+            incidents.delays(places, alerts, self.clock),
+            incidents.repeats(places, alerts),
+        )
+        return {
+            "incident": numbers,
+            "found": ~np.isnan(delays),
+            "delay": delays,
+            "repeats": repeats,
+        }
+
+    @cached_property
+    def totals(self) -> Totals:
+        """The incidents that were found, their delays, and the false alerts."""
+        found, alerts = self.incident_columns["found"], self.alerts[-1]
+        false_alerts = (
+            incidents.false_alerts(self.labels, Events.of(alerts))
+            if self.ordered
+            else int(np.count_nonzero(alerts & ~self.labels))
+        )
+        delays = tuple(self.incident_columns["delay"][found].tolist())
+        return Totals(len(delays), len(found), false_alerts, delays)
+
+    # What a person reads.
+
+    @cached_property
+    def hint(self) -> str:
+        """The note on scores that are constant or rank anomalies below normal points, or ""."""
+        if self.constant:
+            return hints.on_constant_scores(self, self.on if self.repeatable else None)
+        return hints.on_sign(self.metrics["auroc"])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences about anything that makes this run's values mean less than they seem to."""
+        scaled = self.repeatable and self.points.protocol.scale
+        should_alert = scaled or (self.labels.any() and not self.constant)
+        is_silent = self.rule.ships and should_alert and not self.alerts[0].any()
+        sentences = (
+            self.hint,
+            notes.on_silence(self.rule, self.scores, scaled=scaled) if is_silent else "",
+            notes.on_training_rows(self.points),
+            notes.on_incidents_outside(self.points),
+        )
+        return tuple(filter(None, sentences))
+
+    @property
+    def timeline(self) -> Timeline:
+        """What a plot shows of this run."""
+        from pytest_tadeval.plots import Alerting, Timeline
+
+        dataset, values = self.points.dataset, self.values
+        seed, zone = (
+            f" · seed {self.seed}" * self.repeatable,
+            " · times in UTC" * bool(dataset.zone),
+        )
+        cutoffs = display.cutoffs(self.rule, self.scores, self.alerts)
+        return Timeline(
+            title=f"{self.detector} on {self.name}{seed}{zone}",
+            ordered=self.ordered,
+            rows=self.rows,
+            labels=self.labels,
+            scores=self.scores,
+            only_alerts=self.only_alerts,
+            alerting=Alerting(str(self.rule), self.alerts, cutoffs, self.rule.calibrated(self)),
+            features={} if values is None else display.features(dataset, values, self.rows),
+            stamps=dataset.timestamps,
+            events=self.event_columns,
+            zone_borders=self.zone_stops[:-1] if len(self.event_columns["start"]) else np.empty(0),
+        )
+
+    def plot(self, *, points: int = 20_000) -> Any:
+        """Return a plotly figure of the values, scores, events and alerts.
+
+        Unordered data gets its scores by class, and the ROC and precision-recall curves.
+
+        Args:
+            points: About how many points to draw. A longer series is thinned.
+        """
+        from pytest_tadeval.plots import figure
+
+        return figure(self.timeline, points=points)
+
+    @property
+    def _heading(self) -> str:
+        return f"Run of {self.detector} on {self.name}, seed {self.seed}"
+
+    def __repr__(self) -> str:
+        return display.summary(self._heading, self.metrics)
+
+    def _repr_html_(self) -> str:
+        return display.html_table(self._heading, self.metrics, [(self.name, self.metrics)])
+
+    def __reduce__(self) -> tuple[type[Run], tuple[object, ...]]:
+        return Run, (self.points, self.scored, self.rule, self.seed, self.recipe)
+
+    # Other runs that follow from this one.
+
+    def under(self, threshold: ThresholdLike) -> Run:
+        """Return the same scores under another `threshold`, without running the detector."""
+        return replace(self, rule=as_rule(threshold) or default_rule(self.points, self.scored))
+
+    def against(self, dataset: Dataset) -> Run:
+        """Return the same scores and warm-up on a `dataset` of the same values and other labels."""
+        points = replace(self.points, dataset=dataset)
+        if len(points) != len(self.points):
+            raise InputError(f"{dataset.name} must have the same rows as {self.name}.")
+        if points.warmup != self.points.warmup:
+            points = replace(points, protocol=replace(points.protocol, warmup=self.points.warmup))
+        return replace(self, points=points)
+
+    def on(self, points: Points) -> Run:
+        """Run the same detector with the same seed and alert rule on other points."""
+        __tracebackhide__ = True
+        return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
+
+    def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
+        """Yield the same run with each of these `seeds`, made `jobs` at a time."""
+        return (runs[0] for runs in repeat_runs([self], seeds, jobs))
 
 
 def checked_seed(seed: object) -> int:
@@ -193,39 +472,27 @@ def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> l
             advice = advice_on_missing_scores(scored.scores, job.points, in_batch=scored.in_batch)
             problem = f"With seed {job.seed}, {scored.detector} gave {missing}."
             raise DetectorError(f"{problem} {advice}".rstrip())
-        rule = rule or _default_rule(scored)
+        rule = rule or default_rule(job.points, scored)
         runs.append(Run(job.points, scored, rule, job.seed, job.recipe))
     return runs
 
 
 def repeat_runs(runs: Sequence[Run], seeds: Iterable[int], jobs: int) -> Iterator[list[Run]]:
-    """Yield all these runs again for each seed, in waves that keep the workers busy."""
+    """Yield all these runs again for each seed, in waves that keep the workers busy.
+
+    The first run gets that seed, and each other run moves as far from its own seed.
+    """
     __tracebackhide__ = True
     originals = [_job_of(run) for run in runs]
-    pending = map(checked_seed, seeds)
+    moves = (checked_seed(seed) - runs[0].seed for seed in seeds)
     # A wave runs to its end, so a caller that stops early leaves nothing to cancel.
-    while wave := list(islice(pending, -(-worker_count(jobs) // len(runs)))):
-        todo = [replace(job, seed=seed) for seed in wave for job in originals]
+    while wave := list(islice(moves, -(-worker_count(jobs) // len(runs)))):
+        todo = [replace(job, seed=(job.seed + move) % 2**32) for move in wave for job in originals]
         made = make_runs(todo, [run.rule for run in runs] * len(wave), jobs)
-        for start in range(0, len(made), len(runs)):
-            yield made[start : start + len(runs)]
+        yield from (made[start : start + len(runs)] for start in range(0, len(made), len(runs)))
 
 
 def _job_of(run: Run) -> Job:
     if run.recipe is None:
         raise InputError("Scores that were made elsewhere cannot be repeated with another seed.")
     return Job(run.recipe, run.points, run.seed)
-
-
-def _default_rule(scored: Scored) -> Rule:
-    return OwnAlerts() if scored.gives_alerts else Budgets()
-
-
-def _as_given_scores(scores: ArrayLike, n: int) -> Floats:
-    try:
-        given = np.ma.filled(np.ma.array(scores, dtype=np.float64, copy=True), np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The scores must be one number for each point: {error}") from None
-    if given.shape not in ((n,), (n, 1)):
-        raise InputError(f"There are {n} labels, but the scores have the shape {given.shape}.")
-    return np.array(given).reshape(n)

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from pytest_tadeval.datasets import Dataset, dataset_names
-from pytest_tadeval.datasets.dataset import NamedDatasets
-from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.measures.definition import Metric, mean_where_defined
-from pytest_tadeval.streaming.measures.lookup import Metrics, under_protocols
-from pytest_tadeval.streaming.run import Run, checked_seed, make_runs, repeat_runs
-from pytest_tadeval.streaming.scoring import Job
-from pytest_tadeval.streaming.thresholds import ThresholdLike, as_rule
+from pytest_tadeval.streaming import display
+from pytest_tadeval.streaming.definition import Metric, mean_where_defined
+from pytest_tadeval.streaming.incidents import Totals
+from pytest_tadeval.streaming.lookup import Metrics, under_protocols
+from pytest_tadeval.streaming.run import Run, repeat_runs
+from pytest_tadeval.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Selector = Dataset | str
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Suite:
-    """Runs by dataset name. A metric is the mean where it is defined, or a score of the corpus.
+    """The runs of one detector on several datasets, which `runs` holds by the datasets' names.
+
+    A metric's value is its mean over the runs where it is defined. A metric of a corpus, such as
+    the NAB score, is computed from all runs at once.
 
     >>> good = Run.from_scores([0, 1], [0.1, 0.9], name="good")
     >>> bad = Run.from_scores([0, 1], [0.9, 0.1], name="bad")
@@ -41,15 +40,29 @@ class Suite:
 
     @classmethod
     def from_runs(cls, runs: Iterable[Run], *, name: str = "suite") -> Suite:
-        """Gather runs that exist already, such as those of `Run.from_scores`."""
+        """Gather runs that exist already.
+
+        Args:
+            runs: Runs on datasets with different names. Their detectors, seeds and rules may differ.
+            name: The name of the suite, in reports and baselines.
+        """
         runs = list(runs)
         if not runs or not all(isinstance(run, Run) for run in runs):
             raise InputError("A suite is made of one or more runs.")
-        _check_distinct(run.name for run in runs)
+        check_distinct(run.name for run in runs)
         return cls(name, {run.name: run for run in runs})
 
+    @property
+    def _heading(self) -> str:
+        runs = count(len(self.runs), "run")
+        return f"Suite of {self.detector} on {self.name}, {runs}, seed {self.seed}"
+
     def __repr__(self) -> str:
-        return f"<Suite of {self.detector} on {self.name}: {len(self.runs)} runs, seed {self.seed}>"
+        return display.summary(self._heading, self.metrics)
+
+    def _repr_html_(self) -> str:
+        rows = [("all", self.metrics), *((name, run.metrics) for name, run in self.runs.items())]
+        return display.html_table(self._heading, self.metrics, rows)
 
     def __reduce__(self) -> tuple[type[Suite], tuple[object, ...]]:
         return Suite, (self.name, self.runs)
@@ -60,14 +73,16 @@ class Suite:
 
     @property
     def seed(self) -> int:
+        """The seed of the first run."""
         return next(iter(self.runs.values())).seed
 
     @property
     def seconds(self) -> float:
         return sum(run.seconds for run in self.runs.values())
 
-    @property
+    @cached_property
     def default_metrics(self) -> tuple[str, ...]:
+        """The names of the metrics that a check guards unless it is given others."""
         protocols = [run.points.protocol for run in self.runs.values()]
         of_runs = [name for run in self.runs.values() for name in run.default_metrics]
         of_suites = [name for protocol in protocols for name in protocol.suite_metrics]
@@ -78,26 +93,46 @@ class Suite:
         return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
 
     def metric(self, name_or_metric: str | Metric) -> Metric:
-        """The metric that a name stands for here, with the settings of the datasets' protocols."""
+        """Return the metric that a name stands for, with the settings of the protocols."""
         return under_protocols(name_or_metric, (run.points.protocol for run in self.runs.values()))
 
     def floor(self, wanted: Metric) -> float | None:
-        """The least tolerance of a relative metric's mean: that of one run, shared among all."""
+        """Return the least tolerance of a relative metric's mean. The runs share one floor."""
         if wanted.floor is None:
             return None
-        return fmean(map(wanted.floor, self.runs.values())) / len(self.runs)
+        runs = self._runs_for(wanted)
+        floor = fmean(map(wanted.floor, runs)) / len(runs)
+        return wanted.least_tolerance(floor, self.metrics[wanted])
+
+    @property
+    def totals(self) -> Totals:
+        """The sum over the labelled runs. If any has a clock, only those that do give delays."""
+        runs = [run for run in self.runs.values() if not run.points.dataset.unlabelled]
+        timed = [run for run in runs if run.clock] or runs
+        return Totals(
+            found=sum(run.totals.found for run in runs),
+            incidents=sum(run.totals.incidents for run in runs),
+            false_alerts=sum(run.totals.false_alerts for run in runs),
+            delays=tuple(delay for run in timed for delay in run.totals.delays),
+        )
 
     @property
     def repeatable(self) -> bool:
         return all(run.repeatable for run in self.runs.values())
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Suite]:
-        """Yield the same suite with each of these seeds."""
+        """Yield the same suite with each of these `seeds`, made by `jobs` processes.
+
+        If the runs have different seeds, the first gets the new seed and the others move as far.
+        """
         repeats = repeat_runs(list(self.runs.values()), seeds, jobs)
         return (Suite.from_runs(runs, name=self.name) for runs in repeats)
 
     def to_frame(self, metrics: Iterable[str | Metric] | None = None) -> pd.DataFrame:
         """Return a row for each dataset, with NaN where a metric is undefined.
+
+        Args:
+            metrics: The columns. The default is the metrics that a check guards on each run.
 
         >>> Suite.from_runs([Run.from_scores([0, 1], [0.1, 0.9], name="a")]).to_frame(["auroc"])
                  auroc
@@ -114,12 +149,18 @@ class Suite:
         return pd.DataFrame(rows, index=index, columns=[it.name for it in wanted])
 
     def _measure(self, wanted: Metric) -> float:
-        # In a mixed suite, the NAB score is of NAB's series, and the solved share of UCR's.
-        runs = list(self.runs.values())
-        runs = [run for run in runs if wanted.name in run.points.protocol.suite_metrics] or runs
-        if wanted.corpus:
+        runs = self._runs_for(wanted)
+        is_defined = not (wanted.needs_labels and runs[0].points.dataset.unlabelled)
+        if wanted.corpus and is_defined:
             return wanted.value_of(runs)
         return mean_where_defined([run.metrics[wanted] for run in runs])
+
+    def _runs_for(self, wanted: Metric) -> list[Run]:
+        runs = list(self.runs.values())
+        if wanted.needs_labels:
+            runs = [run for run in runs if not run.points.dataset.unlabelled] or runs
+        # In a mixed suite, the NAB score is of NAB's series, and the solved share of UCR's.
+        return [run for run in runs if wanted.name in run.points.protocol.suite_metrics] or runs
 
 
 def runs_of(subject: Run | Suite) -> dict[str, Run]:
@@ -132,53 +173,7 @@ def runs_of(subject: Run | Suite) -> dict[str, Run]:
     return subject.runs if isinstance(subject, Suite) else {subject.name: subject}
 
 
-def evaluate_suite(
-    detector: object,
-    *what: Selector | Iterable[Selector],
-    seed: int = 0,
-    threshold: ThresholdLike = None,
-    jobs: int = 1,
-    cost: bool = False,
-    **protocol: Any,
-) -> Suite:
-    """Run the detector over suites, patterns, datasets or lists of them, `jobs` at a time.
-
-    >>> from river import anomaly
-    >>> evaluate_suite(anomaly.GaussianScorer(), "synthetic/spikes", "synthetic/f*")
-    <Suite of GaussianScorer on synthetic/spikes+synthetic/f*: 3 runs, seed 0>
-    """
-    __tracebackhide__ = True
-    rule, seed, recipe = as_rule(threshold), checked_seed(seed), Recipe.of(detector)
-    groups = [_listed(given) for given in what]
-    if not (selectors := [selector for group in groups for selector in group]):
-        raise InputError("Name what to run on: a suite such as 'nab', a pattern, or datasets.")
-    datasets = dict.fromkeys(
-        dataset
-        for selector in selectors
-        for dataset in ([selector] if isinstance(selector, Dataset) else dataset_names(selector))
-    )
-    _check_distinct(map(_name, datasets))
-    # All data is loaded first, so that a missing file does not end an hour of work.
-    todo = [Job(recipe, Points.of(dataset, **protocol), seed, cost) for dataset in datasets]
-    runs = make_runs(todo, [rule] * len(todo), jobs)
-    return Suite.from_runs(runs, name="+".join(name for group in groups for name in _names(group)))
-
-
-def _listed(given: Selector | Iterable[Selector]) -> Sequence[Selector]:
-    if isinstance(given, str | Dataset) or not isinstance(given, Iterable):
-        return [given]
-    return given if isinstance(given, NamedDatasets) else list(given)
-
-
-def _names(group: Sequence[Selector]) -> list[str]:
-    return [group.name] if isinstance(group, NamedDatasets) else list(map(_name, group))
-
-
-def _name(selector: Selector) -> str:
-    return selector.name if isinstance(selector, Dataset) else selector
-
-
-def _check_distinct(names: Iterable[str]) -> None:
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"A suite holds {count} datasets named {name!r}. Give each its own name.")
+def check_distinct(names: Iterable[str]) -> None:
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"A suite holds {times} datasets named {name!r}. Give each its own name.")

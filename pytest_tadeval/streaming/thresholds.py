@@ -6,33 +6,52 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
 
 from pytest_tadeval import metrics
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Bools, Floats
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.metrics.ranking import Ranking
 from pytest_tadeval.registry import near_matches
-from pytest_tadeval.streaming.scored_points import ScoredPoints
+from pytest_tadeval.streaming.scoring import Scored
 from pytest_tadeval.validation import whole_number
 
 BUDGET_PERCENTS = (10, 20, 50, 100)
 
 
+class RuleInput(Protocol):
+    """What a rule may read of a `Run`, which explains each of these."""
+
+    @property
+    def points(self) -> Points: ...
+    @property
+    def scored(self) -> Scored: ...
+    @property
+    def counted(self) -> slice | Ints: ...
+    @property
+    def labels(self) -> Bools: ...
+    @property
+    def scores(self) -> Floats: ...
+    @property
+    def curve(self) -> metrics.AffiliationCurve: ...
+
+
 class Rule(ABC):
-    """`str(rule)` is stored in baselines, so it must never change."""
+    """A way to turn scores into alerts. Baselines store `str(rule)`, so that must never change."""
 
     fixes_count: ClassVar[bool] = False
     """Whether the number of alerts is the same for every detector."""
     ships: ClassVar[bool] = False
     """Whether it needs neither labels nor later scores, and so can run in production."""
+    needs_labels: ClassVar[bool] = False
 
     @abstractmethod
-    def alerts(self, run: ScoredPoints) -> list[Bools]: ...
+    def alerts(self, run: RuleInput) -> list[Bools]: ...
 
-    def check(self, run: ScoredPoints) -> None:  # noqa: B027
+    def check(self, run: RuleInput) -> None:  # noqa: B027
         """Raise if the rule cannot work on this run."""
 
     @property
@@ -40,25 +59,25 @@ class Rule(ABC):
         """The number from which a point alerts, if the rule names one."""
         return None
 
-    def calibrated(self, run: ScoredPoints) -> Floats | None:
+    def calibrated(self, run: RuleInput) -> Floats | None:
         """What the line applies to, if that is not the scores themselves."""
         return None
 
 
-ThresholdLike: TypeAlias = Rule | float | str | None
+ThresholdLike: TypeAlias = Rule | float | Literal["own", "budgets", "best_f1"] | None
 
 
 @dataclass(frozen=True)
 class Budgets(Rule):
-    """The top k scores, for k = 10%, 20%, 50% and 100% of the number of anomalous points.
+    """Alert at the top k scores, for k = 10%, 20%, 50% and 100% of the anomalous points.
 
     >>> print(Budgets())
     budgets of 10%, 20%, 50%, 100%
     """
 
-    fixes_count = True
+    fixes_count = needs_labels = True
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    def alerts(self, run: RuleInput) -> list[Bools]:
         anomalous = int(np.count_nonzero(run.labels))
         ks = [-(-anomalous * percent // 100) for percent in BUDGET_PERCENTS]
         return metrics.top_k_alerts(run.scores, ks)
@@ -78,7 +97,7 @@ class AtLeast(Rule):
     def line(self) -> float:
         return self.threshold
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    def alerts(self, run: RuleInput) -> list[Bools]:
         return [run.scores >= self.threshold]
 
     def __str__(self) -> str:
@@ -87,7 +106,7 @@ class AtLeast(Rule):
 
 @dataclass(frozen=True)
 class TopK(Rule):
-    """Exactly the k highest scores.
+    """Alert at exactly the `k` highest scores.
 
     >>> print(TopK(10))
     top 10
@@ -99,14 +118,14 @@ class TopK(Rule):
     def __post_init__(self) -> None:
         whole_number("k", self.k, least=1)
 
-    def check(self, run: ScoredPoints) -> None:
+    def check(self, run: RuleInput) -> None:
         if self.k >= len(run.scores):
             raise InputError(
-                f"The top {self.k} are all of the {len(run.scores)} scores of {run.name}, "
-                "whatever the detector does. Choose a smaller k."
+                f"The top {self.k} are all of the {len(run.scores)} scores of "
+                f"{run.points.dataset.name}, whatever the detector does. Choose a smaller k."
             )
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    def alerts(self, run: RuleInput) -> list[Bools]:
         return metrics.top_k_alerts(run.scores, [self.k])
 
     def __str__(self) -> str:
@@ -115,7 +134,7 @@ class TopK(Rule):
 
 @dataclass(frozen=True)
 class Quantile(Rule):
-    """The highest share `1 - q` of the scores, rounded up. Ties earn no further alerts.
+    """Alert at the highest share `1 - q` of the scores, rounded up. Ties add no alerts.
 
     >>> print(Quantile(0.99))
     above quantile 0.99
@@ -127,7 +146,7 @@ class Quantile(Rule):
     def __post_init__(self) -> None:
         check_level("q", self.q)
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    def alerts(self, run: RuleInput) -> list[Bools]:
         # (1 - 0.99) * 100 is just above 1 in floats.
         k = math.ceil(round((1 - self.q) * len(run.scores), 6))
         return metrics.top_k_alerts(run.scores, [max(k, 1)])
@@ -138,18 +157,22 @@ class Quantile(Rule):
 
 @dataclass(frozen=True)
 class BestF1(Rule):
-    """The threshold with the best affiliation F1, or point-wise F1 if asked or if unordered.
+    """Alert from the threshold with the best affiliation F1.
+
+    Args:
+        pointwise: Whether to go by the point-wise F1, as is always done on unordered data.
 
     >>> print(BestF1(pointwise=True))
     best point-wise F1
     """
 
     pointwise: bool = False
+    needs_labels = True
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    def alerts(self, run: RuleInput) -> list[Bools]:
         if not run.labels.any():
             return [np.zeros_like(run.labels)]
-        if run.ordered and not self.pointwise:
+        if run.points.ordered and not self.pointwise:
             return [run.scores >= run.curve.best_threshold]
         # Only the score of an anomaly can be the best threshold. F1 = 2 hits / (alerts + anomalies)
         anomalous = Ranking(run.scores[run.labels])
@@ -164,7 +187,7 @@ class BestF1(Rule):
 
 @dataclass(frozen=True)
 class OwnAlerts(Rule):
-    """What the detector itself decides: a river filter, or a PyOD or scikit-learn threshold.
+    """Alert where the detector itself says so, as through a river filter or `predict`.
 
     >>> print(OwnAlerts())
     the detector's own
@@ -172,14 +195,14 @@ class OwnAlerts(Rule):
 
     ships = True
 
-    def check(self, run: ScoredPoints) -> None:
+    def check(self, run: RuleInput) -> None:
         if run.scored.decisions is None:
             raise InputError(
-                f"{run.detector} raises no alerts of its own. Wrap it in one of river's filters, "
-                "or choose another threshold."
+                f"{run.scored.detector} raises no alerts of its own. Wrap it in one of river's "
+                "filters, or choose another threshold."
             )
 
-    def alerts(self, run: ScoredPoints) -> list[Bools]:
+    def alerts(self, run: RuleInput) -> list[Bools]:
         return [np.array(run.scored.decisions)[run.counted]]
 
     def __str__(self) -> str:
@@ -201,11 +224,18 @@ def as_rule(threshold: object) -> Rule | None:
         return _BY_NAME[threshold]
     if isinstance(threshold, Real) and not isinstance(threshold, bool) and math.isfinite(threshold):
         return AtLeast(float(threshold))
-    hint = near_matches(threshold, _BY_NAME) if isinstance(threshold, str) else ""
+    suggestion = near_matches(threshold, _BY_NAME) if isinstance(threshold, str) else ""
     raise InputError(
-        f"{threshold!r} is no threshold.{hint} Give a finite number, 'budgets', 'best_f1', 'own', "
+        f"{threshold!r} is no threshold.{suggestion} Give a finite number, 'budgets', 'best_f1', 'own', "
         "Quantile(q), TopK(k), Conformal(level) or GaussianTail(level)."
     )
+
+
+def default_rule(points: Points, scored: Scored) -> Rule:
+    """Return the rule of a run for which the user gave no threshold."""
+    if scored.gives_alerts:
+        return OwnAlerts()
+    return Quantile(0.99) if points.dataset.unlabelled else Budgets()
 
 
 def check_level(name: str, value: object) -> None:

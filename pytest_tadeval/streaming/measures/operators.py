@@ -1,93 +1,106 @@
-"""What an operator asks of alerts: how late they come, and how many are false."""
+"""What an operator asks of alerts: whether they come late, are false, flap, or have moved."""
 
 from collections.abc import Iterator
+from functools import partial
+from statistics import fmean
 
 import numpy as np
 
 from pytest_tadeval import metrics
+from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.metrics.results import NO_ANOMALY
-from pytest_tadeval.streaming.alerted_points import AlertedPoints
-from pytest_tadeval.streaming.measures.definition import UNORDERED, Metric, mean_where_defined
+from pytest_tadeval.streaming import incidents
+from pytest_tadeval.streaming.definition import Metric, mean_where_defined
+from pytest_tadeval.streaming.run import Run
 from pytest_tadeval.undefined import Undefined
 
 FEW = 3
-"""So many more alerts, or rows of delay over all events, always pass a check."""
+"""A check always passes so many more alerts, or so many more rows of delay over all incidents."""
 
 
 def operator_metrics() -> Iterator[Metric]:
-    yield Metric("detection_delay", _delay, higher_is_better=False, floor=_few_rows)
-    yield Metric("false_alerts_per_day", _per_day, higher_is_better=False, floor=_few_a_day)
-    yield Metric(
+    harm = partial(Metric, higher_is_better=False, needs_labels=True, needs_order=True)
+    yield harm("detection_delay", _delay, floor=_few_rows)
+    yield harm("false_alerts_per_day", _per_day, floor=_few_a_day)
+    yield harm(
         "false_alert_rate",
         _false_alert_rate,
-        higher_is_better=False,
+        needs_order=False,
         chance=lambda run: float(np.mean([alerts.mean() for alerts in run.alerts])),
         floor=lambda run: FEW / max(int(np.count_nonzero(~run.labels)), 1),
     )
+    yield harm("repeat_alerts", _repeat_alerts, span=100.0, floor=lambda run: FEW, room=1.0)
     yield Metric(
         "alert_count", _alert_count, higher_is_better=False, span=100.0, floor=lambda run: FEW
     )
+    yield Metric("alert_agreement", _agreement)
 
 
-def guarded_by_default(run: AlertedPoints) -> tuple[str, ...]:
-    """Return what matters beyond the protocol's metrics, if the alerts are those that ship.
+def _timed_incidents(run: Run) -> IncidentRows:
+    """Return the incidents to time. Labels that say no more than `y` are timed by their events.
 
-    The rate is always among them: an alert that never stops is no false alert for each day.
+    The two differ only where all rows between two incidents are dropped or excluded.
     """
-    if not run.rule.ships:
-        return ()
-    per_day = ("false_alerts_per_day",) if run.elapsed else ()
-    delay = ("detection_delay",) if run.ordered and run.labels.any() else ()
-    return (*delay, *per_day, "false_alert_rate")
+    logged = run.points.dataset.incident_rows
+    says_more = logged.leads.any() or (logged.starts[1:] <= logged.stops[:-1]).any()
+    return run.counted_incidents[1] if says_more else IncidentRows.of(run.labels)
 
 
-def _delay(run: AlertedPoints) -> float:
-    if not run.ordered or not run.labels.any():
-        return NO_ANOMALY if run.ordered else UNORDERED
-    events = run.labelled_events
-    lengths = run.edge_times(events.stops) - run.edge_times(events.starts)
-    delays = np.array([run.delays(alerts) for alerts in run.alerts])
+def _delay(run: Run) -> float:
+    if not len(timed := _timed_incidents(run)):
+        return NO_ANOMALY
+    starts, stops, clock = timed.starts, timed.stops, run.clock
+    lengths = clock.edges[stops] - clock.edges[starts] + timed.leads if clock else stops - starts
+    delays = np.array([incidents.delays(timed, Events.of(it), clock) for it in run.alerts])
     return float(np.where(np.isnan(delays), lengths, delays).mean())
 
 
-def _few_rows(run: AlertedPoints) -> float:
-    rows = max(1, FEW / max(len(run.labelled_events), 1))
-    return rows * (run.clock.usual_step if run.clock else 1.0)
+def _few_rows(run: Run) -> float:
+    rows = max(1, FEW / max(len(_timed_incidents(run)), 1))
+    return rows * (float(np.median(np.diff(run.clock.edges))) if run.clock else 1.0)
 
 
-def _per_day(run: AlertedPoints) -> float:
+def _per_day(run: Run) -> float:
     if run.elapsed is None:
-        return Undefined("the data has no time stamps") if run.ordered else UNORDERED
+        return Undefined("the data has no time stamps")
     if run.rule.fixes_count and not run.labels.any():
         return _fixed_count(run)
-    counts = [_false_runs(run.labels, alerts) for alerts in run.alerts]
-    return mean_where_defined(counts) / run.elapsed.days
+    counts = [incidents.false_alerts(run.labels, Events.of(alerts)) for alerts in run.alerts]
+    return fmean(counts) / run.elapsed.days
 
 
-def _false_runs(labels: Bools, alerts: Bools) -> int:
-    raised, anomalous = Events.of(alerts), np.flatnonzero(labels)
-    touched = anomalous.searchsorted(raised.stops) - anomalous.searchsorted(raised.starts)
-    return int(np.count_nonzero(touched == 0))
-
-
-def _few_a_day(run: AlertedPoints) -> float:
+def _few_a_day(run: Run) -> float:
     return FEW / run.elapsed.days if run.elapsed else 0.0
 
 
-def _false_alert_rate(run: AlertedPoints) -> float:
+def _false_alert_rate(run: Run) -> float:
     if run.rule.fixes_count and not run.labels.any():
         return _fixed_count(run)
     rates = [metrics.pointwise(run.labels, alerts).false_alert_rate for alerts in run.alerts]
     return mean_where_defined(rates)
 
 
-def _alert_count(run: AlertedPoints) -> float:
-    if run.rule.fixes_count:
-        return _fixed_count(run)
-    return mean_where_defined([int(np.count_nonzero(alerts)) for alerts in run.alerts])
+def _repeat_alerts(run: Run) -> float:
+    _, places = run.counted_incidents
+    counts = [incidents.repeats(places, Events.of(alerts)).sum() for alerts in run.alerts]
+    return fmean(counts) if len(places) else NO_ANOMALY
 
 
-def _fixed_count(run: AlertedPoints) -> Undefined:
+def _alert_count(run: Run) -> float:
+    return _fixed_count(run) if run.rule.fixes_count else fmean(map(np.count_nonzero, run.alerts))
+
+
+def _agreement(run: Run) -> float:
+    """Compare the alerts with the baseline's, which a check puts in place of the labels."""
+    if not run.points.dataset.unlabelled:
+        return Undefined("the data has labels")
+    if not run.labels.any():
+        return float(not run.alerts[0].any())
+    return (
+        run.affiliations[0].f1 if run.ordered else metrics.pointwise(run.labels, run.alerts[0]).f1
+    )
+
+
+def _fixed_count(run: Run) -> Undefined:
     return Undefined(f"the alert rule ({run.rule}) fixes the number of alerts")

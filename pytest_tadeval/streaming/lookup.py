@@ -12,19 +12,28 @@ import numpy as np
 from pytest_tadeval.datasets import Protocol
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
-from pytest_tadeval.streaming.measures.built_in import METRICS
-from pytest_tadeval.streaming.measures.definition import Metric
+from pytest_tadeval.streaming.definition import METRICS, Metric
 from pytest_tadeval.undefined import Undefined
+
+_SCIKIT_LEARN_NAMES = {"average_precision": "aupr", "roc_auc": "auroc"}
 
 
 def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
-    """Return a metric by name, with these settings changed. `compute` gets them as keywords.
+    """Return a metric with some of its settings changed. It goes wherever a metric's name goes.
+
+    Args:
+        name_or_metric: A name such as "vus_pr", or a `Metric`.
+        **settings: New values for its settings. The others come from the dataset's protocol, or
+            else keep their defaults.
 
     >>> metric("vus_pr", window=50).settings
     {'window': 50, 'thresholds': 'all'}
     """
     if not isinstance(name_or_metric, str | Metric):
         raise InputError(f"A metric is a name such as 'auroc' or a Metric, not {name_or_metric!r}.")
+    if name_or_metric in _SCIKIT_LEARN_NAMES and name_or_metric not in METRICS:
+        ours = _SCIKIT_LEARN_NAMES[name_or_metric]
+        raise InputError(f"Unknown metric {name_or_metric!r}. Here it is called {ours!r}.")
     found = name_or_metric if isinstance(name_or_metric, Metric) else METRICS[name_or_metric]
     if isinstance(name_or_metric, str) and found.settings:
         found = replace(found, unchosen=frozenset(found.settings))
@@ -33,8 +42,8 @@ def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
     for name in settings:
         if name not in found.settings:
             known = f" Its settings: {', '.join(found.settings) or 'none'}."
-            hint = near_matches(name, found.settings) or known
-            raise InputError(f"The metric {found.name} has no setting {name!r}.{hint}")
+            suggestion = near_matches(name, found.settings) or known
+            raise InputError(f"The metric {found.name} has no setting {name!r}.{suggestion}")
     plain = {name: it.item() if isinstance(it, np.generic) else it for name, it in settings.items()}
     unchosen = found.unchosen.difference(plain)
     return replace(found, settings={**found.settings, **plain}, unchosen=unchosen)
@@ -61,7 +70,10 @@ def under_protocols(name_or_metric: str | Metric, protocols: Iterable[Protocol])
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Metrics(Mapping[str, float]):
-    """Any metric by name or as a Metric, computed when asked for. It iterates over the defaults."""
+    """The value of any metric, by name or as a `Metric`. Each is computed when first asked for.
+
+    Iterating gives the names of the metrics that a check guards by default.
+    """
 
     _find: Callable[[str | Metric], Metric]
     _measure: Callable[[Metric], float]
@@ -70,13 +82,16 @@ class Metrics(Mapping[str, float]):
 
     def __getitem__(self, name_or_metric: str | Metric) -> float:
         wanted = self._find(name_or_metric)
-        settings = json.dumps(dict(wanted.settings), sort_keys=True)
+        settings = json.dumps(dict(wanted.settings), sort_keys=True) if wanted.settings else ""
         key = (wanted.name, id(wanted.compute), wanted.corpus, settings)
         if key not in self._cache:
-            # The metric is kept too, so that no other function can get the id of its own.
+            # Keeping the metric keeps its function alive, so no other function can take its id.
             self._cache[key] = _as_value(self._measure(wanted), wanted.name), wanted
         value: float = self._cache[key][0]
         return value
+
+    def get(self, name_or_metric: str | Metric, default: Any = None) -> Any:
+        return self[name_or_metric] if name_or_metric in self else default
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, Metric) or name in METRICS
