@@ -1,8 +1,13 @@
-"""Named things that other packages can add to: dataset collections, adapters and metrics."""
+"""Things that are looked up by name, and suggestions for a name that is misspelt.
+
+Other packages can add to the registries of dataset collections, adapters and metrics.
+"""
 
 import difflib
-from collections.abc import Iterable, Iterator
-from typing import Generic, Protocol, TypeVar
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from typing import Generic, ParamSpec, Protocol, TypeVar
 
 from pytest_tadeval.errors import InputError
 
@@ -13,6 +18,8 @@ class Named(Protocol):
 
 
 Item = TypeVar("Item", bound=Named)
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 
 
 def near_matches(name: str, known: Iterable[str]) -> str:
@@ -25,6 +32,26 @@ def near_matches(name: str, known: Iterable[str]) -> str:
     containing = [candidate for candidate in spelled if name.lower() in candidate]
     close = containing[:3] or difflib.get_close_matches(name.lower(), spelled)
     return f" Did you mean {' or '.join(repr(spelled[c]) for c in close)}?" if close else ""
+
+
+def suggesting_keywords(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Make a function answer a misspelt keyword with the one that was probably meant."""
+    known = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
+        __tracebackhide__ = True
+        for name in kwargs:
+            check_setting(name, known)
+        return function(*args, **kwargs)
+
+    return checked
+
+
+def check_setting(name: str, known: list[str]) -> None:
+    if name not in known:
+        suggestion = near_matches(name, known) or f" There are {', '.join(known)}."
+        raise InputError(f"Unknown setting {name!r}.{suggestion}")
 
 
 class Registry(Generic[Item]):
@@ -46,8 +73,8 @@ class Registry(Generic[Item]):
 
     def __getitem__(self, name: str) -> Item:
         if name not in self._items:
-            hint = near_matches(name, self._items) or f" Known: {', '.join(self._items)}."
-            raise InputError(f"Unknown {self.kind} {name!r}.{hint}")
+            suggestion = near_matches(name, self._items) or f" Known: {', '.join(self._items)}."
+            raise InputError(f"Unknown {self.kind} {name!r}.{suggestion}")
         return self._items[name]
 
     def __contains__(self, name: object) -> bool:

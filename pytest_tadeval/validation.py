@@ -1,20 +1,13 @@
 """Checks of arguments that several layers need."""
 
-import inspect
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from functools import wraps
 from numbers import Integral
-from typing import ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.registry import near_matches
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 
 
 def whole_number(name: str, value: object, *, least: int) -> int:
@@ -28,7 +21,7 @@ def whole_number(name: str, value: object, *, least: int) -> int:
     return int(value)
 
 
-def points_or_duration(name: str, value: object) -> int | timedelta:
+def points_or_duration(name: str, value: Any) -> int | timedelta:
     """Return a length as a number of points or as a duration. Neither may be negative.
 
     >>> points_or_duration("within", 3), points_or_duration("within", "10min")
@@ -40,30 +33,11 @@ def points_or_duration(name: str, value: object) -> int | timedelta:
         import pandas as pd
 
         with suppress(ValueError):
-            if (duration := pd.Timedelta(value)) >= timedelta(0):  # type: ignore[arg-type]
+            duration: pd.Timedelta = pd.Timedelta(value)
+            if duration >= timedelta(0):
                 return duration.to_pytimedelta()
     elif isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0:
         return int(value)
     raise InputError(
         f"{name} must be a number of points, or a duration such as '2h', not {value!r}."
     )
-
-
-def suggesting_keywords(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Make a function answer a misspelt keyword with the one that was probably meant."""
-    known = list(inspect.signature(function).parameters)
-
-    @wraps(function)
-    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
-        __tracebackhide__ = True
-        for name in kwargs:
-            check_setting(name, known)
-        return function(*args, **kwargs)
-
-    return checked
-
-
-def check_setting(name: str, known: list[str]) -> None:
-    if name not in known:
-        suggestion = near_matches(name, known) or f" There are {', '.join(known)}."
-        raise InputError(f"Unknown setting {name!r}.{suggestion}")

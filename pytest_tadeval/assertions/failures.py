@@ -12,7 +12,7 @@ def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> A
     lines = list(details[:_MOST_LINES])
     if len(details) > _MOST_LINES:
         lines.append(f"and {len(details) - _MOST_LINES} more")
-    if isinstance(result, Run) and result.hint:
-        lines.append(result.hint)
+    if isinstance(result, Run):
+        lines += result.notes
     heading = f"{result.detector} on {result.name} (seed {result.seed}) {problem}"
     return AssertionError("\n  ".join([heading, *lines]))

@@ -16,7 +16,7 @@ from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.protocol import Fold, WalkForward
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats, check_choice
-from pytest_tadeval.validation import check_setting
+from pytest_tadeval.registry import check_setting
 
 if TYPE_CHECKING:
     import pandas as pd

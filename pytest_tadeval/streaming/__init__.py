@@ -1,12 +1,17 @@
 """Run a detector over data, and measure its scores."""
 
+from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.detectors import ADAPTERS, Adapter, Batch, Stream
 from pytest_tadeval.streaming.calibrated_thresholds import Conformal, GaussianTail
-from pytest_tadeval.streaming.measures.built_in import METRICS
-from pytest_tadeval.streaming.measures.definition import Metric
-from pytest_tadeval.streaming.measures.lookup import Metrics, metric
-from pytest_tadeval.streaming.run import Run, evaluate
-from pytest_tadeval.streaming.suite import Suite, evaluate_suite, runs_of
+from pytest_tadeval.streaming.definition import METRICS, Metric
+from pytest_tadeval.streaming.evaluation import evaluate, evaluate_suite
+from pytest_tadeval.streaming.incidents import Totals
+from pytest_tadeval.streaming.lookup import Metrics, metric
+from pytest_tadeval.streaming.measures.built_in import labelled_metrics
+from pytest_tadeval.streaming.measures.cost import cost_metrics
+from pytest_tadeval.streaming.measures.operators import operator_metrics
+from pytest_tadeval.streaming.run import Run
+from pytest_tadeval.streaming.suite import Suite, runs_of
 from pytest_tadeval.streaming.thresholds import (
     BestF1,
     Budgets,
@@ -36,8 +41,15 @@ __all__ = [
     "Suite",
     "ThresholdLike",
     "TopK",
+    "Totals",
+    "WalkForward",
     "evaluate",
     "evaluate_suite",
     "metric",
     "runs_of",
 ]
+
+# A run looks its metrics up by name, and they are functions of a run. Adding them here, and not
+# where the registry is made, keeps the two from importing each other.
+for _metric in (*labelled_metrics(), *operator_metrics(), *cost_metrics()):
+    METRICS.add(_metric)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import Registry
 from pytest_tadeval.undefined import Undefined
@@ -64,6 +65,13 @@ class Metric:
         """Call `compute`. If it takes nothing but the run, the settings only describe it."""
         takes_more = self.settings and len(inspect.signature(self.compute).parameters) > 1
         return self.compute(subject, **(self.settings if takes_more else {}))
+
+    def unsuited(self, points: Points) -> Undefined | None:
+        """Return why the metric has no value on such data, if it has none."""
+        if self.needs_labels and points.dataset.unlabelled:
+            return Undefined("the data is unlabelled")
+        is_timeless = self.needs_order and not points.ordered
+        return Undefined("the points have no order in time") if is_timeless else None
 
     def least_tolerance(self, floor: float, value: float) -> float:
         """Return the floor, or the room that this value has if that is more."""

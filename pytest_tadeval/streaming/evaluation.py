@@ -12,12 +12,11 @@ from pytest_tadeval.datasets.points import Align, Fit, Missing, Points, as_name
 from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.registry import near_matches
+from pytest_tadeval.registry import near_matches, suggesting_keywords
 from pytest_tadeval.streaming.run import Run, checked_seed, make_runs
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.streaming.suite import Suite, check_distinct
 from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule
-from pytest_tadeval.validation import suggesting_keywords
 from pytest_tadeval.wording import some
 
 Selector = Dataset | str
@@ -77,7 +76,7 @@ def evaluate(
 
     >>> from river import anomaly
     >>> evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
-    <Run of GaussianScorer on synthetic/spikes, seed 0: auroc 0.8..., affiliation_f1 0...>
+    <Run of GaussianScorer on synthetic/spikes, seed 0: auroc 0.933, affiliation_precision ...>
     """
     __tracebackhide__ = True
     overrides = _chosen(

@@ -91,7 +91,7 @@ class Metrics(Mapping[str, float]):
         return value
 
     def get(self, name_or_metric: str | Metric, default: Any = None) -> Any:
-        return self[name_or_metric] if name_or_metric in self else default
+        return default if name_or_metric not in self else self[name_or_metric]  # noqa: SIM401
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, Metric) or name in METRICS

@@ -14,7 +14,7 @@ def on_training_rows(points: Points) -> str:
         return ""
     dataset = points.dataset
     inside = np.flatnonzero(dataset.incident_rows.starts <= points.rows[points.warmup - 1])
-    names = [dataset.incident_name(incident) for incident in inside]
+    names = [dataset.incident_name(incident) for incident in inside.tolist()]
     return (
         f"The training rows of {dataset.name} hold {count(len(names), 'incident')} "
         f"({some(names)}). The detector is fitted on these rows, and no metric counts them."

@@ -269,10 +269,8 @@ class Run:
         return self._cache[key]  # type: ignore[no-any-return]
 
     def _measure(self, wanted: Metric) -> float:
-        if wanted.needs_labels and self.points.dataset.unlabelled:
-            return Undefined("the data is unlabelled")
-        if wanted.needs_order and not self.ordered:
-            return Undefined("the points have no order in time")
+        if reason := wanted.unsuited(self.points):
+            return reason
         value = wanted.value_of([self] if wanted.corpus else self)
         if isinstance(value, Undefined) and self.points.labels.any() and not self.labels.any():
             warmup = self.points.warmup
@@ -336,15 +334,12 @@ class Run:
     def incident_columns(self) -> Columns:
         """For each incident that counts: its number, `found`, `delay` and `repeats`."""
         (numbers, places), alerts = self.counted_incidents, Events.of(self.alerts[-1])
-        delays, repeats = (
-            incidents.delays(places, alerts, self.clock),
-            incidents.repeats(places, alerts),
-        )
+        delays = incidents.delays(places, alerts, self.clock)
         return {
             "incident": numbers,
             "found": ~np.isnan(delays),
             "delay": delays,
-            "repeats": repeats,
+            "repeats": incidents.repeats(places, alerts),
         }
 
     @cached_property

@@ -43,7 +43,7 @@ class Suite:
         """Gather runs that exist already.
 
         Args:
-            runs: Runs on datasets with different names. Their detectors, seeds and rules may differ.
+            runs: Runs on datasets with different names. Detectors, seeds and rules may differ.
             name: The name of the suite, in reports and baselines.
         """
         runs = list(runs)
@@ -150,15 +150,13 @@ class Suite:
 
     def _measure(self, wanted: Metric) -> float:
         runs = self._runs_for(wanted)
-        is_defined = not (wanted.needs_labels and runs[0].points.dataset.unlabelled)
-        if wanted.corpus and is_defined:
+        if wanted.corpus and not wanted.unsuited(runs[0].points):
             return wanted.value_of(runs)
         return mean_where_defined([run.metrics[wanted] for run in runs])
 
     def _runs_for(self, wanted: Metric) -> list[Run]:
         runs = list(self.runs.values())
-        if wanted.needs_labels:
-            runs = [run for run in runs if not run.points.dataset.unlabelled] or runs
+        runs = [run for run in runs if not wanted.unsuited(run.points)] or runs
         # In a mixed suite, the NAB score is of NAB's series, and the solved share of UCR's.
         return [run for run in runs if wanted.name in run.points.protocol.suite_metrics] or runs
 

@@ -226,8 +226,8 @@ def as_rule(threshold: object) -> Rule | None:
         return AtLeast(float(threshold))
     suggestion = near_matches(threshold, _BY_NAME) if isinstance(threshold, str) else ""
     raise InputError(
-        f"{threshold!r} is no threshold.{suggestion} Give a finite number, 'budgets', 'best_f1', 'own', "
-        "Quantile(q), TopK(k), Conformal(level) or GaussianTail(level)."
+        f"{threshold!r} is no threshold.{suggestion} Give a finite number, 'budgets', 'best_f1', "
+        "'own', Quantile(q), TopK(k), Conformal(level) or GaussianTail(level)."
     )
 
 
