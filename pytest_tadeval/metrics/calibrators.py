@@ -96,7 +96,7 @@ def _lower_before(scores: Floats) -> Ints:
     """
     n = len(scores)
     bits = (n - 1).bit_length()
-    positions = np.arange(1 << bits)
+    positions = np.arange(1 << bits, dtype=np.int64)
     by_rank = _ascending_with_latest_tie_first(scores)
     # A rank in the high half of each word carries its count along in the low half. Padding to a
     # power of two, with late high ranks, makes all groups of a split the same size.

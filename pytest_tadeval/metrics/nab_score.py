@@ -92,7 +92,7 @@ def _join(pairs: Iterable[tuple[ArrayLike, ArrayLike]]) -> _Corpus:
             series.append((labels, as_scores(scores, len(labels))))
         except (TypeError, ValueError) as error:
             raise InputError(f"Series {index} is no valid (labels, scores) pair: {error}") from None
-    starts = np.cumsum([0] + [len(labels) + 1 for labels, _ in series])
+    starts = np.cumsum([0] + [len(labels) + 1 for labels, _ in series], dtype=np.int64)
     size = starts[-1]
     corpus = _Corpus(np.zeros(size, bool), np.zeros(size), np.zeros(size, bool), starts[:-1])
     for start, (labels, scores) in zip(starts.tolist(), series, strict=False):

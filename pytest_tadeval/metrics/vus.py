@@ -224,10 +224,10 @@ def _turning_points(
 
 def _saturation(steps: _Steps, soft_steps: Ints, soft_totals: Floats, horizon: int) -> Ints:
     """Return the first step with I + B >= P' for each width, finding three bits of it a round."""
-    rows = np.arange(len(soft_totals))[:, None]
+    rows = np.arange(len(soft_totals), dtype=np.int64)[:, None]
     short = np.zeros_like(rows)  # The last step that is known to fall short.
     for shift in reversed(range(0, int(horizon).bit_length(), 3)):
-        tried = np.minimum(short + (np.arange(1, 8) << shift), horizon)
+        tried = np.minimum(short + (np.arange(1, 8, dtype=np.int64) << shift), horizon)
         soft = soft_totals[rows, soft_steps.searchsorted(tried, side="right")]
         falls_short = steps.hits[tried] + soft * 0.5 < steps.hits[-1]
         short += falls_short.sum(axis=1, keepdims=True) << shift

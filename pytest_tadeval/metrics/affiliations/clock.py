@@ -44,7 +44,10 @@ class Clock:
         """Return timedeltas for datetimes, with NaT for what is missing or infinite."""
         if not self._has_unit:
             return elapsed
-        durations: Times = np.where(np.isfinite(elapsed), elapsed.round(), np.nan) * self._tick
+        # NaN times a duration is NaT too, but on Windows that product warns.
+        finite = np.isfinite(elapsed)
+        durations: Times = np.where(finite, elapsed.round(), 0) * self._tick
+        durations[~finite] = "NaT"
         return durations
 
     def times(self, elapsed: Floats) -> Times:

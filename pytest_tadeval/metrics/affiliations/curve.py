@@ -91,7 +91,7 @@ def _trace(zones: Zones, edges: Floats, by_rank: Ints) -> tuple[Floats, Floats]:
     losses, gains = np.empty(n), np.zeros(n)
     for low, high in pairwise(tie_edges(firsts[:-1] // _CELLS_AT_ONCE).tolist()):
         start, stop = firsts[low], firsts[high]
-        zone = np.arange(high - low).repeat(np.diff(firsts[low : high + 1]))
+        zone = np.arange(high - low, dtype=np.int64).repeat(np.diff(firsts[low : high + 1]))
         own_firsts, own_edges = firsts[low:high] - start, edges[start : stop + 1]
         cells = _Cells(zones[np.arange(low, high)], own_firsts, zone, own_edges, rank[start:stop])
         ranks = np.sort((zone << 32) | cells.rank) & 0xFFFFFFFF
@@ -169,7 +169,7 @@ def _recall_changers(cells: _Cells) -> Ints:
     lengths = np.diff(bounds.ravel(), append=len(cells.rank))
     side = np.tile(np.array([-1, 0, 1], dtype=np.int8), len(zones)).repeat(lengths)
     # Shifting each stretch restarts the running minimum there.
-    shift = (np.arange(len(lengths)) << 32).repeat(lengths)
+    shift = (np.arange(len(lengths), dtype=np.int64) << 32).repeat(lengths)
     rightward, leftward = cells.rank - shift, cells.rank + shift
     changes: Bools = side == 0
     changes |= (side > 0) & (np.minimum.accumulate(rightward) == rightward)

@@ -66,7 +66,7 @@ class Zones:
 
     def tile(self, copies: int, period: float) -> Zones:
         """Return copies of these zones, each one `period` later than the last."""
-        shifts = np.arange(copies)[:, None] * period
+        shifts = np.arange(copies, dtype=np.float64)[:, None] * period
         return Zones(*((column + shifts).ravel() for column in self._columns))
 
     @property
