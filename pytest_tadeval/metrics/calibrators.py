@@ -19,7 +19,11 @@ _LARGEST_GAUSSIAN_SCORE = 1e145
 def conformal(scores: ArrayLike, *, window: int | None = 300) -> Floats:
     """Return the share of the last `window` scores, this one included, that are lower than it.
 
-    The highest value is `1 - 1 / window`. With `window=None` every earlier score counts.
+    The highest possible value is therefore `1 - 1 / window`.
+
+    Args:
+        scores: The scores in the order in which the detector gave them.
+        window: How many of the latest scores each one is compared with. `None` takes all so far.
 
     >>> conformal([1, 5, 3, 9], window=None).round(2).tolist()
     [0.0, 0.5, 0.33, 0.75]
@@ -39,7 +43,15 @@ def conformal(scores: ArrayLike, *, window: int | None = 300) -> Floats:
 
 
 def gaussian_tail(scores: ArrayLike, *, window: int = 8000, recent: int = 10) -> Floats:
-    """Return Φ((s - μ) / σ): s is the mean of the `recent` scores, μ and σ are of the `window`.
+    """Return how high the recent scores lie in a normal distribution fitted to a longer window.
+
+    The value is Φ((s - μ) / σ), where s is the mean of the last `recent` scores, and μ and σ are
+    the mean and the standard deviation of the last `window`. Both ranges include the current score.
+
+    Args:
+        scores: The scores in the order in which the detector gave them.
+        window: How many of the latest scores the distribution is fitted to.
+        recent: How many of the latest scores are averaged. A larger number ignores short spikes.
 
     >>> gaussian_tail([1, 1, 1, 5], recent=1).round(2).tolist()
     [0.5, 0.5, 0.5, 0.96]
@@ -78,8 +90,9 @@ def _lower_in_short_window(scores: Floats, window: int) -> Ints:
 
 
 def _lower_in_long_window(scores: Floats, window: int) -> Ints:
-    # Put each score right after the one that has just left its window. What precedes it there is
-    # every score that has left, and the earlier of the scores that were moved.
+    # Count all earlier scores that are lower, and subtract those that have left the window. To
+    # count these, interleave each score with the one that has just left its window. The scores
+    # before it are then all that have left, and the earlier ones of `moved`.
     moved = scores[window:]
     interleaved = np.column_stack([scores[:-window], moved]).ravel()
     lower = _lower_before(scores)
@@ -90,16 +103,18 @@ def _lower_in_long_window(scores: Floats, window: int) -> Ints:
 def _lower_before(scores: Floats) -> Ints:
     """Count the earlier scores that are lower than each score, in O(n log n).
 
-    This is a wavelet matrix. Ranks are split by one bit after another, from the highest, keeping
-    their order in time. At each split, a rank with the bit set is above the ranks without it that
-    share its higher bits, so it counts those that precede it.
+    The method is that of a wavelet matrix. Each round takes one bit of the ranks, starting with the
+    highest, and moves the ranks that have this bit behind those that lack it. Ranks with equal
+    higher bits thus form a group that is still in order of time. Within a group, a rank that has
+    the bit is above all that lack it, so it adds those that came earlier to its count.
     """
     n = len(scores)
     bits = (n - 1).bit_length()
     positions = np.arange(1 << bits, dtype=np.int64)
     by_rank = _ascending_with_latest_tie_first(scores)
-    # A rank in the high half of each word carries its count along in the low half. Padding to a
-    # power of two, with late high ranks, makes all groups of a split the same size.
+    # Each 64-bit word holds a rank in its high half and that rank's count in its low half. The
+    # array is padded to a power of two, so that all groups of a round have the same size. The
+    # padding comes last and ranks highest, so it adds to no real count.
     words = positions << 32
     words[by_rank] = positions[:n] << 32
     nth = positions[: len(words) // 2]
@@ -129,9 +144,10 @@ def _rolling_moments(
 ) -> tuple[Floats, list[Floats]]:
     """Return an origin for each trailing window, and the means of (score - origin) ** power.
 
-    A window is the head of one block of `window` scores and the tail of the block before. Its sums
-    hold only its own scores, measured from one of them. So a huge score leaves no rounding error
-    behind once it has left, and equal scores have no spread at all.
+    The scores are cut into blocks of `window`, so each window consists of the end of one block and
+    the start of the next. Summing those two parts uses only the window's own scores, unlike a
+    running sum. A huge score therefore leaves no rounding error behind once it has left. The origin
+    is one of the window's scores, so equal scores have a variance of exactly zero.
     """
     n = len(scores)
     window = min(window, n)

@@ -40,8 +40,9 @@ class Events:
         return ranges(self.starts, self.lengths)
 
     def overlaps(self, other: Events) -> tuple[Ints, Ints, Events]:
-        """For each pair that overlaps, return its index here, that in `other`, and what they share.
+        """Find the pairs of one event here and one in `other` that overlap.
 
+        The result has each pair's index here, its index in `other`, and the range that both cover.
         There are fewer such pairs than events on both sides together.
         """
         first = other.stops.searchsorted(self.starts, side="right")

@@ -41,7 +41,7 @@ def as_alerts(alerts: ArrayLike, n: int) -> Bools:
 
 
 def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
-    """Return scores as float64. Infinities have a rank and are kept; NaN has none.
+    """Return scores as float64. Infinities can be ranked and are kept, but NaN is an error.
 
     >>> as_scores([1, 2])
     array([1., 2.])
@@ -50,7 +50,7 @@ def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
 
 
 def as_float_scores(scores: ArrayLike, n: int | None = None) -> Scores:
-    """Like `as_scores`, but leave float32 as it is, which ranks the same in half the time."""
+    """Like `as_scores`, but keep float32, which has the same order and sorts twice as fast."""
     values = as_numbers(scores, "scores", n)
     if values.dtype != np.float32:
         values = values.astype(np.float64, copy=False)
@@ -80,6 +80,7 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 def check_whole_or(word: str, name: str, value: object, *, least: int) -> None:
+    """Accept either the text `word` or a whole number of at least `least`."""
     if not isinstance(value, str):
         whole_number(name, value, least=least)
     elif value != word:

@@ -1,8 +1,13 @@
-"""The score of the Numenta Anomaly Benchmark, at the best threshold for a whole corpus."""
+"""The score of the Numenta Anomaly Benchmark, at the best threshold for a whole corpus.
+
+NAB calls a labelled event a *window*. Only the first alert in a window counts, and it earns more
+the earlier it comes. Every alert outside the windows has a cost, which is lower just after one.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +18,8 @@ from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_sco
 from pytest_tadeval.metrics.ranking import tie_edges
 from pytest_tadeval.undefined import Undefined
 
+Profile = Literal["standard", "low_false_alerts", "low_misses"]
+
 # The cost of a false alert and of a miss. The earliest possible detection earns 1.
 _PROFILES = {"standard": (0.11, 1), "low_false_alerts": (0.22, 1), "low_misses": (0.11, 2)}
 _STEEPNESS = 2.5
@@ -21,9 +28,11 @@ _TAIL_WINDOWS = 3
 
 @dataclass(frozen=True)
 class NabScore:
-    """0 for no alerts and 100 for perfect ones, where an alert is `score >= threshold`.
+    """The NAB score of a corpus, with the threshold that gives it.
 
-    The threshold is infinite when it is best to raise no alert.
+    Attributes:
+        score: 0 for a detector that never alerts, and 100 for a perfect one.
+        threshold: Scores at or above it are alerts. It is infinite if raising no alert is best.
     """
 
     score: float
@@ -41,7 +50,10 @@ class _Corpus:
 
 
 def nab_probation(n: int) -> int:
-    """Return how many points at the start of a series of `n` are not scored.
+    """Return how many points at the start of a series NAB does not score: 15%, and at most 750.
+
+    Args:
+        n: The number of points in the series.
 
     >>> nab_probation(1000), nab_probation(20_000)
     (150, 750)
@@ -52,9 +64,13 @@ def nab_probation(n: int) -> int:
 def nab_score(
     pairs: Iterable[tuple[ArrayLike, ArrayLike]], *, profile: str = "standard"
 ) -> NabScore:
-    """Return the NAB score of whole series, given as (labels, scores) on one common scale.
+    """Return the NAB score of several series, at the one threshold that is best for them all.
 
-    The profile is "standard", "low_false_alerts" or "low_misses".
+    Args:
+        pairs: The labels and the scores of each whole series, including its probation. The scores
+            of all series must be on one scale, which `conformal` can give them.
+        profile: NAB's weights. Compared with "standard", "low_false_alerts" doubles the cost of a
+            false alert, and "low_misses" doubles that of a missed window.
 
     >>> nab_score([([0, 0, 1, 1, 0], [0.1, 0.2, 0.9, 0.3, 0.1])])
     NabScore(score=100.0, threshold=0.9)
@@ -104,7 +120,10 @@ def _join(pairs: Iterable[tuple[ArrayLike, ArrayLike]]) -> _Corpus:
 
 
 def _detections(corpus: _Corpus, windows: Events, miss_cost: float) -> tuple[Floats, Floats]:
-    """Return each score that can be a window's first alert, and what reaching it gains."""
+    """Return each score that can be a window's first alert, and the gain from a threshold there.
+
+    Such a score is a *record*: it is higher than all earlier scores in its window.
+    """
     points = windows.points()
     window = np.arange(len(windows)).repeat(windows.lengths)
     scored = corpus.scored[points]
@@ -124,13 +143,15 @@ def _detections(corpus: _Corpus, windows: Events, miss_cost: float) -> tuple[Flo
 
 
 def _false_alerts(corpus: _Corpus, windows: Events, affordable: float) -> tuple[Floats, Floats]:
-    """Return the highest scores outside the windows, and their costs in whole false alerts.
+    """Return the highest scores outside the windows, and the cost of an alert at each.
 
-    Once the costs pass `affordable`, no threshold beats raising no alert, so the lower scores are
-    replaced by one of infinite cost.
+    A full false alert costs 1. Once the costs add up to more than `affordable`, raising no alert is
+    better than any lower threshold. The remaining scores are therefore replaced by a single one
+    with an infinite cost, which saves sorting them.
     """
     outside = corpus.scored & ~corpus.labels
-    # The discounts after a window add up to less than its length times ∫(1 - tanh 2.5x) = 0.277.
+    # False alerts just after a window cost less than 1. Those discounts add up to less than the
+    # window's length times the integral of 1 - tanh(2.5x), which is 0.277.
     enough = math.ceil(affordable + 0.28 * windows.lengths.sum())
     candidates = corpus.scores[outside]
     floor = np.empty(0)

@@ -5,6 +5,7 @@ The last is that of Tatbul and others (NeurIPS 2018).
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,17 +21,28 @@ from pytest_tadeval.metrics.inputs import (
 )
 from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT, PrecisionRecall
 
+Bias = Literal["flat", "front", "middle", "back"]
+
 
 @dataclass(frozen=True)
 class Pointwise(PrecisionRecall):
-    """Also the share of the normal points that have an alert, and the number of alerts."""
+    """Point-wise precision and recall, with two more facts about the alerts.
+
+    Attributes:
+        false_alert_rate: The share of the normal points that have an alert.
+        alerts: The number of points that have an alert.
+    """
 
     false_alert_rate: float
     alerts: int
 
 
 def pointwise(labels: ArrayLike, alerts: ArrayLike) -> Pointwise:
-    """Return the classical precision and recall, in which every point stands alone.
+    """Return the classical precision and recall, which ignore the order of the points.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
 
     >>> pointwise([0, 1, 1, 0], [0, 1, 0, 1])
     Pointwise(precision=0.5, recall=0.5, false_alert_rate=0.5, alerts=2)
@@ -48,9 +60,13 @@ def pointwise(labels: ArrayLike, alerts: ArrayLike) -> Pointwise:
 
 
 def point_adjusted(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
-    """Return point-wise values after counting every point of a hit event as alerted.
+    """Return point-wise precision and recall, as if one alert in an event covered all its points.
 
-    Random alerts score high when events are long, so use it only to compare with publications.
+    Random alerts get high values when events are long, so use it only to compare with publications.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
 
     >>> point_adjusted([0, 1, 1, 1, 0], [0, 0, 1, 0, 1])
     PrecisionRecall(precision=0.75, recall=1.0)
@@ -66,7 +82,13 @@ def point_adjusted(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
 
 
 def event_based(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
-    """Return the point-wise precision and the share of events hit. Their F1 is the composite F1.
+    """Return the point-wise precision, and as recall the share of events that have an alert.
+
+    Their F1 is known as the composite F1.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
 
     >>> event_based([1, 1, 0, 0, 1], [0, 1, 0, 0, 0])
     PrecisionRecall(precision=1.0, recall=0.5)
@@ -111,7 +133,7 @@ def _middle(k: Ints, length: Ints) -> Ints:
 
 
 # Each gives the total weight of the first k positions of an event.
-_BIASES: dict[str, Callable[[Ints, Ints], Ints]] = {
+_BIASES: dict[Bias, Callable[[Ints, Ints], Ints]] = {
     "flat": _flat,
     "front": _front,
     "middle": _middle,
@@ -124,15 +146,24 @@ def range_based(
     alerts: ArrayLike,
     *,
     alpha: float = 0.0,
-    cardinality: str = "one",
-    precision_bias: str = "flat",
-    recall_bias: str = "flat",
+    cardinality: Literal["one", "reciprocal"] = "one",
+    precision_bias: Bias = "flat",
+    recall_bias: Bias = "flat",
 ) -> PrecisionRecall:
-    """Return the mean share of each predicted event, and of each labelled one, that is covered.
+    """Return range-based precision and recall. The defaults are those of the authors' tool.
 
-    `alpha` is the part of an event's recall that any overlap earns. A "reciprocal" cardinality
-    divides a share by the number of events that cover it. A bias says where in an event points
-    weigh most: "flat", "front", "middle" or "back". The defaults are those of the authors' tool.
+    Precision is the mean share of a run of alerts that lies in labelled events. Recall is the mean
+    share of a labelled event that has alerts.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
+        alpha: The part of an event's recall, from 0 to 1, that it earns by having any alert at all.
+        cardinality: "reciprocal" divides each share by the number of separate ranges that cover it,
+            which punishes fragmented alerts. "one" does not.
+        precision_bias: Which points of a run of alerts weigh most: those at its "front", "middle"
+            or "back". With "flat" all weigh the same.
+        recall_bias: The same for the points of a labelled event. "front" rewards early alerts.
 
     >>> range_based([0, 1, 1, 1, 1, 0, 0], [0, 1, 0, 0, 0, 0, 1], recall_bias="front")
     PrecisionRecall(precision=0.5, recall=0.4)
@@ -155,7 +186,7 @@ def range_based(
     return PrecisionRecall(precision, alpha * found + (1 - alpha) * cover)
 
 
-def _mean_cover(events: Events, owner: Ints, shared: Events, bias: str, reciprocal: bool) -> float:
+def _mean_cover(events: Events, owner: Ints, shared: Events, bias: Bias, reciprocal: bool) -> float:
     weight = _BIASES[bias]
     start = events.starts[owner]
     length = events.stops[owner] - start

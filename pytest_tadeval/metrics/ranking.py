@@ -44,7 +44,10 @@ class Ranking:
         return self.ascending.searchsorted(thresholds)
 
     def span(self, members: Scores) -> tuple[Ints, Ints]:
-        """Count the scores under, and at or under, each of some of the ranked scores."""
+        """For each of `members`, count the lower scores, and the scores that are lower or equal.
+
+        Each member must be one of the ranked scores.
+        """
         below = self.below(members)
         up_to = below + 1
         tied = (self.ascending.take(up_to, mode="clip") == members).nonzero()[0]
@@ -72,7 +75,14 @@ def one_class(labels: Bools) -> Undefined | None:
 
 
 def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
-    """Return the chance that an anomalous point outscores a normal one, a tie counting half.
+    """Return the area under the ROC curve.
+
+    It is the chance that an anomalous point has a higher score than a normal one. A tie counts
+    half.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        scores: A number for each point. A higher score means more anomalous.
 
     >>> auroc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.75
@@ -83,7 +93,8 @@ def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
         return undefined
     count = int(np.count_nonzero(labels))
     runs = _anomaly_ranks(labels, scores, count, both_ends=True)
-    # Mann-Whitney in whole numbers: the pairs of two anomalous points add up to count².
+    # This is twice the Mann-Whitney statistic, which keeps it a whole number. The ranks also count
+    # the pairs of two anomalous points, and those add up to count².
     twice_wins = sum(int(sizes @ ranks) for sizes, ranks in runs) - count**2
     return twice_wins / (2 * count * (len(labels) - count))
 
@@ -91,7 +102,12 @@ def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
 def aupr(labels: ArrayLike, scores: ArrayLike) -> float:
     """Return the average precision: the precision at each threshold, weighted by recall gained.
 
-    Tied points enter together and steps are not interpolated, so ties earn nothing.
+    Points with equal scores get their alerts together, and the curve is not interpolated. Constant
+    scores therefore get just the share of anomalous points.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        scores: A number for each point. A higher score means more anomalous.
 
     >>> aupr([0] * 9 + [1], [0.5] * 10)
     0.1
@@ -115,8 +131,13 @@ def ucr_solved(
 ) -> float:
     """Return 1 if the first highest score is within `margin` points of an anomaly, and else 0.
 
-    The default is PySAD's margin. "archive" is the archive's own: 100 or the anomaly's length,
-    whichever is larger. Pass the part of the series that follows its training part.
+    Pass only the part of the series that follows its training part.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        scores: A number for each point. A higher score means more anomalous.
+        margin: A number of points. The default is PySAD's. "archive" takes the margin of the UCR
+            archive itself, which is 100 or the length of the anomaly, whichever is larger.
 
     >>> labels, scores = [1] * 200 + [0] * 150, range(350)
     >>> ucr_solved(labels, scores), ucr_solved(labels, scores, margin="archive")
@@ -137,10 +158,12 @@ def ucr_solved(
 def _anomaly_ranks(
     labels: Bools, scores: Scores, count: int, *, both_ends: bool
 ) -> Iterator[tuple[Ints, Ints]]:
-    """For each distinct anomalous score, ascending, count its anomalies and the scores under it.
+    """Yield two counts for each distinct score of an anomalous point, from low to high.
 
-    With `both_ends`, the scores at or under it are added to the second count. The counts come in
-    blocks that fit in the processor's cache.
+    The first is the number of anomalous points with that score. The second is the number of all
+    lower scores. With `both_ends`, the number of lower or equal scores is added to the second,
+    which makes it twice the score's mid-rank. The counts come in blocks that fit in the processor's
+    cache.
     """
     keys = None if _few_searches(scores, count) else _keys(labels, scores)
     if keys is None:
@@ -163,7 +186,11 @@ def _anomaly_ranks(
 
 
 def _anomalous_runs(keys: NDArray[Any]) -> tuple[Ints, Ints, Ints]:
-    """For each distinct odd key, count it, and the keys with a lower score and with no higher."""
+    """Return three counts for each distinct anomalous score among sorted `_keys`.
+
+    They are the anomalous points with that score, the points with a lower score, and the points
+    with a lower or equal one.
+    """
     edges = tie_edges(keys)
     distinct = keys if len(edges) > len(keys) else keys.take(edges[:-1])
     runs = (distinct.astype(np.int8) & 1).view(bool).nonzero()[0]
@@ -192,12 +219,15 @@ def _keys(labels: Bools, scores: Scores) -> NDArray[Any] | None:
     if largest == math.inf:
         return None
     try:
-        # Under 2, a float's highest exponent bit is free. Halving is exact unless it underflows.
+        # Halve the scores until all are below 2, where a float's highest exponent bit is always 0.
+        # Halving is exact unless it underflows.
         with np.errstate(under="raise"):
             scaled = scores * 0.5 ** max(math.frexp(largest)[1] - 1, 0)
     except FloatingPointError:
         return None
-    # The shift drops the sign. Inverting all bits and adding 1 negates, which also joins -0 to 0.
+    # The bits of a positive float sort as an integer does. The shift drops the sign and frees the
+    # lowest bit for the label. Negative scores are then negated, by inverting all bits and adding
+    # 1, which also makes -0 equal to 0.
     negative = -np.signbit(scaled).view(np.int8)
     keys: NDArray[Any] = scaled.view(f"i{scaled.itemsize}")
     keys <<= 1

@@ -1,4 +1,4 @@
-"""What the families' results have in common."""
+"""The result type and the undefined values that several metrics share."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class PrecisionRecall:
 
     @property
     def f1(self) -> float:
-        """0 when nothing is recalled, even if that leaves the precision undefined."""
+        """The harmonic mean. It is 0 if the recall is 0, even where the precision is undefined."""
         if isinstance(self.recall, Undefined):
             return self.recall
         if self.recall == 0:

@@ -1,4 +1,4 @@
-"""Alerts that follow from a rule: a budget of the top scores, and the affiliation paper's controls.
+"""Alerts that follow from a rule: the top k scores, and the affiliation paper's controls.
 
 The controls are random, trivial and adversary alerts, which a sound metric must not reward.
 """
@@ -19,8 +19,12 @@ _SPLITMIX64 = ((0x9E3779B97F4A7C15, 30), (0xBF58476D1CE4E5B9, 27), (0x94D049BB13
 def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
     """Return, for each k, alerts at exactly the k highest scores.
 
-    Ties are broken in one fixed pseudo-random order of the positions, so constant scores get what
-    random ones get, and a larger budget keeps the alerts of a smaller one.
+    Ties are broken in one fixed pseudo-random order of the positions. Constant scores therefore do
+    as well as random ones, and a larger k keeps all the alerts of a smaller one.
+
+    Args:
+        scores: A number for each point. A higher score means more anomalous.
+        ks: The numbers of alerts. The result has one array of booleans for each.
 
     >>> [alerts.nonzero()[0].tolist() for alerts in top_k_alerts([3, 9, 1, 7], [1, 3])]
     [[1], [0, 1, 3]]
@@ -60,7 +64,12 @@ def _tie_order(positions: Ints) -> NDArray[np.uint64]:
 
 
 def random_alerts(labels: ArrayLike, *, seed: int = 0, count: int | None = None) -> Bools:
-    """Return `count` alerts at random points: by default, as many as there are anomalous points.
+    """Return alerts at random points.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        seed: The seed. It gives the same alerts on every platform and with every version of numpy.
+        count: The number of alerts. By default it is the number of anomalous points.
 
     >>> int(random_alerts([0, 1, 1, 0, 0]).sum())
     2
@@ -74,7 +83,10 @@ def random_alerts(labels: ArrayLike, *, seed: int = 0, count: int | None = None)
 
 
 def trivial_alerts(labels: ArrayLike) -> Bools:
-    """Return one predicted event, on the longest labelled event, and nothing else.
+    """Return alerts on all points of the longest labelled event, and nowhere else.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
 
     >>> trivial_alerts([1, 0, 1, 1, 0]).astype(int).tolist()
     [0, 0, 1, 1, 0]
@@ -90,10 +102,14 @@ def trivial_alerts(labels: ArrayLike) -> Bools:
 
 
 def adversary_alerts(labels: ArrayLike, *, trivial: ArrayLike | None = None) -> Bools:
-    """Return the trivial alert cut into alternating points, and alerts everywhere else.
+    """Return alerts on every other point of one event, and on nearly all points outside it.
 
-    The many small correct events outvote the two huge false ones in any metric that averages over
-    predicted events. `trivial` replaces `trivial_alerts(labels)`.
+    These alerts are useless, but they fool any metric that averages over runs of alerts: the many
+    short runs inside the event outvote the two huge false ones.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        trivial: One run of alerts that marks the event. By default it is `trivial_alerts(labels)`.
 
     >>> adversary_alerts([0, 0, 1, 1, 1, 1, 1, 0, 0, 0]).astype(int).tolist()
     [1, 0, 1, 0, 1, 0, 1, 0, 1, 1]

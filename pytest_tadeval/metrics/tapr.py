@@ -20,8 +20,16 @@ def tapr(
 ) -> PrecisionRecall:
     """Return TaP and TaR, as the authors' code of 2019 defines them.
 
-    Each is `alpha` times the share of events that are covered by more than `theta`, plus the rest
-    times their mean cover. Alerts in the `delta` points after a labelled event count in part.
+    Both blend the share of events that count as detected with the mean share of an event that is
+    covered. TaR measures how the alerts cover the labelled events, and TaP the reverse.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
+        alpha: The weight of the share of detected events, from 0 to 1. The mean cover gets the
+            rest.
+        theta: An event counts as detected if more than this share of it is covered.
+        delta: The number of points after a labelled event in which an alert still counts in part.
 
     >>> tapr([0, 1, 1, 1, 1, 0], [0, 1, 1, 0, 0, 0])
     PrecisionRecall(precision=1.0, recall=0.25)
@@ -48,13 +56,17 @@ def tapr(
         detected = np.count_nonzero(shares > theta)
         return float(alpha * detected + (1 - alpha) * shares.sum()) / len(shares)
 
-    # A point that a tail shares with the next event counts twice, which can lift TaP above 1.
+    # The `delta` points after an event may include the first point of the next one. That point then
+    # counts twice, which could lift TaP above 1.
     precision = min(blend(correct / predicted.lengths), 1.0)
     return PrecisionRecall(precision, blend(np.minimum(found / truth.lengths, 1)))
 
 
 def _tail_points(truth: Events, predicted: Events, delta: int) -> tuple[Ints, Ints, Floats]:
-    """Return the labelled event, the predicted event and the weight of each alert in a tail."""
+    """Return the labelled event, the predicted event and the weight of each alert in a tail.
+
+    A tail is the `delta` points after a labelled event. The weight falls from 1 to 0 along it.
+    """
     stops = truth.stops + delta
     stops[:-1] = np.minimum(stops[:-1], truth.starts[1:] + 1)
     tails = Events(truth.stops, stops)

@@ -7,8 +7,14 @@ anomalous, soft labels worth B, and a share E of the groups hit:
     P' = P + B / 2        TPR = E · min(1, (I + B) / P')
     precision = (I + B) / N        FPR = (N - I - B) / (n - P')
 
-Only points in or near an event move TPR, so the series is sorted once and then left alone. Only B
-and E depend on the width, so each width visits just the thresholds at which they change.
+Here n is the number of points, and P that of the anomalous ones. The code uses these terms:
+
+- The *reach* of a width is w // 2, and a *soft point* is a normal point within reach of an event.
+- A *step* is a threshold at which a point in or near an event gets its alert. No other threshold
+  changes TPR, so the whole series is needed only once, to count the alerts at each step.
+- A width is *saturated* from the step at which I + B reaches P'. From there on, TPR equals E.
+- A *turning point* is a step at which B or E changes, or a width becomes saturated. Only B and E
+  depend on the width, so the area between two turning points comes from sums that all widths share.
 """
 
 from __future__ import annotations
@@ -34,7 +40,8 @@ from pytest_tadeval.metrics.ranking import Ranking, one_class, tie_edges
 from pytest_tadeval.metrics.vus_buffers import Groups, SoftPoints, Surroundings
 from pytest_tadeval.validation import whole_number
 
-# Both count (width, threshold) pairs: a block bounds the memory, and a tile fits in the cache.
+# Both sizes count (width, threshold) pairs. A block of widths limits the memory in use, and it is
+# worked through in tiles that fit in the processor's cache.
 _BLOCK = 1 << 18
 _TILE = 1 << 15
 _WINDOW_WITHOUT_PERIOD = 125
@@ -42,7 +49,12 @@ _WINDOW_WITHOUT_PERIOD = 125
 
 @dataclass(frozen=True)
 class Vus:
-    """The mean areas under the ROC and the precision-recall curve, over all buffer widths."""
+    """The mean areas over all buffer widths.
+
+    Attributes:
+        roc: VUS-ROC, from the ROC curves.
+        pr: VUS-PR, from the precision-recall curves.
+    """
 
     roc: float
     pr: float
@@ -50,11 +62,12 @@ class Vus:
 
 @dataclass(frozen=True, eq=False)
 class _Steps:
-    """What no width changes, for the thresholds from high to low. Step 0 is before any alert.
+    """The counts that all widths share, for each step from the highest threshold down.
 
-    `alerts` is N at a step, and `alerts_before` is N at the threshold just above it, which need
-    not be a step. `hits` is I. `sums` are running sums over the steps of ΔI times each of:
-    I / N, 1 / N, and the mean of N - I before and after.
+    Step 0 is before any alert. `alerts` is N at a step, and `hits` is I. `alerts_before` is N at
+    the next higher threshold, which need not be a step. `sums` has three running sums over the
+    steps, in which ΔI is multiplied by I / N, by 1 / N, and by the mean of N - I before and after
+    the step.
     """
 
     n: int
@@ -66,9 +79,10 @@ class _Steps:
 
 @dataclass(frozen=True, eq=False)
 class _Tile:
-    """B (`soft`) and E (`found`) for some widths, one in each row, at consecutive turning points.
+    """B (`soft`) and E (`found`), with a row for each width and a column for each step in `at`.
 
-    `saturated` is the step from which each width has I + B >= P'.
+    Those steps are consecutive turning points. `saturated` has the step from which each width is
+    saturated.
     """
 
     at: Ints
@@ -84,9 +98,18 @@ def vus(
     window: int = 100,
     thresholds: int | Literal["all"] = "all",
 ) -> Vus:
-    """Return the volumes under the ROC and precision-recall surfaces, for buffers up to `window`.
+    """Return the volumes under the ROC and precision-recall surfaces.
 
-    `thresholds=250` gives the published figures, but is too coarse for rare anomalies.
+    They are like AUROC and average precision, but give partial credit to alerts just outside an
+    event. The result is the mean over all widths of that buffer, from 0 to `window`.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        scores: A number for each point. A higher score means more anomalous.
+        window: The widest buffer in points, of which half lies on each side of an event.
+            `vus_window` gives the one that TSB-AD uses.
+        thresholds: "all" uses every distinct score. A number uses so many evenly spaced ranks: 250
+            gives the published figures, but is too coarse for rare anomalies.
 
     >>> result = vus([0, 0, 0, 1, 1, 0, 0, 0], [0, 0, 9, 5, 4, 0, 0, 1], window=4)
     >>> round(result.roc, 3), round(result.pr, 3)
@@ -113,7 +136,10 @@ def vus_window(values: ArrayLike) -> int:
     """Return the window that TSB-AD takes from a series: its period, or else 125.
 
     The period is the lag of the highest peak in the autocorrelation of the first 20,000 values,
-    among lags 3 to 400. It counts if it is from 6 to 303. Gaps are left out.
+    among lags 3 to 400. It is used only if it lies between 6 and 303.
+
+    Args:
+        values: One feature of the series. NaN and infinite values are left out.
 
     >>> vus_window(np.arange(1000) % 24), vus_window(np.arange(1000))
     (24, 125)
@@ -171,9 +197,11 @@ def _steps(
 
 
 def _tiles(steps: _Steps, soft_points: SoftPoints, groups: Groups, window: int) -> Iterator[_Tile]:
-    """Cover every width and its turning points: where B or E changes, or I + B reaches P'.
+    """Yield tiles that together hold every width at each of its turning points.
 
-    TPR is 1 from the horizon on, and a wider buffer can only bring the horizon forward.
+    The *horizon* is the step from which TPR is 1, so later steps add no area. A wider buffer
+    reaches it no later than a narrower one, so each block of widths can stop at the horizon of the
+    last.
     """
     # Once every soft point is in reach of two events, all wider buffers give the same areas.
     widest = min(window, 2 * int(soft_points.second.max(initial=0)))
@@ -206,7 +234,10 @@ def _tiles(steps: _Steps, soft_points: SoftPoints, groups: Groups, window: int) 
 def _turning_points(
     soft_steps: Ints, group_steps: Ints, saturated: Ints, horizon: int
 ) -> tuple[Ints, Ints, Ints]:
-    """Return the steps to visit, each step's place among them, and the soft alerts up to each."""
+    """Return the turning points, the column of each of them by step, and their soft alerts.
+
+    The last array counts the entries of `soft_steps` at or before each turning point.
+    """
     # Once even the narrowest buffer is saturated, TPR is E alone. Then B matters only just before
     # each change of E, and at it.
     last = saturated[0]
@@ -223,7 +254,11 @@ def _turning_points(
 
 
 def _saturation(steps: _Steps, soft_steps: Ints, soft_totals: Floats, horizon: int) -> Ints:
-    """Return the first step with I + B >= P' for each width, finding three bits of it a round."""
+    """Return the step from which each width is saturated.
+
+    This is a search that tries seven steps at once, and so finds three bits of the result in each
+    round.
+    """
     rows = np.arange(len(soft_totals), dtype=np.int64)[:, None]
     short = np.zeros_like(rows)  # The last step that is known to fall short.
     for shift in reversed(range(0, int(horizon).bit_length(), 3)):
@@ -237,7 +272,8 @@ def _saturation(steps: _Steps, soft_steps: Ints, soft_totals: Floats, horizon: i
 def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
     """Return the area above the ROC curve, and that under the PR curve, summed over the widths.
 
-    Both add up ΔTPR: the one times the mean FPR before and after, the other times the precision.
+    Both are sums over the changes of TPR. For the ROC curve, each change is multiplied by the mean
+    of the FPR before and after it. For the PR curve, it is multiplied by the precision.
     """
     soft, found = tile.soft, tile.found
     positives = soft * 0.5
@@ -246,7 +282,7 @@ def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
     per_negative = 1 / (steps.n - positives)
     hits, alerts = steps.hits.take(tile.at), steps.alerts.take(tile.at[1:])
 
-    # From each turning point until the next, B and E stand still, and TPR grows in line with I.
+    # Between two turning points B and E are constant, so TPR grows in proportion to I.
     start, last = tile.at[:-1], tile.at[1:] - 1
     soft_before, hits_before = soft[:, :-1], steps.hits.take(last)
     precision_sum, per_alert_sum, false_sum = (s.take(last) - s.take(start) for s in steps.sums)
@@ -258,7 +294,7 @@ def _areas(steps: _Steps, tile: _Tile) -> tuple[float, float]:
     above_roc = growth.sum(axis=0) * false_sum
     above_roc -= _column_dots(growth, soft_before) * (hits_before - hits[:-1])
 
-    # At the next one, it jumps.
+    # At a turning point, TPR jumps.
     true_before, true = hits_before + soft_before, hits[1:] + soft[:, 1:]
     jump, tpr_before = slope[:, 1:] * true, slope[:, :-1] * true_before
     if saturates:

@@ -1,4 +1,7 @@
-"""The buffers that VUS puts around events: their soft labels and their groups, for each width."""
+"""The buffers that VUS puts around events: their soft labels and their groups, for each width.
+
+The module `vus` explains the terms.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +16,12 @@ from pytest_tadeval.metrics.ranking import tie_edges
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """The points in or within reach of an event.
+    """The points that lie in an event or within the widest reach of one.
 
-    `events` and `soft` (the normal points) are positions in `points`. `nearest` and `second` are
-    the distances from each soft point to two different events; reach + 1 stands for any further.
+    `points` are positions in the series. `events` and `soft` are positions in `points`, and `soft`
+    has the normal ones. `gaps` are the lengths between the events. For each soft point, `nearest`
+    and `second` are the distances to the nearest and the second nearest event. Any distance beyond
+    the reach is stored as reach + 1.
     """
 
     points: Ints
@@ -37,7 +42,8 @@ class Surroundings:
         ends = widened.lengths.cumsum()
         inner = Events(ends - after - events.lengths, ends - after)
 
-        # The stretches before each event come first, and then those after. All run outwards.
+        # List the soft points before each event, and then those after each event. Each stretch
+        # starts at its event and runs away from it.
         lengths = np.append(before, after)
         nearest = ranges(np.ones_like(lengths), lengths)
         soft = np.append(inner.starts, inner.stops - 1).repeat(lengths)
@@ -45,7 +51,8 @@ class Surroundings:
         soft[:split] -= nearest[:split]
         soft[split:] += nearest[split:]
 
-        # The second nearest event lies across the point's own gap, or behind the nearest.
+        # The second nearest event is either at the other end of the point's own gap, or on the far
+        # side of the nearest event.
         left, right = np.append(2 * reach, gaps), np.append(gaps, 2 * reach)
         second = np.append(left + 1, right + 1).repeat(lengths)
         second -= nearest
@@ -57,9 +64,10 @@ class Surroundings:
 
 @dataclass(frozen=True, eq=False)
 class SoftPoints:
-    """Soft points in the order of their steps, merged where step and distances agree.
+    """The soft points, in the order of the steps at which they get their alerts.
 
-    `counts` is None if none were merged.
+    Points with the same step and the same two distances are merged into one entry, and `counts`
+    says how many each entry stands for. It is None if none were merged.
     """
 
     steps: Ints
@@ -89,9 +97,10 @@ class SoftPoints:
         return int(self.steps.searchsorted(step, side="right"))
 
     def running_totals(self, widths: Ints, last_step: int) -> tuple[Ints, Floats]:
-        """Return the steps of the points in reach, and each width's sum of the first j labels.
+        """Return the steps of the points in reach, and the running sums of their soft labels.
 
-        A soft label is sqrt(1 - distance / width), or 1 within reach of two events.
+        The sums have a row for each width, and column j is the sum of the first j labels. A soft
+        label is sqrt(1 - distance / width), or 1 for a point within reach of two events.
         """
         widths = widths[:, None]
         reach = int(widths[-1, 0]) // 2
@@ -124,7 +133,11 @@ class Groups:
         return len(self._firsts)
 
     def widen(self, reaches: Ints) -> tuple[Ints, Ints]:
-        """Take the next reaches, and return each group's row and the step of its first alert."""
+        """Widen the buffers to each of these reaches, which must continue from the last call's.
+
+        The result has an entry for each group at each reach: the index of the reach, and the step
+        at which the group gets its first alert.
+        """
         count, reaches = len(self), reaches[:, None]
         first_alerts = np.minimum(
             self._step.take(self._firsts - reaches, mode="clip"),

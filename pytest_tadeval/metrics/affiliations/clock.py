@@ -1,4 +1,4 @@
-"""Time stamps, and the plain numbers that affiliation measures in."""
+"""Converts time stamps to the plain numbers in which affiliation measures distances."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -41,7 +41,7 @@ class Clock:
         return 2 * float(np.spacing(offset + length))
 
     def durations(self, elapsed: Floats) -> Times:
-        """Return timedeltas for datetimes, with NaT for what is missing or infinite."""
+        """Return timedeltas if the stamps have a unit. NaN and infinity then become NaT."""
         if not self._has_unit:
             return elapsed
         # NaN times a duration is NaT too, but on Windows that product warns.
@@ -89,9 +89,9 @@ def as_times(values: ArrayLike, name: str) -> Times:
 
 
 def point_edges(timestamps: ArrayLike, n: int) -> Times:
-    """Return the n + 1 times between which n points last.
+    """Return the start of each of n points, followed by the end of the last one.
 
-    Given n stamps, the last point lasts as long as the one before it.
+    If only n stamps are given, the last point lasts as long as the one before it.
 
     >>> point_edges([0, 10, 15], 3).tolist()
     [0, 10, 15, 20]
@@ -116,7 +116,7 @@ def point_edges(timestamps: ArrayLike, n: int) -> Times:
 
 
 def _from_objects(values: Any) -> Times:
-    if getattr(getattr(values, "dtype", None), "tz", None):  # Skips one Python object a stamp.
+    if getattr(getattr(values, "dtype", None), "tz", None):  # This avoids an object per stamp.
         return np.asarray(values, dtype=values.dtype.base)
     times = np.asarray(values)
     if times.dtype.kind != "O" or times.size == 0:

@@ -24,9 +24,16 @@ _CELLS_AT_ONCE = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class AffiliationCurve:
-    """Precision and recall of `scores >= threshold`, for each distinct score from high to low.
+    """Affiliation of the alerts `scores >= threshold`, at every threshold.
 
-    `best_threshold` is the highest one that gives `best_f1`.
+    Attributes:
+        thresholds: The distinct scores, from high to low.
+        precision: The precision at each threshold.
+        recall: The recall at each threshold.
+        best_f1: The highest F1 of any threshold.
+        best_threshold: The highest threshold that gives `best_f1`.
+        average_precision: The sum of the precisions, each weighted by the recall that its threshold
+            adds.
     """
 
     thresholds: Floats
@@ -39,7 +46,11 @@ class AffiliationCurve:
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """The points of some zones, split in two where a border cuts them. Rank 0 alerts first."""
+    """The cells of some zones. A cell is a point, or the part of a point on one side of a border.
+
+    `firsts` has the first cell of each zone, and `edges` the times between the cells. The cell with
+    the highest score has rank 0, and is the first to get an alert.
+    """
 
     zones: Zones
     firsts: Ints
@@ -52,6 +63,12 @@ def affiliation_curve(
     labels: ArrayLike, scores: ArrayLike, *, timestamps: ArrayLike | None = None
 ) -> AffiliationCurve:
     """Return affiliation at every distinct threshold, with the best F1 and the average precision.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        scores: A number for each point. A higher score means more anomalous.
+        timestamps: When each point starts, as in `affiliation`. Without them, distances count
+            points.
 
     >>> curve = affiliation_curve([0, 0, 1, 0], [0.1, 0.9, 0.7, 0.1])
     >>> curve.thresholds.tolist(), curve.recall.tolist(), curve.best_threshold
@@ -94,6 +111,7 @@ def _trace(zones: Zones, edges: Floats, by_rank: Ints) -> tuple[Floats, Floats]:
         zone = np.arange(high - low, dtype=np.int64).repeat(np.diff(firsts[low : high + 1]))
         own_firsts, own_edges = firsts[low:high] - start, edges[start : stop + 1]
         cells = _Cells(zones[np.arange(low, high)], own_firsts, zone, own_edges, rank[start:stop])
+        # With the zone in the high half of a word, one sort orders the cells by zone and rank.
         ranks = np.sort((zone << 32) | cells.rank) & 0xFFFFFFFF
         losses[ranks] = _precision_changes(cells, by_rank.take(ranks) - start)
         changers = _recall_changers(cells)
@@ -126,7 +144,8 @@ def _precision_changes(cells: _Cells, order: Ints) -> Floats:
 
 def _running_sums(values: Floats, firsts: Ints) -> Floats:
     """Return cumulative sums that restart at each of `firsts`. `values` is overwritten."""
-    # Taking each total out again keeps the sum small, and so its rounding error.
+    # Subtracting each part's total at the start of the next keeps the running sum small, and with
+    # it the rounding error.
     exact_firsts = values[firsts]
     values[firsts[1:]] -= np.add.reduceat(values, firsts)[:-1]
     sums = values.cumsum(out=values)
@@ -135,9 +154,13 @@ def _running_sums(values: Floats, firsts: Ints) -> Floats:
 
 
 def _recall_changes(cells: _Cells, cell: Ints) -> Floats:
-    """An alert splits the gap between its zone's earlier alerts, and gains what that saves."""
+    """Return how much an alert at each of these cells adds to the recall of its zone.
+
+    The new alert splits the gap between the nearest alerts of higher score on its left and right.
+    Its gain is the loss of that gap minus the losses of the two new gaps.
+    """
     zone, rank = cells.zone[cell], cells.rank[cell]
-    # Shifted so that a search for a smaller rank ends where it leaves the zone.
+    # The offset makes all cells of the neighbouring zone smaller, so a search stops there.
     left = previous_smaller((zone << 32) + rank)
     right = len(cell) - 1 - previous_smaller((rank - (zone << 32))[::-1])[::-1]
     zone_or_none = np.append(zone, -1)
@@ -147,7 +170,7 @@ def _recall_changes(cells: _Cells, cell: Ints) -> Floats:
     gains = np.empty(len(cell))
     for block in blocks(len(cell)):
         own, start, stop = cells.zones[zone[block]], starts[block], stops[block]
-        # A missing neighbour stands so far off that it is never the nearest alert.
+        # Where there is no alert on one side, use one so far away that it is never the nearest.
         away = 2 * own.zone_length
         before = np.where(has_left[block], stops[left[block]], own.zone_start - away)
         after = np.where(
@@ -163,12 +186,17 @@ def _recall_changes(cells: _Cells, cell: Ints) -> Floats:
 
 
 def _recall_changers(cells: _Cells) -> Ints:
-    """Return the cells inside an event, and those that outrank all between them and their event."""
+    """Return the cells whose alert can change the recall.
+
+    These are the cells inside an event, and those with a higher score than all cells between them
+    and their event. Any other cell already has an alert between it and the event.
+    """
     zones = cells.zones
     bounds = cells.edges.searchsorted(np.array([zones.zone_start, zones.start, zones.stop]).T)
     lengths = np.diff(bounds.ravel(), append=len(cells.rank))
     side = np.tile(np.array([-1, 0, 1], dtype=np.int8), len(zones)).repeat(lengths)
-    # Shifting each stretch restarts the running minimum there.
+    # A zone has three stretches: before, in and after its event. Giving each an offset of its own
+    # makes the running minimum start again there.
     shift = (np.arange(len(lengths), dtype=np.int64) << 32).repeat(lengths)
     rightward, leftward = cells.rank - shift, cells.rank + shift
     changes: Bools = side == 0

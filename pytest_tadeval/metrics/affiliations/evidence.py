@@ -25,7 +25,12 @@ _ONE_EVENT = Undefined("one event says nothing about the spread between events")
 
 @dataclass(frozen=True)
 class Chance:
-    """What random alerts can expect, and what alerts at every point get."""
+    """The affiliation that needs no skill.
+
+    Attributes:
+        random: What random alerts can expect.
+        always: What a detector gets if it alerts at every point.
+    """
 
     random: PrecisionRecall
     always: PrecisionRecall
@@ -36,8 +41,12 @@ def affiliation_chance(
 ) -> Chance:
     """Return the affiliation that needs no skill on these labels.
 
-    `.random` is for one random instant in each zone, as in the paper. Recall grows with the number
-    of random alerts, so give that number as `alerts` to get a close estimate for it.
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        timestamps: When each point starts, as in `affiliation`. Without them, distances count
+            points.
+        alerts: The number of random alerts. Recall grows with it, and `.random` is a close estimate
+            for that number. By default there is one random instant in each zone, as in the paper.
 
     >>> labels = [0] * 45 + [1] * 10 + [0] * 45
     >>> affiliation_chance(labels).random
@@ -60,8 +69,9 @@ def affiliation_chance(
     if alerts == 0:
         return Chance(PrecisionRecall(NO_ALERT, 0.0), always)
 
-    # The nearest of j random instants loses 1 / (j + 1) of its zone, and j is binomial. An alert
-    # also has a length, so it covers the share alerts / n of an event outright.
+    # With j random instants in a zone, the expected loss is 1 / (j + 1) of the zone. This averages
+    # that over the binomial distribution of j. Alerts also have a length, so the share alerts / n
+    # of an event is covered and has no loss.
     share = zones.zone_length / zones.zone_stop[-1]
     occupied = 1 - (1 - share) ** alerts
     loss = (1 - alerts / n) * (1 - (1 - share) ** (alerts + 1)) / ((alerts + 1) * share)
@@ -72,7 +82,16 @@ def affiliation_chance(
 def affiliation_skill(
     labels: ArrayLike, alerts: ArrayLike, *, timestamps: ArrayLike | None = None
 ) -> float:
-    """Return affiliation F1 rescaled so that as many random alerts get 0, and perfect ones 1.
+    """Return affiliation F1, rescaled so that chance is 0 and perfect alerts get 1.
+
+    Chance is the F1 of the same number of random alerts, so raising more alerts earns nothing by
+    itself.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
+        timestamps: When each point starts, as in `affiliation`. Without them, distances count
+            points.
 
     >>> labels = [0, 0, 1, 0, 0]
     >>> affiliation_skill(labels, labels), round(abs(affiliation_skill(labels, [1] * 5)), 9)
@@ -90,7 +109,7 @@ def affiliation_skill(
 
 @dataclass(frozen=True)
 class Interval:
-    """A (low, high) pair for each value."""
+    """The (low, high) confidence intervals of affiliation precision, recall and F1."""
 
     precision: tuple[float, float]
     recall: tuple[float, float]
@@ -99,10 +118,18 @@ class Interval:
 
 @dataclass(frozen=True)
 class Comparison:
-    """How many events have each outcome. `better_in_both` are counted in `better` too.
+    """The number of labelled events with each outcome, when alerts are compared with a reference.
 
-    Better is no worse in precision or recall, and higher in one of them; mixed is higher in one and
-    lower in the other. Found and lost events have alerts in their zone from one detector only.
+    Attributes:
+        better: Precision or recall is higher, and neither is lower.
+        better_in_both: Both are higher. These events count in `better` too.
+        worse: Precision or recall is lower, and neither is higher.
+        worse_in_both: Both are lower. These events count in `worse` too.
+        mixed: One is higher and the other is lower.
+        equal: Both are the same.
+        found: The event's zone has an alert, and had none in the reference.
+        lost: The event's zone has no alert, and had one in the reference.
+        columns: The table of `events` as plain arrays, which needs no pandas.
     """
 
     better: int
@@ -132,7 +159,16 @@ def affiliation_interval(
     resamples: int = 2000,
     seed: int = 0,
 ) -> Interval:
-    """Return percentile bootstrap intervals, from drawing the events anew with replacement.
+    """Return percentile bootstrap intervals, by resampling the labelled events with replacement.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
+        timestamps: When each point starts, as in `affiliation`. Without them, distances count
+            points.
+        level: The confidence level, from 0 to 1.
+        resamples: How many times the events are resampled.
+        seed: The seed of the resampling.
 
     >>> affiliation_interval([1, 0, 0, 1], [1, 0, 0, 0]).recall
     (0.0, 1.0)
@@ -175,7 +211,15 @@ def affiliation_compare(
     timestamps: ArrayLike | None = None,
     decimals: int = 2,
 ) -> Comparison:
-    """Compare `alerts` with `reference` on each event. Values equal to `decimals` places tie.
+    """Compare the affiliation of two detectors' alerts, event by event.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point at which the detector under test alerts.
+        reference: The alerts to compare with, in the same form.
+        timestamps: When each point starts, as in `affiliation`. Without them, distances count
+            points.
+        decimals: Values that are equal when rounded to so many places count as the same.
 
     >>> result = affiliation_compare([0, 1, 0, 0, 1, 0], [0, 1, 0, 0, 1, 0], [1, 0, 0, 0, 0, 0])
     >>> result.events["outcome"].tolist()

@@ -29,9 +29,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class LabelledEvents:
-    """The labelled events on a clock. `starts` and `stops` are in the caller's own times.
+    """The labelled events and their zones. `starts` and `stops` are in the caller's own times.
 
-    `edges` are the elapsed times between which the points last, or None for 0, 1, 2 and so on.
+    `edges` holds the elapsed time at the start of each point and at the end of the last. It is None
+    if there are no time stamps, and point i then starts at i.
     """
 
     starts: Times
@@ -65,7 +66,10 @@ class LabelledEvents:
 
 @dataclass(frozen=True)
 class Affiliation(PrecisionRecall):
-    """The means over the events, and the events themselves. About 0.5 is chance."""
+    """Affiliation precision and recall as means over the labelled events. Chance is about 0.5.
+
+    `events` has the values of each event.
+    """
 
     _truth: LabelledEvents = field(repr=False, compare=False)
     _local: ZoneValues = field(repr=False, compare=False)
@@ -105,9 +109,18 @@ _TIMINGS = np.array(["no alert", "early", "centred", "late"])
 def affiliation(
     labels: ArrayLike, alerts: ArrayLike, *, timestamps: ArrayLike | None = None
 ) -> Affiliation:
-    """Return how near the alerts are to the events, and the events to the alerts, against chance.
+    """Return how near the alerts are to the labelled events, and the events to the alerts.
 
-    Point i lasts from `timestamps[i]` to the next stamp, or else from i to i + 1.
+    Each event has a *zone*: the times that are nearer to it than to any other event. Precision is
+    high if the alerts in a zone are nearer to its event than random times would be. Recall is high
+    if each part of the event is nearer to an alert than it would be to a random time.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alerts: 1 or True for each point that has an alert.
+        timestamps: Increasing numbers or datetimes, one for each point. A point lasts until the
+            next stamp, and one more stamp may give the end of the last point. Without stamps, point
+            i lasts from i to i + 1.
 
     >>> result = affiliation([0, 0, 1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 0, 0, 0])
     >>> result
@@ -123,7 +136,13 @@ def affiliation(
 
 
 def affiliation_each(labels: ArrayLike, alert_sets: Iterable[ArrayLike]) -> list[Affiliation]:
-    """Return the affiliation of each set of alerts, on short series at about the cost of one.
+    """Return the affiliation of several sets of alerts to the same labels.
+
+    On a short series this takes about as long as one call of `affiliation`.
+
+    Args:
+        labels: 1 or True for each anomalous point, and 0 or False for each normal one.
+        alert_sets: Several arrays, each with 1 or True for the points that have an alert.
 
     >>> [result.recall for result in affiliation_each([0, 1], [[0, 1], [0, 0]])]
     [1.0, 0.0]
@@ -133,7 +152,7 @@ def affiliation_each(labels: ArrayLike, alert_sets: Iterable[ArrayLike]) -> list
     truth = LabelledEvents.of(labels, None)
     if not checked:
         return []
-    # Zones know nothing of each other, so the sets can follow one another as one long series.
+    # Each zone is measured by itself, so the sets can be joined into one long series.
     zones = truth.zones.tile(len(checked), len(labels))
     predicted = Events.of(np.concatenate(checked))
     local = measure(zones, Pieces.cut(zones, predicted.starts, predicted.stops))
@@ -142,9 +161,14 @@ def affiliation_each(labels: ArrayLike, alert_sets: Iterable[ArrayLike]) -> list
 
 
 def affiliation_from_events(truth: ArrayLike, predicted: ArrayLike, span: ArrayLike) -> Affiliation:
-    """Return the affiliation of sorted (start, stop) pairs inside the (start, stop) of `span`.
+    """Return the affiliation of events that are given by their times.
 
-    Times are numbers or datetimes. A pair whose two times are equal is a point anomaly.
+    Times are numbers or datetimes. An event whose start equals its stop is a point anomaly.
+
+    Args:
+        truth: The labelled events as (start, stop) pairs, sorted and without overlaps.
+        predicted: The alerts, in the same form.
+        span: The start and the stop of the whole series, which must contain all events.
 
     >>> affiliation_from_events([(50, 50)], [(60, 60)], span=(0, 100))
     Affiliation(precision=0.8, recall=0.8)

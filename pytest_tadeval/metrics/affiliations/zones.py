@@ -1,8 +1,9 @@
 """The geometry of affiliation: zones, and closed forms for its integrals.
 
-Each labelled event owns the zone of times that are nearer to it than to any other event. A distance
-is judged by its *loss*: how much of the zone lies nearer than that. Its probability is
-1 - loss / zone length, the chance that a random instant of the zone would have done no better.
+The zone of a labelled event holds the times that are nearer to it than to any other event. The
+*loss* of a distance is the length of the part of the zone that lies nearer than that distance.
+Precision and recall are means of 1 - loss / zone length, which is the chance that a random instant
+of the zone would have been no nearer.
 """
 
 from __future__ import annotations
@@ -89,7 +90,10 @@ class Zones:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """Predicted events cut at the zone borders, with the zone of each, and the count in each."""
+    """The predicted events, cut in two wherever they cross the border between zones.
+
+    `zone` has the index of each piece's zone, and `counts` the number of pieces in each zone.
+    """
 
     start: Floats
     stop: Floats
@@ -100,7 +104,8 @@ class Pieces:
     def cut(cls, zones: Zones, starts: Positions, stops: Positions) -> Pieces:
         starts, stops = starts.astype(np.float64), stops.astype(np.float64)
         first_starting = starts.searchsorted(zones.zone_start)
-        # The minimum keeps an instant that lies exactly on a border, in the later zone.
+        # An instant exactly on a border belongs to the later zone. Without the minimum, it would be
+        # left out of both.
         first = np.minimum(stops.searchsorted(zones.zone_start, side="right"), first_starting)
         counts = np.concatenate([first_starting[1:], [len(starts)]]) - first
         index, zone = ranges(first, counts), np.arange(len(zones)).repeat(counts)
@@ -125,23 +130,29 @@ def capped_integral(near: Floats, far: Floats, cap: Floats) -> Floats:
 def precision_loss(near: Floats, far: Floats, zones: Zones) -> Floats:
     """Integrate the loss of alerts that lie from `near` to `far` outside the event, on one side.
 
-    At distance d it is the event's length, d on this side, and min(d, margin) on the other.
+    The loss at distance d is the sum of three lengths that lie nearer: the event itself, d on the
+    side with more room, and min(d, margin) on the other side.
     """
     own_side = (far - near) * (zones.event_length + (far + near) * 0.5)
     return own_side + capped_integral(near, far, zones.margin)
 
 
 def recall_loss(near: Floats, far: Floats, room: Floats) -> Floats:
-    """Integrate the loss of the part of an event from `near` to `far` off its nearest alert.
+    """Integrate the loss of the part of an event that is `near` to `far` from its nearest alert.
 
-    At distance d it is min(2d, room), where `room` is from that alert to the zone border beyond.
+    The loss at distance d is min(2d, room). `room` is the distance from that alert to the zone's
+    border on the far side of the event.
     """
     return 2 * capped_integral(near, far, room * 0.5)
 
 
 @dataclass(frozen=True, eq=False)
 class ZoneValues:
-    """One value for each zone. `early` and `late` add up to the precision distance."""
+    """One value for each zone.
+
+    The mean distance from the alerts to the event is split into `early`, from the alerts before the
+    event, and `late`, from those after it.
+    """
 
     precision: Floats
     recall: Floats
@@ -155,7 +166,7 @@ class ZoneValues:
 
 
 def measure(zones: Zones, pieces: Pieces) -> ZoneValues:
-    """Integrate over the pieces of each zone. Instants are left to `measure_instants`."""
+    """Return each zone's precision, recall and distances. For instants, use `measure_instants`."""
     # A piece is the nearest alert up to halfway to its neighbours in the zone.
     half_gaps = np.full(len(pieces.zone) + 1, np.inf)
     neighbours = pieces.zone[1:] == pieces.zone[:-1]
@@ -186,7 +197,8 @@ def measure_instants(zones: Zones, pieces: Pieces) -> ZoneValues:
     late = np.maximum(pieces.start - own.stop, 0)
     distance = early + late
 
-    # Predicted instants weigh nothing beside a piece that lasts. Alone, they weigh the same.
+    # An instant has no length, so it does not count beside a piece that has one. If a zone has only
+    # instants, they count equally.
     alone = np.isnan(local.precision) & (pieces.counts > 0)
     inside = (own.start <= pieces.start) & (pieces.start < own.stop)
     loss = np.where(inside, 0, own.event_length + distance + np.minimum(distance, own.margin))
@@ -207,9 +219,12 @@ def measure_instants(zones: Zones, pieces: Pieces) -> ZoneValues:
 
 
 def _integrals(start: Floats, stop: Floats, zones: Zones, territory: Floats) -> Floats:
-    """Return each piece's length, distance early and late, loss, and its event's distance and loss.
+    """Return six rows of integrals, with a column for each piece.
 
-    `territory` is how far to its right, and to its left, a piece is the nearest alert.
+    The first four are over the piece: its length, its distance before the event, its distance after
+    the event, and its loss. The last two are the distance and the loss of the part of the event
+    that has this piece as its nearest alert. `territory` says how far to its right, and to its
+    left, a piece is the nearest alert.
     """
     # Row 0 is the part of each piece before its event, and row 1 the part after it.
     near = np.maximum(np.array([zones.start - stop, start - zones.stop]), 0)
@@ -218,7 +233,8 @@ def _integrals(start: Floats, stop: Floats, zones: Zones, territory: Floats) -> 
     early, late = (far - near) * (far + near) * 0.5
     alert_loss = precision_loss(near, far, zones)
 
-    # Row 0 is the part of the event that the piece serves on its right, and row 1 on its left.
+    # Of the part of the event that is nearest to this piece, row 0 lies to the right of the piece
+    # and row 1 to its left.
     far = np.maximum(np.minimum(territory, -overhang[::-1]), near)
     room = np.array([zones.zone_stop - stop, start - zones.zone_start])
     event_distance = (far - near) * (far + near) * 0.5
