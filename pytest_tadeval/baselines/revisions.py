@@ -1,13 +1,12 @@
 """Baselines as git holds them. No output is parsed that a user's settings could alter."""
 
+import os
 import subprocess
-import tempfile
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-
-import msgspec
+from typing import Self
 
 from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key, Record
@@ -17,52 +16,33 @@ from pytest_tadeval.errors import BaselineError
 Files = dict[str, bytes]
 """The contents of baseline files, by their paths from the project's folder."""
 
-_PATHS = f":(glob)**/{FOLDER}/*/*.json"
 UNSHALLOW = (
     'This clone is shallow. Fetch the rest with `git fetch --unshallow origin "+refs/heads/*:'
     'refs/remotes/origin/*"`, or give actions/checkout `fetch-depth: 0`.'
 )
 
+# git sets these for its hooks. They make git mistake a subfolder for the top of the work tree.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+# How the modes of a regular file and of a submodule start in git's listings.
+_FILE, _SUBMODULE = "100", "160"
 
-def is_baseline(name: str) -> bool:
-    """Whether a path is that of a project's own baseline file.
 
-    >>> is_baseline("tad_baselines/test_a/test_b.json"), is_baseline(".tox/tad_baselines/a/b.json")
-    (True, False)
+def is_baseline(name: str, baseline_dir: str = FOLDER) -> bool:
+    """Whether a path is that of a baseline file, and not of one in an installed package.
+
+    >>> is_baseline(".ci/tad_baselines/test_a/test_b.json")
+    True
+    >>> is_baseline(".venv/lib/site-packages/other/tad_baselines/test_a/test_b.json")
+    False
     """
-    path = PurePosixPath(name)
-    foreign = any(part.startswith(".") or part == "site-packages" for part in path.parts)
-    return path.match(f"{FOLDER}/*/*.json") and not foreign
+    parts = PurePosixPath(name).parts if name.endswith(".json") else ()
+    return parts[-3:-2] == (baseline_dir,) and "site-packages" not in parts
 
 
 def records_in(name: str, content: bytes, place: str) -> dict[Key, Record]:
+    """The baselines of one file. `place` says in an error which version of the file it is."""
     tests = formats.parse(content, f"{name} {place}")
     return {Key(name, test, check): tests[test][check] for test in tests for check in tests[test]}
-
-
-class _UnparsedFile(msgspec.Struct):
-    format: int
-    tests: dict[str, dict[str, msgspec.Raw]]
-
-
-def unread_entries(name: str, content: bytes, place: str) -> dict[Key, msgspec.Raw]:
-    """Each entry's text, which is found many times faster than it is decoded."""
-    with suppress(ValueError, msgspec.DecodeError, RecursionError):
-        file = msgspec.json.decode(content, type=_UnparsedFile)
-        if file.format <= formats.FORMAT:
-            tests = file.tests.items()
-            return {Key(name, test, check): it[check] for test, it in tests for check in it}
-    # The careful reader takes a byte order mark, and otherwise says what is wrong.
-    records = records_in(name, content, place)
-    return {key: msgspec.Raw(msgspec.json.encode(record)) for key, record in records.items()}
-
-
-def read_entry(text: msgspec.Raw) -> Record | None:
-    """The baseline, or None if it is damaged."""
-    try:
-        return msgspec.json.decode(text, type=Record)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        return None
 
 
 @dataclass(frozen=True)
@@ -79,11 +59,12 @@ class Commit:
         return self.id[:7]
 
 
+@dataclass(frozen=True)
 class Repository:
-    """A git repository as seen from one of its folders: paths start there, and nothing is above."""
+    """The part of a git repository that lies in one folder. All paths start at that folder."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    folder: Path
+    baseline_dir: str = FOLDER
 
     @property
     def shallow(self) -> bool:
@@ -94,17 +75,17 @@ class Repository:
         if commit := self._find(revision):
             return commit
         if self._find(f"origin/{revision}"):
-            advice = f"Did you mean origin/{revision}?"
+            note = f"Did you mean origin/{revision}?"
         else:
-            advice = UNSHALLOW if self.shallow else "If it is on a remote, `git fetch` it first."
-        raise BaselineError(f"git has no revision {revision!r} here. {advice}")
+            note = UNSHALLOW if self.shallow else "If it is on a remote, `git fetch` it first."
+        raise BaselineError(f"git has no revision {revision!r} in {self.folder.resolve()}. {note}")
 
     def merge_base(self, one: str, other: str) -> str:
         """The commit at which two revisions parted."""
         if base := self._git("merge-base", self.resolve(one), self.resolve(other)).strip():
             return base
-        advice = UNSHALLOW if self.shallow else ""
-        raise BaselineError(f"{one} and {other} have no commit in common here. {advice}".rstrip())
+        note = UNSHALLOW if self.shallow else ""
+        raise BaselineError(f"{one} and {other} have no commit in common here. {note}".rstrip())
 
     def span(self, text: str) -> tuple[str, str]:
         """The commits at the ends of A..B, or of A...B, which starts at their merge base."""
@@ -114,92 +95,137 @@ class Repository:
         return first, self.resolve(end)
 
     def files_at(self, commit: str) -> Files:
-        blobs = self._blobs_at(commit)
-        return dict(zip(blobs, self.contents(list(blobs.values())), strict=True))
+        """The baseline files of a commit, with those of the submodules that are checked out."""
+        tree = self._listing("ls-tree", "-r", commit)
+        files = self._read(self._baseline_blobs(tree))
+        for name, inner in self._submodules(tree):
+            # A shallow submodule may lack the commit. That is an error only if it has baselines.
+            if inner._find(pinned := tree[name][2]) or inner.work_tree():
+                files |= _below(name, inner.files_at(inner.resolve(pinned)))
+        return files
 
     def work_tree(self) -> Files:
-        """The files as they are on disk, new ones too, but none that git ignores."""
-        listing = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard", _PATHS)
-        paths = {name: self.folder / name for name in listing.split("\0") if is_baseline(name)}
-        return {name: formats.read_bytes(path) for name, path in paths.items() if path.exists()}
+        """The baseline files as they are on disk: new ones too, but none that git ignores."""
+        index = self._listing("ls-files", "--stage")
+        # A sparse checkout leaves files off the disk without deleting them, and tags them S.
+        tagged = self._git("ls-files", "-z", "-t", "-co", "--exclude-standard", self._paths)
+        tags = {line[2:]: line[0] for line in tagged.split("\0") if self._is_baseline(line[2:])}
+        paths = {name: self.folder / name for name in tags}
+        files = {name: formats.read_bytes(path) for name, path in paths.items() if path.exists()}
+        files |= self._read({it: index[it][1] for it in tags.keys() - files if tags[it] == "S"})
+        for name, inner in self._submodules(index):
+            files |= _below(name, inner.work_tree())
+        return files
 
-    def edits_with(self, word: str, commit: str) -> set[str]:
-        """The Python files in which a line with this word has come or gone since a commit."""
-        asked = "diff-index", f"-G{word}", "--name-only", "--relative", "-z", commit, "--", "*.py"
-        return set(self._git(*asked).split("\0"))
-
-    def mentions(self, commit: str, name: str, word: str) -> bool:
-        """Whether a commit has this file, with this word in it."""
-        return bool(self._git("grep", "-lwFe", word, commit, "--", f":(literal){name}"))
+    def source_at(self, commit: str, name: str) -> bytes:
+        """A file's content at a commit, which is empty if the commit lacks the file."""
+        with suppress(BaselineError):
+            return self._run("cat-file", "blob", f"{commit}:./{name}")
+        for folder, inner in self._submodules(tree := self._listing("ls-tree", "-r", commit)):
+            if name.startswith(f"{folder}/"):
+                return inner.source_at(tree[folder][2], name.removeprefix(f"{folder}/"))
+        return b""
 
     def commits(self, start: str | None, end: str) -> list[Commit]:
         """The first-parent line from `start` to `end`, in order. The first has all its files."""
         line = self._log(end, *([f"^{start}"] if start else []))
         if start and (not line or line[0].parent):
             line[:0] = self._log("--max-count=1", line[0].parent if line else end)
-        line[0].blobs.update(self._blobs_at(line[0].id))
+        line[0].blobs.update(self._baseline_blobs(self._listing("ls-tree", "-r", line[0].id)))
         by_id = {commit.id: commit for commit in line}
         pairs = "".join(f"{commit.id} {commit.parent}\n" for commit in line[1:])
-        changes = self._git("diff-tree", "--stdin", "-r", "-z", "--relative", _PATHS, given=pairs)
+        raw = self._git("diff-tree", "--stdin", "-r", "-z", "--relative", self._paths, given=pairs)
         # A commit's id, then ":mode mode blob blob status" and a path for each of its changes.
-        fields, commit = iter(changes.split("\0")[:-1]), line[0]
+        fields, commit = iter(raw.split("\0")[:-1]), line[0]
         for text in fields:
             if not text.startswith(":"):
                 commit = by_id[text]
-            elif is_baseline(name := next(fields)):
+            elif self._is_baseline(name := next(fields)):
                 _, mode, _, blob, _ = text.split()
-                commit.blobs[name] = blob if mode.startswith("100") else ""
+                commit.blobs[name] = blob if mode.startswith(_FILE) else ""
         return line
 
-    def contents(self, blobs: Sequence[str]) -> Generator[bytes, None, None]:
-        """Each blob in turn, from one git process and with one blob in memory at a time."""
-        with tempfile.TemporaryFile() as asked:
-            asked.write("".join(f"{blob}\n" for blob in blobs).encode())
-            asked.seek(0)
-            command = ["git", "cat-file", "--batch=%(objectsize)", "--buffer"]
-            pipe = subprocess.PIPE
-            with subprocess.Popen(command, cwd=self.folder, stdin=asked, stdout=pipe) as git:
-                assert git.stdout is not None
-                for blob in blobs:
-                    if not (size := git.stdout.readline().strip()).isdigit():
-                        raise BaselineError(f"git cannot read its object {blob}. Try `git fetch`.")
-                    yield git.stdout.read(int(size))
-                    git.stdout.read(1)
+    def contents(self, blobs: Sequence[tuple[str, str]]) -> Generator[bytes, None, None]:
+        """The content of each (path, blob) in turn, as a checkout would write it to the disk."""
+        names = "".join(f"{name}\0" for name in {name for name, _ in blobs})
+        answers = self._git("check-attr", "-z", "--stdin", "filter", given=names).split("\0")
+        filters = dict(zip(answers[::3], answers[2::3], strict=False))
+        command, pipe = ["git", "cat-file", "--batch=%(objectsize)"], subprocess.PIPE
+        with subprocess.Popen(
+            command, cwd=self.folder, env=_environment(), stdin=pipe, stdout=pipe
+        ) as git:
+            assert git.stdin and git.stdout
+            for name, blob in blobs:
+                # In a batch, git reports the size before a filter such as LFS, and not after it.
+                if filters.get(name, "unset") not in ("unspecified", "unset"):
+                    path = self._git("rev-parse", "--show-prefix").rstrip("\n") + name
+                    yield self._run("cat-file", "--filters", f"--path={path}", blob)
+                    continue
+                git.stdin.write(f"{blob}\n".encode())
+                git.stdin.flush()
+                if not (size := git.stdout.readline().strip()).isdigit():
+                    raise BaselineError(f"git cannot read its object {blob}. Try `git fetch`.")
+                yield git.stdout.read(int(size) + 1)[:-1]
+
+    @property
+    def _paths(self) -> str:
+        return f":(glob)**/{self.baseline_dir}/*/*.json"
+
+    def _is_baseline(self, name: str) -> bool:
+        return is_baseline(name, self.baseline_dir)
+
+    def _read(self, blobs: dict[str, str]) -> Files:
+        return dict(zip(blobs, self.contents(list(blobs.items())), strict=True)) if blobs else {}
 
     def _find(self, revision: str) -> str:
         asked = ("--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        return self._git("rev-parse", *asked).strip()
+        found = self._git("rev-parse", *asked).strip()
+        return found if found.isalnum() else ""  # for "^main", git answers "^" and an id
 
     def _log(self, *arguments: str) -> list[Commit]:
-        shape = (
-            "--first-parent",
-            "--reverse",
-            "--encoding=UTF-8",
-            "--format=%H%x00%P%x00%cs%x00%s",
-        )
+        shape = "--first-parent", "--reverse", "--encoding=UTF-8", "--format=%H%x00%P%x00%cs%x00%s"
         lines = self._git("rev-list", *shape, *arguments, "--").split("\n")
         rows = (line.split("\0", 3) for line in lines if "\0" in line)
         return [Commit(id, parents.split(" ")[0], day, text) for id, parents, day, text in rows]
 
-    def _blobs_at(self, commit: str) -> dict[str, str]:
-        entries = (
-            it.partition("\t") for it in self._git("ls-tree", "-r", "-z", commit).split("\0")
-        )
-        return {
-            name: header.split()[2]
-            for header, _, name in entries
-            if FOLDER in name and header.startswith("100") and is_baseline(name)  # regular files
-        }
+    def _listing(self, command: str, *arguments: str) -> dict[str, list[str]]:
+        """The fields that `ls-tree` or `ls-files` prints for each path. The mode comes first."""
+        lines = (line.partition("\t") for line in self._git(command, "-z", *arguments).split("\0"))
+        return {name: fields.split() for fields, _, name in lines if name}
+
+    def _baseline_blobs(self, tree: dict[str, list[str]]) -> dict[str, str]:
+        names = filter(self._is_baseline, tree)
+        return {name: tree[name][2] for name in names if tree[name][0].startswith(_FILE)}
+
+    def _submodules(self, listing: dict[str, list[str]]) -> Iterator[tuple[str, Self]]:
+        for name, (mode, *_) in listing.items():
+            if mode.startswith(_SUBMODULE) and (self.folder / name / ".git").exists():
+                yield name, type(self)(self.folder / name, self.baseline_dir)
 
     def _git(self, *arguments: str, given: str = "") -> str:
+        return self._run(*arguments, given=given).decode(errors="replace")
+
+    def _run(self, *arguments: str, given: str = "") -> bytes:
         """The command's output. Status 1 is git's way to say that it found nothing."""
         try:
             done = subprocess.run(
-                ["git", *arguments], cwd=self.folder, input=given.encode(), capture_output=True
+                ["git", *arguments],
+                cwd=self.folder,
+                env=_environment(),
+                input=given.encode(),
+                capture_output=True,
             )
         except OSError as error:
             raise BaselineError(f"Cannot run git: {error.strerror}.") from None
         if done.returncode not in (0, 1):
             said = done.stderr.decode(errors="replace").strip()
             raise BaselineError(f"git failed in {self.folder.resolve()}: {said}")
-        return done.stdout.decode(errors="replace")
+        return done.stdout
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+
+
+def _below(folder: str, files: Files) -> Files:
+    return {f"{folder}/{name}": content for name, content in files.items()}

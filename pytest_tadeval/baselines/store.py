@@ -15,6 +15,7 @@ from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import BaselineError
 
 FOLDER = "tad_baselines"
+"""The default of the option `tad_baseline_dir`."""
 LOCK_SECONDS = 120
 
 
@@ -32,14 +33,15 @@ def file_name(test: str) -> str:
 
 
 class Store:
-    """The baselines of one project. Each file is read once.
+    """The baselines of one project that lie in folders named `baseline_dir`.
 
-    Names that differ only in case are one file on most disks of macOS and Windows. So they are
-    one file here on every disk, under the spelling that came first.
+    Each file is read once. On most disks of macOS and Windows, names that differ only in case are
+    one file. The store treats them so on every disk, and keeps the spelling that came first.
     """
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, baseline_dir: str = FOLDER) -> None:
         self.root = root
+        self.baseline_dir = baseline_dir
         self._files: dict[str, formats.Entries | BaselineError] = {}
         self._listings: dict[str, dict[str, list[str]]] = {}
 
@@ -49,7 +51,7 @@ class Store:
         return Path(os.path.relpath(path, self.root) if inside else path).as_posix()
 
     def key(self, module: Path, test: str, check: str) -> Key:
-        return Key(self.name(module.parent / FOLDER / module.stem / file_name(test)), test, check)
+        return Key(f"{self._beside(module.parent)}/{module.stem}/{file_name(test)}", test, check)
 
     def located(self, key: Key) -> Key:
         """The key with its file spelled as on the disk."""
@@ -61,7 +63,7 @@ class Store:
         return Key(files[0] if files else f"{folder}/{name}", key.test, key.check)
 
     def folder_of(self, module: Path) -> str:
-        return self._folder(self.name(module.parent / FOLDER), module.stem)
+        return self._folder(self._beside(module.parent), module.stem)
 
     def get(self, key: Key) -> Record | None:
         return self.checks(key).get(key.check)
@@ -84,7 +86,7 @@ class Store:
 
     def files_beside(self, folder: Path) -> list[str]:
         """The baseline files of the test modules in a folder."""
-        return sorted(self.name(path) for path in (folder / FOLDER).glob("*/*.json"))
+        return sorted(self.name(path) for path in (folder / self.baseline_dir).glob("*/*.json"))
 
     def keys(self, file: str) -> Iterator[Key]:
         for test, checks in self.entries(file).items():
@@ -93,16 +95,17 @@ class Store:
     def apply(self, changes: Mapping[Key, Record | None], tidy: Iterable[Path] = ()) -> None:
         """Store each record, or delete the entry where it is None.
 
-        Every new file is complete on disk before the first old one is replaced. The drafts of
-        killed processes go, beside the modules that change and in the folders of `tidy`.
+        Every new file is first written as a draft, and no old file is replaced until all drafts
+        are complete. Drafts that a killed process left behind are deleted, both beside the
+        modules that change and in the folders of `tidy`.
         """
         folders = {self._writable(file).parents[2] for file in {key.file for key in changes}}
-        folders.update(folder for folder in tidy if _drafts(folder))
+        folders.update(folder for folder in tidy if self._drafts(folder))
         try:
             with ExitStack() as stack:
                 for folder in sorted(folders):
                     _lock(folder, stack)
-                    for left in _drafts(folder):
+                    for left in self._drafts(folder):
                         _remove(left)
                 self._forget()  # another process may have written before the locks were taken
                 paths = {self._writable(file): it for file, it in self._merged(changes).items()}
@@ -117,12 +120,19 @@ class Store:
         finally:
             self._forget()
 
+    def _beside(self, folder: Path) -> str:
+        return self.name(folder / self.baseline_dir)
+
+    def _drafts(self, folder: Path) -> list[Path]:
+        drafts = (folder / self.baseline_dir).glob("*/.*.json.draft")
+        return [path for path in drafts if not _is_linked(path.with_name("file"))]
+
     def _forget(self) -> None:
         self._files.clear()
         self._listings.clear()
 
     def _spellings(self, folder: str, name: str) -> list[str]:
-        """What a folder holds under this name in any case, the very name first."""
+        """The names in a folder that equal this one apart from case. An exact match is first."""
         if folder not in self._listings:
             listing = self._listings[folder] = {}
             with suppress(OSError):
@@ -131,7 +141,7 @@ class Store:
         return sorted(self._listings[folder].get(_folded(name), ()), key=name.__ne__)
 
     def _folder(self, baselines: str, module: str) -> str:
-        """A module's folder. One in another case serves, unless it has a module of its own."""
+        """A module's folder. Its name may differ in case, unless another module has that name."""
         for name in self._spellings(baselines, module):
             source = f"{name}.py"
             if name == module or source not in self._spellings(
@@ -143,7 +153,7 @@ class Store:
     def _writable(self, file: str) -> Path:
         path = Path(os.path.normpath(self.root / file))
         *_, folder, _, name = "", "", "", *PurePosixPath(file).parts
-        if folder != FOLDER or path.parents[1].name != FOLDER or not name.endswith(".json"):
+        if not folder == path.parents[1].name == self.baseline_dir or not name.endswith(".json"):
             raise BaselineError(f"{file!r} is not the name of a baseline file.")
         if _is_linked(path):
             raise BaselineError(f"{file} is behind a symbolic link, so it is not written.")
@@ -183,11 +193,6 @@ def _lock(folder: Path, stack: ExitStack) -> None:
     path = folder / "__pycache__" / f"{FOLDER}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
     stack.enter_context(FileLock(path, timeout=LOCK_SECONDS))
-
-
-def _drafts(folder: Path) -> list[Path]:
-    drafts = (folder / FOLDER).glob("*/.*.json.draft")
-    return [path for path in drafts if not _is_linked(path.with_name("file"))]
 
 
 def _draft(path: Path, entries: formats.Entries, stack: ExitStack) -> Path | None:

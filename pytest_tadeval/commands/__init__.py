@@ -1,10 +1,11 @@
-"""The commands of `python -m pytest_tadeval`."""
+"""The command `tadeval`, which also runs as `python -m pytest_tadeval`."""
 
 import argparse
 import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from pytest_tadeval.commands.accept import accept
@@ -28,19 +29,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would try again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except TadError as error:
+    except (TadError, OSError) as error:
         print("error:", *map(printable, str(error).splitlines()), file=sys.stderr)
         return 2
     return status
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m pytest_tadeval")
+    parser = argparse.ArgumentParser(
+        prog="tadeval", description="Review and manage the baselines and data of pytest-tadeval."
+    )
+    parser.add_argument(
+        "--version", action="version", version=f"tadeval {version('pytest-tadeval')}"
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(call: Callable[..., int], text: str) -> argparse.ArgumentParser:
         added = commands.add_parser(call.__name__, help=text, description=text)
         added.set_defaults(call=call)
+        if call in (diff, history, accept):
+            default = "pytest's option tad_baseline_dir"
+            text = f"the name of the folders that hold baselines (default: {default})"
+            added.add_argument("--baseline-dir", metavar="NAME", help=text)
         return added
 
     add = command(datasets, "List datasets, their licences, and what is cached.").add_argument

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, digest
 from pytest_tadeval.baselines.store import Store
+from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.table import Detail, ScoreTable, title
 from pytest_tadeval.reports.views import document, terminal
@@ -14,8 +15,8 @@ from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.wording import count, printable
 
 
-def accept(reports: list[Path], root: Path) -> int:
-    store = Store(root.resolve())
+def accept(reports: list[Path], root: Path, baseline_dir: str | None) -> int:
+    store = Store(root.resolve(), baseline_dir or configured_folder(root.resolve()))
     results = [result for path in reports for result in document.read(path)]
     due = {}
     for key, (result, proposal) in _proposals(results).items():
@@ -61,5 +62,6 @@ def _ensure_ours(store: Store, key: Key) -> None:
     if not inside or store.key(module, key.test, key.check) != key:
         raise BaselineError(
             f"The report names {key.file!r}, which is not the baseline file of a test under "
-            f"{store.root}. Run this from pytest's rootdir, or pass --root."
+            f"{store.root} with tad_baseline_dir={store.baseline_dir}. Run this from pytest's "
+            "rootdir or pass --root, and pass --baseline-dir if the report's job sets another."
         )

@@ -5,29 +5,37 @@ from bisect import bisect
 from pathlib import Path
 
 from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
+from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError, InputError
 from pytest_tadeval.reports.review import history_tables
 from pytest_tadeval.reports.review.history import CheckHistory, History
 from pytest_tadeval.reports.writing import ensure_writable, write_text
 from pytest_tadeval.wording import count, markdown_text, printable
 
-# Each step costs a verdict. Without -v there are about so many in all, and some for every check.
+# Each step takes a verdict to compute, so without -v their number is limited.
 _MOST_STEPS, _FEWEST_OF_A_CHECK = 2000, 20
 _IN_A_FILE = (200, 0)
 
 
-def history(revisions: str, keyword: str, verbose: bool, markdown: bool, html: Path | None) -> int:
+def history(
+    revisions: str,
+    keyword: str,
+    verbose: bool,
+    markdown: bool,
+    html: Path | None,
+    baseline_dir: str | None,
+) -> int:
     if html:
-        from pytest_tadeval.reports.html import history as history_charts
-
         if html.suffix.lower() != ".html":
             raise InputError(f"--html takes the path of an .html file, not {html}.")
         ensure_writable(html)
-    git = Repository(Path())
+    git = Repository(Path(), baseline_dir or configured_folder(Path.cwd()))
     start, end = git.span(revisions) if ".." in revisions else (None, git.resolve(revisions))
     found = History(git, git.commits(start, end))
     if not found.checks:
-        reason = " ".join(found.problems[:1]) or "Are they committed, in this folder or below it?"
+        reason = " ".join(found.problems[:1]) or (
+            f"Are they committed, in folders named {git.baseline_dir} in or below this one?"
+        )
         raise BaselineError(f"The history of {revisions} holds no baseline. {reason}")
     checks = [it for it in found.checks if any(keyword.lower() in n.lower() for n in it.titles)]
     if not checks:

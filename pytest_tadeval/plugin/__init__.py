@@ -38,8 +38,8 @@ __all__ = [
 class _PlainImports:
     """Imports this package from the bytecode that its installer made.
 
-    pytest would parse every module of a plugin again to rewrite its asserts, which takes longer
-    than a quick check, in each fresh environment of a CI job.
+    Otherwise pytest parses every module of a plugin again to rewrite its asserts. In the fresh
+    environment of a CI job, that takes longer than a quick check.
     """
 
     def find_spec(
@@ -47,10 +47,14 @@ class _PlainImports:
     ) -> ModuleSpec | None:
         return PathFinder.find_spec(name, path) if name.startswith("pytest_tadeval.") else None
 
+    def install(self, config: pytest.Config) -> None:
+        sys.meta_path.insert(0, self)
+        config.add_cleanup(partial(sys.meta_path.remove, self))
 
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    sys.meta_path.insert(0, finder := _PlainImports())
-    early_config.add_cleanup(partial(sys.meta_path.remove, finder))
+
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    if any(argument.startswith("--tad-") for argument in args):
+        _PlainImports().install(early_config)
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -68,21 +72,26 @@ def pytest_configure(config: pytest.Config) -> None:
         "through the tad_dataset fixture.",
     )
     chosen = config.stash[options.OPTIONS] = options.Options(config)
-    patch = pytest.MonkeyPatch()
-    config.add_cleanup(patch.undo)
     if chosen.offline:
-        patch.setenv("TADEVAL_OFFLINE", "1")
+        _patch(config).setenv("TADEVAL_OFFLINE", "1")
     hookspecs.register_extensions(config)
     inventory = config.stash[INVENTORY] = Inventory(config)
     config.pluginmanager.register(inventory, "tadeval-inventory")
-    # Capture is suspended now, and will hide the real standard error during tests.
-    log = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2), errors="backslashreplace")
-    config.add_cleanup(log.close)
-    patch.setattr(progress, "log", log)
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config), "tadeval-controller")
-        if log.isatty():
-            patch.setattr(progress, "terminal", log)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Prepare for the fixtures, but only if a selected test takes one."""
+    config = session.config
+    if any(takes(item, "_tad_attempt") or takes(item, "tad_catalog") for item in session.items):
+        _PlainImports().install(config)
+        # pytest is not capturing now, so this copy lets progress reach the user during tests.
+        log = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2), errors="backslashreplace")
+        config.add_cleanup(log.close)
+        _patch(config).setattr(progress, "log", log)
+        if log.isatty() and not hasattr(config, "workerinput"):
+            _patch(config).setattr(progress, "terminal", log)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -96,7 +105,11 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     yield
 
 
-def pytest_sessionfinish(session: pytest.Session) -> None:
+# The innermost wrapper ends after the other plugins' hooks, and before pytest prints its summary.
+# So it sees the final exit status: pytest-testmon, for one, turns "no tests ran" into success.
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
+    yield
     config = session.config
     inventory = config.stash[INVENTORY]
     controller = config.pluginmanager.get_plugin("tadeval-controller")
@@ -112,3 +125,10 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
         # A worker of xdist that crashes hands over nothing, and so proves nothing stale.
         vars(config)["workeroutput"][SURVEY] = survey(inventory).encoded()
+
+
+def _patch(config: pytest.Config) -> pytest.MonkeyPatch:
+    """A patch that is undone at the end of the session."""
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    return patch

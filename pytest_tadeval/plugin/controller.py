@@ -12,15 +12,18 @@ from pytest_tadeval.plugin.options import OPTIONS, as_usage_error
 if TYPE_CHECKING:
     from pytest_tadeval.reports.review.base import Base
 
+# The names under which reports and workers carry their facts to the main process.
 FINDINGS = "tadeval_findings"
 SURVEY = "tadeval_survey"
-MISSING_DATA = "data unavailable: "
+MISSING_DATA = "tadeval_missing_data"
 
 Place = tuple[str, str]
 """A test and the worker that ran it. With `--dist each`, every worker runs every test."""
 
 
 class Controller:
+    """The hooks that collect the findings and failures of all tests."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.findings: dict[Place, str] = {}
@@ -34,6 +37,8 @@ class Controller:
         for path in options.reports:
             from pytest_tadeval.reports import ensure_writable
 
+            if path.parent.parent.name == options.baseline_dir:
+                raise pytest.UsageError(f"--tad-report: {path.parent} holds only baselines.")
             with as_usage_error("--tad-report"):
                 ensure_writable(path)
         self.base: Base | None = None
@@ -41,7 +46,7 @@ class Controller:
             from pytest_tadeval.reports.review.base import find_base
 
             with as_usage_error("--tad-base"):
-                self.base = find_base(options.base, config.rootpath)
+                self.base = find_base(options.base, config.rootpath, options.baseline_dir)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.collection_failed |= report.failed
@@ -55,7 +60,7 @@ class Controller:
             self.failed.add(place)
         if report.skipped and hasattr(report, "wasxfail"):
             self.expected_to_fail.add(place)
-        if report.skipped and MISSING_DATA in str(report.longrepr):
+        if getattr(report, MISSING_DATA, False):
             self.missing_data.add(identity(report))
         if hasattr(report, FINDINGS):
             self.findings[place] = getattr(report, FINDINGS)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -13,44 +12,8 @@ from pytest_tadeval.errors import InputError, TadError
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Dataset
     from pytest_tadeval.plugin.attempt import Attempt
+    from pytest_tadeval.plugin.fixture_types import CatalogFixture, RunFixture, SuiteFixture
     from pytest_tadeval.plugin.guard import Guard
-    from pytest_tadeval.streaming import Run, Suite
-
-
-class Evaluator:
-    """What `tad_run` and `tad_suite` give. Its repr is short, as failures print every fixture."""
-
-    def __init__(self, name: str, attempt: Attempt, evaluate: Callable[..., Run | Suite]) -> None:
-        self._name = name
-        self._attempt = attempt
-        self._evaluate = evaluate
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        subject = self._evaluate(*args, **kwargs)
-        self._attempt.note(subject)
-        return subject
-
-    def __repr__(self) -> str:
-        return f"<{self._name}>"
-
-
-class Catalog:
-    """What `tad_catalog` gives."""
-
-    def names(self, *patterns: str) -> list[str]:
-        """The names of the datasets that match."""
-        from pytest_tadeval.datasets import dataset_names
-
-        return dataset_names(*patterns)
-
-    def load(self, name: str) -> Dataset:
-        """One dataset, downloaded if need be."""
-        from pytest_tadeval.datasets import load_dataset
-
-        return load_dataset(name)
-
-    def __repr__(self) -> str:
-        return "<tad_catalog>"
 
 
 @pytest.fixture
@@ -61,16 +24,17 @@ def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
 
 
 @pytest.fixture(scope="session")
-def tad_catalog(pytestconfig: pytest.Config) -> Catalog:
+def tad_catalog(pytestconfig: pytest.Config) -> CatalogFixture:
     """Every benchmark dataset: `.names(pattern)` and `.load(name)`."""
+    from pytest_tadeval.plugin.fixture_types import CatalogFixture
     from pytest_tadeval.plugin.worker import Worker
 
     Worker.start(pytestconfig)
-    return Catalog()
+    return CatalogFixture()
 
 
 @pytest.fixture
-def tad_dataset(request: pytest.FixtureRequest, tad_catalog: Catalog) -> Dataset:
+def tad_dataset(request: pytest.FixtureRequest, tad_catalog: CatalogFixture) -> Dataset:
     """Each dataset that the `tad_datasets` marker names, or else each built-in one."""
     if not hasattr(request, "param"):
         pytest.fail("tad_dataset must be an argument of the test or of its fixtures.", False)
@@ -79,27 +43,25 @@ def tad_dataset(request: pytest.FixtureRequest, tad_catalog: Catalog) -> Dataset
 
 
 @pytest.fixture
-def tad_run(_tad_attempt: Attempt) -> Callable[..., Run]:
-    """`tad_run(detector, dataset_or_name, *, seed=0, threshold=None, **protocol)`: one run."""
-    from pytest_tadeval.streaming import evaluate
+def tad_run(_tad_attempt: Attempt) -> RunFixture:
+    """`tad_run(detector, dataset)` runs a detector on one dataset, as `evaluate` does."""
+    from pytest_tadeval.plugin.fixture_types import RunFixture
 
-    return Evaluator("tad_run", _tad_attempt, partial(evaluate, cost=_tad_attempt.guards_cost()))
+    return RunFixture(_tad_attempt, cost=_tad_attempt.guards_cost())
 
 
 @pytest.fixture
-def tad_suite(_tad_attempt: Attempt) -> Callable[..., Suite]:
-    """`tad_suite(detector, *suites_or_patterns_or_datasets, ...)`: a run on each dataset."""
-    from pytest_tadeval.streaming import evaluate_suite
+def tad_suite(_tad_attempt: Attempt) -> SuiteFixture:
+    """`tad_suite(detector, *datasets)` runs a detector on each one, as `evaluate_suite` does."""
+    from pytest_tadeval.plugin.fixture_types import SuiteFixture
 
-    evaluate = partial(
-        evaluate_suite, jobs=_tad_attempt.options.jobs, cost=_tad_attempt.guards_cost()
-    )
-    return Evaluator("tad_suite", _tad_attempt, evaluate)
+    jobs = _tad_attempt.options.jobs
+    return SuiteFixture(_tad_attempt, jobs=jobs, cost=_tad_attempt.guards_cost())
 
 
 @pytest.fixture
 def tad_baseline(_tad_attempt: Attempt) -> Guard:
-    """`tad_baseline.check(run_or_suite)` fails if the scores fell below the stored ones."""
+    """`tad_baseline.check(run_or_suite)` fails if the detector is worse than its baseline."""
     from pytest_tadeval.plugin.guard import Guard
 
     return Guard(_tad_attempt)
@@ -138,7 +100,7 @@ def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:
             f"{', '.join(marker.kwargs)} to tad_run."
         )
     if marker is None or not marker.args:
-        # Skipped and not left out, or its baseline would look stale under an older river.
+        # A dataset that an older river lacks is skipped. Left out, its baseline would look stale.
         absent = pytest.mark.skip(reason="the installed river does not ship this dataset")
         shipped = built_in_names()
         return [

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_tadeval.plugin.options import OPTIONS
+
 if TYPE_CHECKING:
     from pytest_tadeval.baselines.record import Key
     from pytest_tadeval.baselines.store import Store
@@ -23,7 +25,7 @@ def full_name(node: pytest.Item | pytest.Collector) -> str:
 
 
 def identity(test: pytest.Item | pytest.TestReport) -> str:
-    """What tells a test from all others. Outside the rootdir, two can share a node id."""
+    """A text that is unique to a test. A node id is not, for tests outside of the rootdir."""
     if isinstance(test, pytest.Item):
         return f"{test.path}::{test.nodeid}"
     return str(getattr(test, _IDENTITY, test.nodeid))  # xdist makes the report of a crash
@@ -34,16 +36,18 @@ def takes(item: pytest.Item | pytest.Collector, fixture: str) -> bool:
 
 
 class Inventory:
-    """Hooks that only watch. They run in every session, so they do little."""
+    """Hooks that record what pytest collects and runs. They are in every session, so are cheap."""
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.folders: set[Path] = set()
         self.skipped_folders: set[Path] = set()
         self.modules: set[Path] = set()
-        """Those that pytest tried to collect, with success or not."""
+        """The modules that pytest tried to collect, with success or not."""
         self.children: dict[tuple[Path, str], list[pytest.Item | pytest.Collector]] = {}
         """What each module and class holds, before -k, -m or --lf leave anything out."""
+        self.skipped: set[tuple[Path, str]] = set()
+        """The module and full name of each test that skipped. The name is empty for a module."""
         self.used: set[Key] = set()
         self.has_guards = False
         """Whether any test with a `tad_` fixture has started."""
@@ -53,7 +57,7 @@ class Inventory:
     def store(self) -> Store:
         from pytest_tadeval.baselines.store import Store
 
-        return Store(self.config.rootpath)
+        return Store(self.config.rootpath, self.config.stash[OPTIONS].baseline_dir)
 
     def title(self, item: pytest.Item | pytest.Collector) -> str:
         """A test as reports name it. Its node id may lack its folder, or end in xdist's group."""
@@ -72,6 +76,8 @@ class Inventory:
             (self.folders if report.passed else self.skipped_folders).add(collector.path)
         elif isinstance(collector, pytest.Module | pytest.Class):
             self.modules.add(collector.path)
+            if report.skipped:
+                self.skipped.add((collector.path, full_name(collector)))
             # --lf also answers for whole modules with an empty report, without importing them.
             faked = not report.result and self.config.getoption("lf", False)
             if report.passed and not faked:
@@ -84,6 +90,8 @@ class Inventory:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         setattr(report, _IDENTITY, identity(item))
+        if report.skipped:
+            self.skipped.add((item.path, full_name(item)))
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

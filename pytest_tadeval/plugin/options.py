@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -21,7 +22,7 @@ _FLAGS = {
     "--tad-refresh": "Record new checks, new data and improvements. Never accepts a drop.",
     "--tad-update": "Record every check as it is now, which also accepts drops.",
     "--tad-prune": "Delete the baselines that no test uses.",
-    "--tad-table": "Print the score table, and nothing else changes.",
+    "--tad-table": "Print the full score table, and change nothing else.",
     "--tad-all-seeds": "Run every stored seed, also when the first one is unchanged.",
     "--tad-exact": "Fail every check whose scores changed at all, also for the better.",
     "--tad-report-values": "Include the values of your own data in the HTML report.",
@@ -74,6 +75,8 @@ def as_usage_error(setting: str) -> Iterator[None]:
 
 
 class Options:
+    """The flags and ini options of one session."""
+
     def __init__(self, config: pytest.Config) -> None:
         given = config.option
         self._config = config
@@ -92,8 +95,14 @@ class Options:
         self.base: str | None = given.tad_base or None  # CI passes "" outside a pull request
         changes_baselines = self.refresh or self.update or self.prune
         self.asked = any((self.baseline, self.table, changes_baselines, self.reports, self.base))
+        """Whether a flag asks for checks, so that a session without any still has a summary."""
         if self.jobs < 1 and self.jobs != -1:
             raise pytest.UsageError(f"--tad-jobs takes 1 or more, or -1, not {self.jobs}.")
+        if not re.fullmatch(r"\.?\w[\w.+ -]*", self.baseline_dir):
+            raise pytest.UsageError(
+                "tad_baseline_dir is the name of a folder beside each test file, such as "
+                f"tad_baselines-py313, and cannot be {self.baseline_dir!r}."
+            )
         if self._ini("tad_tolerance") is not None or self._ini("tad_seeds") is not None:
             _ = self.limits  # refuse bad values before any test runs
 

@@ -1,8 +1,8 @@
 """Proving that a baseline is stale. Whatever cannot be proved unused is kept."""
 
+import ast
 import inspect
 import re
-import tokenize
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -13,22 +13,21 @@ import msgspec
 import pytest
 
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.baselines.store import FOLDER
+from pytest_tadeval.baselines.sources import names_in
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.plugin.inventory import Inventory, full_name, takes
 
 Gone = Literal["", "test", "parameters"]
 
-_TEST = re.compile(r"def (test\w*)\(([^)]*)")
 _NAMELESS = re.compile(rb"\bglobals\(\)|^[ \t]+from \S+ import \*", re.MULTILINE)
-"""How a module makes tests that it does not name, perhaps only where a library is installed."""
+"""Code that can make tests without naming them. No test of such a module is taken for gone."""
 
 
 class StoredEntry(NamedTuple):
     key: Key
     module: Path | None
     gone: Gone
-    """Which part of its test is gone."""
+    """Whether its test function is gone, or only its parameters, or neither."""
 
 
 class Survey(msgspec.Struct):
@@ -38,6 +37,8 @@ class Survey(msgspec.Struct):
     stored: set[Key] = set()
     """The baselines of the paths that pytest was given."""
     stale: set[Key] = set()
+    skipped: set[Key] = set()
+    """The baselines whose test or module skipped."""
     unguarded: set[str] = set()
     """Tests that take `tad_baseline` and have no baseline. A stale one may have been theirs."""
     passed: set[str] = set()
@@ -69,6 +70,8 @@ def survey(inventory: Inventory) -> Survey:
         dropped = gone == "parameters" and (module, function_of(key.test)) in functions_passed
         if unused or dropped or gone == "test":
             found.stale.add(key)
+        elif not inventory.skipped.isdisjoint([(module, key.test), (module, "")]):
+            found.skipped.add(key)
     guarded = {(entry.module, entry.key.test) for entry in entries}
     for node in nodes if found.stale else ():
         if takes(node, "tad_baseline") and (node.path, full_name(node)) not in guarded:
@@ -120,8 +123,8 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
         return "" if name + parameters_of(test) in names[place] else "parameters"
 
     given = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
-    skipped = {it.parent for folder in inventory.skipped_folders for it in folder.rglob(FOLDER)}
-    for folder in sorted(inventory.folders | skipped):
+    below = (it for folder in inventory.skipped_folders for it in folder.rglob(store.baseline_dir))
+    for folder in sorted(inventory.folders | {it.parent for it in below}):
         files = store.files_beside(folder)
         beside = sorted(folder.iterdir(), key=inventory.modules.__contains__) if files else []
         modules = {store.folder_of(path): path for path in beside}
@@ -155,10 +158,22 @@ def _not_collected(
     for module in {it for folder in folders for pattern in patterns for it in folder.glob(pattern)}:
         files = (store.root / store.folder_of(module)).glob("*.json")
         recorded = {it.stem.rpartition(".")[2].casefold() for it in files}
-        for name, arguments in _TEST.findall(module.read_text("utf-8", "replace")):
+        for name, arguments in _test_functions(module):
             guards = "tad_baseline" in arguments or name in was_stale
             if guards and (module, name) not in collected and name.casefold() not in recorded:
                 yield f"{store.name(module)}::{name}"
+
+
+def _test_functions(module: Path) -> Iterator[tuple[str, list[str]]]:
+    """The name and arguments of each test that a module defines, without importing it."""
+    try:
+        tree = ast.parse(module.read_bytes())
+    except (SyntaxError, ValueError):
+        yield "*", ["tad_baseline"]  # it may hold any test
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name[:4] == "test":
+            yield node.name, [it.arg for it in (*node.args.args, *node.args.kwonlyargs)]
 
 
 def _files_of_bases(cls: type) -> list[Path]:
@@ -168,8 +183,5 @@ def _files_of_bases(cls: type) -> list[Path]:
 
 def _mentioned_names(module: Path) -> set[str] | None:
     """Every name in the module's code, whether or not that code ran. None stands for any name."""
-    if _NAMELESS.search(module.read_bytes()):
-        return None
-    with module.open("rb") as source:
-        tokens = tokenize.tokenize(source.readline)
-        return {token.string for token in tokens if token.type == tokenize.NAME}
+    source = module.read_bytes()
+    return None if _NAMELESS.search(source) else names_in(source)

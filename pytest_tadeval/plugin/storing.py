@@ -1,20 +1,29 @@
 """The one place where a session changes baseline files."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count
 
+if TYPE_CHECKING:
+    from pytest_tadeval.reports.changes import BaseChanges
+    from pytest_tadeval.reports.review.base import Base
+
 _STALE_SHOWN = 10
 
 
 class BaselineWriter:
-    """What a session does to the baselines: `apply` does it, and `notes` say it."""
+    """What a session does to the baselines: `apply` does it, and `notes` say what was done."""
 
     def __init__(
         self, config: pytest.Config, results: Sequence[Result], survey: Survey, *, failed: bool
@@ -22,38 +31,64 @@ class BaselineWriter:
         self._config = config
         self._options = config.stash[OPTIONS]
         self._store = config.stash[INVENTORY].store
-        self._folders = [config.rootpath / folder for folder in survey.folders]
+        self._survey = survey
         self._records = self._options.policy.records(results)
         checked = {self._store.located(result.key) for result in results if result.key}
         self.unchecked = sorted(survey.stored - checked)
         """The stored baselines that guarded nothing in this session."""
         self.stale = sorted(survey.stale - checked)
-        self._obstacle = next(self._obstacles(results, survey, failed), "")
+        self._obstacle = next(self._obstacles(results, failed), "")
         self._pruned = self.stale if self._options.prune and not self._obstacle else []
 
-    def _obstacles(self, results: Sequence[Result], survey: Survey, failed: bool) -> Iterator[str]:
-        """Why a stale baseline may be all that guards a test that was renamed or moved."""
+    def _obstacles(self, results: Sequence[Result], failed: bool) -> Iterator[str]:
+        """The reasons not to prune. A stale baseline may be all that guards a renamed test."""
         if any(result.failed and result.outcome is Outcome.NEW for result in results):
-            yield "until every check has its own; add --tad-update"
+            yield "until every check has its own; add --tad-refresh"
         if failed or any(result.failed for result in results):
             yield "as a test failed"
         names = {key.check for key in self.stale}
         undefined = [result for result in results if result.outcome is Outcome.UNDEFINED]
         need_none = {result.test for result in undefined if result.name not in names}
-        for test in sorted(survey.unguarded - survey.passed - need_none):
+        for test in sorted(self._survey.unguarded - self._survey.passed - need_none):
             yield f"as {test} has none and did not pass"
 
     def apply(self) -> None:
-        writes = self._options.update or self._options.prune
+        options = self._options
+        if options.refresh and not options.update and self.stale:
+            self._refuse_drops_under_new_names()
+        writes = options.update or options.refresh or options.prune
+        folders = [self._config.rootpath / folder for folder in self._survey.folders]
         changes = {**dict.fromkeys(self._pruned), **self._records}
-        self._store.apply(changes, tidy=self._folders if writes else ())
+        self._store.apply(changes, tidy=folders if writes else ())
         self.unchecked = sorted({*self.unchecked} - {*self._pruned})
+
+    def _refuse_drops_under_new_names(self) -> None:
+        """A refresh records new checks, so renaming a test must not get a drop past it."""
+        from pytest_tadeval.reports.review.differences import differences
+
+        old = {key: record for key in self.stale if (record := self._store.get(key))}
+        new = {key: record for key, record in self._records.items() if not self._store.get(key)}
+        for found in differences(old, new):
+            if found.renamed_from and found.result.outcome.fails:
+                raise BaselineError(
+                    f"No baseline was changed. {_title(found.key)} takes the place of "
+                    f"{_title(found.renamed_from)}, and against that baseline it is "
+                    f"{found.result.outcome}. Rename a test in a commit of its own, or accept "
+                    "this with --tad-update --tad-prune."
+                )
+
+    def since(self, base: Base, results: Sequence[Result]) -> BaseChanges:
+        """How the baselines on disk differ from those of the branch's base, for --tad-base."""
+        from pytest_tadeval.reports.review.base import since
+
+        skipped = self._survey.skipped.intersection(self.unchecked)
+        return since(base, self._config.rootpath, results, self.stale, skipped)
 
     def notes(self) -> Iterator[str]:
         if self._records:
             files = count(len({self._store.located(key).file for key in self._records}), "file")
             yield f"Recorded {count(len(self._records), 'baseline')} in {files}: review and commit."
-        elif self._options.update:
+        elif (self._options.update or self._options.refresh) and not self._pruned:
             yield "No baseline changed."
         stale, amount = self.stale, count(len(self.stale), "stale baseline")
         if self._pruned:
@@ -65,6 +100,10 @@ class BaselineWriter:
         elif self._options.prune:
             yield "No baseline is provably stale."
         shown = stale if self._pruned or self._config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
-        yield from (f"  {key.module}::{key.test} ({key.check})" for key in shown)
+        yield from (f"  {_title(key)}" for key in shown)
         if len(shown) < len(stale):
             yield f"  and {len(stale) - len(shown):,} more; -v lists all"
+
+
+def _title(key: Key) -> str:
+    return f"{key.module}::{key.test} ({key.check})"

@@ -18,7 +18,7 @@ _ATTEMPT = pytest.StashKey[Attempt]()
 
 
 def attempt_at(item: pytest.Item) -> Attempt:
-    """The attempt that is under way at a test, which starts with the first call."""
+    """The attempt that is under way at a test. The first call of this function starts it."""
     if _ATTEMPT not in item.stash:
         Worker.start(item.config)
         item.stash[_ATTEMPT] = Attempt(item)
@@ -51,14 +51,14 @@ class Worker:
             if not attempt.spoiled:
                 attempt.raise_deferred()
 
-    # No wrapper: the error of a unittest class is in place only after pytest's own first hook.
+    # This is no wrapper, because pytest sets the error of a unittest class in a hook of its own.
     @pytest.hookimpl(specname="pytest_runtest_makereport")
     def pytest_reword_error(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         if call.excinfo is not None:
             error = call.excinfo.value
             may_skip = item.config.stash[OPTIONS].skip_missing_data
             if may_skip and isinstance(error, DataUnavailableError):
-                call.excinfo = _skip(f"{MISSING_DATA}{error}")
+                call.excinfo = _skip(f"data unavailable: {error}")
             elif not item.config.option.fulltrace:
                 call.excinfo = _hide_internals(call.excinfo)
 
@@ -67,6 +67,8 @@ class Worker:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
+        if call.excinfo and call.excinfo.errisinstance(_MissingData):
+            setattr(report, MISSING_DATA, True)
         if attempt := item.stash.get(_ATTEMPT, None):
             is_deferred = call.excinfo is not None and call.excinfo.value is attempt.deferred
             attempt.spoiled |= not report.passed and not is_deferred
@@ -78,9 +80,13 @@ class Worker:
         return report
 
 
+class _MissingData(pytest.skip.Exception):  # type: ignore[misc, name-defined]
+    """The skip of a test whose dataset cannot be had."""
+
+
 def _skip(reason: str) -> pytest.ExceptionInfo[BaseException] | None:
     def skip() -> None:
-        raise pytest.skip.Exception(reason, _use_item_location=True)
+        raise _MissingData(reason, _use_item_location=True)
 
     return pytest.CallInfo.from_call(skip, "call").excinfo
 

@@ -1,16 +1,18 @@
 """Each check's baseline over a line of commits. Only git is read, and no detector runs."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+import msgspec
 from msgspec import Raw
 
+from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.renames import renames
-from pytest_tadeval.baselines.revisions import Commit, Repository, read_entry, unread_entries
+from pytest_tadeval.baselines.revisions import Commit, Repository, records_in
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.review.differences import Difference, stored_mean
 from pytest_tadeval.reports.table import entry_title
@@ -29,7 +31,10 @@ class _Version:
 
     @cached_property
     def record(self) -> Record | None:
-        return read_entry(self.text) if self.text else None
+        """The baseline, or None if it is deleted or damaged."""
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            return msgspec.json.decode(self.text or b"", type=Record)
+        return None
 
     @cached_property
     def gist(self) -> object:
@@ -107,6 +112,23 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     return Step(version.commit, outcome, values, remarks, units)
 
 
+class _UndecodedFile(msgspec.Struct):
+    format: int
+    tests: dict[str, dict[str, Raw]]
+
+
+def _undecoded(name: str, content: bytes, place: str) -> dict[Key, Raw]:
+    """The text of each entry in a file. Finding it is many times faster than decoding it."""
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        file = msgspec.json.decode(content, type=_UndecodedFile)
+        if file.format <= formats.FORMAT:
+            tests = file.tests.items()
+            return {Key(name, test, check): it[check] for test, it in tests for check in it}
+    # The full reader accepts a byte order mark, and otherwise says what is wrong.
+    records = records_in(name, content, place)
+    return {key: Raw(msgspec.json.encode(record)) for key, record in records.items()}
+
+
 class History:
     """The histories of all checks, made by playing the commits in order."""
 
@@ -116,7 +138,7 @@ class History:
         """The files that could not be read. Their checks keep the values that they had."""
         self._checks: dict[Key, CheckHistory] = {}
         self._files: dict[str, dict[Key, Raw]] = {}
-        blobs = [blob for commit in commits for blob in commit.blobs.values() if blob]
+        blobs = [(name, blob) for it in commits for name, blob in it.blobs.items() if blob]
         with closing(repository.contents(blobs)) as contents:
             for place, commit in enumerate(commits):
                 changed: dict[Key, Raw | None] = {}
@@ -132,7 +154,7 @@ class History:
     def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, Raw | None]:
         """The entries of a file that are not as they were."""
         try:
-            now = {} if content is None else unread_entries(name, content, f"at {commit.short}")
+            now = {} if content is None else _undecoded(name, content, f"at {commit.short}")
         except BaselineError as error:
             self.problems.append(str(error))
             return {}

@@ -1,0 +1,17 @@
+"""Which names a test module's source holds, whether or not pytest collects them today."""
+
+import io
+import tokenize
+from contextlib import suppress
+
+
+def names_in(source: bytes) -> set[str]:
+    """Every name in the code. Comments and strings do not count.
+
+    >>> sorted(names_in(b"test_a = make('test_b')  # test_c"))
+    ['make', 'test_a']
+    """
+    with suppress(SyntaxError, UnicodeError, tokenize.TokenError):
+        tokens = tokenize.tokenize(io.BytesIO(source).readline)
+        return {token.string for token in tokens if token.type == tokenize.NAME}
+    return set()

@@ -1,0 +1,89 @@
+"""The objects that the fixtures give. Import these names to annotate the arguments of a test.
+
+This module imports numpy, so the plugin loads it only when a test asks for a fixture.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from pytest_tadeval.datasets import Dataset, dataset_names, load_dataset
+from pytest_tadeval.plugin.attempt import Attempt
+from pytest_tadeval.streaming import Run, Suite, evaluate, evaluate_suite
+
+Arguments = ParamSpec("Arguments")
+Evaluated = TypeVar("Evaluated", Run, Suite)
+
+
+class _Evaluator:
+    def __init__(self, attempt: Attempt, **defaults: object) -> None:
+        self._attempt = attempt
+        self._defaults = defaults
+
+
+def _as_method(
+    function: Callable[Arguments, Evaluated],
+) -> Callable[Concatenate[_Evaluator, Arguments], Evaluated]:
+    """Make a method with the function's signature and docstring, for editors, mypy and help()."""
+
+    @wraps(function, assigned=["__doc__"])
+    def __call__(self: _Evaluator, /, *args: Any, **kwargs: Any) -> Evaluated:
+        __tracebackhide__ = True
+        result = function(*args, **self._defaults | kwargs)
+        self._attempt.note(result)
+        return result
+
+    signature = inspect.signature(function)
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    parameters = [first, *signature.parameters.values()]
+    vars(__call__)["__signature__"] = signature.replace(parameters=parameters)
+    return __call__
+
+
+class RunFixture(_Evaluator):
+    """The type of `tad_run`. Call it as you would call `evaluate`.
+
+    The run also appears in the session's reports, and it measures its cost if a check needs that.
+    """
+
+    __call__ = _as_method(evaluate)
+
+    def __repr__(self) -> str:
+        return "<tad_run>"
+
+
+class SuiteFixture(_Evaluator):
+    """The type of `tad_suite`. Call it as you would call `evaluate_suite`.
+
+    The suite also appears in the session's reports, and `jobs` defaults to --tad-jobs.
+    """
+
+    __call__ = _as_method(evaluate_suite)
+
+    def __repr__(self) -> str:
+        return "<tad_suite>"
+
+
+class CatalogFixture:
+    """The type of `tad_catalog`, which finds and loads the benchmark datasets."""
+
+    def names(self, *patterns: str) -> list[str]:
+        """List the datasets that match.
+
+        Args:
+            patterns: Collections such as "nab", names such as "odds/cardio", or patterns such
+                as "synthetic/s*".
+        """
+        return dataset_names(*patterns)
+
+    def load(self, name: str) -> Dataset:
+        """Load one dataset, and download it first if it is not in the cache.
+
+        Args:
+            name: Its full name, such as "odds/cardio".
+        """
+        return load_dataset(name)
+
+    def __repr__(self) -> str:
+        return "<tad_catalog>"
