@@ -154,7 +154,8 @@ class Repository:
         with subprocess.Popen(
             command, cwd=self.folder, env=_environment(), stdin=pipe, stdout=pipe
         ) as git:
-            assert git.stdin and git.stdout
+            assert git.stdin is not None
+            assert git.stdout is not None
             for name, blob in blobs:
                 # In a batch, git reports the size before a filter such as LFS, and not after it.
                 if filters.get(name, "unset") not in ("unspecified", "unset"):

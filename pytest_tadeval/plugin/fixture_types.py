@@ -17,7 +17,7 @@ Evaluated = TypeVar("Evaluated", Run, Suite)
 
 
 class _Evaluator:
-    def __init__(self, attempt: Attempt, **defaults: object) -> None:
+    def __init__(self, attempt: Attempt, **defaults: Any) -> None:
         self._attempt = attempt
         self._defaults = defaults
 
@@ -34,7 +34,7 @@ def _as_method(
         self._attempt.note(result)
         return result
 
-    signature = inspect.signature(function)
+    signature: inspect.Signature = inspect.signature(function)
     first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     parameters = [first, *signature.parameters.values()]
     vars(__call__)["__signature__"] = signature.replace(parameters=parameters)

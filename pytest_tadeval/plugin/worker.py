@@ -15,6 +15,7 @@ from pytest_tadeval.plugin.options import OPTIONS
 
 _PACKAGE = Path(__file__).parents[1]
 _ATTEMPT = pytest.StashKey[Attempt]()
+_LACKS_DATA = pytest.StashKey[bool]()
 
 
 def attempt_at(item: pytest.Item) -> Attempt:
@@ -59,6 +60,7 @@ class Worker:
             may_skip = item.config.stash[OPTIONS].skip_missing_data
             if may_skip and isinstance(error, DataUnavailableError):
                 call.excinfo = _skip(f"data unavailable: {error}")
+                item.stash[_LACKS_DATA] = True
             elif not item.config.option.fulltrace:
                 call.excinfo = _hide_internals(call.excinfo)
 
@@ -67,8 +69,7 @@ class Worker:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.excinfo and call.excinfo.errisinstance(_MissingData):
-            setattr(report, MISSING_DATA, True)
+        setattr(report, MISSING_DATA, item.stash.get(_LACKS_DATA, False))
         if attempt := item.stash.get(_ATTEMPT, None):
             is_deferred = call.excinfo is not None and call.excinfo.value is attempt.deferred
             attempt.spoiled |= not report.passed and not is_deferred
@@ -80,13 +81,9 @@ class Worker:
         return report
 
 
-class _MissingData(pytest.skip.Exception):  # type: ignore[misc, name-defined]
-    """The skip of a test whose dataset cannot be had."""
-
-
 def _skip(reason: str) -> pytest.ExceptionInfo[BaseException] | None:
     def skip() -> None:
-        raise _MissingData(reason, _use_item_location=True)
+        raise pytest.skip.Exception(reason, _use_item_location=True)
 
     return pytest.CallInfo.from_call(skip, "call").excinfo
 
