@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey
@@ -54,28 +53,11 @@ class BaselineWriter:
 
     def apply(self) -> None:
         options = self._options
-        if options.refresh and not options.update and self.stale:
-            self._refuse_drops_under_new_names()
         writes = options.update or options.refresh or options.prune
         folders = [self._config.rootpath / folder for folder in self._survey.folders]
         changes = {**dict.fromkeys(self._pruned), **self._records}
         self._store.apply(changes, tidy=folders if writes else ())
         self.unchecked = sorted({*self.unchecked} - {*self._pruned})
-
-    def _refuse_drops_under_new_names(self) -> None:
-        """A refresh records new checks, so renaming a test must not get a drop past it."""
-        from pytest_tadeval.reports.review.differences import differences
-
-        old = {key: record for key in self.stale if (record := self._store.get(key))}
-        new = {key: record for key, record in self._records.items() if not self._store.get(key)}
-        for found in differences(old, new):
-            if found.renamed_from and found.result.outcome.fails:
-                raise BaselineError(
-                    f"No baseline was changed. {_title(found.key)} takes the place of "
-                    f"{_title(found.renamed_from)}, and against that baseline it is "
-                    f"{found.result.outcome}. Rename a test in a commit of its own, or accept "
-                    "this with --tad-update --tad-prune."
-                )
 
     def since(self, base: Base, results: Sequence[Result]) -> BaseChanges:
         """How the baselines on disk differ from those of the branch's base, for --tad-base."""
@@ -100,10 +82,6 @@ class BaselineWriter:
         elif self._options.prune:
             yield "No baseline is provably stale."
         shown = stale if self._pruned or self._config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
-        yield from (f"  {_title(key)}" for key in shown)
+        yield from (f"  {key.module}::{key.test} ({key.check})" for key in shown)
         if len(shown) < len(stale):
             yield f"  and {len(stale) - len(shown):,} more; -v lists all"
-
-
-def _title(key: Key) -> str:
-    return f"{key.module}::{key.test} ({key.check})"

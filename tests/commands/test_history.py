@@ -162,7 +162,7 @@ def test_a_long_history_keeps_its_first_and_latest_steps(stored, command, monkey
 def test_a_project_in_a_subfolder_sees_only_its_own(git, command, monkeypatch):
     Stored(git, "other").commit(test_a=record(0.1))
     Stored(git, "ours é").commit(test_a=record(0.9))
-    Stored(git, "ours é/.venv").commit(test_a=record(0.2))
+    Stored(git, "ours é/.venv/lib/site-packages/other").commit(test_a=record(0.2))
     Stored(git, "ours é").commit(test_a=record(0.5))
     monkeypatch.chdir(git.folder / "ours é")
     assert [step[0] for step in steps(command("history")[1])] == ["0.900", "0.500"]

@@ -123,7 +123,8 @@ def test_pytest_does_not_compile_the_installed_package_again(project):
 
         print("loader:", type(undefined.__spec__.loader).__name__)
     """)
-    project.run("-s", subprocess=True).stdout.fnmatch_lines(["loader: SourceFileLoader"])
+    run = project.run("-s", "--tad-table", subprocess=True)
+    run.stdout.fnmatch_lines(["loader: SourceFileLoader"])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Key, Record
+from pytest_tadeval.baselines.record import Key, Record, Tolerances
 from pytest_tadeval.baselines.revisions import Files, Repository, records_in
 from pytest_tadeval.baselines.sources import names_in
 from pytest_tadeval.baselines.store import FOLDER, Store
@@ -139,7 +139,7 @@ def _loosened_in_tests(results: Sequence[Result], known: list[Change]) -> list[C
 
 
 def _is_tolerated_drop(row: Row) -> bool:
-    usual = USUAL_TOLERANCES.share * row.span
+    usual = Tolerances().share * row.span
     return row.outcome is Outcome.WITHIN_NOISE and usual < row.loss <= (row.tolerance or 0)
 
 
