@@ -1,24 +1,30 @@
 """A clock that only the detectors here move, so that no test of cost depends on real time."""
 
+import numpy as np
 from river import anomaly
 
-from pytest_tadeval.cost import meter as cost
+from pytest_tadeval.cost import clock
 
 
 class Machine:
-    """Each step of work takes `speed` microseconds. `hiccups` slows down the next runs."""
+    """Each step of work takes `speed` microseconds of CPU time, and `load` times as long in all.
+
+    `hiccups` slows down the next runs. The CPU clock advances by `tick` seconds at a time.
+    """
 
     def __init__(self):
-        self.now, self.speed, self.traced, self.runs, self.hiccups = 0.0, 1.0, False, 0, []
-        self.idle, self.waits, self.preemptions = 0.0, 0, 0
+        self.wall, self.cpu, self.speed, self.load, self.tick = 0.0, 0.0, 1.0, 1.0, 0.0
+        self.traced, self.runs, self.hiccups = False, 0, []
 
-    def pause(self, microseconds, *, by_itself):
-        self.idle += microseconds / 1e6
-        self.waits += by_itself
-        self.preemptions += not by_itself
+    def sleep(self, microseconds):
+        self.wall += microseconds / 1e6
 
     def work(self, steps):
-        self.now += steps * self.speed / 1e6
+        self.cpu += steps * self.speed / 1e6
+        self.wall += steps * self.speed * self.load / 1e6
+
+    def clocks(self):
+        return np.array([self.wall, self.cpu - (self.tick and self.cpu % self.tick)])
 
 
 MACHINE = Machine()
@@ -26,10 +32,11 @@ MACHINE = Machine()
 
 def installed(monkeypatch):
     MACHINE.__init__()
-    monkeypatch.setattr(cost, "clock", lambda: MACHINE.now)
-    monkeypatch.setattr(cost, "pauses", lambda: (MACHINE.idle, MACHINE.waits, MACHINE.preemptions))
-    monkeypatch.setattr(cost, "time_workload", lambda: MACHINE.speed)
-    monkeypatch.setattr(cost, "is_traced", lambda: MACHINE.traced)
+    monkeypatch.setattr(clock, "clocks", MACHINE.clocks)
+    monkeypatch.setattr(clock, "cpu_tick", lambda: MACHINE.tick)
+    monkeypatch.setattr(clock, "machine_load", lambda: MACHINE.load)
+    monkeypatch.setattr(clock, "time_workload", lambda: MACHINE.speed)
+    monkeypatch.setattr(clock, "is_traced", lambda: MACHINE.traced)
     return MACHINE
 
 
@@ -55,7 +62,7 @@ class Costly:
     def learn_one(self, x):
         self.seen += 1
         if self.sleep:
-            MACHINE.pause(self.sleep, by_itself=True)
+            MACHINE.sleep(self.sleep)
         self.model.learn_one(None, *x.values())
         self.fixed += bytes(self.leak)
         if self.emptied and len(self.kept) == self.window:

@@ -1,29 +1,29 @@
 """Assert that a streaming detector could run for ever."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.cost.meter import Cost, Metering
+from pytest_tadeval.cost.meter import Cost, TimeMeter
+from pytest_tadeval.cost.rule import least_leak
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.measures.cost import measure
+from pytest_tadeval.streaming.measures.cost import measure, trace
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.validation import whole_number
-from pytest_tadeval.verdict.cost_rule import least_leak
-from pytest_tadeval.wording import STATE, cost_text
+from pytest_tadeval.wording import PEAK, STATE, cost_text
 
 # A window that is still filling looks like a leak, so growth is tried again on a longer stream.
 _LENGTHS = (625, 1_250, 2_500, 5_000, 10_000, 20_000, 40_000)
 # The shorter streams only show what is too slow to be run any further.
 _PASSING_LENGTH = 2_500
 _SECONDS_FOR_A_LONGER_STREAM = 60.0
-_SHORTEST = 200
-_TIMINGS = 3
-_METERING = Metering(laps=16, sizings=16)
+_SHORTEST, _TIMINGS, _LAPS = 200, 3, 16
 
 
 def assert_bounded(
@@ -57,11 +57,13 @@ def assert_bounded(
         lengths = _LENGTHS[-1:]
     for size in lengths:
         points = Points.of(_wave(size) if dataset is None else dataset, **protocol)
-        cost, problems = _growth(Job(recipe, points, seed, cost=_METERING))
+        cost, problems = _growth(
+            Job(recipe, points, seed, partial(TimeMeter, laps=_LAPS, sizings=_LAPS))
+        )
         if not problems and size >= min(_PASSING_LENGTH, lengths[-1]):
             return
         # If a point takes time in proportion to the past, twice the points take 4 times as long.
-        if problems and cost.seconds * (4 if cost.is_slowing else 2) > _SECONDS_FOR_A_LONGER_STREAM:
+        if problems and cost.seconds * (4 if cost.slowing else 2) > _SECONDS_FOR_A_LONGER_STREAM:
             break
     lines = [
         f"{label(recipe.source)} is not bounded on {len(points):,} points of "
@@ -80,6 +82,7 @@ def _wave(length: int) -> Dataset:
 
 
 def _growth(job: Job) -> tuple[Cost, list[str]]:
+    """Run the job, and return its cost with a note on each thing that grows."""
     __tracebackhide__ = True
     if len(job.points) < _SHORTEST:
         raise InputError(f"It takes {_SHORTEST} points to see growth, not {len(job.points)}.")
@@ -89,24 +92,23 @@ def _growth(job: Job) -> tuple[Cost, list[str]]:
             f"{label(job.recipe.source)} takes all points at once, so it has no stream to grow "
             "with. Guard its cost with check(run, cost=True)."
         )
-    leak = _leak(cost)
+    leak = _leak(STATE, cost.sizes, len(job.points))
     for _ in range(_TIMINGS - 1):
-        if leak or cost.traced or not cost.is_slowing:
-            break
-        cost = cost.fastest_laps(*measure([job]))
-    problems = [leak] if leak else []
-    if cost.is_slowing and not cost.traced:
-        problems.append(f"The time for a point {cost.time_trend}.")
-    return cost, problems
+        if cost.slowing and not (leak or cost.traced):
+            # Whatever disturbs a lap only ever adds to its time.
+            laps = map(min, cost.microseconds, measure([job])[0].microseconds)
+            cost = replace(cost, microseconds=tuple(laps))
+    slowing = "" if cost.traced else cost.slowing
+    if not (leak or slowing):
+        leak = _leak(PEAK, trace(job, _LAPS).held, len(job.points))
+    return cost, [note for note in (leak, slowing) if note]
 
 
-def _leak(cost: Cost) -> str:
-    half = len(cost.sizes) // 2
-    early, late = max(cost.sizes[:half]), max(cost.sizes[half:])
-    # A state that rises and falls is sized at some moments only, so its peaks are known roughly.
-    largest_fall = max(0, -np.diff(cost.sizes).min())
-    later_points = cost.stops[-1] - cost.stops[half - 1]
-    if late - early <= least_leak(later_points) + largest_fall / 2:
+def _leak(metric: str, sizes: tuple[int, ...], points: int) -> str:
+    early, late = max(sizes[: _LAPS // 2]), max(sizes[_LAPS // 2 :])
+    # Memory that rises and falls is sized at some moments only, so its peaks are known roughly.
+    if late - early <= least_leak(metric, points / 2) + max(0, -np.diff(sizes).min()) / 2:
         return ""
-    rate, *sizes = (cost_text(STATE, it) for it in ((late - early) / later_points, early, late))
-    return "Its state grows by {} a point, from {} at half way to {}.".format(rate, *sizes)
+    rate, *ends = (cost_text(metric, it) for it in (2 * (late - early) / points, early, late))
+    what = "state" if metric == STATE else "allocated memory"
+    return "Its {} grows by {} a point, from {} at half way to {}.".format(what, rate, *ends)

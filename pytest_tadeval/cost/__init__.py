@@ -1,1 +1,6 @@
-"""Measuring a detector's time and memory, and the limits on both."""
+"""Measuring a detector's time and memory, and the limits on both.
+
+There are three measurements: the time for a point (`meter.TimeMeter`, `clock`), the size of the
+detector's state (`state`), and the memory that it allocates (`meter.AllocationMeter`). `record`
+holds the figures that a baseline stores, and `rule` says when one of them has got worse.
+"""

@@ -12,11 +12,17 @@ class DatasetCost(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
 
     points: Size
     state: tuple[Size, ...] = ()
-    """The bytes after each quarter of the stream, or once for a batch detector."""
+    """The bytes of state after each quarter of the stream, or once for a batch detector."""
     time: Annotated[float, Meta(ge=1e-100, le=1e100)] | None = None
     """The time for a point, in steps of the fixed workload."""
     waiting: Annotated[int, Meta(ge=0, le=100)] = 0
     """The percentage of that time in which the detector slept or waited."""
+    batch: bool = False
+    """Whether the detector takes all points at once."""
+    peak: Size | None = None
+    """The most bytes that were allocated at any moment of the run."""
+    allocated: tuple[Size, ...] = ()
+    """The bytes that were still allocated after each quarter, or once for a batch detector."""
 
 
 class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):

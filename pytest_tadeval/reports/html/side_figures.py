@@ -56,14 +56,19 @@ def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
     part = stored.cost.datasets.get(run.name) if stored and stored.cost else None
     state_before = None
     if part and part.state:
-        state_before = np.linspace(0, part.points, len(part.state) + 1)[1:].tolist(), part.state
+        state_before = _spread(part.points, part.state)
     seconds = [each / 1e6 for each in cost.microseconds]
     panels = [
         along_the_stream("time for a point", "s", (cost.stops, seconds), time_before),
-        along_the_stream("size of the state", "B", (cost.state_stops, cost.sizes), state_before),
+        along_the_stream("size of the state", "B", _spread(end, cost.sizes), state_before),
     ]
     note = "A tracer or a profiler was on, which distorts the time." if cost.traced else ""
     return {"cost": side_by_side(panels), "cost_note": note}
+
+
+def _spread(points: int, sizes: tuple[int, ...]) -> tuple[list[float], tuple[int, ...]]:
+    """Sizes that were taken at even distances, with the number of points at which each was."""
+    return np.linspace(0, points, len(sizes) + 1)[1:].tolist(), sizes
 
 
 def slider_stops(run: Run, sketch: Sketch) -> Json:

@@ -1,23 +1,35 @@
 """The cost of a run that exists: from its own meter if it had one, or else by running it again."""
 
+import gc
+import itertools
+import tracemalloc
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import cast
 
-from pytest_tadeval.cost.meter import Cost, Metering
-from pytest_tadeval.streaming.alerted_points import AlertedPoints
-from pytest_tadeval.streaming.measures.definition import Metric
+import numpy as np
+
+from pytest_tadeval.cost.meter import AllocationMeter, Allocations, Cost, TimeMeter
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors import Recipe
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.streaming.definition import Metric
 from pytest_tadeval.streaming.parallel.workers import score_all
-from pytest_tadeval.streaming.scoring import Job
+from pytest_tadeval.streaming.run import Run
+from pytest_tadeval.streaming.scoring import Job, score
 from pytest_tadeval.undefined import Undefined
-from pytest_tadeval.wording import STATE, TIME
+from pytest_tadeval.wording import PEAK, STATE, TIME
 
 MADE_ELSEWHERE = Undefined("the scores were made elsewhere, so there is no detector to measure")
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 5
-FEWEST_RUNS_TO_RECORD = _FEWEST_ROUNDS + 1
-"""Those that are timed, and the one that is sized at each quarter."""
-_ENOUGH_SECONDS = 1.0
-_QUARTERS = Metering(sizings=4)
+_FEWEST_ROUNDS, _MOST_ROUNDS, _ENOUGH_SECONDS = 2, 5, 1.0
+FEWEST_RUNS_TO_RECORD = _FEWEST_ROUNDS + 2
+"""Those that are timed, the one that is sized at each quarter, and the one that is traced."""
+# Multiples of the golden ratio never repeat, and stay far apart.
+_FACTORS = (1 - 1e-4 * (count * 0.6180339887 % 1) for count in itertools.count(1))
 
 
 @dataclass
@@ -28,24 +40,22 @@ class _Repeats:
     sized: Cost | None = None
 
 
-def known_cost(run: AlertedPoints) -> Cost | None:
+def known_cost(run: Run) -> Cost | None:
     """The best figures so far: the median of the repeats, or else those of the run itself."""
-    repeats = _repeats(run)
-    timed = sorted(repeats.timed, key=lambda cost: cost.relative_time)
-    cost = timed[(len(timed) - 1) // 2] if timed else run.scored.cost
-    if cost and (sized := repeats.sized):
-        return replace(cost, state_stops=sized.state_stops, sizes=sized.sizes, unseen=sized.unseen)
-    return cost
+    repeats = run.shared("cost", _Repeats)
+    timed = sorted(repeats.timed, key=lambda cost: cost.seconds / cost.unit)
+    cost = timed[(len(timed) - 1) // 2] if timed else cast("Cost | None", run.scored.cost)
+    return replace(cost, sizes=repeats.sized.sizes) if cost and repeats.sized else cost
 
 
-def cost_of(run: AlertedPoints) -> Cost:
-    """The cost of a repeatable run, which is measured if it is not known."""
+def cost_of(run: Run) -> Cost:
+    """The cost of a repeatable run, which is timed if it has not been."""
     __tracebackhide__ = True
     return known_cost(run) or time_again([run])[0]
 
 
 def measure(todo: list[Job], jobs: int = 1) -> list[Cost]:
-    """Run jobs that have a meter, and keep only their costs."""
+    """Run jobs that have a `TimeMeter`, and keep only their costs."""
     __tracebackhide__ = True
     if not todo:
         return []
@@ -53,69 +63,113 @@ def measure(todo: list[Job], jobs: int = 1) -> list[Cost]:
 
     # Idle BLAS and OpenMP threads spin, so their CPU time depends on the number of cores.
     with threadpool_limits(1):
-        return [scored.cost for scored in score_all(todo, jobs) if scored.cost]
+        return [cast("Cost", scored.cost) for scored in score_all(todo, jobs)]
 
 
-def time_again(runs: list[AlertedPoints], jobs: int = 1) -> list[Cost]:
+def time_again(runs: list[Run], jobs: int = 1) -> list[Cost]:
     """Repeat each run with its own seed, only to time it."""
     __tracebackhide__ = True
-    costs = measure(_jobs(runs, Metering()), jobs)
+    costs = measure([_job(run) for run in runs], jobs)
     for run, cost in zip(runs, costs, strict=True):
-        _repeats(run).timed.append(cost)
+        run.shared("cost", _Repeats).timed.append(cost)
     return costs
 
 
 def settle_time(
-    runs: Iterable[AlertedPoints],
-    jobs: int = 1,
-    in_doubt: Callable[[str], bool] = lambda name: True,
+    runs: Iterable[Run], jobs: int = 1, in_doubt: Callable[[Run], bool] = lambda run: True
 ) -> None:
-    """Time the runs whose names are in doubt again, until no single outlier can decide."""
+    """Time the runs that are in doubt two to five more times, so that no outlier can decide."""
     __tracebackhide__ = True
     pending, seconds = list(runs), 0.0
     for done in range(_MOST_ROUNDS):
-        if done >= _FEWEST_ROUNDS and seconds >= _ENOUGH_SECONDS:
-            break
-        pending = [run for run in pending if in_doubt(run.name)]
-        time_again([run for run in pending if len(_repeats(run).timed) <= done], jobs)
-        seconds += sum(_repeats(run).timed[done].seconds for run in pending)
+        if done < _FEWEST_ROUNDS or seconds < _ENOUGH_SECONDS:
+            pending = list(filter(in_doubt, pending))
+            seconds += sum(cost.seconds for cost in time_again(pending, jobs))
 
 
-def size_along(runs: Iterable[AlertedPoints], jobs: int = 1) -> None:
-    """Make sure that the size of each run's state is known at each quarter of its stream."""
+def sizes_of(run: Run, later_seed: int = 0) -> tuple[int, ...]:
+    """The size of the state at each quarter, with the run's seed or one so much higher."""
     __tracebackhide__ = True
-    pending = [run for run in runs if not cost_of(run).is_sized_along]
-    for run, cost in zip(pending, measure(_jobs(pending, _QUARTERS), jobs), strict=True):
-        _repeats(run).sized = cost
+    job = replace(_job(run, later_seed), cost=partial(TimeMeter, sizings=4))
+    cost = run.shared(("sizes", later_seed), lambda: measure([job])[0])
+    repeats = run.shared("cost", _Repeats)
+    repeats.sized = repeats.sized or cost
+    return cost.sizes
 
 
-def sizes_with_seed(run: AlertedPoints, seed: int) -> tuple[int, ...]:
-    """The size of the state at each quarter of the stream, with other random numbers."""
+def allocations_of(run: Run, later_seed: int = 0) -> Allocations:
+    """What the detector allocates, with the run's seed or one so much higher."""
     __tracebackhide__ = True
-    return measure([replace(job, seed=seed) for job in _jobs([run], _QUARTERS)])[0].sizes
+    # The run may have been made by a worker. This one does the lazy imports in this process.
+    sizes_of(run)
+    return run.shared(("allocations", later_seed), lambda: trace(_job(run, later_seed)))
+
+
+def trace(job: Job, sizings: int = 4) -> Allocations:
+    """Measure the allocations of a job that this process has run before.
+
+    The earlier run has done the imports, the compiling and the filling of caches, so none of that
+    counts, whichever test came first. But it has also filled any cache that keeps every value for
+    ever. To see such a leak, the detector gets values that it has not had before.
+    """
+    __tracebackhide__ = True
+    job = replace(job, cost=partial(AllocationMeter, sizings=sizings))
+    new_values = _NewValues(job.points.dataset, job.points.protocol, factor=next(_FACTORS))
+    vars(new_values).update(vars(job.points))
+    try:
+        return _traced(replace(job, points=new_values))
+    except DetectorError:
+        # The detector needs its exact values, as one does that looks them up in a table.
+        return _traced(job)
+
+
+def _traced(job: Job) -> Allocations:
+    __tracebackhide__ = True
+    with ExitStack() as stack:
+        # The meter's collections then skip the objects that were there before the run.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
+        gc.collect()
+        if not tracemalloc.is_tracing():
+            tracemalloc.start()
+            stack.callback(tracemalloc.stop)
+        not_the_detectors, _ = tracemalloc.get_traced_memory()
+        scored = score(job)
+    found = cast("Allocations", scored.cost)
+    # A stream's loop holds the array of scores from its first point to its last.
+    not_the_detectors += scored.scores.nbytes if len(found.held) > 1 else 0
+    peak, *held = (max(it - not_the_detectors, 1) for it in (found.peak, *found.held))
+    return Allocations(peak, tuple(held))
+
+
+@dataclass(frozen=True, eq=False)
+class _NewValues(Points):
+    """The same points, with each value that is no whole number changed by under 0.01%."""
+
+    factor: float = 1.0
+
+    def block(self, start: int, stop: int) -> Floats:
+        block = super().block(start, stop)
+        # A large block goes piece by piece, so that no second array of its size counts.
+        for piece in np.array_split(block, 1 + block.size // 1000):
+            np.multiply(piece, self.factor, out=piece, where=piece != np.rint(piece))
+        return block
 
 
 def cost_metrics() -> list[Metric]:
+    def metric(name: str, measured: Callable[[Run], float]) -> Metric:
+        return Metric(
+            name,
+            lambda run: measured(run) if run.repeatable else MADE_ELSEWHERE,
+            higher_is_better=False,
+        )
+
     return [
-        Metric(TIME, _time_per_point, higher_is_better=False),
-        Metric(STATE, _state_bytes, higher_is_better=False),
+        metric(TIME, lambda run: cost_of(run).time_per_point),
+        metric(STATE, lambda run: max(sizes_of(run))),
+        metric(PEAK, lambda run: allocations_of(run).peak),
     ]
 
 
-def _time_per_point(run: AlertedPoints) -> float:
-    return cost_of(run).time_per_point if run.repeatable else MADE_ELSEWHERE
-
-
-def _state_bytes(run: AlertedPoints) -> float:
-    if not run.repeatable:
-        return MADE_ELSEWHERE
-    size_along([run])
-    return cost_of(run).state_bytes
-
-
-def _jobs(runs: list[AlertedPoints], metering: Metering) -> list[Job]:
-    return [Job(run.recipe, run.points, run.seed, metering) for run in runs if run.recipe]
-
-
-def _repeats(run: AlertedPoints) -> _Repeats:
-    return run.shared("cost", _Repeats)
+def _job(run: Run, later_seed: int = 0) -> Job:
+    return Job(cast("Recipe", run.recipe), run.points, (run.seed + later_seed) % 2**32, cost=True)

@@ -1,0 +1,145 @@
+"""Compare two records of cost, and give the rows and the notes of the result."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.record import WHOLE_SUITE
+from pytest_tadeval.cost.record import CostRecord, DatasetCost
+from pytest_tadeval.cost.rule import NOT_TIMED, allowed_rise, growth, is_worse, value_of
+from pytest_tadeval.verdict.result import Outcome, Row, most_urgent
+from pytest_tadeval.wording import PEAK, STATE, TIME, cost_text, count
+
+_UNMEASURED = {TIME: NOT_TIMED, PEAK: "not traced, as the detector is untouched"}
+_DATASETS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class CostChange:
+    """How the cost of one check compares with its baseline."""
+
+    outcome: Outcome
+    rows: tuple[Row, ...]
+    notes: tuple[str, ...]
+
+
+def compare_costs(
+    before: CostRecord | None,
+    after: CostRecord | None,
+    is_new: bool = False,
+    units: Mapping[str, float] | None = None,
+) -> CostChange:
+    """Compare the cost on each dataset. A metric that the baseline lacks fails nothing.
+
+    `is_new` says that there is no baseline at all. `units` has the microseconds that a step of the
+    workload took beside each dataset. Without it, a step is shown as one microsecond.
+    """
+    before, after = before or CostRecord({}, {}), after or CostRecord({}, {})
+    rows = [
+        _row(name, metric, before.datasets.get(name), now, limit, (units or {}).get(name, 1.0))
+        for name, now in after.datasets.items()
+        for metric, limit in after.limits.items()
+    ]
+    notes = list(_on_drops(rows, after))
+    outcomes = [Outcome.UNCHANGED, *(row.outcome for row in rows if row.outcome is not Outcome.NEW)]
+    if dropped := [metric for metric in before.limits if metric not in after.limits]:
+        notes.append(f"The baseline guards {' and '.join(dropped)}, and this check does not.")
+        outcomes.append(Outcome.NOT_COMPARABLE)
+    # Where a whole dataset is new to a baseline that guards cost, the check itself says so.
+    lacking = {
+        row.metric: None
+        for row in rows
+        if row.outcome is Outcome.NEW and (row.dataset in before.datasets or not before.limits)
+    }
+    if lacking and not is_new:
+        notes.append(f"The baseline holds no {' or '.join(lacking)}, which --tad-refresh will add.")
+    means = [_mean(rows, metric) for metric in after.limits if len(after.datasets) > 1]
+    return CostChange(most_urgent(outcomes), (*means, *rows), tuple(notes))
+
+
+def moved(metric: str, before: DatasetCost | None, now: DatasetCost, limit: float) -> Outcome:
+    """The outcome of one metric on one dataset."""
+    if value_of(metric, now) is None:
+        return Outcome.NOT_CHECKED
+    if before is None or value_of(metric, before) is None:
+        return Outcome.NEW
+    if is_worse(metric, beside(before, now), now, limit):
+        return Outcome.REGRESSED
+    # A busy machine hides some waiting, and that must not be taken for a gain.
+    is_better = is_worse(metric, replace(now, waiting=before.waiting), beside(before, now), limit)
+    return Outcome.IMPROVED if is_better else Outcome.UNCHANGED
+
+
+def beside(before: DatasetCost, now: DatasetCost) -> DatasetCost:
+    """The baseline as it bears on a run. A state sized only at the end meets the stored end."""
+    return replace(before, state=before.state[-len(now.state) :], batch=now.batch)
+
+
+def _row(
+    name: str, metric: str, before: DatasetCost | None, now: DatasetCost, limit: float, unit: float
+) -> Row:
+    row = Row(name, metric, moved(metric, before, now, limit), higher_is_better=False)
+    if row.outcome is Outcome.NOT_CHECKED:
+        return replace(row, note=_UNMEASURED.get(metric, ""))
+    reference = beside(before, now) if before and row.outcome is not Outcome.NEW else now
+    value, was, tolerance = (
+        round((figure or 0) * (unit if metric == TIME else 1.0), 4)
+        for figure in (
+            value_of(metric, now),
+            value_of(metric, reference),
+            allowed_rise(metric, reference, limit),
+        )
+    )
+    rate = growth(metric, now)
+    return replace(
+        row,
+        now=value,
+        baseline=None if reference is now else was,
+        tolerance=tolerance,
+        detectable=tolerance,
+        span=was or 1.0,
+        note=f"still growing by {cost_text(metric, rate)} a point" if rate else "",
+    )
+
+
+def _mean(rows: list[Row], metric: str) -> Row:
+    """The suite's row. It only sums up, as each dataset is judged by itself."""
+    rows = [row for row in rows if row.metric == metric]
+    worst, means = min(rows, key=lambda row: row.outcome.urgency), {}
+    for field in ("now", "baseline", "tolerance", "detectable", "span"):
+        values = [getattr(row, field) for row in rows]
+        means[field] = None if None in values else round(fmean(values), 4)
+    return replace(worst, dataset=WHOLE_SUITE, **means)
+
+
+def _on_drops(rows: list[Row], after: CostRecord) -> Iterator[str]:
+    drops = sorted((it for it in rows if it.outcome is Outcome.REGRESSED), key=lambda it: -it.share)
+    # A larger state takes more memory too, which needs no note of its own.
+    larger = {row.dataset for row in drops if row.metric == STATE}
+    drops = [row for row in drops if row.metric != PEAK or row.dataset not in larger]
+    for metric, limit in after.limits.items():
+        of_metric = [row for row in drops if row.metric == metric]
+        for row in of_metric[:_DATASETS_SHOWN]:
+            start = f"On {row.dataset}, it" if len(after.datasets) > 1 else "It"
+            yield start + _on_drop(row, after.datasets[row.dataset], limit)
+        if hidden := of_metric[_DATASETS_SHOWN:]:
+            yield f"{metric} also passed its limit on {count(len(hidden), 'more dataset')}."
+
+
+def _on_drop(row: Row, now: DatasetCost, limit: float) -> str:
+    """The rest of a note that starts with "It"."""
+    value, was = row.now or 0, row.baseline or 1
+    figures = f"{cost_text(row.metric, value)}, from {cost_text(row.metric, was)}"
+    factor = f"{value / was:,.{0 if value >= 10 * was else 1}f} times"
+    if row.metric == TIME:
+        waits = f" It waits for {now.waiting}% of that time." if now.waiting else ""
+        return f" is {factor} slower: a point takes {figures}. The limit is {limit:g} times.{waits}"
+    what, rate = "state" if row.metric == STATE else "peak memory", growth(row.metric, now)
+    pace = f"{cost_text(row.metric, rate)} a point" if rate else "more than it did"
+    grows = f"grows with the stream by {pace}"
+    if row.loss <= (row.tolerance or 0):
+        return f"s {what} {grows}, and has reached {figures}."
+    trend = grows if rate else "does not grow with the stream"
+    return f"s {what} is {factor} larger: {figures}. The limit is {limit:g} times. It {trend}."
