@@ -16,6 +16,6 @@ from pytest_tadeval.detectors.recipe import Recipe
 __all__ = ["ADAPTERS", "Adapter", "Batch", "Recipe", "Stream", "label"]
 
 # The first that accepts a detector runs it.
-_LIBRARIES = RIVER, RIVER_DRIFT, PYSAD, TSB_AD, PYOD, AEON, SKTIME, DARTS, SKLEARN, IN_HOUSE, TORCH
+_LIBRARIES = RIVER, RIVER_DRIFT, PYSAD, TSB_AD, PYOD, AEON, SKTIME, DARTS, SKLEARN, TORCH, IN_HOUSE
 for _library in _LIBRARIES:
     ADAPTERS.add(_library)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -59,17 +58,23 @@ class Batch:
     fit_score: Callable[[Any], Any] | None = None
     """Fits and scores the same points, if that differs from `fit` followed by `score`."""
     classify: Callable[[Floats], ArrayLike | None] | None = None
-    """The detector's own decisions on the scores that it just gave, for `threshold="own"`."""
+    """Turns scores into the detector's own alerts. A run calls it only if there is no `alerts`."""
     takes: Literal["array", "frame", "table"] | Reader = "array"
     """The form of the points. A table is a frame if the features have names, and else an array."""
     alerts: Callable[[Any], Any] | None = None
-    """Returns the alerts that the detector gives beside its scores. They are judged by default."""
+    """The detector's own decision, such as `predict`. It is called after the points are scored."""
+    training_alerts: Callable[[Any], Any] | None = None
+    """Its decision on the points that `fit_score` was given, if that differs from `alerts`."""
+    may_not_alert: bool = False
+    """Whether `alerts` may turn out to be something else, such as a forecast."""
     binary: bool = False
     """Whether the scores 0.0 and 1.0 are alerts."""
     learns_nothing: bool = False
-    """Whether fitting is an empty step. Then any fit mode, or none, scores all points at once."""
+    """Whether fitting is an empty step, so that it needs no fit mode."""
     rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     """Other methods, by name, that should put the points in the order in which `score` does."""
+    other_forms: Mapping[str, str | Reader] = field(default_factory=dict)
+    """The forms that an annotation could ask for, by its name. They are tried after an error."""
 
     def read(self, points: Points, start: int, stop: int) -> Any:
         """Return these points in one object."""
@@ -107,21 +112,17 @@ class Adapter:
 class Library(Adapter):
     """A built-in adapter. It imports its library only once it has met one of its detectors."""
 
+    package: str | None = None
+    """The library's import name. Nobody sets by hand the random numbers that its classes draw."""
     trained: Callable[[Any], bool | None] = lambda detector: None
     """Whether a batch detector that it accepts has been fitted, or None if it cannot tell."""
-    seeded: Callable[[int], AbstractContextManager[Callable[[], object]]] | None = None
-    """Seeds the global generators of the module `name`, and gives a reader of their position."""
 
-    # The following are asked about any object, and answer for their library's.
+    # These three are asked about any object, and answer only for those of their library.
     label: Callable[[Any], str | None] = lambda detector: None
     offers: Callable[[Any], Mapping[str, Callable[[Points, int | None], object]]] = lambda it: {}
     """More arguments that a class or a function can ask for, from the points and the period."""
     arguments: Callable[[Any, dict[str, Any]], dict[str, Any]] = lambda part, found: found
-    """Corrects the arguments of a part, which were looked for in attributes of their names."""
-    wrapped_class: Callable[[Any], type | None] = lambda part: None
-    """The class to which a part hands its other keywords."""
-    redraws: Callable[[Any], bool] = lambda part: False
-    """Whether what a part's constructor draws is private, so that nobody can have set it."""
+    """Completes the arguments of a part, which were looked for in attributes of their names."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return _registered, (self.name,)
@@ -144,7 +145,16 @@ def is_trained(detector: object) -> bool | None:
 
 
 def has_methods(detector: object, *names: str) -> bool:
-    return all(callable(getattr(detector, name, None)) for name in names)
+    """Whether it has all of these methods. A property of such a name is not read."""
+    return all(
+        not isinstance(getattr(type(detector), name, None), property | cached_property)
+        and callable(getattr(detector, name, None))
+        for name in names
+    )
+
+
+def has_any_method(detector: object, *names: str) -> bool:
+    return any(has_methods(detector, name) for name in names)
 
 
 def comes_from(detector: object, package: str) -> bool:

@@ -1,4 +1,4 @@
-"""Random generators: seed them, see whether they were used, and lend the global ones to a run."""
+"""Seed random generators, see whether they were used, and lend the global ones to a run."""
 
 import copy
 import pickle
@@ -7,20 +7,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-
-from pytest_tadeval.detectors.adapter import libraries
 
 GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 # The generators behind `random` and `np.random`, and those modules, which can stand in for them.
 GLOBALS: tuple[Any, ...] = (vars(random)["_inst"], np.random.mtrand._rand, random, np.random)
 
-# Threads share the generators, so runs in one process take turns. A run may start another.
+# Threads share the global generators, so the runs of one process take turns.
 _TURN = threading.RLock()
-_turn_takers: list[int] = []
 
 
 @contextmanager
@@ -31,15 +28,42 @@ def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
     ...     drew(), round(np.random.rand(), 2), drew()
     (False, 0.55, True)
     """
-    with _TURN, _other_threads_kept_off(), ExitStack() as restore:
+    with _TURN, ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         state = _listed(np.random.get_state(legacy=False))
         restore.callback(np.random.set_state, state)
-        random.seed(seed)
-        np.random.seed(seed)
-        others = [restore.enter_context(seeded(seed)) for seeded in imported_generators()]
-        start = [_just_seeded(seed, state["bit_generator"]), *(read() for read in others)]
-        yield lambda: [read() for read in (_positions, *others)] != start
+        if torch := imported_torch():
+            restore.enter_context(torch.random.fork_rng(devices=_started_devices(torch)))
+        seed_globals(seed)
+        start = _just_seeded(seed, state["bit_generator"]), _torch_positions(torch)
+        yield lambda: (_positions(), _torch_positions(torch)) != start
+
+
+def seed_globals(seed: int) -> None:
+    """Seed the generators of `random`, numpy and PyTorch. Call it inside `seeded_globals`."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := imported_torch():
+        # `manual_seed` seeds every kind of device, which is slow even if there is none.
+        has_device = torch.cuda.is_available() or torch.backends.mps.is_available()
+        (torch if has_device else torch.default_generator).manual_seed(seed)
+
+
+def imported_torch() -> Any:
+    """Return PyTorch if the user's code has imported it. We never import it ourselves."""
+    return sys.modules.get("torch")
+
+
+def _started_devices(torch: Any) -> list[int]:
+    # Asking for the state of any other device would start it.
+    return list(range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0))
+
+
+def _torch_positions(torch: Any) -> list[bytes]:
+    if not torch:
+        return []
+    states = [torch.get_rng_state(), *map(torch.cuda.get_rng_state, _started_devices(torch))]
+    return [state.numpy().tobytes() for state in states]
 
 
 def _positions() -> object:
@@ -55,36 +79,6 @@ def _just_seeded(seed: int, bit_generator: str) -> object:
 def _listed(state: dict[str, Any]) -> dict[str, Any]:
     """numpy restores a state 30 times as fast from lists as from arrays."""
     return state | {"state": {key: np.asarray(it).tolist() for key, it in state["state"].items()}}
-
-
-def imported_generators() -> list[Callable[[int], Any]]:
-    """Return a way to seed the global generators of each library that has been imported."""
-    return [it.seeded for it in libraries() if it.seeded and sys.modules.get(it.name)]
-
-
-@contextmanager
-def _other_threads_kept_off() -> Iterator[None]:
-    """Send what other threads draw from `random` to a spare generator.
-
-    A Dask worker runs its tasks beside threads that draw for their own ends, at any moment.
-    """
-    if threading.current_thread() is threading.main_thread():
-        yield
-        return
-    spare = random.Random()
-    functions = {name: getattr(random, name) for name in random.__all__ if hasattr(spare, name)}
-
-    def draw(name: str, *args: object, **kwargs: object) -> object:
-        has_turn = _turn_takers[-1:] in ([], [threading.get_ident()])
-        return (functions[name] if has_turn else getattr(spare, name))(*args, **kwargs)
-
-    _turn_takers.append(threading.get_ident())
-    vars(random).update({name: partial(draw, name) for name in functions})
-    try:
-        yield
-    finally:
-        vars(random).update(functions)
-        _turn_takers.pop()
 
 
 def global_generator(index: int) -> object:
@@ -111,7 +105,7 @@ def position(generator: Any) -> object:
 
 
 def first_position(generator: Any, seed: int) -> object:
-    """Return the position that a generator of this kind has when it is just seeded."""
-    twin = type(generator)() if isinstance(generator, random.Random) else copy.deepcopy(generator)
-    seed_generator(twin, seed)
-    return position(twin)
+    """Return the position that a generator of this kind has when it has just been seeded."""
+    other = type(generator)() if isinstance(generator, random.Random) else copy.deepcopy(generator)
+    seed_generator(other, seed)
+    return position(other)

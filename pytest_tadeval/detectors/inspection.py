@@ -1,113 +1,117 @@
-"""Compare a part of a detector with what its constructor makes, to see what has happened to it."""
+"""Find out whether an instance is untrained, by building it again from the arguments it stores.
+
+This follows scikit-learn's `clone`: a constructor gets copies of the attributes that are named
+after its parameters, and must store them unchanged. If one is missing, it is not called at all.
+"""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from inspect import Parameter
-from numbers import Integral, Number
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.detectors.adapter import libraries
-from pytest_tadeval.detectors.arguments import named_parameters
-from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, position, seeded_globals
-from pytest_tadeval.detectors.state import CONTAINERS, SEED_NAMES, attributes, is_seed_name, same
-
-_COLLECTIONS = (*CONTAINERS, np.ndarray)
+from pytest_tadeval.detectors.adapter import libraries, package_of
+from pytest_tadeval.detectors.generators import GENERATORS, position, seeded_globals
+from pytest_tadeval.detectors.state import (
+    SEED_NAMES,
+    attributes,
+    copied,
+    is_a,
+    is_seed_name,
+    keep_alive,
+    parts,
+    same,
+)
 
 
 @dataclass
-class Inspection:
-    """How a part differs from a new one with the same arguments and the same seed.
+class Comparison:
+    """How an instance differs from a new one with the same arguments."""
+
+    arguments: dict[str, Any]
+    """The constructor's arguments, without the seed."""
+    has_seed: bool = False
+    """Whether the user chose its seed."""
+    problem: str = ""
+    """Why it cannot be built again."""
+    draws_globally: bool = False
+    changed: list[str] = field(default_factory=list)
+    """The attributes that were learned or set after it was built."""
+    drawn: list[str] = field(default_factory=list)
+    """The attributes that differ between two new ones too, such as random weights."""
+    generators_in_use: list[object] = field(default_factory=list)
+    """Its generators that started from a seed of the user's, and have been drawn from since."""
+
+
+def compare_with_new(part: Any) -> Comparison:
+    """Build the instance again, and return how the two differ.
 
     >>> from river import anomaly
     >>> trees = anomaly.HalfSpaceTrees(seed=1)
-    >>> inspected(trees).is_new
-    True
+    >>> compare_with_new(trees).changed
+    []
     >>> trees.learn_one({0: 0.5})
-    >>> "trees" in inspected(trees).changed
+    >>> "trees" in compare_with_new(trees).changed
     True
     """
+    stored, name = attributes(part), seed_parameter(part)
+    own_seed = stored.get(name, stored.get(f"_{name}")) if name else None
+    arguments, missing = _stored_arguments(part)
+    found = Comparison(arguments, is_a(own_seed, Integral))
+    if missing:
+        found.problem = f"it does not store its argument {missing[0]!r} under that name"
+    if missing or not (name or _holds_numbers(part, arguments)):
+        return found
 
-    arguments: dict[str, Any]
-    lost: list[str]
-    """The arguments that the part does not keep. The new one has their defaults."""
-    seed_name: str | None
-    has_seed: bool
-    """Whether the user chose its seed."""
-    problem: str = ""
-    """Why no new one can be made."""
-    changed: list[str] = field(default_factory=list)
-    """The attributes that differ, other than by chance."""
-    drawn: list[str] = field(default_factory=list)
-    """The attributes that differ, and that another seed would change too."""
-    unsteady: list[str] = field(default_factory=list)
-    """Those that no seed makes alike, such as a time or an array from `np.empty`."""
-    learned: list[str] = field(default_factory=list)
-    """The changed attributes that no lost argument can explain."""
-    draws_globally: bool = False
-    generators_in_use: list[str] = field(default_factory=list)
-    """The generators that start from a fixed seed, and have moved on."""
-
-    @property
-    def is_new(self) -> bool:
-        return not (self.problem or self.changed or self.drawn or self.unsteady)
-
-
-def inspected(part: Any) -> Inspection:
-    held, name = attributes(part), seed_parameter(part)
-    own = getattr(part, name, getattr(part, f"_{name}", None)) if name else None
-    found = Inspection(*stored_arguments(part), name, isinstance(own, Integral))
-
-    def new(seed: object, global_seed: int = 0) -> object:
+    def build(seed: object, global_seed: int) -> object:
         with seeded_globals(global_seed) as drew:
-            twin = type(part)(**found.arguments, **({name: seed} if name else {}))
+            new = type(part)(**copied(arguments), **({name: seed} if name else {}))
             found.draws_globally |= drew()
-        return twin
+        keep_alive(parts(new))
+        return new
 
     try:
-        for seed in [own] if found.has_seed else _likely_seeds(part, name):
-            twin = new(seed)
-            if not (differing := _differing(part, twin)):
-                return found
-        seeds = (own, own) if found.has_seed else (0, 1)
-        first, again, second = new(seeds[0]), new(seeds[0]), new(seeds[1], 1)
+        first = build(own_seed if found.has_seed else _likely_seed(part, name), 0)
+        if not (differing := _differing(part, first)):
+            return found
+        second = build(own_seed if found.has_seed else 1, 1)
     except Exception as error:
-        found.problem = f"its own attributes are refused as arguments ({error})"
-        found.learned = [it for it in held if it.endswith("_") and held[it] is not None]
+        found.problem = f"its constructor refuses the arguments that it has stored ({error})"
         return found
-    unsteady, drawn = _differing(first, again), _differing(first, second)
-    for attribute in differing:
-        if attribute in unsteady:
-            found.unsteady.append(attribute)
-        else:
-            (found.drawn if attribute in drawn else found.changed).append(attribute)
-    found.learned = [
-        it
-        for it in found.changed
-        if not found.lost or _is_blank(getattr(twin, it, None)) > _is_blank(held.get(it))
-    ]
-    found.generators_in_use = [
-        name
-        for name, value in held.items()
-        if all(_is_private(getattr(it, name, None)) for it in (part, first, second))
-        and position(getattr(first, name)) == position(getattr(second, name)) != position(value)
-    ]
+    by_chance = _differing(first, second)
+    found.drawn = [it for it in differing if it in by_chance]
+    found.changed = [it for it in differing if it not in by_chance]
+    if altered := [it for it in found.changed if {it, it.removeprefix("_")} & arguments.keys()]:
+        found.problem = f"its constructor changes the argument {altered[0]!r}"
+    for key, generator in stored.items():
+        three = [generator, attributes(first).get(key), attributes(second).get(key)]
+        if all(is_a(it, GENERATORS) for it in three):
+            now, start, start_again = map(position, three)
+            found.generators_in_use += [generator] * (start == start_again != now)
     return found
 
 
-def _likely_seeds(part: object, name: str | None) -> list[object]:
-    """Return the seeds that a part which keeps none may have had, its default last."""
-    if name is None:
-        return [None]
-    parameter = constructor_parameters(type(part)).get(name)
-    keeps_none = parameter is None or parameter.default is parameter.empty or hasattr(part, name)
-    # numpy's Generator remembers the seed that it took from the system.
-    generators = [it for it in attributes(part).values() if isinstance(it, np.random.Generator)]
-    entropies = [getattr(it.bit_generator.seed_seq, "entropy", None) for it in generators]
-    return [*entropies[:1], None if keeps_none or parameter is None else parameter.default]
+def _holds_numbers(part: object, arguments: dict[str, Any]) -> bool:
+    """Whether it holds any number beside its arguments. Without one, it has no weights."""
+    state = [it for name, it in attributes(part).items() if name not in arguments]
+    return any(
+        hasattr(type(it), "__array__") or (is_a(it, (int, float)) and it) for it in parts(state)
+    )
+
+
+def _likely_seed(part: object, name: str | None) -> object:
+    """Return the seed that a part without a stored number was most likely built with."""
+    stored = attributes(part)
+    for it in stored.values():
+        # numpy's Generator remembers its seed, even one that it took from the system.
+        if is_a(it, np.random.Generator) and hasattr(it.bit_generator.seed_seq, "entropy"):
+            return it.bit_generator.seed_seq.entropy
+    default = getattr(constructor_parameters(type(part)).get(name or ""), "default", None)
+    return None if name in stored else 0 if default is Parameter.empty else default
 
 
 def _differing(first: object, second: object) -> list[str]:
@@ -116,74 +120,65 @@ def _differing(first: object, second: object) -> list[str]:
         name
         for name in ours | theirs
         if not is_seed_name(name)
-        and not same(ours.get(name, ...), theirs.get(name, ...), twins=(first, second))
+        and not same(ours.get(name, ...), theirs.get(name, ...), owners=(first, second))
     ]
 
 
-def _is_blank(value: object) -> bool:
-    """Whether this is what a constructor puts where something is yet to be learned."""
-    if isinstance(value, np.ndarray | float):
-        return not np.any(value)
-    return value is None or (isinstance(value, CONTAINERS) and not value)
-
-
-def _is_private(value: object) -> bool:
-    return isinstance(value, GENERATORS) and value not in GLOBALS
+def is_from_library(part: object) -> bool:
+    """Whether its constructor is that of a library that we know."""
+    return package_of(type(part).__init__) in {it.package for it in libraries()}
 
 
 def constructor_parameters(cls: type) -> dict[str, Parameter]:
     """Return the named parameters, with those of the bases to which `**kwargs` can lead."""
-    found: dict[str, Parameter] = {}
+    return _parameters(cls)[0]
+
+
+def _parameters(cls: type) -> tuple[dict[str, Parameter], list[Parameter]]:
+    """Return the named parameters, and the `*args` and `**kwargs` that no base takes over."""
+    named: dict[str, Parameter] = {}
+    variadic: list[Parameter] = []
     passes_positions = True
     for base in cls.__mro__:
-        if not inspect.isfunction(constructor := vars(base).get("__init__")):
-            continue
-        named, kinds = _signature(constructor)
-        for parameter in named:
-            if passes_positions or parameter.default is not parameter.empty:
-                found.setdefault(parameter.name, parameter)
-        if Parameter.VAR_KEYWORD not in kinds:
-            break
-        passes_positions &= Parameter.VAR_POSITIONAL in kinds
-    return found
+        if inspect.isfunction(constructor := vars(base).get("__init__")):
+            own, variadic = _signature(constructor)
+            # A subclass without *args fills in the required parameters of its base itself.
+            passed = {it.name: it for it in own if passes_positions or it.default is not it.empty}
+            named = passed | named
+            kinds = {it.kind for it in variadic}
+            if Parameter.VAR_KEYWORD not in kinds:
+                break
+            passes_positions &= Parameter.VAR_POSITIONAL in kinds
+    return named, variadic
 
 
 @lru_cache(maxsize=256)
-def _signature(constructor: Callable[..., None]) -> tuple[list[Parameter], set[object]]:
-    """Return the named parameters but `self`, and the kinds of all parameters."""
-    parameters = inspect.signature(constructor).parameters.values()
-    return named_parameters(constructor)[1:], {parameter.kind for parameter in parameters}
+def _signature(constructor: Callable[..., None]) -> tuple[list[Parameter], list[Parameter]]:
+    parameters = list(inspect.signature(constructor).parameters.values())[1:]
+    variadic = [it for it in parameters if it.kind in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
+    return [it for it in parameters if it not in variadic], variadic
 
 
 def seed_parameter(instance: object) -> str | None:
     """Return the name under which the instance's constructor takes a seed."""
     names = set(constructor_parameters(type(instance)))
-    for library in libraries():
-        if wrapped := library.wrapped_class(instance):
-            names.update(constructor_parameters(wrapped))
+    # PySAD's wrappers hand their other keywords to a batch model.
+    if is_a(wrapped := attributes(instance).get("model_cls"), type) and is_from_library(instance):
+        names.update(constructor_parameters(wrapped))  # type: ignore[arg-type]
     return next((name for name in SEED_NAMES if name in names), None)
 
 
-def stored_arguments(instance: object) -> tuple[dict[str, Any], list[str]]:
-    """Return the constructor's arguments but for the seed, and the names of those that are lost.
-
-    >>> class Forest:
-    ...     def __init__(self, depth=3, n_trees=10, seed=None):
-    ...         self.depth, self.trees = depth, [None] * n_trees
-    >>> stored_arguments(Forest(depth=5))
-    ({'depth': 5}, ['n_trees'])
-    """
-    parameters = constructor_parameters(type(instance))
-    found = {}
-    for name, parameter in parameters.items():
-        value = getattr(instance, name, getattr(instance, f"_{name}", ...))
-        # As in `self.window = deque(maxlen=window)`, a name can hold something else.
-        is_other = isinstance(parameter.default, Number) and isinstance(value, _COLLECTIONS)
-        if value is not ... and not is_other:
-            found[name] = value
-    if isinstance(keywords := getattr(instance, "kwargs", None), dict) and "kwargs" not in found:
-        found |= keywords
+def _stored_arguments(instance: object) -> tuple[dict[str, Any], list[str]]:
+    """Return the constructor's arguments but for the seed, and the names of the missing ones."""
+    stored, (named, variadic) = attributes(instance), _parameters(type(instance))
+    found = {name: stored[key] for name in named for key in (f"_{name}", name) if key in stored}
+    missing = []
+    for parameter in variadic:
+        if parameter.kind is parameter.VAR_KEYWORD and is_a(stored.get(parameter.name), dict):
+            found |= stored[parameter.name]
+        elif parameter.kind is parameter.VAR_POSITIONAL or not is_from_library(instance):
+            missing.append(parameter.name)
     for library in libraries():
         found = library.arguments(instance, found)
-    arguments = {name: value for name, value in found.items() if name not in SEED_NAMES}
-    return arguments, [name for name in parameters if name not in (*found, *SEED_NAMES)]
+    missing += [name for name in named if name not in (*found, *SEED_NAMES)]
+    return {name: it for name, it in found.items() if name not in SEED_NAMES}, missing

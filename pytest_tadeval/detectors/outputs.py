@@ -1,6 +1,6 @@
 """Read what a detector returns: scores, alerts or intervals, for points or for windows."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from numbers import Integral
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_tadeval.datasets.incidents import union_of_ranges
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.state import detached
 from pytest_tadeval.metrics.inputs import Bools, Floats
 
-ALIGN_ADVICE = (
+ALIGN_NOTE = (
     "If each score is that of a window, say which of its points gets it: "
     "align='start', 'centre' or 'end'."
 )
@@ -35,22 +36,26 @@ def as_score(value: Any) -> float:
 
 
 def read_output(
-    output: Any, points: Points, start: int, *, binary: bool = False, saw_times: bool = False
+    output: Any, points: Points, span: range, *, binary: bool = False, saw_times: bool = False
 ) -> NDArray[Any]:
-    """Return a score, or else an alert, for each point from `start` on.
+    """Return a score, or else an alert, for each point of the span.
+
+    `binary` says that the output comes from a method that decides. `saw_times` says that the
+    detector was given the times of the points, so that numbers in its intervals may be times.
 
     >>> from pytest_tadeval import Dataset
     >>> points = Points.of(Dataset("a", [1, 2, 3, 4], [0, 0, 1, 0]), align="end")
-    >>> read_output([0.2, 0.9, 0.1], points, 0).tolist()
+    >>> read_output([0.2, 0.9, 0.1], points, range(4)).tolist()
     [0.1, 0.2, 0.9, 0.1]
-    >>> read_output([(1, 2)], points, 0).tolist()
+    >>> read_output([(1, 2)], points, range(4)).tolist()
     [False, True, True, False]
     """
-    n = len(points) - start
-    if (intervals := _as_intervals(output, n)) is not None:
-        # What was picked from the frame's index is known to be times.
-        return _covered(intervals, points, start, saw_times, hasattr(output, "inferred_type"))
-    values = _as_column(_in_given_order(output, points, start), n)
+    n = len(span)
+    # With `align`, the user has said that a short result holds the scores of windows.
+    if (intervals := _as_intervals(output, n, binary or not points.align)) is not None:
+        # A pandas Index was picked from the frame's own index, so it is known to hold times.
+        return _covered(intervals, points, span, saw_times, hasattr(output, "inferred_type"))
+    values = _as_column(_in_given_order(output, points, span), n)
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
@@ -58,7 +63,7 @@ def read_output(
     if not may_alert or not np.isin(known, (0, 1)).all():
         return _aligned(values.astype(np.float64), n, points.align, None)
     alerts = _aligned(values.astype(np.float64), n, points.align, 0)
-    return alerts if np.isnan(alerts[points.warmup - start :]).any() else alerts == 1
+    return alerts if np.isnan(alerts[max(points.warmup - span.start, 0) :]).any() else alerts == 1
 
 
 def _decides(floats: Floats, points: Points) -> bool:
@@ -68,11 +73,18 @@ def _decides(floats: Floats, points: Points) -> bool:
     return any(len(np.unique(feature)) > 2 for feature in points.values.T)
 
 
-def read_alerts(output: Any, points: Points, start: int, *, saw_times: bool) -> Bools | None:
-    """Return the output as alerts, or None if it is something else."""
-    with suppress(TypeError, ValueError):
-        alerts = read_output(output, points, start, binary=True, saw_times=saw_times)
-        return alerts.astype(bool) if alerts.dtype == bool else None
+def read_alerts(
+    output: Any, points: Points, span: range, may_be_other: bool, saw_times: bool
+) -> Bools | None:
+    """Return the output of a method that decides, such as `predict`, as alerts.
+
+    Return None if there is no output, or if it may be something other than alerts and is.
+    """
+    with suppress(TypeError, ValueError) if may_be_other or output is None else nullcontext():
+        alerts = read_output(output, points, span, binary=True, saw_times=saw_times)
+        if alerts.dtype != bool:
+            raise TypeError("its decision must be booleans, or 0 and 1, but it gave other numbers")
+        return alerts
     return None
 
 
@@ -97,7 +109,7 @@ def _aligned(scores: Floats, n: int, align: str | None, fill: float | None) -> F
             "array of positions in rising order"
         )
     elif not align:
-        raise TypeError(f"expected {n} scores, not {len(scores)}. {ALIGN_ADVICE}")
+        raise TypeError(f"expected {n} scores, not {len(scores)}. {ALIGN_NOTE}")
     spare = n - len(scores)
     return padded(scores, {"start": 0, "centre": (spare + 1) // 2, "end": spare}[align], n, fill)
 
@@ -122,14 +134,14 @@ def _as_column(output: Any, n: int) -> NDArray[Any]:
     return values
 
 
-def _in_given_order(output: Any, points: Points, start: int) -> Any:
+def _in_given_order(output: Any, points: Points, span: range) -> Any:
     """Undo a sort or a groupby by the index of a pandas result. Refuse one that skips points."""
     if not hasattr(getattr(output, "index", None), "nlevels"):
         return output
     import pandas as pd
 
     # A groupby puts its keys before the index.
-    index, times = output.index.get_level_values(-1), points.times(start, len(points))
+    index, times = output.index.get_level_values(-1), points.times(span.start, span.stop)
     if index.equals(times) or index.equals(pd.RangeIndex(len(index))):
         return output
     given = next((it for it in (times, pd.RangeIndex(len(times))) if index.isin(it).all()), None)
@@ -148,7 +160,7 @@ def _in_given_order(output: Any, points: Points, start: int) -> Any:
     return output
 
 
-def _as_intervals(output: Any, n: int) -> list[Any] | None:
+def _as_intervals(output: Any, n: int, may_be_rows: bool) -> list[Any] | None:
     """Return the output as pairs of a first and a last place, or as pandas' intervals."""
     if {"start", "end"} <= set(getattr(output, "columns", ())):
         return list(zip(output["start"], output["end"], strict=True))
@@ -157,7 +169,7 @@ def _as_intervals(output: Any, n: int) -> list[Any] | None:
     if isinstance(output, np.ndarray) and output.ndim == 2:
         is_pairs = output.shape[1] == 2 and output.dtype.kind in "iuM" and len(output) != n
         return list(output) if is_pairs else None
-    if _are_instants(output, n):
+    if _are_instants(output, n, may_be_rows):
         return [(instant, instant) for instant in np.asarray(detached(output))]
     if not isinstance(output, list | tuple) or len(output) == n > 1:
         return None
@@ -167,30 +179,31 @@ def _as_intervals(output: Any, n: int) -> list[Any] | None:
     return list(output) if all(is_pair) else None
 
 
-def _are_instants(output: Any, n: int) -> bool:
-    """Whether these are times, or whole numbers that rise as rows do and as no scores would."""
+def _are_instants(output: Any, n: int, may_be_rows: bool) -> bool:
+    """Whether these are times, or fewer whole numbers than points, in rising order."""
     if isinstance(output, list) and not all(isinstance(it, Integral | datetime) for it in output):
         return False
     if not isinstance(output, list) and getattr(output, "ndim", 0) != 1:
         return False
     values = np.asarray(detached(output))
     if values.dtype.kind in "iu":
-        return len(values) < n and bool((values[1:] > values[:-1]).all())
+        return may_be_rows and len(values) < n and bool((values[1:] > values[:-1]).all())
     return values.dtype.kind == "M" or any(isinstance(it, datetime) for it in values[:1])
 
 
 def _covered(
-    intervals: list[Any], points: Points, start: int, saw_times: bool, is_index: bool
+    intervals: list[Any], points: Points, span: range, saw_times: bool, is_index: bool
 ) -> Bools:
     import pandas as pd
 
-    from pytest_tadeval.datasets.tables.periods import union_of_ranges
-
-    n = len(points) - start
+    n = len(span)
     if not intervals:
         return np.zeros(n, dtype=bool)
     pairs = [(it.left, it.right) if hasattr(it, "left") else tuple(it) for it in intervals]
-    ends, places = pd.Index([end for pair in pairs for end in pair]), points.times(start, start + n)
+    ends, places = (
+        pd.Index([end for pair in pairs for end in pair]),
+        points.times(span.start, span.stop),
+    )
     if pd.api.types.is_numeric_dtype(ends):
         are_rows = ends.dtype.kind in "iu" and ends.min() >= 0 and ends.max() <= n
         if not (saw_times and ends.isin(places).all()):

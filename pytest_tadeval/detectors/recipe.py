@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,13 +22,20 @@ from pytest_tadeval.detectors.adapter import (
     label,
 )
 from pytest_tadeval.detectors.arguments import arguments_for, takes_points, unbound
-from pytest_tadeval.detectors.closures import Snapshot
-from pytest_tadeval.detectors.inspection import inspected
+from pytest_tadeval.detectors.inspection import compare_with_new
 from pytest_tadeval.detectors.libraries.in_house import connect_function
 from pytest_tadeval.detectors.libraries.river import step_learns
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step
-from pytest_tadeval.detectors.seeding import Seeder
-from pytest_tadeval.detectors.state import SEED_NAMES, attributes, copied, is_opaque, parts, same
+from pytest_tadeval.detectors.seeding import Origin, Seeder
+from pytest_tadeval.detectors.state import (
+    SEED_NAMES,
+    attributes,
+    copied,
+    is_a,
+    is_opaque,
+    parts,
+    same,
+)
 from pytest_tadeval.errors import DetectorError, InputError
 
 # What factories have returned, by id, to catch one that hands on what has learned in a run.
@@ -39,78 +45,87 @@ _MOST_PARTS = 200
 
 @dataclass(frozen=True)
 class Built:
+    """A fresh detector, and what was found out while it was made."""
+
     detector: Any
-    got_seed: Callable[[], bool]
-    """Asked after the run, as a generator that was never drawn from does not count."""
-    trained: bool = False
+    seeder: Seeder
+    arguments: frozenset[str]
+    """The names of the arguments that it asked for."""
+    trained: bool
     """Whether it is a batch detector that is known to have been fitted."""
-    presets: tuple[tuple[object, str, object], ...] = ()
-    """If it is to be fitted: each part, name and copy of an attribute that looks learned."""
+    learned: tuple[tuple[object, str, object], ...]
+    """If it is to be fitted: the part, name and value of each attribute that is already learned."""
+
+    def got_seed(self) -> bool:
+        """Ask after the run, as a generator that was never drawn from does not count."""
+        return not self.arguments.isdisjoint(SEED_NAMES) or self.seeder.mattered()
 
     def check_nothing_was_refitted(self, points: Points) -> None:
-        if not all(same(was, getattr(part, name, ...)) for part, name, was in self.presets):
+        if not all(same(was, attributes(part).get(name)) for part, name, was in self.learned):
             raise _already_trained(self.detector, points)
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """A snapshot of what the user passed, with the adapters that were registered at the time."""
+    """What the user passed, with the adapters that were registered at the time.
+
+    An instance is copied at once, so that a later change to it does not reach a later run.
+    """
 
     source: Any
     kind: Literal["factory", "instance"]
     adapters: tuple[Adapter, ...]
-    snapshot: Snapshot
-    """Build and run the detector inside `snapshot.restored()`."""
-    gives_seed: bool = True
-    """Without it the detector is as its user makes it, and only a required seed is passed."""
+    seeding: Literal["all", "arguments", "required"] = "all"
+    """What gets the seed. The contract narrows this, to see the detector as its users do."""
+    fixed_seed: int | None = None
+    """The detector's seed, if it is not the run's. The global generators still get the run's."""
+    redraws: bool = False
+    """Whether an instance's random weights are drawn again, although they may have been set."""
 
     @classmethod
     def of(cls, source: Any) -> Recipe:
         # Added adapters come first, so that they can overrule the built-in ones.
         adapters = tuple(sorted(ADAPTERS, key=lambda adapter: isinstance(adapter, Library)))
-        if inspect.isclass(source):
-            return cls(source, "factory", adapters, Snapshot.of(source))
-        if not any(adapter.accepts(source) for adapter in adapters):
+        as_factory = cls(source, "factory", adapters)
+        if not as_factory.adapter(source):
             if not callable(source):
                 raise DetectorError(_no_detector(source))
             if not takes_points(source):
-                return cls(source, "factory", adapters, Snapshot.of(source))
-        return cls(_copied(source), "instance", adapters, Snapshot.of(source))
+                return as_factory
+        return cls(_copied(source), "instance", adapters)
 
-    def build(self, points: Points, seed: int, *, private_generators: bool = True) -> Built:
+    def build(self, points: Points, seed: int) -> Built:
         """Return a detector that nothing else holds. Call it with the global generators seeded."""
-        ask = partial(arguments_for, points=points, seed=seed, always_seed=self.gives_seed)
-        arguments = ask(self.source) if self.kind == "factory" else {}
-        detector = self.source(**arguments) if self.kind == "factory" else _copied(self.source)
-        is_new = inspect.isclass(unbound(self.source))
-        trained = not is_new and bool(is_trained(detector))
-        to_fit = points.fit in ("warmup", "all")
+        seed = seed if self.fixed_seed is None else self.fixed_seed
+        gives_seed = self.seeding != "required"
+        ask = partial(arguments_for, points=points, seed=seed, always_seed=gives_seed)
+        origin: Origin = "class" if is_a(unbound(self.source), type) else self.kind
+        arguments = {} if origin == "instance" else ask(self.source)
+        detector = _copied(self.source) if origin == "instance" else self.source(**arguments)
+
+        trained = origin != "class" and bool(is_trained(detector))
+        to_fit = points.fit not in (None, "never")
         if trained and to_fit:
             raise _already_trained(detector, points)
         as_it_is = trained or points.fit == "never"
-        if self.kind == "factory" and not as_it_is:
+        if origin != "instance" and not as_it_is:
             _check_first_use(detector)
-        presets = tuple(self._presets(detector, is_new)) if to_fit else ()
-        learns = any(has_methods(detector, it) for it in ("fit", "learn_one", "fit_partial"))
+        learned = tuple(_learned(detector, origin)) if to_fit else ()
 
-        def is_seedable(part: object) -> bool:
-            # Where nothing is learned, the weights of a network are the model, and no first draw.
-            return self._is_detector(part) and (learns or not is_trained(part))
-
-        seeder = Seeder(detector, seed, is_seedable, self.kind == "instance", private_generators)
-        got_seed = any(name in arguments for name in SEED_NAMES)
-        if self.gives_seed and not got_seed and not as_it_is:
+        seeder = Seeder(detector, seed, origin, self.seeding == "all", self.redraws)
+        if gives_seed and not as_it_is and arguments.keys().isdisjoint(SEED_NAMES):
             seeder.visit(detector)
-        if not self._is_detector(detector):
+        if not self.adapter(detector):
             if not callable(detector) or not takes_points(detector):
                 raise DetectorError(f"{label(self.source)} returned this: {_no_detector(detector)}")
-            arguments = ask(detector)
-            got_seed |= any(name in arguments for name in SEED_NAMES)
-            detector = partial(detector, **arguments)
-        return Built(detector, lambda: got_seed or seeder.mattered(), trained, presets)
+            detector = partial(detector, **ask(detector))
+            arguments |= detector.keywords
+        return Built(detector, seeder, frozenset(arguments), trained, learned)
 
     def adapter(self, detector: object) -> Adapter | None:
-        return next((adapter for adapter in self.adapters if adapter.accepts(detector)), None)
+        """Return the first adapter that accepts it. A plain function has none."""
+        adapters = () if is_a(detector, type) else self.adapters
+        return next((adapter for adapter in adapters if adapter.accepts(detector)), None)
 
     def connect(self, detector: Any) -> Stream | Batch:
         if (adapter := self.adapter(detector)) is None:
@@ -123,32 +138,32 @@ class Recipe:
             )
         return connected
 
-    def _is_detector(self, candidate: object) -> bool:
-        return not inspect.isclass(candidate) and self.adapter(candidate) is not None
 
-    def _presets(self, detector: object, is_new: bool) -> Iterator[tuple[object, str, object]]:
-        """Where no library can tell a trained detector, it shows when fitting overwrites these."""
-        for part in parts(detector):
-            if is_opaque(part):
-                continue
-            held, is_fitted = attributes(part), _is_fitted(part)
-            # A library's fit makes new objects, while scoring may change the ones that it has.
-            for name, value in held.items():
-                if _is_fitted(value) or (is_fitted and name.endswith("_")):
-                    yield part, name, value
-            # The weights that a class loads in its constructor, its own `fit` may build on.
-            if not is_new and self._is_detector(part) and is_trained(part) is None:
-                for name in set(inspected(part).learned) & set(held):
-                    if is_opaque(value := held[name]) or is_trained(value):
-                        with suppress(Exception):
-                            if same(was := copied(value), value):
-                                yield part, name, was
+def _learned(detector: object, origin: Origin) -> Iterator[tuple[object, str, object]]:
+    """Yield what a detector has already learned, to notice it if `fit` overwrites any of that."""
+    for part in parts(detector):
+        if is_opaque(part):
+            continue
+        is_fitted = _is_fitted(part)
+        # A class may load weights in its constructor, and its own `fit` may build on them.
+        is_unknown = origin != "class" and _has_fit(part) and is_trained(part) is None
+        changed = compare_with_new(part).changed if is_unknown and not is_fitted else []
+        for name, value in attributes(part).items():
+            # A library's `fit` makes new objects, so these need no copy.
+            if _is_fitted(value) or (is_fitted and name.endswith("_")):
+                yield part, name, value
+            elif name in changed and is_opaque(value):
+                with suppress(Exception):
+                    yield part, name, copied(value)
+
+
+def _has_fit(part: object) -> bool:
+    return not is_opaque(part) and has_methods(type(part), "fit")
 
 
 def _is_fitted(part: object) -> bool:
     """Whether this is a library's trained model, or a fitted step such as a scaler."""
-    is_model = not is_opaque(part) and has_methods(part, "fit")
-    return is_model and bool(is_trained(part) or has_fitted_step(part))
+    return _has_fit(part) and bool(is_trained(part) or has_fitted_step(part))
 
 
 def _copied(detector: object) -> Any:
@@ -162,10 +177,10 @@ def _copied(detector: object) -> Any:
 
 
 def _check_first_use(detector: object) -> None:
-    if detector is None or inspect.isroutine(detector) or inspect.isclass(detector):
-        return
     for part in islice(parts(detector), _MOST_PARTS):
-        if part is detector or _learns_points(part):
+        if not is_opaque(part) and (
+            part is detector or step_learns(part) or has_methods(type(part), "fit_partial")
+        ):
             if _PRODUCTS.get(id(part)) is part:
                 raise DetectorError(
                     f"The factory returned a {label(part)} that has already run. Make a new one "
@@ -173,10 +188,6 @@ def _check_first_use(detector: object) -> None:
                 )
             with suppress(TypeError):  # Not everything can be referred to weakly.
                 _PRODUCTS[id(part)] = part
-
-
-def _learns_points(part: object) -> bool:
-    return not is_opaque(part) and (step_learns(part) or has_methods(type(part), "fit_partial"))
 
 
 def _already_trained(detector: object, points: Points) -> InputError:

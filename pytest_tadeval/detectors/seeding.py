@@ -1,23 +1,19 @@
-"""Give a run's seed to a detector that already exists, without losing what it holds.
+"""Give a run's seed to a detector that already exists, without losing what it has learned.
 
-Setting `.seed` is not enough, as the constructor has made its generator or drawn from it. So a
-part that equals a new one is constructed again. That happens in place, which keeps right every
-pipeline, filter and wrapper that refers to it. Any other part only has its generators seeded.
+Setting `.seed` is not enough, because the constructor has already made its generator or drawn from
+it. So an untrained part that takes a seed is constructed again. That happens in place, so that
+every pipeline and wrapper still refers to it. Any other part only has its generators seeded.
 """
 
 from __future__ import annotations
 
-import inspect
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-
-from pytest_tadeval.detectors.adapter import libraries
+from pytest_tadeval.detectors.adapter import has_any_method
 from pytest_tadeval.detectors.generators import (
     GENERATORS,
     GLOBALS,
@@ -25,119 +21,124 @@ from pytest_tadeval.detectors.generators import (
     position,
     seed_generator,
 )
-from pytest_tadeval.detectors.inspection import Inspection, inspected, seed_parameter
-from pytest_tadeval.detectors.state import (
-    CONTAINERS,
-    MAX_DEPTH,
-    SCALARS,
-    attributes,
-    detached,
-    is_opaque,
-    is_seed_name,
-    parts,
+from pytest_tadeval.detectors.inspection import (
+    Comparison,
+    compare_with_new,
+    is_from_library,
+    seed_parameter,
 )
+from pytest_tadeval.detectors.state import attributes, held, is_a, is_opaque, parts
 from pytest_tadeval.errors import DetectorError
+
+Origin = Literal["class", "factory", "instance"]
+
+_LEARNS_POINTS = ("learn_one", "fit_partial")
+_LEARNS = ("fit", *_LEARNS_POINTS)
 
 
 @dataclass
 class Seeder:
-    """One walk over a detector, which it changes.
+    """Seeds the parts of one detector, which it changes.
 
     >>> from river import anomaly
     >>> detector = anomaly.QuantileFilter(anomaly.HalfSpaceTrees(seed=42), q=0.9)
-    >>> Seeder(detector, 7).visit(detector)
+    >>> Seeder(detector, 7, "instance").visit(detector)
     >>> detector.anomaly_detector.seed
     7
     """
 
     whole: object
     seed: int
-    is_detector: Callable[[object], bool] = lambda part: False
-    predates_run: bool = False
-    """Whether the constructors may have drawn from global generators that were not yet seeded."""
-    private_generators: bool = True
-    """Whether to seed generators that no argument of their owner reaches."""
+    origin: Origin
+    """What the user passed. Only an instance was built before the global generators were seeded."""
+    seeds_generators: bool = True
+    """Whether to seed generators directly, which the detector's own users cannot do."""
+    redraws: bool = False
+    """Whether to construct a part again although its random weights may have been set."""
+    doubt: DetectorError | None = None
+    """The error to raise if `redraws` turns out to change the scores."""
     _given: Counter[type] = field(default_factory=Counter)
-    _untouched: list[tuple[object, object]] = field(default_factory=list)
-    _seen: dict[int, object] = field(default_factory=dict)
-    _inspections: dict[int, tuple[object, Inspection]] = field(default_factory=dict)
+    _unused: list[tuple[object, object]] = field(default_factory=list)
+    _done: dict[int, object] = field(default_factory=lambda: {id(it): it for it in GLOBALS})
+
+    def visit(self, start: object) -> None:
+        deque(parts(start, self._seed), maxlen=0)
 
     def mattered(self) -> bool:
-        """Whether any seed that was given can have had an effect.
+        """Whether any seed that was given can have had an effect. Ask after the run.
 
-        GaussianScorer's distribution takes one, but only to draw samples, which nobody asks for.
+        GaussianScorer's distribution takes a seed, but only to draw samples, and nobody asks it to.
         """
-        idle = sum(position(generator) == start for generator, start in self._untouched)
+        idle = sum(position(generator) == start for generator, start in self._unused)
         return self._given.total() > idle
 
-    def visit(self, part: Any, depth: int = 0, *, reachable: bool = False) -> None:
-        """Seed a part. It is `reachable` if its owner's constructor takes a seed."""
-        if isinstance(part, SCALARS) or id(part) in self._seen or depth > MAX_DEPTH:
-            return
-        self._seen[id(part)] = part
-        if isinstance(part, GENERATORS):
-            if (self.private_generators or reachable) and part not in GLOBALS:
+    def _seed(self, part: Any) -> Iterable[Any]:
+        """Seed one part, and return what is still to be seeded inside it."""
+        if id(part) in self._done:
+            return ()
+        self._done[id(part)] = part
+        if is_a(part, GENERATORS):
+            if self.seeds_generators:
                 seed_generator(part, self._next_seed(part))
-                self._untouched.append((part, position(part)))
-        elif isinstance(part, CONTAINERS):
-            for item in part.values() if isinstance(part, dict) else part:
-                self.visit(item, depth, reachable=reachable)
-        elif is_opaque(part):
-            return
-        elif not (seed_parameter(part) or (self.predates_run and self.is_detector(part))):
-            self._seed_attributes(part, depth, None)
-        elif self._can_rebuild(part, found := self._inspected(part)):
-            self._rebuild(part, depth, found)
-        else:
-            self._seed_attributes(part, depth, found)
-
-    def _can_rebuild(self, part: object, found: Inspection) -> bool:
-        """Say whether to construct a part again. Refuse one that no choice would do right by."""
-        if found.unsteady and not (self.private_generators or found.changed or found.drawn):
-            return True  # Whoever asks whether it repeats by itself must see that it does not.
-        if not found.seed_name and not found.draws_globally:
-            return found.is_new and bool(_generators(part))
-        if found.is_new:
-            return not found.has_seed or self._all_is_new
-        if (
-            found.problem
-            and found.seed_name
-            and not found.has_seed
-            and _may_have_drawn(part, found)
-        ):
-            lost = f"it does not keep its argument {found.lost[0]!r}" if found.lost else ""
-            raise _cannot_seed(part, lost or found.problem)
-        if not found.drawn or found.learned:
-            return False
-        if not found.changed and any(library.redraws(part) for library in libraries()):
-            return self._nothing_has_learned
-        if (found.draws_globally and not self.predates_run) or not self._nothing_has_learned:
-            return False
-        raise _cannot_seed(
-            part, f"its {found.drawn[0]!r} may be random numbers or may have been set"
-        )
-
-    def _rebuild(self, part: Any, depth: int, found: Inspection) -> None:
-        seeds = {found.seed_name: self._next_seed(part)} if found.seed_name else {}
-        if seeds:
-            self.visit(list(found.arguments.values()), depth + 1)
+                self._unused.append((part, position(part)))
+            return ()
+        if is_opaque(part) or not self._needs_look(part, name := seed_parameter(part)):
+            return held(part)
+        found = compare_with_new(part)
+        if not self._can_rebuild(part, name, found):
+            self._done |= {id(it): it for it in found.generators_in_use}
+            for key in {name, f"_{name}"} & attributes(part).keys():
+                if key and attributes(part)[key] is None:
+                    object.__setattr__(part, key, self._next_seed(key))
+            return held(part)
+        seeds = {name: self._next_seed(part)} if name else {}
+        self.visit(found.arguments)
         _construct_in_place(part, found.arguments | seeds)
-        generators = _generators(part)
-        if not seeds:
-            self._seed_attributes(part, depth, None)
-        elif len(generators) == 1 and not self.is_detector(part):
-            self._untouched.append((generators[0], first_position(generators[0], *seeds.values())))
+        generators = [it for it in held(part) if is_a(it, GENERATORS)]
+        if name and len(generators) == 1 and not self._is_model(part):
+            self._unused.append((generators[0], first_position(generators[0], seeds[name])))
+        return () if name else held(part)
 
-    def _seed_attributes(self, part: object, depth: int, found: Inspection | None) -> None:
-        for name, value in attributes(part).items():
-            if is_seed_name(name) and isinstance(value, Integral | None):
-                # What a detector has learned may rest on numbers that it derives from its seed.
-                if value is None or (not (found and found.has_seed) and self._nothing_has_learned):
-                    object.__setattr__(part, name, self._next_seed(name))
-            elif found and name in found.generators_in_use:
-                self._seen[id(value)] = value
-            else:
-                self.visit(value, depth + 1, reachable=bool(found and found.seed_name))
+    def _is_model(self, part: object) -> bool:
+        # The weights of a network are a first draw only if the detector goes on to train them.
+        is_network = has_any_method(type(part), "forward") and has_any_method(self.whole, *_LEARNS)
+        return part is self.whole or is_network or has_any_method(type(part), *_LEARNS)
+
+    def _needs_look(self, part: object, seed_name: str | None) -> bool:
+        if not seed_name:
+            return self.origin == "instance" and self._is_model(part)
+        # What a class or a factory made is no copy, so its settings may be a global of the user's.
+        return self.origin == "instance" or self._is_model(part) or is_from_library(part)
+
+    def _can_rebuild(self, part: object, seed_name: str | None, found: Comparison) -> bool:
+        """Whether constructing the part again loses nothing."""
+        is_users = self.origin == "instance" and not is_from_library(part)
+        if found.problem and is_users and self._is_model(part) and (seed_name or found.drawn):
+            raise _cannot_seed(part, found.problem)
+        if found.problem or found.changed:
+            return False
+        if not found.drawn:
+            # Another part may have learned from numbers that this one derives from its seed.
+            is_needed = bool(seed_name or found.draws_globally or self.redraws)
+            return is_needed and not (found.has_seed and any(map(_may_be_trained, self._learners)))
+        if any(it.changed for it in self._learners):
+            return False
+        if is_users and not found.has_seed:
+            problem = f"its {found.drawn[0]!r} may be random numbers or may have been set"
+            self.doubt = _cannot_seed(part, problem)
+        # A library's random numbers are private, so nobody can have set them.
+        return self.redraws or is_from_library(part)
+
+    @cached_property
+    def _learners(self) -> list[Comparison]:
+        """How the whole, and each of its parts that learns point by point, differ from new ones."""
+        # A river pipeline cannot be built from attributes, and it learns nothing but its steps.
+        return [
+            found
+            for part in ([] if self.origin == "class" else parts(self.whole))
+            if part is self.whole or (not is_opaque(part) and _learns_points(part))
+            if not ((found := compare_with_new(part)).problem and is_from_library(part))
+        ]
 
     def _next_seed(self, taker: object) -> int:
         # Two forests of one ensemble must not be the same forest.
@@ -145,33 +146,13 @@ class Seeder:
         self._given[type(taker)] += 1
         return (self.seed + earlier * 0x9E3779B1) % 2**32
 
-    def _inspected(self, part: object) -> Inspection:
-        if id(part) not in self._inspections:
-            self._inspections[id(part)] = part, inspected(part)
-        return self._inspections[id(part)][1]
 
-    # One part may have learned from what another drew, so these two look at the whole.
+def _learns_points(part: object) -> bool:
+    return has_any_method(type(part), *_LEARNS_POINTS)
 
-    @cached_property
-    def _all_is_new(self) -> bool:
-        return not any(it.problem or it.changed for it in map(self._inspected, self._learners))
 
-    @cached_property
-    def _nothing_has_learned(self) -> bool:
-        return not any(it.learned for it in map(self._inspected, self._learners))
-
-    @cached_property
-    def _learners(self) -> list[object]:
-        """The whole and the detectors in it, but those that a new one's constructor has made."""
-        learners, vouched = [], set[int]()
-        for part in parts(self.whole):
-            if isinstance(part, SCALARS) or is_opaque(part) or id(part) in vouched:
-                continue
-            if (part is self.whole or self.is_detector(part)) and not _only_holds_parts(part):
-                learners.append(part)
-                if (found := self._inspected(part)).is_new:
-                    vouched |= set(map(id, parts(part))) - set(map(id, parts(found.arguments)))
-        return learners
+def _may_be_trained(found: Comparison) -> bool:
+    return bool(found.problem or found.changed)
 
 
 def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:
@@ -181,28 +162,6 @@ def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:
         part.__init__(**arguments)
     else:  # Its metaclass takes part in the construction.
         vars(part).update(vars(cls(**arguments)))
-
-
-def _may_have_drawn(part: object, found: Inspection) -> bool:
-    """Whether it holds arrays or lists of differing numbers, other than in its arguments."""
-    given = {id(it) for it in parts(found.arguments)}
-    held = (it for it in parts(part) if id(it) not in given)
-    return any(
-        len(np.unique(detached(it))) > 1
-        for it in held
-        if hasattr(it, "__array__")
-        or (isinstance(it, list | tuple) and all(isinstance(item, Real) for item in it))
-    )
-
-
-def _generators(part: object) -> list[object]:
-    return [value for value in attributes(part).values() if isinstance(value, GENERATORS)]
-
-
-def _only_holds_parts(part: object) -> bool:
-    """Whether it is made as a river pipeline is, from any number of parts and nothing else."""
-    parameters = inspect.signature(type(part).__init__).parameters.values()
-    return [parameter.kind for parameter in parameters][1:] == [inspect.Parameter.VAR_POSITIONAL]
 
 
 def _cannot_seed(part: object, problem: str) -> DetectorError:

@@ -15,7 +15,7 @@ from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.advice import advice_on_missing_scores
+from pytest_tadeval.detectors.notes import note_on_missing_scores
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics import (
@@ -371,6 +371,7 @@ class Run:
         is_silent = self.rule.ships and should_alert and not self.alerts[0].any()
         sentences = (
             self.hint,
+            self.scored.note,
             notes.on_silence(self.rule, self.scores, scaled=scaled) if is_silent else "",
             notes.on_training_rows(self.points),
             notes.on_incidents_outside(self.points),
@@ -464,7 +465,7 @@ def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> l
     runs = []
     for job, rule, scored in zip(todo, rules, score_all(todo, jobs), strict=True):
         if missing := missing_scores(scored.scores, job.points):
-            advice = advice_on_missing_scores(scored.scores, job.points, in_batch=scored.in_batch)
+            advice = note_on_missing_scores(scored.scores, job.points, in_batch=scored.in_batch)
             problem = f"With seed {job.seed}, {scored.detector} gave {missing}."
             raise DetectorError(f"{problem} {advice}".rstrip())
         rule = rule or default_rule(job.points, scored)

@@ -1,4 +1,4 @@
-"""The score-then-learn loop, and its counterpart for batch detectors."""
+"""Run a detector over the points: score then learn for a stream, fit then score for a batch."""
 
 from __future__ import annotations
 
@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pytest_tadeval.cost.meter import Cost, Meter, Metering
+from pytest_tadeval.cost.meter import Cost as Measured
+from pytest_tadeval.cost.meter import Meter, Metering
 from pytest_tadeval.cost.stack import with_stack_room
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Batch, Recipe, Stream, label
-from pytest_tadeval.detectors.advice import Remedy, advice_on_error, advice_on_function
 from pytest_tadeval.detectors.digest import note_build
-from pytest_tadeval.detectors.generators import imported_generators, seeded_globals
-from pytest_tadeval.detectors.libraries.in_house import IN_HOUSE
+from pytest_tadeval.detectors.generators import imported_torch, seed_globals, seeded_globals
+from pytest_tadeval.detectors.notes import note_on_error, note_on_function
 from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
@@ -36,7 +37,7 @@ class Job:
     points: Points
     seed: int
     cost: bool | Metering = False
-    """Whether to measure the detector's time and state, or how."""
+    """Whether to measure the detector's time and memory, or how."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +49,31 @@ class Scored:
     decisions: Bools | None = None
     """The detector's own alerts, if it has any."""
     gives_alerts: bool = False
-    """Whether those are the default alert rule."""
+    """Whether it has alerts of its own, which are then the default alert rule."""
     seconds: float = 0.0
     randomness: Randomness = "none"
-    cost: Cost | None = None
+    cost: Measured | None = None
     in_batch: bool = False
+    note: str = ""
+    """A sentence for the user, if a method that may be the detector's decision is not guarded."""
 
 
-def score(job: Job, *, connect: Connect | None = None, private_generators: bool = True) -> Scored:
+def score(job: Job, *, connect: Connect | None = None) -> Scored:
     """Build a fresh detector and run it over the points, through `connect` or its adapter."""
     __tracebackhide__ = True
-    execution = _Execution(job, connect or job.recipe.connect, private_generators)
-    seeded_libraries = len(imported_generators())
+    execution, torch = _Execution(job, connect or job.recipe.connect), imported_torch()
     scored = with_stack_room(execution.run)
-    # A library that the run itself imported has drawn from generators that had no seed.
-    was_seeded = len(imported_generators()) == seeded_libraries
-    return scored if was_seeded else with_stack_room(execution.run)
+    # If the run itself imported PyTorch, it has drawn from a generator that had no seed.
+    if imported_torch() is not torch:
+        scored = with_stack_room(execution.run)
+    # What differs between two new instances may be random weights, or just a time or a buffer.
+    if (doubt := execution.built.seeder.doubt) and not job.recipe.redraws:
+        redrawn = score(
+            Job(replace(job.recipe, redraws=True), job.points, job.seed), connect=connect
+        )
+        if not np.array_equal(scored.scores, redrawn.scores, equal_nan=True):
+            raise doubt
+    return scored
 
 
 def missing_scores(scores: Floats, points: Points) -> str | None:
@@ -97,53 +107,63 @@ def stepper(stream: Stream, decisions: list[bool]) -> Callable[[Any], Any]:
     return step
 
 
-@dataclass(frozen=True)
 class _Execution:
-    job: Job
-    connect: Connect
-    private_generators: bool = True
-    advises: bool = True
-    """False while a remedy for a failure is tried."""
+    """One run of a job. A walk-forward run replaces `built` and `connected` for each fit."""
+
+    built: Built
+    connected: Stream | Batch
+
+    def __init__(self, job: Job, connect: Connect, *, explains: bool = True) -> None:
+        self.job, self.points, self.connect, self.explains = job, job.points, connect, explains
 
     def run(self) -> Scored:
         __tracebackhide__ = True
         job = self.job
-        with seeded_globals(job.seed) as drew, job.recipe.snapshot.restored():
-            try:
-                built = job.recipe.build(
-                    job.points, job.seed, private_generators=self.private_generators
+        with seeded_globals(job.seed) as drew:
+            self._build()
+            note_build(job.recipe, job.points, job.seed, self.built.detector)
+            _check_suited(self.connected, self.built, job.points)
+            meter, start = (
+                Meter(
+                    self.built.detector,
+                    len(job.points),
+                    job.cost if isinstance(job.cost, Metering) else Metering(),
                 )
-                note_build(job.recipe, job.points, job.seed, built.detector)
-                connected = self.connect(built.detector)
-            except TadError:
-                raise
-            except Exception as error:
-                raise self._failure(job.recipe.source, error, "while it was built for") from error
-            _check_suited(connected, built, job.points)
-            metering = job.cost if isinstance(job.cost, Metering) else Metering()
-            meter = Meter(built.detector, len(job.points), metering) if job.cost else None
-            start = time.perf_counter()
-            if isinstance(connected, Stream):
-                scored = self._stream(connected, built.detector, meter)
+                if job.cost
+                else None,
+                time.perf_counter(),
+            )
+            if isinstance(self.connected, Stream):
+                scored = self._stream(self.connected, meter)
             else:
-                scored = self._batch(connected, built.detector, meter)
-                built.check_nothing_was_refitted(job.points)
+                scored = self._batches(self.connected.learns_nothing, meter)
             return replace(
                 scored,
+                gives_alerts=scored.decisions is not None,
                 seconds=time.perf_counter() - start,
-                randomness="argument" if built.got_seed() else "global" if drew() else "none",
+                randomness="argument" if self.built.got_seed() else "global" if drew() else "none",
                 cost=meter.result() if meter else None,
             )
 
-    def _stream(self, stream: Stream, detector: object, meter: Meter | None) -> Scored:
+    def _build(self) -> None:
         __tracebackhide__ = True
-        points = self.job.points
+        try:
+            self.built = self.job.recipe.build(self.points, self.job.seed)
+            self.connected = self.connect(self.built.detector)
+        except TadError:
+            raise
+        except Exception as error:
+            raise self._failure(self.job.recipe.source, error, "while it was built for") from error
+
+    def _stream(self, stream: Stream, meter: Meter | None) -> Scored:
+        __tracebackhide__ = True
+        points, detector = self.points, self.built.detector
         first = 0 if points.score_warmup else points.warmup
-        scores = np.full(len(points), np.nan)
-        decisions = [False] * first
-        step = stepper(stream, decisions)
-        done, gave_booleans = 0, False
+        # Nothing here grows with the stream, or a measurement of memory would take it for a leak.
+        scores, decisions = np.full(len(points), np.nan), np.zeros(len(points), dtype=bool)
         new: list[float] = []
+        new_decisions: list[bool] = []
+        step, done, gave_booleans = stepper(stream, new_decisions), 0, False
         try:
             for lap in meter.stops if meter else [len(points)]:
                 for span in points.spans(done, min(lap, first)):
@@ -154,77 +174,105 @@ class _Execution:
                     for point in stream.read(points, start, stop):
                         value = step(point)
                         new.append(value if isinstance(value, float) else as_score(value))
-                    scores[start:stop], done = new, stop
-                    gave_booleans |= bool in map(type, new)
-                    new.clear()
+                    scores[start:stop], decisions[start:stop] = new, new_decisions or False
+                    done, gave_booleans = stop, gave_booleans or bool in map(type, new)
+                    del new[:], new_decisions[:]
                 if meter:
                     meter.lap(lap)
         except Exception as error:
             index = min(done + len(new), len(points) - 1)
-            advice = self._advice(error, stream, detector, index)
-            raise self._failure(detector, error, f"at {points.locate(index)} of", advice) from error
+            when = f"at {points.locate(index)} of"
+            raise self._failure(detector, error, when, self._note(error, index)) from error
         if stream.classify:
-            return Scored(label(detector), scores, np.array(decisions), gives_alerts=True)
-        if gave_booleans and np.isin(scores[points.warmup :], (0, 1)).all():
-            return Scored(label(detector), scores, scores == 1, gives_alerts=True)
-        return Scored(label(detector), scores)
+            return Scored(label(detector), scores, decisions)
+        are_alerts = gave_booleans and np.isin(scores[points.warmup :], (0, 1)).all()
+        return Scored(label(detector), scores, scores == 1 if are_alerts else None)
 
-    def _batch(self, batch: Batch, detector: object, meter: Meter | None) -> Scored:
+    def _batches(self, learns_nothing: bool, meter: Meter | None) -> Scored:
+        """Score each span with a detector of its own. Only a walk-forward run has several."""
         __tracebackhide__ = True
-        points, n = self.job.points, len(self.job.points)
-        first = points.warmup if points.fit == "warmup" and not batch.learns_nothing else 0
-        is_function = self.job.recipe.adapter(detector) is None
+        (first_fold, *later), n = _folds(self.points, learns_nothing), len(self.points)
+        results = [self._batch(*first_fold, meter)]
+        for training, span in later:
+            del self.built, self.connected
+            seed_globals(self.job.seed)
+            self._build()
+            results.append(self._batch(training, span, meter))
+        name, counted = label(self.built.detector), first_fold[1].start
+        outputs, own = zip(*results, strict=True)
+        scores, decisions = np.full(n, np.nan), np.zeros(n, dtype=bool)
+        scores[counted:] = np.concatenate(outputs)
+        if all(it is not None for it in own):
+            decisions[counted:] = np.concatenate(own)
+            return Scored(name, scores, decisions, in_batch=True)
+        # A span in which every score is 0.0 cannot show by itself that they are alerts.
+        if any(it.dtype == bool for it in outputs) and np.isin(scores[counted:], (0, 1)).all():
+            return Scored(name, scores, scores == 1, in_batch=True)
+        note = (
+            f"The predict or detect of {name} is not guarded, as it gave no alerts for the points. "
+            "To guard it, return booleans."
+        )
+        is_unread = isinstance(self.connected, Batch) and self.connected.may_not_alert
+        return Scored(name, scores, in_batch=True, note=note * is_unread)
+
+    def _batch(
+        self, training: range | None, span: range, meter: Meter | None
+    ) -> tuple[NDArray[Any], Bools | None]:
+        """Return the scores of the span, and the detector's own alerts if it has any."""
+        __tracebackhide__ = True
+        points, detector = self.points, self.built.detector
+        batch: Any = self.connected
+        at_once = training == span and batch.fit_score
+        saw_times = batch.takes != "array" or "timestamps" in self.built.arguments
+        when = f"on the points from {points.locate(span.start)} of" if points.folds else "on"
+
+        def call(method: Callable[[Any], Any], part: range) -> Any:
+            # Each call gets its own points, as the one before may have written into them.
+            return method(batch.read(points, part.start, part.stop))
+
         try:
-            output = _fit_and_score(batch, points, first)
+            if training is not None and batch.fit and not at_once:
+                call(batch.fit, training)
+            output = call(at_once or batch.score, span)
         except TadError:
             raise
         except Exception as error:
-            advice = advice_on_function(detector, points) if is_function else ""
-            advice = advice or self._advice(error, batch, detector, None)
-            raise self._failure(detector, error, "on", advice) from error
-        if meter:
-            meter.lap(n)
-        saw_times = batch.takes != "array" or "timestamps" in getattr(detector, "keywords", ())
+            raise self._failure(detector, error, when, self._note(error, None)) from error
+        if meter and span.stop == len(points):
+            meter.lap(span.stop)
+        self.built.check_nothing_was_refitted(points)
         try:
-            given = read_output(output, points, first, binary=batch.binary, saw_times=saw_times)
-            alerts = given if given.dtype == bool else None
-            if alerts is None and batch.alerts:
-                other = batch.alerts(batch.read(points, first, n))
-                alerts = read_alerts(other, points, first, saw_times=saw_times)
-            decisions: Any = batch.classify(given) if alerts is None and batch.classify else alerts
-            if decisions is not None:
-                decisions = np.concatenate([np.zeros(first), np.ravel(decisions)]).astype(bool)
+            # The scores are copied first, so the call that decides cannot change them.
+            scores = read_output(output, points, span, binary=batch.binary, saw_times=saw_times)
+            if decide := (at_once and batch.training_alerts) or batch.alerts:
+                found = call(decide, span)
+                return scores, read_alerts(found, points, span, batch.may_not_alert, saw_times)
+            found = batch.classify(scores) if batch.classify and scores.dtype != bool else None
+            return scores, None if found is None else np.reshape(found, len(span)).astype(bool)
         except Exception as error:
-            advice = advice_on_function(detector, points, output) if is_function else ""
-            raise self._failure(detector, error, "on", advice) from error
-        scores = np.concatenate([np.full(first, np.nan), given])
-        return Scored(label(detector), scores, decisions, alerts is not None, in_batch=True)
+            is_one = not (self.job.recipe.adapter(detector) or hasattr(output, "__len__"))
+            raise self._failure(detector, error, when, note_on_function(points) * is_one) from error
 
-    def _advice(
-        self, error: Exception, connected: Stream | Batch, detector: object, index: int | None
-    ) -> str:
-        if not self.advises:
-            return ""
-        recipe, points = self.job.recipe, self.job.points
-
-        def works(remedy: Remedy) -> bool:
-            def connect(detector: object) -> Stream | Batch:
-                again = recipe.connect(detector)
-                return replace(again, takes=remedy.takes) if remedy.takes else again
+    def _note(self, error: Exception, index: int | None) -> str:
+        def works(points: Points, takes: Any) -> bool:
+            def connect(detector: object) -> Any:
+                usual: Any = self.job.recipe.connect(detector)
+                return replace(usual, takes=takes or usual.takes)
 
             try:
-                _Execution(Job(recipe, remedy.points, self.job.seed), connect, advises=False).run()
+                _Execution(
+                    Job(self.job.recipe, points, self.job.seed), connect, explains=False
+                ).run()
             except TadError:
                 return False
             return True
 
-        own_code = recipe.adapter(detector) in (None, IN_HOUSE)
-        return advice_on_error(
-            error, connected, points, index=index, own_code=own_code, works=works
+        return (
+            note_on_error(error, self.connected, self.points, index, works) if self.explains else ""
         )
 
     def _failure(
-        self, detector: object, error: Exception, when: str, advice: str = ""
+        self, detector: object, error: Exception, when: str, note: str = ""
     ) -> DetectorError:
         # The place is in the text, as a worker process cannot send the traceback back.
         *_, (frame, line) = traceback.walk_tb(error.__traceback__)
@@ -232,20 +280,21 @@ class _Execution:
         is_ours = file.is_relative_to(Path(__file__).parents[1])
         place = "" if is_ours else f" ({file.name}:{line}, in {frame.f_code.co_name})"
         return DetectorError(
-            f"{label(detector)} failed {when} {self.job.points.dataset.name} with seed "
-            f"{self.job.seed}: {type(error).__name__}: {error}{place}\n{advice}".rstrip()
+            f"{label(detector)} failed {when} {self.points.dataset.name} with seed "
+            f"{self.job.seed}: {type(error).__name__}: {error}{place}\n{note}".rstrip()
         )
 
 
-def _fit_and_score(batch: Batch, points: Points, first: int) -> Any:
-    __tracebackhide__ = True
-    n = len(points)
-    if batch.fit and (points.fit in ("warmup", "all") or batch.learns_nothing):
-        on_all = points.fit == "all" or batch.learns_nothing
-        if batch.fit_score and on_all:
-            return batch.fit_score(batch.read(points, 0, n))
-        batch.fit(batch.read(points, 0, n if on_all else points.training))
-    return batch.score(batch.read(points, first, n))
+def _folds(points: Points, learns_nothing: bool) -> list[tuple[range | None, range]]:
+    """Return the points that each fit is made on, if any, and those that it then scores."""
+    if points.folds:
+        return [(range(start, stop), range(stop, end)) for start, stop, end in points.folds]
+    everything = range(len(points))
+    if points.fit == "all" or learns_nothing:
+        return [(everything, everything)]
+    if points.fit == "warmup":
+        return [(range(points.training), everything[points.warmup :])]
+    return [(None, everything)]
 
 
 def _check_suited(connected: Stream | Batch, built: Built, points: Points) -> None:
@@ -267,7 +316,8 @@ def _check_suited(connected: Stream | Batch, built: Built, points: Points) -> No
             raise InputError(
                 f"{name} is a batch detector, so say what it is fitted on: fit='warmup' fits on "
                 "the warm-up and scores the rest, fit='all' fits on all points and scores those, "
-                "and fit='never' scores with a model that is already trained."
+                "fit=WalkForward(...) fits again on a sliding window, and fit='never' scores with "
+                "a model that is already trained."
             )
         if points.fit == "warmup" and points.training == 0:
-            raise InputError("fit='warmup' needs a warm-up of at least one point.")
+            raise InputError("fit='warmup' needs a warm-up of at least one point. Pass warmup=.")

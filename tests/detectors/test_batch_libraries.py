@@ -87,10 +87,10 @@ def test_a_pipeline_has_the_sign_and_the_seed_of_its_last_step(path):
 @pytest.mark.parametrize(
     ("path", "anomalous"), [("sklearn.svm.OneClassSVM", -1), ("pyod.models.knn.KNN", 1)]
 )
-def test_own_alerts_are_those_of_predict_but_not_the_default(path, anomalous):
+def test_the_alerts_of_predict_are_the_default(path, anomalous):
     detector = make(path)
-    run = evaluate(detector, DATA, fit="warmup", scale=False, threshold="own")
-    assert len(evaluate(detector, DATA, fit="warmup").alerts) == 4
+    run = evaluate(detector, DATA, fit="warmup", scale=False)
+    assert len(evaluate(detector, DATA, fit="warmup", threshold="budgets").alerts) == 4
     assert np.array_equal(
         run.alerts[0], detector.fit(DATA.X[:100]).predict(DATA.X[100:]) == anomalous
     )

@@ -219,10 +219,11 @@ class Forgetful(Distance):
         pass
 
 
-def test_a_detector_that_forgets_its_arguments_keeps_their_effect():
-    assert follows_the_seed(Forgetful(5, 10))
-    assert evaluate(Forgetful(5, 10), DATA).scores.min() > 50
-    assert same(evaluate(Forgetful(5, 10, seed=3), DATA), evaluate(Forgetful(5, 10), DATA))
+def test_an_instance_that_forgets_its_arguments_must_come_from_a_factory():
+    with pytest.raises(DetectorError, match=r"not store its argument 'gain'.* Pass the class"):
+        evaluate(Forgetful(5, 10), DATA)
+    run = evaluate(lambda: Forgetful(5, 10), DATA, seed=7)
+    assert np.array_equal(run.scores, by_hand(Forgetful(5, 10, seed=7), DATA))
 
 
 def test_an_attribute_set_after_construction_is_kept():
@@ -242,30 +243,10 @@ class Parses(Distance):
         return len(self.mode) + self.seed
 
 
-def test_an_attribute_that_is_no_valid_argument_is_not_passed_back():
-    assert evaluate(Parses("a,b,c", seed=7), DATA).scores[0] == 10
-    assert evaluate(Parses("a,b,c"), DATA, seed=4).scores[0] == 7
-
-
-def test_a_required_argument_that_is_not_kept_is_no_obstacle_if_nothing_was_drawn():
-    class Configured(Forgetful):
-        def __init__(self, config, seed=None):
-            super().__init__(**config, seed=seed)
-
-    run = evaluate(Configured({"window": 5}), DATA, seed=7)
-    assert np.array_equal(run.scores, by_hand(Configured({"window": 5}, seed=7), DATA))
-
-
-@pytest.mark.parametrize("required", [True, False])
-def test_a_detector_that_cannot_get_the_seed_is_an_error(required):
-    class Hopeless(Projection):
-        def __init__(self, size=3, seed=None):
-            super().__init__(size, seed)
-
-    if required:
-        Hopeless.__init__.__defaults__ = (None,)
-    with pytest.raises(DetectorError, match="cannot be constructed again with the run's seed"):
-        evaluate(Hopeless(2), DATA)
+def test_an_instance_whose_attribute_is_no_valid_argument_must_come_from_a_factory():
+    with pytest.raises(DetectorError, match="refuses the arguments that it has stored"):
+        evaluate(Parses("a,b,c", seed=7), DATA)
+    assert evaluate(lambda: Parses("a,b,c"), DATA, seed=4).scores[0] == 7
 
 
 def test_an_attribute_that_no_seed_repeats_is_no_obstacle():
@@ -283,7 +264,7 @@ def test_a_detector_that_ignores_its_seed_does_not_pass_for_reproducible():
             self.weights, self.column = np.random.default_rng().normal(size=3), 0
 
     with pytest.raises(AssertionError, match="reproducible: in two runs with one seed"):
-        assert_contract(Ignores(), DATA)
+        assert_contract(Ignores, DATA)
 
 
 def test_the_seed_that_a_generator_took_from_the_system_shows_that_nothing_was_set():
@@ -295,14 +276,12 @@ def test_the_seed_that_a_generator_took_from_the_system_shows_that_nothing_was_s
     assert same(evaluate(lambda: Keeps(), DATA, seed=7), evaluate(Keeps, DATA, seed=7))
 
 
-def test_lost_arguments_are_no_obstacle_if_their_defaults_give_the_same_detector():
-    class Scaled(Projection):
-        def __init__(self, scale=1, seed=0):
-            super().__init__(3, seed)
-            self.weights *= scale
+def test_a_seed_that_is_not_stored_may_be_the_default():
+    class Fixed(Projection):
+        def __init__(self, seed=42):
+            self.weights, self.column = np.random.RandomState(seed).normal(size=3), 0
 
-    assert same(evaluate(Scaled(), DATA, seed=7), evaluate(Scaled, DATA, seed=7))
-    assert same(evaluate(Scaled(scale=2), DATA, seed=7), evaluate(partial(Scaled, 2), DATA))
+    assert same(evaluate(Fixed(), DATA, seed=7), evaluate(Fixed, DATA, seed=7))
 
 
 class GlobalProjection(Projection):

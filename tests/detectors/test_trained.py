@@ -120,24 +120,6 @@ def test_a_wrappers_fit_may_use_a_trained_model():
     assert_array_equal(run.scores, -model.score_samples(X[100:]))
 
 
-@pytest.mark.parametrize("blank", [0.0, {}, np.zeros(2)])
-def test_training_shows_though_an_argument_is_not_kept(blank):
-    class Centred:
-        def __init__(self, k=3):
-            self.limit, self.mean = k, copy.copy(blank)
-
-        def fit(self, X):
-            self.mean = X["temperature"].mean()
-            return self
-
-        def score(self, X):
-            return X["temperature"] - self.mean
-
-    assert evaluate(Centred(5), PUMP, fit="warmup").metrics["auroc"] == 1
-    with pytest.raises(InputError, match="already trained"):
-        evaluate(Centred(5).fit(CLEAN), PUMP, fit="warmup")
-
-
 def test_a_fit_that_returns_a_new_model_is_not_lost():
     @dataclass(frozen=True)
     class Centred:

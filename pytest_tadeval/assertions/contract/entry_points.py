@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.assertions.contract.trial import Trial, differing
+from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.detectors import Batch, Stream
 from pytest_tadeval.detectors.outputs import as_score
-from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.metrics.inputs import Bools, Floats
 
 # A training point that is scored as a new one is its own neighbour, so the two scores differ.
 # For PyOD's detectors, their ranks still correlate by 0.96 or more.
@@ -76,7 +78,9 @@ def _learn_then_score(trial: Trial, stream: Any, X: Any) -> Any:
 
 def _of_batch(trial: Trial, batch: Batch) -> Iterator[str | None]:
     if batch.fit_score and trial.points.fit in ("warmup", "all"):
-        yield _training_scores(trial)
+        yield _training_scores(trial) or _in_other_units(trial)
+    if (alerts := trial.plain.decisions) is not None and batch.alerts and batch.classify:
+        yield _stuck_decision(trial, batch, alerts[trial.points.warmup :])
     scores = _output(trial, lambda batch: batch.score) if batch.rankings else None
     for name in batch.rankings:
         other = _output(trial, partial(_ranking, name))
@@ -86,6 +90,29 @@ def _of_batch(trial: Trial, batch: Batch) -> Iterator[str | None]:
         if (differing(in_order[1:], in_order[:-1]) & (in_order[1:] < in_order[:-1])).any():
             trial.require_repeatable()
             yield f"its {name} does not put the points in the order of its scores"
+
+
+def _in_other_units(trial: Trial) -> str | None:
+    """Scaling the points twice changes little on the default data, which lies in [0, 1]."""
+    data = trial.points.dataset
+    if trial.on_default_data:
+        wide = Dataset(data.name, 100 * data.X + 1000, data.y, protocol=data.protocol)
+        # The detector need not be made for such values.
+        with suppress(DetectorError):
+            found = _training_scores(trial.on(wide, scale=False))
+            return found and f"on values around 1,000, {found}"
+    return None
+
+
+def _stuck_decision(trial: Trial, batch: Any, alerts: Bools) -> str | None:
+    """A `predict` that always gives one answer contradicts no order of the scores."""
+    expected = batch.classify(trial.expected) if len(np.unique(alerts)) == 1 else None
+    if expected is None or len(np.unique(expected)) == 1:
+        return None
+    return (
+        f"its predict alerts at {'every' if alerts[0] else 'no'} point, although "
+        f"{np.sum(expected)} of its {len(alerts)} scores are beyond its threshold"
+    )
 
 
 def _ranking(name: str, batch: Batch) -> Callable[[Any], Any]:
@@ -104,7 +131,7 @@ def _output(trial: Trial, method: Callable[[Batch], Callable[[Any], Any]]) -> Fl
                 outputs.append(method(batch)(X))
             return np.zeros(len(X))
 
-        return replace(batch, score=score, fit_score=None, classify=None, alerts=None)
+        return replace(batch, score=score, fit_score=None)
 
     trial.again(twist)
     return _numbers(outputs[-1])

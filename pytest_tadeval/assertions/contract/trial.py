@@ -1,4 +1,4 @@
-"""Runs of one detector with a twist, for the contract to compare with the plain run."""
+"""Runs of one detector that differ from the plain run in one way, which we call a twist."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ import numpy as np
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.outputs import as_score
-from pytest_tadeval.detectors.recipe import Built, Recipe
 from pytest_tadeval.detectors.state import same
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
@@ -30,7 +29,10 @@ Twist = Callable[[Any], Stream | Batch]
 
 @dataclass(frozen=True)
 class Trial:
-    """The plain run. The methods run the detector again, and return scores after the warm-up."""
+    """The plain run of a contract.
+
+    Its methods run the detector again with a twist, and return the scores after the warm-up.
+    """
 
     job: Job
     plain: Scored
@@ -48,10 +50,12 @@ class Trial:
 
         return cls(job, score(job, connect=connect), connected[-1], on_default_data)
 
-    def on(self, dataset: Dataset) -> Trial:
+    def on(self, dataset: Dataset, **protocol: Any) -> Trial:
         """The same detector under the same protocol, on other data."""
-        job = replace(self.job, points=replace(self.points, dataset=dataset))
-        return Trial.of(job, on_default_data=self.on_default_data)
+        points = replace(
+            self.points, dataset=dataset, protocol=replace(self.points.protocol, **protocol)
+        )
+        return Trial.of(replace(self.job, points=points), on_default_data=self.on_default_data)
 
     @property
     def points(self) -> Points:
@@ -77,7 +81,7 @@ class Trial:
         )
 
     def effect(self, scores: Floats, expected: Floats | None = None) -> str | None:
-        """Return the difference that a twist made, provided that it is the twist's."""
+        """Describe how a twist changed the scores. Raise if two plain runs differ as well."""
         found = self.difference(
             self.expected[: len(scores)] if expected is None else expected, scores
         )
@@ -93,9 +97,11 @@ class Trial:
         return score(self.job, connect=twist).scores[self.points.warmup :]
 
     def as_users_seed_it(self, global_seed: int) -> Scored:
-        """Run with the seed in its arguments, and leave generators that none reaches unseeded."""
-        recipe = _WithOneSeed(**vars(self.job.recipe), seed=self.job.seed)
-        return score(replace(self.job, recipe=recipe, seed=global_seed), private_generators=False)
+        """Pass the seed only as an argument, and give the global generators another one."""
+        recipe = replace(
+            self.job.recipe, seeding="arguments", fixed_seed=self.job.seed, redraws=True
+        )
+        return score(replace(self.job, recipe=recipe, seed=global_seed))
 
     @property
     def has_two_calls(self) -> bool:
@@ -152,7 +158,7 @@ class Trial:
             return point
 
         def twist(detector: object) -> Stream | Batch:
-            inner: Stream | Batch = self.connect(detector)
+            inner = self.job.recipe.connect(detector)
             if isinstance(inner, Stream):
                 return replace(inner, takes=lambda *span: map(noted, inner.read(*span)))
             return replace(inner, takes=lambda *span: noted(inner.read(*span)))
@@ -195,7 +201,6 @@ class Trial:
                     inner,
                     score=lambda X: self.connect(_round_trip(detector)).score(X),
                     fit_score=None,
-                    classify=None,
                 )
             indices, step = self._indices(), stepper(inner, [])
 
@@ -207,7 +212,9 @@ class Trial:
 
             return replace(inner, step=step_or_swap, classify=None)
 
-        job = replace(self.job, recipe=replace(self.job.recipe, gives_seed=seeded))
+        job = replace(
+            self.job, recipe=replace(self.job.recipe, seeding="all" if seeded else "required")
+        )
         return score(job, connect=twist).scores[self.points.warmup :]
 
     @cached_property
@@ -227,7 +234,11 @@ class Trial:
         return self.difference(self.expected, self.again()) is None
 
     def connect(self, detector: object) -> Any:
-        return self.job.recipe.connect(detector)
+        """Connect a detector for a run whose scores alone are compared."""
+        connected = self.job.recipe.connect(detector)
+        if isinstance(connected, Stream):
+            return connected
+        return replace(connected, classify=None, alerts=None, training_alerts=None)
 
     def _indices(self) -> Iterator[int]:
         return count(0 if self.points.score_warmup else self.points.warmup)
@@ -238,16 +249,6 @@ def differing(expected: Floats, scores: Floats) -> Bools:
     size = np.abs(expected[np.isfinite(expected)])
     rounding = 1e-9 * float(np.median(size)) if len(size) else 0.0
     return ~np.isclose(scores, expected, rtol=1e-9, atol=rounding, equal_nan=True)
-
-
-@dataclass(frozen=True, eq=False)
-class _WithOneSeed(Recipe):
-    """Gives the detector this seed, whichever the run gives the global generators."""
-
-    seed: int = 0
-
-    def build(self, points: Points, seed: int, *, private_generators: bool = True) -> Built:
-        return super().build(points, self.seed, private_generators=private_generators)
 
 
 def _data_of(point: Any) -> object:

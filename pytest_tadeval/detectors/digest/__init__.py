@@ -102,7 +102,7 @@ def _outline_of(recipe: Recipe, points: Points, seed: int) -> Outline:
 def _walked(recipe: Recipe, points: Points, seed: int) -> tuple[set[str], set[str]]:
     """The facts about the detector's arguments, and all facts."""
     # Any object of the user's may raise when it is looked at, and a digest never fails a check.
-    with suppress(Exception), seeded_globals(seed), recipe.snapshot.restored():
+    with suppress(Exception), seeded_globals(seed):
         detector = _outline_of(recipe, points, seed)
         walk = _ObjectWalk(detector, recipe.source if recipe.kind == "factory" else None)
         return walk.lines(detector.arguments), walk.facts()

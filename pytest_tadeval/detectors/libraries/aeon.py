@@ -26,5 +26,6 @@ AEON = Library(
     "aeon",
     _accepts,
     _connect,
+    package="aeon",
     trained=lambda detector: detector.is_fitted and not detector.get_tag("fit_is_empty"),
 )

@@ -9,7 +9,6 @@ from pytest_tadeval.detectors.adapter import (
     comes_from,
     has_methods,
     label,
-    package_of,
 )
 from pytest_tadeval.detectors.libraries.sktime import regular_frame
 from pytest_tadeval.detectors.outputs import padded
@@ -23,7 +22,9 @@ def _accepts(detector: object) -> bool:
 def _series(points: Points, start: int, stop: int) -> Any:
     from darts import TimeSeries
 
-    return TimeSeries.from_dataframe(regular_frame(points, start, stop).rename(columns=str))
+    # darts keeps no time zone.
+    frame = regular_frame(points, start, stop, zoned=False)
+    return TimeSeries.from_dataframe(frame.rename(columns=str))
 
 
 def _was_fitted(part: object) -> bool:
@@ -69,6 +70,6 @@ DARTS = Library(
     _accepts,
     _connect,
     arguments=_arguments,
-    redraws=lambda part: package_of(type(part)) == "darts",
+    package="darts",
     trained=lambda detector: any(map(_was_fitted, getattr(detector, "scorers", [detector]))),
 )

@@ -1,40 +1,50 @@
 """Plain functions, and classes of no library with a method that scores many points."""
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapter import Batch, Library, has_methods, package_of
+from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods, package_of
 from pytest_tadeval.detectors.arguments import named_parameters
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 
 _SCORING = ("score", "decision_function")
 _ALERTING = ("detect", "predict")
+_FORMS = {"pd.DataFrame": "frame", "np.ndarray": "array"}
 
 
 def connect_function(function: Callable[..., object]) -> Batch:
-    return Batch(function, takes=_annotated_form(function) or "array")
+    if form := _annotated_form(function):
+        return Batch(function, takes=form)
+    return Batch(function, other_forms={"pd.DataFrame": "frame"})
 
 
 def _annotated_form(function: Callable[..., object]) -> Any:
     """Return the form of the points that the first parameter's annotation names, if any."""
-    # As text, since the annotation may be a string that names what is never imported.
+    # It is read as text, since it may be a string that names what is never imported.
     annotation = "".join(str(it.annotation) for it in named_parameters(function)[:1])
     if "DataFrame" in annotation:
         is_polars = "polars" in annotation or annotation.startswith("pl.")
         return _polars_frame if is_polars else "frame"
-    return "array" if "ndarray" in annotation.lower() else None
+    if "ndarray" in annotation.lower():
+        return "array"
+    return tensor if "Tensor" in annotation else None
+
+
+def tensor(points: Points, start: int, stop: int) -> Any:
+    import torch
+
+    return torch.as_tensor(points.array(start, stop), dtype=torch.get_default_dtype())
 
 
 def _polars_frame(points: Points, start: int, stop: int) -> Any:
     import polars
 
-    return polars.from_pandas(points.frame(start, stop))
+    return polars.from_pandas(points.frame(start, stop), nan_to_null=False)
 
 
-def _methods(detector: object) -> list[str]:
+def own_methods(detector: object) -> list[str]:
     """Return the methods of its own that map the points alone to scores or alerts, best first."""
     methods = []
     for name in (*_SCORING, *_ALERTING):
@@ -52,14 +62,14 @@ def _methods(detector: object) -> list[str]:
 def _accepts(detector: object) -> bool:
     model = last_step(detector)
     # Without `fit`, a callable is a plain function, and what can learn may take single points.
-    is_other = callable(model) or any(has_methods(model, it) for it in ("update", "learn"))
+    is_other = callable(model) or has_any_method(model, "update", "learn")
     is_batch = has_methods(model, "fit") or not is_other
-    return is_batch and not inspect.isclass(model) and bool(_methods(model))
+    return is_batch and not isinstance(model, type) and bool(own_methods(model))
 
 
-def _connect(detector: Any) -> Batch:
+def connect_class(detector: Any) -> Batch:
     model = last_step(detector)
-    first, *others = _methods(model)
+    first, *others = own_methods(model)
     alerting = [name for name in others if name in _ALERTING]
 
     def fit(X: Any) -> None:
@@ -73,15 +83,18 @@ def _connect(detector: Any) -> Batch:
         with suppress(*((TypeError, ValueError) if alerting[0] == "predict" else ())):
             return through_pipeline(detector, alerting[0])(X)
 
-    own_fit = getattr(detector, "fit", None)
+    own_fit = detector.fit if has_methods(detector, "fit") else None
     forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
+    form: Any = next(filter(None, forms), None) if model is detector else "table"
     return Batch(
         lambda X: through_pipeline(detector, first)(X),
         fit if own_fit else None,
-        takes=next(filter(None, forms), "table") if model is detector else "table",
+        takes=form or "table",
         alerts=alerts if alerting else None,
+        may_not_alert=bool(alerting),
+        other_forms={} if form else _FORMS,
         binary=first in _ALERTING,
     )
 
 
-IN_HOUSE = Library("in-house", _accepts, _connect, trained=has_fitted_step)
+IN_HOUSE = Library("in-house", _accepts, connect_class, trained=has_fitted_step)

@@ -1,7 +1,10 @@
 """PyOD's detectors, alone or at the end of a pipeline, with PyThresh's thresholds."""
 
+from contextlib import suppress
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, package_of
 from pytest_tadeval.detectors.libraries.sklearn import form_for, has_fitted_step, last_step
@@ -16,21 +19,41 @@ def is_fitted(detector: object) -> bool:
 
 def connect_pyod(detector: Any) -> Batch:
     model = last_step(detector)
-    scored: list[object] = []
 
     def score(X: Any) -> Any:
-        scored[:] = [X]
         return detector.decision_function(X)
 
     def fit_score(X: Any) -> Any:
         detector.fit(X)
         return model.decision_scores_
 
+    def alerts(X: Any) -> Any:
+        return detector.predict(X) if hasattr(model, "threshold_") else None
+
     def classify(scores: Floats) -> Any:
-        if isinstance(getattr(model, "contamination", 0), Real):
-            return scores > model.threshold_ if hasattr(model, "threshold_") else None
-        # PyThresh rescales the scores, so its threshold_ says nothing about these.
-        return detector.predict(scored[0]) if scored else model.labels_
+        if isinstance(model.contamination, Real):
+            return np.ravel(scores) > model.threshold_
+        # PyThresh rescales the scores, so `threshold_` says nothing about these.
+        return model.contamination.predict(scores)
+
+    def training_alerts(X: Any) -> Any:
+        """PyOD documents `labels_` for the training points, as `predict` takes them for new ones.
+
+        `predict` is still called. If it does more or less than apply the threshold, it is judged.
+        """
+        if not hasattr(model, "threshold_"):
+            return None
+        labels, scores = np.array(model.labels_), np.array(model.decision_scores_)
+        with suppress(NotImplementedError):  # Some models score only their training points.
+            predicted = alerts(X)
+            if not (
+                np.array_equal(predicted, labels) or np.array_equal(predicted, classify(score(X)))
+            ):
+                return predicted
+        if not isinstance(share := model.contamination, Real):
+            return labels
+        # These two agree unless one was changed. That one has left the share of `contamination`.
+        return max(labels, classify(scores), key=lambda it: abs(it.mean() - share))
 
     is_bare = package_of(type(detector)) == "pyod"
     takes = "array" if is_bare else form_for(detector, trained=is_fitted(detector))
@@ -38,12 +61,15 @@ def connect_pyod(detector: Any) -> Batch:
         "predict": lambda X: detector.predict(X),
         "predict_proba": lambda X: detector.predict_proba(X)[:, 1],
     }
-    return Batch(score, detector.fit, fit_score, classify, takes, rankings=rankings)
+    return Batch(
+        score, detector.fit, fit_score, classify, takes, alerts, training_alerts, rankings=rankings
+    )
 
 
 PYOD = Library(
     "pyod",
     lambda detector: comes_from(last_step(detector), "pyod"),
     connect_pyod,
+    package="pyod",
     trained=is_fitted,
 )

@@ -96,8 +96,8 @@ def _connect(detector: Any) -> Stream:
 
 
 def _arguments(part: object, found: dict[str, Any]) -> dict[str, Any]:
-    parameters = constructor_parameters(type(part))
     for cls in filter(lambda cls: package_of(cls) == "pysad", type(part).__mro__):
+        parameters = constructor_parameters(type(part))
         for name, read in _READERS.get(cls.__name__, {}).items():
             # Each release has other arguments and attributes.
             with suppress(AttributeError):
@@ -111,6 +111,5 @@ PYSAD = Library(
     _connect,
     offers=lambda cls: _OFFERS if has_methods(cls, "score_partial") else {},
     arguments=_arguments,
-    wrapped_class=lambda it: getattr(it, "model_cls", None) if comes_from(it, "pysad") else None,
-    redraws=lambda part: package_of(type(part)) == "pysad",
+    package="pysad",
 )

@@ -12,20 +12,19 @@ from pytest_tadeval.detectors.adapter import (
     comes_from,
     has_methods,
     label,
-    package_of,
 )
+from pytest_tadeval.detectors.state import attributes
 
 Features = dict[Hashable, Any]
 
 
 def _steps(detector: object) -> list[Any]:
-    steps = getattr(detector, "steps", None)
-    is_pipeline = isinstance(steps, Mapping) and comes_from(detector, "river")
-    return list(steps.values()) if steps and is_pipeline else []
+    steps = getattr(detector, "steps", None) if comes_from(detector, "river") else None
+    return list(steps.values()) if isinstance(steps, Mapping) else []
 
 
 def _label(detector: Any) -> str | None:
-    if (inner := getattr(detector, "anomaly_detector", None)) is not None:
+    if (inner := attributes(detector).get("anomaly_detector")) is not None:
         return f"{type(detector).__name__}({label(inner)})"
     return "|".join(map(label, _steps(detector)))
 
@@ -42,7 +41,8 @@ def _is_river(detector: object) -> bool:
 
 def _connect_river(detector: Any) -> Stream:
     learn = detector.learn_one
-    classify = getattr(_last_step(detector), "classify", None)
+    last = _last_step(detector)
+    classify = last.classify if has_methods(last, "classify") else None
     if not _takes_value(detector):
         return Stream(detector.score_one, learn, classify=classify, takes="dict")
     score = _score_of_value(detector)
@@ -82,7 +82,7 @@ def _takes_value(detector: Any) -> bool:
         return positional[1].default is inspect.Parameter.empty or _is_supervised(detector)
     if not any(p.kind is p.VAR_POSITIONAL for p in positional):
         return False
-    inner = getattr(detector, "anomaly_detector", None)
+    inner = attributes(detector).get("anomaly_detector")
     return _is_supervised(detector) if inner is None else _takes_value(inner)
 
 
@@ -99,9 +99,7 @@ def _past_and_value(points: Points, start: int, stop: int) -> Iterator[tuple[Fea
 
 
 def _is_drift_detector(detector: object) -> bool:
-    has_flag = hasattr(type(detector), "drift_detected") or "drift_detected" in getattr(
-        detector, "__dict__", ()
-    )
+    has_flag = hasattr(type(detector), "drift_detected") or "drift_detected" in attributes(detector)
     return has_flag and has_methods(detector, "update")
 
 
@@ -133,6 +131,6 @@ RIVER = Library(
     _is_river,
     _connect_river,
     label=_label,
-    redraws=lambda part: package_of(type(part)) == "river",
+    package="river",
 )
 RIVER_DRIFT = Library("river-drift", _is_drift_detector, _connect_drift)

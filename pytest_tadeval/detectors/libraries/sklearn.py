@@ -14,6 +14,7 @@ from pytest_tadeval.detectors.adapter import (
     label,
     package_of,
 )
+from pytest_tadeval.detectors.state import attributes
 from pytest_tadeval.metrics.inputs import Floats
 
 
@@ -42,7 +43,7 @@ def through_pipeline(detector: Any, method: str) -> Callable[[Any], Any]:
 
 
 def form_for(detector: Any, *, trained: bool) -> Literal["array", "table"]:
-    """Give names to what can use them: a pipeline, a class of one's own, a model fitted on them."""
+    """Pipelines, the user's classes and models that were fitted on names get column names."""
     if package_of(type(detector)) != "sklearn":
         return "table"
     if trained:
@@ -60,7 +61,7 @@ def _deciding_model(detector: Any) -> Any:
 
 def _accepts(detector: object) -> bool:
     model = _deciding_model(detector)
-    scores = has_methods(model, "score_samples") or hasattr(model, "novelty")
+    scores = has_methods(model, "score_samples") or "novelty" in attributes(model)
     return (scores or _is_outlier_detector(model)) and has_methods(model, "fit", "get_params")
 
 
@@ -71,7 +72,7 @@ def _is_outlier_detector(model: object) -> bool:
 
 
 def has_fitted_step(detector: Any) -> bool | None:
-    """Whether it is or has a fitted estimator. None if a class of another package may be one."""
+    """Whether it is or holds a fitted estimator, or None if a step is of another package."""
     if steps := [step for step in _steps(detector) if step not in (None, "passthrough")]:
         answers = set(map(has_fitted_step, steps))
         return True in answers or (None if None in answers else False)
@@ -83,18 +84,28 @@ def has_fitted_step(detector: Any) -> bool | None:
 
 def _connect(detector: Any) -> Batch:
     model = _deciding_model(detector)
-    if hasattr(model, "novelty"):
-        # Without it, LocalOutlierFactor refuses to score new points. It changes no score.
+    # Without `novelty`, LocalOutlierFactor decides only in fit_predict and scores no new point.
+    only_fit_predict = not attributes(model).get("novelty", True) and model is last_step(detector)
+    if "novelty" in attributes(model):
         model.novelty = True
     takes = form_for(detector, trained=bool(has_fitted_step(detector)))
     method = next((it for it in ("score_samples", "decision_function") if hasattr(model, it)), None)
-    if method is None:
-        return Batch(lambda X: np.asarray(detector.predict(X)) == -1, detector.fit, takes=takes)
+    is_declared = _is_outlier_detector(model)
 
-    score = partial(_negated, detector, method)
+    def alerts(X: Any) -> Any:
+        return _as_alerts(detector.predict(X), is_declared)
+
+    if method is None:
+        return Batch(alerts, detector.fit, takes=takes)
+    score, fit_labels = partial(_negated, detector, method), []
 
     def fit_score(X: Any) -> Floats:
-        detector.fit(X)
+        if only_fit_predict:
+            model.novelty = False
+            fit_labels.append(detector.fit_predict(X))
+            model.novelty = True
+        else:
+            detector.fit(X)
         # Scored as a new point, each would count itself among its neighbours.
         factors = getattr(_deciding_model(detector), "negative_outlier_factor_", None)
         return score(X) if factors is None else -factors
@@ -104,10 +115,41 @@ def _connect(detector: Any) -> Batch:
         offset = 0 if method == "decision_function" else offset
         return None if offset is None else scores > -offset
 
-    # The predict of a mixture gives the number of a component.
+    def training_alerts(X: Any) -> Any:
+        if fit_labels:
+            return _as_alerts(fit_labels[-1], is_declared)
+        factors = getattr(_deciding_model(detector), "negative_outlier_factor_", None)
+        predicted = alerts(X)
+        # If predict only applies the threshold, apply that to the scores of the training points.
+        is_plain = factors is not None and np.array_equal(predicted, classify(score(X)))
+        return classify(-factors) if is_plain else predicted  # type: ignore[operator]
+
+    # The predict of scikit-learn's mixtures gives the number of a component.
+    decides = is_declared or (
+        has_methods(model, "predict") and package_of(model.predict) != "sklearn"
+    )
     others = ("decision_function", "predict") if hasattr(model, "decision_function") else ()
-    rankings = {it: partial(_negated, detector, it) for it in others if hasattr(model, it)}
-    return Batch(score, detector.fit, fit_score, classify, takes, rankings=rankings)
+    return Batch(
+        score,
+        detector.fit,
+        fit_score,
+        classify,
+        takes,
+        alerts if decides else None,
+        training_alerts if decides else None,
+        may_not_alert=decides and not is_declared,
+        rankings={it: partial(_negated, detector, it) for it in others if hasattr(model, it)},
+    )
+
+
+def _as_alerts(output: Any, is_declared: bool) -> Any:
+    """Read -1 as an anomaly and 1 as a normal point. Anything else is left to be read as usual."""
+    labels = np.asarray(output)
+    if labels.dtype != bool and np.isin(labels, (-1, 1)).all():
+        return labels == -1
+    if is_declared:
+        raise TypeError("the predict of an outlier detector must give -1 and 1")
+    return output
 
 
 def _negated(detector: object, method: str, X: Any) -> Floats:
@@ -119,6 +161,7 @@ SKLEARN = Library(
     "scikit-learn",
     _accepts,
     _connect,
+    package="sklearn",
     trained=has_fitted_step,
     label=lambda detector: "|".join(map(label, _steps(detector))),
 )

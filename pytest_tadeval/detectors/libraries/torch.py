@@ -1,30 +1,24 @@
-"""PyTorch's global generators, and modules that map the points to their scores."""
+"""PyTorch's modules, which score in `forward` or in a method such as `score`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods
+from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods, package_of
+from pytest_tadeval.detectors.generators import imported_torch
+from pytest_tadeval.detectors.libraries.in_house import connect_class, own_methods, tensor
 
 
-@contextmanager
-def _seeded(seed: int) -> Iterator[Callable[[], object]]:
-    torch = sys.modules["torch"]
-    # Asking for a device's state would start the device.
-    devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-
-    def position() -> object:
-        states = [torch.get_rng_state(), *map(torch.cuda.get_rng_state, devices)]
-        return [state.numpy().tobytes() for state in states]
-
-    with torch.random.fork_rng(devices=list(devices)):
-        torch.manual_seed(seed)
-        yield position
+def _accepts(detector: object) -> bool:
+    if not comes_from(detector, "torch") or not has_methods(detector, "forward", "parameters"):
+        return False
+    # A class with nothing but a __call__ of the user's is a plain function.
+    return package_of(type(detector).__call__) == "torch" or bool(own_methods(detector))
 
 
-def _connect(module: Any) -> Batch:
-    torch = sys.modules["torch"]
+def _through_forward(module: Any) -> Batch:
+    torch = imported_torch()
     weights = (it for it in [*module.parameters(), *module.buffers()] if it.is_floating_point())
     like = next(weights, torch.empty(0))
 
@@ -38,10 +32,34 @@ def _connect(module: Any) -> Batch:
     return Batch(score, fit if has_methods(module, "fit") else None)
 
 
-def _accepts(detector: object) -> bool:
-    is_module = comes_from(detector, "torch") and has_methods(detector, "forward", "parameters")
-    # A class with a __call__ of its own is a plain function.
-    return is_module and type(detector).__call__ is sys.modules["torch"].nn.Module.__call__
+def _connect(module: Any) -> Batch:
+    batch = connect_class(module) if own_methods(module) else _through_forward(module)
+    fitted = False
+
+    def fit(X: Any) -> None:
+        nonlocal fitted
+        batch.fit(X)  # type: ignore[misc]
+        fitted = True
+
+    def in_eval_mode(call: Callable[[Any], Any], X: Any) -> Any:
+        # A module that was just loaded is in training mode. After `fit`, the mode is fit's choice.
+        if fitted:
+            return call(X)
+        modes = [(it, it.training) for it in module.modules()]
+        module.eval()
+        try:
+            return call(X)
+        finally:
+            for part, training in modes:
+                part.training = training
+
+    return replace(
+        batch,
+        score=partial(in_eval_mode, batch.score),
+        fit=batch.fit and fit,
+        alerts=batch.alerts and partial(in_eval_mode, batch.alerts),
+        other_forms=batch.other_forms and {**batch.other_forms, "torch.Tensor": tensor},
+    )
 
 
 TORCH = Library(
@@ -49,5 +67,4 @@ TORCH = Library(
     _accepts,
     _connect,
     trained=lambda module: None if has_methods(module, "fit") else True,
-    seeded=_seeded,
 )

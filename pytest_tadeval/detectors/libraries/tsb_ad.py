@@ -16,8 +16,11 @@ def _connect(model: Any) -> Batch:
         return Batch(model.predict, model.fit, getattr(model, "fit_predict", None))
 
     def fit_score(X: Any) -> Any:
-        model.fit(X.copy())
-        return model.decision_scores_ if is_fitted(model) else model.decision_function(X)
+        # SAND takes a flat series, and Left_STAMPi pads its scores only in decision_function.
+        model.fit(X.squeeze().copy() if type(model).__name__ == "SAND" else X.copy())
+        is_short = not is_fitted(model) or len(model.decision_scores_) < len(X)
+        needs_call = is_short and has_methods(model, "decision_function")
+        return model.decision_function(X) if needs_call else model.decision_scores_
 
     return replace(connect_pyod(model), fit_score=fit_score, takes="array", rankings={})
 
@@ -26,6 +29,7 @@ TSB_AD = Library(
     "tsb-ad",
     lambda detector: comes_from(detector, "TSB_AD") and has_methods(detector, "fit"),
     _connect,
+    package="TSB_AD",
     trained=is_fitted,
     offers=lambda code: _WINDOWS if package_of(code) == "TSB_AD" else {},
 )

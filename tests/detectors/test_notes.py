@@ -1,4 +1,4 @@
-"""An error names a remedy only where following it works."""
+"""An error names a setting only where following it works."""
 
 import math
 
@@ -50,15 +50,18 @@ def test_a_key_by_position_is_told_the_name_and_the_way_to_positions():
     assert evaluate(Distance, data).metrics["auroc"] == 1
 
 
-def test_a_detector_that_refuses_the_data_gets_no_advice():
+def test_a_detector_that_refuses_the_data_gets_no_note():
     models = pytest.importorskip("pysad.models")
     assert "univariate" in failure(models.KNNCAD(60), PUMP)
 
 
-def test_overflow_on_unscaled_values_is_told_to_scale():
-    detector = stream(lambda x: math.exp(10 * x["temperature"]))
-    failure(detector, PUMP, "scale=")
-    assert evaluate(detector, PUMP, scale=True).metrics["auroc"] == 1
+def test_an_error_is_not_blamed_on_a_setting_that_only_avoids_it():
+    class Broken(pytest.importorskip("pyod.models.knn").KNN):
+        def decision_function(self, X):
+            raise AttributeError("no __sklearn_tags__")
+
+    assert failure(Broken, PUMP, fit="warmup").endswith("in decision_function)")
+    assert "OverflowError" in failure(stream(lambda x: math.exp(10 * x["temperature"])), PUMP)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,7 @@ def test_arithmetic_on_text_names_the_column():
     assert "no numbers: 'mode'" in failure(lambda X: np.sqrt(X.astype(float)).sum(axis=1), data)
 
 
-def test_a_function_that_just_fails_gets_no_advice():
+def test_a_function_that_just_fails_gets_no_note():
     def broken(X: pd.DataFrame):
         raise ValueError("no licence")
 
