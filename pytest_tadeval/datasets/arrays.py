@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,16 +29,32 @@ class Features:
     non_numeric: tuple[Hashable, ...] = ()
     left_out: Mapping[Hashable, str] = field(default_factory=dict)
 
+    def named(self, columns: Iterable[Hashable]) -> Features:
+        if self.columns:
+            raise InputError("columns= is for arrays. X has names of its own: rename them there.")
+        several = isinstance(columns, Iterable) and not isinstance(columns, str)
+        names: tuple[Any, ...] = tuple(
+            name.item() if isinstance(name, np.generic) else name
+            for name in (columns if several else [columns])
+        )
+        width = self.values.shape[1]
+        usable = len(names) == width and all(isinstance(name, Hashable) for name in names)
+        if not usable or len(set(names)) < width or isinstance(columns, set | frozenset):
+            raise InputError(
+                f"columns must list a different name for each of the {width} columns of X, in "
+                f"their order, not {columns!r:.200}."
+            )
+        return replace(self, columns=names)
+
     def take(self, rows: NDArray[np.intp]) -> Features:
         originals = {
             name: cells.take(rows).reset_index(drop=True) for name, cells in self.originals.items()
         }
-        values = self.values.take(rows, axis=0)
-        return Features(values, self.columns, originals, self.non_numeric, self.left_out)
+        return replace(self, values=self.values.take(rows, axis=0), originals=originals)
 
 
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
-    """Lock the array and return a view, as only an owner can make itself writeable again."""
+    """Lock the array and return a view of it. Unlike the array, the view cannot be unlocked."""
     array.flags.writeable = False
     return array.view()
 
@@ -70,23 +86,10 @@ def as_features(X: ArrayLike) -> Features:
     return Features(values)
 
 
-def as_names(columns: Iterable[Hashable], width: int) -> tuple[Hashable, ...]:
-    several = isinstance(columns, Iterable) and not isinstance(columns, str)
-    names: tuple[Any, ...] = tuple(
-        name.item() if isinstance(name, np.generic) else name
-        for name in (columns if several else [columns])
-    )
-    usable = len(names) == width and all(isinstance(name, Hashable) for name in names)
-    if not usable or len(set(names)) < width or isinstance(columns, set | frozenset):
-        raise InputError(
-            f"columns must list a different name for each of the {width} columns of X, in their "
-            f"order, not {columns!r:.200}."
-        )
-    return names
-
-
 def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bool_]:
     given = _one_for_each_row(name, _numbers(name, flags), n)
+    if given.dtype == bool:
+        return read_only(given.copy())
     ones: NDArray[np.bool_] = given == 1
     if (wrong := ~ones & (given != 0)).any():
         row = wrong.argmax()
@@ -97,7 +100,13 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
     return read_only(ones)
 
 
-def as_stamps(timestamps: ArrayLike, n: int) -> Stamps:
+def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
+    if timestamps is None or isinstance(timestamps, Stamps):
+        return timestamps
+    return replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
+
+
+def _stamps(timestamps: ArrayLike, n: int) -> Stamps:
     # A pandas column with a time zone becomes UTC at once, not by way of n Python objects.
     zone = getattr(getattr(timestamps, "dtype", None), "tz", None)
     given = _array("timestamps", timestamps, None if zone is None else "datetime64[us]")

@@ -22,6 +22,9 @@ CLOCK = re.compile(
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
 MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.I)
 WEEKDAY = re.compile(r"mon|tue|wed|thu|fri|sat|sun", re.I)
+CODE = re.compile(r"\d{4}-\d\d?|\d\d?\.\d\d?\.\d\d")
+"""Dates that are written like batch or version numbers, such as 4711-3 and 2.4.10."""
+PADDED_DATE = re.compile(r"(?:1[789]|20)\d\d-(?:0\d|1[012])|[0-3]\d\.(?:0\d|1[012])\.\d\d")
 LONGEST = 60
 MOST_FORMATS = 8
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "dmy", "mdy", "ymd"
@@ -35,13 +38,23 @@ class DateOrder:
     year_first: bool | None = None
 
 
+NO_ORDER = DateOrder()
+
+
 def is_time(text: str) -> bool:
     """Tell whether a cell is written like a date, a time of day, or both.
 
     >>> is_time("14/03/21 05"), is_time("8:30 pm"), is_time("Jan 14"), is_time("10.0.0.1")
     (True, True, False, False)
+
+    A cell that is written like a batch or version number counts only with all its zeros.
+
+    >>> is_time("02.04.10"), is_time("1949-01"), is_time("2.4.10"), is_time("4711-03")
+    (True, True, False, False)
     """
-    return _format(text.strip(), DAY_FIRST) is not None
+    if CODE.fullmatch(text := text.strip()):
+        return PADDED_DATE.fullmatch(text) is not None
+    return _format(text, DAY_FIRST) is not None
 
 
 def lacks_clock(text: str) -> bool:
@@ -55,7 +68,7 @@ def lacks_clock(text: str) -> bool:
 def read_dates(
     cells: NDArray[Any] | pd.Series[Any],
     where: Callable[[int], str],
-    order: DateOrder = DateOrder(),
+    order: DateOrder = NO_ORDER,
 ) -> Stamps:
     """Return datetimes, or seconds for times of day alone. `where` names a cell by its row."""
     texts = pd.Series(cells).astype("string").fillna("")

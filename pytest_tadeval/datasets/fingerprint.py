@@ -7,10 +7,11 @@ of their column are first rounded to a fixed number of decimals.
 
 import hashlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pytest_tadeval.datasets.stamps import Stamps
 
 BLOCK = 1 << 16
 SAMPLE_ROWS = 512
@@ -44,10 +45,9 @@ def digest_values(
     return digest.hexdigest()[:12]
 
 
-def digest_steps(timestamps: NDArray[Any], tick: float) -> str:
+def digest_steps(stamps: Stamps) -> str:
     """Digest the time from each row to the next. When a series starts changes no metric."""
-    steps = np.diff(timestamps)
-    seconds = steps / np.timedelta64(1, "s") if steps.dtype.kind == "m" else steps * tick
+    seconds = stamps.seconds(np.diff(stamps.values))
     # A step between two large floats has only a few good digits, but microseconds are among them.
     microseconds = np.rint(seconds.astype(np.float64) * 1e6).astype("<f8") + 0
     return hashlib.sha256(microseconds.data).hexdigest()[:8]

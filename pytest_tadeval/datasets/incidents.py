@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -43,6 +42,10 @@ class IncidentRows:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def flags(self, n: int) -> Bools:
+        """Return the labels of n rows."""
+        return union_of_ranges(self.starts, self.stops, n)
+
     def before(self, row: int) -> IncidentRows:
         """Return these incidents as they are in data that ends before this row."""
         starts = np.asarray(self.starts, dtype=np.intp)
@@ -54,15 +57,13 @@ class IncidentRows:
         """Return, for each incident, the number of its counterpart in `other`, or -1.
 
         Incidents with the same rows pair first. Each of the rest then takes the nearest unpaired
-        one that it overlaps or touches, so an incident is still found after its times are corrected.
+        one that it overlaps or touches, so an incident keeps its name if its times are corrected.
         """
         same_rows = defaultdict(list)
-        for place in reversed(range(len(other))):
-            same_rows[other.starts[place], other.stops[place]].append(place)
-        places = np.full(len(self), -1, dtype=np.intp)
-        for number, rows in enumerate(zip(self.starts, self.stops, strict=True)):
-            if same_rows[rows]:
-                places[number] = same_rows[rows].pop()
+        for place, rows in enumerate(zip(other.starts.tolist(), other.stops.tolist(), strict=True)):
+            same_rows[rows].append(place)
+        own = (same_rows[it] for it in zip(self.starts.tolist(), self.stops.tolist(), strict=True))
+        places = np.array([same.pop(0) if same else -1 for same in own], dtype=np.intp)
         unpaired = ~np.isin(np.arange(len(other)), places)
         for number in np.flatnonzero(places < 0).tolist():
             start, stop = self.starts[number], self.stops[number]
@@ -80,24 +81,18 @@ class Log:
 
     times: Stamps
     """The logged start and end of each record, as an array of two columns."""
-    columns: Mapping[Hashable, pd.Series[Any]]
-    """All its other columns."""
-    ids: tuple[str, ...] | None
-    described_by: tuple[Hashable, ...]
+    frame: pd.DataFrame
+    """These times as `start` and `end`, and all the other columns."""
+    ids: list[str] | None
+    """The name of each record, if the user said which column has them."""
+    described_by: list[Any]
     """The columns that name neither the incident nor its series."""
 
     def details(self, record: int) -> str:
-        cells = {name: self.columns[name].iloc[[record]].dropna() for name in self.described_by}
-        text = ", ".join(f"{name}: {cell}" for name, one in cells.items() for cell in one)
+        cells = {name: self.frame[name].iloc[[record]].dropna() for name in self.described_by}
+        text = ", ".join(f"{name}: {cell}" for name, known in cells.items() for cell in known)
         text = " ".join(text.split())
         return text if len(text) <= LONGEST_DETAILS else f"{text[: LONGEST_DETAILS - 3]}..."
-
-    def frame(self, records: Ints) -> pd.DataFrame:
-        import pandas as pd
-
-        ends = {"start": self.times.take((records, 0)), "end": self.times.take((records, 1))}
-        others = {name: cells.array.take(records) for name, cells in self.columns.items()}
-        return pd.DataFrame({**{name: it.index() for name, it in ends.items()}, **others})
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,23 +52,17 @@ class Stamps:
         return replace(self, values=self.values[rows])
 
     def spell(self, row: int) -> str:
+        """Write one of these times for a message, without any seconds that are 0."""
         if not self.are_dates:
             return str(self.values[row])
-        text = str(self.values[row].astype("datetime64[us]")).removesuffix(".000000")
-        return text.replace("T", " ") + (" UTC" if self.zone else "")
+        text = str(self.values[row].astype("datetime64[us]")).replace("T", " ")
+        return text.removesuffix(".000000").removesuffix(":00") + (" UTC" if self.zone else "")
 
     def span(self) -> str:
         """Name the period from the first of these times to the last."""
-        ends = self.values[[0, -1]]
-        if self.are_dates:
-            whole_minutes = (ends == ends.astype("datetime64[m]")).tolist()
-            first, last = (
-                str(np.datetime_as_string(end, "m" if whole else "auto")).replace("T", " ")
-                for end, whole in zip(ends, whole_minutes, strict=True)
-            )
-        else:
-            first, last = (f"time {end}" for end in ends)
-        return (first if first == last else f"{first} to {last}") + (" UTC" if self.zone else "")
+        first, last = self.spell(0), self.spell(-1)
+        span = first if first == last else f"{first.removesuffix(' UTC')} to {last}"
+        return span if self.are_dates else f"time {span}"
 
     def index(self) -> pd.Index[Any]:
         """Return a copy of these times for pandas, in their own zone."""
@@ -126,6 +120,10 @@ class Stamps:
         if data.are_dates:
             return mine.values
         return _in_unit(mine.values.astype("datetime64[us]").view(np.int64), 1e-6, data.tick)
+
+    def seconds(self, steps: NDArray[Any]) -> NDArray[np.float64]:
+        """Turn differences between these times into seconds."""
+        return np.asarray(steps / np.timedelta64(1, "s") if self.are_dates else steps * self.tick)
 
     def _as_dates(self) -> Stamps | None:
         if self.are_dates:

@@ -84,7 +84,8 @@ def test_naming_a_column_does_not_turn_faulty_numbers_into_text(cells):
 def test_the_repr_says_what_was_taken_and_what_was_left_out():
     frame = pump(label=LABELS, mode="run", id=np.arange(N), spare=0.5)
     assert repr(Dataset.from_frame(frame, name="pump", ignore="spare")) == (
-        "<Dataset 'pump': 60 points × 2 features, 4 anomalous. Its features are 'flow', "
+        "<Dataset 'pump': 60 points × 2 features, 4 anomalous in 2 incidents, "
+        "2024-01-20 10:00 to 2024-01-20 10:59. Its features are 'flow', "
         "'pressure'. Left out: 'time' (the time), 'label' (the label), 'mode' (text), "
         "'id' (the row number), 'spare' (in ignore=).>"
     )

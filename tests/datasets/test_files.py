@@ -2,15 +2,14 @@
 
 import datetime as dt
 import io
-import subprocess
-import sys
+import json
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.datasets.tables import frames
 from pytest_tadeval.errors import DatasetError, InputError
 
 CLEAN = """\
@@ -218,31 +217,60 @@ def test_parquet_gives_the_clean_dataset(parquet):
 
 def test_a_cut_parquet_file_is_refused(parquet):
     parquet.write_bytes(parquet.read_bytes()[:-20])
-    with pytest.raises(DatasetError, match="no readable Parquet"):
+    with pytest.raises(DatasetError, match=r"cannot be read.*Parquet"):
         Dataset.from_file(parquet)
 
 
-def test_parquet_without_pyarrow_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    (path := tmp_path / "pump.parquet").touch()
-    with pytest.raises(DatasetError, match=r"pyarrow.*the extra `parquet`"):
-        Dataset.from_file(path)
+@pytest.mark.parametrize(("name", "package"), [("a.parquet", "pyarrow"), ("a.xlsx", "openpyxl")])
+def test_a_missing_package_names_its_extra(tmp_path, monkeypatch, name, package):
+    def missing(*args, **options):
+        raise ImportError(package)
+
+    monkeypatch.setattr(pd, "read_parquet", missing)
+    monkeypatch.setattr(pd, "read_excel", missing)
+    (tmp_path / name).touch()
+    with pytest.raises(DatasetError, match=f"missing: {package}.*extra `parquet`.*extra `excel`"):
+        Dataset.from_file(tmp_path / name)
 
 
-@pytest.mark.parametrize("things", ["bytes", "columns", "cells"])
-def test_a_file_past_a_limit_is_refused(read, parquet, monkeypatch, things):
-    monkeypatch.setattr(frames, f"MAX_{things.upper()}", 3)
-    with pytest.raises(DatasetError, match=f"{things}, and the limit is 3"):
-        read(CLEAN)
-    with pytest.raises(DatasetError, match=f"{things}, and the limit is 3"):
-        Dataset.from_file(parquet)
+@pytest.mark.parametrize("title_rows", [0, 2])
+def test_a_workbook_gives_the_clean_dataset(tmp_path, title_rows):
+    pytest.importorskip("openpyxl")
+    frame = pd.read_csv(io.StringIO(CLEAN), parse_dates=["timestamp"]).assign(note="a;b\tc")
+    with pd.ExcelWriter(tmp_path / "pump.xlsx") as book:
+        pd.DataFrame(["Pump 7"]).to_excel(book, header=False, index=False)
+        frame.to_excel(book, index=False, startrow=title_rows)
+    assert_clean(dataset := Dataset.from_file(tmp_path / "pump.xlsx"))
+    assert dataset.name == "pump"
 
 
-def test_a_small_parquet_file_cannot_unpack_without_end(parquet, monkeypatch):
-    pd.DataFrame({"note": ["x" * 1000] * 5000, "flow": 0.5, "label": 0}).to_parquet(parquet)
-    monkeypatch.setattr(frames, "MAX_BYTES", 10 * parquet.stat().st_size)
-    with pytest.raises(DatasetError, match="when unpacked"):
-        Dataset.from_file(parquet)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_asked_for_and_holds_for_the_log_too(read, tmp_path, encoding):
+    content = CLEAN.replace("flow", "°C").encode(encoding)
+    with pytest.raises(DatasetError, match=r"not UTF-8 text.*encoding="):
+        read(content)
+    assert_clean(read(content, encoding=encoding))
+    (log := tmp_path / "log.csv").write_text("at,cause\n2024-01-31 13:00,Öl\n", encoding=encoding)
+    dataset = read(content, encoding=encoding, events=log)
+    assert (dataset.columns[0], dataset.incident_details(0)) == ("°C", "cause: Öl")
+
+
+def test_an_unknown_encoding_is_named(read):
+    with pytest.raises(DatasetError, match="unknown encoding: ansi-7"):
+        read(CLEAN, encoding="ansi-7")
+
+
+def test_other_formats_name_the_call_that_reads_them(tmp_path, read):
+    np.save(tmp_path / "pump.npy", [0.5, 9])
+    with pytest.raises(DatasetError, match=r"Dataset\(name, numpy\.load\(path\), y\)"):
+        Dataset.from_file(tmp_path / "pump.npy")
+    windows = {"north/pump.csv": [["2024-01-31 12:00:00.000000", "2024-01-31 14:00:00.000000"]]}
+    (path := tmp_path / "windows.json").write_text(json.dumps(windows | {"north/fan.csv": []}))
+    with pytest.raises(DatasetError, match=r"windows\.json: .*events=json\.load"):
+        read(CLEAN, events=path)
+    assert_clean(read(CLEAN, events=json.loads(path.read_text())))
+    with pytest.raises(DatasetError, match=r"Dataset\(name, numpy\.loadtxt\(path\), y\)"):
+        read("0.5\n9\n0.4\n", events=[1])
 
 
 def test_a_small_file_cannot_claim_a_huge_table(read):
@@ -250,44 +278,8 @@ def test_a_small_file_cannot_claim_a_huge_table(read):
         read("x," * 10_000 + "label\n" + "\n" * 10_000 + "1,2")
 
 
-@pytest.mark.parametrize("kind", ["dictionary", "list", "shared prefixes", "fixed size"])
-def test_a_small_parquet_file_of_16_gigabytes_is_refused_in_little_memory(tmp_path, kind):
-    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    long, rows = "x" * 2**22, 4096
-    notes = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [long])
-    options = {"store_schema": False, "compression": "zstd"}
-    if kind == "list":
-        notes = pa.ListArray.from_arrays([0, rows], notes)
-    elif kind != "dictionary":
-        # These cannot be written without being unpacked, so they meet a lower limit.
-        notes = pa.array([long[:10_000].encode()] * rows, pa.binary(-1 if "sh" in kind else 10_000))
-    if kind == "shared prefixes":
-        options |= {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
-    pq.write_table(pa.table({"notes": notes}), path := tmp_path / "small.parquet", **options)
-    assert path.stat().st_size < 50_000
-    limit = frames.MAX_BYTES if kind in ("dictionary", "list") else 10**7
-    code = f"""
-import resource, sys
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
-import pyarrow
-from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.datasets.tables import frames
-frames.MAX_BYTES = {limit}
-try:
-    Dataset.from_file(sys.argv[1])
-finally:
-    print(pyarrow.default_memory_pool().max_memory())
-"""
-    if sys.platform != "linux":
-        pytest.skip("needs Linux's limits on a process")
-    done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
-    assert "when unpacked, and the limit is" in done.stderr
-    assert int(done.stdout) < 3 * min(limit, 2**25)
-
-
 @pytest.mark.parametrize("archive", ["gz", "bz2", "xz", "zip"])
-def test_a_compressed_file_gives_the_clean_dataset(tmp_path, monkeypatch, archive):
+def test_a_compressed_file_gives_the_clean_dataset(tmp_path, archive):
     path = tmp_path / f"pump.csv.{archive}"
     frame = pd.read_csv(io.StringIO(CLEAN))
     frame.to_csv(path, index=False)
@@ -296,10 +288,14 @@ def test_a_compressed_file_gives_the_clean_dataset(tmp_path, monkeypatch, archiv
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(DatasetError, match="cannot be read"):
         Dataset.from_file(path)
-    pd.concat([frame] * 2000).to_csv(path, index=False)
-    monkeypatch.setattr(frames, "MAX_BYTES", 10_000)
-    with pytest.raises(DatasetError, match="when unpacked"):
-        Dataset.from_file(path)
+
+
+def test_a_zip_of_several_files_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "pumps.zip", "w") as archive:
+        for name in ("a.csv", "b.csv"):
+            archive.writestr(name, CLEAN)
+    with pytest.raises(DatasetError, match="must hold one file, and this holds 2"):
+        Dataset.from_file(tmp_path / "pumps.zip")
 
 
 @pytest.mark.parametrize(

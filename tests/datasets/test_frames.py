@@ -1,5 +1,7 @@
 """Which column is what. Files follow the same rules."""
 
+import ast
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -87,6 +89,10 @@ def test_row_numbers_and_words_are_left_out(heading, cells):
         ("tripped", COUNT == 4, "only on labelled rows"),
         ("fault_code", LABELS * COUNT, "exactly where the labels are"),
         ("is_ignored", OTHER_LABELS, "named like a mask.*exclude='is_ignored'"),
+        ("grade", LABELS + 1, "exactly where the labels are"),
+        ("grade", 2 - LABELS, "exactly where the labels are"),
+        ("sign", 1 - 2 * LABELS, "exactly where the labels are"),
+        ("stage", np.where(COUNT == 4, 4, 2), "only on labelled rows"),
         ("T", COUNT**2, "named like a time.*timestamp='T'"),
         ("T1", COUNT**2, "named like a time"),
         ("T-12", COUNT**2, "named like a time"),
@@ -113,6 +119,7 @@ def test_a_doubtful_column_is_a_feature_only_if_named(heading, cells, doubt):
         ("NO", COUNT * 7 % 10),
         ("%", COUNT * 7 % 10),
         ("time_ms", NOISE),
+        ("gear", OTHER_LABELS + 1),
         ("valve", OTHER_LABELS.astype(bool)),
         ("valve", pd.array(OTHER_LABELS, dtype="Int64")),
         ("level", pd.Categorical(COUNT % 3)),
@@ -160,11 +167,67 @@ def test_an_ordinary_index_is_neither_time_nor_feature():
         assert dataset.timestamps is None
 
 
-def test_in_a_few_rows_only_the_heading_tells_a_row_number_from_a_feature():
+def test_in_a_few_rows_a_feature_may_count_up():
     frame = pd.DataFrame({"flow": [1, 2, 3], "label": [0, 0, 1]})
     assert Dataset.from_frame(frame).X.shape == (3, 1)
-    with pytest.raises(DatasetError, match=r"'Sample' counts"):
-        Dataset.from_frame(frame.assign(Sample=[1, 2, 3]))
+
+
+def test_a_lone_feature_may_have_two_values_that_follow_the_labels():
+    assert load({"flow": 5 + 4 * LABELS}).columns == ("flow",)
+
+
+def test_one_question_names_every_doubtful_column_and_its_answer_settles_them():
+    doubtful = {f"gc_time_{n}": (COUNT + n) ** 2 for n in range(55)}
+    doubtful |= {"hour": COUNT % 4, "copy": LABELS + 1, "anomaly_score": NOISE}
+    with pytest.raises(DatasetError) as caught:
+        load(doubtful)
+    assert all(f"Column {name!r} " in str(caught.value) for name in doubtful)
+    answer = re.search(r"ignore=(\[.*?\])", str(caught.value))[1]
+    assert_only_flow(load(doubtful, ignore=ast.literal_eval(answer)))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("gc_time", COUNT**2),
+        ("T1", COUNT**2),
+        ("cpu_seconds_total", COUNT**2),
+        ("time", NOISE),
+        ("hour", COUNT % 4),
+        ("bytes_sent", 1.7e9 + 60 * COUNT),
+    ],
+)
+def test_once_the_clock_is_named_nothing_asks_about_clocks(heading, cells):
+    dataset = load({"when": DAYS, heading: cells}, timestamp="when")
+    assert np.array_equal(dataset.X, np.c_[FLOW, cells])
+    assert np.array_equal(dataset.timestamps, DAYS)
+
+
+@pytest.mark.parametrize(
+    "spelling", ["4711-3", "4711-{}", "4711-0{}", "2024-{}", "2.4.10", "2.4.1{}", "10.0.0.{}"]
+)
+@pytest.mark.parametrize("clock", [{}, {"time": DAYS}])
+def test_a_batch_or_version_number_is_text(read, spelling, clock):
+    extra = {"batch": [spelling.format(1 + n % 9) for n in COUNT], **clock}
+    text = pd.DataFrame({"flow": FLOW, "label": LABELS, **extra}).to_csv(index=False)
+    for dataset in (load(extra), read(text)):
+        assert (dataset.columns, dataset.left_out["batch"]) == (("flow",), "text")
+        assert (dataset.timestamps is None) == (not clock)
+    assert load(extra, features=["batch"]).to_frame()["batch"].tolist() == extra["batch"]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m", "%d.%m.%y"])
+def test_dates_that_look_like_such_numbers_are_the_clock_unless_they_repeat(spelling):
+    months = pd.date_range("2021-01-01", periods=N, freq="MS")
+    cells = months.strftime(spelling)
+    assert np.array_equal(load({"Monat": cells}, year_first=False).timestamps, months)
+    with pytest.raises(DatasetError, match=r"batch or version.*timestamp='lot'.*ignore=\['lot'\]"):
+        load({"lot": cells[COUNT // 4]})
+
+
+def test_a_named_clock_may_be_written_like_a_version():
+    dataset = load({"Tag": [f"{day + 1}.1.24" for day in COUNT]}, timestamp="Tag")
+    assert np.array_equal(dataset.timestamps, DAYS)
 
 
 def test_two_time_columns_are_asked_about():
@@ -178,9 +241,6 @@ def test_two_time_columns_are_asked_about():
 @pytest.mark.parametrize(
     ("heading", "cells"),
     [
-        ("T1", COUNT**2),
-        ("cpu_seconds_total", COUNT**2),
-        ("time", NOISE),
         ("label_2", OTHER_LABELS),
         ("pump_fault", OTHER_LABELS),
     ],

@@ -1,5 +1,4 @@
-import io
-from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,46 +13,15 @@ EXAMPLES = 200
 HEADINGS = st.sampled_from(
     ["flow", "value", "time", "date", "t", "id", "", "y", "Label", "hour", "a b", "0", "#"]
 )
-CELLS = st.sampled_from(
+CELLS = st.text(max_size=4) | st.sampled_from(
     [
-        *(
-            "",
-            " ",
-            "0",
-            "1",
-            "1.0",
-            "1,0",
-            "true",
-            "-2.5",
-            "1,234",
-            "1e999",
-            "-1e308",
-            "1e308",
-            "nan",
-            "n/a",
-            "x",
-            "²",
-        ),
-        *(
-            "9" * 19,
-            "9" * 400,
-            '"',
-            '"a\nb"',
-            "2024-01-31",
-            "9999-12-31 23:59 -23:00",
-            "0000-00-00",
-        ),
-        *(
-            "01/02/2024",
-            "31.1.24 8:30",
-            "12:00",
-            "99:99",
-            "1 Jan 2024",
-            "May 99999999999",
-            "2024-01-31 1:00 EST",
-        ),
+        *("", " ", "0", "1", "1.0", "1,0", "true", "-2.5", "1,234", "1e999", "-1e308", "1e308"),
+        *("nan", "n/a", "x", "²", "9" * 19, "9" * 400, '"', '"a\nb"', "4711-3", "2.4.10"),
+        *("2024-01-31", "9999-12-31 23:59 -23:00", "0000-00-00", "01/02/2024", "31.1.24 8:30"),
+        *("12:00", "99:99", "1 Jan 2024", "May 99999999999", "2024-01-31 1:00 EST"),
     ]
-) | st.text(max_size=4)
+)
+NUMBERS = st.sampled_from(["0.5", "-2", "7e3"])
 
 
 @pytest.fixture(scope="module")
@@ -61,12 +29,29 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("fuzz")
 
 
-def assert_sound_or_refused(path, content):
+def is_read(path, content):
+    """Return whether the file gives a sound dataset. The only other outcome is a DatasetError."""
     path.write_bytes(content)
-    with suppress(DatasetError):
+    try:
         dataset = Dataset.from_file(path)
-        assert not np.isinf(dataset.X).any()
-        assert len(dataset.X) == len(dataset.y) > 0
+    except DatasetError:
+        return False
+    assert not np.isinf(dataset.X).any()
+    assert len(dataset.X) == len(dataset.y) > 0
+    return True
+
+
+def assert_some_are_read(read, *strategies, examples=EXAMPLES):
+    """A reader that refuses everything must fail, and so must one that accepts everything."""
+    outcomes = []
+
+    @settings(max_examples=examples, derandomize=True, database=None)
+    @given(st.tuples(*strategies))
+    def attempt(arguments):
+        outcomes.append(read(*arguments))
+
+    attempt()
+    assert 0.03 < np.mean(outcomes) < 0.97
 
 
 @st.composite
@@ -75,7 +60,7 @@ def tables(draw):
     headings = draw(st.lists(HEADINGS, min_size=1, max_size=3, unique=True))
     n = draw(st.sampled_from([1, 2, 9]))
     columns = [
-        [heading, *np.resize(draw(st.lists(CELLS, min_size=1, max_size=2)), n)]
+        [heading, *np.resize(draw(st.lists(NUMBERS | CELLS, min_size=1, max_size=2)), n)]
         for heading in headings
     ]
     columns.append(["anomaly", *np.resize(["0", "1"], n)])
@@ -85,22 +70,26 @@ def tables(draw):
     return text[:at] + draw(st.just("") | st.text('\n\r,;\t" ', max_size=3)) + text[at:]
 
 
-@settings(max_examples=3 * EXAMPLES)
-@given(tables().map(str.encode) | st.binary(max_size=60))
-def test_any_text_is_read_or_refused(folder, content):
-    assert_sound_or_refused(folder / "fuzz.csv", content)
+def test_any_text_is_read_or_refused(folder):
+    contents = tables().map(str.encode)
+    assert_some_are_read(partial(is_read, folder / "fuzz.csv"), contents, examples=2 * EXAMPLES)
 
 
-@settings(max_examples=EXAMPLES)
-@given(st.floats(0, 1, exclude_max=True), st.binary(min_size=1, max_size=4))
-def test_any_damaged_parquet_file_is_read_or_refused(folder, share, damage):
+@given(st.binary(max_size=60))
+def test_any_bytes_before_a_table_are_passed_over_or_refused(folder, noise):
+    table = b"flow,label\n0.5,0\n9,1\n"
+    assert is_read(folder / "fuzz.csv", noise + b"\n" + table) or noise.strip()
+
+
+def test_any_damaged_parquet_file_is_read_or_refused(folder):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame({"time": ["2024-01-30", "2024-01-31"], "flow": [0.5, 2], "label": [0, 1]})
-    frame.to_parquet(file := io.BytesIO())
-    content = bytearray(file.getvalue())
-    at = int(share * len(content))
-    content[at : at + len(damage)] = damage
-    assert_sound_or_refused(folder / "fuzz.parquet", content)
+    whole = frame.to_parquet()
+
+    def read(at, damage):
+        return is_read(folder / "fuzz.parquet", whole[:at] + damage + whole[at + len(damage) :])
+
+    assert_some_are_read(read, st.integers(0, len(whole) - 1), st.binary(min_size=1, max_size=4))
 
 
 @settings(max_examples=EXAMPLES)
@@ -128,27 +117,32 @@ def test_any_mix_of_conventions_gives_the_same_dataset(
     assert dataset.y.tolist() == [y for _, _, y in rows]
 
 
-@settings(max_examples=EXAMPLES)
-@given(
-    st.sampled_from(["events", "exclude", "label", "train"]),
-    st.lists(
-        st.sampled_from(["start", "end", "time", "flow", "host", "label"]),
-        min_size=1,
-        max_size=3,
-        unique=True,
-    ),
-    st.lists(
-        st.lists(CELLS | st.sampled_from(["a", "2024-01-30 08:00"]), min_size=3, max_size=3),
-        max_size=3,
-    ),
-    st.sampled_from([{}, {"time": [0, 1] * 2}, {"time": pd.date_range("2024-01-30", periods=4)}]),
-)
-def test_any_second_table_is_read_or_refused(folder, option, header, rows, times):
-    lines = [";".join(row[: len(header)]) for row in (header, *rows)]
-    (path := folder / "second.csv").write_text("\n".join(lines), encoding="utf-8")
-    long = pd.DataFrame({"host": ["a", "a", "b", "b"], "flow": 0.5, **times})
-    options = {option: path} if option == "label" else {"events": [], option: path}
-    with suppress(DatasetError):
-        for dataset in Dataset.many(long, by="host", **options):
+@pytest.mark.parametrize("argument", ["events", "exclude", "label", "train"])
+def test_any_second_table_is_read_or_refused(folder, argument):
+    def read(header, rows, times):
+        lines = [";".join(row[: len(header)]) for row in (header, *rows)]
+        (path := folder / "second.csv").write_text("\n".join(lines), encoding="utf-8")
+        long = pd.DataFrame({"host": ["a", "a", "b", "b"], "flow": 0.5, **times})
+        options = {argument: path} if argument == "label" else {"events": [], argument: path}
+        try:
+            datasets = Dataset.many(long, by="host", **options)
+        except DatasetError:
+            return False
+        for dataset in datasets:
             assert len(dataset) == 2 + (dataset.protocol.warmup or 0)
             assert dataset.matches(dataset.timed_fingerprint)
+            assert all(map(dataset.incident_name, range(len(dataset.incidents))))
+        return True
+
+    headings = st.sampled_from(["flow", "label", "start", "end", "time", "host"])
+    cells = st.sampled_from(["0", "1"]) | CELLS | st.sampled_from(["a", "2024-01-30 08:00"])
+    row = st.lists(cells, min_size=3, max_size=3)
+    assert_some_are_read(
+        read,
+        st.lists(headings, min_size=1, max_size=3, unique=True),
+        st.lists(row, max_size=3) | st.just([["0", "1", "1"], ["1", "1", "1"]]),
+        st.sampled_from(
+            [{}, {"time": [0, 1] * 2}, {"time": pd.date_range("2024-01-30", periods=4)}]
+        ),
+        examples=EXAMPLES // 3,
+    )

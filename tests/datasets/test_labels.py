@@ -113,11 +113,11 @@ def test_labels_that_repeat_a_time_with_the_data_keep_their_rows():
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (FLAGS.drop([7, 8]), "no label for 2 of the 60 rows .* 2024-01-20 10:07:00.*events="),
+        (FLAGS.drop([7, 8]), "no label for 2 of the 60 rows .* 2024-01-20 10:07.*events="),
         (FLAGS[LABELS], "no label for 56 of the 60 rows"),
         (FLAGS.assign(time=TIMES + pd.Timedelta("1h")), "no label for 60 of the 60 rows"),
         (FLAGS.assign(time=TIMES.tz_localize("UTC")), "data's times have no time zone"),
-        (pd.concat([FLAGS, FLAGS[:1].assign(broken=1)]), "10:00:00 both as normal and as anom"),
+        (pd.concat([FLAGS, FLAGS[:1].assign(broken=1)]), "10:00 both as normal and as anom"),
         (LABELS[1:], "59 labels for the 60 rows"),
         (pd.Series(LABELS)[::-1], r"another order.*\.to_numpy\(\)"),
         (np.where(LABELS, -1, 1), r"row 10 .*'-1' is no label.*anomalous="),
@@ -137,8 +137,11 @@ def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):
     [
         ({"label": [(1, 2), (5, 6)]}, "Periods go in events="),
         ({"label": 0.5}, "label= takes a column's name"),
-        ({"label": "flow", "events": []}, "either it or label="),
-        ({"anomalous": 1, "events": []}, "either it or anomalous="),
+        ({"label": "flow", "events": []}, "label= and events=.*only one"),
+        ({"anomalous": 1, "events": []}, "anomalous= and events=.*only one"),
+        ({"events": [], "unlabelled": True}, "events= and unlabelled=True.*only one"),
+        ({"unlabelled": "yes"}, "unlabelled must be True or False"),
+        ({"event_id": "ticket"}, "event_id= .* events="),
         ({"anomalous": []}, "anomalous= is empty"),
         ({"event": []}, "Unknown argument 'event'. Did you mean 'events'"),
         ({"timezone": "Mars/Olympus"}, "timezone must be"),
@@ -158,3 +161,31 @@ def test_an_anomalous_word_shows_its_column_whatever_the_spaces():
     assert_labelled(Dataset.from_frame(frame, anomalous="Attack"))
     with pytest.raises(DatasetError, match="no label column"):
         Dataset.from_frame(frame.assign(guess=words[::-1]), anomalous="Attack")
+
+
+def test_a_label_file_that_pandas_headed_with_numbers(tmp_path):
+    path = save(tmp_path / "labels.csv", FLAGS.set_axis([0, 1], axis=1), index=True)
+    assert path.read_text().startswith(",0,1\n")
+    assert_labelled(Dataset.from_frame(pump(), label=path))
+    save(path, pd.DataFrame(LABELS.astype(int)), index=True)
+    assert_labelled(Dataset.from_frame(pump(), label=path))
+    save(path, pd.DataFrame({0: LABELS * 1, 1: ~LABELS * 1}), index=True)
+    with pytest.raises(DatasetError, match=r"which of '0', '1' is the label.*label=pandas"):
+        Dataset.from_frame(pump(), label=path)
+
+
+def test_unlabelled_data_has_no_anomaly_and_says_so(tmp_path):
+    path = save(tmp_path / "pump.csv", pump())
+    with pytest.raises(DatasetError, match=r"no label column.*events=\[\].*unlabelled=True"):
+        Dataset.from_file(path)
+    for dataset in (
+        Dataset.from_file(path, unlabelled=True),
+        Dataset.from_frame(pump(label=LABELS), unlabelled=True, train=pump(1)),
+        *Dataset.many(tmp_path, unlabelled=True),
+        Dataset("pump", pump()[["flow", "pressure"]], unlabelled=True),
+    ):
+        assert (dataset.unlabelled, dataset.y.any(), len(dataset.incidents)) == (True, False, 0)
+        assert dataset.columns == ("flow", "pressure")
+        assert "features, unlabelled" in repr(dataset)
+    assert not Dataset.from_file(path, events=[]).unlabelled
+    assert not Dataset("pump", [1, 2], events=[]).unlabelled

@@ -61,9 +61,31 @@ def test_names_assign_the_events(folder, events):
     assert labelled(Dataset.many(folder, events=events)) == EXPECTED
 
 
-def test_a_table_without_names_applies_to_all(folder):
-    datasets = Dataset.many(folder, events=INCIDENTS, exclude=incidents("leak", "rust"))
+def test_a_table_of_periods_alone_applies_to_all(folder):
+    log = incidents("INC-1", "INC-2", "ticket").assign(reported=TIMES[-1])
+    datasets = Dataset.many(folder, events=log, event_id="ticket", exclude=INCIDENTS)
     assert all(rows(d.y) == rows(d.excluded) == rows(LABELS) for d in datasets)
+
+
+@pytest.mark.parametrize("argument", ["events", "exclude"])
+@pytest.mark.parametrize(
+    "log",
+    [
+        *(incidents("north", "south", heading) for heading in ("location", "service", "Anlage")),
+        incidents(1, 3, "fan"),
+        incidents(None, None, "where"),
+    ],
+)
+def test_a_log_whose_further_columns_name_no_series_is_asked_about(folder, argument, log):
+    def read(given):
+        return Dataset.many(folder, **{"events": [], argument: given})
+
+    message = f"further columns \\('{log.columns[-1]}'\\).*'plant_01'.*'dataset'.*{argument}={{"
+    with pytest.raises(DatasetError, match=message):
+        read(log)
+    for answer in (log[["start", "end"]], dict.fromkeys(NAMES, log)):
+        for dataset in read(answer):
+            assert rows(dataset.y if argument == "events" else dataset.excluded) == rows(LABELS)
 
 
 def test_events_of_files_that_were_not_chosen_are_passed_over(folder):
@@ -78,11 +100,11 @@ def test_events_of_files_that_were_not_chosen_are_passed_over(folder):
     ("events", "message"),
     [
         (incidents(second="plnat_03"), "'plnat_03' is none of the datasets.*Did you mean"),
-        (incidents(None, None, "plant"), "row 0 .* names no dataset"),
+        (incidents(None, None, "plant"), r"further columns \('plant'\)"),
         (incidents(second=None), "row 1 .* names no dataset"),
-        (incidents("plant_08", "plant_09"), "'plant_08' looks like the name of a dataset"),
-        (incidents("north", "south", "site"), "'north' looks like the name of a dataset"),
-        (incidents(1, 3, "plant_id"), "'1' looks like the name of a dataset"),
+        (incidents("plant_08", "plant_09"), "'plant_08' is none of the datasets"),
+        (incidents("north", "south", "site"), "'north' is none of the datasets"),
+        (incidents(1, 3, "plant_id"), "'1' is none of the datasets"),
         (incidents().assign(also=NAMES[:2]), "'where', 'also' each name datasets"),
         ({"plant_9": INCIDENTS}, "'plant_9' is none of the datasets"),
     ],
@@ -100,12 +122,12 @@ def test_a_renamed_file_keeps_its_events(folder):
 
 def test_a_reason_is_no_name_because_a_file_is_called_so(folder):
     table = save(folder / "maintenance.csv", incidents("maintenance", "maintenance", "reason"))
-    for dataset in Dataset.many(folder, events=[], exclude=table):
-        assert rows(dataset.excluded) == rows(LABELS)
+    dataset = Dataset.from_file(folder / "plant_01.csv", events=[], exclude=table)
+    assert rows(dataset.excluded) == rows(LABELS)
 
 
 def test_one_frame_does_not_take_the_events_of_all_plants():
-    with pytest.raises(DatasetError, match="looks like the name of a dataset"):
+    with pytest.raises(DatasetError, match="is none of the datasets"):
         Dataset.from_frame(pump(), events=incidents(heading="plant"))
     filtered = incidents("north", "north", "plant")
     assert rows(Dataset.from_frame(pump(), events=filtered).y) == rows(LABELS)
@@ -115,14 +137,13 @@ def test_numbers_name_datasets_only_under_a_fitting_heading():
     frames = {"1": pump(), "3": pump()}
     assigned = Dataset.many(frames, events=incidents(1, 3, "machine_id"))
     assert labelled(assigned) == {"1": [10, 11, 12], "3": [40]}
-    with pytest.raises(DatasetError, match=r"'grade', row 0 .* looks like the name of a dataset"):
+    with pytest.raises(DatasetError, match=r"further columns \('grade'\).*called 'dataset'"):
         Dataset.many(frames, events=incidents(1, 3, "grade"))
 
 
-@pytest.mark.parametrize("events", [incidents(1, 3, "fan"), incidents("F-1", "F-3", "Equipment")])
-def test_incidents_under_other_names_do_not_go_to_every_dataset(events):
-    with pytest.raises(DatasetError, match=r"looks like the name of a dataset.*'fan1', 'fan3'"):
-        Dataset.many({"fan1": pump(), "fan3": pump()}, events=events)
+def test_a_log_about_a_neighbour_alone_is_not_about_this_file(tmp_path):
+    north, _ = (save(tmp_path / f"{name}.csv", pump()) for name in ("north", "south"))
+    assert rows(Dataset.from_file(north, events=incidents("south", "south", "site")).y) == []
 
 
 @pytest.mark.parametrize("long", [HOSTS, INTERLEAVED, INTERLEAVED.set_index(["host", "time"])])
@@ -157,6 +178,23 @@ def test_one_series_may_repeat_its_times():
     quick = pump(time=TIMES[:20].repeat(3), mode=["idle"] * 31 + ["run"] * 29, label=LABELS)
     assert len(Dataset.from_frame(quick)) == N
     assert len(Dataset.from_frame(INTERLEAVED, features=["flow", "host"])) == 3 * N
+
+
+@pytest.mark.parametrize(
+    "names", [("1.1", "1.10"), ("007", "7"), ("1e3", "1000"), ("TRUE", "true")]
+)
+def test_names_that_are_equal_as_numbers_are_two_series(tmp_path, names):
+    first, second = names
+    text = f"site,flow\n{first},0.5\n{second},1.5\n{first},2.5\n{second},3.5\n"
+    events = save(tmp_path / "events.csv", f"site,row\n{second},1\n")
+    datasets = Dataset.many(save(tmp_path / "long.csv", text), by="site", events=events)
+    assert labelled(datasets) == {first: [], second: [1]}
+    assert {dataset.name: dataset.X.sum() for dataset in datasets} == {first: 3, second: 5}
+
+
+def test_a_number_names_no_file_that_is_spelled_otherwise(tmp_path):
+    events = save(tmp_path / "events.csv", incidents("007", "7", "machine"))
+    assert rows(Dataset.from_file(save(tmp_path / "7.csv", pump()), events=events).y) == [40]
 
 
 def test_names_in_a_file_stay_as_they_are_written(tmp_path):

@@ -38,6 +38,10 @@ def labelled(events, frame=None, **options):
         pd.DataFrame({"End time": ENDS, "id": [7, 8], "startTime": STARTS, "cause": "leak"}),
         pd.DataFrame({"opened": STARTS, "closed": ENDS, "severity": [1, 0]}),
         pd.DataFrame({"reported": ENDS, "from": STARTS, "to": ENDS, "duration": [2, 0]}),
+        pd.DataFrame({"repair_end": TIMES[-2:], "start": STARTS, "end": ENDS}),
+        pd.DataFrame({"start": STARTS, "end": ENDS, "repair_start": ENDS, "repair_end": ENDS}),
+        pd.DataFrame({"first_reply": ENDS, "Start time (UTC)": STARTS, "End time (UTC)": ENDS}),
+        pd.DataFrame({"outage_end": ENDS, "outage_start": STARTS}),
         pd.DataFrame({"end": ENDS}, index=STARTS.rename("start")),
         pd.DataFrame({"when": TIMES[LABELS], "label": 1}),
         pd.DataFrame({"date": "2024-01-20", "time": ["10:10", "10:11", "10:12", "10:40"]}),
@@ -54,6 +58,7 @@ def test_every_form_of_events_labels_the_same_rows(events):
         "Incidents\n\nVon;Bis;Grund\n20.01.2024 10:10;20.01.2024 10:12;Leck, groß\n"
         "20.01.2024 10:40;20.01.2024 10:40;\n",
         "start time\n" + "".join(f"2024-01-20 10:{row}\n" for row in ROWS),
+        ",0,1\n0,2024-01-20 10:10,2024-01-20 10:12\n1,2024-01-20 10:40,2024-01-20 10:40\n",
         "from,to\n202401201010,202401201012\n202401201040,202401201040\n",
     ],
 )
@@ -81,6 +86,7 @@ def test_with_events_a_label_column_is_left_out():
         [(10, 12), 40],
         [40, *range(10, 13)],
         pd.DataFrame({"first_row": [10, 40], "last_row": [12, 40], "id": [1, 2]}),
+        pd.DataFrame({"leak_start": [10, 40], "leak_end": [12, 40], "id": [1, 2]}),
         pd.DataFrame({"id": [1, 2, 3, 4], "row": ROWS}),
     ],
 )
@@ -117,8 +123,7 @@ def test_times_in_different_zones_meet_in_utc():
     ("events", "message"),
     [
         ([INCIDENTS[0][::-1]], "10:12 to 2024-01-20 10:10 ends before it starts"),
-        ([*INCIDENTS, "2024-01-20 10:20:30"], "row 2 .* covers no row.*10:20:00 and .*10:21:00"),
-        (["2023-01-20 10:20"], "nor does any other.* runs from 2024-01-20 10:00:00"),
+        (["2023-01-20 10:20"], "nor does any other.* runs from 2024-01-20 10:00"),
         ([(10, 12)], "Its times are numbers, like 10, and the data's are dates"),
         ([("2024-01-19", "2024-01-20")], "no time of day at its end"),
         ([dt.date(2024, 1, 20)], "no time of day at its end"),
@@ -132,6 +137,8 @@ def test_times_in_different_zones_meet_in_utc():
         (pd.DataFrame({"start": STARTS, "duration": [2, 0]}), "not clear where"),
         (pd.DataFrame({"start": STARTS, "end": None}), "ends no period"),
         (pd.DataFrame({"reported": ENDS, "start": STARTS}), "not clear where"),
+        (pd.DataFrame({"opened": STARTS, "repair_start": ENDS, "repair_end": ENDS}), "not clear"),
+        (pd.DataFrame({"start": STARTS, "fixed": ENDS, "last_updated": TIMES[-2:]}), "not clear"),
         (pd.DataFrame({"a": STARTS, "b": ENDS, "c": ENDS}), "not clear where"),
     ],
 )
@@ -190,7 +197,7 @@ def test_exclusions_are_periods_a_column_or_a_mask(exclude):
     frame = pump(down=LABELS * 1) if isinstance(exclude, str) else pump()
     dataset = Dataset.from_frame(frame, events=[TIMES[3]], exclude=exclude)
     assert (rows(dataset.excluded), rows(dataset.y), dataset.X.shape) == (ROWS, [3], (N, 2))
-    assert "1 anomalous, 4 excluded" in repr(dataset)
+    assert "1 anomalous in 1 incident, 4 excluded" in repr(dataset)
 
 
 def test_rows_are_not_taken_for_unix_times():
@@ -213,7 +220,6 @@ def test_records_are_periods():
     [
         ('[["2024-01-20 10:10", "2024-01-20 10:12"]]', "only row holds values"),
         ("date,start,end\n2024-01-20,10:10,10:12\n", "10:10 to 10:12 has no date"),
-        ("at\n2024-01-20 10:10:30\n2024-01-20 10:12:30\n", "covers no row.* 1 more"),
     ],
 )
 def test_a_log_that_would_lose_its_incidents_is_refused(tmp_path, text, message):

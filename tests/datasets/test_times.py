@@ -131,7 +131,7 @@ def test_local_times_are_placed_in_their_zone_across_a_change_of_the_clocks(read
     expected = expected + pd.Timedelta("1h")
     dataset = read(times(*expected.strftime("%Y-%m-%d %H:%M")), timezone="Europe/Berlin")
     assert dataset.time_index().tolist() == expected.tolist()
-    with pytest.raises(DatasetError, match="2024-03-31 02:30:00 happens twice or not at all"):
+    with pytest.raises(DatasetError, match="2024-03-31 02:30 happens twice or not at all"):
         read(times("2024-03-31 01:30", "2024-03-31 02:30"), timezone="Europe/Berlin")
 
 
@@ -156,3 +156,10 @@ def test_the_unit_of_numbers(read, heading, first, options, tick):
 def test_serial_dates_are_not_taken_for_seconds(read):
     with pytest.raises(DatasetError, match=r"row 2: '45321.25' may be a spreadsheet's.*time_unit"):
         read(times(45_321.25, 45_321.5))
+
+
+def test_a_word_that_need_not_be_a_unit_is_asked_about(read):
+    text = times(0, 5, heading="min_time")
+    with pytest.raises(DatasetError, match="time_unit='min' or time_unit='s'"):
+        read(text, timestamp="min_time")
+    assert read(text, timestamp="min_time", time_unit="s").tick == 1

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.errors import DatasetError, InputError
-from tests.datasets.plant import INCIDENTS, LABELS, TIMES, N, pump, rows, save
+from tests.datasets.plant import INCIDENTS, TIMES, N, pump, rows, save
 
 CLEAN = pump(1, time=TIMES - pd.Timedelta("1D"))[:20]
 FEATURES = ["flow", "pressure"]
@@ -47,6 +47,14 @@ def test_events_are_about_the_data_and_never_the_training_rows():
 def test_training_rows_without_times_lead_up_to_the_data():
     expected = pd.date_range(end=TIMES[-1], periods=N + 20, freq="min")
     assert np.array_equal(trained(CLEAN[FEATURES]).timestamps, expected)
+
+
+def test_an_array_gives_its_columns_in_the_order_of_the_features():
+    values = CLEAN[FEATURES].to_numpy()
+    assert trained(values).timed_fingerprint == trained(CLEAN[FEATURES]).timed_fingerprint
+    assert trained(values[:, 0].tolist(), features=["flow"]).X[:20, 0].tolist() == [*values[:, 0]]
+    with pytest.raises(InputError, match=r"Dataset\.from_frame\(.*train=\.\.\.\)"):
+        Dataset("pump", values, np.zeros(20), train=values)
 
 
 def test_a_shuffle_leaves_the_training_rows_in_front():
@@ -100,4 +108,4 @@ def test_the_warm_up_is_given_once():
     with pytest.raises(InputError, match="train= are the warm-up"):
         trained(CLEAN, protocol=Protocol(warmup=5))
     with pytest.raises(InputError, match="train= takes"):
-        trained(LABELS)
+        trained(0.5)

@@ -97,19 +97,21 @@ def _matching(pattern: str, known: list[str]) -> list[str]:
     if matches := [name for name in known if fnmatchcase(name, glob)]:
         return matches
     selectors = list(dict.fromkeys([*(collection.name for collection in COLLECTIONS), *SUITES]))
-    hint = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
+    note = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
     if stems := [name for name in known if pattern.startswith((f"{name}.", f"{name}_tr_"))]:
-        hint = f" The dataset of that file is {stems[0]!r}."
-    elif pattern.lower().endswith((".csv", ".tsv", ".parquet")):
-        hint = f" Read a file with Dataset.from_file({pattern!r})."
-    hint = hint or f" Collections and suites: {', '.join(selectors)}."
-    raise DatasetError(f"No dataset matches {pattern!r}.{hint}")
+        note = f" The dataset of that file is {stems[0]!r}."
+    elif pattern.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xlsx")):
+        note = f" Read a file with Dataset.from_file({pattern!r})."
+    note = note or f" Collections and suites: {', '.join(selectors)}."
+    raise DatasetError(f"No dataset matches {pattern!r}.{note}")
 
 
 def _checked(name: object) -> str:
     if not isinstance(name, str):
         raise DatasetError(
-            f"A dataset is named by a string such as 'odds/cardio', not by {name!r:.80}."
+            f"A dataset is a Dataset, or is named by a string such as 'odds/cardio', not by "
+            f"{type(name).__name__}. Make a Dataset of a DataFrame with Dataset.from_frame(frame), "
+            "of a file with Dataset.from_file(path), and of arrays with Dataset(name, X, y)."
         )
     return name
 

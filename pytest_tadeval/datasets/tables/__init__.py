@@ -1,41 +1,13 @@
-"""The user's own frames and files. What is in doubt is refused, never guessed.
+"""Read the user's own frames and files. What is in doubt is asked about, never guessed.
+
+A file or a frame becomes a `Table` of `Column`s (sources, reader, header). `Roles` says which is
+the label and which the time, and `parts` splits a table into series. Each series then gets its
+labels or periods, its features and its training rows, and `assembly` puts these together.
 
 Importing any module of this package imports pandas.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
-from datetime import tzinfo
-from typing import Literal, TypedDict
-
-from pytest_tadeval.datasets.protocol import Protocol
-
-
-class TableOptions(TypedDict, total=False):
-    """The arguments of `Dataset.from_frame`, `from_file` and `many`."""
-
-    label: object
-    """A column's name; or a Series, an array or a file with one label for each row."""
-    anomalous: object
-    """The label value, or list of values, that means an anomaly. All others are normal."""
-    events: object
-    """Labels as (start, end) pairs, both ends included, or instants: a list, a frame or a file."""
-    exclude: object
-    """Periods like `events`, or a 0/1 column, that the detector sees and no metric counts."""
-    train: object
-    """A frame, file or Dataset that goes before the data as its warm-up."""
-    timestamp: Hashable | None
-    features: Iterable[Hashable] | None
-    ignore: Iterable[Hashable]
-    timezone: str | tzinfo | None
-    """The zone of all times that are written without one."""
-    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "D"] | None
-    """The unit of time stamps that are numbers."""
-    day_first: bool | None
-    year_first: bool | None
-    decimal: str | None
-    ordered: bool
-    protocol: Protocol | None
-    period: int | None
+from collections.abc import Sequence
 
 
 def listed(names: Sequence[object]) -> str:

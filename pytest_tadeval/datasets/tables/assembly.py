@@ -1,90 +1,109 @@
-"""From the user's tables to the arrays of their datasets."""
+"""From the user's tables to their datasets."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sized
 from functools import cache
 from itertools import groupby
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from pytest_tadeval.datasets.arrays import Features
+from pytest_tadeval.datasets.incidents import LoggedIncidents
 from pytest_tadeval.datasets.stamps import Stamps
-from pytest_tadeval.datasets.tables.choices import Choices
-from pytest_tadeval.datasets.tables.clock_column import check_one_series, read_clock
+from pytest_tadeval.datasets.tables.clock import check_one_series, read_clock
 from pytest_tadeval.datasets.tables.features import choose_features, with_stand_ins
-from pytest_tadeval.datasets.tables.frames import blaming
 from pytest_tadeval.datasets.tables.labels import Flags, as_mask, read_labels
-from pytest_tadeval.datasets.tables.parts import TablePart, TableParts, split
-from pytest_tadeval.datasets.tables.periods import covered_rows
-from pytest_tadeval.datasets.tables.reader import Reading
+from pytest_tadeval.datasets.tables.options import Options
+from pytest_tadeval.datasets.tables.parts import Part, Parts, split
+from pytest_tadeval.datasets.tables.periods import read_periods
 from pytest_tadeval.datasets.tables.roles import Roles
-from pytest_tadeval.datasets.tables.sources import Sources, open_table
-from pytest_tadeval.datasets.tables.training import after_training
+from pytest_tadeval.datasets.tables.sources import find_sources, open_table
+from pytest_tadeval.datasets.tables.table import Table, blaming
+from pytest_tadeval.datasets.tables.training import after_training, protocol_after
+
+Built = TypeVar("Built")
 
 
-@dataclass(frozen=True)
-class Assembled:
-    name: str
-    features: Features
-    labels: Flags
-    stamps: Stamps | None
-    excluded: Flags | None
-    training_rows: int = 0
-
-
-def assemble(sources: Sources, choices: Choices) -> list[Assembled]:
-    each = [part for name, source in sources.items() for part in _parts(name, source, choices)]
-    parts = TableParts(each, sources)
-    if choices.events is None:
-        labels = read_labels(parts, choices)
+def assemble(
+    build: Callable[..., Built], method: str, source: object, arguments: Mapping[str, Any]
+) -> list[Built]:
+    """Make the datasets of one call to a reader. `build` is the class `Dataset`."""
+    options, name = Options.of(arguments), arguments["name"]
+    sources = find_sources(method, source, name, options)
+    each = [part for named in sources.items() for part in _parts(*named, options)]
+    parts = Parts(each, sources, options)
+    logs: list[LoggedIncidents] = []
+    if options.events is not None:
+        logs = read_periods("events", parts)
+        labels = [log.rows.flags(len(part)) for log, part in zip(logs, each, strict=True)]
+    elif options.unlabelled:
+        labels = [np.zeros(len(part), dtype=bool) for part in each]
     else:
-        labels = covered_rows("events", choices.events, parts, choices)
-    features = list(_features(each, labels, choices))
-    datasets = [
-        Assembled(part.name, own, flags, part.stamps, excluded)
-        for part, own, flags, excluded in zip(
-            each, features, labels, _excluded(parts, choices), strict=True
+        labels = read_labels(parts)
+    contents = zip(after_training(parts, _features(parts, labels)), _excluded(parts), strict=True)
+    datasets = []
+    for number, ((features, stamps), excluded) in enumerate(contents):
+        added = len(features.values) - len(each[number])  # The training rows.
+        dataset = build(
+            (f"{name}/" if method == "many" and name else "") + each[number].name,
+            features,
+            None if logs or options.unlabelled else _after(added, labels[number]),
+            events=logs[number].shifted(added) if logs else None,
+            unlabelled=options.unlabelled,
+            timestamps=stamps,
+            excluded=None if excluded is None else _after(added, excluded),
+            ordered=options.ordered,
+            protocol=protocol_after(added, options),
+            period=options.period,
         )
-    ]
-    if choices.train is None:
-        return datasets
-    longer = after_training(parts, features, choices)
-    return [_lengthened(dataset, *more) for dataset, more in zip(datasets, longer, strict=True)]
+        datasets.append(dataset)
+    return datasets
 
 
-def _parts(name: str, source: object, choices: Choices) -> Iterator[TablePart]:
-    table = open_table(source, Reading(choices.decimal, choices.headings, choices.by))
+def incidents_of_arrays(
+    name: str, n: int, stamps: Stamps | None, events: object, event_id: Hashable | None
+) -> LoggedIncidents:
+    """Read the log of a dataset that was given as arrays, and so has no table of its own."""
+    options = Options.of({"events": events, "event_id": event_id})
+    part = Part(name, Table([]), Roles(None, [], None, [], None, [], []), np.arange(n), stamps)
+    return read_periods("events", Parts([part], {}, options))[0]
+
+
+def _parts(name: str, source: object, options: Options) -> Iterator[Part]:
+    table = open_table(source, options)
     with blaming(table.origin):
-        roles = Roles.of(table, choices)
-        stamps = read_clock(roles.times, choices) if roles.times else None
+        roles = Roles.of(table, options)
+        stamps = read_clock(roles.times, options.time_unit) if roles.times else None
         settled = {*roles.times, *roles.by, *roles.ignored, *(roles.features or ())}
         keys = [c for c in roles.free + table.levels if c not in settled and not c.holds_times]
         for series, rows in split(roles.by).items() if roles.by else [(name, None)]:
-            own = stamps and (stamps if rows is None else stamps.take(rows)).placed_in(choices.zone)
-            if own and choices.ordered:
+            own = stamps if stamps is None or rows is None else stamps.take(rows)
+            own = own and own.placed_in(options.timezone)
+            if own and options.ordered:
                 check_one_series(own, roles.times[-1], keys, rows)
-            yield TablePart(series, table, roles, rows, own)
+            yield Part(series, table, roles, rows, own)
 
 
-def _features(parts: list[TablePart], labels: list[Flags], choices: Choices) -> Iterator[Features]:
+def _features(parts: Parts, labels: list[Flags]) -> Iterator[Features]:
     """Choose once for each table, so that all the series of a long table have the same features."""
-    for table, pairs in groupby(zip(parts, labels, strict=True), lambda pair: pair[0].table):
+    named = parts.options.timestamp is not None
+    for table, pairs in groupby(zip(parts.each, labels, strict=True), lambda pair: pair[0].table):
         whole, own = np.empty(len(table), dtype=bool), []
         for part, flags in pairs:
             whole[slice(None) if part.rows is None else part.rows] = flags
             own.append(part)
         with blaming(table.origin):
-            features = choose_features(table, own[0].roles, whole, choices.date_order)
+            features = choose_features(table, own[0].roles, whole, clock_is_named=named)
         for part in own:
             yield features if part.rows is None else with_stand_ins(features.take(part.rows))
 
 
-def _excluded(parts: TableParts, choices: Choices) -> Iterator[Flags | None]:
-    given = choices.exclude
-    covered = cache(lambda: covered_rows("exclude", given, parts, choices))
+def _excluded(parts: Parts) -> Iterator[Flags | None]:
+    given = parts.options.exclude
+    periods = cache(lambda: read_periods("exclude", parts))
     mask = cache(lambda column: as_mask(column, "is neither 1 for an excluded row nor 0."))
     for number, part in enumerate(parts.each):
         if given is None:
@@ -96,10 +115,10 @@ def _excluded(parts: TableParts, choices: Choices) -> Iterator[Flags | None]:
         elif _is_mask(given, part):
             yield part.own(np.asarray(given, dtype=bool))
         else:
-            yield covered()[number]
+            yield periods()[number].rows.flags(len(part))
 
 
-def _is_mask(given: object, part: TablePart) -> bool:
+def _is_mask(given: object, part: Part) -> bool:
     """Tell a 0 or 1 for each row of the table, in the table's order, from a list of periods."""
     if isinstance(given, str) or not isinstance(given, Sized) or len(given) != len(part.table):
         return False
@@ -111,13 +130,5 @@ def _is_mask(given: object, part: TablePart) -> bool:
     return kind == "boolean" or (kind == "integer" and len(cells) > 2 and set(cells) <= {0, 1})
 
 
-def _lengthened(dataset: Assembled, features: Features, stamps: Stamps | None) -> Assembled:
-    added = len(features.values) - len(dataset.labels)
-    return replace(
-        dataset,
-        features=features,
-        stamps=stamps,
-        labels=np.pad(dataset.labels, (added, 0)),
-        excluded=None if dataset.excluded is None else np.pad(dataset.excluded, (added, 0)),
-        training_rows=added,
-    )
+def _after(training_rows: int, flags: Flags) -> Flags:
+    return np.concatenate([np.zeros(training_rows, dtype=bool), flags])

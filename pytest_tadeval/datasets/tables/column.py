@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -14,8 +14,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
-from pytest_tadeval.datasets.dates import DateOrder, is_time, read_dates
+from pytest_tadeval.datasets.dates import NO_ORDER, DateOrder, is_time, read_dates
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings
 from pytest_tadeval.errors import DatasetError
@@ -23,7 +24,10 @@ from pytest_tadeval.errors import DatasetError
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 GAPS = {"", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "–", "--", "?"}
 GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
-QUANTITY = re.compile(r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'\s]*(?:[eE][+-]?\d+)?\D{0,8}|\D+\d+[.,]\d+")
+QUANTITY = re.compile(
+    r"(?!\d+(?:\.\d+){2,}$(?<!\.\d{3}))"  # A version, such as 2.4.10, is none.
+    r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'\s]*(?:[eE][+-]?\d+)?\D{0,8}|\D+\d+[.,]\d+"
+)
 """A number with a unit, a currency or a remark, such as 12 kW."""
 GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|[+-]?\d*[.,]\d+")
 TELLING_CELLS = 1000
@@ -33,9 +37,12 @@ TELLING_CELLS = 1000
 class Column:
     heading: Any
     cells: pd.Series[Any]
-    where: Callable[[int], str]
+    where: Callable[[int], str] = "row {} (counted from 0)".format
     """Names the row at a position as the user would find it."""
     decimal: str = "."
+    order: DateOrder = NO_ORDER
+    as_text: Callable[[], pd.Series[Any]] | None = None
+    """If the column comes from a text file, this reads its cells again as they are written."""
 
     def __str__(self) -> str:
         return f"{self.heading!r:.60}"
@@ -50,6 +57,14 @@ class Column:
     @property
     def plain(self) -> str:
         return "".join(self.words)
+
+    @cached_property
+    def written(self) -> Column:
+        """This column as names, in which 007 is not the number 7 and NA is not a gap."""
+        if self.as_text is None:
+            return self
+        is_intact = infer_dtype(self.cells) == "string" and not self.cells.hasnans
+        return self if is_intact else replace(self, cells=self.as_text())
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -78,7 +93,7 @@ class Column:
 
     @cached_property
     def flags(self) -> NDArray[np.float64]:
-        """The numbers of a label column, where 1.0 and 1,0 are both beyond doubt."""
+        """The cells as labels. Both 1.0 and 1,0 are read as 1, whatever the decimal mark is."""
         if self.is_numeric or self.holds_times:
             return self.numbers
         return self.each(as_flag, np.nan)
@@ -122,7 +137,8 @@ class Column:
         meant = sum(bool(QUANTITY.fullmatch(text)) or text.casefold() in TRUTH for text in texts)
         if not any(isinstance(cell, str) for cell in cells) or 3 * meant >= len(texts):
             return False
-        # A valve has few values, which a historian's kinds of error can outnumber.
+        # A valve is only 0 or 1, so error messages among its readings can outnumber its distinct
+        # values. It still holds numbers if most of its rows do.
         return not meant or bool(2 * np.isfinite(self.numbers).sum() <= (~self.gaps).sum())
 
     def each(self, convert: Callable[[Any], Any], missing: object) -> NDArray[Any]:
@@ -140,7 +156,8 @@ class Column:
             self.refuse(row, self._why_no_number(row, int(wrong.sum())))
         return numbers
 
-    def stamps(self, order: DateOrder) -> Stamps:
+    @cached_property
+    def stamps(self) -> Stamps:
         if (missing := np.asarray(pd.isna(self.cells.array))).any():
             self.refuse(int(missing.argmax()), "is no time. Fill it in, or drop the row.")
         kind = self.cells.dtype.kind
@@ -152,7 +169,7 @@ class Column:
         if kind in "iu":
             return Stamps(self.cells.to_numpy(dtype=np.int64, copy=True))
         if self.holds_times or np.isnan(self.numbers[0]):
-            return read_dates(self.cells, self.place, order)
+            return read_dates(self.cells, self.place, self.order)
         if not (known := np.isfinite(self.numbers)).all():
             self.refuse(int(known.argmin()), "is no time. Correct it, or drop the row.")
         numbers = self.numbers
@@ -185,8 +202,13 @@ def is_gap(text: str) -> bool:
     return text.strip().casefold() in GAPS
 
 
+def as_name(cell: object) -> str:
+    """Spell the name of a series or an incident. In a frame with gaps, 7 has become 7.0."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
 def as_label(cell: object) -> object:
-    """Make -1, -1.0 and '-1' one value, and 'attack ' and SWaT's 'A ttack' another."""
+    """Spell a label so that -1, -1.0 and '-1' are equal, and so are 'attack ' and 'A ttack'."""
     return "".join(str(cell).split()).casefold() if math.isnan(flag := as_flag(cell)) else flag
 
 

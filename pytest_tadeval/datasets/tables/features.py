@@ -11,23 +11,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.arrays import Features
-from pytest_tadeval.datasets.dates import DateOrder
-from pytest_tadeval.datasets.stamps import unix_tick
 from pytest_tadeval.datasets.tables import headings, listed
-from pytest_tadeval.datasets.tables.clock_column import is_clock, rises
+from pytest_tadeval.datasets.tables.clock import is_clock, rises
 from pytest_tadeval.datasets.tables.column import GROUPED_DIGITS, TRUTH, Column
-from pytest_tadeval.datasets.tables.frames import Table, table_of
-from pytest_tadeval.datasets.tables.roles import Roles, has_label_word, is_label_like
+from pytest_tadeval.datasets.tables.doubts import ask_about
+from pytest_tadeval.datasets.tables.roles import Roles
+from pytest_tadeval.datasets.tables.table import Table, table_of
 from pytest_tadeval.errors import DatasetError
 
-TELLING_ROWS = 8
-"""In fewer rows, a feature may well count up or follow the labels by chance."""
+NO_FEATURES = headings.LABELS | headings.LABEL_WORDS | headings.TIMES | headings.ROW_NUMBERS
 
 
 def choose_features(
-    table: Table, roles: Roles, labels: NDArray[np.bool_], order: DateOrder
+    table: Table, roles: Roles, labels: NDArray[np.bool_], *, clock_is_named: bool
 ) -> Features:
-    """Take the named features. Else leave out what is surely none, and refuse what may be none."""
+    """Take the features that the user named, or else every column that is surely one."""
     reasons: dict[Column, str] = {
         **dict.fromkeys(roles.times, "the time"),
         **dict.fromkeys(roles.by, "the series"),
@@ -41,12 +39,7 @@ def choose_features(
     if chosen is None:
         reasons |= {c: reason for c in roles.free if (reason := _why_left_out(c))}
         chosen = [column for column in roles.free if column not in reasons]
-        for column in chosen:
-            if doubt := _doubt(column, labels):
-                raise DatasetError(
-                    f"Column {column} {doubt} Leave it out with ignore=[{column}], or list the "
-                    "features with features=[...]."
-                )
+        ask_about(chosen, labels, clock_is_named=clock_is_named)
     taken = set(chosen)
     left_out = {
         column.heading: reasons.get(column, "not in features=")
@@ -60,7 +53,7 @@ def choose_features(
             "with features=[...]."
         )
     named = roles.features is not None or table.targets is not None
-    return replace(take_features(table, chosen, order, named=named), left_out=left_out)
+    return replace(take_features(chosen, named=named), left_out=left_out)
 
 
 def whole_frame(frame: object) -> Features:
@@ -69,32 +62,30 @@ def whole_frame(frame: object) -> Features:
     if not len(table):
         raise DatasetError("X must hold one row for each point, and at least one value.")
     for column in table.columns if hasattr(frame, "columns") else ():
-        if column.plain in headings.NO_FEATURES or headings.is_unnamed(column.heading):
+        if column.plain in NO_FEATURES or headings.is_unnamed(column.heading):
             raise DatasetError(
                 f"X has the column {column}, which may be a label, a time or a row number. Use "
                 "Dataset.from_frame, which tells them apart, or pass X.to_numpy() to keep it."
             )
-    features = take_features(table, table.columns, DateOrder(), named=True)
+    features = take_features(table.columns, named=True)
     nameless = isinstance(getattr(frame, "columns", None), pd.RangeIndex)
     return Features(features.values) if nameless and not features.non_numeric else features
 
 
-def take_features(
-    table: Table, columns: Sequence[Column], order: DateOrder, *, named: bool
-) -> Features:
+def take_features(columns: Sequence[Column], *, named: bool) -> Features:
     """Text and times stay what they are if the user `named` the columns, and are refused if not."""
     # Filling a wide array column by column is quicker with the columns contiguous.
-    values = np.empty((len(table), len(columns)), order="C" if len(columns) < 16 else "F")
+    values = np.empty((len(columns[0]), len(columns)), order="C" if len(columns) < 16 else "F")
     originals: dict[Hashable, pd.Series[Any]] = {}
     non_numeric = []
     for target, column in zip(values.T, columns, strict=True):
         cells = column.cells
         if named and (column.holds_times or _is_text(column)):
             non_numeric.append(column.heading)
-            if table.is_text and column.holds_times:
-                cells = _parsed_times(column, order)
-            elif table.is_text:  # Spaces around a cell belong to the file's layout.
-                cells = cells.astype(object).map(_stripped, na_action="ignore")
+            if column.as_text and column.holds_times:
+                cells = _parsed_times(column)
+            elif column.as_text:  # Spaces around a cell belong to the file's layout.
+                cells = cells.astype(object).map(lambda cell: str(cell).strip(), na_action="ignore")
         else:
             target[:] = column.values()
             if not _keeps_its_type(column, named=named):
@@ -109,7 +100,7 @@ def with_stand_ins(features: Features) -> Features:
     """Fill in the values for text and times: a code by order of appearance, or seconds."""
     for name in features.non_numeric:
         assert features.columns is not None
-        column = Column(name, features.originals[name], str)
+        column = Column(name, features.originals[name])
         if (kind := column.cells.dtype.kind) in "mM":
             ticks = column.cells.to_numpy(dtype=f"{kind}8[us]").view(np.int64) / 1e6
         else:
@@ -144,18 +135,13 @@ def _keeps_its_type(column: Column, *, named: bool) -> bool:
     return bool(cells) and all(isinstance(cell, int | float | np.number) for cell in cells)
 
 
-def _stripped(cell: object) -> str:
-    return str(cell).strip()
-
-
-def _parsed_times(column: Column, order: DateOrder) -> pd.Series[Any]:
+def _parsed_times(column: Column) -> pd.Series[Any]:
     rows = np.flatnonzero(~column.gaps)
     known = replace(column, cells=column.cells.iloc[rows], where=lambda n: column.where(rows[n]))
-    stamps = known.stamps(order)
+    stamps = known.stamps
     if not stamps.are_dates:
         return column.cells
-    times = pd.Series(stamps.values, index=rows).reindex(range(len(column)))
-    return times if stamps.zone is None else times.dt.tz_localize("UTC").dt.tz_convert(stamps.zone)
+    return pd.Series(stamps.index(), index=rows).reindex(range(len(column)))
 
 
 def _why_left_out(column: Column) -> str:
@@ -179,50 +165,3 @@ def _why_left_out(column: Column) -> str:
         ):
             return "the row number"
     return ""
-
-
-def _doubt(column: Column, labels: NDArray[np.bool_]) -> str:
-    """Say why a column may be no feature, and what else it may be."""
-    if column.plain in headings.LABELS or not headings.LABEL_WORDS.isdisjoint(column.words):
-        return "is named like a label."
-    if is_label_like(column):
-        return "is 0 or 1 and named like a label."
-    if not headings.MASK_WORDS_IF_BINARY.isdisjoint(column.words) and column.is_binary:
-        return f"is 0 or 1 and named like a mask. If its 1s do not count, pass exclude={column}."
-    if headings.is_unnamed(column.heading):
-        return "has no name."
-    if column.plain in headings.ROW_NUMBERS:
-        return "is named like a row number."
-    if column.plain in headings.CALENDAR:
-        return "is named like a part of the date."
-    numbers = column.values()
-    if column.plain in headings.TIMES or (
-        not headings.TIME_WORDS_IF_RISING.isdisjoint(column.words) and rises(numbers)
-    ):
-        return f"is named like a time. If it is the time, pass timestamp={column}."
-    enough = 2 if column.plain in headings.COUNTERS else TELLING_ROWS
-    if len(numbers) < enough or column.plain in headings.VALUES:
-        return ""
-    first, last = float(numbers[0]), float(numbers[-1])
-    step = float(numbers[1]) - first
-    if abs(step) == 1 and (numbers[1:] == numbers[:-1] + step).all():
-        return f"counts up or down by one from {column.where(0)} on, like a row number."
-    like_dates = 1995_0101 < first < last < 2065_0101
-    if first < last and (unix_tick(first, last) or like_dates) and rises(numbers):
-        return f"rises like a Unix time or a date. If it is the time, pass timestamp={column}."
-    may_leak = column.is_binary or has_label_word(column)  # The latter as in 'fault_code'.
-    return _leak(numbers, labels) if may_leak and not labels.all() else ""
-
-
-def _leak(numbers: NDArray[np.float64], labels: NDArray[np.bool_]) -> str:
-    ones = np.abs(numbers) > 0
-    if labels.any() and (np.array_equal(ones, labels) or np.array_equal(ones, ~labels)):
-        return "is set or 0 exactly where the labels are, so it may give them away."
-    rows = np.flatnonzero(ones)
-    if not len(rows) or not labels[rows].all():
-        return ""
-    # A rare switch may be on by chance for a few rows inside one long anomaly, as in NASA's SMAP.
-    inside_one = labels[max(rows[0] - 1, 0) : rows[-1]].all()
-    if inside_one and len(rows) < min(10, labels.sum() / 50):
-        return ""
-    return "is set only on labelled rows, so it may give the labels away."

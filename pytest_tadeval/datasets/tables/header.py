@@ -13,7 +13,6 @@ from statistics import mode
 from pytest_tadeval.datasets.dates import is_time
 from pytest_tadeval.datasets.tables import headings
 from pytest_tadeval.datasets.tables.column import is_gap
-from pytest_tadeval.datasets.tables.frames import check_shape
 from pytest_tadeval.errors import DatasetError
 
 SEPARATORS = "\t;|,"
@@ -42,12 +41,13 @@ class Layout:
     known: int = 0
     """How many of its headings were expected."""
     fault: str = ""
+    """Why the file cannot be read with this layout, if it cannot."""
     first_row: Sequence[str] = ()
     """The cells just below the header."""
 
 
 class _Top:
-    """The first rows of a text under one separator."""
+    """The first rows of a text, as one separator splits them."""
 
     def __init__(self, text: bytes, separator: str, start: int = 0) -> None:
         file = io.BytesIO(text)
@@ -62,7 +62,6 @@ class _Top:
                     break
         except csv.Error:  # A cell of enormous length: this is not the separator.
             self.rows = []
-        check_shape(1, max(map(len, self.rows), default=0))
 
     def cells(self, number: int) -> list[str]:
         """Return a row's cells stripped, and without the empty ones at the end."""
@@ -88,9 +87,9 @@ def find_layout(text: bytes, expected: Iterable[object], *, bare_column: bool = 
     With `bare_column`, a single column needs none.
     """
     known = KNOWN | {headings.plain(heading) for heading in expected} - {""}
-    found = []
+    found: list[Layout] = []
     for separator in _separators(text):
-        if separator == NO_SEPARATOR and bare_column and _is_value(_first_line(text)):
+        if separator == NO_SEPARATOR and bare_column and not found and _is_value(_first_line(text)):
             return Layout(NO_SEPARATOR, [""], 0, 0, 1)
         if layout := _layout(text, separator, known):
             if layout.known and not layout.fault:
@@ -99,7 +98,8 @@ def find_layout(text: bytes, expected: Iterable[object], *, bare_column: bool = 
     if not found:
         raise DatasetError(
             "It holds no table with a header. Its first row must name the columns, separated by "
-            "commas, semicolons, tabs, bars or spaces."
+            "commas, semicolons, tabs, bars or spaces. Read a file of numbers alone with "
+            "numpy.loadtxt, as in Dataset(name, numpy.loadtxt(path), y)."
         )
     best = max(found, key=lambda layout: layout.known)
     if best.fault:
@@ -124,7 +124,7 @@ def _separators(text: bytes) -> Iterator[str]:
 
 def _layout(text: bytes, separator: str, known: set[str]) -> Layout | None:
     top = _Top(text, separator)
-    # From the end, so that a long preamble does not outvote the data.
+    # The last rows show the usual width, since a long title could outnumber the first rows of data.
     last = list(islice(top.filled(reversed(range(len(top.rows)))), 5))
     narrowest = 1 if separator == NO_SEPARATOR else 2
     if not last or mode(len(top.rows[number]) for number, _ in last) < narrowest:
@@ -136,7 +136,9 @@ def _layout(text: bytes, separator: str, known: set[str]) -> Layout | None:
     for number, cells in top.filled(range(len(top.rows))):
         if len(cells) < max(narrowest, usual - 1):
             continue
-        values = len(places := _value_places(cells))
+        # pandas heads a frame without names with an empty cell and then 0, 1, 2 and so on.
+        is_numbered = number == 0 and cells == ["", *map(str, range(len(cells) - 1))]
+        values = len(places := [] if is_numbered else _value_places(cells))
         if _has_cell_at(cells, valued.difference(places)) or not valued:
             expected = len(known.intersection(map(headings.plain, cells)))
             ranks[number] = (expected, not values, len(cells) >= usual)
@@ -146,7 +148,7 @@ def _layout(text: bytes, separator: str, known: set[str]) -> Layout | None:
     if not ranks:
         return None
     best = [number for number, rank in ranks.items() if rank == max(ranks.values())]
-    # A row that an empty one sets off from a rival is a title.
+    # Of several rows that fit equally well, one with an empty row below it is a title.
     number, *rivals = (n for n in best if n == best[-1] or top.cells(n + 1))
     header = top.cells(number)
     if separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
@@ -180,7 +182,7 @@ def _has_cell_at(cells: list[str], places: set[int]) -> bool:
 
 
 def _holds_units(cells: list[str], places: set[int]) -> bool:
-    """A dash stands for no unit, as it may for a gap."""
+    """Tell whether a row has words where the data has values. A dash stands for "no unit"."""
     spoken = _has_cell_at(cells, places) or (bool(places) and "-" in cells)
     return spoken and not any(map(_is_value, cells))
 
@@ -212,7 +214,7 @@ def find_decimal(text: bytes, layout: Layout) -> str:
         for row, record in enumerate(top.rows)
         for column, cell in enumerate(record[: len(layout.header)])
     ]
-    # Labels are read with either mark, and so say nothing.
+    # Labels are often 0.0 and 1.0 even among decimal commas, so they do not count.
     marked = [
         (number[1], row, column, cell)
         for row, column, cell in cells
@@ -240,6 +242,6 @@ def _may_group_thousands(
         return False
     if separator != ";":
         return mark == ","
-    # Semicolons come with either mark. 987 beside 1.234 is what grouped integers look like.
+    # Files with semicolons use either mark. There, 987 beside 1.234 looks like whole numbers.
     columns = {column for _, column, _ in places}
     return any(SMALL_INTEGER.fullmatch(cell) for _, column, cell in cells if column in columns)

@@ -1,26 +1,28 @@
-"""What a column's name says about its part in a table.
+"""What a column's heading says about its part in a table.
 
-A whole heading, as `plain` spells it, can decide a part. A word in a heading only raises a doubt.
+Only a whole heading can give a column a part. A word within a heading only leads to a question.
+Headings are compared as `plain` spells them.
 """
 
 import re
 from collections.abc import Set
 from functools import lru_cache
 
-LABELS = {"label", "labels", "anomaly", "isanomaly", "anomalous", "isanomalous", "anomalylabel"}
-LABELS |= {"outlier", "isoutlier", "groundtruth"}
+LABELS = {"label", "labels", "anomaly", "isanomaly", "anomalous", "isanomalous", "anomalylabel",
+          "outlier", "isoutlier", "groundtruth"}  # fmt: skip
 LABELS_IF_BINARY = {"y", "ytrue", "class", "target", "truth", "gt", "attack", "isattack"}
-"""Also the names of ordinary features: the y of an accelerometer, the target of a thermostat."""
-LABEL_WORDS = {"label", "labels", "anomaly", "anomalies", "anomalous", "outlier", "outliers"}
-LABEL_WORDS |= {"changepoint", "changepoints", "groundtruth"}
-LABEL_WORDS_IF_BINARY = LABELS_IF_BINARY | {"normal", "abnormal", "fault", "faulty", "failure"}
-LABEL_WORDS_IF_BINARY |= {"fraud", "incident", "pred", "predicted", "prediction"}
-MASK_WORDS_IF_BINARY = {"ignore", "ignored", "mask", "masked", "exclude", "excluded", "skip"}
-MASK_WORDS_IF_BINARY |= {"train", "training", "test", "split", "maintenance", "valid", "invalid"}
+"""These also head ordinary features: the y of an accelerometer, or the target of a thermostat."""
+LABEL_WORDS = {"label", "labels", "anomaly", "anomalies", "anomalous", "outlier", "outliers",
+               "changepoint", "changepoints", "groundtruth"}  # fmt: skip
+LABEL_WORDS_IF_BINARY = {"normal", "abnormal", "fault", "faulty", "failure", "fraud", "incident",
+                         "pred", "predicted", "prediction"}  # fmt: skip
+MASK_WORDS_IF_BINARY = {"ignore", "ignored", "mask", "masked", "exclude", "excluded", "skip",
+                        "train", "training", "test", "split", "maintenance", "valid",
+                        "invalid"}  # fmt: skip
 
 TIMES = {"timestamp", "timestamps", "datetime", "date", "time", "unixtime", "timestampms"}
 TIME_WORDS_IF_RISING = TIMES | {"t", "ts", "ds", "dt", "epoch", "elapsed", "seconds", "sec", "at"}
-"""A response time or a temperature T goes up and down."""
+"""A clock rises, while a response time or a temperature T goes up and down."""
 TIME_UNITS = {
     spelling: unit
     for unit, spellings in {
@@ -37,21 +39,14 @@ TIME_UNITS = {
 CALENDAR = {"year", "month", "week", "day", "weekday", "dayofweek", "hour", "minute", "second"}
 
 ROW_NUMBERS = {"index", "idx", "id", "row", "rowid", "rownumber", "rownum", "level0", "indexlevel0"}
-COUNTERS = {"i", "n", "no", "nr", "num", "number", "sample", "step", "seq", "point", "line"}
-COUNTERS |= {"counter"}
-"""Row numbers if they count by one, however short the table."""
 VALUES = {"value", "values", "data"}
 
 STARTS = {"start", "starts", "started", "begin", "began", "from", "first", "onset", "since"}
 ENDS = {"end", "ends", "ended", "stop", "stopped", "to", "until", "last", "finish", "finished"}
 POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at", "when"}
 DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days"}
-SERIES_NAMES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant"}
-SERIES_NAMES |= {"site", "station", "machine", "device", "asset", "unit"}
-EQUIPMENT = {"equipment", "line", "pump", "turbine", "meter", "node", "instance", "entity", "tag"}
-"""Names of series in a log of incidents. In other tables they may head features."""
-
-NO_FEATURES = LABELS | LABEL_WORDS | TIMES | ROW_NUMBERS
+SERIES_NAMES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant",
+                "site", "station", "machine", "device", "asset", "unit"}  # fmt: skip
 
 
 @lru_cache(maxsize=1 << 15)
@@ -87,11 +82,21 @@ def names_a_clock(heading: object) -> bool:
     return "".join(rest) in TIMES
 
 
-def names_a_series(heading: object, kinds: Set[str] = SERIES_NAMES) -> bool:
-    """Tell whether a heading is one for the names of these kinds of things.
+def names_a_series(heading: object) -> bool:
+    """Tell whether a heading is one for the names of series.
 
     >>> [names_a_series(h) for h in ("Host", "machine_id", "machine_status")]
     [True, True, False]
     """
     kind, *rest = words(str(heading)) or [""]
-    return kind in kinds and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}
+    return kind in SERIES_NAMES and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}
+
+
+def is_bound(heading: object, bounds: Set[str]) -> bool:
+    """Tell whether a heading is one of STARTS or ENDS, and otherwise only says "time" or "row".
+
+    >>> [is_bound(h, ENDS) for h in ("End time", "last_row", "repair_end", "last_updated")]
+    [True, True, False, False]
+    """
+    said = [word for word in words(str(heading)) if word not in {*POSITIONS, *TIME_UNITS, "utc"}]
+    return len(said) == 1 and said[0] in bounds

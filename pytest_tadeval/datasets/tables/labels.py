@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,33 +15,28 @@ from numpy.typing import NDArray
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings, listed
-from pytest_tadeval.datasets.tables.choices import Choices
-from pytest_tadeval.datasets.tables.clock_column import compact_dates, find_times, read_times
+from pytest_tadeval.datasets.tables.clock import compact_dates, find_times, read_times
 from pytest_tadeval.datasets.tables.column import Column, as_label
-from pytest_tadeval.datasets.tables.frames import Table, blaming
-from pytest_tadeval.datasets.tables.parts import AssignedRows, TablePart, TableParts
-from pytest_tadeval.datasets.tables.reader import Reading
+from pytest_tadeval.datasets.tables.options import Options
+from pytest_tadeval.datasets.tables.parts import Part, Parts, Share
 from pytest_tadeval.datasets.tables.roles import find_label
 from pytest_tadeval.datasets.tables.sources import is_path, open_table
+from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError, InputError
 
 Flags = NDArray[np.bool_]
 
 
-def read_labels(parts: TableParts, choices: Choices) -> list[Flags]:
+def read_labels(parts: Parts) -> list[Flags]:
     """Return each dataset's labels, from its own column or from what label= gives."""
-    seen: list[Column] = []
+    options, seen = parts.options, list[Column]()
 
     @cache
     def flags(column: Column) -> Flags:
         seen.append(column)
-        return _as_labels(column, choices.anomalous)
+        return _as_labels(column, options.anomalous)
 
-    @cache
-    def shares() -> list[AssignedRows]:
-        return parts.shares("label", choices.label, partial(_label_table, choices=choices))
-
-    times = cache(partial(read_times, order=choices.date_order))
+    shares, times = cache(lambda: parts.shares("label", _label_table)), cache(read_times)
     labels = []
     for number, part in enumerate(parts.each):
         if part.roles.label is not None:
@@ -51,16 +47,16 @@ def read_labels(parts: TableParts, choices: Choices) -> list[Flags]:
         with blaming(share.table.origin or "label="):
             if not len(share.table) or (share.rows is not None and not len(share.rows)):
                 raise DatasetError(f"It has no labels for {part.name!r}.")
-            column = _label_column(share, part, choices)
+            column = _label_column(share, part, options)
             clock = times_beside(share, part) if part.stamps else []
             stamps = times(tuple(clock)) if clock else None
-            labels.append(_joined(flags(column), stamps, share, part, choices))
-    if choices.anomalous:
-        _check_anomalous(choices.anomalous, seen)
+            labels.append(_joined(flags(column), stamps, share, part, options))
+    if options.anomalous:
+        _check_anomalous(options.anomalous, seen)
     return labels
 
 
-def times_beside(share: AssignedRows, part: TablePart) -> list[Column]:
+def times_beside(share: Share, part: Part) -> list[Column]:
     """Find the times of a second table: under the data's own heading, or by the usual rules."""
     same = [share.table.find(column.heading) for column in part.roles.times]
     if same and None not in same:
@@ -69,10 +65,10 @@ def times_beside(share: AssignedRows, part: TablePart) -> list[Column]:
     return find_times(columns) or find_times(share.table.levels)
 
 
-def on_clock_of(stamps: Stamps, data: Stamps, choices: Choices) -> NDArray[np.generic]:
+def on_clock_of(stamps: Stamps, data: Stamps, options: Options) -> NDArray[Any]:
     """Return the times of a second table so that they compare with the data's."""
     stamps = compact_dates(stamps) if data.are_dates else stamps
-    return stamps.placed_in(choices.zone).comparable_to(data)
+    return stamps.placed_in(options.timezone).comparable_to(data)
 
 
 def as_mask(column: Column, why: str) -> Flags:
@@ -117,7 +113,7 @@ def _check_anomalous(anomalous: list[object], columns: Sequence[Column]) -> None
             )
 
 
-def _label_table(given: object, choices: Choices) -> Table:
+def _label_table(given: object, options: Options, argument: str) -> Table:
     if not is_path(given) and not is_frame(given):
         values = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
         if not isinstance(given, Iterable) or values.shape[1:] not in ((), (1,)) or not values.ndim:
@@ -125,13 +121,12 @@ def _label_table(given: object, choices: Choices) -> Table:
                 "label= takes a column's name, or a Series, an array or a file with one label for "
                 f"each row, not {given!r:.80}. Periods go in events=."
             )
-        table = open_table(pd.Series(values.ravel(), name="label"), Reading(), "label")
+        table = open_table(pd.Series(values.ravel(), name="label"), options, argument)
         return replace(table, index=None)
-    reading = Reading(choices.decimal, choices.headings, choices.by, bare_column=True)
-    return open_table(given, reading, "label")
+    return open_table(given, options, argument)
 
 
-def _label_column(share: AssignedRows, part: TablePart, choices: Choices) -> Column:
+def _label_column(share: Share, part: Part, options: Options) -> Column:
     columns = [column for column in share.others if column in share.table.columns]
     if len(columns) == 1:
         return columns[0]
@@ -139,21 +134,21 @@ def _label_column(share: AssignedRows, part: TablePart, choices: Choices) -> Col
         raise DatasetError("It holds periods, and not a label for each row. Pass it as events=.")
     times = times_beside(share, part)
     rest = [c for c in columns if c not in times and not headings.is_unnamed(c.heading)]
-    if choices.anomalous is None:
+    if options.anomalous is None:
         rest = [c for c in rest if not (c.holds_words or c.is_empty)] or rest
     if len(rest) == 1:
         return rest[0]
     try:
-        return find_label(rest, choices.anomalous)
+        return find_label(rest, options.anomalous)
     except DatasetError:
         raise DatasetError(
             f"It is not clear which of {listed(rest)} is the label. Call that one alone 'label', "
-            "or give it as a Series. Periods go in events=."
+            "or pass it alone, as in label=pandas.read_csv(path)[heading]. Periods go in events=."
         ) from None
 
 
 def _joined(
-    flags: Flags, stamps: Stamps | None, share: AssignedRows, part: TablePart, choices: Choices
+    flags: Flags, stamps: Stamps | None, share: Share, part: Part, options: Options
 ) -> Flags:
     rows = share.rows
     if rows is None and part.rows is not None and len(flags) == len(part.table):
@@ -161,7 +156,7 @@ def _joined(
     if rows is not None:
         flags, stamps = flags[rows], stamps and stamps.take(rows)
     if stamps and part.stamps:
-        return _joined_on_time(flags, on_clock_of(stamps, part.stamps, choices), part.stamps, part)
+        return _joined_on_time(flags, on_clock_of(stamps, part.stamps, options), part.stamps, part)
     if len(flags) != len(part):
         raise DatasetError(
             f"It has {len(flags)} labels for the {len(part)} rows of {part.name!r}, and no times "
@@ -178,9 +173,7 @@ def _joined(
     return flags
 
 
-def _joined_on_time(
-    flags: Flags, times: NDArray[np.generic], data: Stamps, part: TablePart
-) -> Flags:
+def _joined_on_time(flags: Flags, times: NDArray[np.generic], data: Stamps, part: Part) -> Flags:
     if np.array_equal(times, data.values):
         return flags
     order = np.argsort(times, kind="stable")

@@ -8,120 +8,136 @@ import io
 import re
 import stat
 import warnings
+import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from pytest_tadeval.datasets.tables.column import Column
-from pytest_tadeval.datasets.tables.frames import Table, check_bytes, check_shape
 from pytest_tadeval.datasets.tables.header import Layout, find_decimal, find_layout, records
-from pytest_tadeval.datasets.tables.parquet import read_parquet
+from pytest_tadeval.datasets.tables.options import Options
+from pytest_tadeval.datasets.tables.table import Table, table_of
 from pytest_tadeval.errors import DatasetError
 
 PARQUET = (".parquet", ".pq")
-NOT_TEXT = "It is not UTF-8 text. Save it as CSV in UTF-8, or as a .parquet file."
+EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
+UNPACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstandard"}
+"""The module that opens each kind of packed file."""
+OTHER_FORMATS = {
+    **dict.fromkeys([".npy", ".npz"], "numpy.load(path), as in Dataset(name, numpy.load(path), y)"),
+    ".json": "pandas.read_json(path), or a file of periods with events=json.load(open(path))",
+    ".jsonl": "pandas.read_json(path, lines=True)",
+    ".feather": "pandas.read_feather(path)",
+}
 PANDAS_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]
-CHUNK = 2**16
 ISO_TIME = re.compile(r"\d{4}-(0\d|1[012])-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What is known of a text file before it is read."""
-
-    decimal: str | None = None
-    expected: Sequence[object] = ()
-    """Headings that it should have."""
-    names: Sequence[object] = ()
-    """The headings of columns of names, where 007 is no number and NA is no gap."""
-    only_blank_gaps: bool = False
-    bare_column: bool = False
-    """Whether a single column may come without a header."""
-
-
-def read_table(path: Path, reading: Reading) -> Table:
+def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
+    """With `bare_column`, a file of a single column needs no header."""
+    suffix = path.suffix.lower()
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            advice = " Read a folder with Dataset.many." if path.is_dir() else ""
-            raise DatasetError(f"It is not a file.{advice}")
-    except OSError as error:
-        place = "" if path.is_absolute() else f" The path is relative to {Path.cwd()}."
-        raise DatasetError(f"It cannot be read: {error.strerror}.{place}") from None
-    check_bytes(status.st_size)
-    if path.suffix.lower() in PARQUET:
-        return read_parquet(path)
-    try:
-        return _table(_unpacked(path, status.st_size), reading)
-    except UnicodeDecodeError:
-        raise DatasetError(NOT_TEXT) from None
-
-
-def _unpacked(path: Path, size: int) -> bytes:
-    chunks: list[bytes] = []
-    try:
-        # An absolute path, so that pandas takes no name for an address.
-        with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
-            while chunk := opened.handle.read(max(size, CHUNK)):
-                chunks.append(chunk)
-                check_bytes(sum(map(len, chunks)), "bytes or more when unpacked")
+        if not stat.S_ISREG(path.stat().st_mode):
+            note = " Read a folder with Dataset.many." if path.is_dir() else ""
+            raise DatasetError(f"It is not a file.{note}")
+        if suffix in OTHER_FORMATS:
+            raise DatasetError(
+                f"Only CSV, TSV, Excel and Parquet files are read. Read this one with "
+                f"{OTHER_FORMATS[suffix]}, and pass the result."
+            )
+        if suffix in PARQUET:
+            return table_of(pd.read_parquet(io.BytesIO(path.read_bytes())), options.date_order)
+        text = _sheet(path) if suffix in EXCEL else _text(path, options.encoding)
     except DatasetError:
         raise
-    except Exception as error:  # Each kind of archive has errors of its own.
-        raise DatasetError(f"It cannot be read: {error!s:.200}") from None
-    text = b"".join(chunks).removeprefix(codecs.BOM_UTF8)
+    except ImportError as error:
+        raise DatasetError(
+            f"A package for reading it is missing: {error!s:.120} The extra `parquet` installs "
+            "pyarrow, and the extra `excel` installs openpyxl."
+        ) from None
+    except Exception as error:  # Each format has errors of its own.
+        place = "" if path.is_absolute() else f" The path is relative to {Path.cwd()}."
+        why = getattr(error, "strerror", None) or error
+        raise DatasetError(f"It cannot be read: {why!s:.200}.{place}") from None
+    return _table(text, options, bare_column=bare_column)
+
+
+def _sheet(path: Path) -> bytes:
+    """Return a workbook's first sheet as text, so that its header is found like a text file's."""
+    sheet = pd.read_excel(path.absolute(), header=None, dtype=object, keep_default_na=False)
+    return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
+
+
+def _text(path: Path, encoding: str) -> bytes:
+    """Return a file's text in UTF-8, with a line feed at the end of each line."""
+    text = _unpacked(path)
+    try:
+        text = text.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError:
+        text = b"\0"
     if b"\0" in text:  # pandas would end the cell there, and read 1\02 as 1.
-        raise DatasetError(NOT_TEXT)
+        raise DatasetError(
+            f"It is not {encoding.upper()} text. Pass its encoding, as in encoding='cp1252' or "
+            "encoding='utf-16'."
+        )
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-def _table(text: bytes, reading: Reading) -> Table:
-    layout = find_layout(text, reading.expected, bare_column=reading.bare_column)
+def _unpacked(path: Path) -> bytes:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            if len(names := archive.namelist()) != 1:
+                raise DatasetError(f"A zip must hold one file, and this holds {len(names)}.")
+            return archive.read(names[0])
+    with import_module(UNPACKERS.get(suffix, "io")).open(path, "rb") as file:
+        return bytes(file.read())
+
+
+def _table(text: bytes, options: Options, *, bare_column: bool) -> Table:
+    layout = find_layout(text, options.headings, bare_column=bare_column)
     width = len(layout.header)
-    _check_size(text, layout)
-    decimal = reading.decimal or find_decimal(text, layout)
-    frame = _parse(text, layout, decimal, reading)
-    columns = [cells for _, cells in frame.items()]
+    # Each cell takes at least a separator. pandas would fill in the rest, and run out of memory.
+    if text.count(b"\n") * layout.width > 10 * len(text) + 1_000_000:
+        raise DatasetError(
+            f"Most rows have far fewer cells than the {layout.width} of the longest."
+        )
+    decimal = options.decimal or find_decimal(text, layout)
+    parse = partial(_parse, text, layout, decimal)
+    columns = parse()
     widths = _blank_rows(text, layout, columns)
-    blank = list(widths)
-    numbers = np.delete(np.arange(len(frame)), blank) if blank else range(len(frame))
+    blank, rows = list(widths), len(columns[0])
+    numbers = np.delete(np.arange(rows), blank) if blank else range(rows)
     # A row of empty cells may also be a point at which every value is missing.
     last = numbers[-1] if len(numbers) else 0
     hollow = [row for row in blank if row < last and (width == 1 or widths[row] >= width)]
-    if blank:
-        # Again, since an empty row turns integers into floats, and booleans into objects.
-        columns = [cells for _, cells in _parse(text, layout, decimal, reading, blank).items()]
+    if blank:  # An empty row has turned integers into floats, and booleans into objects.
+        columns = parse(blank)
 
     def where(row: int) -> str:
         return f"row {layout.header_row + 1 + numbers[row]}"
 
+    def as_text(place: int) -> pd.Series[Any]:
+        return parse(blank, as_text=place)[place]
+
     for cells in columns[width:]:
         if (spilled := _filled(cells)).any():
             raise _too_many_cells(where(int(spilled.argmax())), width)
+    style = where, decimal, options.date_order
     return Table(
         [
-            Column(heading or f"Unnamed: {number}", cells, where, decimal)
-            for number, (heading, cells) in enumerate(zip(layout.header, columns, strict=False))
+            Column(heading or f"Unnamed: {place}", cells, *style, partial(as_text, place))
+            for place, (heading, cells) in enumerate(zip(layout.header, columns, strict=False))
             if heading or _filled(cells).any()
         ],
-        is_text=True,
         skipped_row=f"Row {layout.header_row + 1 + hollow[0]}" if hollow else "",
     )
-
-
-def _check_size(text: bytes, layout: Layout) -> None:
-    lines = text.count(b"\n")
-    check_shape(lines, layout.width)
-    if lines * layout.width > 10 * len(text) + 1_000_000:  # Each cell takes at least a separator.
-        raise DatasetError(
-            f"Most rows have far fewer cells than the {layout.width} of the longest."
-        )
 
 
 def _body(text: bytes, layout: Layout) -> io.BytesIO:
@@ -131,18 +147,15 @@ def _body(text: bytes, layout: Layout) -> io.BytesIO:
 
 
 def _parse(
-    text: bytes, layout: Layout, decimal: str, reading: Reading, skipped: Sequence[int] = ()
-) -> pd.DataFrame:
-    """Keep blank rows, so that the index counts rows, and spare columns, to see what spills."""
-    places = range(layout.width + 1)
-    wanted = {str(name).strip().casefold() for name in reading.names}
-    names = [place for place, heading in enumerate(layout.header) if heading.casefold() in wanted]
-    gaps: Any = [""] if reading.only_blank_gaps else PANDAS_GAPS
-    if names:
-        gaps = {place: [""] if place in names else gaps for place in places}
+    text: bytes, layout: Layout, decimal: str, skipped: Sequence[int] = (), as_text: int = -1
+) -> list[pd.Series[Any]]:
+    """Return the columns, with the one at the place `as_text` exactly as it is written.
+
+    Blank rows are kept, so that rows can be counted. One spare column shows any cells too many.
+    """
     # pandas reads ISO times fastest as it parses. If any has another format, it leaves all as text.
     first_row = enumerate(layout.first_row[: layout.width])
-    times = [place for place, cell in first_row if ISO_TIME.fullmatch(cell) and place not in names]
+    times = [place for place, cell in first_row if ISO_TIME.fullmatch(cell) and as_text < 0]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -150,23 +163,21 @@ def _parse(
             warnings.simplefilter("ignore", UserWarning)
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
-            return pd.read_csv(
+            frame = pd.read_csv(
                 _body(text, layout),
                 sep=r"\s+" if layout.separator == " " else layout.separator,
                 decimal=decimal,
                 header=None,
-                names=places,
+                names=range(layout.width + 1),
                 index_col=False,
                 skiprows=skipped or None,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 keep_default_na=False,
-                na_values=gaps,
-                dtype=dict.fromkeys(names, "category") or None,
+                na_values=PANDAS_GAPS if as_text < 0 else [""],
+                dtype=None if as_text < 0 else {as_text: object},
                 parse_dates=times,
             )
-    except UnicodeDecodeError:
-        raise
     except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
             row = f"row {layout.header_row + int(line[1])}"
@@ -175,6 +186,7 @@ def _parse(
             row = f"row {layout.header_row + int(line[1]) + 1}"
             raise DatasetError(f"A quote that opens in {row} is never closed.") from None
         raise DatasetError(f"Its rows do not fit its header: {error}") from None
+    return [cells for _, cells in frame.items()]
 
 
 def _blank_rows(text: bytes, layout: Layout, columns: list[pd.Series[Any]]) -> dict[int, int]:

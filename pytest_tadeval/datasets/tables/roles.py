@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_tadeval.datasets.tables import headings, listed
-from pytest_tadeval.datasets.tables.choices import Choices
-from pytest_tadeval.datasets.tables.clock_column import find_times, rises
+from pytest_tadeval.datasets.tables.clock import find_times, rises
 from pytest_tadeval.datasets.tables.column import Column, as_label
-from pytest_tadeval.datasets.tables.frames import Table
+from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.sources import as_path, is_table
+from pytest_tadeval.datasets.tables.table import Table
 from pytest_tadeval.errors import DatasetError
 
-ANY_LABEL_WORD = headings.LABELS | headings.LABEL_WORDS | headings.LABEL_WORDS_IF_BINARY
+ANY_LABEL_WORD = (
+    headings.LABELS
+    | headings.LABELS_IF_BINARY
+    | headings.LABEL_WORDS
+    | headings.LABEL_WORDS_IF_BINARY
+)
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,15 @@ class Roles:
     """The columns that have none of these parts."""
 
     @classmethod
-    def of(cls, table: Table, choices: Choices) -> Roles:
+    def of(cls, table: Table, options: Options) -> Roles:
         if not len(table):
             raise DatasetError("The table has no rows of data.")
-        label = _column_or_other(table, choices.label, "label")
-        mask = _column_or_other(table, choices.exclude, "exclude")
-        stamp = [] if choices.timestamp is None else [choices.timestamp]
-        times, by = table.named(stamp, "timestamp"), table.named(choices.by, "by")
-        features = table.named(choices.features or [], "features")
-        ignored = table.named(choices.ignore, "ignore")
+        label = _column_or_other(table, options.label, "label")
+        mask = _column_or_other(table, options.exclude, "exclude")
+        stamp = [] if options.timestamp is None else [options.timestamp]
+        times, by = table.named(stamp, "timestamp"), table.named(options.by, "by")
+        features = table.named(options.features or [], "features")
+        ignored = table.named(options.ignore, "ignore")
         # A detector may be shown the time, the series' name or the mask, but never the label.
         for together in (label + features + ignored, label + times + by + ignored, label + mask):
             if twice := [column for column, count in Counter(together).items() if count > 1]:
@@ -54,22 +59,19 @@ class Roles:
             return [column for column in among if column not in taken]
 
         is_stream = table.targets is not None
-        if choices.label is None and choices.events is None:
-            label = [table.targets] if table.targets is not None else []
-            label = label or [find_label(free(table.columns), choices.anomalous)]
+        if options.label is None and options.events is None and not options.unlabelled:
+            label = [table.targets or find_label(free(table.columns), options.anomalous)]
             taken.update(label)
         if not times and not is_stream:
             times = find_times(free(table.columns)) or find_times(free(table.levels))
             taken.update(times)
-        times = times or _clock_among(
-            features + (free(table.columns) if is_stream else []), choices
-        )
+        times = times or _clock_among(features + (free(table.columns) if is_stream else []))
         return cls(
             label[0] if label else None,
             times,
             mask[0] if mask else None,
             by,
-            None if choices.features is None else features,
+            None if options.features is None else features,
             ignored,
             free(table.columns),
         )
@@ -96,14 +98,14 @@ def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Col
     if not candidates or candidates[0].plain not in names:
         raise DatasetError(
             f"There is no label column among {listed(columns)}. {_likely_label(columns)} Labels "
-            "from elsewhere go in label= or, as periods, in events=; events=[] says that there is "
-            "no anomaly."
+            "from elsewhere go in label= or, as periods, in events=. Pass events=[] if the data is "
+            "known to be normal, and unlabelled=True if nobody has labelled it."
         )
     return candidates[0]
 
 
 def _holding(anomalous: list[object], columns: Sequence[Column]) -> list[Column]:
-    """A word such as 'Attack' shows its column under any heading. A number such as -1 does not."""
+    """Return the columns that hold a word of anomalous=. A number such as -1 could be anywhere."""
     words = {value for value in map(as_label, anomalous) if isinstance(value, str)}
     texts = [column for column in columns if words and column.holds_words]
     return [column for column in texts if not words.isdisjoint(map(as_label, column.distinct[1]))]
@@ -135,23 +137,19 @@ def _likely_label(columns: Sequence[Column]) -> str:
     return f"It is likely {likely[0]}: if so, pass label={likely[0]}{value}."
 
 
-def _column_or_other(table: Table, given: object, option: str) -> list[Column]:
-    """Return the column that an option names, or none if it gives a file or the values."""
-    if given is None or isinstance(given, Path) or not isinstance(given, str | int | tuple):
+def _column_or_other(table: Table, given: object, argument: str) -> list[Column]:
+    """Return the column that an argument names, or none if it gives a file or the values."""
+    if not isinstance(given, str | int | tuple):
         return []
-    if isinstance(given, Hashable) and (column := table.find(given)) is not None:
+    if (column := table.find(given)) is not None:
         return [column]
-    if isinstance(given, tuple):
-        return []
-    if isinstance(given, str) and (is_table(Path(given)) or as_path(given).is_file()):
-        return []
-    return table.named([given], option)
+    is_file = isinstance(given, str) and (is_table(Path(given)) or as_path(given).is_file())
+    return [] if is_file or isinstance(given, tuple) else table.named([given], argument)
 
 
-def _clock_among(features: list[Column], choices: Choices) -> list[Column]:
+def _clock_among(features: list[Column]) -> list[Column]:
     """A feature of dates is the clock as well, if there is no other and it runs forward."""
     dated = [column for column in features if column.holds_times and not column.cells.hasnans]
     if len(dated) != 1:
         return []
-    values = dated[0].stamps(choices.date_order).values
-    return dated if dated[0].plain in headings.TIMES or rises(values) else []
+    return dated if dated[0].plain in headings.TIMES or rises(dated[0].stamps.values) else []

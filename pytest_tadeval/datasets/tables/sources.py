@@ -9,39 +9,40 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from pytest_tadeval.datasets.arrays import is_frame
-from pytest_tadeval.datasets.tables import TableOptions
-from pytest_tadeval.datasets.tables.frames import Table, blaming, table_of
-from pytest_tadeval.datasets.tables.reader import PARQUET, Reading, read_table
+from pytest_tadeval.datasets.tables.options import Options
+from pytest_tadeval.datasets.tables.reader import PARQUET, UNPACKERS, read_table
+from pytest_tadeval.datasets.tables.table import Table, blaming, table_of
 from pytest_tadeval.errors import DatasetError, InputError
 
 Sources = dict[str, object]
 """Paths and frames by the name of their dataset."""
 
 TABLES = (".csv", ".tsv", ".txt", *PARQUET)
-ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+ARCHIVES = (*UNPACKERS, ".zip")
 
 
-def one_frame(frame: object, name: str) -> Sources:
-    if is_path(frame):
-        raise InputError(f"from_frame needs a DataFrame. Use Dataset.from_file({str(frame)!r}).")
-    return {name: frame}
+def find_sources(method: str, source: object, name: str | None, options: Options) -> Sources:
+    """Return what "from_frame", "from_file" or "many" was given, by the name of each dataset."""
+    if method == "many":
+        return _several(source, options)
+    if method == "from_file" and not is_path(source):
+        raise InputError(
+            f"from_file needs a path, not {type(source).__name__}. Give a DataFrame to from_frame."
+        )
+    if method == "from_frame" and is_path(source):
+        raise InputError(f"from_frame needs a DataFrame. Use Dataset.from_file({str(source)!r}).")
+    return {stem(as_path(source)) if name is None and is_path(source) else name or "": source}
 
 
-def one_file(path: object, name: str | None) -> Sources:
-    if not is_path(path):
-        raise InputError(f"from_file needs a path, not {type(path).__name__}.")
-    return {stem(as_path(path)) if name is None else name: as_path(path)}
-
-
-def several(source: object, by: object, options: TableOptions) -> Sources:
+def _several(source: object, options: Options) -> Sources:
     if isinstance(source, Mapping):
         found: Sources = {str(name): each for name, each in source.items()}
     elif is_path(source):
-        beside = (options.get(name) for name in ("label", "events", "exclude", "train"))
+        beside = options.label, options.events, options.exclude, options.train
         files = [as_path(path) for path in beside if is_path(path) and as_path(path).is_file()]
         found = _files(as_path(source), files)
     elif is_frame(source):
-        if by is None:
+        if not options.by:
             raise InputError("To split one table, name the column of its series with by=.")
         found = {"frame": source}
     elif isinstance(source, Iterable) and all(map(is_path, paths := list(source))):
@@ -53,16 +54,19 @@ def several(source: object, by: object, options: TableOptions) -> Sources:
         )
     if not found:
         raise DatasetError("Dataset.many was given no table.")
-    if by is not None and len(found) > 1:
+    if options.by and len(found) > 1:
         raise InputError(f"by= splits one table, but there are {len(found)}. Join them first.")
     return dict(sorted(found.items()))
 
 
-def open_table(source: object, reading: Reading, option: str = "") -> Table:
-    """Read a file or take a frame. Errors name the file, or else the `option` that gave it."""
-    origin = str(source) if is_path(source) else option and f"{option}="
+def open_table(source: object, options: Options, argument: str = "") -> Table:
+    """Read a file or take a frame. Errors name the file, or else the argument that gave it."""
+    origin = str(source) if is_path(source) else argument and f"{argument}="
     with blaming(origin):
-        table = read_table(as_path(source), reading) if is_path(source) else table_of(source)
+        if is_path(source):
+            table = read_table(as_path(source), options, bare_column=argument == "label")
+        else:
+            table = table_of(source, options.date_order)
     return replace(table, origin=origin)
 
 
@@ -109,7 +113,10 @@ def _files(source: Path, beside: list[Path]) -> Sources:
     ]
     if not files:
         place = "" if source.is_absolute() else f" The path is relative to {Path.cwd()}."
-        raise DatasetError(f"There is no CSV, TSV or Parquet file at {source}.{place}")
+        raise DatasetError(
+            f"There is no CSV, TSV or Parquet file at {source}.{place} Choose other files with a "
+            "glob such as 'data/*.xlsx'."
+        )
     return _named([((f.parent.relative_to(root) / stem(f)).as_posix(), f) for f in files])
 
 

@@ -11,26 +11,21 @@ from typing import Any
 import pandas as pd
 
 from pytest_tadeval.datasets.arrays import is_frame
+from pytest_tadeval.datasets.dates import NO_ORDER, DateOrder
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.registry import near_matches
-
-MAX_BYTES = 2 * 2**30
-MAX_COLUMNS = 20_000
-MAX_CELLS = 250_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     columns: list[Column]
     levels: list[Column] = field(default_factory=list)
-    """A frame's index, which gives a feature only if it is named as one."""
+    """The levels of a frame's index. They are features only if features= names them."""
     index: pd.Index[Any] | None = None
     origin: str = ""
     """What errors call it: a file's path, or an argument."""
-    is_text: bool = False
-    """Whether it comes from a text file, where no cell has a type."""
     skipped_row: str = ""
     """The first row of empty cells that was skipped in a file."""
     targets: Column | None = None
@@ -58,14 +53,14 @@ class Table:
                     return found[0]
         return None
 
-    def named(self, names: Iterable[object], option: str) -> list[Column]:
+    def named(self, names: Iterable[object], argument: str) -> list[Column]:
         exact = {str(column.heading): column for column in self.columns}
         found = []
         for name in names:
             column = exact[str(name)] if str(name) in exact else self.find(name)
             if column is None:
                 raise DatasetError(
-                    f"{option}={name!r:.60} names none of the columns {listed(self.columns)}."
+                    f"{argument}={name!r:.60} names none of the columns {listed(self.columns)}."
                     + near_matches(str(name), exact)
                 )
             found.append(column)
@@ -81,43 +76,22 @@ def blaming(origin: str) -> Iterator[None]:
         raise DatasetError(f"{origin}: {error}" if origin else str(error)) from None
 
 
-def check_bytes(count: int, things: str = "bytes") -> None:
-    _check_limit(count, MAX_BYTES, things)
-
-
-def check_shape(rows: int, columns: int) -> None:
-    _check_limit(columns, MAX_COLUMNS, "columns")
-    _check_limit(rows * columns, MAX_CELLS, "cells")
-
-
-def _check_limit(count: int, limit: int, things: str) -> None:
-    if count > limit:
-        raise DatasetError(
-            f"It has {count:,} {things}, and the limit is {limit:,}. Read it yourself, and give "
-            "the frame to Dataset.from_frame."
-        )
-
-
-def table_of(given: Any) -> Table:
+def table_of(given: Any, order: DateOrder = NO_ORDER) -> Table:
     if not is_frame(given):
-        return _from_stream(given)
+        return _from_stream(given, order)
     if isinstance(given, pd.Series):
         given = given.to_frame()
     frame = given if isinstance(given, pd.DataFrame) else _from_polars(given)
     index = frame.index
     levels = [] if index.names == [None] and index.dtype.kind in "iu" else range(index.nlevels)
     return Table(
-        [Column(heading, cells, _position) for heading, cells in frame.items()],
+        [Column(heading, cells, order=order) for heading, cells in frame.items()],
         [
-            Column(index.names[n] or "index", pd.Series(index.get_level_values(n)), _position)
+            Column(index.names[n] or "index", pd.Series(index.get_level_values(n)), order=order)
             for n in levels
         ],
         index if frame is given else None,
     )
-
-
-def _position(row: int) -> str:
-    return f"row {row} (counted from 0)"
 
 
 def _from_polars(given: Any) -> pd.DataFrame:
@@ -135,7 +109,7 @@ def _from_polars(given: Any) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _from_stream(given: object) -> Table:
+def _from_stream(given: object, order: DateOrder) -> Table:
     refusal = InputError(
         "A table is a pandas or polars DataFrame, or (x, y) pairs in which x is a dict, not "
         f"{type(given).__name__}. Give arrays to Dataset(name, X, y), and a path to from_file."
@@ -150,5 +124,4 @@ def _from_stream(given: object) -> Table:
             raise refusal
         points.append(dict(pair[0]))  # A generator may fill one dict again and again.
         targets.append(pair[1])
-    table = table_of(pd.DataFrame(points))
-    return replace(table, targets=Column("y", pd.Series(targets), _position))
+    return replace(table_of(pd.DataFrame(points), order), targets=Column("y", pd.Series(targets)))

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.dates import DateOrder
+from pytest_tadeval.datasets.dates import CODE
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps
 from pytest_tadeval.datasets.tables import headings, listed
-from pytest_tadeval.datasets.tables.choices import Choices
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.errors import DatasetError
 
@@ -31,6 +30,14 @@ def find_times(columns: Sequence[Column]) -> list[Column]:
             f"The columns {listed(candidates)} each look like times. Choose one, as in "
             f"timestamp={candidates[0]}; the others are then left out, unless features= names them."
         )
+    for column in candidates:
+        could_be_code = CODE.fullmatch(str(column.cells.array[0]).strip())
+        if could_be_code and column.plain not in headings.TIMES and not column.cells.is_unique:
+            column.refuse(
+                0,
+                f"may be a date, or a batch or version number. Pass timestamp={column} or "
+                f"ignore=[{column}].",
+            )
     return candidates
 
 
@@ -43,14 +50,14 @@ def is_clock(column: Column) -> bool:
 
 
 def rises(numbers: NDArray[np.float64], strictly: float = 0) -> bool:
-    """Tell whether numbers rise, in this share of their steps, but for a rare step back."""
+    """Tell whether numbers rarely step back, and rise in at least this share of their steps."""
     forward = np.count_nonzero(numbers[1:] > numbers[:-1])
     back = np.count_nonzero(numbers[1:] < numbers[:-1])
     return bool(forward > 20 * back and forward >= strictly * (len(numbers) - 1))
 
 
-def read_times(columns: Sequence[Column], order: DateOrder) -> Stamps:
-    stamps, *clock = (column.stamps(order) for column in columns)
+def read_times(columns: Sequence[Column]) -> Stamps:
+    stamps, *clock = (column.stamps for column in columns)
     if clock:
         if not stamps.are_dates or clock[0].are_dates:
             raise DatasetError(
@@ -62,14 +69,19 @@ def read_times(columns: Sequence[Column], order: DateOrder) -> Stamps:
     return replace(stamps, name=columns[-1].heading)
 
 
-def read_clock(columns: Sequence[Column], choices: Choices) -> Stamps:
+def read_clock(columns: Sequence[Column], time_unit: str | None) -> Stamps:
     """Read the data's own times, and settle the unit of numbers."""
-    stamps, column = read_times(columns, choices.date_order), columns[-1]
+    stamps, column = read_times(columns), columns[-1]
     if stamps.are_dates or column.holds_times:
         return stamps
     units = [headings.TIME_UNITS[word] for word in column.words if word in headings.TIME_UNITS]
-    tick = choices.tick or (SECONDS[units[0]] if len(units) == 1 else None)
-    if tick is None:
+    if time_unit is None and set(units) - {"s"} and column.words[-1] not in headings.TIME_UNITS:
+        raise DatasetError(  # The 'min' of 'min_time' need not mean minutes.
+            f"The heading {column} may give the unit of its times, or may not. Pass "
+            f"time_unit={units[0]!r} or time_unit='s'."
+        )
+    time_unit = time_unit or (units[-1] if units else None)
+    if time_unit is None:
         if (dates := compact_dates(stamps)).are_dates:
             return dates
         if SERIAL_DAYS[0] < stamps.values.min() and stamps.values.max() < SERIAL_DAYS[1]:
@@ -78,7 +90,7 @@ def read_clock(columns: Sequence[Column], choices: Choices) -> Stamps:
                 "may be a spreadsheet's serial date, which counts days. Save it as a date, or "
                 "pass time_unit='D' or 's'.",
             )
-    return replace(Stamps.of_numbers(stamps.values, tick), name=stamps.name)
+    return replace(Stamps.of_numbers(stamps.values, SECONDS.get(time_unit or "")), name=stamps.name)
 
 
 def compact_dates(stamps: Stamps) -> Stamps:
@@ -127,7 +139,7 @@ def check_one_series(
 
 
 def _names_take_turns(key: Column, rows: NDArray[np.intp] | slice) -> bool:
-    """Hosts that report a moment apart share no time stamp."""
+    """Notice series that never share a time stamp, such as hosts that report a moment apart."""
     if not headings.names_a_series(key.heading):
         return False
     codes = key.distinct[0][rows]
@@ -155,7 +167,7 @@ def _series_keys(
         codes, names = pd.factorize(key.distinct[0][rows])
         if not 1 < len(names) <= len(times) / 2:
             continue
-        # One series after another: the times go back only where the name changes for good.
+        # If one series follows another, the times go back only where the name changes.
         changes = np.flatnonzero(np.diff(codes)) + 1
         if len(back) and len(changes) == len(names) - 1 and np.isin(back, changes).all():
             return [key]

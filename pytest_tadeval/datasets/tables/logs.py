@@ -1,0 +1,202 @@
+"""Read a log of incidents or exclusions: a list, a frame or a file of periods."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from pytest_tadeval.datasets.arrays import is_frame
+from pytest_tadeval.datasets.incidents import Log
+from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.tables import headings, listed
+from pytest_tadeval.datasets.tables.clock import compact_dates, read_times
+from pytest_tadeval.datasets.tables.column import Column, as_name
+from pytest_tadeval.datasets.tables.options import Options
+from pytest_tadeval.datasets.tables.parts import Parts, Share
+from pytest_tadeval.datasets.tables.roles import is_label_like
+from pytest_tadeval.datasets.tables.sources import is_path, open_table
+from pytest_tadeval.datasets.tables.table import Table
+from pytest_tadeval.errors import DatasetError, InputError
+
+STARTS, ENDS = slice(0, None, 2), slice(1, None, 2)
+"""Where they are among times that hold each start, followed by its end."""
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """The periods of one table."""
+
+    first: Column
+    last: Column
+    written_ends: Stamps
+    """The ends as the table has them, before timezone= gives them a zone."""
+    log: Log
+
+    @classmethod
+    def of(cls, share: Share, argument: str, parts: Parts) -> Periods:
+        table, options = share.table, parts.options
+        if not len(table):
+            none, times = Column("", pd.Series([])), Stamps(np.empty((0, 2)))
+            return cls(
+                none, none, times, Log(times, pd.DataFrame(columns=["start", "end"]), None, [])
+            )
+        named = argument == "events" and options.event_id is not None
+        ids = table.named([options.event_id], "event_id") if named else []
+        others = [column for column in share.others if column not in ids]
+        ends = _find_ends(others)
+        rest = [c for c in others if c not in ends and not headings.is_unnamed(c.heading)]
+        if not share.keys:
+            _check_common([c for c in rest if not c.holds_times], argument, parts)
+        written = _read_ends(*ends)
+        if (data := parts.each[0].stamps) and data.are_dates:
+            written = compact_dates(written)
+        times = written.placed_in(options.timezone)
+        rest = [column for column in rest if column.heading not in ("start", "end")]
+        frame = {"start": times.take(STARTS).index(), "end": times.take(ENDS).index()}
+        log = Log(
+            replace(times, values=times.values.reshape(-1, 2)),
+            pd.DataFrame(
+                frame
+                | {column.heading: column.written.cells.array for column in (*ids, *share.keys)}
+                | {column.heading: column.cells.array for column in rest}
+            ),
+            ids[0].written.each(as_name, "").tolist() if ids else None,
+            [column.heading for column in rest],
+        )
+        periods = cls(ends[0], ends[1], written.take(ENDS), log)
+        if (backwards := written.values[ENDS] < written.values[STARTS]).any():
+            periods.refuse(int(backwards.argmax()), "ends before it starts.")
+        return periods
+
+    def refuse(self, number: int, why: str) -> NoReturn:
+        start, end = (f"{column.cells.iloc[number]!s:.60}" for column in (self.first, self.last))
+        period = start if start == end else f"{start} to {end}"
+        raise DatasetError(f"In {self.first.where(number)}, {period} {why}")
+
+
+def period_table(given: Any, options: Options, argument: str) -> Table:
+    """Make a table of what events= or exclude= gives."""
+    if isinstance(given, pd.Series) and given.dtype.kind == "O":
+        given = given.tolist()
+    if isinstance(given, list) and given and all(isinstance(item, dict) for item in given):
+        given = pd.DataFrame(given)
+    if is_path(given) or is_frame(given):
+        table = open_table(given, options, argument)
+        if not len(table) and any(re.search(r"\d\d", str(c.heading)) for c in table.columns):
+            raise DatasetError(
+                f"{table.origin}: Its only row holds values, and no headings. A file of periods "
+                "is a table with a header such as start,end."
+            )
+        return table
+    ends_alone = isinstance(given, tuple) and len(given) == 2 and not _is_pair(given[0])
+    if ends_alone or not isinstance(given, Iterable):
+        raise InputError(
+            f"{argument}= takes a list, a frame or a file, not {given!r:.80}. Write "
+            "[(start, end)] for a period, and [first, second] for instants."
+        )
+    pairs = [tuple(item) if _is_pair(item) else (item, item) for item in given]
+    for pair in pairs:
+        if len(pair) != 2 or isinstance(pair[0], bool | np.bool_ | range | slice | pd.Interval):
+            raise InputError(
+                f"{argument}= takes (start, end) pairs or instants, not {pair[0]!r:.60} or the "
+                "like. One label for each row goes in label=."
+            )
+    ends = {"start": [pair[0] for pair in pairs], "end": [pair[1] for pair in pairs]}
+    return open_table(pd.DataFrame(ends), options, argument)
+
+
+def _is_pair(item: object) -> bool:
+    return isinstance(item, Iterable) and not isinstance(item, str | range)
+
+
+def _check_common(further: list[Column], argument: str, parts: Parts) -> None:
+    """Refuse to give all periods to all series if a column may say which series each is about."""
+    is_common = len(parts.each) > 1 and not isinstance(getattr(parts.options, argument), Mapping)
+    if further and is_common:
+        names = [repr(part.name) for part in parts.each]
+        raise DatasetError(
+            f"None of its further columns ({listed(further)}) names the series, which are "
+            f"{listed(names)}. Write these names in a column called 'dataset', or pass a dict by "
+            f"name, as in {argument}={{{names[0]}: log, {names[1]}: log}}. If every period is "
+            "about every series, you can also pass only the start and end columns."
+        )
+
+
+def _find_ends(columns: list[Column]) -> list[Column]:
+    """Return the columns of the starts and the ends, which are the same for instants.
+
+    Instants that have their time of day in a column of its own get that as a third.
+    """
+    usable = [c for c in columns if c.holds_times or not (c.holds_words or c.is_empty)]
+    usable = [column for column in usable if not headings.is_unnamed(column.heading)]
+    dated = [column for column in usable if column.holds_times]
+    starts = [c for c in dated or usable if headings.is_bound(c.heading, headings.STARTS)]
+    ends = [c for c in columns if headings.is_bound(c.heading, headings.ENDS)]
+    ends = [column for column in ends if column in (dated or usable)] or ends
+    if len(starts) == len(ends) == 1:
+        return starts + ends
+    # Headings such as 'outage_start' and 'outage_end' count only if no other column holds dates.
+    firsts = [c for c in dated or usable if not headings.STARTS.isdisjoint(c.words)]
+    lasts = [c for c in dated or usable if not headings.ENDS.isdisjoint(c.words)]
+    if len(firsts) == len(lasts) == 1 and len(dated) < 3 and _go_together(*firsts, *lasts):
+        return firsts + lasts
+    is_date_and_time = [column.plain for column in dated] == ["date", "time"]
+    if len(dated) == 2 and not (is_date_and_time or dated[0] in lasts or dated[1] in firsts):
+        return dated
+    if [column.plain for column in usable] == ["0", "1"]:  # A frame of pairs without headings.
+        return usable
+    named = [c for c in usable if c in starts or c.plain in headings.POSITIONS]
+    instant = dated or named or [column for column in usable if column.plain != "id"]
+    rest = [column for column in columns if column not in instant]
+    _check_unlabelled(rest)
+    is_period = ends or any(not headings.DURATIONS.isdisjoint(column.words) for column in rest)
+    if is_period or len(instant) != (2 if is_date_and_time else 1):
+        raise DatasetError(
+            f"It is not clear where its periods start and end: it has {listed(columns)}. Call "
+            "one column 'start' and one 'end', with any date and time of day in one cell, or keep "
+            "a single column of instants."
+        )
+    return [instant[0], *instant]
+
+
+def _go_together(first: Column, last: Column) -> bool:
+    """Tell whether two headings differ in only one word."""
+    return len({*first.words} ^ {*last.words}) == 2
+
+
+def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -> Stamps:
+    """Return each start, followed by its end."""
+    if time_of_day is not None:
+        return read_times([first, time_of_day]).take(np.arange(len(first)).repeat(2))
+    if first.cells.equals(last.cells):
+        _check_unlabelled([first])
+    if last.cells.hasnans and not first.cells.hasnans:
+        row = int(last.cells.isna().to_numpy().argmax())
+        last.refuse(row, "ends no period. Repeat the start for an instant, or give a late end.")
+    # They are read as one column, so that a date in either shows whether days come first in both.
+    cells = pd.concat([first.cells, last.cells], ignore_index=True)
+    by_turns = cells.take(np.arange(len(cells)).reshape(2, -1).T.ravel())
+    return _BothEnds((first, last), by_turns, decimal=first.decimal, order=first.order).stamps
+
+
+class _BothEnds(Column):
+    """Starts and ends by turns. The heading is the pair of columns that they come from."""
+
+    def place(self, row: int) -> str:
+        return str(self.heading[row % 2].place(row // 2))
+
+
+def _check_unlabelled(columns: list[Column]) -> None:
+    """Refuse a table of labels that was given as instants, which would mark its normal rows too."""
+    for column in columns:
+        alone = len(columns) == 1 and (len(column) > 2 or column.cells.dtype.kind == "b")
+        if (alone or is_label_like(column)) and column.is_binary and not all(column.flags == 1):
+            raise DatasetError(
+                f"Column {column} is 0 or 1, so not every row seems to be an instant. Keep only "
+                "the rows that are. One label for each row goes in label=."
+            )
