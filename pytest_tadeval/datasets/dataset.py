@@ -212,10 +212,14 @@ class Dataset(Readers):
             return None
         return tuple(ids[record] if record >= 0 else "" for record in self._records.tolist())
 
+    def incident_id(self, incident: int) -> str:
+        """Return the id of one of `incident_rows`, or "" if it has none."""
+        return self.incident_ids[incident] if self.incident_ids else ""
+
     def incident_name(self, incident: int) -> str:
         """Return the id of one of `incident_rows`, or else its times or its rows."""
-        if self.incident_ids and self.incident_ids[incident]:
-            return self.incident_ids[incident]
+        if name := self.incident_id(incident):
+            return name
         first, last = self.incident_rows.starts[incident], self.incident_rows.stops[incident] - 1
         if self.timestamps is None:
             return f"row {first}" if first == last else f"rows {first} to {last}"

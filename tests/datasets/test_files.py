@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import json
+import sys
 import zipfile
 
 import numpy as np
@@ -223,13 +224,11 @@ def test_a_cut_parquet_file_is_refused(parquet):
 
 @pytest.mark.parametrize(("name", "package"), [("a.parquet", "pyarrow"), ("a.xlsx", "openpyxl")])
 def test_a_missing_package_names_its_extra(tmp_path, monkeypatch, name, package):
-    def missing(*args, **options):
-        raise ImportError(package)
-
-    monkeypatch.setattr(pd, "read_parquet", missing)
-    monkeypatch.setattr(pd, "read_excel", missing)
-    (tmp_path / name).touch()
-    with pytest.raises(DatasetError, match=f"missing: {package}.*extra `parquet`.*extra `excel`"):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with zipfile.ZipFile(tmp_path / name, "w") as book:
+        book.writestr("xl/workbook.xml", "")
+    with pytest.raises(DatasetError, match=f"missing: .*{package}.*extra `parquet`.*extra `excel`"):
         Dataset.from_file(tmp_path / name)
 
 

@@ -52,7 +52,7 @@ def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
                 f"{OTHER_FORMATS[suffix]}, and pass the result."
             )
         if suffix in PARQUET:
-            return table_of(pd.read_parquet(io.BytesIO(path.read_bytes())), options.date_order)
+            return table_of(_parquet(path), options.date_order)
         text = _sheet(path) if suffix in EXCEL else _text(path, options.encoding)
     except DatasetError:
         raise
@@ -66,6 +66,14 @@ def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
         why = getattr(error, "strerror", None) or error
         raise DatasetError(f"It cannot be read: {why!s:.200}.{place}") from None
     return _table(text, options, bare_column=bare_column)
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    """Go by way of pyarrow. `pandas.read_parquet` lets damaged text through, which fails later."""
+    with path.open("rb") as file:
+        table = import_module("pyarrow.parquet").ParquetFile(file).read()
+    table.validate(full=True)
+    return pd.DataFrame(table.to_pandas())
 
 
 def _sheet(path: Path) -> bytes:
