@@ -1,13 +1,14 @@
 """How numbers, names and aligned columns are spelled, in failures and in reports alike."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 TIME, STATE, PEAK = COST_METRICS = ("time_per_point", "state_bytes", "peak_bytes")
+LOST_INCIDENTS = "lost_incidents"
 
-_NARROWEST = 16
-# Each unit of time, the seconds from which it is used, and its own seconds.
-_DURATIONS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60))
+# For each unit of time: its name, the number of seconds from which it is used, and its length.
+_DURATIONS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60), ("s", 0, 1))
 # Punctuation that means something in Markdown or HTML, or that starts a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "bar"}
@@ -18,7 +19,7 @@ _LIGATURE = re.compile(r"(?<=([-',`]))(?=\1)|(?<=[!?])(?=`)")
 
 
 def number(value: float | None, *, signed: bool = False, metric: str = "") -> str:
-    """Three decimals, fewer for a value that is not a share, and more for a small rate.
+    """Format a value with three decimals. Large values get fewer, and small rates get more.
 
     >>> number(0.5), number(57.99), number(-0.02, signed=True), number(-1e-5, signed=True)
     ('0.500', '58.0', '-0.020', '0.000')
@@ -30,6 +31,7 @@ def number(value: float | None, *, signed: bool = False, metric: str = "") -> st
     # A rate's tolerance is relative to its baseline, so a tiny change can fail a check.
     is_small_rate = metric == "false_alert_rate" and 0 < abs(value) < 0.01
     decimals = 5 if is_small_rate else 3 if abs(value) < 10 else 1
+    decimals = 0 if metric == LOST_INCIDENTS else decimals
     return f"{value:{'+' if signed and round(value, decimals) else ''}z.{decimals}f}"
 
 
@@ -53,12 +55,16 @@ def duration_name(seconds: float) -> str:
     >>> duration_name(45), duration_name(1590), duration_name(-3 * 86_400)
     ('45 s', '26.5 min', '-3 days')
     """
-    unit, _, length = next((it for it in _DURATIONS if abs(seconds) >= it[1]), ("s", 0, 1))
+    unit, length = _unit_of_time(seconds)
     return f"{float(f'{seconds / length:.3g}'):g} {unit}"
 
 
+def _unit_of_time(seconds: float) -> tuple[str, int]:
+    return next((unit, length) for unit, least, length in _DURATIONS if not abs(seconds) < least)
+
+
 def value_text(metric: str, value: float | None, unit: str = "") -> str:
-    """A metric's value. The unit "s" makes it a duration.
+    """Format a metric's value. With the unit "s", it is shown as a duration.
 
     >>> value_text("auroc", 0.5), value_text("state_bytes", 16_000), value_text("delay", 1590, "s")
     ('0.500', '16 kB', '26.5 min')
@@ -70,8 +76,22 @@ def value_text(metric: str, value: float | None, unit: str = "") -> str:
     return number(value, metric=metric)
 
 
+def spread_text(metric: str, mean: float | None, spread: float | None, unit: str = "") -> str:
+    """Format a mean and its standard deviation, both in the same unit.
+
+    >>> spread_text("auroc", 0.5, 0.071), spread_text("delay", 1752, 73.3, "s")
+    ('0.500 ±0.071', '29.2 ±1.2 min')
+    """
+    text = value_text(metric, mean, unit)
+    if mean is None or not spread:
+        return text
+    if unit != "s":
+        return f"{text} ±{value_text(metric, spread)}"
+    return text.replace(" ", f" ±{spread / _unit_of_time(mean)[1]:.1f} ")
+
+
 def change_text(metric: str, before: float | None, after: float | None, unit: str = "") -> str:
-    """A difference, or for a cost a factor.
+    """Format the difference between two values. The change of a cost is shown as a factor.
 
     >>> change_text("auroc", 0.75, 0.5), change_text("time_per_point", 10, 31)
     ('-0.250', '3.1×')
@@ -94,7 +114,7 @@ def count(amount: float, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    r"""Text with control characters spelled out, so that it cannot steer a terminal.
+    r"""Escape control characters, so that a user's text cannot send commands to a terminal.
 
     >>> print(printable("a\nb\x1b[2J"))
     a\nb\x1b[2J
@@ -104,29 +124,37 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def aligned(
-    rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ", width: int | None = None
-) -> list[str]:
-    """One line for each row. `alignment` has an "l" or an "r" for each column.
+def aligned(rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ") -> list[str]:
+    """Return one line for each row. `alignment` has an "l" or an "r" for each column.
 
-    If the lines would be longer than `width`, the texts of the first column are shortened.
-    This is several times as fast as tabulate, which counts in a table of 20,000 scores.
+    This is several times as fast as tabulate, which matters in a table of 20,000 rows.
 
     >>> aligned([("metric", "now"), (" auroc", "0.500")], "lr")
     ['metric    now', ' auroc  0.500']
     """
     columns = [list(map(printable, column)) for column in zip(*rows, strict=True)]
     widths = [max(map(len, column)) for column in columns]
-    if width and (excess := sum(widths) + len(gap) * (len(widths) - 1) - width) > 0:
-        widths[0] = max(widths[0] - excess, min(widths[0], _NARROWEST))
-        columns[0] = [shortened(text, widths[0]) for text in columns[0]]
     sides = ("<" if side == "l" else ">" for side in alignment)
     line = gap.join(f"{{:{side}{room}}}" for side, room in zip(sides, widths, strict=False))
     return [line.format(*row).rstrip() for row in zip(*columns, strict=True)]
 
 
+def wrap(line: str, width: int) -> list[str]:
+    """Break a line at spaces and keep its indent. "0.9 -> 0.5" stays together.
+
+    >>> wrap("  auroc 0.9 -> 0.5 on pump-1", 16)
+    ['  auroc', '  0.9 -> 0.5 on', '  pump-1']
+    """
+    if len(line) <= width:
+        return [line] if line.strip() else []
+    indent = " " * min(len(line) - len(line.lstrip()), width // 2)
+    glued = indent + line.lstrip().replace(" -> ", "\0->\0")
+    lines = textwrap.wrap(glued, width, subsequent_indent=indent, break_on_hyphens=False)
+    return [each.replace("\0", " ") for each in lines]
+
+
 def check_title(test: str, check: str) -> str:
-    """The test, and the check's name unless the test's own name holds it.
+    """Name a check by its test. Add the check's own name unless the test's id contains it.
 
     >>> check_title("test_it[nab]", "nab"), check_title("test_it", "nab")
     ('test_it[nab]', 'test_it (nab)')
@@ -134,22 +162,15 @@ def check_title(test: str, check: str) -> str:
     return f"{test} ({check})".lstrip() if check not in test.partition("[")[2] else test
 
 
-def some(names: Sequence[str]) -> str:
-    """
+def some(names: Sequence[str], most: int | None = 3) -> str:
+    """List the first few names and count the others. With `most=None`, list them all.
+
     >>> some(["a", "b"]), some("abcde")
     ('a, b', 'a, b, c and 2 more')
     """
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-
-
-def shortened(text: str, width: int) -> str:
-    """Both ends of a name tell it from its neighbours, so the middle goes.
-
-    >>> shortened("test_trees[odds/cardio]", 15)
-    'test_t...ardio]'
-    """
-    text, half = printable(text), max((width - 3) // 2, 1)
-    return text if len(text) <= width else f"{text[:half]}...{text[-half:]}"
+    shown = names[:most]
+    hidden = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {hidden:,} more" if hidden else "")
 
 
 def markdown_text(text: str) -> str:
@@ -161,7 +182,7 @@ def markdown_text(text: str) -> str:
 
 
 def markdown_code(text: str) -> str:
-    """Inside <code>, GitHub turns no @name into a mention and no #1 into a link.
+    """Wrap text in <code>, where GitHub does not turn @name or #1 into a link.
 
     >>> markdown_code("auroc")
     '<code>auroc</code>'

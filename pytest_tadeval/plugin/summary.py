@@ -12,15 +12,15 @@ from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.attempt import Findings
 from pytest_tadeval.plugin.controller import Controller
 from pytest_tadeval.plugin.inventory import INVENTORY
+from pytest_tadeval.plugin.next_steps import from_invocation, next_steps
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey, survey
 from pytest_tadeval.plugin.storing import BaselineWriter
 from pytest_tadeval.reports import write_report
-from pytest_tadeval.reports.review.base import since
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import terminal
 from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.wording import count, printable
+from pytest_tadeval.wording import count
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
@@ -64,18 +64,30 @@ class SessionSummary:
         base = None
         if controller.base:
             with self._noting_errors():
-                idle = writer.stale, writer.unchecked
-                base = since(controller.base, self._config.rootpath, results, *idle)
+                base = writer.since(controller.base, results)
 
         errors = [*self._errors, *self._other_failures()]
-        self._table = ScoreTable(results, plots, errors, unchecked=writer.unchecked, base=base)
+        commands = next_steps(
+            self._config, results, may_widen=set(writer.unchecked) <= set(writer.stale)
+        )
+        self._table = ScoreTable(
+            results, plots, errors, unchecked=writer.unchecked, base=base, commands=commands
+        )
         for path in self._options.reports:
             with self._noting_errors():
                 write_report(self._table, path)
-                self._notes.append(f"Wrote {path}")
+                self._notes.append(f"Wrote {from_invocation(self._config, path)}")
+        # The reports are written, so only the terminal can show that one of them failed.
+        self._table.errors = list(dict.fromkeys([*errors, *self._errors]))
         if self._errors and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         self._config.hook.pytest_tad_results(config=self._config, results=self._table.results)
+
+    def pytest_unconfigure(self) -> None:
+        """Print after pytest's own "passed", which would otherwise seem to cover the time too."""
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        if reporter and self._table.untimed:
+            reporter.write_line(self._table.untimed, yellow=True)
 
     def _store(self, writer: BaselineWriter) -> bool:
         with self._noting_errors():
@@ -94,7 +106,7 @@ class SessionSummary:
             self._errors.append(str(error))
 
     def _unnoticed(self) -> Iterator[str]:
-        """Why a session in which pytest saw no failure fails all the same."""
+        """Yield the reasons to fail a session in which pytest itself saw no failure."""
         for place, findings in self._findings.items():
             # xfail may excuse a check that cannot be made, but not a drop or a missing baseline.
             excused = place in self._controller.expected_to_fail
@@ -115,17 +127,15 @@ class SessionSummary:
             if any(result.failed for result in findings.results)
         }
         if others := len({test for test, _ in self._controller.failed - explained}):
-            yield f"{count(others, 'test')} failed, though not on a score."
+            yield f"{count(others, 'test')} failed outside a check."
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         options = self._options
-        level = self._config.get_verbosity() + (options.table or options.baseline)
-        least = Detail.NORMAL if options.table else Detail.MOVED
-        detail = Detail(min(max(level, least), Detail.ALL))
+        verbosity = self._config.get_verbosity()
+        detail = Detail.NORMAL if options.baseline and verbosity == 0 else Detail.MOVED
+        detail = Detail.ALL if options.table or verbosity > 0 else detail
         width = self._config.get_terminal_writer().fullwidth
-        lines = terminal.render(self._table, detail, width)
-        lines += [(printable(note), {}) for note in self._notes]
-        lines += [(printable(error), {"red": True, "bold": True}) for error in self._errors]
+        lines = terminal.render(self._table, detail, width, self._notes)
         if lines:
             terminalreporter.write_sep("=", "tadeval scores")
         for text, markup in lines:
@@ -144,5 +154,5 @@ def _worst(by_worker: list[Findings]) -> Iterable[tuple[Result, str]]:
 
 
 def _severity(result: Result) -> tuple[bool, int, float]:
-    drop = max((score.share for score in result.scores), default=0.0)
+    drop = max((row.share for row in result.scores), default=0.0)
     return result.failed, -result.outcome.urgency, drop

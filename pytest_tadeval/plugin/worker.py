@@ -12,6 +12,7 @@ from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.plugin.controller import FINDINGS, MISSING_DATA
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
+from pytest_tadeval.plugin.short_failure import shorten
 
 _PACKAGE = Path(__file__).parents[1]
 _ATTEMPT = pytest.StashKey[Attempt]()
@@ -75,6 +76,12 @@ class Worker:
             attempt.spoiled |= not report.passed and not is_deferred
             if report.failed and call.excinfo and not is_deferred:
                 attempt.add_error(call.excinfo)
+            if (
+                report.failed
+                and call.excinfo
+                and (is_deferred or call.excinfo.value is attempt.failure)
+            ):
+                shorten(item, report, call.excinfo)
             if call.when == "teardown":
                 del item.stash[_ATTEMPT]
                 setattr(report, FINDINGS, msgspec.json.encode(attempt.findings()).decode())

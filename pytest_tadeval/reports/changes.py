@@ -19,7 +19,9 @@ class ChangeKind(StrEnum):
     REMOVED = "removed guard"
     LOOSENED = "loosened guard"
     REPLACED = "replaced baseline"
+    UNUSED = "unused baseline"
     UNREADABLE = "unreadable file"
+    DATA = "data update"
     GAIN = "accepted gain"
     RENAMED = "renamed check"
     NEW = "new check"
@@ -27,7 +29,7 @@ class ChangeKind(StrEnum):
     @property
     def concerns(self) -> bool:
         """Whether a reviewer must see it, as it may let a worse detector pass."""
-        return self not in (ChangeKind.GAIN, ChangeKind.RENAMED, ChangeKind.NEW)
+        return self not in (ChangeKind.DATA, ChangeKind.GAIN, ChangeKind.RENAMED, ChangeKind.NEW)
 
 
 class Change(Struct, frozen=True):
@@ -68,7 +70,7 @@ class BaseChanges(Struct, frozen=True):
     revision: str
     commit: str
     changes: tuple[Change, ...] = ()
-    """By kind, and then by check with the largest drop first."""
+    """Sorted by kind. Within a kind, the check with the largest drop comes first."""
 
     @property
     def concerns(self) -> list[Change]:
@@ -82,12 +84,18 @@ class BaseChanges(Struct, frozen=True):
         return f"{against}: {concerns}." + (f" Also {others}." if others else "")
 
     def tally(self, concerns: bool = True) -> str:
-        """As in "2 accepted drops, 1 removed guard", where a check counts once in each kind."""
+        """Count the checks of each kind, as in "2 accepted drops, 1 removed guard"."""
         checks = dict.fromkeys((it.kind, it.test, it.check) for it in self.changes)
         kinds = Counter(kind for kind, _, _ in checks if kind.concerns == concerns)
         return ", ".join(count(amount, kind) for kind, amount in kinds.items())
 
     def by_check(self) -> Iterator[list[Change]]:
-        """The concerns, in groups of one kind and one check."""
-        groups = groupby(self.concerns, key=lambda it: (it.kind, it.test, it.check))
+        """Group the concerns and the data updates by their kind and their check."""
+        shown = (it for it in self.changes if it.kind.concerns or it.kind is ChangeKind.DATA)
+        groups = groupby(shown, key=lambda it: (it.kind, it.test, it.check))
         return (list(group) for _, group in groups)
+
+
+def leading(changes: list[Change]) -> list[Change]:
+    """Choose what a short report shows of one check: its first value, and a note before it."""
+    return changes[: 1 if changes[0].metric else 2]

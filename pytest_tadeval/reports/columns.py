@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_tadeval.verdict.explain.failure import baseline_text, limit_text
 from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.wording import number
 
@@ -13,10 +14,10 @@ class ReportColumn:
     field: str
     """The attribute of `Row` or `Result` that holds the value, and the CSV's heading."""
     heading: str = ""
-    """What the tables for people call it. Without one, only the CSV has the column."""
+    """The heading in the terminal, Markdown and HTML. Without one, only the CSV has the column."""
     meaning: str = ""
     spell: Callable[[Any], str] | None = None
-    """For a column of numbers, its text for a `Row` or a `Result`."""
+    """For a column of numbers, the function that formats a `Row` or a `Result`."""
     of_check: bool = False
     """Whether the value comes from the check's `Result`, and not from one `Row`."""
 
@@ -34,29 +35,29 @@ COLUMNS = (
         "baseline",
         "baseline",
         "The stored mean, ± its standard deviation over seeds",
-        lambda score: score.baseline_text,
+        baseline_text,
     ),
     ReportColumn("spread"),
     ReportColumn(
         "now",
         "now",
         "The mean over the seeds that were run",
-        lambda score: score.now_text,
+        lambda row: row.now_text,
     ),
     ReportColumn(
         "change",
         "change",
         "From the baseline to now",
-        lambda score: score.change_text,
+        lambda row: row.change_text,
     ),
     ReportColumn("tolerance"),
     ReportColumn(
         "detectable",
-        "min drop",
-        "The minimum detectable drop: a smaller one may pass",
-        lambda score: score.text(score.detectable),
+        "limit",
+        "The worst value that may pass, given the tolerance and the noise of the seeds",
+        limit_text,
     ),
-    ReportColumn("chance", "chance", "What random scores get", lambda score: number(score.chance)),
+    ReportColumn("chance", "chance", "What random scores get", lambda row: number(row.chance)),
     ReportColumn("outcome", "outcome"),
     ReportColumn("note"),
     ReportColumn("runs", "runs", "How often the detector ran", "{0.runs:,}".format, of_check=True),

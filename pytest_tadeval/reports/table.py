@@ -1,29 +1,43 @@
-"""The model that every view shows: results in order of urgency, and what sums them up."""
+"""The model that every view shows: the results in order of urgency, and their summary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
 from pathlib import PurePosixPath
-from statistics import fmean
+from typing import NamedTuple
 
 from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.reports.causes import FAILURES, causes
 from pytest_tadeval.reports.changes import BaseChanges
-from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Row
-from pytest_tadeval.wording import check_title, count
+from pytest_tadeval.verdict.explain.failure import changes_text, missed_text
+from pytest_tadeval.verdict.result import Outcome, Result, Row
+from pytest_tadeval.wording import TIME, check_title, count, some
 
-# Past this many results, the ordinary table gives means in place of the new and the unmoved ones.
-FOLD_ABOVE = 60
 UNCHECKED = "baseline not checked"
 
-_SECONDS_WORTH_A_WORD = 2.0
+# If more checks of one test function have the same outcome, they share one finding.
+_MOST_LISTED_APART = 3
+_SECONDS_WORTH_A_NOTE = 2.0
 _SLOWEST_SHOWN = 3
 
 
 class Detail(IntEnum):
     MOVED = 0
+    """Only the checks that failed or that a person should look at."""
     NORMAL = 1
+    """Also the main metrics of every other check."""
     ALL = 2
+    """Every row of every check, and every list in full."""
+
+
+class Finding(NamedTuple):
+    """What happened to one check, or to several checks of one test function."""
+
+    name: str
+    lines: list[str]
+    """The first line is the cause. A view shows as many of the others as it has room for."""
+    tone: str
 
 
 class ScoreTable:
@@ -37,17 +51,20 @@ class ScoreTable:
         *,
         unchecked: Iterable[Key] = (),
         base: BaseChanges | None = None,
+        commands: Mapping[str, str] | None = None,
     ) -> None:
         order = sorted(range(len(results)), key=lambda index: _place(results[index]))
         self.results = [results[index] for index in order]
         self.plots = [plots[index] for index in order] if plots else []
         """For the HTML view, what to draw for each result."""
         self.errors = errors
-        """What fails the session though no result shows it."""
+        """The reasons why the session fails that no result shows."""
         self.unchecked_keys = sorted(unchecked)
         """The stored baselines that no test checked."""
         self.base = base
         """How the baselines differ from those of --tad-base."""
+        self.commands = commands or {}
+        """What to run next, under labels such as "Accept"."""
 
     @cached_property
     def failed(self) -> bool:
@@ -55,7 +72,7 @@ class ScoreTable:
 
     @property
     def tone(self) -> str:
-        """A run that passes is "good" only if it leaves a reviewer nothing to look at."""
+        """The session's colour. A passing one is "good" only if it leaves nothing to review."""
         lowered = any(it.loosened or it.outcome is Outcome.REGRESSED for it in self.results)
         doubts = lowered or self.unchecked_keys or (self.base and self.base.concerns)
         return "bad" if self.failed else "warn" if doubts else "good"
@@ -64,24 +81,70 @@ class ScoreTable:
     def unchecked(self) -> list[str]:
         return [entry_title(key) for key in self.unchecked_keys]
 
-    def summary(self) -> str:
-        """As in "3 checks: 1 regressed, 2 unchanged; 5 baselines not checked"."""
-        outcomes = Counter(result.outcome for result in self.results)
-        unguarded = outcomes.pop(Outcome.NOT_CHECKED, 0)
-        kinds = ", ".join(f"{amount:,} {outcome}" for outcome, amount in outcomes.items())
-        parts = [count(outcomes.total(), "check") + (f": {kinds}" if kinds else "")]
-        if unguarded:
-            parts.append(f"{unguarded:,} more without a check")
+    @property
+    def verdict(self) -> str:
+        """The line that every view starts with, such as "9 of 12 checks got worse"."""
+        checks = [it for it in self.results if it.outcome is not Outcome.NOT_CHECKED]
+        failed = Counter(FAILURES.get(it.outcome, "changed") for it in checks if it.failed)
+        if not failed:
+            return self.summary(" passed" if checks and not any(map(_is_excused, checks)) else "")
+        share = f"{failed.total():,} of " if failed.total() < len(checks) else ""
+        what = next(iter(failed)) if len(failed) == 1 else f"failed: {_tally(failed)}"
+        return "; ".join([f"{share}{count(len(checks), 'check')} {what}", *self._unguarded()])
+
+    def summary(self, verb: str = "") -> str:
+        """Count the outcomes, as in "3 checks: 1 regressed, 2 unchanged"."""
+        checks = [it for it in self.results if it.outcome is not Outcome.NOT_CHECKED]
+        kinds = _tally(Counter(f"{it.outcome}{' (accepted)' * _is_excused(it)}" for it in checks))
+        counted = count(len(checks), "check") + verb + (f": {kinds}" if kinds else "")
+        return "; ".join([counted, *self._unguarded()])
+
+    def _unguarded(self) -> Iterator[str]:
+        if runs := sum(result.outcome is Outcome.NOT_CHECKED for result in self.results):
+            yield f"{count(runs, 'run')} without a check"
         if self.unchecked_keys:
-            parts.append(f"{count(len(self.unchecked_keys), 'baseline')} not checked")
-        if self.base and self.base.concerns:
-            parts.append(f"against {self.base.revision}, {self.base.tally()}")
-        return "; ".join(parts)
+            yield f"{count(len(self.unchecked_keys), 'baseline')} not checked"
+
+    def findings(self, detail: Detail = Detail.NORMAL) -> Iterator[Finding]:
+        """Say what happened to each check that a person should look at, failures first."""
+        groups: dict[tuple[str, Outcome, bool], list[Result]] = {}
+        for result in sorted(filter(is_news, self.results), key=lambda it: not it.failed):
+            groups.setdefault((_function(result.test), result.outcome, result.failed), []).append(
+                result
+            )
+        sizes = Counter(_function(result.test) for result in self.results)
+        for (function, outcome, failed), results in groups.items():
+            colour = "bad" if failed else "good" if outcome is Outcome.IMPROVED else "warn"
+            if detail is Detail.ALL or len(results) <= _MOST_LISTED_APART:
+                yield from (Finding(self.name(it), causes(it), colour) for it in results)
+                continue
+            first, *others = (_parameters(result) for result in results)
+            name = self.module_label(function) + _module_and_function(function)[1]
+            lines = [f"{first}: {causes(results[0])[0]}", f"also {some(others)}"]
+            yield Finding(f"{name} ({len(results):,} of {sizes[function]:,})", lines, colour)
+
+    def refresh_notes(self, detail: Detail = Detail.NORMAL) -> Iterator[str]:
+        """Say that --tad-refresh is due and why, if it is."""
+        due = list(filter(_is_due, self.results))
+        most = None if detail is Detail.ALL else 3
+        if changes := list(dict.fromkeys(change for it in due for change in it.changes)):
+            yield f"{some(changes, most)}, which `--tad-refresh` will guard."
+        if reasons := dict.fromkeys(reason for it in due if not it.changes for reason in it.due):
+            yield f"A refresh is due ({', '.join(reasons)}): `--tad-refresh` on main does it."
+
+    @property
+    def untimed(self) -> str:
+        """A note on the checks that guard their time and could not judge it, if there are any."""
+        checks = sum(map(_is_untimed, self.results))
+        note = (
+            f"Time was not judged in {count(checks, 'check')}: coverage or another tracer was on."
+        )
+        return note if checks else ""
 
     def slowest(self) -> str:
-        """A sentence on the checks that took most of the time, if there was time to speak of."""
+        """Name the checks that took most of the time. The text is empty for a quick session."""
         total = sum(result.seconds for result in self.results)
-        if total < _SECONDS_WORTH_A_WORD or len(self.results) < 2:
+        if total < _SECONDS_WORTH_A_NOTE or len(self.results) < 2:
             return ""
         named, seconds = [], 0.0
         for result in sorted(self.results, key=lambda it: -it.seconds)[:_SLOWEST_SHOWN]:
@@ -99,6 +162,12 @@ class ScoreTable:
         """The title, with as much of its module's path as it takes to tell it from others."""
         return self.module_label(result.test) + self.title(result).split("::", 1)[-1]
 
+    def name(self, result: Result) -> str:
+        """The shortest label. If a test has only one check, the test's name is enough."""
+        if self._checks_by_test[result.test] > 1 or not result.test:
+            return self.label(result)
+        return self.module_label(result.test) + result.test.split("::", 1)[-1]
+
     def module_label(self, test: str) -> str:
         module, function = _module_and_function(test)
         namesakes, name = self._modules[function], PurePosixPath(module).name
@@ -106,24 +175,9 @@ class ScoreTable:
             return ""
         return f"{name if namesakes[name] == 1 else module}::"
 
-    def shown(self, detail: Detail) -> Iterator[tuple[Result, list[Row]]]:
-        """The results worth their own place at this detail, each with its scores worth one."""
-        for result in self._split(detail)[0]:
-            scores = [each for each in result.scores if _stands_out(result, each)]
-            yield result, in_order(result.scores if detail is Detail.ALL else scores)
-
-    def folded(self, detail: Detail) -> Iterator[tuple[str, list[Row]]]:
-        """For each test function, the means over the results that are too many to list."""
-        groups: dict[str, list[Result]] = {}
-        for result in self._split(detail)[1]:
-            groups.setdefault(result.test.partition("[")[0], []).append(result)
-        for test, results in groups.items():
-            name = self.module_label(test) + _module_and_function(test)[1]
-            yield f"{name}: mean of {len(results):,}", list(_means(results))
-
     @cached_property
-    def _news(self) -> list[Result]:
-        return list(filter(_is_news, self.results))
+    def _checks_by_test(self) -> Counter[str]:
+        return Counter(result.test for result in self.results)
 
     @cached_property
     def _titles(self) -> Counter[tuple[str, str]]:
@@ -137,15 +191,13 @@ class ScoreTable:
             modules[function][PurePosixPath(module).name] += 1
         return modules
 
-    def _split(self, detail: Detail) -> tuple[list[Result], list[Result]]:
-        wanted = self._news if detail is Detail.MOVED else self.results
-        if detail is Detail.ALL or len(wanted) <= FOLD_ABOVE:
-            return wanted, []
-        listed: list[Result] = []
-        routine: list[Result] = []
-        for result in wanted:
-            (routine if _is_routine(result) else listed).append(result)
-        return listed, routine
+
+def is_news(result: Result) -> bool:
+    """Whether a check gets a finding in words. The others are shown by their values."""
+    if result.outcome is Outcome.NEW:
+        return False
+    moved = result.outcome.moved or result.outcome is Outcome.MOVED_SCORES
+    return result.failed or bool((moved or result.loosened) and causes(result))
 
 
 def is_suite(result: Result) -> bool:
@@ -157,7 +209,7 @@ def title(result: Result) -> str:
 
 
 def node_of(key: Key) -> str:
-    """A stored baseline's test. Its file does not say what the module's suffix is."""
+    """Name the test of a stored baseline. The module has no suffix, as none is stored."""
     return f"{key.module}::{key.test}"
 
 
@@ -178,33 +230,46 @@ def tone(outcome: Outcome) -> str:
 
 
 def notes(result: Result) -> list[str]:
-    """What there is to say about a whole check: its summary, its error, advice and warnings."""
-    # The causes of a drop also go through its events, for which a table has no room.
+    """Return all that there is to say about a whole check, for the views that show every row."""
+    # The causes of a drop also list its events, for which a table has no room.
     said = result.notes if result.outcome is Outcome.REGRESSED else result.causes
-    lines = [result.summary, *said, *result.loosened]
-    if result.seeding == "unrepeatable" or (result.seed_effect and result.outcome.moved):
+    lines = [result.totals, missed_text(result, None), result.summary, *said, *result.loosened]
+    lines.append("" if _is_due(result) else changes_text(result, None))
+    if result.seeding == "unrepeatable":
         lines.append(f"{result.detector or 'detector'}: {result.seed_effect}")
     return list(dict.fromkeys(filter(None, lines)))
 
 
-def severity(score: Row) -> tuple[int, float]:
-    """Sorts the worst first: by outcome, and then by the change as a share of its range."""
-    return score.outcome.urgency, -abs(score.share) if score.outcome.moved else 0.0
+def severity(row: Row) -> tuple[int, float]:
+    """A sort key that puts the worst row first: by outcome, then by the size of the change."""
+    return row.outcome.urgency, -abs(row.share) if row.outcome.moved else 0.0
 
 
-def in_order(scores: Sequence[Row]) -> list[Row]:
-    """A suite's own scores, then its datasets from the most urgent, each kept together."""
+def in_order(rows: Sequence[Row]) -> list[Row]:
+    """Sort rows so that a suite's means come first, and then each dataset, worst first."""
     worst: dict[str, tuple[int, float]] = {}
-    for score in scores:
-        place = severity(score)
-        worst[score.dataset] = min(worst.get(score.dataset, place), place)
-    return sorted(scores, key=lambda each: (bool(each.dataset), worst[each.dataset], each.dataset))
+    for row in rows:
+        place = severity(row)
+        worst[row.dataset] = min(worst.get(row.dataset, place), place)
+    return sorted(rows, key=lambda each: (bool(each.dataset), worst[each.dataset], each.dataset))
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0]
 
 
 def _module_and_function(test: str) -> tuple[str, str]:
-    function = test.partition("[")[0]
-    module, _, name = function.partition("::")
-    return (module, name) if name else ("", function)
+    module, _, name = _function(test).partition("::")
+    return (module, name) if name else ("", module)
+
+
+def _parameters(result: Result) -> str:
+    """Return what tells a check from the others of its test function."""
+    return result.test.partition("[")[2].removesuffix("]") or result.name
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{amount:,} {what}" for what, amount in counts.items())
 
 
 def _place(result: Result) -> tuple[int, float, str, str, str]:
@@ -213,43 +278,15 @@ def _place(result: Result) -> tuple[int, float, str, str, str]:
     return result.outcome.urgency, share, result.test, result.name, result.detector
 
 
-def _is_news(result: Result) -> bool:
-    flagged = result.failed or result.accepted or bool(result.loosened)
-    return flagged or result.outcome.moved or result.outcome is Outcome.MOVED_SCORES
+def _is_excused(result: Result) -> bool:
+    """Whether the check would have failed against its baseline, had an update not accepted it."""
+    return result.accepted and result.outcome.fails and result.outcome is not Outcome.NEW
 
 
-def _is_routine(result: Result) -> bool:
-    ordinary = result.outcome is Outcome.NEW or not (result.outcome.moved or result.failed)
-    return ordinary and not (is_suite(result) or result.notes or result.loosened)
+def _is_due(result: Result) -> bool:
+    return bool(result.due) and not (result.failed or result.accepted)
 
 
-def _stands_out(result: Result, score: Row) -> bool:
-    if not score.dataset or not is_suite(result):
-        return True
-    flagged = score.note == CONSTANT and result.outcome is not Outcome.CONSTANT
-    return flagged or score.outcome in (Outcome.REGRESSED, Outcome.IMPROVED)
-
-
-def _means(results: list[Result]) -> Iterator[Row]:
-    by_metric: dict[tuple[str, str], list[Row]] = {}
-    for result in results:
-        for score in result.scores:
-            if score.now is not None:
-                by_metric.setdefault((score.metric, score.unit), []).append(score)
-
-    def mean(values: list[float | None]) -> float | None:
-        known = [value for value in values if value is not None]
-        return fmean(known) if len(known) == len(values) else None
-
-    for (metric, unit), scores in by_metric.items():
-        flagged = sum(score.note in (AT_CHANCE, CONSTANT) for score in scores)
-        yield Row(
-            "",
-            metric,
-            min((score.outcome for score in scores), key=lambda outcome: outcome.urgency),
-            now=mean([score.now for score in scores]),
-            baseline=mean([score.baseline for score in scores]),
-            chance=mean([score.chance for score in scores]),
-            note=AT_CHANCE if flagged else "",
-            unit=unit,
-        )
+def _is_untimed(result: Result) -> bool:
+    rows = result.scores if result.outcome.guarded else ()
+    return any(row.metric == TIME and row.outcome is Outcome.NOT_CHECKED for row in rows)

@@ -1,6 +1,6 @@
 """Choosing a view by a path's suffix, and writing it."""
 
-import tempfile
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _VIEWS = {
 
 
 def ensure_writable(path: Path) -> None:
-    """Refuse now what would fail after the tests have run."""
+    """Refuse a path before the tests run, if writing the report would fail after them."""
     if path.suffix.lower() not in _VIEWS:
         raise InputError(f"{path} must end in one of {', '.join(_VIEWS)}.")
     if FOLDER in path.parts:
@@ -34,8 +34,10 @@ def ensure_writable(path: Path) -> None:
         raise InputError("An HTML report needs plotly and jinja2: install the extra `report`.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") if path.exists() else tempfile.TemporaryFile(dir=path.parent):
-            pass
+        existed = os.path.lexists(path)
+        path.open("ab").close()
+        if not existed:
+            path.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 

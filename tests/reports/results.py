@@ -27,5 +27,5 @@ def result(dataset="d", now=0.8, outcome=Outcome.UNCHANGED, detector="A", test=N
     return Result(dataset, outcome, scores, test, detector, 12, 1.5e-3, inputs={dataset: "abc"})
 
 
-def shown(results, detail=Detail.NORMAL, **more):
-    return [text for text, _ in terminal.render(ScoreTable(results, **more), detail)]
+def shown(results, detail=Detail.NORMAL, width=80, **more):
+    return [text for text, _ in terminal.render(ScoreTable(results, **more), detail, width)]

@@ -280,15 +280,15 @@ BASE = BaseChanges("main", "a" * 40, (DROP, Change(ChangeKind.NEW, "t.py::test_b
 def test_every_view_leads_with_the_values_before_and_after():
     table = ScoreTable([result()], base=BASE)
     assert shown([result()], Detail.MOVED, base=BASE) == [
+        "1 check passed: 1 unchanged",
+        "",
         "Against main (aaaaaaa): 1 accepted drop. Also 1 new check.",
         "accepted drop: t.py::test_a (nab)",
         "  auroc on nab/taxi: 0.900 -> 0.500 (-0.400)",
-        "",
-        "1 check: 1 unchanged; against main, 1 accepted drop",
     ]
     text = markdown.render(table)
-    assert text.startswith("### ⚠️ Detector scores\n\n**Against main")
-    assert text.index("| 0.900 | 0.500 | -0.400 |") < text.index("1 unchanged")
+    assert text.startswith("### ⚠️ 1 check passed: 1 unchanged\n\n**Against main")
+    assert text.index("| 0.900 | 0.500 | -0.400 |") < text.index("<details>")
     first, second = csv.DictReader(io.StringIO(spreadsheet.render(table)))
     assert [first[it] for it in ("outcome", "baseline", "now")] == ["accepted drop", "0.9", "0.5"]
     assert second["outcome"] == "unchanged"
@@ -301,8 +301,9 @@ def test_many_drops_of_one_check_do_not_crowd_out_a_removed_guard():
     drops = [replace(DROP, dataset=f"nab/{i}") for i in range(500)]
     base = replace(BASE, changes=(*drops, Change(ChangeKind.REMOVED, "t.py::test_gone")))
     for text in ("\n".join(shown([], base=base)), markdown.render(ScoreTable([], base=base))):
-        assert "and 490 more" in text
-        assert "test_gone" in text
+        top = text.partition("<details>")[0]
+        assert len(top.splitlines()) < 12
+        assert "test_gone" in top
 
 
 @settings(max_examples=30)
@@ -312,8 +313,9 @@ def test_names_stay_text(name):
     text = markdown.render(ScoreTable([], base=base))
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
     ours = {"h3", "p", "strong", "table", "thead", "tbody", "tr", "th", "td", "code"}
+    ours |= {"details", "summary"}
     assert set(re.findall(r"</?(\w+)", page)) <= ours
-    assert page.count("<strong>") == 2
+    assert page.count("<strong>") == 1
     assert all(line.isprintable() for line in shown([], base=base))
 
 
@@ -325,7 +327,7 @@ def test_a_branch_that_accepts_a_drop_shows_it_at_the_top_of_its_reports(project
     project.run("--tad-update", fault="lag")
     git.commit()
     reports = "--tad-report=r.md", "--tad-report=r.html"
-    run, [checked] = project.results("--tad-base=main", *reports, fault="lag")
+    run, [checked] = project.results("--tad-base=main", "-v", *reports, fault="lag")
     after = checked["scores"][0]["now"]
     assert (run.ret, checked["outcome"]) == (0, "unchanged")
     run.stdout.fnmatch_lines(
@@ -333,10 +335,10 @@ def test_a_branch_that_accepts_a_drop_shows_it_at_the_top_of_its_reports(project
             "*= tadeval scores =*",
             "Against main (*): 1 accepted drop.",
             "accepted drop: test_it.py::test_guard (synthetic/spikes)",
-            f"  auroc: {before:.3f} -> {after:.3f} (*)",
+            f"  auroc: {before:.3f} -> {after:.3f} (*)*",
         ]
     )
-    for name, table in (("r.md", "All scores"), ("r.html", 'id="checks"')):
+    for name, table in (("r.md", "All values"), ("r.html", 'id="checks"')):
         top, found, _ = (project.path / name).read_text(encoding="utf-8").partition(table)
         assert found
         assert re.search(rf"accepted drop.*{before:.3f}.*{after:.3f}", top, re.S)
@@ -347,7 +349,9 @@ def test_a_branch_that_deletes_a_test_shows_a_removed_guard(project, git):
     git.commit()
     project.write(GUARD)
     run = project.run("--tad-base=HEAD")
-    run.stdout.fnmatch_lines(["removed guard: test_it::test_gone (*)", "  auroc: 0.* -> none"])
+    run.stdout.fnmatch_lines(
+        ["removed guard: test_it::test_gone (*)", "  *: 0.* -> none, and 2 more"]
+    )
 
 
 def test_a_branch_that_only_widens_a_tolerance_shows_a_loosened_guard(project, git):
@@ -355,7 +359,7 @@ def test_a_branch_that_only_widens_a_tolerance_shows_a_loosened_guard(project, g
     git.commit()
     project.write(GUARD.replace('"))', '"), tolerance=0.6)'))
     run = project.run("--tad-base=HEAD", fault="lag")
-    run.stdout.fnmatch_lines(["Against HEAD (*): 1 loosened guard.", "  The tolerance of auroc*"])
+    run.stdout.fnmatch_lines(["Against HEAD (*): 1 loosened guard.", "  The tolerance of *"])
     project.run("--tad-update", fault="lag")
     run = project.run("--tad-base=HEAD", fault="lag")
     run.stdout.fnmatch_lines(["Against HEAD (*): 1 accepted drop, 1 loosened guard."])

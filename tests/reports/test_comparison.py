@@ -140,7 +140,6 @@ def suite(labels=(0, 0, 1), datasets="ab", **options):
     [
         ({"labels": (0, 1, 1)}, "differ in data"),
         ({"warmup": 1}, "differ in protocol"),
-        ({"threshold": 0.5}, "differ in alerts"),
         ({"datasets": "abc"}, "Only one of x and y ran on c"),
     ],
 )
@@ -215,3 +214,11 @@ def test_the_diagram_joins_the_detectors_that_no_test_tells_apart():
     bars = [list(trace.x) for trace in figure.data if trace.name]
     assert bars == [ranks[:2], ranks[3:]]
     assert figure.layout.annotations[2].text == f"&#60;b&#62; ({ranks[2]:.2f})"
+
+
+def test_runs_with_different_thresholds_are_compared():
+    def run(threshold):
+        return Run.from_scores([0, 0, 1, 1], [1, 2, 3.8, 5], threshold=threshold)
+
+    board = compare({"4": run(4), "3.5": run(3.5)}, "pointwise_recall")
+    assert board.table["mean"].to_dict() == {"3.5": 1.0, "4": 0.5}

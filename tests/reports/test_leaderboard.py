@@ -20,7 +20,7 @@ def contest(datasets, **levels):
 
 def test_all_who_are_not_significantly_worse_than_the_first_are_marked():
     results = contest(14, A=0.8, B=0.8, C=0.5)
-    rows = [line.split() for line in shown(results)]
+    rows = [line.split() for line in shown(results, Detail.ALL)]
     assert sorted(row[1] for row in rows if row[:1] == ["*"]) == ["A", "B"]
     [last] = [row for row in rows if row[:1] == ["C"]]
     assert last[2:4] == ["3.00", "0/0/14"]
@@ -47,14 +47,19 @@ def test_detectors_are_ranked_only_where_all_of_them_ran():
     ]
 
 
-@pytest.mark.parametrize("field", ["inputs", "protocols", "alert_rules"])
+@pytest.mark.parametrize("field", ["inputs", "protocols"])
 def test_runs_under_other_conditions_are_never_ranked_together(field):
     usual = [result(now=0.5, detector="A"), result(now=0.6, detector="B")]
     others = [replace(it, **{field: {"d": "keep=all, warmup=9"}}) for it in usual]
     assert not list(leaderboards([usual[0], others[1]]))
     boards = list(leaderboards(usual + others))
     assert [board.datasets for board in boards] == [["d"], ["d"]]
-    assert sum("warmup=9" in board.note() for board in boards) == 1
+    assert sum("warmup=9" in board.note() for board in boards) == (field == "protocols")
+
+
+def test_a_threshold_is_part_of_the_detector():
+    pair = [replace(result(detector=it), alert_rules={"d": f"above {it}"}) for it in ("3.5", "4")]
+    assert sorted(next(leaderboards(pair)).detectors) == ["3.5", "4"]
 
 
 def test_other_settings_of_a_metric_and_costs_are_not_ranked():
@@ -86,9 +91,10 @@ def test_the_leaderboard_grows_as_the_checks_do(on_a_dataset):
     assert len(markdown.render(ScoreTable(crowd))) < 65_536
 
 
-def test_dozens_of_detectors_wait_for_verbose():
+def test_the_terminal_ranks_only_on_request_and_then_lists_everyone():
     crowd = [result(now=i / 100, detector=f"D{i}") for i in range(30)]
-    assert "  and 6 more; -v lists all" in shown(crowd)
+    assert "mean rank" not in "".join(shown(crowd))
+    assert sum(line.startswith("* D") for line in shown(crowd, Detail.ALL)) == 30
 
 
 def test_a_session_does_not_rank_runs_of_two_protocols(project):
@@ -98,11 +104,5 @@ def test_a_session_does_not_rank_runs_of_two_protocols(project):
             tad_run(detector, "synthetic/spikes", warmup=warmup, max_points=900)
     """)
     output = project.run("--tad-table", "-v").stdout.str()
-    assert "2 more without a check" in output
+    assert "2 runs without a check" in output
     assert "mean rank" not in output
-
-
-def test_the_highest_detail_has_each_datasets_values_side_by_side():
-    rows = [line.split() for line in shown(contest(2, A=0.5, B=0.9), Detail.ALL)]
-    start = rows.index(["affiliation_precision", "B", "A"])
-    assert rows[start + 2 : start + 4] == [["d0", "0.900", "0.500"], ["d1", "0.950", "0.530"]]

@@ -26,7 +26,10 @@ def test_drops_are_ranked_as_shares_of_their_range():
     for text in views([slip, fall]):
         assert text.index("fall") < text.index("slip")
     suite = replace(slip, scores=(replace(slip.scores[0], dataset=""), *slip.scores, *fall.scores))
-    for text in views([replace(suite, name="x", test="t.py::test_x")])[:3]:
+    for text in views(
+        [replace(suite, name="x", inputs=slip.inputs | fall.inputs, test="t.py::test_x")],
+        Detail.ALL,
+    )[:3]:
         assert text.index("fall") < text.index("slip")
 
 
@@ -35,9 +38,11 @@ def test_an_error_comes_first_with_its_message():
     for text in views([result(now=0.1, outcome=Outcome.REGRESSED), broken]):
         assert text.index("test_broken") < text.index("test_A")
         assert "KeyError: flow" in text
-    lines = shown([broken])
-    assert lines[2].split() == ["test_broken", "(d)", "ERROR"]
-    assert lines[-1] == "1 check: 1 error"
+    assert shown([broken]) == [
+        "1 check raised an error",
+        "",
+        "test_broken  raised an error: KeyError: flow",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -59,14 +64,14 @@ def test_two_modules_with_one_test_name_are_told_apart(modules, labels):
 def test_every_view_counts_the_baselines_that_were_not_checked():
     keys = [Key("tad_baselines/test_it/test_x.json", f"test_x[{i}]", "d") for i in range(12)]
     terminal, text, sheet, report = views([result()], unchecked=keys)
-    assert terminal == "1 check: 1 unchanged; 12 baselines not checked"
+    assert terminal == "1 check passed: 1 unchanged; 12 baselines not checked"
     assert terminal in text
     assert "✅" not in text
     rows = csv.DictReader(io.StringIO(sheet))
     assert [row["outcome"] for row in rows] == ["unchanged", *["baseline not checked"] * 12]
     assert len(json.loads(report)["unchecked"]) == 12
-    lines = shown([], unchecked=keys)
-    assert (lines[1], lines[11]) == ("  test_it::test_x[0] (d)", "  and 2 more; -v lists all")
+    lines = shown([], Detail.ALL, unchecked=keys)
+    assert sorted(lines[3:]) == sorted(f"  test_it::test_x[{i}] (d)" for i in range(12))
 
 
 @pytest.mark.parametrize(
@@ -80,46 +85,49 @@ def test_every_view_counts_the_baselines_that_were_not_checked():
 def test_what_is_said_of_a_check_shows_however_many_others_there_are(fields):
     others = [result(f"d{i}", outcome=Outcome.NEW) for i in range(100)]
     terminal, text, _, report = views([*others, replace(result(), **fields)])
-    assert [each.count("Flip it.") for each in (terminal, text)] == [1, 1]
+    assert terminal.count("Flip it.") == 1
+    assert "Flip it." in text
     assert "Flip it." in report
 
 
 def test_moved_scores_show_in_the_shortest_table():
-    terminal, text, *_ = views([result(outcome=Outcome.MOVED_SCORES)])
-    assert terminal.splitlines()[3].endswith("moved scores")
-    assert "🟡 moved scores" in text.partition("<details>")[0]
+    terminal, text, *_ = views([result(outcome=Outcome.MOVED_SCORES).noted("They moved.")])
+    assert terminal.splitlines() == ["1 check passed: 1 moved scores", "", "test_A[d]  They moved."]
+    assert "They moved." in text.partition("<details>")[0]
 
 
 def test_costs_stand_beside_the_scores_in_their_units():
     time = Row("d", "time_per_point", Outcome.REGRESSED, 31.0, 10.0, higher_is_better=False)
     state = Row("d", "state_bytes", Outcome.UNCHANGED, 16e6, 16e6, note="grows by 9 B a point")
     costly = replace(result(outcome=Outcome.REGRESSED), scores=(*result().scores, time, state))
-    terminal, text, *_ = views([costly])
+    terminal, text, *_ = views([costly], Detail.ALL)
     lines = terminal.splitlines()
-    assert lines[4].split() == ["time_per_point", "10", "µs", "31", "µs", "3.1×", "REGRESSED"]
-    assert lines[5:7] == [lines[5].replace("!", ""), "    grows by 9 B a point"]
+    assert lines[2] == "test_A[d]  time per point 10 µs -> 31 µs"
+    assert lines[-3].split() == ["time_per_point", "10", "µs", "31", "µs", "3.1×", "REGRESSED"]
+    assert lines[-1] == "    grows by 9 B a point"
     assert "| 16 MB | 16 MB | 1.0× |" in text
 
 
 def test_the_checks_that_took_most_of_the_time_are_named():
     timed = [replace(result(f"d{i}"), seconds=it) for i, it in enumerate((1, 50, 2, 30, 17))]
     sentence = "Slowest, of 100.0 s in detectors: test_A[d1] 50.0 s, test_A[d3] 30.0 s."
-    assert shown(timed, Detail.MOVED)[0] == sentence
+    assert shown(timed, Detail.ALL)[-1] == sentence
     assert "Slowest, of 100.0 s" in markdown.render(ScoreTable(timed))
     assert ScoreTable([result("a"), result("b")]).slowest() == ""
 
 
-def test_the_widest_ordinary_rows_fit_80_columns():
-    apart = result("a", outcome=Outcome.NOT_COMPARABLE, baseline=None)
-    assert max(map(len, shown([apart, result("b", 0.3, Outcome.REGRESSED)]))) == 80
-    noisy = shown([result("b", 0.3, Outcome.WITHIN_NOISE)])
-    assert noisy[3].startswith("  affiliation_precision 0.800 ±0.071")
-    assert "min drop: the minimum detectable drop." in noisy[4]
+def test_a_narrow_terminal_loses_columns_and_keeps_whole_names():
+    rows = [result("a", outcome=Outcome.NOT_COMPARABLE), result("b", 0.3, Outcome.REGRESSED)]
+    narrow, wide = (shown(rows, Detail.ALL, width) for width in (80, 200))
+    assert max(map(len, narrow)) <= 80
+    for lines, change in ((narrow, ""), (wide, " -0.500")):
+        [row] = [" ".join(line.split()) for line in lines if line.endswith("REGRESSED")]
+        assert row == f"affiliation_precision 0.800 ±0.071 0.300{change} min 0.790 0.500 REGRESSED"
 
 
 def test_two_detectors_of_one_test_on_one_dataset_are_told_apart():
     pair = [result(detector=name, test="t.py::test_it") for name in ("First", "Second")]
-    for text in views(pair, Detail.NORMAL)[:2]:
+    for text in views(pair, Detail.ALL)[:2]:
         assert "test_it (d): First" in text
         assert "test_it (d): Second" in text
 
@@ -132,8 +140,8 @@ def test_a_run_that_accepts_a_drop_or_loosens_a_guard_does_not_look_green():
 
 
 def test_a_delay_in_seconds_reads_as_a_duration():
-    late = result(now=2028, outcome=Outcome.REGRESSED, baseline=1590, spread=None, unit="s")
+    late = result(now=2028, outcome=Outcome.REGRESSED, baseline=1590, spread=73.3, unit="s")
     terminal, text, sheet, _ = views([late])
-    assert terminal.splitlines()[3].split()[1:7] == ["26.5", "min", "33.8", "min", "+7.3", "min"]
-    assert "| 26.5 min | 33.8 min | +7.3 min |" in text
+    assert terminal.endswith("26.5 min -> 33.8 min")
+    assert "| 26.5 ±1.2 min | 33.8 min | +7.3 min |" in text
     assert ",2028,438," in sheet

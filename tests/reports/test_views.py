@@ -25,20 +25,11 @@ THOUSAND = [result(f"nab/realKnownCause/{'long_' * 12}{i}") for i in range(997)]
 
 
 def test_a_thousand_checks_fit_a_screen_with_the_worst_first():
-    lines = shown(THOUSAND)
+    lines = shown(THOUSAND, Detail.MOVED)
+    assert lines[0] == "2 of 1,000 checks got worse"
     assert re.findall(r"\[(\w+)\]", "".join(lines)) == ["large", "small", "gain"]
-    assert len(lines) < 20
-    assert lines[3].split()[1:] == [
-        "0.800",
-        "±0.071",
-        "0.300!",
-        "-0.500",
-        "0.050",
-        "0.500",
-        "REGRESSED",
-    ]
-    assert "test_A: mean of 997" in lines
-    assert lines[-1] == "1,000 checks: 2 regressed, 1 improved, 997 unchanged"
+    assert len(lines) < 10
+    assert shown(THOUSAND)[-1] == "  and 937 more; -v lists all"
 
 
 def test_every_line_fits_80_columns():
@@ -79,6 +70,7 @@ def test_names_stay_text_in_markdown(name):
         "li",
         "details",
         "summary",
+        "br",
     }
     assert set(re.findall(r"</?(\w+)", page)) <= ours
     cells = re.findall(r"<td[^>]*>(.*?)</td>", page)
@@ -101,7 +93,7 @@ def test_names_stay_text_in_csv_and_on_the_terminal(name):
 def test_markdown_fits_a_pull_request_comment_and_keeps_the_regressions():
     text = markdown.render(ScoreTable(THOUSAND))
     assert len(text) < 65_536
-    assert text.partition("<details>")[0].count("**regressed**") == 2
+    assert text.partition("<details>")[0].count("🔴") == 2
     assert "rest is in the other report formats" in text
 
 
@@ -110,29 +102,21 @@ def test_json_gives_back_the_results(tmp_path):
     assert document.read(tmp_path / "r.json") == ScoreTable(THOUSAND).results
 
 
-@pytest.mark.parametrize(
-    ("args", "lines"),
-    [
-        ([], 0),
-        (["--tad-baseline", "-q"], 0),
-        (["--tad-table"], 1),
-        (["-v"], 1),
-        (["--tad-table", "-v"], 3),
-    ],
-)
-def test_detail_follows_the_verbosity(project, args, lines):
+def test_detail_follows_the_flags(project):
     project.record("""
         def test_suite(tad_suite, tad_baseline):
             tad_baseline.check(tad_suite(gaussian, "synthetic/[ds]*"))
     """)
-    output = project.run(*args).outlines
-    assert sum(line.startswith("  auroc") for line in output) == lines
-    assert "1 check: 1 unchanged" in output
+    # A line for the check, or one for the suite's mean and each of its two datasets.
+    for args, lines in {"": 0, "--tad-baseline -q": 0, "--tad-baseline": 1, "-v": 3}.items():
+        output = project.run(*args.split()).outlines
+        assert sum(" auroc " in line for line in output) == lines
+        assert "1 check passed: 1 unchanged" in output
 
 
 def test_colour_follows_pytests_setting(project):
     project.record(GUARD)
-    assert "\x1b[31m  auroc" in project.run("--color=yes", fault="lag").stdout.str()
+    assert "\x1b[31mtest_guard" in project.run("--color=yes", fault="lag").stdout.str()
     assert "\x1b" not in project.run("--color=no", fault="lag").stdout.str()
 
 
@@ -144,7 +128,7 @@ def test_runs_without_a_check_reach_every_report(project):
     """)
     run = project.run("--tad-table", "--tad-report=out/r.md", "--tad-report=out/r.CSV")
     run.stdout.fnmatch_lines(
-        ["  auroc*not checked", "auroc on synthetic/spikes*", "0 checks; 2 more without a check"]
+        ["0 checks; 2 runs without a check", "  auroc*not checked", "auroc on synthetic/spikes*"]
     )
     assert run.ret == 0
     for name in ("r.md", "r.CSV"):
@@ -161,7 +145,8 @@ def test_a_report_is_not_green_when_a_test_never_reached_its_check(project, sour
 
 def test_a_first_recording_of_many_checks_is_summed_up():
     fresh = [result(f"d{i}", outcome=Outcome.NEW) for i in range(100)]
-    assert "test_A: mean of 100" in shown(fresh, Detail.MOVED)
+    lines = shown(fresh, Detail.MOVED)
+    assert (lines[0], lines[-1]) == ("100 checks had no baseline", "  and 40 more; -v lists all")
 
 
 def test_a_session_writes_its_plots_into_the_html_report(project):
@@ -189,11 +174,11 @@ def test_a_real_session_shows_its_error_its_advice_its_costs_and_its_suites_summ
             suite = tad_suite(gaussian, "synthetic/[ds]*")
             tad_baseline.check(suite, cost={"time_per_point": None})
     """)
-    first = project.run("--tad-update", "--tad-report=first.md")
+    first = project.run("--tad-update", "--tad-report=first.md", "-v")
     second = project.run("--tad-report=second.md", "-k", "suite", fault="lag")
     for run, name, said in [
         (first, "first.md", r"test_broken.*KeyError.*test_flipped.*(sign|negat)"),
-        (first, "first.md", r"state_bytes[^\n]* k?B"),
+        (first, "first.md", r"state.{1,2}bytes.* k?B"),
         (second, "second.md", r"orse on 2 of 2"),
     ]:
         assert re.search(said, run.stdout.str().partition("tadeval scores")[2], re.S)

@@ -34,9 +34,9 @@ class Leaderboard:
         *,
         higher_is_better: bool = True,
         alpha: float = 0.05,
-        remark: str = "",
+        note: str = "",
     ) -> None:
-        self.metric, self.datasets, self.alpha, self._remark = metric, list(datasets), alpha, remark
+        self.metric, self.datasets, self.alpha, self._note = metric, list(datasets), alpha, note
         names, given = list(values), np.array(list(values.values()), dtype=float).T
         merits = given if higher_is_better else -given
         ranks = np.mean([significance.ranks(-row) for row in merits], axis=0)
@@ -88,7 +88,7 @@ class Leaderboard:
 
     @cached_property
     def values(self) -> dict[str, list[float]]:
-        """By dataset, a value for each of `detectors`."""
+        """For each dataset, the values in the order of `detectors`."""
         return dict(zip(self.datasets, self._values.tolist(), strict=True))
 
     @property
@@ -113,14 +113,14 @@ class Leaderboard:
             yield cells + [text * bool(place) for text in versus], name in best
 
     def note(self, mark: str = "Bold") -> str:
-        """How to read the rows, in a view where the best have this mark."""
+        """Explain how to read the table. `mark` is how the view marks the best detectors."""
         if not self._testable:
             reason = "too few datasets for a test"
         else:
             reason = f"Wilcoxon with Holm's correction at {self.alpha:g}"
             reason += "" if self.friedman is None else f"; Friedman's p = {self.friedman:.2g}"
         text = f"{mark}: not significantly worse than the first ({reason})."
-        return f"{text} Wins and losses are against the first. {self._remark}".rstrip()
+        return f"{text} Wins and losses are against the first. {self._note}".rstrip()
 
     def to_markdown(self) -> str:
         """The table with the best in bold, under its title and over a note on how to read it."""
@@ -168,7 +168,7 @@ class Leaderboard:
 
     @cached_property
     def _testable(self) -> bool:
-        """Whether even a win on every dataset would be significant."""
+        """Whether there are enough datasets for any difference to be significant."""
         return self._tests * 2 * 0.5 ** len(self.datasets) < self.alpha
 
     @property
@@ -201,6 +201,18 @@ def compare(
 ) -> Leaderboard:
     """Rank suites on the same datasets, or the columns of a frame with a row for each dataset.
 
+    Args:
+        detectors: Suites or runs by the detector's name. They must have the same data and
+            protocol, and each may have its own threshold. A DataFrame must have a column for
+            each detector and a row for each dataset.
+        metric: The metric to rank by. For a DataFrame, it says what the values are, and so
+            whether higher is better.
+        alpha: The significance level of the tests, after correcting for the number of pairs.
+
+    Returns:
+        A leaderboard. Its `best` names the detectors that are not significantly worse than the
+        first, and its `table` has the ranks and p-values.
+
     >>> from pytest_tadeval import Run, Suite
     >>> def suite(scores):
     ...     return Suite.from_runs(Run.from_scores([0, 1], scores, name=it) for it in "abcdef")
@@ -219,8 +231,8 @@ def compare(
     whole = np.isfinite(values).all(axis=1)
     if not whole.any():
         lacking = [name for name, own in zip(names, values.T, strict=True) if np.isnan(own).all()]
-        hint = f" There is none for {some(lacking)}." if lacking else ""
-        raise InputError(f"On no dataset does every detector have a value of {wanted.name}.{hint}")
+        note = f" There is none for {some(lacking)}." if lacking else ""
+        raise InputError(f"On no dataset does every detector have a value of {wanted.name}.{note}")
     left_out = datasets[~whole].tolist()
     return Leaderboard(
         wanted.name,
@@ -228,7 +240,7 @@ def compare(
         datasets[whole].tolist(),
         higher_is_better=wanted.higher_is_better,
         alpha=alpha,
-        remark=f"Left out for lack of a value: {some(left_out)}." if left_out else "",
+        note=f"Left out for lack of a value: {some(left_out)}." if left_out else "",
     )
 
 
@@ -257,7 +269,9 @@ def _measured(subjects: Mapping[str, Any], metric: streaming.Metric) -> pd.DataF
         if odd := sorted(own.keys() ^ model.keys()):
             raise InputError(f"Only one of {first} and {name} ran on {some(odd)}.")
         for dataset, run in own.items():
-            for aspect, text in model[dataset].identity.items():
+            # The alert rule may differ, because a threshold is part of the detector.
+            for aspect in ("data", "protocol"):
+                text = model[dataset].identity[aspect]
                 if run.identity[aspect] != text:
                     raise InputError(
                         f"{first} and {name} cannot be ranked on {dataset}, as they differ in "

@@ -19,10 +19,11 @@ _MOST_LEADING = 3
 
 
 class _Conditions(NamedTuple):
+    """What detectors must share to be ranked. A threshold is part of the detector."""
+
     dataset: str
     data: str
     protocol: str
-    alert_rule: str
     settings: str
 
 
@@ -31,15 +32,18 @@ _Meetings = dict[_Conditions, list[tuple[Result, float]]]
 
 
 def leaderboards(results: Sequence[Result]) -> Iterator[Leaderboard]:
-    """One for each metric and each set of detectors that met, those of the leading metric first."""
+    """Make a board for each metric and each set of detectors that ran on the same data.
+
+    The boards of the metric that covers the most datasets come first.
+    """
     found: defaultdict[tuple[str, bool], _Meetings] = defaultdict(lambda: defaultdict(list))
     for result in _numbered(results):
-        for score in result.scores if result.detector else ():
-            name = score.dataset
-            if name in result.inputs and score.now is not None and score.metric not in COST_METRICS:
-                how = result.protocols.get(name, ""), result.alert_rules.get(name, "")
-                conditions = _Conditions(name, result.inputs[name], *how, score.settings)
-                found[score.metric, score.higher_is_better][conditions].append((result, score.now))
+        for row in result.scores if result.detector else ():
+            name = row.dataset
+            if name in result.inputs and row.now is not None and row.metric not in COST_METRICS:
+                protocol = result.protocols.get(name, "")
+                conditions = _Conditions(name, result.inputs[name], protocol, row.settings)
+                found[row.metric, row.higher_is_better][conditions].append((result, row.now))
     shared = {
         metric: {conditions: met for conditions, met in meetings.items() if len(met) > 1}
         for metric, meetings in found.items()
@@ -49,13 +53,13 @@ def leaderboards(results: Sequence[Result]) -> Iterator[Leaderboard]:
 
 
 def leading_boards(results: Sequence[Result]) -> list[Leaderboard]:
-    """The few that a short report has room for, all of one metric."""
+    """Return the first few boards of the first metric, for a report with little room."""
     boards = list(islice(leaderboards(results), _MOST_LEADING))
     return [board for board in boards if board.metric == boards[0].metric]
 
 
 def _numbered(results: Sequence[Result]) -> Iterator[Result]:
-    """A test that loops over one class's settings leaves only their order to tell them apart."""
+    """Number the results that have the same names, as when a test loops over a class's settings."""
     seen: Counter[tuple[str, str, str]] = Counter()
     for result in results:
         seen[twin := (result.test, result.name, result.detector)] += 1
@@ -69,28 +73,27 @@ def _boards(metric: str, higher_is_better: bool, meetings: _Meetings) -> Iterato
         for how, met in sorted(meetings.items())
     }
     rows = {how: row for how, row in rows.items() if len(row) > 1}
-    variants: defaultdict[str, list[_Conditions]] = defaultdict(list)
-    for how in rows:
-        variants[how.dataset].append(how)
+    variants = Counter(how.dataset for how in rows)
     for names, held in sorted(_fields(rows), key=lambda it: -len(it[0]) * len(it[1])):
         from pytest_tadeval.reports.ranking.comparison import Leaderboard
 
-        others = variants[held[0].dataset]
+        # Boards on the same dataset have the same title, so a note tells them apart.
+        setup = ", ".join(filter(None, (held[0].protocol, held[0].settings)))
         yield Leaderboard(
             metric,
             {name: [rows[how][name] for how in held] for name in names},
             [how.dataset for how in held],
             higher_is_better=higher_is_better,
-            remark=_variant(held[0], others[:2] + others[-1:]),
+            note=f"These ran with {setup}." if setup and variants[held[0].dataset] > 1 else "",
         )
 
 
 def _fields(
     rows: dict[_Conditions, dict[str, float]],
 ) -> Iterator[tuple[_Names, list[_Conditions]]]:
-    """Each set of detectors that met, with all the datasets that every one of them ran.
+    """Yield each set of detectors that shared a dataset, with the datasets that all of them ran.
 
-    No dataset counts twice in a board, so one that they ran in two ways starts another.
+    A dataset counts only once in a board. If they ran it under two protocols, there are two boards.
     """
     entered: defaultdict[str, set[_Conditions]] = defaultdict(set)
     fields: defaultdict[tuple[_Names, int], dict[str, _Conditions]] = defaultdict(dict)
@@ -105,14 +108,6 @@ def _fields(
         for how in () if repeat else sorted(set.intersection(*(entered[it] for it in names))):
             held.setdefault(how.dataset, how)
         yield names, list(held.values())
-
-
-def _variant(own: _Conditions, others: list[_Conditions]) -> str:
-    """What tells a board from others on the same dataset."""
-    parts = [set(", ".join(other[1:]).split(", ")) for other in others]
-    common = set.intersection(*parts)
-    distinct = [part for part in ", ".join(own[1:]).split(", ") if part and part not in common]
-    return f"These ran with {', '.join(distinct)}." if distinct else ""
 
 
 def _by_class(result: Result, dataset: str) -> str:

@@ -1,17 +1,15 @@
 """Lines for a terminal, each with pytest's markup."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
-from pytest_tadeval.wording import printable
+from pytest_tadeval.wording import aligned, printable, wrap
 
 Markup = dict[str, bool]
 Line = tuple[str, Markup]
 
 BOLD, LIGHT = {"bold": True}, {"light": True}
+COLOURS = {"bad": {"red": True}, "warn": {"yellow": True}, "good": {"green": True}, "plain": {}}
 BLANK: Line = ("", {})
-
-_LINES_OF_A_NOTE = 8
 
 
 def more_than(items: Sequence[object], most: int | None) -> Iterator[Line]:
@@ -20,7 +18,16 @@ def more_than(items: Sequence[object], most: int | None) -> Iterator[Line]:
 
 
 def wrapped(text: str, width: int, markup: Markup, indent: int = 0) -> list[Line]:
-    lines = textwrap.wrap(
-        printable(text), width - indent, break_on_hyphens=False, max_lines=_LINES_OF_A_NOTE
-    )
-    return [(" " * indent + line, markup) for line in lines]
+    return [(line, markup) for line in wrap(" " * indent + printable(text), width)]
+
+
+def tabulated(rows: Sequence[Sequence[str]], sides: str, width: int) -> Iterator[list[str]]:
+    """Yield the lines of each row. A name that is too long for its column gets its own line."""
+    values = aligned([row[1:] for row in rows], sides)
+    names = [printable(row[0]) for row in rows]
+    room = max(min(max(map(len, names)), width - max(map(len, values)) - 2), 0)
+    for name, text in zip(names, values, strict=True):
+        if len(name) <= room:
+            yield [f"{name:{room}}  {text}".rstrip()]
+        else:
+            yield [*wrap(name, width), f"{'':{room}}  {text}".rstrip()]

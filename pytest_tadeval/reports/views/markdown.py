@@ -1,110 +1,103 @@
-"""The table for a pull request or a step summary."""
+"""The report for a pull request or a step summary. The tables of values are folded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from textwrap import shorten
 
-from pytest_tadeval.reports.changes import HEADINGS, BaseChanges
-from pytest_tadeval.reports.columns import SHOWN, ReportColumn
+from pytest_tadeval.reports.changes import HEADINGS, Change, leading
+from pytest_tadeval.reports.columns import SHOWN
 from pytest_tadeval.reports.ranking.leaderboard import leading_boards
-from pytest_tadeval.reports.table import Detail, ScoreTable, in_order, is_suite, notes, tone
-from pytest_tadeval.verdict.result import Outcome, Result, Row
-from pytest_tadeval.wording import (
-    markdown_code,
-    markdown_header,
-    markdown_row,
-    markdown_text,
-    shortened,
-)
+from pytest_tadeval.reports.table import ScoreTable, in_order, is_suite, notes, tone
+from pytest_tadeval.verdict.result import Outcome, Row
+from pytest_tadeval.wording import markdown_code, markdown_header, markdown_row, markdown_text
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
-_LONGEST_ERROR, _CHANGES_OF_A_CHECK = 1000, 10
-_HEADER = markdown_header(
-    ["check", *(column.heading for column in SHOWN)],
-    "l" + "".join("r" if column.spell else "l" for column in SHOWN),
-)
+_LONGEST_TEXT = 500
+_LINES_OF_A_FINDING = 3
+_COLUMNS = [column for column in SHOWN if column.spell and not column.of_check]
 _SIGNS = {"bad": "❌", "warn": "⚠️", "good": "✅"}
-_MARKS = {"bad": "🔴 **{}**", "warn": "🟡 {}", "good": "🟢 {}", "plain": "{}"}
+_MARKS = {"bad": "🔴 ", "warn": "🟡 ", "good": "🟢 ", "plain": ""}
 
 
 def render(table: ScoreTable) -> str:
-    lines = [f"### {_SIGNS[table.tone]} Detector scores", ""]
-    lines += _fitting(_base(table.base), 1 / 4) if table.base else []
-    lines += [f"{markdown_text(table.summary())}.", ""]
-    errors = (f"**Error:** {markdown_code(shortened(it, _LONGEST_ERROR))}\n" for it in table.errors)
-    lines += _fitting(errors, 1 / 12)
-    if moved := list(table.shown(Detail.MOVED)):
-        lines += _fitting(chain(_HEADER, _rows(table, moved)), 1 / 4)
-    lines += _fitting(_remarks(table), 1 / 6)
+    lines = [f"### {_SIGNS[table.tone]} {markdown_text(table.verdict)}", ""]
+    lines += _fitting((f"**Error:** {markdown_code(_short(it))}\n" for it in table.errors), 1 / 12)
+    lines += _fitting(_findings(table), 1 / 6)
+    commands = (f"**{label}:** {markdown_code(it)}\n" for label, it in table.commands.items())
+    lines += _fitting(commands, 1 / 12)
+    if base := table.base:
+        first = [change for changes in base.by_check() for change in leading(changes)]
+        lines += [f"**{markdown_text(base.headline)}**", "", *_fitting(_changes(first), 1 / 8)]
+    # The notes name a flag in backticks, which here become code.
+    for note in filter(None, [*table.refresh_notes(), table.untimed]):
+        lines += [markdown_text(note).replace(r"\`--tad-refresh\`", "`--tad-refresh`"), ""]
+    if base and len(first) < len(base.changes):
+        lines += _folded("All changes to the baselines", _changes(base.changes), 1 / 8)
+    lines += _folded("Notes and events", _notes(table), 1 / 6)
     boards = (board.to_markdown().split("\n") for board in leading_boards(table.results))
-    lines += _fitting(chain.from_iterable(boards), 1 / 12)
-    if names := table.unchecked:
-        items = (f"- {markdown_code(name)}" for name in names)
-        lines += _folded("Baselines that no test checked", _fitting(items, 1 / 12))
-    lines += [markdown_code(slowest), ""] if (slowest := table.slowest()) else []
-    if sum(len(each.scores) for each in table.results) > sum(len(scores) for _, scores in moved):
-        everything = _rows(table, ((each, in_order(each.scores)) for each in table.results))
-        left = 1 - sum(len(line) + 1 for line in lines) / _MOST_CHARACTERS
-        lines += _folded("All scores", _fitting(chain(_HEADER, everything), left))
-    return "\n".join(lines)
+    lines += _folded("Leaderboard", chain.from_iterable(boards), 1 / 12)
+    unchecked = (f"- {markdown_code(name)}" for name in table.unchecked)
+    lines += _folded("Baselines that no test checked", unchecked, 1 / 12)
+    left = 1 - sum(len(line) + 1 for line in lines) / _MOST_CHARACTERS
+    return "\n".join([*lines, *_folded("All values", _values(table), left)])
 
 
-def _base(base: BaseChanges) -> Iterator[str]:
-    yield f"**{markdown_text(base.headline)}**"
-    if base.concerns:
-        yield from ["", *markdown_header(HEADINGS, "llllrrrl")]
-    for changes in base.by_check():
-        for change in changes[:_CHANGES_OF_A_CHECK]:
-            kind, check, dataset, metric, *values, note = change.cells()
-            lead = [f"**{kind}**", markdown_code(check)] if change is changes[0] else ["", ""]
-            names = map(markdown_code, (dataset, metric))
-            yield markdown_row([*lead, *names, *values, markdown_text(note)])
-        if rest := changes[_CHANGES_OF_A_CHECK:]:
-            yield markdown_row(["", "", f"and {len(rest):,} more"])
+def _findings(table: ScoreTable) -> Iterator[str]:
+    for place, (name, causes, colour) in enumerate(table.findings()):
+        yield from markdown_header(["check", "what happened"], "ll") if place == 0 else ()
+        what = "<br>".join(markdown_text(_short(it)) for it in causes[:_LINES_OF_A_FINDING])
+        yield markdown_row([_MARKS[colour] + markdown_code(name), what])
 
 
-def _rows(table: ScoreTable, shown: Iterable[tuple[Result, list[Row]]]) -> Iterator[str]:
-    for result, scores in shown:
-        check, in_suite, dataset = markdown_code(table.title(result)), is_suite(result), ""
-        check += " (accepted)" * result.accepted
-        if not scores:
-            cells = (_outcome(result.outcome) * (it.field == "outcome") for it in SHOWN)
-            yield markdown_row([check, *cells])
-        for score in scores:
-            if score.dataset != dataset and (in_suite or score.dataset not in result.inputs):
-                dataset = score.dataset
+def _changes(changes: Sequence[Change]) -> Iterator[str]:
+    yield from markdown_header(HEADINGS, "llllrrrl") if changes else ()
+    for change in changes:
+        kind, check, dataset, metric, *values, note = change.cells()
+        names = map(markdown_code, (check, dataset, metric))
+        yield markdown_row([kind, *names, *values, markdown_text(note)])
+
+
+def _notes(table: ScoreTable) -> Iterator[str]:
+    for result in table.results:
+        if lines := dict.fromkeys([*notes(result), *result.causes]):
+            items = (f"{'  ' * it.startswith(' ')}- {markdown_text(it.strip())}\n" for it in lines)
+            yield f"{markdown_code(table.title(result))}\n\n{''.join(items)}"
+    yield from filter(None, [markdown_code(table.slowest())])
+
+
+def _values(table: ScoreTable) -> Iterator[str]:
+    headings = ["check", "metric", *(column.heading for column in _COLUMNS), "outcome"]
+    yield from markdown_header(headings, f"ll{'r' * len(_COLUMNS)}l") if table.results else ()
+    for result in table.results:
+        check = markdown_code(table.title(result)) + " (accepted)" * result.accepted
+        dataset = "" if is_suite(result) else next(iter(result.inputs), "")
+        # A check that raised an error has no rows, and gets an empty one for its outcome.
+        for row in in_order(result.scores) or [Row(dataset, "", result.outcome)]:
+            if row.dataset != dataset:
+                dataset = row.dataset
                 check = f"{check} ↳ {markdown_code(dataset)}".lstrip()
-            cost = result if score is scores[0] and result.runs else None
-            yield markdown_row([check, *(_cell(column, cost, score) for column in SHOWN)])
+            values = (column.text(row) for column in _COLUMNS)
+            yield markdown_row([check, markdown_code(row.metric), *values, _outcome(row)])
             check = ""
 
 
-def _cell(column: ReportColumn, result: Result | None, score: Row) -> str:
-    if column.of_check:
-        return column.text(result) if result else ""
-    if column.field == "outcome":
-        return _outcome(score.outcome) + (f" ({markdown_text(score.note)})" if score.note else "")
-    return column.text(score) if column.spell else markdown_code(column.text(score))
+def _outcome(row: Row) -> str:
+    text = f"**{row.outcome}**" if row.outcome is Outcome.REGRESSED else row.outcome
+    return _MARKS[tone(row.outcome)] + text + (f" ({markdown_text(row.note)})" if row.note else "")
 
 
-def _outcome(outcome: Outcome) -> str:
-    return _MARKS[tone(outcome)].format(outcome)
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else shorten(text, _LONGEST_TEXT, placeholder=" ...")
 
 
-def _remarks(table: ScoreTable) -> Iterator[str]:
-    for result in table.results:
-        said = notes(result)
-        if lines := [*said, *(cause for cause in result.causes if cause not in said)]:
-            items = (f"{'  ' * it.startswith(' ')}- {markdown_text(it.strip())}\n" for it in lines)
-            yield f"{markdown_code(table.title(result))}\n\n{''.join(items)}"
-
-
-def _folded(summary: str, lines: list[str]) -> list[str]:
-    return [f"<details><summary>{summary}</summary>", "", *lines, "</details>", ""]
+def _folded(summary: str, lines: Iterable[str], share: float) -> list[str]:
+    kept = _fitting(lines, share)
+    return [f"<details><summary>{summary}</summary>", "", *kept, "</details>", ""] if kept else []
 
 
 def _fitting(lines: Iterable[str], share: float) -> list[str]:
-    """As many lines as fit this share of a comment, and a blank one. The rest are never made."""
+    """Take as many lines as fit into this share of a comment, and end them with a blank line."""
     kept: list[str] = []
     room = share * _MOST_CHARACTERS
     for line in lines:

@@ -1,4 +1,4 @@
-"""The table as CSV: a row for each score, and one for each thing to say that has no score."""
+"""The table as CSV: a row for each value, and one for each check or baseline without values."""
 
 import csv
 import io
@@ -10,9 +10,9 @@ from pytest_tadeval.reports.columns import COLUMNS
 from pytest_tadeval.reports.table import UNCHECKED, ScoreTable, in_order, node_of, notes
 from pytest_tadeval.wording import printable
 
-_OF_SCORE = [column.field for column in COLUMNS if not column.of_check]
+_OF_ROW = [column.field for column in COLUMNS if not column.of_check]
 _OF_CHECK = [column.field for column in COLUMNS if column.of_check]
-_FIELDS = ("test", "check", "detector", *_OF_SCORE, *_OF_CHECK)
+_FIELDS = ("test", "check", "detector", *_OF_ROW, *_OF_CHECK)
 
 
 def render(table: ScoreTable) -> str:
@@ -31,10 +31,10 @@ def _rows(table: ScoreTable) -> Iterator[tuple[object, ...]]:
         yield _sparse(
             test=it.test, check=it.check, **where, **values, outcome=it.kind, note=it.note
         )
-    of_score, of_check = attrgetter(*_OF_SCORE), attrgetter(*_OF_CHECK)
+    of_row, of_check = attrgetter(*_OF_ROW), attrgetter(*_OF_CHECK)
     for result in table.results:
         names, cost = (result.test, result.name, result.detector), of_check(result)
-        yield from (names + of_score(score) + cost for score in in_order(result.scores))
+        yield from (names + of_row(row) + cost for row in in_order(result.scores))
         if not result.scores:
             named = dict(zip(_FIELDS, names, strict=False))
             yield _sparse(**named, outcome=result.outcome, note=" ".join(notes(result)))

@@ -1,133 +1,129 @@
-"""The table as lines for a terminal, each with pytest's markup."""
+"""The summary of a session in the terminal: the verdict, what happened, and what to run next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from pytest_tadeval.reports.changes import BaseChanges, Change
-from pytest_tadeval.reports.columns import SHOWN
-from pytest_tadeval.reports.table import Detail, ScoreTable, is_suite, notes, tone
-from pytest_tadeval.reports.views import boards
-from pytest_tadeval.reports.views.lines import BLANK, BOLD, LIGHT, Line, more_than, wrapped
-from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Row
-from pytest_tadeval.wording import aligned, count, printable, shortened
+from pytest_tadeval.reports.changes import BaseChanges, Change, leading
+from pytest_tadeval.reports.table import Detail, Finding, ScoreTable, is_news
+from pytest_tadeval.reports.views import boards, values
+from pytest_tadeval.reports.views.lines import BLANK, BOLD, COLOURS, LIGHT, Line, more_than, wrapped
+from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.wording import printable, some, wrap
 
-_COLUMNS = [column for column in SHOWN if not column.of_check]
-_SIDES = "".join("r" if it.spell and it.field != "baseline" else "l" for it in _COLUMNS)
-_MARKUP = {"bad": {"red": True}, "warn": {"yellow": True}, "good": {"green": True}, "plain": {}}
+_LINES_OF_A_FINDING = 3
 _MOST_LISTED = 10
-"""Below the highest detail, no list is longer."""
 
 
-def render(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
-    if not (table.results or table.unchecked_keys or table.base):
-        return []
-    return [
-        *(_base(table.base, detail, width) if table.base else ()),
-        *scores(table, detail, width),
-        *boards.render(table, detail, width),
-        *_unchecked(table.unchecked, detail, width),
-        *wrapped(table.slowest(), width, LIGHT),
-        (printable(table.summary()), BOLD | _MARKUP[table.tone]),
-    ]
+def render(
+    table: ScoreTable, detail: Detail, width: int = 80, notes: Sequence[str] = ()
+) -> list[Line]:
+    """Return the lines of the summary. `notes` say what the session wrote or skipped."""
+    lines: list[Line] = []
+    if table.results or table.unchecked_keys or table.base:
+        lines += wrapped(table.verdict, width, BOLD | COLOURS[table.tone])
+    for error in table.errors:
+        lines += wrapped(error, width, BOLD | COLOURS["bad"])
+    for _, findings in groupby(table.findings(detail), key=lambda it: it.tone == "bad"):
+        lines += [BLANK, *_findings(list(findings), width)]
+    lines.append(BLANK)
+    lines += _base(table.base, detail, width) if table.base else ()
+    lines += _everything(table, width) if detail is Detail.ALL else _others(table, detail, width)
+    for note in notes:
+        lines += wrapped(note, width, {})
+    for note in table.refresh_notes(detail):
+        lines += wrapped(note, width, COLOURS["warn"])
+    # A command is never wrapped, so that it can be copied.
+    lines += [(printable(f"{f'{label}:':9}{it}"), BOLD) for label, it in table.commands.items()]
+    return _without_spare_blanks(lines)
 
 
 def scores(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
-    # Headings span the columns, so the scores are aligned first and the headings slipped in.
-    parts: list[Line | Row] = []
-    for result, shown in table.shown(detail):
-        parts += [*_heading(table, result, width), *_under_datasets(result, shown, width)]
-    folded = list(table.folded(detail))
-    for name, means in folded:
-        parts += [(shortened(name, width), BOLD), *means]
-    if not parts:
-        return []
-    rows = [part for part in parts if isinstance(part, Row)]
-    texts = iter(_aligned_rows(rows, width))
-    lines: list[Line] = [(next(texts), BOLD), ("-" * min(width, 79), {})]
-    for it in parts:
-        lines.append((next(texts), _MARKUP[tone(it.outcome)]) if isinstance(it, Row) else it)
-    legend = []
-    if any(score.detectable is not None for score in rows):
-        legend.append("min drop: the minimum detectable drop. A smaller one may pass.")
-    if any(map(_is_flagged, rows)):
-        legend.append("!: at or below chance" + (" in some." if folded else "."))
-    if folded:
-        legend.append("-v lists every check.")
-    return [*lines, *wrapped(" ".join(legend), width, LIGHT), BLANK]
+    """Return only the table that has a line for each metric."""
+    return values.by_row(table, detail, width)
 
 
-def _heading(table: ScoreTable, result: Result, width: int) -> Iterator[Line]:
-    facts = [] if result.scores else [result.outcome.upper()]
-    facts += ["accepted"] * result.accepted
-    facts += [count(len(result.inputs), "dataset")] * is_suite(result)
-    facts += [f"{count(result.runs, 'run')}, {result.seconds:.2f} s"] * bool(result.runs)
-    cost, module = ", ".join(facts), printable(table.module_label(result.test))
-    # The module is there to tell two tests apart, so it is never the part that is cut.
-    room = width - len(cost) - 3
-    if len(module) > room // 2:
-        yield module, BOLD
-        module = ""
-    name = module + shortened(table.title(result).split("::", 1)[-1], room - len(module))
-    colour = {} if result.scores else _MARKUP[tone(result.outcome)]
-    yield f"{name} {cost:>{width - len(name) - 2}}".rstrip(), BOLD | colour
-    for note in notes(result):
-        yield from wrapped(note, width, colour or LIGHT, indent=2)
+def _findings(findings: Sequence[Finding], width: int) -> Iterator[Line]:
+    """Put the names on the left and the causes on the right. A long name gets its own line."""
+    names = [printable(finding.name) for finding in findings]
+    column = 2 + max((len(name) for name in names if len(name) <= width * 2 // 5), default=2)
+    for name, (_, causes, tone) in zip(names, findings, strict=True):
+        lines = wrap(name, width) if len(name) + 2 > column else []
+        first, *others = (wrap(" " * column + printable(it).strip(), width) for it in causes)
+        room = max(_LINES_OF_A_FINDING - len(lines), 1)
+        lines += first if len(first) <= room else [*first[: room - 1], _cut(first[room - 1], width)]
+        for more in others:
+            lines += more if len(lines) + len(more) <= _LINES_OF_A_FINDING else []
+        if len(name) + 2 <= column:
+            lines[0] = name + lines[0][len(name) :]
+        yield from ((line, COLOURS[tone]) for line in lines)
 
 
-def _under_datasets(result: Result, shown: list[Row], width: int) -> Iterator[Line | Row]:
-    dataset = "" if is_suite(result) else next(iter(result.inputs), "")
-    for score in shown:
-        if score.dataset != dataset:
-            dataset, note = score.dataset, f" ({CONSTANT})" * (score.note == CONSTANT)
-            yield f" {shortened(dataset + note, width - 1)}", {}
-        yield score
-        # Why a metric is undefined is the same in row after row, and the files have it.
-        if score.note and not _is_flagged(score) and score.outcome is not Outcome.UNDEFINED:
-            yield from wrapped(score.note, width, LIGHT, indent=4)
+def _cut(line: str, width: int) -> str:
+    """Mark that a text goes on, and make room for the mark by leaving out whole words."""
+    return f"{wrap(line, width - 4)[0]} ..."
 
 
-def _aligned_rows(rows: list[Row], width: int) -> list[str]:
-    """The header and the rows. If they are too wide, the longest names of metrics give way."""
-    cells = [{column.field: column.heading for column in _COLUMNS}]
-    cells[0] |= {"metric": "check / metric", "now": "now "}
-    for score in rows:
-        texts = {column.field: column.text(score) for column in _COLUMNS}
-        texts["metric"] = f"  {score.metric}"
-        texts["now"] += "!" if _is_flagged(score) else " "
-        if score.outcome is Outcome.REGRESSED:
-            texts["outcome"] = texts["outcome"].upper()
-        cells.append(texts)
-    return aligned([list(texts.values()) for texts in cells], _SIDES, " ", width)
+def _others(table: ScoreTable, detail: Detail, width: int) -> Iterator[Line]:
+    """Show the checks that have no finding. At the lowest detail, only the new ones."""
+    results = [it for it in table.results if not is_news(it)]
+    results = [it for it in results if detail is Detail.NORMAL or it.outcome is Outcome.NEW]
+    # On a user's own data, the incidents found and the false alerts say more than the metrics.
+    totals = [Finding(table.name(it), [it.totals], "plain") for it in results if _by_totals(it)]
+    yield from [
+        *_findings(totals[: values.MOST_CHECKS], width),
+        *more_than(totals, values.MOST_CHECKS),
+        BLANK,
+    ]
+    yield from values.by_check(table, [it for it in results if not _by_totals(it)], width)
+    names_by_note: dict[str, list[str]] = {}
+    # The notes on a check that passed were shown when its baseline was recorded.
+    for result in (it for it in results if it.outcome.fails or not it.outcome.guarded):
+        for note in result.notes:
+            names_by_note.setdefault(note, []).append(table.name(result))
+    for note, names in list(names_by_note.items())[:_MOST_LISTED]:
+        yield from wrapped(f"{some(names)}: {note}", width, COLOURS["warn"])
+    yield from [*more_than(list(names_by_note), _MOST_LISTED), BLANK]
 
 
-def _is_flagged(score: Row) -> bool:
-    return score.note in (AT_CHANCE, CONSTANT)
+def _by_totals(result: Result) -> bool:
+    return bool(result.totals) and not result.failed
+
+
+def _everything(table: ScoreTable, width: int) -> Iterator[Line]:
+    yield from [*values.by_row(table, Detail.ALL, width), *boards.render(table, width)]
+    if table.unchecked:
+        yield "No test checked these baselines:", COLOURS["warn"]
+    for name in table.unchecked:
+        yield from wrapped(name, width, {}, indent=2)
+    yield from [BLANK, *wrapped(table.slowest(), width, LIGHT)]
 
 
 def _base(base: BaseChanges, detail: Detail, width: int) -> Iterator[Line]:
-    colour = _MARKUP["warn" if base.concerns else "plain"]
+    colour = COLOURS["warn" if base.concerns else "plain"]
     yield from wrapped(base.headline, width, BOLD | colour)
     groups = list(base.by_check())
     most = None if detail is Detail.ALL else _MOST_LISTED
     for changes in groups[:most]:
         yield from wrapped(f"{changes[0].kind}: {changes[0].title}", width, colour)
-        for change in changes[:most]:
-            yield from wrapped(_described(change), width, {}, indent=2)
-        yield from more_than(changes, most)
-    yield from more_than(groups, most)
-    yield BLANK
+        shown = changes if detail is Detail.ALL else leading(changes)
+        texts = list(map(_described, shown))
+        if hidden := len(changes) - len(shown):
+            texts[-1] = f"{texts[-1].rstrip('.')}, and {hidden:,} more"
+        yield from (line for text in texts for line in wrapped(text, width, {}, indent=2))
+    yield from [*more_than(groups, most), BLANK]
 
 
 def _described(change: Change) -> str:
-    """As in "auroc on odds/pima: 0.912 -> 0.500 (-0.412)"."""
+    """Describe a change, as in "auroc on odds/pima: 0.912 -> 0.500 (-0.412)"."""
     _, _, dataset, metric, before, after, difference, note = change.cells()
-    values = f"{before or 'none'} -> {after or 'none'}" + (f" ({difference})" if difference else "")
+    moved = f"{before or 'none'} -> {after or 'none'}" + (f" ({difference})" if difference else "")
     what = f"{metric} on {dataset}" if dataset else metric
-    return " ".join(filter(None, (metric and f"{what}: {values}", note)))
+    return " ".join(filter(None, (metric and f"{what}: {moved}", note)))
 
 
-def _unchecked(names: list[str], detail: Detail, width: int) -> Iterator[Line]:
-    if names and detail is not Detail.MOVED:
-        most = None if detail is Detail.ALL else _MOST_LISTED
-        yield "No test checked these baselines:", _MARKUP["warn"]
-        yield from ((f"  {shortened(name, width - 2)}", {}) for name in names[:most])
-        yield from [*more_than(names, most), BLANK]
+def _without_spare_blanks(lines: list[Line]) -> list[Line]:
+    """Each part ends with a blank line, even an empty part. Keep only those between two parts."""
+    kept = [
+        line for before, line in zip([BLANK, *lines], lines, strict=False) if line[0] or before[0]
+    ]
+    return kept[:-1] if kept[-1:] == [BLANK] else kept

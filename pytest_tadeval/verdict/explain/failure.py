@@ -4,9 +4,18 @@ from collections.abc import Sequence
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE
 from pytest_tadeval.verdict.result import Outcome, Result, Row
-from pytest_tadeval.wording import COST_METRICS, aligned, count, printable
+from pytest_tadeval.wording import (
+    COST_METRICS,
+    LOST_INCIDENTS,
+    aligned,
+    count,
+    printable,
+    some,
+    spread_text,
+)
 
 _ROWS_SHOWN = 6
+_INCIDENTS_SHOWN = 10
 
 _HEADLINES = {
     Outcome.REGRESSED: "{detector} got worse on {name}",
@@ -17,74 +26,116 @@ _HEADLINES = {
 _INEXACT = "{detector} changed on {name}: the check is exact, and its outcome is '{outcome}'"
 
 
-def explain(result: Result, *advice: str) -> str:
-    """What went wrong and where, then what to do."""
+def explain(result: Result, *notes: str) -> str:
+    """Say what went wrong and where. The caller's notes come last."""
     names = {"detector": result.detector, "name": result.name, "outcome": result.outcome}
     headline = _HEADLINES.get(result.outcome, _INEXACT).format(**names)
-    if result.summary.startswith("Better") and result.outcome is Outcome.REGRESSED:
-        headline, lead = f"{result.summary}: {result.detector} on {result.name}", []
-    else:
-        lead = [f"{result.summary}."] if result.summary else []
-    if result.outcome.fails:
-        rows = [score for score in result.scores if score.outcome is Outcome.REGRESSED]
-    else:
-        rows = [score for score in result.scores if score.change]
-    rows = [score for score in rows if score.metric not in COST_METRICS]  # told in the causes
-    if rows:
-        facts = (count(result.runs, "run"), result.seed_effect)
-        headline += f" ({'; '.join(filter(None, facts))})"
-    table = _table(rows, in_suite=len(result.inputs) > 1)
-    paragraphs = [[f"{headline}.", *lead], table, result.causes, advice]
+    lead = [result.totals, missed_text(result, _INCIDENTS_SHOWN), result.summary]
+    rows = failing_rows(result)
+    if result.outcome is Outcome.REGRESSED and _trend(result.scores) is Outcome.IMPROVED:
+        headline = f"{lead.pop()}: {result.detector} on {result.name}"
+    if rows and result.runs > 1 and result.seeding != "deterministic":
+        headline += f" ({count(result.runs, 'run')})"
+    # The causes describe a cost in words, so it needs no row.
+    table = _table([row for row in rows if row.metric not in COST_METRICS], len(result.inputs) > 1)
+    opening = [f"{headline}.", *map(sentence, filter(None, lead))]
+    causes = [*result.causes, *filter(None, [changes_text(result)])]
+    paragraphs = [opening, table, causes, notes]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
-def summary(scores: Sequence[Row]) -> str:
-    """How a suite's means and its datasets did, if any of them moved.
+def failing_rows(result: Result) -> list[Row]:
+    """Return the rows that fail a check, worst first. In an exact check, any change does."""
+    if result.outcome.fails:
+        rows = [row for row in result.scores if row.outcome is Outcome.REGRESSED]
+    else:
+        rows = [row for row in result.scores if row.change]
+    # The names of the missed incidents say more than their count.
+    rows = [row for row in rows if row.metric != LOST_INCIDENTS or not result.missed]
+    return sorted(rows, key=lambda row: -abs(row.share))
+
+
+def summary(rows: Sequence[Row]) -> str:
+    """Say how a suite's means and its datasets did. The text is empty if none of them moved.
 
     >>> rows = [("", "improved"), ("a", "regressed"), ("b", "improved"), ("c", "unchanged")]
     >>> summary([Row(name, "auroc", Outcome(outcome)) for name, outcome in rows])
     'Better on average, worse on 1 of 3 datasets, better on 1'
     """
-    scores = [score for score in scores if score.metric not in COST_METRICS]
-    means = {score.outcome for score in scores if score.dataset == WHOLE_SUITE}
-    datasets = {score.dataset for score in scores} - {WHOLE_SUITE}
-    worse = {it.dataset for it in scores if it.outcome is Outcome.REGRESSED} & datasets
-    better = ({it.dataset for it in scores if it.outcome is Outcome.IMPROVED} & datasets) - worse
-    trends = {Outcome.IMPROVED: "better", Outcome.REGRESSED: "worse"}
-    moves = [word for outcome, word in trends.items() if outcome in means]
-    if not means or not datasets or not (moves or worse or better):
+    rows = [row for row in rows if row.metric not in COST_METRICS]
+    datasets = {row.dataset for row in rows} - {WHOLE_SUITE}
+    worse = {row.dataset for row in rows if row.outcome is Outcome.REGRESSED} & datasets
+    better = ({row.dataset for row in rows if row.outcome is Outcome.IMPROVED} & datasets) - worse
+    trend = _trend(rows)
+    if not datasets or trend is None or not (trend.moved or worse or better):
         return ""
-    trend = "mixed" if len(moves) > 1 else moves[0] if moves else "level"
-    parts = [f"worse on {len(worse):,}"] * bool(worse) + [f"better on {len(better):,}"] * bool(
-        better
-    )
+    moved = {"worse": worse, "better": better}
+    parts = [f"{word} on {len(names):,}" for word, names in moved.items() if names]
     if parts:
         parts[0] += f" of {count(len(datasets), 'dataset')}"
-    return ", ".join([f"{trend.capitalize()} on average", *parts])
+    word = {Outcome.REGRESSED: "worse", Outcome.IMPROVED: "better"}.get(trend, "level")
+    # "Worse on average, worse on 3 datasets" would say the same thing twice.
+    is_implied = word == ("worse" if worse else "better") and bool(parts)
+    return ", ".join(parts if is_implied else [f"{word} on average", *parts]).capitalize()
 
 
-def _table(scores: list[Row], *, in_suite: bool) -> list[str]:
-    if not scores:
+def _trend(rows: Sequence[Row]) -> Outcome | None:
+    """Return how a suite's means moved, or None for a single run.
+
+    A gain in one mean does not make up for a drop in another, nor for a lost incident. A
+    detector that stops alerting has fewer false alerts, and is still plainly worse.
+    """
+    means = [row for row in rows if row.dataset == WHOLE_SUITE and row.metric not in COST_METRICS]
+    lost = [row for row in rows if row.metric == LOST_INCIDENTS]
+    outcomes = {row.outcome for row in means + lost}
+    moves = (move for move in (Outcome.REGRESSED, Outcome.IMPROVED) if move in outcomes)
+    return next(moves, Outcome.UNCHANGED) if means else None
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
+def missed_text(result: Result, most: int | None = 3) -> str:
+    amount = count(len(result.missed), "incident")
+    return f"{amount} now missed ({some(result.missed, most)})" if result.missed else ""
+
+
+def changes_text(result: Result, most: int | None = 3) -> str:
+    return f"Other changes: {some(result.changes, most)}." if result.changes else ""
+
+
+def baseline_text(row: Row) -> str:
+    return spread_text(row.metric, row.baseline, row.spread, row.unit)
+
+
+def limit_text(row: Row) -> str:
+    """Format the worst value that may pass, as in "min 0.790" or "max 24 kB".
+
+    A failed row is proved to be beyond its tolerance. A row that passed is only known to be
+    within the smallest drop that its seeds can detect, which may be more than the tolerance.
+    """
+    room = row.tolerance if row.outcome is Outcome.REGRESSED else row.detectable
+    start = row.now if row.baseline is None else row.baseline
+    if room is None or start is None:
+        return ""
+    if row.higher_is_better:
+        return f"min {row.text(start - room)}"
+    return f"max {row.text(start + room)}"
+
+
+def _table(rows: list[Row], in_suite: bool) -> list[str]:
+    if not rows:
         return []
-    scores = sorted(scores, key=lambda score: (bool(score.dataset), -score.share))
-    shown = scores[:_ROWS_SHOWN]
-    rows = [("metric", "baseline", "now", "change", "tolerance", "on" if in_suite else "")]
-    rows += [
-        (
-            score.metric,
-            score.baseline_text,
-            score.now_text,
-            score.change_text,
-            score.text(score.tolerance),
-            (score.dataset or "the whole suite") if in_suite else "",
-        )
-        for score in shown
-    ]
-    lines = [f"  {line}" for line in aligned(rows, "llrrrl")]
-    if hidden := len(scores) - len(shown):
-        noun = "drop" if scores[-1].outcome is Outcome.REGRESSED else "change"
-        lines.append(f"  and {count(hidden, f'smaller {noun}')}, all in the score table")
-    undefined = {score.metric: score.note for score in shown if score.now is None}
+    shown = sorted(rows, key=lambda row: bool(row.dataset))[:_ROWS_SHOWN]
+    cells = [("metric", "baseline", "now", "limit", "on" if in_suite else "")]
+    for row in shown:
+        place = (row.dataset or "average") if in_suite else ""
+        cells.append((row.metric, baseline_text(row), row.now_text, limit_text(row), place))
+    lines = [f"  {line}" for line in aligned(cells, "llrrl")]
+    if hidden := len(rows) - len(shown):
+        lines.append(f"  and {hidden:,} more")
+    undefined = {row.metric: row.note for row in shown if row.now is None}
     return lines + [
-        f"{metric} is undefined now: {why.rstrip('.')}." for metric, why in undefined.items()
+        f"{name} is undefined now: {why.rstrip('.')}." for name, why in undefined.items()
     ]

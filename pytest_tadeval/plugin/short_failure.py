@@ -1,0 +1,26 @@
+"""How pytest shows a failed check: the line that made it, and a message that fits the terminal."""
+
+import shutil
+
+import pytest
+
+from pytest_tadeval.wording import wrap
+
+_MARGIN = "E   "
+
+
+def shorten(
+    item: pytest.Item, report: pytest.TestReport, raised: pytest.ExceptionInfo[BaseException]
+) -> None:
+    """Leave out the test's source and arguments, unless the user chose a style of traceback."""
+    given = item.config.option
+    if given.tbstyle != "auto" or given.fulltrace or given.showlocals:
+        return
+    raised.traceback = raised.traceback.cut(path=item.path)
+    report.longrepr = shown = raised.getrepr(style="short")
+    entry, width = shown.reprtraceback.reprentries[-1], shutil.get_terminal_size().columns
+    lines = []
+    for line in entry.lines:
+        parts = wrap(line.removeprefix(_MARGIN), width - len(_MARGIN)) or [""]
+        lines += [_MARGIN + part for part in parts] if line.startswith(_MARGIN) else [line]
+    entry.lines = lines

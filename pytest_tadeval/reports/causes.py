@@ -1,0 +1,58 @@
+"""What happened to a check, in a few short lines. Every view starts with these."""
+
+from pytest_tadeval.verdict.explain.failure import failing_rows, missed_text
+from pytest_tadeval.verdict.result import Outcome, Result, Row
+from pytest_tadeval.wording import COST_METRICS, PEAK, STATE, TIME
+
+FAILURES = {
+    Outcome.ERROR: "raised an error",
+    Outcome.REGRESSED: "got worse",
+    Outcome.CONSTANT: "gave constant scores",
+    Outcome.NOT_COMPARABLE: "could not be compared",
+    Outcome.NEW: "had no baseline",
+}
+"""What a check did that failed with this outcome. An exact check can also fail with any other."""
+
+_COSTS = {TIME: "time per point", STATE: "memory", PEAK: "peak memory"}
+
+
+def causes(result: Result) -> list[str]:
+    """Return lines on what happened, the most telling first. The first can stand alone.
+
+    >>> row = Row("pump", "auroc", Outcome.REGRESSED, now=0.4, baseline=0.64)
+    >>> causes(Result("pump", Outcome.REGRESSED, (row,), missed=("INC-41",)))
+    ['1 incident now missed (INC-41)', 'auroc 0.640 -> 0.400']
+    """
+    if result.outcome is Outcome.REGRESSED:
+        lines = _of_a_drop(result)
+    elif result.outcome.fails:
+        lines = [": ".join([FAILURES[result.outcome], *result.notes[:1]]), *result.notes[1:]]
+    elif result.failed or result.outcome is Outcome.IMPROVED:
+        rows = failing_rows(result)
+        rows = [row for row in rows if row.outcome is Outcome.IMPROVED] or rows
+        what = "changed, and the check is exact" if result.failed else "improved"
+        lead = ": ".join([what, *(_movement(result, row) for row in rows[:1])])
+        lines = [lead, result.totals, result.summary]
+    else:
+        lines = list(result.notes)
+    return list(filter(None, [*result.loosened, *lines] if not result.failed else lines))
+
+
+def _of_a_drop(result: Result) -> list[str]:
+    # One dataset says where to look, which a suite's mean does not.
+    rows = sorted(failing_rows(result), key=lambda row: not row.dataset)
+    worst = _movement(result, rows[0]) if rows else FAILURES[result.outcome]
+    # The first line on the events counts those that got worse.
+    events = next((it.rstrip(":") for it in result.causes if it not in result.notes), "")
+    extent = "" if result.missed else result.summary or events
+    # The notes on a cost would give its figures again.
+    notes = () if rows and rows[0].metric in COST_METRICS else result.notes
+    return [missed_text(result), result.totals, worst, extent, *notes]
+
+
+def _movement(result: Result, row: Row) -> str:
+    """Describe one row, as in "auroc 0.640 -> 0.400 on speed_7578"."""
+    text = f"{_COSTS.get(row.metric, row.metric)} {row.text(row.baseline)} -> {row.now_text}"
+    if len(result.inputs) > 1:
+        text += f" on {row.dataset or 'average'}"
+    return f"{text}, {row.note}" if row.note and row.metric in COST_METRICS else text
