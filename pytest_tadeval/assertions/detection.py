@@ -1,9 +1,8 @@
-"""Assert that particular events are found, and found in time."""
+"""Assert that particular incidents are found, and found in time."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -11,9 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pytest_tadeval.assertions.failures import failure
+from pytest_tadeval.datasets.points import as_seconds
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.inputs import Bools
+from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
-from pytest_tadeval.wording import count
+from pytest_tadeval.validation import points_or_duration
+from pytest_tadeval.wording import count, duration_name, printable
 
 Event: TypeAlias = int | float | str | date | np.datetime64
 Delay: TypeAlias = int | str | timedelta | np.timedelta64
@@ -25,162 +28,176 @@ def assert_detects(
     rows: Iterable[int] = (),
     within: Delay | None = None,
 ) -> None:
-    """Fail unless each event has an alert: inside it, or at most `within` after its start.
+    """Fail unless each of these incidents gets an alert. Naming none means all that count.
 
-    An event is named by its index in `run.events`, by a time stamp inside it, or in `rows` by one
-    of its rows in the dataset. Naming none means all. `within` is in points, or a duration.
+    Args:
+        result: A run or a suite.
+        *events: Incidents, each named by its id such as "INC-123", by a time inside it, or by
+            its event's index in `run.events`. In a suite, only ids can be used.
+        rows: Further incidents, each named by one of its rows in the dataset.
+        within: How soon after its logged start an incident must get an alert, in points or as a
+            duration such as "10min". Without it, the alert must lie inside the incident.
 
     >>> labels, scores = [0, 1, 1, 1, 0, 0, 1, 0], [0, 0, 0, 9, 0, 0, 9, 0]
     >>> run = Run.from_scores(labels, scores, threshold=5, name="pump", detector="Mine")
     >>> assert_detects(run)
-    >>> assert_detects(run, 0, within=1)
+    >>> assert_detects(run, within=1)
     Traceback (most recent call last):
-    AssertionError: Mine on pump (seed 0) misses 1 of 1 events (alerts: score >= 5.0):
-      event 0 (rows 1 to 3): first alert after 2 points, not within 1 point
+    AssertionError: Mine on pump (seed 0) misses 1 of 2 incidents (alerts: score >= 5.0):
+      rows 1 to 3: first alert after 2 points, not within 1 point
     """
     __tracebackhide__ = True
-    runs, limit = list(runs_of(result).values()), _as_limit(within)
-    named = [it for given in events for it in _one_or_many(given)]
-    rows = _one_or_many(rows)
-    if (named or rows) and isinstance(result, Suite):
-        raise InputError("Events are named within one run. Pick it, as in suite.runs[name].")
+    limit = None if within is None else points_or_duration("within", within)
+    named, rows = [it for given in events for it in _one_or_many(given)], _one_or_many(rows)
     if events and not named:
         raise InputError("The list of events is empty. Leave it out to check all of them.")
-    runs = [run for run in runs if len(run.event_columns["start"])]
+    runs = [run for run in runs_of(result).values() if len(run.counted_incidents[0])]
     if not runs:
         reason = "the data has no anomaly after the warm-up, or no order in time"
-        raise failure(result, f"has no event to detect: {reason}.")
+        raise failure(result, f"has no incident to detect: {reason}.")
+    ids = {it for run in runs_of(result).values() for it in _ids(run) if it}
+    others = [it for it in named if not (isinstance(it, str) and it in ids)]
+    if (others or rows) and isinstance(result, Suite):
+        raise InputError(
+            f"No incident of the suite has the id {[*others, *rows][0]!r}."
+            f"{near_matches(str([*others, *rows][0]), ids)} Times, indices and rows name an "
+            "incident within one run. Pick it, as in suite.runs[name]."
+        )
+    wanted, seen = {it for it in named if isinstance(it, str)} & ids, set()
     checked, misses = 0, []
     for run in runs:
-        chosen = [_event_index(run, it) for it in named] + [_event_at_row(run, it) for it in rows]
-        indices = sorted(set(chosen)) or range(len(run.event_columns["start"]))
-        checked += len(indices)
+        own_ids = np.array(_ids(run), dtype=object)[run.counted_incidents[0]]
+        seen.update(own_ids)
+        masks = [np.isin(own_ids, list(wanted)) | (not named and not rows)]
+        masks += [_named(run, it) for it in others] + [_at_row(run, row) for row in rows]
+        chosen = np.flatnonzero(np.any(masks, axis=0)).tolist()
+        checked += len(chosen)
         prefix = f"{run.name}, " if isinstance(result, Suite) else ""
-        misses += [prefix + miss for miss in _misses(run, indices, limit)]
+        misses += [f"{prefix}{_describe(run, it)}: {why}" for it, why in _misses(run, chosen, limit)]
+    if unseen := sorted(wanted - seen):
+        raise InputError(
+            f"{unseen[0]!r} cannot be detected, as all its rows are in the warm-up, excluded or "
+            "dropped."
+        )
     if misses:
-        problem = f"misses {len(misses)} of {checked} events (alerts: {runs[0].rule}):"
+        rules = {str(run.rule) for run in runs}
+        alerts = f" (alerts: {rules.pop()})" if len(rules) == 1 else ""
+        problem = f"misses {len(misses):,} of {count(checked, 'incident')}{alerts}:"
         raise failure(result, problem, misses)
 
 
-def _misses(run: Run, indices: Iterable[int], limit: int | np.timedelta64 | None) -> list[str]:
-    if isinstance(limit, np.timedelta64):
-        _require_dates(run, "a duration")
-    starts, stops = run.event_columns["start"], run.event_columns["stop"]
-    alerts = np.flatnonzero(run.alerts[-1])
-    # Ties are broken at random, so constant scores would hit some events by luck.
-    is_constant = run.constant and not run.only_alerts
-    if is_constant or len(alerts) == len(run.scores):
-        reason = "the scores are constant" if is_constant else "every point has an alert"
-        return [f"{_describe(run, index)}: {reason}" for index in indices]
-    firsts = np.append(alerts, len(run.scores))[alerts.searchsorted(starts)]
-    # A delay may outlast a short event, but not run into the next one.
-    ends = stops if limit is None else np.append(starts[1:], len(run.scores))
+def _misses(
+    run: Run, chosen: list[int], limit: int | timedelta | None
+) -> Iterator[tuple[int, str]]:
+    """Yield each of the chosen incidents that is missed, with the reason."""
+    (_, places), alerts, n = run.counted_incidents, np.flatnonzero(run.alerts[-1]), len(run.scores)
+    firsts = np.append(alerts, n)[alerts.searchsorted(places.starts)]
+    # With a limit, an alert may come after a short incident has ended, but not in the next one.
+    anomalous = np.append(np.flatnonzero(run.labels), n)
+    ends = places.stops if limit is None else anomalous[anomalous.searchsorted(places.stops)]
     # Excluded points count towards a delay, as the detector saw them.
-    positions = np.arange(len(run.points))[run.counted]
-    clock: Any = run.timestamps if isinstance(limit, np.timedelta64) else positions
-    misses = []
-    for index in indices:
-        if firsts[index] >= ends[index]:
-            misses.append(f"{_describe(run, index)}: no alert")
-        elif limit is not None and (delay := clock[firsts[index]] - clock[starts[index]]) > limit:
-            misses.append(
-                f"{_describe(run, index)}: first alert after {_delay(delay)}, "
-                f"not within {_delay(limit)}"
-            )
-    return misses
+    span = np.array([places.starts, np.minimum(firsts, n - 1)])
+    if isinstance(limit, timedelta):
+        start, first = _stamps(run, "a duration")[run.rows[span]]
+        delays = (as_seconds(first - start, run.points.dataset.tick) + places.leads).round(6)
+    else:
+        delays = np.diff(run.points.rows.searchsorted(run.rows[span]), axis=0)[0]
+    for it in chosen:
+        # Ties are broken at random, so constant scores would hit some incidents by luck.
+        if run.constant and not run.only_alerts:
+            yield it, "the scores are constant"
+        elif len(alerts) == n:
+            yield it, "every point has an alert"
+        elif firsts[it] >= ends[it]:
+            yield it, "no alert"
+        elif limit is not None and (late := _lateness(float(delays[it]), limit)):
+            yield it, late
+
+
+def _lateness(delay: float, limit: int | timedelta) -> str:
+    most = limit if isinstance(limit, int) else limit.total_seconds()
+    texts = [count(it, "point") if isinstance(limit, int) else duration_name(it) for it in (delay, most)]
+    return "first alert after {}, not within {}".format(*texts) if delay > most else ""
 
 
 def _one_or_many(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _as_limit(within: Any) -> int | np.timedelta64 | None:
-    # pandas would read a bare number in a string as nanoseconds.
-    has_unit = isinstance(within, str) and any(letter.isalpha() for letter in within)
-    if has_unit or isinstance(within, timedelta | np.timedelta64):
-        import pandas as pd
-
-        with suppress(ValueError):
-            duration: np.timedelta64 = pd.to_timedelta([within]).to_numpy()[0]
-            if duration >= np.timedelta64(0, "s"):
-                return duration
-    elif within is None:
-        return None
-    elif isinstance(within, Integral) and not isinstance(within, bool) and int(within) >= 0:
-        return int(within)
-    raise InputError(
-        f"within must be a number of points, or a duration such as '2h', not {within!r}."
-    )
+def _ids(run: Run) -> tuple[str, ...]:
+    dataset = run.points.dataset
+    return dataset.incident_ids or ("",) * len(dataset.incident_rows)
 
 
-def _event_index(run: Run, event: object) -> int:
-    starts, stops = run.event_columns["start"], run.event_columns["stop"]
+def _named(run: Run, event: Any) -> Bools:
+    """Mark the incidents of the event with this index, or those at this time."""
+    (numbers, places), starts = run.counted_incidents, run.event_columns["start"]
+    event_of = starts.searchsorted(places.starts, "right") - 1
     if isinstance(event, Integral):
         if not -len(starts) <= int(event) < len(starts):
             raise InputError(
-                f"{run.name} has no event {event}. For a row, pass rows=[{event}], and for a "
-                f"numeric time stamp, {event}.0. {_listing(run)}"
+                f"{run.name} has no event {event}. For a row, pass rows=[{event}], for an id, "
+                f"'{event}', and for a numeric time stamp, {event}.0. {_listing(run)}"
             )
-        return int(event) % len(starts)
-    first, last = _as_span(run, event)
-    stamps: Any = run.timestamps
-    (matches,) = np.nonzero((stamps[starts] <= last) & (first <= stamps[stops - 1]))
-    if len(matches) != 1:
-        found = f"{len(matches)} events" if len(matches) else "no event"
-        raise InputError(f"{run.name} has {found} at {event}. {_listing(run)}")
-    return int(matches[0])
+        return np.asarray(event_of == int(event) % len(starts))
+    dataset, (instant, seconds) = run.points.dataset, _as_span(run, event)
+    logged, stamps = dataset.incident_rows, _stamps(run, repr(event))
+    ends = as_seconds(stamps[[logged.starts, logged.stops - 1]] - instant, dataset.tick)
+    begins, lasts = (ends[0] - logged.leads).round(6)[numbers], ends[1][numbers]
+    # Of incidents that overlap, a logged start names only its own.
+    exact = (begins == 0) & (seconds == 0)
+    matches: Bools = exact if exact.any() else (begins <= seconds) & (lasts >= 0)
+    if (found := len(set(event_of[matches]))) != 1:
+        raise InputError(f"{run.name} has {found or 'no'} events at {event}. {_listing(run)}")
+    return matches
 
 
-def _event_at_row(run: Run, row: int) -> int:
-    starts, stops = run.event_columns["start"], run.event_columns["stop"]
-    (matches,) = np.nonzero((run.rows[starts] <= row) & (row <= run.rows[stops - 1]))
-    if not len(matches):
+def _at_row(run: Run, row: int) -> Bools:
+    _, places = run.counted_incidents
+    matches: Bools = (run.rows[places.starts] <= row) & (row <= run.rows[places.stops - 1])
+    if not matches.any():
         raise InputError(f"{run.name} has no event at row {row}. {_listing(run)}")
-    return int(matches[0])
+    return matches
 
 
-def _as_span(run: Run, stamp: Any) -> tuple[Any, Any]:
-    """Return the first and the last instant that a time stamp means. A date is its whole day."""
-    if isinstance(stamp, Real):
-        if run.timestamps is None or run.timestamps.dtype.kind == "M":
-            raise InputError(f"{run.name} has no numeric time stamps to look {stamp} up in.")
-        return stamp, stamp
-    _require_dates(run, repr(stamp))
+def _as_span(run: Run, given: Any) -> tuple[Any, float]:
+    """Return the instant that a time stamp means, and the seconds that it lasts: a date, a day."""
     import pandas as pd
 
+    stamp = given.item() if getattr(given, "dtype", None) == "datetime64[D]" else given
     try:
-        # Only ISO 8601, in which day and month cannot be mixed up.
+        # Only ISO 8601 is read, in which day and month cannot be mixed up.
         if isinstance(stamp, str):
             stamp = (date if len(stamp) <= len("2000-01-01") else datetime).fromisoformat(stamp)
-        elif isinstance(stamp, np.datetime64) and stamp.dtype == "datetime64[D]":
-            stamp = stamp.item()
-        first = pd.Timestamp(stamp).to_datetime64()
+        instant = stamp if isinstance(stamp, Real) else pd.Timestamp(stamp).to_datetime64()
     except (TypeError, ValueError):
-        raise InputError(f"{stamp!r} is no time stamp such as '2014-11-27 15:30'.") from None
-    if isinstance(stamp, date) and not isinstance(stamp, datetime):
-        return first, first + np.timedelta64(1, "D") - np.timedelta64(1, "us")
-    return first, first
-
-
-def _require_dates(run: Run, needed_by: str) -> None:
-    if run.timestamps is None or run.timestamps.dtype.kind != "M":
+        ids = near_matches(str(given), _ids(run)) if any(_ids(run)) else " Ids need event_id=."
         raise InputError(
-            f"{run.name} has no dates, so {needed_by} means nothing there. "
-            "Name events by index or by row, and give delays in points."
+            f"{given!r} is no time stamp such as '2014-11-27 15:30', and no id of an incident of "
+            f"{run.name}.{ids}"
+        ) from None
+    if isinstance(stamp, Real) == (_stamps(run, repr(given)).dtype.kind == "M"):
+        kind = "numeric time stamps" if isinstance(stamp, Real) else "dates"
+        raise InputError(f"{run.name} has no {kind} to look {given} up in.")
+    return instant, 86_400 - 1e-6 if type(stamp) is date else 0.0
+
+
+def _stamps(run: Run, needed_by: str) -> Any:
+    if run.points.dataset.timestamps is None:
+        raise InputError(
+            f"{run.name} has no dates or other time stamps, so {needed_by} means nothing there. "
+            "Name incidents by index or by row, and give delays in points."
         )
+    return run.points.dataset.timestamps
 
 
-def _describe(run: Run, index: int) -> str:
-    return f"event {index} ({run.event_name(index)})"
+def _describe(run: Run, place: int) -> str:
+    dataset, incident = run.points.dataset, int(run.counted_incidents[0][place])
+    details = dataset.incident_details(incident)
+    return printable(dataset.incident_name(incident) + f" ({details})" * bool(details))
 
 
 def _listing(run: Run) -> str:
     total = len(run.event_columns["start"])
-    shown = ", ".join(_describe(run, index) for index in range(min(total, 10)))
+    shown = ", ".join(f"event {index}: {run.event_name(index)}" for index in range(min(total, 10)))
     return f"After the warm-up it has {shown}{f' and {total - 10} more' * (total > 10)}."
-
-
-def _delay(delay: int | np.timedelta64) -> str:
-    if isinstance(delay, np.timedelta64):
-        return str(delay.astype("timedelta64[us]").item())
-    return count(delay, "point")

@@ -6,13 +6,14 @@ import pytest
 from pytest_tadeval import Dataset, Protocol, Suite, evaluate, metrics
 from pytest_tadeval.errors import InputError, UndefinedMetricError
 from pytest_tadeval.streaming import METRICS, Metric, Run, metric
-from pytest_tadeval.streaming.measures import built_in as named_metrics
+from pytest_tadeval.streaming import run as run_module
 from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.wording import COST_METRICS
 
 LABELS = np.arange(2000) % 400 // 30 == 8
 SCORES = np.random.RandomState(0).normal(size=2000) + 1.5 * LABELS
 ALERTS = SCORES >= 2
-ELSEWHERE = {"detection_delay", "false_alerts_per_day", "time_per_point", "state_bytes"}
+ELSEWHERE = {"detection_delay", "false_alerts_per_day", "repeat_alerts", "alert_agreement", *COST_METRICS}
 NAMES = [it.name for it in METRICS if it.name not in ELSEWHERE]
 TIMELESS = {"auroc", "aupr", "false_alert_rate", "alert_count"}
 
@@ -100,7 +101,7 @@ def test_nab_has_its_own_probation_and_passes_over_unscored_points(calibrate):
 def test_only_an_operators_metrics_and_costs_are_better_when_lower():
     lower = {it.name for it in METRICS if not it.higher_is_better}
     assert lower - ELSEWHERE == {"false_alert_rate", "alert_count"}
-    assert {"detection_delay", "false_alerts_per_day"} < lower
+    assert {"detection_delay", "false_alerts_per_day", "repeat_alerts"} < lower
 
 
 @pytest.mark.parametrize("name", [it.name for it in METRICS if it.chance])
@@ -122,12 +123,19 @@ def test_settings_change_the_value_and_are_kept_apart():
 def test_metrics_of_one_family_share_their_work(monkeypatch):
     calls, real = [], metrics.affiliation_each
     monkeypatch.setattr(
-        named_metrics.metrics, "affiliation_each", lambda *it: calls.append(1) or real(*it)
+        run_module, "affiliation_each", lambda *it: calls.append(1) or real(*it)
     )
     run = Run.from_scores(LABELS, SCORES)
     assert run.metrics["affiliation_f1"] > run.metrics["affiliation_recall"] / 2
     assert len(run.events) == 5
     assert calls == [1]
+
+
+def test_an_unknown_metric_has_a_default_and_one_of_scikit_learn_gets_its_name_here():
+    values = Run.from_scores([0, 1], [1, 2]).metrics
+    assert (values.get("nope", 0), values.get("nope"), values.get("aupr", 0)) == (0, None, 1)
+    with pytest.raises(InputError, match="Here it is called 'aupr'"):
+        values["average_precision"]
 
 
 def test_a_users_metric_is_computed_once_and_takes_its_settings():

@@ -12,6 +12,7 @@ from pytest_tadeval import Conformal, Dataset, Quantile, Run, Suite, evaluate, m
 from pytest_tadeval.errors import InputError
 
 START = np.datetime64("2024-01-01T00:00:00")
+OF_ALERTS = ("detection_delay", "false_alerts_per_day", "false_alert_rate", "pointwise_recall", "repeat_alerts")
 
 
 def stretches(flags):
@@ -145,8 +146,8 @@ def test_excluding_everything_is_an_error():
 @pytest.mark.parametrize(
     ("threshold", "added"),
     [
-        (5, ("detection_delay", "false_alerts_per_day", "false_alert_rate")),
-        (Conformal(0.9), ("detection_delay", "false_alerts_per_day", "false_alert_rate")),
+        (5, OF_ALERTS),
+        (Conformal(0.9), OF_ALERTS),
         (None, ()),
         (Quantile(0.9), ()),
         ("best_f1", ()),
@@ -156,6 +157,12 @@ def test_alerts_that_can_ship_add_their_own_default_metrics(threshold, added):
     run = evaluate(lambda X: X[:, 0], plant()[1], threshold=threshold)
     assert run.default_metrics == ("auroc", "affiliation_precision", "affiliation_f1", *added)
     assert Suite.from_runs([run]).default_metrics == run.default_metrics
+
+
+def test_what_the_alerts_find_is_guarded_on_unordered_data_too():
+    silent = Run.from_scores([0, 0, 1, 1], [1, 2, 3, 4], ordered=False, threshold=9)
+    assert list(silent.metrics)[-2:] == ["false_alert_rate", "pointwise_recall"]
+    assert (silent.metrics["pointwise_recall"], silent.under(4).metrics["pointwise_recall"]) == (0, 0.5)
 
 
 def test_data_without_anomalies_has_its_false_alerts():
@@ -174,6 +181,8 @@ def test_the_floors_are_a_few_alerts_and_rows_and_a_suite_shares_them():
             "false_alerts_per_day": 3 / 10,
             "false_alert_rate": 3 / 233,
             "alert_count": 3,
+            "repeat_alerts": 3,
+            "pointwise_recall": None,
         }
     )
     suite = Suite.from_runs([run, Run.from_scores([0, 1], [0, 1], threshold=1)])

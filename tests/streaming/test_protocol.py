@@ -4,6 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import anomaly
 
+from pytest_tadeval import assert_detects
+from pytest_tadeval.datasets.protocol import PUBLISHED
 from pytest_tadeval.datasets import Dataset, Protocol, points
 from pytest_tadeval.errors import DatasetError, DetectorError, InputError
 from pytest_tadeval.streaming import evaluate
@@ -44,9 +46,47 @@ def test_a_run_equals_the_loop_written_by_hand():
 
 @pytest.mark.parametrize(("n", "warmup"), [(3, 0), (400, 100), (1023, 255), (3000, 256)])
 def test_the_default_warmup_is_a_quarter_up_to_256(n, warmup):
-    run = evaluate(Distance, numbered(n))
+    run = evaluate(Distance, Dataset("late", np.arange(n), np.arange(n) == n - 1))
     assert run.rows.tolist() == list(range(warmup, n))
     assert len(run.labels) == len(run.scores) == len(run.values) == n - warmup
+
+
+def early_incident(**options):
+    """The first of two incidents is at row 100, and only the second shows in the values."""
+    rows = np.arange(2000)
+    return Dataset("pump", rows == 900, np.isin(rows, [100, 101, 900]), **options)
+
+
+class Batch:
+    def fit(self, X):
+        return self
+
+    def decision_function(self, X):
+        return X[:, 0]
+
+
+@pytest.mark.parametrize(("detector", "fit"), [(Batch, "all"), (Batch, "never"), (Distance, None)])
+def test_a_default_warmup_ends_before_the_first_incident(detector, fit):
+    run = evaluate(detector, early_incident(), fit=fit, threshold=0.5)
+    assert (run.rows[0], run.points.protocol.warmup, run.notes) == (100, None, ())
+    with pytest.raises(AssertionError, match=r"1 of 2 .*\n  rows 100 to 101: no alert"):
+        assert_detects(run)
+
+
+def test_an_incident_in_the_training_rows_stays_there_and_gets_a_note():
+    run = evaluate(Batch, early_incident(), fit="warmup")
+    assert run.rows[0] == 256
+    assert run.notes[0].startswith("The training rows of pump hold 1 incident (rows 100 to 101).")
+    assert evaluate(Batch, early_incident(), fit="warmup", warmup=100).notes == ()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"protocol": PUBLISHED}, {"ordered": False}, {"excluded": np.arange(2000) // 10 == 10}],
+    ids=["published", "unordered", "excluded"],
+)
+def test_only_the_users_own_incidents_that_count_shorten_the_warmup(options):
+    assert evaluate(Distance, early_incident(**options)).points.warmup == 256
 
 
 def test_values_are_scaled_over_the_kept_points_only():
@@ -173,7 +213,7 @@ def test_a_detector_may_keep_and_overwrite_its_points(scale):
     [
         ({"warm_up": 3}, "Did you mean 'warmup'"),
         ({"treshold": 3}, "Did you mean 'threshold'"),
-        ({"zzz": 3}, "A protocol takes warmup, scale"),
+        ({"zzz": 3}, "There are .* warmup, scale"),
         ({"warmup": 400}, "leaves none of the 400 points"),
         ({"warmup": -1}, "warmup must be a whole number"),
         ({"shingle": 0}, "shingle must be a whole number"),

@@ -1,6 +1,9 @@
+import inspect
 import pickle
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -72,6 +75,56 @@ def test_constant_scores_come_with_their_likely_causes():
     assert Run.from_scores([0, 1], [2, 2]).hint == "Every score is 2."
 
 
+def test_a_threshold_that_the_scaling_puts_out_of_reach_gets_a_note():
+    for detector, threshold in ((lambda X: X[:, 0], 3.5), (lambda X: X[:, 0] > 3.5, None)):
+        notes = evaluate(detector, "synthetic/spikes", threshold=threshold).notes
+        assert notes[-1].startswith("Nothing alerts")
+        assert "scales each feature to [0, 1]" in notes[-1]
+    assert evaluate(lambda X: X[:, 0], "synthetic/spikes", threshold=0.9).notes == ()
+    assert Run.from_scores([0, 1], [1, 2], threshold=3).notes == (
+        "Nothing alerts (score >= 3.0). The highest score is 2.",
+    )
+    assert Run.from_scores([0, 0], [1, 2], threshold=3).notes == ()
+
+
+def test_runs_and_suites_show_their_main_metrics_and_escape_names():
+    run = Run.from_scores([0, 1], [1, 2], name="<b>", detector="R&D", ordered=False)
+    suite = Suite.from_runs([run, Run.from_scores([0, 0], [1, 2], name="calm", ordered=False)])
+    assert repr(run) == "<Run of R&D on <b>, seed 0: auroc 1.000, aupr 1.000>"
+    assert repr(suite) == "<Suite of R&D+scores on suite, 2 runs, seed 0: auroc 1.000, aupr 1.000>"
+    for page in (run._repr_html_(), suite._repr_html_()):
+        assert "<td>&lt;b&gt;</td><td>1.000</td>" in page
+        assert "<b>" not in page
+        assert "R&amp;D" in page
+    assert "<td>calm</td><td>undefined</td>" in suite._repr_html_()
+
+
+def test_the_same_scores_can_be_judged_under_another_rule_and_other_labels():
+    built, data = [], series()
+    run = evaluate(lambda: built.append(1) or Distance(), data)
+    assert run.under(3).alerts[0].tolist() == (run.scores >= 3).tolist()
+    assert run.under(3).under(None).rule == run.rule
+    other = run.against(Dataset("series", data.X, np.arange(400) % 100 == 20))
+    assert same(other, run)
+    assert other.rows[other.labels].tolist() == [120, 220, 320]
+    assert built == [1]
+    with pytest.raises(InputError, match="same rows"):
+        run.against(series(200))
+
+
+@pytest.mark.parametrize("run", [evaluate, evaluate_suite])
+@pytest.mark.parametrize("data", [pd.DataFrame({"flow": [1, 2]}), np.ones((4, 1)), Path("a.csv")])
+def test_data_that_is_no_dataset_is_told_how_to_become_one(run, data):
+    with pytest.raises(InputError, match=r"Dataset\.from_frame\(frame\), Dataset\.from_file"):
+        run(Distance, data)
+
+
+@pytest.mark.parametrize("function", [evaluate, evaluate_suite, Run.from_scores, Metric, Protocol])
+def test_every_argument_is_explained(function):
+    for name in inspect.signature(function).parameters:
+        assert f"{name}: " in function.__doc__
+
+
 def test_a_run_can_be_made_again_on_other_points():
     run = evaluate(Distance, series(), seed=3, threshold=2)
     other = run.on(Points.of(series(), scale=True))
@@ -98,7 +151,6 @@ def test_scores_from_elsewhere_are_copied_and_cannot_be_repeated():
     run = Run.from_scores([0, 1], scores, name="pump", detector="R script")
     scores[:] = 0
     assert (run.metrics["auroc"], run.repeatable, run.values) == (1, False, None)
-    assert repr(run) == "<Run of R script on pump, seed 0>"
     with pytest.raises(InputError, match="cannot be repeated"):
         next(run.repeat([1]))
 
@@ -161,6 +213,21 @@ def test_a_mixed_suites_corpus_score_is_of_the_datasets_that_ask_for_it():
     assert suite.metrics["nab_standard"] == suite.runs["asks"].metrics["nab_standard"] > 90
 
 
+def test_each_dataset_can_have_its_own_threshold():
+    data, rules = [series(name=name) for name in "abc"], {"c": None, "b": 5, "a": 3}
+    suite = evaluate_suite(Distance, data, threshold=rules)
+    for made in (suite, *suite.repeat([1])):
+        assert [run.rule.line for run in made.runs.values()] == [3, 5, None]
+    assert evaluate(Distance, data[1], threshold=rules).rule.line == 5
+
+
+def test_runs_with_different_seeds_each_move_on_from_their_own():
+    runs = [evaluate(Distance, series(name=str(seed)), seed=seed) for seed in (3, 10, 0)]
+    repeats = Suite.from_runs(runs).repeat([3, 4, 2])
+    seeds = [[run.seed for run in suite.runs.values()] for suite in repeats]
+    assert seeds == [[3, 10, 0], [4, 11, 1], [2, 9, 2**32 - 1]]
+
+
 def test_a_suite_repeats_with_each_seed():
     suite = evaluate_suite(
         lambda X, seed: X[:, 0] + seed, series(), series(200, name="short"), scale=True
@@ -177,6 +244,9 @@ def test_a_suite_repeats_with_each_seed():
         (lambda: evaluate_suite(Distance, []), "Name what to run on"),
         (lambda: evaluate_suite(Distance, series(), series()), "2 datasets named 'series'"),
         (lambda: evaluate_suite(Distance, series(), jobs=0), "jobs must be"),
+        (lambda: evaluate_suite(Distance, series(), threshold={}), "no rule for 'series'"),
+        (lambda: evaluate_suite(Distance, series(), threshold={"serie": 1}), "mean 'series'"),
+        (lambda: evaluate_suite(Distance, series(), treshold=1), "mean 'threshold'"),
         (lambda: Suite.from_runs([]), "one or more runs"),
     ],
 )
