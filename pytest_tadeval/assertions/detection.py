@@ -73,7 +73,9 @@ def assert_detects(
         chosen = np.flatnonzero(np.any(masks, axis=0)).tolist()
         checked += len(chosen)
         prefix = f"{run.name}, " if isinstance(result, Suite) else ""
-        misses += [f"{prefix}{_describe(run, it)}: {why}" for it, why in _misses(run, chosen, limit)]
+        misses += [
+            f"{prefix}{_describe(run, it)}: {why}" for it, why in _misses(run, chosen, limit)
+        ]
     if unseen := sorted(wanted - seen):
         raise InputError(
             f"{unseen[0]!r} cannot be detected, as all its rows are in the warm-up, excluded or "
@@ -116,7 +118,9 @@ def _misses(
 
 def _lateness(delay: float, limit: int | timedelta) -> str:
     most = limit if isinstance(limit, int) else limit.total_seconds()
-    texts = [count(it, "point") if isinstance(limit, int) else duration_name(it) for it in (delay, most)]
+    texts = [
+        count(it, "point") if isinstance(limit, int) else duration_name(it) for it in (delay, most)
+    ]
     return "first alert after {}, not within {}".format(*texts) if delay > most else ""
 
 

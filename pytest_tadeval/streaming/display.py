@@ -17,16 +17,22 @@ def value_text(name: str, value: float) -> str:
     return "undefined" if isinstance(value, Undefined) else number(value, metric=name)
 
 
+def _shown(names: Iterable[str]) -> list[str]:
+    """Leave out the agreement with a baseline, as only a check has one."""
+    return [name for name in names if name != "alert_agreement"]
+
+
 def summary(heading: str, values: Mapping[str, float]) -> str:
     """Return a repr with the first three metrics, which are the protocol's main ones."""
-    main = [f"{name} {value_text(name, values[name])}" for name in list(values)[:3]]
-    return f"<{heading}: {', '.join(main)}>"
+    main = [f"{name} {value_text(name, values[name])}" for name in _shown(values)[:3]]
+    return f"<{heading}: {', '.join(main) or 'unlabelled'}>"
 
 
 def html_table(
     caption: str, names: Iterable[str], rows: Iterable[tuple[str, Mapping[str, float]]]
 ) -> str:
     """Return a table of these metrics. Each row is given as its label and its values by name."""
+    names = _shown(names)
     texts = [[label, *(value_text(it, values[it]) for it in names)] for label, values in rows]
     lines = [
         "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)

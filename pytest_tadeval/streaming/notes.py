@@ -1,11 +1,56 @@
 """Sentences about what would make a run's values mislead. Each is "" where it does not apply."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.errors import TadError
 from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.streaming.thresholds import Rule
+from pytest_tadeval.streaming.thresholds import Rule, RuleInput
 from pytest_tadeval.wording import count, some
+
+
+def on_sign(auroc: float) -> str:
+    """Point out scores that rank anomalies far below normal points.
+
+    >>> on_sign(0.07)
+    'AUROC is 0.070, far below the 0.5 of chance. ...'
+    """
+    if np.isnan(auroc) or auroc >= 0.35:
+        return ""
+    return (
+        f"AUROC is {auroc:.3f}, far below the 0.5 of chance. Scores must be high for "
+        "anomalies: is their sign flipped?"
+    )
+
+
+def on_constant_scores(
+    run: RuleInput, rerun: Callable[[Points], RuleInput] | None, *, only_alerts: bool
+) -> str:
+    """Say that all scores are equal. A setting is recommended only if a rerun shows it to help."""
+    points, fact = run.points, f"Every score is {run.scores[0]:g}."
+    if only_alerts:
+        fact = "It alerts on every point." if run.scores[0] else "It raises no alert."
+    if rerun is None:
+        return fact
+    if (points.values[run.counted] == points.values[run.counted][0]).all():
+        return "The data itself is constant."
+    trials = {}
+    if not points.protocol.scale and not only_alerts:
+        note = "On values in [0, 1] its scores vary: pass scale=True, or give it a scaler."
+        trials[note] = replace(points, protocol=replace(points.protocol, scale=True))
+    if points.gaps.any() and points.ordered:
+        note = "Without the gaps in the data its scores vary: pass missing='previous' or 'drop'."
+        trials[note] = points.with_gaps("previous")
+    for note, other_points in trials.items():
+        with suppress(TadError):
+            if (scores := rerun(other_points).scores).min() < scores.max():
+                return f"{fact} {note}"
+    untrained = f" It may need more than {len(points):,} points to train, or may not learn."
+    return fact if only_alerts else fact + untrained
 
 
 def on_training_rows(points: Points) -> str:
@@ -13,12 +58,15 @@ def on_training_rows(points: Points) -> str:
     if not points.has_own_incidents or not (points.fit == "warmup" or points.folds):
         return ""
     dataset = points.dataset
-    inside = np.flatnonzero(dataset.incident_rows.starts <= points.rows[points.warmup - 1])
+    inside = np.flatnonzero(
+        dataset.incident_rows.starts <= points.rows[: points.warmup].max(initial=-1)
+    )
     names = [dataset.incident_name(incident) for incident in inside.tolist()]
-    return (
+    note = (
         f"The training rows of {dataset.name} hold {count(len(names), 'incident')} "
         f"({some(names)}). The detector is fitted on these rows, and no metric counts them."
-    ) * bool(names)
+    )
+    return note if names else ""
 
 
 def on_incidents_outside(points: Points) -> str:
@@ -34,4 +82,4 @@ def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:
         " The protocol scales each feature to [0, 1] before the detector sees it. If the "
         "threshold is meant for the values as they are, pass scale=False."
     )
-    return f"Nothing alerts ({rule}). The highest score is {scores.max():g}.{scaling * scaled}"
+    return f"Nothing alerts ({rule}). The highest score is {scores.max():g}.{scaling if scaled else ''}"

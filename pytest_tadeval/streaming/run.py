@@ -27,7 +27,7 @@ from pytest_tadeval.metrics import (
 )
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
-from pytest_tadeval.streaming import display, events, given, hints, incidents, notes
+from pytest_tadeval.streaming import display, events, given, incidents, notes
 from pytest_tadeval.streaming.definition import Metric
 from pytest_tadeval.streaming.elapsed import Elapsed
 from pytest_tadeval.streaming.events import Columns
@@ -360,8 +360,9 @@ class Run:
     def hint(self) -> str:
         """The note on scores that are constant or rank anomalies below normal points, or ""."""
         if self.constant:
-            return hints.on_constant_scores(self, self.on if self.repeatable else None)
-        return hints.on_sign(self.metrics["auroc"])
+            rerun = self.on if self.repeatable else None
+            return notes.on_constant_scores(self, rerun, only_alerts=self.only_alerts)
+        return notes.on_sign(self.metrics["auroc"])
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

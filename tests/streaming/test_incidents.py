@@ -46,7 +46,9 @@ def test_irregular_times_across_a_change_of_daylight_saving(seed, evening):
     steps = pd.to_timedelta(random.randint(1, 600, 200).cumsum(), "s")
     values = pd.Series(random.rand(200), pd.Timestamp(evening, tz="Europe/Berlin") + steps)
     starts = values.index[0] + pd.to_timedelta(np.sort(random.choice(45_000, 8, False)), "s")
-    log = pd.DataFrame({"start": starts, "end": starts + pd.to_timedelta(random.randint(0, 6000, 8), "s")})
+    log = pd.DataFrame(
+        {"start": starts, "end": starts + pd.to_timedelta(random.randint(0, 6000, 8), "s")}
+    )
     data = Dataset("pump", values.to_numpy(), timestamps=values.index, events=log)
     run = evaluate(first_feature, data, threshold=0.7)
     assert_as_by_hand(run, values.iloc[run.points.warmup :] >= 0.7, log)

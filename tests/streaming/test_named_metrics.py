@@ -13,7 +13,13 @@ from pytest_tadeval.wording import COST_METRICS
 LABELS = np.arange(2000) % 400 // 30 == 8
 SCORES = np.random.RandomState(0).normal(size=2000) + 1.5 * LABELS
 ALERTS = SCORES >= 2
-ELSEWHERE = {"detection_delay", "false_alerts_per_day", "repeat_alerts", "alert_agreement", *COST_METRICS}
+ELSEWHERE = {
+    "detection_delay",
+    "false_alerts_per_day",
+    "repeat_alerts",
+    "alert_agreement",
+    *COST_METRICS,
+}
 NAMES = [it.name for it in METRICS if it.name not in ELSEWHERE]
 TIMELESS = {"auroc", "aupr", "false_alert_rate", "alert_count"}
 
@@ -122,9 +128,7 @@ def test_settings_change_the_value_and_are_kept_apart():
 
 def test_metrics_of_one_family_share_their_work(monkeypatch):
     calls, real = [], metrics.affiliation_each
-    monkeypatch.setattr(
-        run_module, "affiliation_each", lambda *it: calls.append(1) or real(*it)
-    )
+    monkeypatch.setattr(run_module, "affiliation_each", lambda *it: calls.append(1) or real(*it))
     run = Run.from_scores(LABELS, SCORES)
     assert run.metrics["affiliation_f1"] > run.metrics["affiliation_recall"] / 2
     assert len(run.events) == 5

@@ -12,7 +12,13 @@ from pytest_tadeval import Conformal, Dataset, Quantile, Run, Suite, evaluate, m
 from pytest_tadeval.errors import InputError
 
 START = np.datetime64("2024-01-01T00:00:00")
-OF_ALERTS = ("detection_delay", "false_alerts_per_day", "false_alert_rate", "pointwise_recall", "repeat_alerts")
+OF_ALERTS = (
+    "detection_delay",
+    "false_alerts_per_day",
+    "false_alert_rate",
+    "pointwise_recall",
+    "repeat_alerts",
+)
 
 
 def stretches(flags):
@@ -162,7 +168,10 @@ def test_alerts_that_can_ship_add_their_own_default_metrics(threshold, added):
 def test_what_the_alerts_find_is_guarded_on_unordered_data_too():
     silent = Run.from_scores([0, 0, 1, 1], [1, 2, 3, 4], ordered=False, threshold=9)
     assert list(silent.metrics)[-2:] == ["false_alert_rate", "pointwise_recall"]
-    assert (silent.metrics["pointwise_recall"], silent.under(4).metrics["pointwise_recall"]) == (0, 0.5)
+    assert (silent.metrics["pointwise_recall"], silent.under(4).metrics["pointwise_recall"]) == (
+        0,
+        0.5,
+    )
 
 
 def test_data_without_anomalies_has_its_false_alerts():

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from river import anomaly
 
 from pytest_tadeval import assert_detects
-from pytest_tadeval.datasets.protocol import PUBLISHED
 from pytest_tadeval.datasets import Dataset, Protocol, points
+from pytest_tadeval.datasets.protocol import PUBLISHED
 from pytest_tadeval.errors import DatasetError, DetectorError, InputError
 from pytest_tadeval.streaming import evaluate
 from tests.streaming.helpers import (
