@@ -1,10 +1,8 @@
 """The table of a run's events, which are its runs of anomalous points, and their names."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets import Dataset
@@ -13,10 +11,8 @@ from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.elapsed import Elapsed
-from pytest_tadeval.streaming.incidents import delays
+from pytest_tadeval.streaming.incidents import Columns, delays
 from pytest_tadeval.wording import some
-
-Columns = dict[str, NDArray[Any]]
 
 NO_EVENTS: Columns = {
     name: np.empty(0, np.float64 if name in ("precision", "recall", "delay") else np.int64)
@@ -54,7 +50,7 @@ def name(dataset: Dataset, first: int, last: int) -> str:
     place = f"row {first}" if first == last else f"rows {first} to {last}"
     if dataset.timestamps is not None:
         place = Stamps(dataset.timestamps[[first, last]], dataset.zone).span()
-    incidents, ids = dataset.incident_rows, getattr(dataset, "incident_ids", None)
+    incidents, ids = dataset.incident_rows, dataset.incident_ids
     inside = np.flatnonzero((incidents.starts <= last) & (first < incidents.stops)) if ids else ()
     named = some([ids[incident] for incident in inside if ids and ids[incident]])
     return f"{named} ({place})" if named else place

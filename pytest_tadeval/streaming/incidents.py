@@ -1,14 +1,24 @@
 """How alerts meet incidents: which are found, how late, and how often they alert again."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points, as_seconds
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming.elapsed import Elapsed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,12 @@ class Totals:
     """The runs of alerts that touch no incident. On unordered data, each point counts alone."""
     delays: tuple[float, ...]
     """The delay of each incident that was found: in seconds, or in rows if the run has no clock."""
+
+    @classmethod
+    def of(cls, incidents: Columns, labels: Bools, alerts: Bools, *, ordered: bool) -> Totals:
+        false = false_alerts(labels, Events.of(alerts)) if ordered else (alerts & ~labels).sum()
+        waits = tuple(incidents["delay"][incidents["found"]].tolist())
+        return cls(len(waits), len(incidents["found"]), int(false), waits)
 
 
 def counted_incidents(points: Points, rows: Ints) -> tuple[Ints, IncidentRows]:
@@ -38,6 +54,21 @@ def counted_incidents(points: Points, rows: Ints) -> tuple[Ints, IncidentRows]:
         leads = leads + as_seconds(stamps[rows[starts]] - stamps[first_rows], points.dataset.tick)
     start_counts = points.rows[points.rows.searchsorted(first_rows)] == rows[starts]
     return numbers, IncidentRows(starts, stops[numbers], np.where(start_counts, leads, 0.0))
+
+
+def columns(numbers: Ints, places: IncidentRows, alerts: Bools, clock: Elapsed | None) -> Columns:
+    """Return what the alerts did in each of these incidents."""
+    waits = delays(places, runs := Events.of(alerts), clock)
+    found = ~np.isnan(waits)
+    return {"incident": numbers, "found": found, "delay": waits, "repeats": repeats(places, runs)}
+
+
+def table(dataset: Dataset, incidents: Columns) -> pd.DataFrame:
+    """Return the columns of the log beside these columns."""
+    import pandas as pd
+
+    ours = pd.DataFrame(incidents).set_index("incident")
+    return dataset.incidents.join(ours, how="right", lsuffix="_in_log")
 
 
 def delays(incidents: IncidentRows, alerts: Events, clock: Elapsed | None) -> Floats:

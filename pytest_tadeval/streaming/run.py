@@ -25,14 +25,12 @@ from pytest_tadeval.metrics import (
     affiliation_curve,
     affiliation_each,
 )
-from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming import display, events, given, incidents, notes
 from pytest_tadeval.streaming.definition import Metric
 from pytest_tadeval.streaming.elapsed import Elapsed
-from pytest_tadeval.streaming.events import Columns
-from pytest_tadeval.streaming.incidents import Totals
-from pytest_tadeval.streaming.lookup import Metrics, under_protocols
+from pytest_tadeval.streaming.incidents import Columns, Totals
+from pytest_tadeval.streaming.lookup import Metrics, default_metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
 from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
 from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule, default_rule
@@ -235,19 +233,8 @@ class Run:
     @cached_property
     def default_metrics(self) -> tuple[str, ...]:
         """The names of the metrics that a check guards unless it is given others."""
-        if self.points.dataset.unlabelled:
-            return ("alert_agreement",)
-        ships, has_incidents = self.rule.ships, self.labels.any()
-        # Fewer alerts always means fewer false ones, so what the alerts find is guarded too.
-        # An alert that never stops touches an incident, so only the rate counts it as false.
-        applies = {
-            "detection_delay": ships and has_incidents and self.ordered,
-            "false_alerts_per_day": ships and self.elapsed,
-            "false_alert_rate": ships,
-            "pointwise_recall": ships and has_incidents,
-            "repeat_alerts": ships and has_incidents and self.ordered,
-        }
-        return tuple(dict.fromkeys([*self.points.protocol.metrics, *filter(applies.get, applies)]))
+        has_days = self.rule.ships and self.elapsed is not None
+        return default_metrics(self.points, self.rule, self.labels, has_days=has_days)
 
     @property
     def metrics(self) -> Metrics:
@@ -333,26 +320,17 @@ class Run:
     @cached_property
     def incident_columns(self) -> Columns:
         """For each incident that counts: its number, `found`, `delay` and `repeats`."""
-        (numbers, places), alerts = self.counted_incidents, Events.of(self.alerts[-1])
-        delays = incidents.delays(places, alerts, self.clock)
-        return {
-            "incident": numbers,
-            "found": ~np.isnan(delays),
-            "delay": delays,
-            "repeats": incidents.repeats(places, alerts),
-        }
+        return incidents.columns(*self.counted_incidents, self.alerts[-1], self.clock)
+
+    @property
+    def incidents(self) -> pd.DataFrame:
+        """A row for each incident that counts: the log's columns, and what the alerts did."""
+        return incidents.table(self.points.dataset, self.incident_columns)
 
     @cached_property
     def totals(self) -> Totals:
         """The incidents that were found, their delays, and the false alerts."""
-        found, alerts = self.incident_columns["found"], self.alerts[-1]
-        false_alerts = (
-            incidents.false_alerts(self.labels, Events.of(alerts))
-            if self.ordered
-            else int(np.count_nonzero(alerts & ~self.labels))
-        )
-        delays = tuple(self.incident_columns["delay"][found].tolist())
-        return Totals(len(delays), len(found), false_alerts, delays)
+        return Totals.of(self.incident_columns, self.labels, self.alerts[-1], ordered=self.ordered)
 
     # What a person reads.
 
