@@ -66,7 +66,8 @@ class Points:
             if value is not default and not (name == "fit" and isinstance(value, WalkForward)):
                 check_choice(name, value, choices)
         dataset = dataset if isinstance(dataset, Dataset) else load_dataset(as_name(dataset))
-        points = cls(dataset, replace(dataset.protocol, **overrides), **own)
+        protocol = replace(dataset.protocol, **overrides) if overrides else dataset.protocol
+        points = cls(dataset, protocol, **own)
         if "warmup" not in overrides:
             points = points.with_gaps(points.missing)
         points._check()
