@@ -55,32 +55,25 @@ def assert_detects(
     if not runs:
         reason = "the data has no anomaly after the warm-up, or no order in time"
         raise failure(result, f"has no incident to detect: {reason}.")
-    ids = {it for run in runs_of(result).values() for it in _ids(run) if it}
+    ids = _counted_ids(result, named)
     others = [it for it in named if not (isinstance(it, str) and it in ids)]
     if (others or rows) and isinstance(result, Suite):
+        first, known = [*others, *rows][0], [it for run in runs for it in _ids(run) if it]
         raise InputError(
-            f"No incident of the suite has the id {[*others, *rows][0]!r}."
-            f"{near_matches(str([*others, *rows][0]), ids)} Times, indices and rows name an "
-            "incident within one run. Pick it, as in suite.runs[name]."
+            f"No incident of the suite has the id {first!r}.{near_matches(str(first), known)} "
+            "Times, indices and rows name an incident within one run. Pick it, as in "
+            "suite.runs[name]."
         )
-    wanted, seen = {it for it in named if isinstance(it, str)} & ids, set()
     checked, misses = 0, []
     for run in runs:
-        own_ids = np.array(_ids(run), dtype=object)[run.counted_incidents[0]]
-        seen.update(own_ids)
-        masks = [np.isin(own_ids, list(wanted)) | (not named and not rows)]
-        masks += [_named(run, it) for it in others] + [_at_row(run, row) for row in rows]
-        chosen = np.flatnonzero(np.any(masks, axis=0)).tolist()
+        marks = [np.array([it in ids or not (named or rows) for it in _ids(run)])]
+        marks += [_named(run, it) for it in others] + [_at_row(run, row) for row in rows]
+        chosen = np.flatnonzero(np.any(marks, axis=0)).tolist()
         checked += len(chosen)
         prefix = f"{run.name}, " if isinstance(result, Suite) else ""
         misses += [
             f"{prefix}{_describe(run, it)}: {why}" for it, why in _misses(run, chosen, limit)
         ]
-    if unseen := sorted(wanted - seen):
-        raise InputError(
-            f"{unseen[0]!r} cannot be detected, as all its rows are in the warm-up, excluded or "
-            "dropped."
-        )
     if misses:
         rules = {str(run.rule) for run in runs}
         alerts = f" (alerts: {rules.pop()})" if len(rules) == 1 else ""
@@ -128,9 +121,22 @@ def _one_or_many(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _ids(run: Run) -> tuple[str, ...]:
-    dataset = run.points.dataset
-    return dataset.incident_ids or ("",) * len(dataset.incident_rows)
+def _ids(run: Run) -> list[str]:
+    """Return the id of each incident that counts, or "" if it has none."""
+    ids = run.points.dataset.incident_ids
+    return [ids[number] if ids else "" for number in run.counted_incidents[0].tolist()]
+
+
+def _counted_ids(result: Run | Suite, named: list[Any]) -> set[str]:
+    """Return the names that are ids in the log. Refuse one that no alert could find."""
+    runs, texts = runs_of(result).values(), {it for it in named if isinstance(it, str) and it}
+    ids = texts & {it for run in runs for it in run.points.dataset.incident_ids or ()}
+    if hidden := ids.difference(*map(_ids, runs)):
+        raise InputError(
+            f"{min(hidden)!r} cannot be detected, as all its rows are in the warm-up, excluded or "
+            "dropped."
+        )
+    return ids
 
 
 def _named(run: Run, event: Any) -> Bools:
@@ -165,7 +171,7 @@ def _at_row(run: Run, row: int) -> Bools:
 
 
 def _as_span(run: Run, given: Any) -> tuple[Any, float]:
-    """Return the instant that a time stamp means, and the seconds that it lasts: a date, a day."""
+    """Return the instant that a time stamp means, and its seconds. A date lasts its whole day."""
     import pandas as pd
 
     stamp = given.item() if getattr(given, "dtype", None) == "datetime64[D]" else given

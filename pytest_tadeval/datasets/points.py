@@ -65,7 +65,7 @@ class Points:
             value = own.get(name, default := getattr(cls, name))
             if value is not default and not (name == "fit" and isinstance(value, WalkForward)):
                 check_choice(name, value, choices)
-        dataset = dataset if isinstance(dataset, Dataset) else load_dataset(as_name(dataset))
+        dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
         protocol = replace(dataset.protocol, **overrides) if overrides else dataset.protocol
         points = cls(dataset, protocol, **own)
         if "warmup" not in overrides:
@@ -365,16 +365,6 @@ class Points:
     @cached_property
     def _extremes(self) -> tuple[Floats, Floats]:
         return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
-
-
-def as_name(given: Any) -> str:
-    """Return the name of a dataset in the catalog, or say how to make a dataset of `given`."""
-    if isinstance(given, str):
-        return given
-    raise InputError(
-        f"Expected a Dataset or the name of one, not {type(given).__name__}. Make one with "
-        "Dataset.from_frame(frame), Dataset.from_file(path) or Dataset(name, X, y)."
-    )
 
 
 def as_seconds(differences: NDArray[Any], tick: float) -> Floats:

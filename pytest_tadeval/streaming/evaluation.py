@@ -8,7 +8,7 @@ import numpy as np
 from pytest_tadeval.datasets import Dataset, dataset_names
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dataset import NamedDatasets
-from pytest_tadeval.datasets.points import Align, Fit, Missing, Points, as_name
+from pytest_tadeval.datasets.points import Align, Fit, Missing, Points
 from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
@@ -91,9 +91,8 @@ def evaluate(
         calibrate=calibrate,
         clock=clock,
     )
-    rules = _rules(threshold, [_name(dataset)])
     job = Job(Recipe.of(detector), Points.of(dataset, **overrides), checked_seed(seed), cost)
-    return make_runs([job], rules, jobs=1)[0]
+    return make_runs([job], _rules(threshold, [job.points.dataset.name]), jobs=1)[0]
 
 
 @suggesting_keywords
@@ -162,9 +161,7 @@ def evaluate_suite(
     datasets = dict.fromkeys(
         dataset
         for selector in selectors
-        for dataset in (
-            [selector] if isinstance(selector, Dataset) else dataset_names(as_name(selector))
-        )
+        for dataset in ([selector] if isinstance(selector, Dataset) else dataset_names(selector))
     )
     check_distinct(names := [_name(dataset) for dataset in datasets])
     if isinstance(threshold, Mapping) and (unknown := [it for it in threshold if it not in names]):
@@ -204,4 +201,4 @@ def _names(group: Sequence[Selector]) -> list[str]:
 
 
 def _name(selector: Selector) -> str:
-    return selector.name if isinstance(selector, Dataset) else as_name(selector)
+    return selector.name if isinstance(selector, Dataset) else selector

@@ -68,7 +68,9 @@ def table(dataset: Dataset, incidents: Columns) -> pd.DataFrame:
     import pandas as pd
 
     ours = pd.DataFrame(incidents).set_index("incident")
-    return dataset.incidents.join(ours, how="right", lsuffix="_in_log")
+    return dataset.incidents.merge(
+        ours, how="right", left_index=True, right_index=True, suffixes=("_in_log", "")
+    )
 
 
 def delays(incidents: IncidentRows, alerts: Events, clock: Elapsed | None) -> Floats:

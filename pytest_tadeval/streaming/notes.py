@@ -82,4 +82,5 @@ def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:
         " The protocol scales each feature to [0, 1] before the detector sees it. If the "
         "threshold is meant for the values as they are, pass scale=False."
     )
-    return f"Nothing alerts ({rule}). The highest score is {scores.max():g}.{scaling if scaled else ''}"
+    fact = f"Nothing alerts ({rule}). The highest score is {scores.max():g}."
+    return fact + scaling if scaled else fact

@@ -48,7 +48,7 @@ def test_an_event_is_named_by_its_index_or_a_time_in_it(event):
 def test_an_event_is_named_by_a_row_or_a_numeric_time_stamp():
     run = run_with(30, timestamps=np.arange(96) * 10)
     assert_detects(run, 300.0, rows=[30])
-    with pytest.raises(AssertionError, match=r"1 of 2 .*\n  time 100 to time 140: no alert"):
+    with pytest.raises(AssertionError, match=r"1 of 2 .*\n  time 100 to 140: no alert"):
         assert_detects(run, 300.0, rows=[14])
 
 

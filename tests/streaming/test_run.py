@@ -11,7 +11,7 @@ from river import anomaly
 
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.errors import InputError
+from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, evaluate, evaluate_suite
 from pytest_tadeval.undefined import Undefined
 from tests.streaming.helpers import Distance, Replay, same, series
@@ -115,7 +115,7 @@ def test_the_same_scores_can_be_judged_under_another_rule_and_other_labels():
 @pytest.mark.parametrize("run", [evaluate, evaluate_suite])
 @pytest.mark.parametrize("data", [pd.DataFrame({"flow": [1, 2]}), np.ones((4, 1)), Path("a.csv")])
 def test_data_that_is_no_dataset_is_told_how_to_become_one(run, data):
-    with pytest.raises(InputError, match=r"Dataset\.from_frame\(frame\), Dataset\.from_file"):
+    with pytest.raises(DatasetError, match=r"from_frame\(frame\).*from_file"):
         run(Distance, data)
 
 

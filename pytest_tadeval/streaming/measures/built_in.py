@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
+from pytest_tadeval.metrics.nab_score import Profile
 from pytest_tadeval.streaming.calibrated_thresholds import calibrate_all
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
 from pytest_tadeval.streaming.run import Run
@@ -48,7 +49,7 @@ def _vus(part: str, run: Run, *, window: int | str, thresholds: int | str) -> fl
     return _of_scores(metrics.vus, part, run, window=window, thresholds=thresholds)
 
 
-def _nab(profile: str, runs: Sequence[Run]) -> float:
+def _nab(profile: Profile, runs: Sequence[Run]) -> float:
     pairs = [run.shared("nab", partial(_for_nab, run)) for run in runs]
     return metrics.nab_score(pairs, profile=profile).score
 
@@ -117,7 +118,7 @@ def labelled_metrics() -> Iterator[Metric]:
         yield timed(
             f"vus_{part}", partial(_vus, part), settings={"window": 100, "thresholds": "all"}
         )
-    for profile in ("standard", "low_false_alerts", "low_misses"):
+    for profile in get_args(Profile):
         yield timed(f"nab_{profile}", partial(_nab, profile), corpus=True, span=100.0)
     margin = {"margin": 100}
     solved = partial(_of_scores, metrics.ucr_solved, None)

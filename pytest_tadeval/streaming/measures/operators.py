@@ -57,7 +57,7 @@ def _delay(run: Run) -> float:
 
 
 def _few_rows(run: Run) -> float:
-    rows = max(1, FEW / max(len(_timed_incidents(run)), 1))
+    rows = FEW / max(len(_timed_incidents(run)), 1)
     return rows * (float(np.median(np.diff(run.clock.edges))) if run.clock else 1.0)
 
 

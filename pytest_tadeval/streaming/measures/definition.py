@@ -1,3 +1,0 @@
-from pytest_tadeval.streaming.definition import Metric
-
-__all__ = ["Metric"]
