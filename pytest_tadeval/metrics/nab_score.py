@@ -62,7 +62,7 @@ def nab_probation(n: int) -> int:
 
 
 def nab_score(
-    pairs: Iterable[tuple[ArrayLike, ArrayLike]], *, profile: str = "standard"
+    pairs: Iterable[tuple[ArrayLike, ArrayLike]], *, profile: Profile = "standard"
 ) -> NabScore:
     """Return the NAB score of several series, at the one threshold that is best for them all.
 
