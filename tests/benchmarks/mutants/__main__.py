@@ -22,7 +22,7 @@ from tabulate import tabulate
 from tests.benchmarks.mutants.cases import GROUPS, Case
 from tests.benchmarks.mutants.edits import Edit
 from tests.benchmarks.mutants.oracle import CRASHES, HANGS, HARMFUL, SAME, UNCLEAR, Effect, Oracle
-from tests.benchmarks.mutants.project import Project, Verdict
+from tests.benchmarks.mutants.project import Project, RecordingError, Verdict
 
 HEADERS = [
     "Detectors",
@@ -127,7 +127,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, parallel_config(backend="sequential"):
         for case in cases:
             folder = Path(scratch, case.name)
-            trials = list(trials_of(case, folder, given.cache, unlabelled=given.unlabelled))
+            try:
+                trials = list(trials_of(case, folder, given.cache, unlabelled=given.unlabelled))
+            except RecordingError as error:
+                print(error)
+                continue
             by_case[case.name] = trials
             wrong = sum(trial.is_wrong for trial in trials)
             print(
@@ -135,6 +139,8 @@ def main():
                 flush=True,
             )
     report(by_case, verbose=given.verbose)
+    if missing := [case.name for case in cases if case.name not in by_case]:
+        raise SystemExit(f"The figures lack {', '.join(missing)}, which could not be recorded.")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,10 @@ ARGUMENTS = ["-p", "tadeval", "--capture=sys", "--assert=plain", "--tb=line", "-
 ]
 
 
+class RecordingError(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class Verdict:
     is_red: bool
@@ -77,7 +81,7 @@ class Project:
         np.savez(self.recorded / "data.npz", X=data.X, y=data.y, train=data.train)
         recording = _session(self.recorded, "--tad-update")
         if recording.is_red:
-            raise RuntimeError(f"{case.name} could not be recorded:\n{recording.output}")
+            raise RecordingError(f"{case.name} could not be recorded:\n{recording.output}")
 
     def check(self, edit=None):
         """The verdict of CI on a fresh checkout that has this edit."""
@@ -87,6 +91,8 @@ class Project:
         (checkout / "detector.py").write_text(self.case.code(edit), encoding="utf-8")
         try:
             return _session(checkout, "--tad-baseline")
+        except TimeoutError:  # It hangs for a seed that the oracle did not try.
+            return Verdict(True, "timed out", 0, "")
         finally:
             shutil.rmtree(checkout)
 
