@@ -1,65 +1,69 @@
-"""Which entries that went and came are one check under a new name."""
+"""Finding the baselines that belong to one check under an old and a new name."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from pytest_tadeval.baselines.record import Key, Record
 
 _Trait = Callable[[Key, Record], Hashable]
+"""Something that two baselines may share. An empty result means that a baseline lacks it."""
+_Data = Callable[[Record], Iterable[Hashable]]
 
-# From the surest sign to the weakest. An empty one is no sign.
-_SAME_VALUES: tuple[_Trait, ...] = (
+# Each list runs from the surest sign to the weakest.
+_SAME_VALUES: list[_Trait] = [
     lambda key, record: (key.test, key.check, _first_values(record)),
     lambda key, record: record.detector and (record.detector, _first_values(record)),
     lambda key, record: _first_values(record),
-)
-_SAME_PURPOSE: tuple[_Trait, ...] = (
+]
+_SAME_PURPOSE: list[_Trait] = [
+    # A suite is named after its datasets, so its name changes when it gains or loses one.
+    lambda key, record: (key.file, key.test),
     lambda key, record: (key.test, key.check, record.detector),
     lambda key, record: record.detector and (record.detector, key.test.partition("[")[2]),
     lambda key, record: record.detector,
-)
+]
 
 
 def renames(
     gone: Mapping[Key, Record], added: Mapping[Key, Record], *, surely: bool = False
 ) -> dict[Key, Key]:
-    """The old key of each added entry that shares its data and a trait with just one that went.
+    """The old key of each added baseline that shares a trait with exactly one that is gone.
 
-    Within one test, a dataset in common is enough. With `surely`, the values must be the same.
+    Baselines on the very same data are paired first. For the rest, one dataset of the same name
+    is enough, because data grows and suites gain series. With `surely`, only baselines with the
+    same data and the same values are paired.
     """
+    signs: list[tuple[_Data, _Trait]] = [(_fingerprints, trait) for trait in _SAME_VALUES]
+    if not surely:
+        signs += [(data, trait) for data in (_fingerprints, _names) for trait in _SAME_PURPOSE]
     found: dict[Key, Key] = {}
     gone, added = dict(gone), dict(added)
-    traits = _SAME_VALUES if surely else _SAME_VALUES + _SAME_PURPOSE
-    for trait in traits if gone and added else ():
-        old, new = _grouped(gone, trait), _grouped(added, trait)
-        for sign in old.keys() & new.keys():
-            was, now = old[sign], new[sign]
-            # Where entries are equal throughout, any pairing is right.
-            alike = all(gone[key] == added[now[0]] for key in was)
-            if alike or len(was) == len(now) == 1:
+    for data, trait in signs if gone and added else ():
+        old = _grouped(gone, data, trait)
+        for sign, now in _grouped(added, data, trait).items():
+            was = [key for key in old.get(sign, ()) if key in gone]
+            now = [key for key in now if key in added]
+            # Among baselines that are equal throughout, any pairing is right.
+            if len(was) == len(now) == 1 or all(gone[a] == added[b] for a in was for b in now[:1]):
                 for before, after in zip(was, now, strict=False):
                     found[after] = before
                     del gone[before], added[after]
-    return found if surely else found | dict(_resized(gone, added))
+    return found
 
 
-def _resized(gone: Mapping[Key, Record], added: Mapping[Key, Record]) -> Iterator[tuple[Key, Key]]:
-    """A suite is named after its datasets, so one more or less gives a test's check a new name."""
-    tests: defaultdict[tuple[str, str], list[Key]] = defaultdict(list)
-    for key in (*gone, *added):
-        tests[key.file, key.test].append(key)
-    for old, new in (keys for keys in tests.values() if len(keys) == 2):
-        if old in gone and new in added and gone[old].datasets.keys() & added[new].datasets.keys():
-            yield new, old
-
-
-def _grouped(records: Mapping[Key, Record], trait: _Trait) -> dict[Hashable, list[Key]]:
-    groups: dict[Hashable, list[Key]] = {}
-    for key in sorted(records):
-        if sign := trait(key, records[key]):
-            data = frozenset(part.data for part in records[key].datasets.values())
-            groups.setdefault((data, sign), []).append(key)
+def _grouped(records: Mapping[Key, Record], data: _Data, trait: _Trait) -> dict[object, list[Key]]:
+    groups: dict[object, list[Key]] = {}
+    for key, record in sorted(records.items()):
+        for each in data(record) if (sign := trait(key, record)) else ():
+            groups.setdefault((each, sign), []).append(key)
     return groups
+
+
+def _fingerprints(record: Record) -> list[Hashable]:
+    return [frozenset(part.data for part in record.datasets.values())]
+
+
+def _names(record: Record) -> list[str]:
+    return sorted(record.datasets)
 
 
 def _first_values(record: Record) -> Hashable:

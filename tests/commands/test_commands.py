@@ -1,5 +1,8 @@
 import subprocess
 import sys
+from importlib.metadata import version
+
+import pytest
 
 
 def test_the_module_runs_as_a_program():
@@ -7,6 +10,12 @@ def test_the_module_runs_as_a_program():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert lines[1].split()[:3] == ["synthetic/spikes", "built", "in"]
     assert lines[2].split()[2:4] == ["kB", "missing"]
+
+
+def test_the_version_is_that_of_the_installed_package(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        command("--version")
+    assert capsys.readouterr().out == f"tadeval {version('pytest-tadeval')}\n"
 
 
 def test_fetch_fills_the_cache_from_a_mirror(command, mirror, monkeypatch, tmp_path):

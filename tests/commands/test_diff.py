@@ -110,7 +110,7 @@ def test_any_encoding_of_the_console_will_do(git, encoding):
     assert "test_\\u6d4b\\u8bd5" in output().decode(encoding)
 
 
-@pytest.mark.parametrize("name", ["", "../missing"])
+@pytest.mark.parametrize("name", ["", "../missing", "x" * 300, "^HEAD"], ids=range(4))
 def test_a_name_of_nothing_is_refused(git, command, name):
     Stored(git).commit(test_a=record())
     status, said = command("diff", name)

@@ -206,6 +206,7 @@ def test_a_subject_stays_text(stored, command):
     ("args", "said"),
     [
         (["nowhere"], "no revision 'nowhere'"),
+        (["^main"], "no revision '^main'"),
         (["HEAD~"], "holds no baseline"),
         (["-k", "nothing"], "No check has 'nothing'"),
         (["--html", "page.md"], "an .html file"),

@@ -54,6 +54,27 @@ def test_jobs_give_the_same_files_for_a_class_of_the_test_module_under_importlib
     assert project.files() == before
 
 
+def test_another_plugin_cannot_turn_a_run_without_checks_green(project):
+    project.pytester.makeconftest("""
+        import pytest
+
+        @pytest.hookimpl(trylast=True)
+        def pytest_sessionfinish(session):
+            session.exitstatus = 0
+    """)
+    assert project.run("--tad-baseline").ret == 1
+
+
+@pytest.mark.slow
+def test_a_run_in_which_testmon_selects_no_check_fails(project):
+    pytest.importorskip("testmon")
+    project.record(GUARD)
+    args = ("-p", "testmon.pytest_testmon", "--testmon", "--tad-baseline")
+    assert project.run(*args, subprocess=True).ret == 0
+    second = project.run(*args, subprocess=True)
+    assert (second.ret, "no check ran" in second.stdout.str()) == (1, True)
+
+
 def test_a_rerun_gives_one_row_from_the_last_attempt(project):
     project.write(f"ATTEMPTS = []\n{GUARD}    ATTEMPTS.append(1)\n    assert len(ATTEMPTS) == 3")
     args = ("-p", "rerunfailures", "--tad-update", "--junitxml=junit.xml")

@@ -1,13 +1,17 @@
 """The marker, the catalog, and the hooks."""
 
+import inspect
 import os
+import pydoc
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from pytest_tadeval.datasets import COLLECTIONS, built_in_names
-from pytest_tadeval.streaming import METRICS
+from pytest_tadeval.streaming import METRICS, evaluate, evaluate_suite
 from tests.project import GUARD
 
 
@@ -42,6 +46,43 @@ def test_indirect_parametrisation_takes_the_markers_place(project):
             assert tad_catalog.load("synthetic/drift") is tad_dataset
     """)
     project.run().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("name", ["tad_run", "tad_suite"])
+def test_help_on_a_fixture_shows_and_explains_each_argument(project, name):
+    run = project.pytester.inline_runsource(
+        f"def test_it({name}, record_property): record_property('it', {name})", "-p", "tadeval"
+    )
+    [(_, fixture)] = run.getreports("pytest_runtest_logreport")[-1].user_properties
+    arguments = inspect.signature(evaluate if name == "tad_run" else evaluate_suite).parameters
+    assert inspect.signature(fixture).parameters == arguments
+    text = pydoc.plain(pydoc.render_doc(fixture))
+    assert "__call__(self, /, detector" in text
+    assert [it for it in arguments if not re.search(rf"\|  +\*?{it}: \w", text)] == []
+    assert repr(fixture) == f"<{name}>"
+
+
+TYPED = """
+from pytest_tadeval.plugin.fixture_types import CatalogFixture, RunFixture, SuiteFixture
+
+def test_it(tad_run: RunFixture, tad_suite: SuiteFixture, tad_catalog: CatalogFixture) -> None:
+    tad_run(abs, tad_catalog.load("x"), fit="warmup", threshold=2).scores
+    tad_suite(abs, *tad_catalog.names("x"), fit="warmup", jobs=2).runs
+    tad_run(abs, "x", fit="wramup")
+    tad_run(abs, "x", treshold=2)
+    tad_suite(abs, "x", fit="wramup")
+    tad_suite(abs, "x", treshold=2)
+    tad_run(abs, "x").runs
+"""
+
+
+@pytest.mark.slow
+def test_strict_mypy_rejects_a_misspelt_argument_of_a_fixture(tmp_path, monkeypatch):
+    api = pytest.importorskip("mypy.api")
+    monkeypatch.chdir(Path(__file__).parents[2])
+    (tmp_path / "typed.py").write_text(TYPED)
+    said, _, _ = api.run(["--strict", str(tmp_path / "typed.py")])
+    assert re.findall(r"typed\.py:(\d+): error", said) == ["7", "8", "9", "10", "11"]
 
 
 CONFTEST = """
@@ -99,17 +140,20 @@ def test_a_hook_that_returns_the_wrong_thing_is_refused(project, returned, said)
     assert said in result.stderr.str()
 
 
-def test_a_run_that_uses_no_fixture_imports_nothing_heavy(project):
+def test_a_run_that_uses_no_fixture_imports_nothing_heavy_and_installs_nothing(project):
     project.pytester.makepyfile("def test_plain(): ...")
     project.pytester.makeconftest("""
         import sys
+        from pytest_tadeval import progress
 
         def pytest_unconfigure():
+            hooks = [it for it in sys.meta_path if 'tadeval' in type(it).__module__]
+            print('installed:', hooks, progress.log)
             heavy = {"numpy", "pandas", "river", "scipy", "msgspec", "tabulate"}
             print("imported:", sorted(heavy & set(sys.modules)))
     """)
     result = project.run(subprocess=True)
-    result.stdout.fnmatch_lines(["*1 passed*", "imported: [[][]]"])
+    result.stdout.fnmatch_lines(["*1 passed*", "installed: [[][]] None", "imported: [[][]]"])
     assert "tadeval scores" not in result.stdout.str()
 
 
