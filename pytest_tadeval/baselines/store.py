@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
@@ -47,11 +48,11 @@ class Store:
 
     def name(self, path: Path) -> str:
         """A path as seen from the project's root, with forward slashes."""
-        inside = path.drive == self.root.drive
-        return Path(os.path.relpath(path, self.root) if inside else path).as_posix()
+        return _relative(path, self.root)
 
     def key(self, module: Path, test: str, check: str) -> Key:
-        return Key(f"{self._beside(module.parent)}/{module.stem}/{file_name(test)}", test, check)
+        folder = _module_folder(module, self.root, self.baseline_dir)
+        return Key(f"{folder}/{file_name(test)}", test, check)
 
     def located(self, key: Key) -> Key:
         """The key with its file spelled as on the disk."""
@@ -63,7 +64,7 @@ class Store:
         return Key(files[0] if files else f"{folder}/{name}", key.test, key.check)
 
     def folder_of(self, module: Path) -> str:
-        return self._folder(self._beside(module.parent), module.stem)
+        return self._folder(*posixpath.split(_module_folder(module, self.root, self.baseline_dir)))
 
     def get(self, key: Key) -> Record | None:
         return self.checks(key).get(key.check)
@@ -120,9 +121,6 @@ class Store:
         finally:
             self._forget()
 
-    def _beside(self, folder: Path) -> str:
-        return self.name(folder / self.baseline_dir)
-
     def _drafts(self, folder: Path) -> list[Path]:
         drafts = (folder / self.baseline_dir).glob("*/.*.json.draft")
         return [path for path in drafts if not _is_linked(path.with_name("file"))]
@@ -176,6 +174,17 @@ class Store:
             file: {test: checks for test, checks in entries.items() if checks}
             for file, entries in files.items()
         }
+
+
+# Every test needs these two several times, and working with paths is slow.
+@cache
+def _relative(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root) if path.drive == root.drive else path).as_posix()
+
+
+@cache
+def _module_folder(module: Path, root: Path, baseline_dir: str) -> str:
+    return f"{_relative(module.parent / baseline_dir, root)}/{module.stem}"
 
 
 def _folded(name: str) -> str:
