@@ -42,15 +42,14 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
         detail, width = Detail.ALL if verbose else Detail.NORMAL, shutil.get_terminal_size().columns
         shown = [text for text, _ in terminal.scores(ScoreTable(changed), detail, width)]
         print(*shown, *map(printable, gone), ScoreTable(results).summary(), sep="\n")
-    concerns = any(change.kind.concerns for each in found for change in each.changes())
-    return int(concerns or any(result.outcome is Outcome.NOT_COMPARABLE for result in results))
+    return int(any(change.kind.concerns for each in found for change in each.changes()))
 
 
 def _shown(difference: Difference) -> Result:
-    """The result, with a note on each change that its scores do not show."""
+    """The result, with a note on each change that its rows do not show."""
     result = difference.result.noted(*difference.remarks)
     # Without a detector there is no leaderboard: `diff` sets each check against its own past.
-    return replace(result, detector="")
+    return replace(result, detector="", accepted=result.outcome is Outcome.NEW)
 
 
 def _sides(old: str, new: str | None, git: Repository) -> list[tuple[str, Files]]:

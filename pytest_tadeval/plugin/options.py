@@ -22,7 +22,7 @@ _FLAGS = {
     "--tad-refresh": "Record new checks, new data and improvements. Never accepts a drop.",
     "--tad-update": "Record every check as it is now, which also accepts drops.",
     "--tad-prune": "Delete the baselines that no test uses.",
-    "--tad-table": "Print the full score table, and change nothing else.",
+    "--tad-table": "Print every value of every check, and the leaderboard.",
     "--tad-all-seeds": "Run every stored seed, also when the first one is unchanged.",
     "--tad-exact": "Fail every check whose scores changed at all, also for the better.",
     "--tad-report-values": "Include the values of your own data in the HTML report.",

@@ -1,8 +1,8 @@
 """What became of each baseline between two versions, for `diff`, `history` and --tad-base."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -11,9 +11,15 @@ from pytest_tadeval.baselines.record import Key, MetricKey, Record
 from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.reports.changes import Change, ChangeKind
 from pytest_tadeval.reports.table import entry_title, node_of, severity
-from pytest_tadeval.verdict.result import Outcome, Result, Row
+from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.two_records import compare_records
 from pytest_tadeval.wording import some
+
+_KINDS = {
+    Outcome.REGRESSED: ChangeKind.DROP,
+    Outcome.NOT_COMPARABLE: ChangeKind.REPLACED,
+    Outcome.IMPROVED: ChangeKind.GAIN,
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Difference:
 
     @cached_property
     def result(self) -> Result:
-        """The later baseline, judged as a check judges a run."""
+        """The verdict on the later baseline, by the rule that a check applies to a run."""
         if self.after is None:
             return Result(self.key.check, Outcome.NOT_CHECKED, (), node_of(self.key))
         result = compare_records(self.before, self.after)
@@ -35,27 +41,30 @@ class Difference:
 
     @property
     def worst(self) -> tuple[int, float]:
+        """A key that sorts the largest drop first."""
         return min(map(severity, self.result.scores), default=(0, 0.0))
 
-    def changes(self) -> Iterator[Change]:
-        before, after = self.before, self.after
+    def changes(self) -> list[Change]:
+        """Everything that happened to the baseline, as the reports list it."""
+        before, after, result = self.before, self.after, self.result
         if before is None:
-            yield self._change(ChangeKind.NEW)
-        elif after is None:
-            yield from self._removed(before, list(before.leading_rows))
-        else:
-            yield from self._moved()
-            yield from self._unguarded(before, after)
-            yield from (self._change(ChangeKind.LOOSENED, note=line) for line in self._looser)
-            if self.renamed_from:
-                # One that did better, or under other conditions, may as well be another check.
-                doubtful = self.result.outcome in (Outcome.IMPROVED, Outcome.NOT_COMPARABLE)
-                kind = ChangeKind.REPLACED if doubtful else ChangeKind.RENAMED
-                yield self._change(kind, note=self._old_name)
+            return [self._change(ChangeKind.NEW)]
+        if after is None:
+            return self._removed(before, before.leading_rows)
+        removed = list(self._unguarded(before, after))
+        found = [*self._moved(explained=bool(removed)), *removed]
+        found += (self._change(ChangeKind.LOOSENED, note=line) for line in self._looser)
+        found += (self._change(ChangeKind.DATA, note=line) for line in result.changes)
+        if self.renamed_from:
+            # A baseline that did better, or cannot be compared, may as well be another check's.
+            doubtful = result.outcome in (Outcome.IMPROVED, Outcome.NOT_COMPARABLE)
+            kind = ChangeKind.REPLACED if doubtful else ChangeKind.RENAMED
+            found.append(self._change(kind, note=self._old_name))
+        return found
 
     @property
     def remarks(self) -> list[str]:
-        """The changes that no score shows."""
+        """The changes that no row of values shows."""
         return [*filter(None, [self._old_name]), *self._looser]
 
     @property
@@ -70,19 +79,21 @@ class Difference:
                 lines.append(f"The limit of {metric} was {was:g} times and is {limits[metric]:g}.")
         return lines
 
-    def _moved(self) -> Iterator[Change]:
+    def _moved(self, *, explained: bool) -> Iterator[Change]:
+        """The rows that moved. `explained` is whether a removed guard is reported as well."""
+        result = self.result
         # A suite's own rows come first, and then the largest changes.
-        scores = sorted(self.result.scores, key=lambda it: (bool(it.dataset), severity(it)))
-        drops = [score for score in scores if score.outcome is Outcome.REGRESSED]
-        reset = [score for score in scores if score.outcome is Outcome.NOT_COMPARABLE]
-        kind = ChangeKind.REPLACED if reset else ChangeKind.DROP
-        # Such as that the protocol changed, or that some seeds were wrecked, which no mean shows.
-        if self.result.notes and (drops or reset):
-            yield self._change(kind, note=" ".join(self.result.notes))
-        yield from map(partial(self._of_score, ChangeKind.DROP), drops)
-        yield from map(partial(self._of_score, ChangeKind.REPLACED), reset)
-        gains = (score for score in scores if score.outcome is Outcome.IMPROVED)
-        yield from map(partial(self._of_score, ChangeKind.GAIN), gains)
+        rows = sorted(result.scores, key=lambda it: (bool(it.dataset), severity(it)))
+        for outcome, kind in _KINDS.items():
+            moved = [row for row in rows if row.outcome is outcome]
+            # The notes say what no mean shows, such as a few seeds that fell far. A failing
+            # outcome is reported even if it has no row.
+            has_heading = bool(result.notes) if moved else not explained
+            if result.outcome is outcome and outcome.fails and has_heading:
+                yield self._change(kind, note=" ".join(result.notes))
+            for row in moved:
+                values = row.baseline, row.now, row.note
+                yield replace(self._change(kind, row.dataset, row.metric, *values), unit=row.unit)
 
     def _unguarded(self, before: Record, after: Record) -> Iterator[Change]:
         if datasets := [name for name in before.datasets if name not in after.datasets]:
@@ -92,13 +103,8 @@ class Difference:
         if costs := sorted(_cost_limits(before).keys() - _cost_limits(after).keys()):
             yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(costs)}.")
 
-    def _removed(self, before: Record, rows: list[MetricKey]) -> Iterator[Change]:
-        for row in rows:
-            yield self._change(ChangeKind.REMOVED, *row, before=stored_mean(before, row))
-
-    def _of_score(self, kind: ChangeKind, score: Row) -> Change:
-        values = score.baseline, score.now, score.note
-        return replace(self._change(kind, score.dataset, score.metric, *values), unit=score.unit)
+    def _removed(self, before: Record, rows: Iterable[MetricKey]) -> list[Change]:
+        return [self._change(ChangeKind.REMOVED, *row, stored_mean(before, row)) for row in rows]
 
     def _change(
         self,
@@ -115,7 +121,7 @@ class Difference:
 
 
 def differences(before: Mapping[Key, Record], after: Mapping[Key, Record]) -> list[Difference]:
-    """One for each check of either version, with a renamed test counted once."""
+    """A difference for each check of either version. A renamed test counts once."""
     gone = {key: record for key, record in before.items() if key not in after}
     old_keys = renames(gone, {key: record for key, record in after.items() if key not in before})
     found = [
