@@ -6,6 +6,8 @@ Every pytest run imports this module, so each public name is imported when it is
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+__version__ = "0.3.0"
+
 if TYPE_CHECKING:
     from pytest_tadeval import metrics
     from pytest_tadeval.assertions import (
@@ -18,7 +20,17 @@ if TYPE_CHECKING:
         assert_not_worse,
     )
     from pytest_tadeval.datasets import Collection, Dataset, Protocol, dataset_names, load_dataset
-    from pytest_tadeval.errors import TadError
+    from pytest_tadeval.errors import (
+        BaselineError,
+        DatasetError,
+        DataUnavailableError,
+        DetectorError,
+        InputError,
+        TadError,
+        UndefinedMetricError,
+    )
+    from pytest_tadeval.plugin.fixture_types import CatalogFixture, RunFixture, SuiteFixture
+    from pytest_tadeval.plugin.guard import BaselineFixture
     from pytest_tadeval.reports.ranking.comparison import Leaderboard, compare
     from pytest_tadeval.streaming import (
         Adapter,
@@ -34,6 +46,8 @@ if TYPE_CHECKING:
         Stream,
         Suite,
         TopK,
+        Totals,
+        WalkForward,
         evaluate,
         evaluate_suite,
         metric,
@@ -42,24 +56,37 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Adapter",
+    "BaselineError",
+    "BaselineFixture",
     "Batch",
     "BestF1",
     "Budgets",
+    "CatalogFixture",
     "Collection",
     "Conformal",
+    "DataUnavailableError",
     "Dataset",
+    "DatasetError",
+    "DetectorError",
     "GaussianTail",
+    "InputError",
     "Leaderboard",
     "Metric",
     "OwnAlerts",
     "Protocol",
     "Quantile",
     "Run",
+    "RunFixture",
     "Stream",
     "Suite",
+    "SuiteFixture",
     "TadError",
     "TopK",
+    "Totals",
     "Undefined",
+    "UndefinedMetricError",
+    "WalkForward",
+    "__version__",
     "assert_at_least",
     "assert_at_most",
     "assert_beats_random",
@@ -84,10 +111,12 @@ _HOMES = (
     "streaming",
     "assertions",
     "reports.ranking.comparison",
+    "plugin.fixture_types",
+    "plugin.guard",
 )
 
 
-def __getattr__(name: str) -> object:
+def _load(name: str) -> object:
     if name == "metrics":
         return import_module(f"{__name__}.metrics")
     for home in _HOMES if name in __all__ else ():
@@ -98,3 +127,8 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+# A type checker that saw this would accept the import of any name at all.
+if not TYPE_CHECKING:
+    __getattr__ = _load

@@ -77,6 +77,6 @@ def test_the_examples_metrics_are_those_of_pandas_by_hand(tad_suite):
 def test_the_examples_files_are_those_that_its_script_writes(tmp_path):
     runpy.run_path(PLANT / "generate.py")["generate"](tmp_path)
     written = sorted(path.relative_to(tmp_path) for path in tmp_path.rglob("*.csv"))
-    assert len(written) == 6
+    assert len(written) == 7
     for file in written:
         assert (tmp_path / file).read_text() == (PLANT / file).read_text()

@@ -38,9 +38,17 @@ def generate(folder, pumps=3):
         ]
         maintenance.append((name, pump.index[stops], pump.index[stops + 11]))
         pump.round(2).to_csv(folder / "data" / f"{name}.csv", lineterminator="\n")
-    for file, rows in (("incidents.csv", incidents), ("maintenance.csv", maintenance)):
-        table = pd.DataFrame(rows, columns=["pump", "start", "end", "cause"][: len(rows[0])])
-        table.to_csv(folder / file, index=False, lineterminator="\n")
+    log = pd.DataFrame(incidents, columns=["pump", "start", "end", "cause"])
+    log.insert(0, "ticket", [f"INC-{41 + number}" for number in range(len(log))])
+    log.to_csv(folder / "incidents.csv", index=False, lineterminator="\n")
+    stops = pd.DataFrame(maintenance, columns=["pump", "start", "end"])
+    stops.to_csv(folder / "maintenance.csv", index=False, lineterminator="\n")
+
+    # Nobody has looked at the spare pump's readings, though it has overheated and leaked too.
+    spare = readings(random, "2024-03-01")
+    spare.iloc[150:174, 0] += np.linspace(1, 12, 24)
+    spare.iloc[500:518, 1] -= np.linspace(0.2, 1.5, 18)
+    spare.round(2).to_csv(folder / "spare-pump.csv", lineterminator="\n")
 
 
 if __name__ == "__main__":

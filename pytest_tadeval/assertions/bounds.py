@@ -6,15 +6,19 @@ from collections.abc import Mapping
 from numbers import Real
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from pytest_tadeval.assertions.failures import failure
+from pytest_tadeval.cost.rule import NOT_TIMED
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
 from pytest_tadeval.undefined import Undefined
-from pytest_tadeval.verdict.check import check, check_against
-from pytest_tadeval.verdict.cost_rule import NOT_TIMED
+from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.conditions import with_own_alerts_as_labels
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
+from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
+from pytest_tadeval.verdict.recording import record_seeds
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 from pytest_tadeval.wording import TIME
 
@@ -55,9 +59,20 @@ def assert_not_worse(
     metrics: Chosen = None,
     tolerance: Tolerance = None,
     seeds: int | None = None,
+    exact: bool = False,
     jobs: int = 1,
 ) -> None:
-    """Fail if a run or suite scores lower than a reference on the same data, beyond seed noise.
+    """Fail if a run or a suite is worse than a reference on the same data, beyond seed noise.
+
+    Args:
+        run: The run or the suite of the new detector.
+        reference: That of the detector which it replaces. Its threshold may differ.
+        metrics: The metrics to compare. The default is what a check would guard.
+        tolerance: The drop that always passes, as in `tad_baseline.check`.
+        seeds: The most seeds to run for each side (64).
+        exact: Whether the scores must be the same apart from rounding, as those of an exported
+            or ported model should be.
+        jobs: The number of processes that share the seeds.
 
     >>> from pytest_tadeval import Run
     >>> old = Run.from_scores([0, 0, 1, 0], [0.1, 0.9, 0.8, 0.2], name="pump")
@@ -65,15 +80,28 @@ def assert_not_worse(
     >>> assert_not_worse(new, old)
     """
     __tracebackhide__ = True
-    limits = CheckSettings().overridden(tolerance, seeds)
-    samples, old = Samples(run, metrics, jobs=jobs), Samples(reference, metrics, jobs=jobs)
+    defaults = CheckSettings(same_detector=False, jobs=jobs)
+    settings = defaults.overridden(tolerance, seeds, exact=exact)
+    old = Measurement.of(with_own_alerts_as_labels(reference), metrics, jobs)
     if not old.has_values:
-        reasons = check(old, None, limits, allow_constant=True).causes
-        raise AssertionError(f"The reference has no score to compare with: {'; '.join(reasons)}.")
-    result = check_against(samples, old, limits)
-    if result.outcome.fails:
-        advice = f"The baseline here is the reference, {reference.detector}."
-        raise AssertionError(explain(result, advice))
+        reasons = "; ".join(dict.fromkeys(map(old.why_undefined, old.metrics)))
+        raise AssertionError(f"The reference has no score to compare with: {reasons}.")
+    if _inputs(run) != _inputs(reference):
+        raise AssertionError(
+            f"{run.detector} on {run.name} is not comparable with the reference on "
+            f"{reference.name}: both need the same datasets, labels and protocol."
+        )
+    stored, _ = record_seeds(old, settings)
+    result = replace(check(run, stored, settings, metrics).result, changes=())
+    if result.failed:
+        raise AssertionError(
+            explain(result, f"The baseline here is the reference, {reference.detector}.")
+        )
+
+
+def _inputs(subject: Subject) -> dict[str, tuple[str, str]]:
+    identities = {name: run.identity for name, run in runs_of(subject).items()}
+    return {name: (it["data"], it["protocol"]) for name, it in identities.items()}
 
 
 def _assert_limits(

@@ -8,12 +8,14 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from pytest_tadeval.baselines.migrations import converted
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.errors import BaselineError
 
-FORMAT = 2
+FORMAT = 3
 MOST_BYTES = 256 * 2**20
 _VALUES_IN_LINE = 6
+_IN_ONE_LINE = ("protocol", "totals")
 
 Entries = dict[str, dict[str, Record]]
 """Baselines by test, then by check."""
@@ -24,6 +26,11 @@ Shape = TypeVar("Shape")
 class BaselineFile(msgspec.Struct, forbid_unknown_fields=True):
     format: int
     tests: Entries
+
+
+class _UnreadFile(msgspec.Struct, forbid_unknown_fields=True):
+    format: int
+    tests: dict[str, dict[str, msgspec.Raw]]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -94,8 +101,26 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
 
 
 def parse(content: bytes, source: object) -> Entries:
-    """Read a file of any format. Format 2 only adds fields, so one schema reads both."""
-    return decode(content, BaselineFile, source).tests
+    """Read a file of any format. Entries of older formats are converted to the newest."""
+    file = decode(content, _UnreadFile, source)
+    entries: Entries = {test: {} for test in file.tests}
+    for test, checks in file.tests.items():
+        for check, text in checks.items():
+            try:
+                entries[test][check] = entry(text, file.format)
+            except ValueError as error:
+                raise BaselineError(f"{source} is damaged in {test!r:.200}: {error}.") from None
+    return entries
+
+
+def entry(text: msgspec.Raw, format: int) -> Record:
+    """Read one baseline from a file of this format, or raise a ValueError."""
+    try:
+        if format == FORMAT:
+            return msgspec.json.decode(text, type=Record)
+        return converted(msgspec.json.decode(text, type=dict[str, Any]), format)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"{error!s:.300}") from None
 
 
 def render(entries: Entries) -> bytes:
@@ -103,7 +128,7 @@ def render(entries: Entries) -> bytes:
 
     >>> print(render({}).decode(), end="")
     {
-      "format": 2,
+      "format": 3,
       "tests": {}
     }
     """
@@ -117,7 +142,13 @@ _one_line = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 def _lay_out(value: object, indent: str) -> str:
     if isinstance(value, dict) and value:
         ends = "{}"
-        lines = [f"{_one_line(name)}: {_lay_out(it, indent + '  ')}" for name, it in value.items()]
+        lines = [
+            f"{_one_line(name)}: "
+            + (_one_line(it) if name in _IN_ONE_LINE else _lay_out(it, indent + "  "))
+            for name, it in value.items()
+        ]
+    elif isinstance(value, list | tuple) and value and isinstance(value[0], dict | list | tuple):
+        ends, lines = "[]", [_lay_out(it, indent + "  ") for it in value]
     elif isinstance(value, list | tuple) and len(value) > _VALUES_IN_LINE:
         ends = "[]"
         starts = range(0, len(value), _VALUES_IN_LINE)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+import operator
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
+from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.cost.record import CostRecord
 
 MOST_SEEDS = 1000
@@ -18,6 +20,7 @@ EVENT_COLUMNS = ("auroc", "delay", "false_alerts", "found", "precision", "recall
 
 Number = Annotated[float, Meta(ge=-1e100, le=1e100)]
 Size = Annotated[float, Meta(ge=0, le=1e100)]
+Count = Annotated[int, Meta(ge=0, le=2**53)]
 Numbers = tuple[Number | None, ...]
 Values = Annotated[Numbers, Meta(min_length=1, max_length=MOST_SEEDS)]
 """One value for each seed, with None where the metric is undefined."""
@@ -58,13 +61,9 @@ class Tolerances(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     """The drops that always pass."""
 
     share: Annotated[float, Meta(ge=0, lt=1)] = 0.01
-    """Of a metric's range, or of its baseline if it has no range."""
+    """A share of the metric's range, or of its baseline if it has no range."""
     by_metric: dict[str, Size] = {}
-    """In a metric's own units. These go before `share`."""
-
-
-USUAL_TOLERANCES = Tolerances()
-"""A file leaves out this very object, and would spell an equal one."""
+    """Drops in a metric's own units, which take the place of `share` for that metric."""
 
 
 class EventScores(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -84,70 +83,143 @@ class EventScores(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
             raise ValueError("The event columns differ in length")
 
 
+class Spans(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Ranges of a dataset's rows, each from its start up to but not including its stop."""
+
+    starts: tuple[Count, ...] = ()
+    stops: tuple[Count, ...] = ()
+    leads: tuple[Number, ...] = ()
+    """For incidents, the seconds from each logged start to its first row, unless all are 0."""
+
+    def __post_init__(self) -> None:
+        if len(self.starts) != len(self.stops) or len(self.leads) not in (0, len(self.starts)):
+            raise ValueError("The starts, stops and leads differ in length")
+        if any(map(operator.ge, self.starts, self.stops)):
+            raise ValueError("A range of rows must stop after it starts")
+
+
+class Totals(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What the user's own alerts achieve on all datasets together, as means over the seeds."""
+
+    found: Size
+    incidents: Count
+    false_alerts: Size
+    delay: Number | None = None
+    """The median over the incidents that were found."""
+
+
 class DatasetRecord(
     Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
 ):
-    """The results on one dataset, and what makes them comparable."""
+    """The results on one dataset, and the conditions under which they were measured."""
 
     data: str
-    protocol: str
+    """A fingerprint of the values, the labels and the exclusions."""
+    rows: Count | None = None
+    """The length of the dataset. Formats 1 and 2 did not store it."""
+    protocol: dict[str, str | int | bool]
     alerts: str
+    unlabelled: bool = False
+    """Whether the incidents are the first seed's own alerts, because the data has no labels."""
     score_range: tuple[Number, ...] = ()
     """The first seed's lowest, median and highest score."""
     ranks: str = ""
-    """A digest of the order of the first seed's scores, and of its alerts."""
-    rough_ranks: str = ""
-    """A digest of their order alone, with scores that differ only by rounding as ties."""
-    scores: str = ""
-    """In format 1, a digest of where the first seed's scores rise and fall."""
+    """A digest of the exact order of the first seed's scores, and of its alerts."""
     metrics: dict[str, Values]
     checksums: tuple[Number, ...] = ()
     """One for each seed's scores. Rounding hardly moves it."""
+    orders: tuple[str, ...] = ()
+    """For each seed, a digest of the order of its scores that rounding does not change."""
+    incidents: Spans | None = None
+    """The labels. They are not stored for the catalog's data, which never changes."""
+    excluded: Spans | None = None
+    missed: tuple[Count, ...] | None = None
+    """The incidents that a check may miss, by number. It is None if it may miss any."""
+    owed: tuple[Count, ...] = ()
+    """The incidents that some seed misses now, although nobody has accepted that."""
     events: EventScores | None = None
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(self.protocol.get(it, 0), int) for it in ("points", "warmup")):
+            raise ValueError("The points and the warm-up of a protocol must be whole numbers")
+
+    @property
+    def in_time(self) -> bool:
+        """Whether distances and delays were measured in time, and not in rows."""
+        return self.protocol.get("clock") == "time"
+
+
+class StepRow(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    """One row of the verdict that an update reached."""
+
+    dataset: str
+    metric: str
+    outcome: Outcome
+    baseline: Number | None
+    now: Number | None
+    higher_is_better: bool
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """An update that accepted a drop, or that moved the baseline to new conditions.
+
+    Values from before and after a move cannot be compared. So `diff` reads here what the
+    detector gave under the old conditions.
+    """
+
+    number: Count
+    left: str
+    """A digest of the conditions before the update."""
+    outcome: Outcome
+    changes: tuple[str, ...] = ()
+    rows: tuple[StepRow, ...] = ()
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """The baseline of one check. Its fields are written in this order, the bulk last."""
 
     detector: str = ""
+    arguments: str = ""
+    """A digest of the detector's arguments alone."""
     code: str = ""
-    """A digest of the detector's parameters and source, if they can be known."""
+    """A digest of the detector's arguments, source and settings, if they can be known."""
+    libraries: dict[str, str] = {}
+    """The versions of the installed libraries that the detector uses."""
     means: dict[str, Number | None] = {}
     """For a person who reads the file. No verdict uses them."""
+    totals: Totals | None = None
     seeding: Seeding
     first_seed: int
-    tolerance: Tolerances = USUAL_TOLERANCES
+    tolerance: Tolerances | None = None
+    """The check's tolerance when it was recorded. Format 1 did not store it."""
     dataset_tolerance: Tolerances | None = None
     scales: dict[str, Scale] = {}
     cost: CostRecord | None = None
     floors: Table[Size] = {}
     """The least tolerance of each row whose tolerance is relative to its baseline."""
-    rounding: Table[Size] = {}
-    """How much of the way from the accepted values down to the latest was due to rounding."""
+    spent: Table[Annotated[float, Meta(ge=0, le=1)]] = {}
+    """The share of a row's tolerance that small drops had used up before the data changed."""
     accepted: Table[Values] = {}
     """What a person last accepted, in the rows where an update within noise followed it."""
     suite: dict[str, Values] = {}
     datasets: Annotated[dict[str, DatasetRecord], Meta(min_length=1)]
     unscaled: Record | None = None
     """The baseline on unscaled values, for the datasets on which the detector copes with them."""
+    steps: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
         lengths = {len(values) for values in self.rows.values()}
-        checksums = {len(part.checksums) for part in self.datasets.values() if part.checksums}
-        if len(lengths) != 1 or checksums - lengths:
+        parts = self.datasets.values()
+        digests = {len(each) for part in parts for each in (part.checksums, part.orders) if each}
+        if len(lengths) != 1 or digests - lengths:
             raise ValueError("Every metric needs one value for each seed")
         raw = self.unscaled
         if raw and (raw.unscaled or raw.datasets.keys() - self.datasets.keys()):
             raise ValueError("The unscaled baseline does not belong to this one")
 
     @property
-    def is_format_1(self) -> bool:
-        """Whether no update has touched it since format 1, so it knows little of its detector."""
-        return not self.detector
-
-    @property
     def rows(self) -> dict[MetricKey, Values]:
-        """The latest values: those that the recorded code gives."""
+        """The latest values, which are those that the recorded code gives."""
         parts = {name: part.metrics for name, part in self.datasets.items()}
         return by_row({WHOLE_SUITE: self.suite, **parts})
 
@@ -165,6 +237,11 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     @property
     def seeds(self) -> int:
         return len(next(iter(self.rows.values())))
+
+    @property
+    def conditions(self) -> str:
+        """A digest of the data and the protocols."""
+        return _hashed({name: (it.data, it.protocol) for name, it in self.datasets.items()})[:8]
 
     def scale(self, metric: str) -> Scale:
         return self.scales.get(metric, Scale())
@@ -191,4 +268,16 @@ def as_table(rows: Mapping[MetricKey, Cell]) -> Table[Cell]:
 
 def digest(record: Record | None) -> str:
     """A short text that tells this baseline from any other, and from none."""
-    return hashlib.sha256(msgspec.json.encode(record, order="sorted")).hexdigest()[:16]
+    return _hashed(record)[:16]
+
+
+def _hashed(content: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
+
+
+def cost_on(record: Record, names: Collection[str]) -> CostRecord | None:
+    """Return the stored cost of these datasets alone."""
+    if record.cost is None:
+        return None
+    costs = {name: cost for name, cost in record.cost.datasets.items() if name in names}
+    return msgspec.structs.replace(record.cost, datasets=costs)

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import BaselineError, DetectorError, InputError, TadError
+from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.streaming import runs_of
-from pytest_tadeval.verdict.check import describe
+from pytest_tadeval.streaming import Suite, runs_of
+from pytest_tadeval.verdict.check import Check, unchecked
+from pytest_tadeval.verdict.measurement import Subject
 from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.verdict.samples import Samples, Subject
 from pytest_tadeval.wording import printable
 
 _PROPERTY = "tad:"
@@ -71,6 +72,7 @@ class Attempt:
 
     def claim(self, subject: Subject, name: str | None) -> Key:
         """The key of a check that is about to start."""
+        runs = runs_of(subject)
         name = subject.name if name is None else name
         if not isinstance(name, str) or not name or not name.isprintable():
             raise InputError(f"A check's name must be printable text, not {name!r}.")
@@ -80,11 +82,36 @@ class Attempt:
         self._keys.add(key)
         self._unfinished = key
         self.item.config.stash[INVENTORY].used.add(key)
-        for checked in (subject, *runs_of(subject).values()):
+        for checked in (subject, *runs.values()):
             self._unchecked.pop(id(checked), None)
         return key
 
-    def add(self, result: Result, samples: Samples, stored: Record | None) -> None:
+    def former_key(self, key: Key, subject: Subject) -> Key | None:
+        """Return where a check without a baseline had one, before its name changed.
+
+        A suite is named after its datasets, so one more or less renames it. A refresh also looks
+        for a renamed test, or it would record a drop as a new baseline.
+        """
+        stored, names = self.stored(), runs_of(subject).keys()
+        if len(stored) == 1 and key.check == subject.name and isinstance(subject, Suite):
+            [(check, record)] = stored.items()
+            is_free = (former := self._key(check)) not in self._keys
+            if (
+                is_free
+                and record.suite
+                and record.detector == subject.detector
+                and names & record.datasets.keys()
+            ):
+                return former
+        is_refresh = self.options.refresh and not self.options.update
+        return orphans.renamed_from(self.item.config, key, subject) if is_refresh else None
+
+    def keep(self, key: Key) -> None:
+        """Protect a baseline from pruning, because it still guards a check of another name."""
+        self._keys.add(key)
+        self.item.config.stash[INVENTORY].used.add(key)
+
+    def add(self, result: Result, check: Check) -> None:
         for score in result.scores:
             if score.now is not None and not abs(score.now) <= _LARGEST:
                 raise InputError(
@@ -95,12 +122,12 @@ class Attempt:
         if self.options.reports_to(".html"):
             from pytest_tadeval.reports.html import plots
 
-            plot = plots(result, samples, stored)
+            plot = plots(result, *check.shown)
         self._unfinished = None
         self._findings.results.append(replace(result, test=self.test))
         self._findings.plots.append(plot)
         for score in result.scores:
-            dataset = "" if score.dataset in ("", samples.subject.name) else f"{score.dataset}:"
+            dataset = "" if score.dataset in ("", check.today.subject.name) else f"{score.dataset}:"
             name = printable(f"{_PROPERTY}{result.name}:{dataset}{score.metric}")
             value = "undefined" if score.now is None else score.now
             self.item.user_properties.append((name, value))
@@ -147,8 +174,8 @@ class Attempt:
     def describe_unchecked(self) -> None:
         subjects, self._unchecked = self._unchecked, {}
         for subject in subjects.values():
-            samples = Samples(subject)
-            self.add(describe(samples, Outcome.NOT_CHECKED), samples, None)
+            check = unchecked(subject)
+            self.add(check.result, check)
 
     def findings(self) -> Findings:
         return replace(self._findings, sound=not self.spoiled)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pytest_tadeval.datasets import Dataset
     from pytest_tadeval.plugin.attempt import Attempt
     from pytest_tadeval.plugin.fixture_types import CatalogFixture, RunFixture, SuiteFixture
-    from pytest_tadeval.plugin.guard import Guard
+    from pytest_tadeval.plugin.guard import BaselineFixture
 
 
 @pytest.fixture
@@ -60,11 +60,11 @@ def tad_suite(_tad_attempt: Attempt) -> SuiteFixture:
 
 
 @pytest.fixture
-def tad_baseline(_tad_attempt: Attempt) -> Guard:
+def tad_baseline(_tad_attempt: Attempt) -> BaselineFixture:
     """`tad_baseline.check(run_or_suite)` fails if the detector is worse than its baseline."""
-    from pytest_tadeval.plugin.guard import Guard
+    from pytest_tadeval.plugin.guard import BaselineFixture
 
-    return Guard(_tad_attempt)
+    return BaselineFixture(_tad_attempt)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

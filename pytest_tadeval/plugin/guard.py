@@ -1,24 +1,22 @@
 """`tad_baseline.check`: a check, and what each outcome means for the test."""
 
-import os
-import shlex
+import dataclasses
 import sys
 
-import pytest
 from msgspec.structs import replace
 
+from pytest_tadeval.baselines.outcome import Outcome
+from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.attempt import Attempt
-from pytest_tadeval.plugin.inventory import full_name
-from pytest_tadeval.plugin.orphans import rename_hint, shifted_ids
-from pytest_tadeval.verdict.check import check, describe
+from pytest_tadeval.verdict.check import check, with_obstacle
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.verdict.samples import Chosen, Samples, Subject
+from pytest_tadeval.verdict.measurement import Chosen, Subject
+from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance
 
 
-class Guard:
-    """What `tad_baseline` gives."""
+class BaselineFixture:
+    """The type of `tad_baseline`, whose method `check` compares a run with its baseline."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -39,68 +37,64 @@ class Guard:
         cost: Cost | None = None,
         allow_constant: bool = False,
     ) -> Result:
-        """Fail the test if the scores are below the baseline by more than seed noise explains.
+        """Fail the test if a metric is below its baseline by more than seed noise explains.
 
-        `name` tells several checks in one test apart. `tolerance` is a share of each metric's
-        range, or a mapping from metrics to drops in their own units. In a suite it governs the
-        means, and `dataset_tolerance` each dataset. `seeds` bounds the runs. `exact` fails on any
-        change of the scores. `cost` also guards the time for a point and the size of the state.
+        Args:
+            run_or_suite: What `tad_run`, `tad_suite` or `Run.from_scores` returned.
+            name: Tells several checks of one test apart. The default is the dataset's name.
+            metrics: The names of the metrics to guard, or `metric(name, **settings)`. The default
+                depends on the dataset and on the alert rule.
+            tolerance: The drop that always passes, as a share of each metric's range (0.01). A
+                mapping gives drops in each metric's own units, as in `{"lost_incidents": 2}`.
+            dataset_tolerance: In a suite, the drop that one dataset may have. `tolerance` then
+                applies to the means alone.
+            seeds: The most seeds to record or to run (64). Fewer seeds detect less.
+            exact: Whether any change of the scores fails the check, even one for the better.
+            cost: Whether to guard time and memory too. A mapping gives the factor by which each
+                may rise, as in `{"time_per_point": 3}`.
+            allow_constant: Whether a detector may give every point the same score.
+
+        Returns:
+            The result of a check that passed, with a row for each metric in `scores`.
         """
         __tracebackhide__ = True
         attempt, options = self._attempt, self._attempt.options
-        limits = options.limits.overridden(
-            tolerance, seeds, dataset_tolerance=dataset_tolerance, exact=exact, cost=cost
+        settings = dataclasses.replace(
+            options.limits.overridden(
+                tolerance, seeds, dataset_tolerance=dataset_tolerance, exact=exact, cost=cost
+            ),
+            allow_constant=allow_constant,
+            jobs=options.jobs,
+            verbose=attempt.item.config.get_verbosity() > 0,
         )
-        samples = Samples(run_or_suite, metrics, jobs=options.jobs)
         key = attempt.claim(run_or_suite, name)
-        stored = attempt.store.get(key)
+        own = attempt.store.get(key)
+        former = None if own else attempt.former_key(key, run_or_suite)
+        checked = check(
+            run_or_suite, attempt.store.get(former) if former else own, settings, metrics
+        )
+        if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
+            checked = with_obstacle(checked, doubt)
 
-        result = check(samples, stored, limits, allow_constant=allow_constant)
-        changed = result.outcome is not Outcome.UNCHANGED
-        if result.outcome.guarded and (
-            doubts := shifted_ids(attempt.item, key, samples, changed=changed)
-        ):
-            result = result if result.outcome.fails else describe(samples, Outcome.NOT_COMPARABLE)
-            result = result.noted(*doubts)
-        result = options.policy.decide(result, samples, stored, limits)
-        if result.outcome is Outcome.NEW:
-            result = result.noted(*rename_hint(attempt.item.config, key, samples))
-        result = replace(result, name=key.check, key=key)
-        attempt.add(result, samples, stored)
+        result = options.policy.decide(checked, own)
+        if former:
+            result = result.noted(f"It is judged against the baseline of {orphans.title(former)}.")
+        elif result.outcome is Outcome.NEW:
+            result = result.noted(*orphans.on_a_rename(attempt.item.config, key, checked.today))
+        if former and not options.policy.stores(result):
+            attempt.keep(former)
+        result = replace(result, name=key.check, key=key if result.proposal else former or key)
+        attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
-            advice = f"It is recorded: review and commit {attempt.store.located(key).file}"
-            attempt.fail_later(explain(result, advice), sys._getframe(1))
+            attempt.fail_later(explain(result), sys._getframe(1))
         elif result.failed:
-            attempt.failure = AssertionError(explain(result, *self._advice(result)))
+            attempt.failure = AssertionError(explain(result, *_why_it_cannot_be_stored(result)))
             raise attempt.failure
         return result
 
-    def _advice(self, result: Result) -> list[str]:
-        command = _command(self._attempt.item)
-        if result.outcome is Outcome.CONSTANT:
-            return ["If that is intended, pass allow_constant=True.", f"Rerun:  {command}"]
-        if all(score.now is None for score in result.scores):
-            return ["No metric has a value now, so nothing can be recorded.", f"Rerun:  {command}"]
-        if result.outcome is Outcome.NEW:
-            return [f"Record: {command} --tad-update"]
-        return [f"Rerun:  {command}", f"Accept: {command} --tad-update"]
 
-
-def _command(item: pytest.Item) -> str:
-    """What runs this one test from the folder where pytest was started."""
-    folder = item.config.invocation_params.dir
-    path = item.path.relative_to(folder) if item.path.is_relative_to(folder) else item.path
-    flags = [flag for flag in ("--tad-exact", "--tad-all-seeds") if item.config.getoption(flag)]
-    return " ".join(["pytest", quoted(f"{path.as_posix()}::{full_name(item)}"), *flags])
-
-
-def quoted(word: str, windows: bool = os.name == "nt") -> str:
-    """Quote a word for the shell. On Windows, PowerShell's quotes serve where cmd's cannot.
-
-    >>> print(quoted("t[a b]", windows=True), quoted("t[$it's]", windows=True))
-    "t[a b]" 't[$it''s]'
-    """
-    if not windows:
-        return shlex.quote(word)
-    return "'{}'".format(word.replace("'", "''")) if set(word) & set('"%$`') else f'"{word}"'
+def _why_it_cannot_be_stored(result: Result) -> list[str]:
+    if result.outcome is Outcome.CONSTANT:
+        return ["If that is intended, pass allow_constant=True."]
+    return [] if result.accept_with else ["No metric has a value now, so nothing can be recorded."]

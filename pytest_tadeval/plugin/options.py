@@ -121,7 +121,9 @@ class Options:
     def policy(self) -> UpdatePolicy:
         from pytest_tadeval.verdict.update import UpdatePolicy
 
-        return UpdatePolicy(self.update, self.baseline, self.reports_to(".json"))
+        return UpdatePolicy(
+            self.update, self.baseline, self.reports_to(".json"), self.refresh, self.prune
+        )
 
     def reports_to(self, suffix: str) -> bool:
         return any(path.suffix.lower() == suffix for path in self.reports)

@@ -1,105 +1,136 @@
-"""Noticing that a check's baseline is stored under another test's name."""
+"""Notice that a check's baseline is stored under another name, or that it has another's."""
 
 import re
+from collections.abc import Iterator
 
 import pytest
 
+from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.pruning import parameters_of, stored_entries
-from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.wording import number
+from pytest_tadeval.streaming import runs_of
+from pytest_tadeval.verdict.check import Check
+from pytest_tadeval.verdict.comparison import Obstacle, Remedy
+from pytest_tadeval.verdict.measurement import Measurement, Subject, digest_of_all
+from pytest_tadeval.wording import check_title, number
 
 _ORPHANS = pytest.StashKey[dict[tuple[str, str | None], list[Key]]]()
 _MOST_COMPARED = 20
 
-_Lists = dict[tuple[str, str], dict[str, Record]]
-"""The members' baselines by test, under the test without its positions and the check's name."""
-_LISTS = pytest.StashKey[dict[str, _Lists]]()
-# As in det1, <lambda>1, and LODA1 where `ids=` gives several one name.
-_POSITION = re.compile(r"(?:(?<=[^\W\d])|(?<=>))\d+(?=[-\]])")
+
+def title(key: Key) -> str:
+    return check_title(key.test, key.check)
 
 
-def rename_hint(config: pytest.Config, key: Key, samples: Samples) -> tuple[str, ...]:
+def renamed_from(config: pytest.Config, key: Key, subject: Subject) -> Key | None:
+    """Return the entry of this detector on these datasets whose test is gone, if there is one."""
+    entries = _gone(config, key)
+    arguments = digest_of_all(runs_of(subject).values()).arguments if entries else ""
+    alike = {old: it for old, it in entries.items() if it.detector == subject.detector}
+    return max(alike, key=lambda old: alike[old].arguments == arguments, default=None)
+
+
+def on_a_rename(config: pytest.Config, key: Key, measured: Measurement) -> tuple[str, ...]:
     """Point a check without a baseline to an entry on the same data whose test is gone."""
-    store, orphans = config.stash[INVENTORY].store, _orphans(config)
-    data = {name: run.identity["data"] for name, run in samples.runs.items()}
-    hints = {}
-    # Entries with the same parameters are the likeliest, and thousands may share a check's name.
-    alike = orphans.get((key.check, parameters_of(key.test))) or orphans.get((key.check, None), [])
-    for old in alike[:_MOST_COMPARED]:
-        record = store.entries(old.file)[old.test][old.check]
+    data = {name: run.identity["data"] for name, run in measured.runs.items()}
+    notes = {}
+    for old, record in _gone(config, key).items():
         if {name: part.data for name, part in record.datasets.items()} == data:
             then = {row: values[0] for row, values in record.rows.items()}
             differences = [
                 f"{row[1]} was {number(then[row])} and is {number(value)}"
-                for row, value in samples.first.values.items()
+                for row, value in measured.first.values.items()
                 if then.get(row, value) != value
             ]
             verdict = f"its {differences[0]}." if differences else "the scores are the same."
-            hints[len(differences)] = (
-                f"Was it renamed from {old.test}? That entry is in {old.file},",
-                f"and {verdict} --tad-update --tad-prune replaces it.",
+            notes[len(differences)] = (
+                f"Was it renamed from {old.test}? That entry is in {old.file}, and {verdict} "
+                "--tad-refresh --tad-prune moves it.",
             )
-    return hints[min(hints)] if hints else ()
+    return notes[min(notes)] if notes else ()
 
 
-def shifted_ids(item: pytest.Item, key: Key, samples: Samples, *, changed: bool) -> tuple[str, ...]:
+def shifted_id(item: pytest.Item, key: Key, check: Check) -> Obstacle | None:
     """Say so if this check may have been given the baseline of another parameter.
 
-    pytest numbers the parameters that it cannot name: det0, det1. When the list changes, its
-    members take their neighbours' ids. `changed` is whether the scores differ from the baseline.
+    pytest numbers the parameters that it cannot name, as in det0 and det1. When the list changes,
+    its members take their neighbours' ids, and with them their baselines.
     """
-    key = item.config.stash[INVENTORY].store.located(key)
-    members = _lists(item.config, key.file).get((_POSITION.sub("", key.test), key.check), {})
-    own = members.get(key.test)
-    if own is None or len(members) == 1 or (own.code == samples.code != "" and not changed):
-        return ()
-    arguments = _arguments(samples.code)
-    alike = [test for test, it in members.items() if _arguments(it.code) == arguments != ""]
+    names = list(_numbered_names(item))
+    if not names or check.stored is None:
+        return None
+    store, own = item.config.stash[INVENTORY].store, check.stored
+    digest, changed = (
+        digest_of_all(check.today.runs.values()),
+        check.result.outcome is not Outcome.UNCHANGED,
+    )
+    if own.code == digest.code != "" and not changed:
+        return None
+    position = re.compile(rf"({'|'.join(map(re.escape, names))})_?\d+(?=[-\]])")
+    key = store.located(key)
+    members = {
+        test: checks[key.check]
+        for test, checks in store.entries(key.file).items()
+        if key.check in checks and position.sub(r"\1", test) == position.sub(r"\1", key.test)
+    }
+    alike = [test for test, it in members.items() if it.arguments == digest.arguments != ""]
     if alike == [key.test]:
-        return ()
-    if key.test in alike:  # as with lambdas, which only their source tells apart
-        alike = [test for test in alike if members[test].code == samples.code != own.code]
-    others = (test for test in alike if members[test].rows != own.rows)
-    doubts = [f"this detector was recorded as {test}" for test in others]
-    gone = _orphans(item.config).get((key.check, None), []) if changed else []
+        return None
+    if key.test in alike:  # Lambdas, for one, differ only in their source.
+        alike = [test for test in alike if members[test].code == digest.code != own.code]
+    doubts = [f"this detector was recorded as {it}" for it in alike if members[it].rows != own.rows]
     doubts += (
         f"the list got shorter: {old.test} is gone"
-        for old in gone
-        if old.file == key.file and old.test in members
+        for old in _orphans(item.config).get((key.check, None), [])
+        if changed and old.file == key.file and old.test in members
     )
-    if not doubts:
-        return ()
+    way_out = (
+        "So this baseline may be another detector's. Name the parameters with ids=, compare with "
+        "the old entries, and run --tad-update --tad-prune."
+    )
     return (
-        f"Its id is a position in a list, and {doubts[0]}.",
-        "So this baseline may be another detector's. Name the parameters with ids=,",
-        "compare with the old entries, and run --tad-update --tad-prune.",
+        Obstacle(f"its id is a position in a list, and {doubts[0]}", Remedy.UPDATE, way_out)
+        if doubts
+        else None
     )
 
 
-def _arguments(code: str) -> str:
-    return code.partition("-")[0]
+def _numbered_names(item: pytest.Item) -> Iterator[str]:
+    """Yield each name in the test's id to which pytest, and not the user, has added a number."""
+    values = (
+        item.callspec.params
+        if isinstance(item, pytest.Function) and hasattr(item, "callspec")
+        else {}
+    )
+    for marker in item.iter_markers("parametrize"):
+        given = dict(zip(("argnames", "argvalues", "indirect", "ids"), marker.args, strict=False))
+        given.update(marker.kwargs)
+        arguments, ids = given["argnames"], given.get("ids")
+        listed = list(ids) if isinstance(ids, list | tuple) else []
+        listed += [getattr(it, "id", None) for it in given["argvalues"] if isinstance(it, tuple)]
+        for argument in (
+            arguments.replace(",", " ").split() if isinstance(arguments, str) else arguments
+        ):
+            value = values.get(argument)
+            # pytest names what it can, falls back on the argument, and numbers repeated names.
+            own = (ids(value) if callable(ids) else None) or getattr(value, "__name__", None)
+            plain = isinstance(value, str | bytes | int | float | None)
+            repeated = [it for it in listed if it and listed.count(it) > 1]
+            for name in repeated if any(listed) else [own or ("" if plain else argument)]:
+                if name and re.search(rf"[\[-]{re.escape(str(name))}_?\d+[-\]]", item.name):
+                    yield str(name)
 
 
-def _lists(config: pytest.Config, file: str) -> _Lists:
-    """A file's entries whose ids differ only in numbers that start at 0."""
-    known = config.stash.setdefault(_LISTS, {})
-    if file not in known:
-        lists: _Lists = {}
-        for test, checks in config.stash[INVENTORY].store.entries(file).items():
-            for check, record in checks.items():
-                lists.setdefault((_POSITION.sub("", test), check), {})[test] = record
-        known[file] = {
-            name: tests
-            for name, tests in lists.items()
-            if any("0" in _POSITION.findall(test) for test in tests)
-        }
-    return known[file]
+def _gone(config: pytest.Config, key: Key) -> dict[Key, Record]:
+    """Return a few entries of this check whose test is gone, with its parameters if possible."""
+    store, orphans = config.stash[INVENTORY].store, _orphans(config)
+    alike = orphans.get((key.check, parameters_of(key.test))) or orphans.get((key.check, None), [])
+    return {old: store.entries(old.file)[old.test][old.check] for old in alike[:_MOST_COMPARED]}
 
 
 def _orphans(config: pytest.Config) -> dict[tuple[str, str | None], list[Key]]:
-    """The entries whose test is gone, by their check's name, with and without their parameters."""
+    """Return the entries whose test is gone, by their check's name with and without parameters."""
     if _ORPHANS not in config.stash:
         orphans = config.stash[_ORPHANS] = {}
         for key, _, gone in stored_entries(config.stash[INVENTORY]):

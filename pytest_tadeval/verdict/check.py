@@ -1,238 +1,179 @@
-"""One check from start to end: is there anything to compare, and what does comparing show?"""
+"""One check from start to end: measure, repeat the baseline's conditions, judge and explain."""
 
 import dataclasses
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record
-from pytest_tadeval.errors import TadError
-from pytest_tadeval.verdict import comparability, unscaled
-from pytest_tadeval.verdict.cost import CostVerdict, cost_limits
-from pytest_tadeval.verdict.explain import causes
-from pytest_tadeval.verdict.explain.failure import summary
-from pytest_tadeval.verdict.explain.notes import on_scores
+from pytest_tadeval.baselines.outcome import Outcome, most_urgent
+from pytest_tadeval.baselines.record import Record, cost_on
+from pytest_tadeval.verdict import comparability, incidents, unscaled
+from pytest_tadeval.verdict.comparison import Comparison, Obstacle, Remedy, compare, is_as_recorded
+from pytest_tadeval.verdict.conditions import with_own_alerts_as_labels
+from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
+from pytest_tadeval.verdict.explain.results import described, explained
+from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
 from pytest_tadeval.verdict.noise import sameness
-from pytest_tadeval.verdict.noise.judge import (
-    WIDE_LOOK,
-    Verdict,
-    judge,
-    lost_on_unscaled,
-    unscaled_drops,
-)
+from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, Verdict, judge
 from pytest_tadeval.verdict.noise.seeds import defined
-from pytest_tadeval.verdict.recording import record
-from pytest_tadeval.verdict.result import (
-    AT_CHANCE,
-    CONSTANT,
-    Outcome,
-    Result,
-    Row,
-    most_urgent,
-    with_units,
-)
-from pytest_tadeval.verdict.rounding_probe import rounding_drops
-from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, resolution
+from pytest_tadeval.verdict.result import Result, Row
+from pytest_tadeval.verdict.tolerances import CheckSettings, loosened
 
-_NOT_REPEATED = (
-    "The run that the test made is worse than every stored seed, and its seed does not give it "
-    "again, so it is judged alone. Does the detector depend on something that has changed since?"
-)
+
+@dataclass(frozen=True)
+class Check:
+    """The result of a check, with all that an update or a plot needs to go on from it."""
+
+    result: Result
+    settings: CheckSettings
+    today: Measurement
+    """The test's own run or suite."""
+    stored: Record | None = None
+    comparison: Comparison | None = None
+    """It is None if there is no baseline, or if the scores are constant."""
+    cost: CostVerdict | None = None
+
+    @property
+    def shown(self) -> tuple[Measurement, Record | None]:
+        """The measurement that the result's rows are of, and the baseline beside it."""
+        if self.comparison and self.comparison.measured:
+            return self.comparison.measured, self.comparison.stored
+        return self.today, None
 
 
 def check(
-    samples: Samples,
+    subject: Subject,
     stored: Record | None,
     settings: CheckSettings,
-    *,
-    allow_constant: bool = False,
-    same_detector: bool = True,
-) -> Result:
+    metrics: Chosen = None,
+) -> Check:
     """Judge a run or a suite against its baseline, if it has one."""
-    settings.validate(samples.metrics, samples.scales, {metric for _, metric in samples.floors})
-    labelled = [run for run in samples.runs.values() if run.labels.any()]
-    if labelled and all(run.constant for run in labelled) and not allow_constant:
-        return describe(samples, Outcome.CONSTANT, labelled[0].hint)
-    if stored is None and not samples.has_values:
-        reasons = dict.fromkeys(_why_undefined(samples, row) for row in samples.metrics)
-        return describe(samples, Outcome.UNDEFINED, *reasons)
-    limits = cost_limits(settings.cost)
-    touched = bool(limits and stored and not _is_untouched(samples, stored))
-    cost = samples.cost = CostVerdict(samples.subject, stored, limits, samples.jobs, touched)
-    if stored is None:
-        result = describe(samples, Outcome.NEW, causes.hint(samples))
-    elif apart := _mismatches(samples, stored):
-        result = describe(samples, Outcome.NOT_COMPARABLE, *apart)
+    __tracebackhide__ = True
+    today = Measurement.of(with_own_alerts_as_labels(subject), metrics, settings.jobs)
+    settings.validate(today.metrics, today.scales, {metric for _, metric in today.floors})
+    labelled = [run for run in today.runs.values() if run.labels.any()]
+    if labelled and all(run.constant for run in labelled) and not settings.allow_constant:
+        return Check(described(today, Outcome.CONSTANT), settings, today, stored)
+    if stored is None and not today.has_values:
+        reasons = dict.fromkeys(map(today.why_undefined, today.metrics))
+        return Check(described(today, Outcome.UNDEFINED, *reasons), settings, today)
+
+    comparison = compare(subject, today, stored, metrics) if stored else None
+    if comparison is None:
+        result = described(today, Outcome.NEW)
+    elif comparison.measured and comparison.stored:
+        result, comparison = _judged(comparison, comparison.measured, comparison.stored, settings)
     else:
-        result = _compared(samples, stored, settings, same_detector)
-        wider = loosened(stored, settings)
-        result = replace(result, seeding=stored.seeding, exact=settings.exact, loosened=wider)
-    return result.joined(cost.outcome, cost.scores, cost.causes)
+        result = described(today, Outcome.NOT_COMPARABLE)
+    if stored and comparison:
+        result = replace(result, changes=comparison.changes, loosened=loosened(stored, settings))
+        result = _failing_on(result, comparison.obstacles)
+    cost = _cost(today, comparison, settings)
+    result = result.joined(cost.outcome, cost.rows, cost.notes)
+    return Check(result, settings, today, stored, comparison, cost)
 
 
-def check_against(samples: Samples, reference: Samples, settings: CheckSettings) -> Result:
-    """Judge a run or a suite against another detector's, in place of a stored baseline."""
-    stored = replace(record(reference, settings, alone=True), code="")
-    return check(samples, stored, settings, same_detector=False)
+def unchecked(subject: Subject) -> Check:
+    """Describe a run or a suite that no check was asked for."""
+    today = Measurement.of(with_own_alerts_as_labels(subject))
+    return Check(described(today, Outcome.NOT_CHECKED), CheckSettings(), today)
 
 
-def describe(samples: Samples, outcome: Outcome, *notes: str) -> Result:
-    """The first seed's scores, with no baseline beside them."""
-    scores = tuple(
-        Row(
-            *row,
-            Outcome.UNDEFINED if value is None else outcome,
-            now=value,
-            higher_is_better=(scale := samples.scales[row[1]]).higher_is_better,
-            span=scale.span,
-            settings=scale.settings,
-        )
-        for row, value in samples.first.values.items()
+def with_obstacle(check: Check, obstacle: Obstacle) -> Check:
+    """Return the check with a reason to doubt that its baseline is this detector's."""
+    assert check.comparison is not None
+    rows = tuple(map(comparability.not_compared, check.result.scores))
+    obstacles = (*check.comparison.obstacles, obstacle)
+    return dataclasses.replace(
+        check,
+        result=_failing_on(replace(check.result, scores=rows), [obstacle]),
+        comparison=dataclasses.replace(check.comparison, obstacles=obstacles),
     )
-    return _result(samples, outcome, annotated(scores, samples)).noted(*notes)
 
 
-def annotated(scores: tuple[Row, ...], samples: Samples) -> tuple[Row, ...]:
-    """The scores with what chance gets, and with a note on any that needs one."""
-    return tuple(_annotated(score, samples) for score in scores)
-
-
-def _mismatches(samples: Samples, stored: Record) -> list[str]:
-    # The default metrics have grown since format 1, whose baselines keep guarding what they hold.
-    may_add = stored.is_format_1 and samples.by_default
-    first = samples.beside(stored, 1)
-    return list(comparability.mismatches(stored, first, may_add_metrics=may_add))
-
-
-def _compared(
-    samples: Samples, stored: Record, settings: CheckSettings, same_detector: bool
-) -> Result:
-    if not samples.subject.repeatable:
-        settings = dataclasses.replace(settings, seeds=1)
-    untouched = _is_untouched(samples, stored) and not settings.all_seeds
-    wide = samples.seeds_to_see_chance if stored.seeding == "deterministic" else WIDE_LOOK
-    verdict = _judged(samples, stored, settings, 1 if untouched else wide)
-    notes: list[str] = []
-    if _first_run_stands_apart(samples, stored, verdict):
-        alone = dataclasses.replace(settings, seeds=1)
-        verdict = judge(stored, partial(samples.beside, stored), alone, 1)
-        notes.append(_NOT_REPEATED)
-    scores, outcome = annotated(verdict.scores, samples), verdict.outcome
-    now = samples.beside(stored, verdict.seeds)
-    if same_detector and (doubt := comparability.another_detector(stored, now, outcome)):
-        scores = tuple(map(comparability.not_compared, scores))
-        outcome = most_urgent([outcome, Outcome.NOT_COMPARABLE])
-        notes.append(doubt)
-    if stored.unscaled and not untouched and outcome is not Outcome.REGRESSED:
-        raw_outcome, drops = _on_unscaled_values(samples, stored.unscaled, settings)
-        scores, outcome = scores + drops, most_urgent([outcome, raw_outcome])
-    if outcome is Outcome.MOVED_SCORES:
-        now = samples.record(1)
-    notes += on_scores(outcome, scores, stored, now)
-    result = _result(samples, outcome, scores).noted(*notes)
-    if verdict.outcome is Outcome.REGRESSED:
-        events = causes.of_drops(samples, stored, verdict.scores)
-        result = replace(result, causes=(*result.causes, *events))
-        result = result.noted(causes.hint(samples), *causes.on_the_detector(samples, stored))
-    return result
-
-
-def _is_untouched(samples: Samples, stored: Record) -> bool:
-    """Whether one run will do: it gave its stored scores, and the code is as it was recorded."""
-    if stored.seeding == "unrepeatable" or not _first_run_is_as_stored(samples, stored):
+def _is_untouched(measured: Measurement, stored: Record) -> bool:
+    """Tell whether one run will do: it gave the stored scores, and the detector is as recorded."""
+    if stored.seeding == "unrepeatable" or not sameness.reproduces(stored, measured.values(1)):
         return False
-    # Format 1 has no digest of the code, and is trusted as it was by the release that wrote it.
-    return stored.is_format_1 or stored.code == samples.code != ""
+    return is_as_recorded(measured.runs, stored)
 
 
 def _judged(
-    samples: Samples,
-    stored: Record,
-    settings: CheckSettings,
-    fewest: int,
-    *,
-    one_of_many: bool = False,
-) -> Verdict:
-    """The verdict on seed noise, and for a deterministic detector's drops, on rounding."""
-    take = partial(samples.beside, stored)
-    verdict = judge(stored, take, settings, fewest, one_of_many=one_of_many)
-    drops = [score for score in verdict.scores if score.outcome is Outcome.REGRESSED]
-    can_probe = stored.seeding == "deterministic" and samples.subject.repeatable
-    if drops and can_probe and not sameness.varies(take(verdict.seeds)):
-        samples.rounding = rounding_drops(samples, stored, drops)
-        if samples.rounding:
-            verdict = judge(stored, take, settings, fewest, one_of_many=one_of_many)
-    return verdict
+    comparison: Comparison, measured: Measurement, stored: Record, settings: CheckSettings
+) -> tuple[Result, Comparison]:
+    __tracebackhide__ = True
+    if not measured.subject.repeatable:
+        settings = settings.overridden(seeds=1)
+    untouched = not settings.all_seeds and _is_untouched(measured, stored)
+    wide = measured.seeds_to_see_chance if stored.seeding == "deterministic" else WIDE_LOOK
+    verdict, measured = judge(stored, measured, settings, 1 if untouched else wide)
+    if _seeds_may_be_of_another_detector(measured, stored, verdict):
+        measured, _ = measured.repeated()
+
+    rows, now = verdict.rows, measured.values(verdict.seeds)
+    # One seed of a random detector says nothing of what most seeds miss.
+    sees_enough = not verdict.reproduces or verdict.seeds >= min(stored.seeds, WIDE_LOOK)
+    findings = [sample.findings for sample in measured.samples] if sees_enough else []
+    if lost := incidents.lost_incidents(stored, findings) if findings else {}:
+        rows = (incidents.lost_row(stored, lost, settings), *rows)
+    outcome = most_urgent([verdict.outcome, *(row.outcome for row in rows)])
+    doubt = comparability.another_detector(stored, measured.detector, now, outcome)
+    if doubt and settings.same_detector:
+        rows = tuple(map(comparability.not_compared, rows))
+        obstacles = (*comparison.obstacles, Obstacle(doubt, Remedy.UPDATE))
+        comparison = dataclasses.replace(comparison, obstacles=obstacles)
+    if stored.unscaled and not untouched and outcome is not Outcome.REGRESSED:
+        drops, measured = unscaled.judged(measured, stored.unscaled, settings)
+        rows, outcome = rows + drops, Outcome.REGRESSED if drops else outcome
+
+    result = explained(measured, stored, outcome, rows, lost, every_event=settings.verbose)
+    # Ties that rounding made or broke do not fail an exact check.
+    only_rounding = verdict.reproduces and outcome is Outcome.WITHIN_NOISE
+    result = replace(result, seeding=stored.seeding, exact=settings.exact and not only_rounding)
+    return result, dataclasses.replace(comparison, measured=measured)
 
 
-def _first_run_stands_apart(samples: Samples, stored: Record, verdict: Verdict) -> bool:
-    """Whether later seeds must not outvote the test's own run, as they are of another detector."""
-    passed = verdict.seeds > 1 and verdict.outcome is not Outcome.REGRESSED
-    if not passed or stored.seeding == "unrepeatable" or _first_run_is_as_stored(samples, stored):
+def _seeds_may_be_of_another_detector(
+    measured: Measurement, stored: Record, verdict: Verdict
+) -> bool:
+    """Tell whether the test's own run and the later seeds disagree about the verdict."""
+    if verdict.seeds == 1 or stored.seeding == "unrepeatable":
         return False
+    is_as_stored = sameness.reproduces(stored, measured.values(1))
+    if verdict.outcome is Outcome.REGRESSED:
+        return is_as_stored and not verdict.reproduces
     before = stored.rows
 
-    def is_below_all(score: Row) -> bool:
-        sign, first = (1 if score.higher_is_better else -1), samples.first.values[score.row]
-        values = defined(before[score.row])
+    def is_below_all(row: Row) -> bool:
+        sign, first = (1 if row.higher_is_better else -1), measured.first.values[row.row]
+        values = defined(before[row.row])
         if first is None or not len(values):
             return False
-        return bool((sign * (values - first) > (score.tolerance or 0)).all())
+        return bool((sign * (values - first) > (row.tolerance or 0)).all())
 
-    return any(map(is_below_all, verdict.scores)) and not samples.repeats_itself()
-
-
-def _first_run_is_as_stored(samples: Samples, stored: Record) -> bool:
-    return sameness.reproduces(stored, samples.beside(stored, 1))
+    return not is_as_stored and any(map(is_below_all, verdict.rows))
 
 
-def _on_unscaled_values(
-    samples: Samples, stored: Record, settings: CheckSettings
-) -> tuple[Outcome, tuple[Row, ...]]:
-    """The outcome on unscaled values, where no gain counts, and the rows that dropped there."""
-    try:
-        raw = unscaled.of_datasets(samples, stored.datasets)
-        if flat := unscaled.gone_constant(raw, stored):
-            return Outcome.REGRESSED, lost_on_unscaled(stored, settings, flat, CONSTANT)
-        with unscaled.counted_for(samples, raw):
-            verdict = _judged(raw, stored, settings, 1, one_of_many=True)
-    except TadError as error:
-        reason, leading = str(error).splitlines()[0], [name for name, _ in stored.leading_rows]
-        return Outcome.REGRESSED, lost_on_unscaled(stored, settings, leading, reason)
-    outcome = Outcome.WITHIN_NOISE if verdict.outcome is Outcome.IMPROVED else verdict.outcome
-    return outcome, unscaled_drops(verdict.scores)
-
-
-def _result(samples: Samples, outcome: Outcome, scores: tuple[Row, ...]) -> Result:
-    identities = {name: run.identity for name, run in samples.runs.items()}
-    protocols = {name: it["protocol"] for name, it in identities.items()}
-    return Result(
-        name=samples.subject.name,
-        outcome=outcome,
-        scores=with_units(scores, protocols),
-        detector=samples.subject.detector,
-        runs=samples.count,
-        seconds=samples.seconds,
-        inputs={name: it["data"] for name, it in identities.items()},
-        protocols=protocols,
-        alert_rules={name: it["alerts"] for name, it in identities.items()},
-        summary=summary(scores),
+def _failing_on(result: Result, obstacles: Sequence[Obstacle]) -> Result:
+    if not (lines := tuple(obstacle.note for obstacle in obstacles)):
+        return result
+    return replace(
+        result,
+        outcome=most_urgent([result.outcome, Outcome.NOT_COMPARABLE]),
+        causes=lines + result.causes,
+        notes=lines + result.notes,
     )
 
 
-def _annotated(score: Row, samples: Samples) -> Row:
-    if score.now is None:
-        return replace(score, note=_why_undefined(samples, score.row))
-    chance, note = samples.chance(score.row), score.note
-    runs = [samples.runs[score.dataset]] if score.dataset else samples.runs.values()
-    if score.dataset != WHOLE_SUITE and samples.runs[score.dataset].constant:
-        note = CONSTANT
-    elif chance is not None and any(run.labels.any() for run in runs):  # else none beats chance
-        edge = score.now - chance if score.higher_is_better else chance - score.now
-        note = AT_CHANCE if edge < resolution(samples.metrics[score.row].span) else note
-    return replace(score, chance=chance, note=note)
-
-
-def _why_undefined(samples: Samples, row: MetricKey) -> str:
-    return str(getattr(samples.value(row), "reason", "it has no value for some seeds"))
+def _cost(
+    today: Measurement, comparison: Comparison | None, settings: CheckSettings
+) -> CostVerdict:
+    """Set the cost beside its baseline, under the same conditions as the scores."""
+    limits = cost_limits(settings.cost)
+    if not (comparison and comparison.measured and comparison.stored):
+        return CostVerdict(today.subject, None, limits, settings.jobs, True, True)
+    measured, stored = comparison.measured, comparison.stored
+    touched = bool(limits) and not _is_untouched(measured, stored)
+    before = cost_on(stored, measured.runs.keys())
+    return CostVerdict(measured.subject, before, limits, settings.jobs, touched, False)

@@ -1,78 +1,95 @@
-"""Turning samples into a baseline, with as many seeds as the detector needs."""
+"""Turn a measurement into a baseline, with as many seeds as the detector needs."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
 from pytest_tadeval import progress
-from pytest_tadeval.baselines.record import USUAL_TOLERANCES, Record, Seeding, Values
-from pytest_tadeval.errors import TadError
+from pytest_tadeval.baselines.record import (
+    WHOLE_SUITE,
+    DatasetRecord,
+    Record,
+    Scale,
+    Seeding,
+    Values,
+    as_table,
+)
 from pytest_tadeval.streaming.measures.cost import FEWEST_RUNS_TO_RECORD
-from pytest_tadeval.verdict import unscaled
+from pytest_tadeval.verdict import incidents, unscaled
+from pytest_tadeval.verdict.conditions import conditions_of
 from pytest_tadeval.verdict.events import average_events, thinned
-from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.explain.notes import score_range
+from pytest_tadeval.verdict.measurement import Measurement, digest_of_all, ranks_of
 from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, detects_its_aim
 from pytest_tadeval.verdict.noise.seeds import defined
 from pytest_tadeval.verdict.noise.statistics import mean
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.wording import count, duration_name, printable
 
 LONG_SECONDS = 60
 LUMPY = 0.75
-"""A detector gets all the seeds that it may if no more than this part of its values differ."""
+"""If no more than this share of the seeds' values differ, a detector gets all the seeds allowed."""
 
 
 def record(
-    samples: Samples,
-    settings: CheckSettings,
-    stored: Record | None = None,
-    *,
-    anew: bool = False,
-    alone: bool = False,
-) -> Record:
-    """A new baseline, with no fewer seeds or unscaled runs than the stored one, unless `anew`.
+    measured: Measurement, settings: CheckSettings, stored: Record | None = None
+) -> tuple[Record, Measurement]:
+    """Return a new baseline, and the measurement with the further runs that it took.
 
-    `alone` leaves out the run on unscaled values.
+    It has no fewer seeds than the `stored` one, and keeps guarding its unscaled runs.
     """
-    kept = None if anew else stored
-    waiting = _WaitingTime(samples, settings)
-    seeding = _seeding(samples, settings, waiting)
-    seeds = 1
-    if seeding in ("seeded", "unrepeatable"):
-        wanted = min(max(kept.seeds if kept else 0, FEWEST_STORED), settings.seeds)
-        while wanted > seeds:
-            waiting.expect(seeds := wanted)
-            wanted = seeds_wanted(samples.record(seeds), settings)
-    new = replace(samples.record(seeds, stored), seeding=seeding)
-    parts = {
-        name: replace(part, events=thinned(average_events(samples.events(name, seeds))))
-        for name, part in new.datasets.items()
-    }
-    raw = None if alone else _on_unscaled_values(samples, new, kept)
-    return with_heading(replace(new, datasets=parts, unscaled=raw), samples, settings)
+    __tracebackhide__ = True
+    new, measured = record_seeds(measured, settings, stored)
+    before = stored.unscaled if stored else None
+    if raw := unscaled.where_it_copes(measured, before.datasets if before else (), new.seeds):
+        new = replace(new, unscaled=_bare(_record_of(raw, raw.seeds, new.seeding, before)))
+        measured = measured.counting(raw.run_count, raw.seconds)
+    return with_heading(new, measured, settings), measured
 
 
-def with_heading(stored: Record, samples: Samples, settings: CheckSettings) -> Record:
-    """The baseline with what it says of the detector and the check brought up to date."""
+def record_seeds(
+    measured: Measurement, settings: CheckSettings, stored: Record | None = None
+) -> tuple[Record, Measurement]:
+    """Find out what the seed does to the detector, and record as many seeds as that calls for."""
+    __tracebackhide__ = True
+    if settings.seeds == 1 or not measured.subject.repeatable:
+        return _record_of(measured, 1, "untried", stored), measured
+    trial = min(measured.seeds_to_see_chance, settings.seeds)
+    measured = measured.with_seeds(2)
+    _tell_if_long(measured, settings)
+    measured = measured.with_seeds(trial)
+    if not measured.values(trial).varies:
+        return _record_of(measured, 1, "deterministic", stored), measured
+    measured, repeats = measured.repeated()
+    seeding: Seeding = "seeded" if repeats else "unrepeatable"
+    seeds = min(max(stored.seeds if stored else 0, FEWEST_STORED), settings.seeds)
+    while True:
+        measured = measured.with_seeds(seeds)
+        new = _record_of(measured, seeds, seeding, stored)
+        if (seeds := seeds_wanted(new, settings)) <= new.seeds:
+            return new, measured
+
+
+def with_heading(stored: Record, measured: Measurement, settings: CheckSettings) -> Record:
+    """Bring up to date what the baseline says of the detector and the check."""
     values = {metric: defined(values) for (_, metric), values in stored.leading_rows.items()}
+    digest = digest_of_all(measured.runs.values())
     return replace(
         stored,
-        detector=samples.detector,
-        code=samples.code,
+        detector=measured.detector,
+        arguments=digest.arguments,
+        code=digest.code,
+        libraries=digest.libraries,
         means={name: float(f"{mean(it):.4g}") if len(it) else None for name, it in values.items()},
-        tolerance=USUAL_TOLERANCES
-        if settings.tolerance == USUAL_TOLERANCES
-        else settings.tolerance,
+        tolerance=settings.tolerance,
         dataset_tolerance=settings.dataset_tolerance,
     )
 
 
 def seeds_wanted(stored: Record, settings: CheckSettings) -> int:
-    """How many seeds a random detector with these values should have stored."""
+    """Return how many seeds a random detector with these values should have stored."""
     # Seeds that repeat each other have found a few optima, and a rare one may be far worse.
     # In a suite, a dataset that is easy or hopeless gives all seeds one value, which means nothing.
     distinct = [_distinct(part.metrics.values()) for part in stored.datasets.values()]
@@ -85,58 +102,67 @@ def seeds_wanted(stored: Record, settings: CheckSettings) -> int:
     )
 
 
+def _record_of(
+    measured: Measurement, seeds: int, seeding: Seeding, stored: Record | None
+) -> Record:
+    samples, table = measured.samples[:seeds], as_table(measured.values(seeds).rows)
+    findings = [sample.findings for sample in samples]
+    parts = {
+        name: DatasetRecord(
+            **conditions_of(run, stored.datasets.get(name) if stored else None),
+            score_range=score_range(run),
+            ranks=ranks_of(run),
+            metrics={metric: tuple(values) for metric, values in table.get(name, {}).items()},
+            checksums=tuple(sample.checksums[name] for sample in samples),
+            orders=tuple(sample.details(name).orders[0] for sample in samples),
+            missed=incidents.missed_by_any(findings, name),
+            events=thinned(average_events(measured.events(name, seeds))),
+        )
+        for name, run in measured.runs.items()
+    }
+    return Record(
+        detector=measured.detector,
+        totals=incidents.mean_totals(findings),
+        seeding=seeding,
+        first_seed=measured.subject.seed,
+        scales={name: scale for name, scale in measured.scales.items() if scale != Scale()},
+        floors=as_table(measured.floors),
+        suite={metric: tuple(values) for metric, values in table.get(WHOLE_SUITE, {}).items()},
+        datasets=parts,
+    )
+
+
+def _bare(raw: Record) -> Record:
+    """Leave out of the unscaled baseline what its one metric has no use for."""
+    unused = {"incidents": None, "excluded": None, "missed": None, "events": None}
+    parts = {name: replace(part, **unused) for name, part in raw.datasets.items()}
+    return replace(raw, totals=None, datasets=parts)
+
+
 def _distinct(rows: Iterable[Values]) -> int:
-    """How many different results the seeds gave."""
+    """Count the different results that the seeds gave."""
     return len(set(zip(*rows, strict=True)))
 
 
-class _WaitingTime:
-    """Tells a person who is about to wait long how long, once."""
+def _tell_if_long(measured: Measurement, settings: CheckSettings) -> None:
+    """Tell a person who is about to wait long how long it will take.
 
-    def __init__(self, samples: Samples, settings: CheckSettings) -> None:
-        self._samples, self._settings = samples, settings
-        self._told = False
-
-    def expect(self, seeds: int) -> None:
-        """Note that the recording takes at least so many seeds."""
-        samples = self._samples
-        scaled = any(run.points.protocol.scale for run in samples.runs.values())
-        may_be_random = seeds > 2
-        most = self._settings.seeds if may_be_random else seeds
-        most += may_be_random + scaled * (min(most, unscaled.MOST_SEEDS) if may_be_random else 1)
-        for_cost = FEWEST_RUNS_TO_RECORD * bool(self._settings.cost)
-        fewest, most = seeds + may_be_random + scaled + for_cost, most + for_cost
-        each = samples.subject.seconds
-        if self._told or fewest * each <= LONG_SECONDS:
-            return
-        self._told = True
-        runs = count(most, "run") if fewest == most else f"{fewest} to {count(most, 'run')}"
-        times = dict.fromkeys(duration_name(it * each) for it in (fewest, most))
-        ways = ["seeds=5"] * (min(seeds, self._settings.seeds) > 5)
-        ways += ["a lower max_points=", "--tad-jobs"]
-        check = printable(f"{samples.detector} on {samples.subject.name}")
-        progress.tell(
-            f"Recording {check} takes {runs} of "
-            f"{duration_name(each)}: about {' to '.join(times)} of one core. "
-            f"To shorten it, pass {', '.join(ways[:-1])} or {ways[-1]}."
-        )
-
-
-def _seeding(samples: Samples, settings: CheckSettings, waiting: _WaitingTime) -> Seeding:
-    if settings.seeds == 1 or not samples.subject.repeatable:
-        return "untried"
-    trial = min(samples.seeds_to_see_chance, settings.seeds)
-    waiting.expect(min(FEWEST_STORED, settings.seeds) if trial > 2 else trial)
-    if not sameness.varies(samples.record(trial)):
-        return "deterministic"
-    return "seeded" if samples.repeats_itself() else "unrepeatable"
-
-
-def _on_unscaled_values(samples: Samples, new: Record, kept: Record | None) -> Record | None:
-    before = kept.unscaled if kept else None
-    raw = unscaled.where_it_copes(samples, before.datasets if before else ())
-    if raw:
-        with suppress(TadError), unscaled.counted_for(samples, raw):
-            seeds = min(new.seeds, unscaled.MOST_SEEDS)
-            return replace(raw.record(seeds, before), seeding=new.seeding)
-    return None
+    The time is that of the faster of two runs, as the first may have had to compile the detector.
+    """
+    each = min(sample.seconds for sample in measured.samples)
+    scaled = any(run.points.protocol.scale for run in measured.runs.values())
+    extra = scaled + FEWEST_RUNS_TO_RECORD * bool(settings.cost)
+    fewest = most = min(measured.seeds_to_see_chance, settings.seeds) + extra
+    if is_random := measured.values(2).varies:
+        fewest = min(FEWEST_STORED, settings.seeds) + 1 + extra
+        most = settings.seeds + 1 + extra + scaled * (min(settings.seeds, unscaled.MOST_SEEDS) - 1)
+    if fewest * each <= LONG_SECONDS:
+        return
+    runs = count(most, "run") if fewest == most else f"{fewest} to {count(most, 'run')}"
+    times = dict.fromkeys(duration_name(it * each) for it in (fewest, most))
+    ways = ["seeds=5"] * (is_random and settings.seeds > 5) + ["a lower max_points="]
+    check = printable(f"{measured.detector} on {measured.subject.name}")
+    progress.tell(
+        f"Recording {check} takes {runs} of {duration_name(each)}: about {' to '.join(times)} of "
+        f"one core. To shorten it, pass {', '.join(ways)} or --tad-jobs."
+    )

@@ -1,64 +1,24 @@
 """What a check found. The field names are the JSON report's: see docs/reports.md."""
 
 from collections.abc import Iterable, Mapping
-from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from pytest_tadeval.baselines.outcome import Outcome as Outcome
+from pytest_tadeval.baselines.outcome import most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, MetricKey, Number, Record
 from pytest_tadeval.wording import change_text, value_text
 
 CONSTANT = "constant scores"
 AT_CHANCE = "at or below chance"
 ROUNDING = "within rounding"
-UNSCALED = " (unscaled)"
-"""Ends the name of a metric that was measured on unscaled values."""
 
 _SEED_EFFECTS = {
     "deterministic": "its seed has no effect",
     "unrepeatable": "its scores differ for the same seed",
 }
-
-
-class Outcome(StrEnum):
-    """From the most urgent to the least."""
-
-    ERROR = "error"
-    REGRESSED = "regressed"
-    CONSTANT = "constant"
-    NOT_COMPARABLE = "not comparable"
-    NEW = "new"
-    IMPROVED = "improved"
-    WITHIN_NOISE = "within noise"
-    MOVED_SCORES = "moved scores"
-    UNCHANGED = "unchanged"
-    UNDEFINED = "undefined"
-    NOT_CHECKED = "not checked"
-
-    @property
-    def urgency(self) -> int:
-        return _ORDER[self]
-
-    @property
-    def fails(self) -> bool:
-        return self.urgency <= Outcome.NEW.urgency
-
-    @property
-    def moved(self) -> bool:
-        return self.urgency <= Outcome.IMPROVED.urgency
-
-    @property
-    def guarded(self) -> bool:
-        return self.urgency <= Outcome.UNCHANGED.urgency
-
-
-_ORDER = {outcome: place for place, outcome in enumerate(Outcome)}
-
-
-def most_urgent(outcomes: Iterable[Outcome]) -> Outcome:
-    return min(outcomes, key=_ORDER.__getitem__, default=Outcome.UNDEFINED)
 
 
 class Row(Struct, frozen=True):
@@ -75,13 +35,17 @@ class Row(Struct, frozen=True):
     chance: Number | None = None
     higher_is_better: bool = True
     note: str = ""
-    span: Number = 1.0
+    span: Annotated[float, Meta(gt=0, le=1e100)] = 1.0
     """The metric's range, or the size of its baseline if it has no range."""
     settings: str = ""
     unit: str = ""
     """It is "s" if the values are seconds."""
     wrecked_seeds: int = 0
     """How many seeds fell far below the worst stored one."""
+    at_chance: bool = False
+    """Whether random scores would do as well."""
+    constant: bool = False
+    """Whether the detector gave every point the same score."""
     unscaled: bool = False
     """Whether it was measured on unscaled values. The name of the metric then says so too."""
 
@@ -98,12 +62,6 @@ class Row(Struct, frozen=True):
     def text(self, value: float | None) -> str:
         """A value of this metric, in its unit."""
         return value_text(self.metric, value, self.unit)
-
-    @property
-    def baseline_text(self) -> str:
-        """The baseline, with its standard deviation over seeds if it has one."""
-        has_spread = self.spread and self.baseline is not None
-        return self.text(self.baseline) + (f" ±{self.text(self.spread)}" if has_spread else "")
 
     @property
     def now_text(self) -> str:
@@ -126,13 +84,13 @@ class Row(Struct, frozen=True):
         return self.loss / self.span
 
 
-def with_units(scores: Iterable[Row], protocols: Mapping[str, str]) -> tuple[Row, ...]:
-    """The scores with their delays marked as seconds, where the protocols measure in time."""
-    timed = {name for name, protocol in protocols.items() if "clock=time" in protocol}
-    timed |= {WHOLE_SUITE} if len(timed) == len(protocols) else set()
+def with_units(rows: Iterable[Row], in_time: Mapping[str, bool]) -> tuple[Row, ...]:
+    """Mark delays as seconds on the datasets that are measured in time."""
+    timed = {name for name, is_timed in in_time.items() if is_timed}
+    timed |= {WHOLE_SUITE} if len(timed) == len(in_time) else set()
     return tuple(
         replace(it, unit="s") if it.metric == "detection_delay" and it.dataset in timed else it
-        for it in scores
+        for it in rows
     )
 
 
@@ -173,6 +131,8 @@ class Result(Struct, frozen=True):
     """What has changed besides the detector, such as "pump-1 has 50 new rows"."""
     due: tuple[str, ...] = ()
     """Each reason why --tad-refresh would write this baseline, such as "gains"."""
+    accept_with: tuple[str, ...] = ()
+    """The flags with which pytest would store the result of a check that failed."""
     exact: bool = False
     """Whether every outcome but "unchanged" fails."""
     accepted: bool = False

@@ -17,7 +17,7 @@ from pytest_tadeval.baselines.record import (
 )
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import LOST_INCIDENTS, count
 
 Tolerance = float | Mapping[str, float] | None
 Cost = bool | Mapping[str, float | None]
@@ -34,6 +34,12 @@ class CheckSettings:
     exact: bool = False
     """Fail on any outcome but "unchanged"."""
     cost: Cost = False
+    allow_constant: bool = False
+    same_detector: bool = True
+    """False if the baseline is known to be another detector's, as in `assert_not_worse`."""
+    jobs: int = 1
+    verbose: bool = False
+    """Whether a failure lists every event that got worse."""
 
     def __post_init__(self) -> None:
         if not _between(self.seeds, Integral, 1, MOST_SEEDS + 1):
@@ -44,7 +50,7 @@ class CheckSettings:
     @classmethod
     def of(cls, record: Record) -> Self:
         """The settings that a baseline was recorded with, as far as it stores them."""
-        return cls(record.tolerance, record.dataset_tolerance, MOST_SEEDS)
+        return cls(record.tolerance or Tolerances(), record.dataset_tolerance, MOST_SEEDS)
 
     def overridden(
         self,
@@ -74,6 +80,8 @@ class CheckSettings:
             raise InputError("dataset_tolerance= is for a suite. For one run, pass tolerance=.")
         for tolerances in filter(None, (self.tolerance, self.dataset_tolerance)):
             for metric, drop in tolerances.by_metric.items():
+                if metric == LOST_INCIDENTS:
+                    continue
                 if metric not in scales:
                     hint = near_matches(str(metric), scales) or f" It guards {', '.join(scales)}."
                     raise InputError(
@@ -84,6 +92,11 @@ class CheckSettings:
                         f"The tolerance for {metric} must be from 0 to below its range of "
                         f"{scales[metric].span:g}, not {drop:g}."
                     )
+
+    @property
+    def may_lose(self) -> float:
+        """How many incidents a check may lose. No share of a range applies to them."""
+        return self.tolerance.by_metric.get(LOST_INCIDENTS, 0.0)
 
     def halves_seeds_of(self, stored: Record) -> bool:
         return 2 * self.seeds <= stored.seeds
@@ -103,11 +116,11 @@ def loosened(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
     """Each way in which the settings ask less than those that the baseline was recorded with."""
     fewer = f"It runs at most {count(settings.seeds, 'seed')}, where it had {stored.seeds}."
     seeds = (fewer,) if settings.halves_seeds_of(stored) else ()
-    return seeds if stored.is_format_1 else wider_tolerances(stored, settings) + seeds
+    return wider_tolerances(stored, settings) + seeds if stored.tolerance else seeds
 
 
 def wider_tolerances(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
-    """Each tolerance that is wider than the baseline's. Format 1 reads as having the default."""
+    """Each tolerance that is wider than the baseline's. An unknown one counts as the default."""
     recorded, floors = CheckSettings.of(stored), by_row(stored.floors)
     lines: dict[tuple[str, bool], str] = {}
     for row, values in stored.accepted_rows.items():
@@ -117,11 +130,14 @@ def wider_tolerances(stored: Record, settings: CheckSettings) -> tuple[str, ...]
             place = " on each dataset" if row[0] != WHOLE_SUITE and stored.suite else ""
             line = f"The tolerance of {row[1]}{place} was {was:.3g} and is {now:.3g}."
             lines.setdefault((row[1], bool(place and settings.dataset_tolerance)), line)
+    if settings.may_lose > recorded.may_lose:
+        change = f"was {recorded.may_lose:g} and is {settings.may_lose:g}"
+        lines[LOST_INCIDENTS, False] = f"The tolerance of {LOST_INCIDENTS} {change}."
     return tuple(lines.values())
 
 
 def resolution(span: float) -> float:
-    """The step in which values are stored: a millionth of the range, so last bits never show."""
+    """The step in which values are stored. At a millionth of the range, last bits never show."""
     return 10.0 ** (math.floor(math.log10(span)) - 6)
 
 

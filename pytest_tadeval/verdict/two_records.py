@@ -1,90 +1,169 @@
 """The verdict when one baseline has replaced another, for `diff`, `history` and --tad-base."""
 
+from collections.abc import Iterable, Sequence
+
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import MetricKey, Record
-from pytest_tadeval.verdict import comparability
-from pytest_tadeval.verdict.cost_rule import compare_costs
+from pytest_tadeval.baselines.outcome import Outcome, most_urgent
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Step, by_row, cost_on
+from pytest_tadeval.verdict import comparability, incidents, unscaled
+from pytest_tadeval.verdict.cost.compare import compare_costs
+from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import summary
-from pytest_tadeval.verdict.explain.notes import on_scores
-from pytest_tadeval.verdict.noise.judge import (
-    FEWEST_STORED,
-    as_recorded,
-    lost_on_unscaled,
-    unscaled_drops,
-    weigh_records,
-)
-from pytest_tadeval.verdict.result import Outcome, Result, Row, most_urgent, with_units
+from pytest_tadeval.verdict.explain.notes import sentence
+from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, as_recorded, weigh_values
+from pytest_tadeval.verdict.noise.sameness import SeedValues
+from pytest_tadeval.verdict.result import Result, Row, with_units
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
+from pytest_tadeval.wording import some
 
 
 def compare_records(before: Record | None, after: Record) -> Result:
-    """Judge the later baseline as a check judges a run, by the earlier one's tolerances."""
-    cost = compare_costs(before, after)
-    return _compare_scores(before, after).joined(cost.outcome, cost.scores, cost.causes)
+    """Judge the later baseline as a check judges a run, by the earlier one's tolerances.
 
-
-def _compare_scores(before: Record | None, after: Record) -> Result:
+    If the conditions changed on the way, go by what each update found under the old ones.
+    """
     settings = CheckSettings.of(after)
     if before is None:
-        return _result(after, Outcome.NEW, as_recorded(after, Outcome.NEW, settings))
-    causes = list(comparability.mismatches(before, after, may_add_metrics=before.is_format_1))
-    apart = comparability.incomparable_rows(before, after)
+        cost = compare_costs(None, after.cost, True)
+        result = _result(after, Outcome.NEW, as_recorded(after, Outcome.NEW, settings))
+        return result.joined(cost.outcome, cost.rows, cost.notes)
     # A recording stops anywhere from FEWEST_STORED on, so only fewer seeds show a limit.
     limited = after.seeding != "deterministic" and after.seeds < FEWEST_STORED
     wider = loosened(before, settings.overridden(seeds=after.seeds if limited else None))
-    # Format 1 stores no tolerance. The later one may narrow the default, and never widen it.
-    narrower = before.is_format_1 and not wider_tolerances(before, settings)
-    settings = settings if narrower else CheckSettings.of(before)
-    verdict = weigh_records(before, after, settings, after.seeds, but=apart)
-    scores = verdict.scores
-    if doubt := comparability.another_detector(before, after, verdict.outcome):
-        scores = tuple(map(comparability.not_compared, scores))
-        causes.append(doubt)
-    if len(scores) < len(after.rows):
-        scores = _with_other_rows(scores, before, after, apart)
+    steps = _steps_between(before, after)
+    has_moved = before.conditions != after.conditions or any(step.changes for step in steps)
+    result = _by_steps(steps, after) if steps and has_moved else _directly(before, after)
+    if result.outcome is Outcome.REGRESSED:
+        rules = notes.on_rules(before, {name: it.alerts for name, it in after.datasets.items()})
+        result = result.noted(rules, notes.on_libraries(before.libraries, after.libraries))
+    return replace(result, loosened=wider)
+
+
+def _steps_between(before: Record, after: Record) -> Sequence[Step]:
+    """Return the steps that lead from one baseline to the other, if the later one has them all."""
+    last = before.steps[-1] if before.steps else None
+    steps = [step for step in after.steps if last is None or step.number > last.number]
+    starts_there = steps and steps[0].number == (last.number if last else 0) + 1
+    return steps if starts_there and steps[0].left == before.conditions else ()
+
+
+def _by_steps(steps: Sequence[Step], after: Record) -> Result:
+    """Show each row's first drop, or else its gain or its last values under the old conditions."""
+    rows: dict[MetricKey, Row] = {}
+    for it in (row for step in steps for row in step.rows):
+        earlier, scale = rows.get((it.dataset, it.metric)), after.scale(it.metric)
+        if not (
+            earlier and earlier.outcome.moved and earlier.outcome.urgency <= it.outcome.urgency
+        ):
+            rows[it.dataset, it.metric] = Row(
+                it.dataset, it.metric, it.outcome, it.now, it.baseline,
+                higher_is_better=it.higher_is_better, span=scale.span, settings=scale.settings,
+            )  # fmt: skip
+    leading = after.leading_rows
+    recorded = as_recorded(after, Outcome.NEW, CheckSettings.of(after))
+    outcome = most_urgent(step.outcome for step in steps)
+    others = (
+        replace(it, outcome=Outcome.NOT_CHECKED)
+        for it in recorded
+        if it.row in leading.keys() - rows
+    )
+    changes = tuple(dict.fromkeys(change for step in steps for change in step.changes))
+    return replace(_result(after, outcome, (*rows.values(), *others)), changes=changes)
+
+
+def _directly(before: Record, after: Record) -> Result:
+    now, scales = SeedValues.of(after), {metric: after.scale(metric) for _, metric in after.rows}
+    shared = [name for name in before.datasets if name in after.datasets]
+    other = [name for name in shared if not _is_alike(before, after, name)]
+    lines = [f"the data or the protocol changed on {some(other)}"] if other else []
+    if gone := [name for name in before.datasets if name not in shared]:
+        lines.append(f"the check has lost {some(gone)}")
+    held = [*now.rows, *(row for row in before.rows if row[0] in gone)]
+    lines += comparability.other_metrics(before, held, scales, by_row(after.floors))
+    rescaled = comparability.rescaled(before, scales, by_row(after.floors))
+    other += [WHOLE_SUITE] if other or before.datasets.keys() != after.datasets.keys() else []
+    apart = {row for row in before.rows.keys() & now.rows if row[0] in other or row[1] in rescaled}
+
+    # Format 1 stored no tolerance. The later baseline may narrow the default, and never widen it.
+    settings = CheckSettings.of(after)
+    if before.tolerance or wider_tolerances(before, settings):
+        settings = CheckSettings.of(before)
+    verdict = weigh_values(before, now, settings, after.seeds, but=apart)
+    rows = verdict.rows
+    if doubt := comparability.another_detector(before, after.detector, now, verdict.outcome):
+        rows = tuple(map(comparability.not_compared, rows))
+        lines.append(doubt)
+    if len(rows) < len(now.rows):
+        rows = _with_other_rows(rows, before, after, apart)
+    if lost := _lost(before, after, [name for name in shared if name not in other]):
+        rows = (incidents.lost_row(before, lost, settings), *rows)
     if before.unscaled and not apart and verdict.outcome is not Outcome.REGRESSED:
-        scores += _on_unscaled_values(before.unscaled, after, settings)
-    outcomes = [verdict.outcome, *(it.outcome for it in scores if it.outcome is not Outcome.NEW)]
-    outcome = most_urgent([*outcomes, *([Outcome.NOT_COMPARABLE] if causes else [])])
-    result = replace(_result(after, outcome, scores), loosened=wider)
-    return result.noted(*causes, *on_scores(outcome, scores, before, after))
+        rows += _on_unscaled_values(before.unscaled, after, settings)
+    outcomes = [verdict.outcome, *(row.outcome for row in rows if row.outcome is not Outcome.NEW)]
+    outcome = most_urgent([*outcomes, *([Outcome.NOT_COMPARABLE] if lines or apart else [])])
+    result = _result(after, outcome, rows).noted(
+        *map(sentence, lines), *notes.on_rows(outcome, rows, before, now)
+    )
+    cost = compare_costs(cost_on(before, {*shared} - {*other}), after.cost, False)
+    return result.joined(cost.outcome, cost.rows, cost.notes)
 
 
-def _result(record: Record, outcome: Outcome, scores: tuple[Row, ...]) -> Result:
+def _is_alike(before: Record, after: Record, name: str) -> bool:
+    was, now = before.datasets[name], after.datasets[name]
+    return (was.data, was.protocol) == (now.data, now.protocol)
+
+
+def _lost(before: Record, after: Record, names: Iterable[str]) -> dict[str, list[int]]:
+    """Return the incidents that the earlier baseline required and the later one does not."""
+    pairs = {name: (before.datasets[name].missed, after.datasets[name].missed) for name in names}
+    lost = {
+        name: sorted({*(now or ())} - {*was})
+        for name, (was, now) in pairs.items()
+        if was is not None
+    }
+    return {name: each for name, each in lost.items() if each}
+
+
+def _result(record: Record, outcome: Outcome, rows: Sequence[Row]) -> Result:
     parts = record.datasets.items()
-    protocols = {name: part.protocol for name, part in parts}
     return Result(
         "",
         outcome,
-        with_units(scores, protocols),
+        with_units(rows, {name: part.in_time for name, part in parts}),
         detector=record.detector,
         inputs={name: part.data for name, part in parts},
-        protocols=protocols,
+        protocols={
+            name: ", ".join(f"{k}={v}" for k, v in it.protocol.items()) for name, it in parts
+        },
         alert_rules={name: part.alerts for name, part in parts},
-        summary=summary(scores),
+        summary=summary(rows),
     )
 
 
 def _with_other_rows(
     judged: tuple[Row, ...], before: Record, after: Record, apart: set[MetricKey]
 ) -> tuple[Row, ...]:
-    """Every row of the later baseline: judged, new, or set beside a value of other conditions."""
+    """Return every row of the later baseline, also those that are new or not comparable."""
     settings = CheckSettings.of(after)
-    was = {score.row: score.now for score in as_recorded(before, Outcome.NEW, settings)}
-    scores = {score.row: score for score in as_recorded(after, Outcome.NEW, settings)}
-    for row in apart:
-        scores[row] = replace(scores[row], outcome=Outcome.NOT_COMPARABLE, baseline=was[row])
-    return tuple((scores | {score.row: score for score in judged}).values())
+    was = {row.row: row.now for row in as_recorded(before, Outcome.NEW, settings)}
+    rows = {row.row: row for row in as_recorded(after, Outcome.NEW, settings)}
+    for key in apart:
+        rows[key] = replace(rows[key], outcome=Outcome.NOT_COMPARABLE, baseline=was[key])
+    return tuple((rows | {row.row: row for row in judged}).values())
 
 
 def _on_unscaled_values(was: Record, after: Record, settings: CheckSettings) -> tuple[Row, ...]:
     # A baseline stops holding a dataset's unscaled run once the detector cannot cope with it.
     raw = after.unscaled
     lost = (was.datasets.keys() & after.datasets.keys()) - set(raw.datasets if raw else ())
-    scores = lost_on_unscaled(was, settings, lost, "it has stopped coping") if lost else ()
+    rows = unscaled.lost(was, settings, lost, "it has stopped coping") if lost else ()
     if raw:
-        apart = comparability.incomparable_rows(was, raw)
-        verdict = weigh_records(was, raw, settings, raw.seeds, one_of_many=True, but=apart)
-        scores += unscaled_drops(verdict.scores)
-    return scores
+        means = [
+            row for row in was.rows if not row[0] and was.datasets.keys() != raw.datasets.keys()
+        ]
+        verdict = weigh_values(
+            was, SeedValues.of(raw), settings, raw.seeds, one_of_many=True, but=means
+        )
+        rows += unscaled.drops(verdict.rows)
+    return rows

@@ -1,17 +1,26 @@
-"""The run on unscaled values. A protocol that scales the data hides the loss of a detector's own
-scaler, so a baseline also guards the AUROC on the values as they are, where the detector copes."""
+"""The run on unscaled values.
+
+A protocol that scales the data would hide the loss of a detector's own scaler. So a baseline also
+guards the AUROC on the values as they are, on the datasets where the detector copes with them.
+"""
 
 import math
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
+import msgspec
+
+from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.measurement import Measurement, gathered, run_again
+from pytest_tadeval.verdict.noise.judge import as_recorded, judge
+from pytest_tadeval.verdict.result import CONSTANT, Row
+from pytest_tadeval.verdict.tolerances import CheckSettings
 
 METRIC = "auroc"
 MOST_SEEDS = 10
@@ -20,64 +29,73 @@ COPING = 0.5
 _CHANCE = 0.5
 
 
-def of_datasets(samples: Samples, names: Collection[str]) -> Samples:
-    """The samples on the unscaled values of these datasets. The detector may raise."""
-    if samples.unscaled is None or samples.unscaled.runs.keys() != set(names):
-        with quietly():
-            subject = samples.on({name: _unscaled(samples.runs[name]) for name in names})
-        samples.unscaled = Samples(subject, METRIC, jobs=samples.jobs)
-    return samples.unscaled
-
-
-def where_it_copes(samples: Samples, guarded: Collection[str]) -> Samples | None:
-    """The samples on the datasets that are `guarded`, and on those where the detector copes."""
-    known = samples.unscaled.runs if samples.unscaled else {}
-    runs = []
-    for name, run in samples.runs.items():
-        if run.repeatable and run.points.protocol.scale and not math.isnan(run.metrics[METRIC]):
-            with suppress(TadError), quietly():
-                raw = known.get(name) or run.on(_unscaled(run))
-                if name in guarded or _copes(raw, run):
-                    runs.append(raw)
-    if not runs:
-        return None
-    if [run.name for run in runs] != list(known):
-        samples.unscaled = Samples(samples.gathered(runs), METRIC, jobs=samples.jobs)
-        samples.spent(1, samples.unscaled.seconds)
-    return samples.unscaled
-
-
-def gone_constant(raw: Samples, stored: Record) -> list[str]:
-    """The datasets with constant scores, where every stored seed did better than that."""
-    return [
-        name
-        for name, run in raw.runs.items()
-        if run.constant and all((it or 0) > _CHANCE for it in stored.rows.get((name, METRIC), [0]))
-    ]
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """The user did not ask for these runs, so an overflow in them is not theirs to see."""
-    with warnings.catch_warnings(action="ignore"):
-        yield
-
-
-@contextmanager
-def counted_for(samples: Samples, raw: Samples) -> Iterator[None]:
-    """Add the further seeds that `raw` runs to the count of the check."""
-    runs, seconds = raw.count, raw.seconds
+def judged(
+    measured: Measurement, stored: Record, settings: CheckSettings
+) -> tuple[tuple[Row, ...], Measurement]:
+    """Return the rows that dropped on unscaled values, and the measurement that counts them."""
+    runs = [measured.runs[name] for name in stored.datasets]
     try:
-        with quietly():
-            yield
-    finally:
-        samples.spent(raw.count - runs, raw.seconds - seconds)
+        with _quietly():
+            made = run_again(runs, {run.name: _unscaled(run) for run in runs}, measured.jobs)
+            raw = Measurement.of(gathered(made, measured.subject), METRIC, measured.jobs)
+            if flat := [
+                run.name for run in made if run.constant and _beat_chance(stored, run.name)
+            ]:
+                return lost(stored, settings, flat, CONSTANT), measured.counting(1, raw.seconds)
+            verdict, raw = judge(stored, raw, settings, 1, one_of_many=True)
+    except TadError as error:
+        leading = [name for name, _ in stored.leading_rows]
+        return lost(stored, settings, leading, str(error).splitlines()[0]), measured
+    return drops(verdict.rows), measured.counting(raw.run_count, raw.seconds)
+
+
+def where_it_copes(
+    measured: Measurement, guarded: Collection[str], seeds: int
+) -> Measurement | None:
+    """Measure on the datasets that are already `guarded`, and on those where the detector copes."""
+    runs = []
+    for name, run in measured.runs.items():
+        if run.repeatable and run.points.protocol.scale and not math.isnan(run.metrics[METRIC]):
+            with suppress(TadError), _quietly():
+                raw = run.on(_unscaled(run))
+                lead, usual_lead = (it.metrics[METRIC] - _CHANCE for it in (raw, run))
+                if name in guarded or lead > max(COPING * usual_lead, 0):
+                    runs.append(raw)
+    if runs:
+        with suppress(TadError), _quietly():
+            first = Measurement.of(gathered(runs, measured.subject), METRIC, measured.jobs)
+            return first.with_seeds(min(seeds, MOST_SEEDS))
+    return None
+
+
+def drops(rows: Iterable[Row]) -> tuple[Row, ...]:
+    """Return the rows that regressed, under a name that tells them from the scaled ones."""
+    return tuple(
+        msgspec.structs.replace(row, metric=f"{row.metric} (unscaled)", unscaled=True)
+        for row in rows
+        if row.outcome is Outcome.REGRESSED
+    )
+
+
+def lost(
+    stored: Record, settings: CheckSettings, datasets: Collection[str], reason: str
+) -> tuple[Row, ...]:
+    """Return the rows of datasets whose unscaled values the detector has stopped coping with."""
+    return drops(
+        msgspec.structs.replace(row, baseline=row.now, now=None, note=reason)
+        for row in as_recorded(stored, Outcome.REGRESSED, settings)
+        if row.dataset in datasets
+    )
+
+
+def _quietly() -> AbstractContextManager[None]:
+    """Hide warnings such as an overflow, since the user did not ask for these runs."""
+    return warnings.catch_warnings(action="ignore")
 
 
 def _unscaled(run: Run) -> Points:
     return replace(run.points, protocol=replace(run.points.protocol, scale=False))
 
 
-def _copes(raw: Run, scaled: Run) -> bool:
-    lead, usual_lead = (run.metrics[METRIC] - _CHANCE for run in (raw, scaled))
-    return lead > max(COPING * usual_lead, 0)
+def _beat_chance(stored: Record, name: str) -> bool:
+    return all((value or 0) > _CHANCE for value in stored.rows.get((name, METRIC), [0]))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from pytest_tadeval.verdict.samples import Samples
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.reports import write_report
@@ -14,7 +15,6 @@ from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.streaming import evaluate
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.recording import record
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.reports.html import browser
 

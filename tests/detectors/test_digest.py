@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pysad import models
+from pytest_tadeval.verdict.samples import Samples
 from river import anomaly, preprocessing
 from sklearn.ensemble import IsolationForest
 
@@ -18,7 +19,6 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe
 from pytest_tadeval.detectors.digest import code_digest
 from pytest_tadeval.detectors.digest import origins as digest_origins
-from pytest_tadeval.verdict.samples import Samples
 
 LIBRARY = {
     "shop/__init__.py": """

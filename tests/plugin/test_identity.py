@@ -236,3 +236,33 @@ def test_an_optional_test_that_its_module_does_not_name_is_kept(project, source)
     before = project.record(source)
     assert project.run(*PRUNE, fault="no library").ret == 0
     assert project.files() == before
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        '"web", [Power(it, SCALE) for it in LAGS], ids=[f"web{{it}}" for it in LAGS]',
+        '"web", [pytest.param(Power(it, SCALE), id=f"web{{it}}") for it in LAGS]',
+        '"web", [Power(it, SCALE) for it in LAGS], ids=lambda it: f"web{{it.lag}}"',
+    ],
+    ids=range(3),
+)
+def test_ids_that_the_user_has_numbered_are_no_positions(project, marker):
+    source = """
+        import numpy as np
+        LAGS, SCALE = {}, {}
+
+        class Power:
+            def __init__(self, lag, scale):
+                self.lag, self.scale = lag, scale
+
+            def __call__(self, X):
+                return self.scale * np.roll(abs(X[:, 0] - np.median(X)), self.lag)
+
+        @pytest.mark.parametrize(MARKER)
+        def test_guard(web, tad_run, tad_baseline):
+            tad_baseline.check(tad_run(web, "synthetic/spikes"), metrics="auroc")
+    """.replace("MARKER", marker)
+    project.record(source.format([0, 1, 2], 1))
+    project.write(source.format([0, 1], 10))
+    project.run().assert_outcomes(passed=2)

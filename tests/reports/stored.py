@@ -3,16 +3,16 @@
 import subprocess
 
 from pytest_tadeval.baselines import formats
-from pytest_tadeval.baselines.record import DatasetRecord, Record
+from pytest_tadeval.baselines.record import DatasetRecord, Record, Tolerances
 from pytest_tadeval.baselines.store import file_name
 
 
-def record(auroc=0.9, *, detector="Trees", data="abc", protocol="warmup=0", more=None, **fields):
+def record(auroc=0.9, *, detector="Trees", data="abc", warmup=0, more=None, **fields):
     metrics = {"auroc": auroc, **(more or {})}
     values = {name: it if isinstance(it, tuple) else (it,) for name, it in metrics.items()}
-    part = DatasetRecord(data=data, protocol=protocol, alerts="top 1%", metrics=values)
+    part = DatasetRecord(data=data, protocol={"warmup": warmup}, alerts="top 1%", metrics=values)
     seeding = "seeded" if isinstance(auroc, tuple) else "deterministic"
-    fields = {"datasets": {"pump": part}, **fields}
+    fields = {"datasets": {"pump": part}, "tolerance": Tolerances(), **fields}
     return Record(detector=detector, seeding=seeding, first_seed=0, **fields)
 
 

@@ -7,11 +7,11 @@ from river import anomaly
 
 from pytest_tadeval import evaluate
 from pytest_tadeval.baselines import formats
-from pytest_tadeval.baselines.record import DatasetRecord, Record
+from pytest_tadeval.baselines.record import DatasetRecord, Record, Tolerances
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, judge
-from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
 from pytest_tadeval.verdict.update import UpdatePolicy
@@ -33,19 +33,25 @@ class Baseline:
             self.recorded = self.update(subject)
 
     def check(self, subject, **arguments):
-        return check(Samples(subject, self.metrics), self.stored, self._settings(arguments))
+        return self._decide(UpdatePolicy(), subject, arguments)
 
     def message(self, subject, **arguments):
         result = self.check(subject, **arguments)
         assert result.failed, f"the check is {result.outcome}"
-        return explain(result)
+        return " ".join(explain(result).split())
 
     def update(self, subject, **arguments):
-        samples, settings = Samples(subject, self.metrics), self._settings(arguments)
-        result = check(samples, self.stored, settings)
-        result = UpdatePolicy(accept=True).decide(result, samples, self.stored, settings)
-        self.previous = self.stored
-        if result.proposal:
+        return self._decide(UpdatePolicy(accept=True), subject, arguments)
+
+    def refresh(self, subject, prune=False, **arguments):
+        return self._decide(UpdatePolicy(refresh=True, prune=prune), subject, arguments)
+
+    def _decide(self, policy, subject, arguments):
+        checked = check(subject, self.stored, self._settings(arguments), self.metrics)
+        result = policy.decide(checked, self.stored)
+        if policy != UpdatePolicy():
+            self.previous = self.stored
+        if policy.stores(result):
             self.text = formats.render({"test": {"check": result.proposal.record}})
             self.stored = formats.parse(self.text, "baseline")["test"]["check"]
         return result
@@ -84,26 +90,35 @@ def record_of(rows, seeding="seeded", **fields):
         for name, values in rows.items()
     }
     parts = {
-        name: DatasetRecord(
-            data="",
-            protocol="",
-            alerts="",
-            scores=str(hash(tuple(rows.values()))),
-            metrics={"m": values},
-        )
+        name: DatasetRecord(data="", protocol={}, alerts="", metrics={"m": values})
         for name, values in rows.items()
         if name
     }
     suite = {"m": rows[""]} if "" in rows else {}
+    fields = {"tolerance": Tolerances(), **fields}
     return Record(seeding=seeding, first_seed=0, datasets=parts, suite=suite, **fields)
+
+
+class Drawn:
+    """Stands in for a measurement. `take(k)` gives the record of its first k seeds."""
+
+    def __init__(self, take):
+        self.take = take
+
+    def with_seeds(self, seeds):
+        return self
+
+    def values(self, seeds):
+        return SeedValues.of(self.take(seeds))
 
 
 def judged(stored, now, *, tolerance=None, seeds=None, **fields):
     """The verdict on touched code, for one row of values or for a dict of rows."""
     stored, now = ({"d": it} if not isinstance(it, dict) else it for it in (stored, now))
-    return judge(
-        record_of(stored, **fields),
-        lambda k: record_of({name: values[:k] for name, values in now.items()}),
-        CheckSettings().overridden(tolerance, seeds),
-        WIDE_LOOK,
-    )
+
+    def take(seeds):
+        rows = {name: values[:seeds] for name, values in now.items()}
+        return record_of(rows)
+
+    settings = CheckSettings().overridden(tolerance, seeds)
+    return judge(record_of(stored, **fields), Drawn(take), settings, WIDE_LOOK)[0]

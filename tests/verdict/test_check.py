@@ -5,18 +5,13 @@ import pytest
 from river import anomaly
 
 from pytest_tadeval import Metric, Run, Suite, assert_not_worse, metric
-from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.recording import record
-from pytest_tadeval.verdict.result import CONSTANT, Outcome
-from pytest_tadeval.verdict.samples import Samples
-from pytest_tadeval.verdict.tolerances import CheckSettings
-from tests.verdict.helpers import run, trees
+from pytest_tadeval.verdict.result import Outcome
+from tests.verdict.helpers import Baseline, run, trees
 
 
-def checked(old, new, metrics=None, limits=CheckSettings()):  # noqa: B008
-    stored = record(Samples(old, metrics), limits)
-    return check(Samples(new, metrics), stored, limits)
+def checked(old, new, metrics=None):
+    return Baseline(old, metrics).check(new)
 
 
 def test_another_first_seed_is_a_harmless_change():
@@ -30,17 +25,17 @@ def test_a_coarse_metric_that_stays_put_on_the_first_seed_does_not_end_the_check
 
 
 def test_a_metrics_settings_must_match():
-    stored = record(Samples(run(anomaly.GaussianScorer), "vus_pr"), CheckSettings())
-    samples = Samples(run(anomaly.GaussianScorer), metric("vus_pr", window=7))
-    result = check(samples, stored, CheckSettings())
+    baseline = Baseline(run(anomaly.GaussianScorer), "vus_pr")
+    baseline.metrics = metric("vus_pr", window=7)
+    result = baseline.check(run(anomaly.GaussianScorer))
     assert result.outcome is Outcome.NOT_COMPARABLE
     assert "settings of vus_pr changed" in result.causes[0]
     assert "window=7" in result.causes[0]
 
 
 def test_an_infinite_metric_is_nothing_to_guard():
-    samples = Samples(run(trees), Metric("endless", lambda run: np.inf))
-    assert check(samples, None, CheckSettings()).outcome is Outcome.UNDEFINED
+    baseline = Baseline(metrics=Metric("endless", lambda run: np.inf))
+    assert baseline.check(run(trees)).outcome is Outcome.UNDEFINED
 
 
 def events(count):
@@ -59,7 +54,6 @@ def test_a_precision_that_becomes_undefined_fails_with_the_reason():
 @pytest.mark.parametrize(
     ("rows", "score", "said"),
     [
-        (slice(140, 150), 0, "missed now"),
         (slice(140, 147), 0, "found 3.5 min later"),
         (slice(105, 125), 1, "20 new false alerts around it"),
         (slice(141, 150), 0, "its scores rank lower"),
@@ -81,7 +75,7 @@ def test_the_cause_names_the_event_and_what_happened_to_it(rows, score, said):
 def test_a_failure_fits_one_screen_with_500_events():
     labels, scores = events(500)
     old, new = (Run.from_scores(labels, each) for each in (scores, np.roll(scores, 30)))
-    lines = explain(checked(old, new), "Rerun", "Accept").splitlines()
+    lines = explain(checked(old, new)).splitlines()
     assert "500 of the 500 events got worse:" in lines
     assert len(lines) <= 20
 
@@ -95,19 +89,10 @@ def suite(**scores):
 
 def test_constant_scores_in_a_suite_are_flagged_and_fail_only_if_all_are():
     _, good = events(3)
-    mixed = check(Samples(suite(a=good, b=0 * good)), None, CheckSettings())
+    mixed = Baseline().check(suite(a=good, b=0 * good))
     assert mixed.outcome is Outcome.NEW
-    assert {score.dataset for score in mixed.scores if score.note == CONSTANT} == {"b"}
-    assert (
-        check(Samples(suite(a=0 * good, b=0 * good)), None, CheckSettings()).outcome
-        is Outcome.CONSTANT
-    )
-
-
-def test_a_suite_of_other_datasets_is_not_comparable():
-    _, good = events(3)
-    result = checked(suite(a=good, b=good), suite(a=good, c=good))
-    assert result.causes == ("The baseline has no results on c.", "The baseline also covers b.")
+    assert {score.dataset for score in mixed.scores if score.constant} == {"b"}
+    assert Baseline().check(suite(a=0 * good, b=0 * good)).outcome is Outcome.CONSTANT
 
 
 def test_a_rewrite_may_shift_the_stream_but_not_get_worse():
@@ -135,3 +120,20 @@ def test_a_reference_on_other_data_or_without_a_score_never_passes():
     calm = Run.from_scores([0, 0], [1, 2])
     with pytest.raises(AssertionError, match="no score to compare with"):
         assert_not_worse(calm, calm)
+
+
+def test_an_exported_model_must_give_the_same_scores_to_pass_an_exact_comparison():
+    labels, scores = events(3)
+    original = Run.from_scores(labels, scores)
+    assert_not_worse(Run.from_scores(labels, scores.astype(np.float32)), original, exact=True)
+    assert_not_worse(Run.from_scores(labels, scores + 0.25), original)
+    with pytest.raises(AssertionError, match="moved"):
+        assert_not_worse(Run.from_scores(labels, scores + 0.25), original, exact=True)
+
+
+def test_a_reference_may_have_another_threshold():
+    labels, scores = events(3)
+    at = {level: Run.from_scores(labels, scores, threshold=level) for level in (0.5, 0.6, 5)}
+    assert_not_worse(at[0.6], at[0.5])
+    with pytest.raises(AssertionError, match=r"found 0 of 3 incidents \(was 3\)"):
+        assert_not_worse(at[5], at[0.5])

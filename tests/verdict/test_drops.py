@@ -8,7 +8,7 @@ import pysad.models
 import pytest
 from river import anomaly, preprocessing
 
-from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite
+from pytest_tadeval import Dataset, Metric, Run, Suite, TadError, evaluate, evaluate_suite
 from pytest_tadeval.verdict.result import Outcome
 from tests.verdict.helpers import Baseline, run, surprise, trees
 
@@ -72,7 +72,10 @@ def test_the_run_that_the_test_made_is_not_outvoted_by_later_seeds(tmp_path):
     blurred = run(from_file)
     (tmp_path / "blur").write_text("0.03")
     assert 0.02 < baseline.recorded.scores[0].now - blurred.metrics["auroc"] < 0.1
-    assert "its seed does not give it again, so it is judged alone" in baseline.message(blurred)
+    with pytest.raises(TadError, match="its further seeds would be of another detector"):
+        baseline.check(blurred)
+    with pytest.raises(TadError, match="its further seeds would be of another detector"):
+        Baseline(blurred)
 
 
 def test_runs_of_a_closure_are_judged_as_they_were_made():
@@ -119,7 +122,7 @@ def test_a_metric_that_is_left_out_is_not_comparable_and_leaves_with_the_update(
         run(anomaly.GaussianScorer)
     )
     baseline.update(run(anomaly.GaussianScorer))
-    assert b"aupr" not in baseline.text
+    assert list(baseline.stored.means) == ["auroc"]
 
 
 def logarithmic(X, normalise=True):
@@ -226,7 +229,7 @@ def test_a_longer_delay_at_a_fixed_threshold_is_a_drop():
 
     baseline = Baseline(evaluate(alarm, plant, threshold=27))
     message = baseline.message(evaluate(partial(alarm, gain=0.8), plant, threshold=27))
-    assert "detection_delay  26 min    33 min" in message
+    assert "detection_delay 26 min 33 min" in message
 
 
 def suite_of(**blurs):
@@ -259,31 +262,3 @@ def test_a_dataset_tolerance_frees_the_datasets_and_not_the_mean():
 
 def test_a_new_baseline_with_flipped_scores_gets_the_hint():
     assert "is their sign flipped?" in Baseline(run(lambda X: -surprise(X, 0))).recorded.notes[0]
-
-
-def test_a_detector_that_hides_its_seed_is_told_how_to_hand_it_over():
-    def fixed(X, inner):
-        return surprise(X, inner, blur=3)
-
-    runs = sorted(
-        (run(partial(fixed, inner=it)) for it in range(6)), key=lambda it: it.metrics["auroc"]
-    )
-    assert "Give it a parameter named seed" in Baseline(runs[-1]).message(runs[0])
-
-
-def hashed(X):
-    return logarithmic(X) + np.array([hash(value) % 7 for value in X[:, 0]]) / 1000
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "advised"),
-    [
-        (hashed, lambda X: -hashed(X), True),
-        (logarithmic, lambda X: -logarithmic(X), False),
-        (anomaly.GaussianScorer(), anomaly.GaussianScorer(grace_period=900), False),
-    ],
-)
-def test_the_advice_on_a_hidden_seed_needs_a_sign_of_one(old, new, advised):
-    message = Baseline(run(old), "auroc").message(run(new))
-    assert "got worse" in message
-    assert ("a parameter named seed" in message) is advised

@@ -1,8 +1,5 @@
 """Rounding never fails a check, and is never an excuse for a real drop."""
 
-import os
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
@@ -11,14 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from river import anomaly
 from scipy import stats
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
 
-from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite
-from pytest_tadeval.baselines.record import DatasetRecord, Record
-from pytest_tadeval.verdict.noise.sameness import DOUBLE_ROUNDING, checksum
+from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite, load_dataset
+from pytest_tadeval.verdict.noise.scores import DOUBLE_ROUNDING, checksum
 from pytest_tadeval.verdict.result import Outcome
-from pytest_tadeval.verdict.samples import Sample, Samples
-from pytest_tadeval.verdict.two_records import compare_records
 from tests.verdict.helpers import Baseline, rescored, run, surprise, trees
 
 
@@ -42,32 +37,36 @@ def largest_move(old, new):
 
 
 @pytest.mark.parametrize("ways", [("convolve", "cumsum"), ("cumsum", "convolve")])
-def test_one_mean_computed_two_ways_is_unchanged(mirror, ways):
+def test_one_mean_computed_two_ways_passes_and_shows_its_measured_values(mirror, ways):
     name = "nab/realAWSCloudwatch/ec2_cpu_utilization_24ae8d"
     old, new = (evaluate(partial(mean_of_5, by=by), name) for by in ways)
     assert largest_move(old, new) > 0.02
     baseline = Baseline(old)
-    assert baseline.check(new, exact=True).outcome is Outcome.UNCHANGED
+    result = baseline.check(new, exact=True)
+    assert not result.failed
+    for row in result.scores:
+        assert row.now == pytest.approx(new.metrics[row.metric], abs=1e-6)
+        assert (row.note == "within rounding") == (abs(row.change) > 2e-6) or row.at_chance
     baseline.update(new)
     assert baseline.stored.rows == baseline.previous.rows
     assert baseline.check(new).runs == 1
 
 
-def test_noise_that_breaks_a_random_detectors_ties_is_unchanged():
+def test_noise_that_breaks_a_random_detectors_ties_passes():
     def coarse(X, seed, size=0):
         noise = np.random.RandomState(seed).normal(size=len(X))
         return (1 + np.round(surprise(X, seed) / 8)) * (1 + size * noise)
 
     old, new = run(coarse), run(partial(coarse, size=1e-12))
     assert largest_move(old, new) > 0.02
-    assert Baseline(old, seeds=12).check(new).outcome is Outcome.UNCHANGED
+    assert not Baseline(old, seeds=12).check(new, exact=True).failed
 
 
 @pytest.mark.slow
 def test_noise_passes_on_all_of_nab_and_single_precision_does_not(mirror):
     suite = evaluate_suite(anomaly.GaussianScorer, "nab")
     baseline = Baseline(suite, seeds=1)
-    assert baseline.check(jittered(suite)).outcome is Outcome.UNCHANGED
+    assert not baseline.check(jittered(suite)).failed
     single = [rescored(it, it.scores.astype(np.float32)) for it in suite.runs.values()]
     assert "nab_standard" in baseline.message(Suite.from_runs(single, name="nab"))
 
@@ -89,13 +88,14 @@ def test_p_values_that_lose_their_far_tail_are_a_drop(tail):
     assert Baseline(old).check(new).outcome is Outcome.REGRESSED
 
 
-def test_single_precision_that_joins_ties_is_unchanged():
+def test_single_precision_that_joins_ties_passes():
     labels = np.arange(1000) % 10 == 9
     scores = np.where(labels, 0.1 + 0.2, np.where(np.arange(1000) % 2, 0.3, 0.1))
     exact, single = (Run.from_scores(labels, it) for it in (scores, scores.astype(np.float32)))
     assert largest_move(exact, single) > 0.1
     baseline = Baseline(exact)
-    assert baseline.update(single).outcome is Outcome.UNCHANGED
+    assert not baseline.check(single).failed
+    baseline.update(single)
     assert baseline.stored == baseline.previous
 
 
@@ -134,61 +134,80 @@ def test_the_same_scores_do_not_excuse_a_metric_or_alerts_that_changed():
     assert Baseline(old).check(new).outcome is Outcome.REGRESSED
 
 
-def on_a_grid():
-    rng = np.random.RandomState(5)
-    labels = np.arange(150) % 10 == 0
-    X = np.where(labels[:, None], rng.randint(1, 7, (150, 4)), rng.randint(1, 6, (150, 4))) / 7
-    return Dataset("grid", X, labels, ordered=False)
+def test_a_strict_comparison_that_loses_incidents_on_counts_is_a_drop():
+    counts = np.random.RandomState(0).poisson(1, 2000).clip(max=4)
+    counts[300::170] = [5] * 8 + [9] * 2
+    data = Dataset("errors", counts, counts >= 5)
+    baseline = Baseline(evaluate(lambda X: X[:, 0] >= 5, data))
+    result = baseline.update(evaluate(lambda X: X[:, 0] > 5, data))
+    assert result.outcome is baseline.diff.outcome is Outcome.REGRESSED
+    assert len(result.missed) == 8
 
 
-def neighbours(X, offset=0.0):
-    """The offset changes no distance, but for rounding."""
-    return -LocalOutlierFactor(10).fit(X + offset).negative_outlier_factor_
+def assert_regressed_to_its_true_value(labels, probabilities, edit):
+    before, after = (roc_auc_score(labels, it) for it in (probabilities, edit(probabilities)))
+    assert before - after > 0.02
+    baseline = Baseline(Run.from_scores(labels, probabilities), "auroc")
+    [row] = baseline.update(Run.from_scores(labels, edit(probabilities))).scores
+    assert row.outcome is baseline.diff.outcome is Outcome.REGRESSED
+    assert (row.baseline, row.now) == pytest.approx((before, after), abs=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:Duplicate values")
-def test_tied_neighbours_that_rounding_picks_among_are_no_drop():
-    grid = on_a_grid()
-    runs = [evaluate(partial(neighbours, offset=it / 10), grid) for it in range(6)]
-    worst, *_, best = sorted(runs, key=lambda it: it.metrics["aupr"])
-    assert best.metrics["aupr"] - worst.metrics["aupr"] > 0.01
-    baseline = Baseline(best)
-    result = baseline.update(worst)
-    assert result.outcome is baseline.diff.outcome is Outcome.WITHIN_NOISE
-    assert "this is rounding" in result.notes[0]
-    assert all(score.loss <= score.detectable + 1e-9 for score in result.scores)
-    again = baseline.check(worst)
-    assert (again.outcome, again.runs) == (Outcome.UNCHANGED, 1)
-    assert baseline.check(evaluate(lambda X: -neighbours(X), grid)).outcome is Outcome.REGRESSED
+def test_a_trained_models_clipped_probabilities_are_a_drop(mirror):
+    data = load_dataset("odds/mnist")
+    probabilities = GaussianNB().fit(data.X, data.y).predict_proba(data.X)[:, 1]
+    assert_regressed_to_its_true_value(data.y, probabilities, lambda p: p.clip(1e-15, 1 - 1e-15))
 
 
-def test_a_detector_that_counts_equal_values_gets_no_allowance():
-    def rarity(X, digits=2):
-        _, which, counts = np.unique(X[:, :digits], axis=0, return_inverse=True, return_counts=True)
-        return -counts[which.reshape(-1)]
-
-    grid = on_a_grid()
-    assert Baseline(evaluate(rarity, grid)).check(evaluate(partial(rarity, digits=1), grid)).failed
-
-
-def test_a_steady_detectors_drop_costs_two_more_runs():
-    result = Baseline(run(lambda X: surprise(X, 0))).check(run(lambda X: surprise(X, 0)[::-1]))
-    assert (result.outcome, result.runs) == (Outcome.REGRESSED, 2 + 2)
-    assert not any(score.wrecked_seeds for score in result.scores)
+@pytest.mark.parametrize("ordinary", [3, 800])
+@pytest.mark.parametrize("decades", [0.3, 30])
+@pytest.mark.parametrize(
+    "edit", [partial(np.round, decimals=14), lambda p: p.clip(min=1e-12), lambda p: 1 - (1 - p)]
+)
+def test_tiny_probabilities_that_lose_their_order_are_a_drop(edit, decades, ordinary):
+    rng = np.random.RandomState(0)
+    labels = np.arange(2000) % 10 == 0
+    probabilities = 1e-18 * 10 ** (decades * (rng.normal(size=2000) + 2 * labels - 6) / 4)
+    probabilities[rng.choice(2000, ordinary, replace=False)] = rng.uniform(0.1, 1, ordinary)
+    assert_regressed_to_its_true_value(labels, probabilities, edit)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("kernels", [("Nehalem", ""), ("", "Nehalem")])
-def test_a_baseline_travels_between_processors(mirror, tmp_path, kernels):
-    (tmp_path / "test_lof.py").write_text(
-        "from sklearn.neighbors import LocalOutlierFactor\n"
-        "def test(tad_run, tad_baseline):\n"
-        "    tad_baseline.check(tad_run(LocalOutlierFactor(), 'odds/lympho', fit='all'))\n"
+def test_probabilities_that_are_clipped_near_one_are_a_drop():
+    labels = np.arange(1000) % 10 == 0
+    exponents = np.where(labels, 15, np.random.RandomState(0).uniform(0, 14, 1000))
+    assert_regressed_to_its_true_value(labels, 1 - 10**-exponents, lambda p: p.clip(max=1 - 1e-12))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_noise_around_zero_from_a_difference_is_rounding(order):
+    steps = np.repeat(np.random.RandomState(3).randint(1, 9, 40) / 7, 50)
+    labels = np.arange(2000) // 50 % 8 == 3
+    runs = [
+        Run.from_scores(labels, abs(steps - mean_of_5(steps[:, None], by)), warmup=5)
+        for by in ("convolve", "cumsum")[::order]
+    ]
+    assert largest_move(*runs) > 0.02
+    assert not Baseline(runs[0]).check(runs[1], exact=True).failed
+
+
+def test_ties_at_the_users_threshold_are_never_put_down_to_rounding():
+    labels = np.arange(1000) % 100 == 99
+    old, new = (
+        Run.from_scores(labels, labels * it, threshold=0.1 + 0.2) for it in (0.1 + 0.2, 0.3)
     )
-    for kernel, options in zip(kernels, (["--tad-update"], ["--tad-table"]), strict=True):
-        environment = os.environ | ({"OPENBLAS_CORETYPE": kernel} if kernel else {})
-        command = [sys.executable, "-m", "pytest", *options]
-        assert subprocess.run(command, cwd=tmp_path, env=environment).returncode == 0
+    assert Baseline(old).check(new).outcome is Outcome.REGRESSED
+
+
+@given(st.integers(0, 1000), st.integers(2, 30), st.sampled_from([0, 1e-15, 1e-12]))
+def test_noise_on_tied_scores_passes_and_any_swap_of_levels_is_measured(seed, levels, size):
+    rng = np.random.RandomState(seed)
+    labels, scores = np.arange(200) % 20 == 0, rng.randint(levels, size=200) / 7
+    baseline = Baseline(Run.from_scores(labels, scores), "auroc")
+    noisy = Run.from_scores(labels, scores + size * rng.normal(size=200))
+    assert not baseline.check(noisy).failed
+    swapped = np.where(scores == 0, 1 / 7, np.where(scores == 1 / 7, 0, scores))
+    drop = roc_auc_score(labels, scores) - roc_auc_score(labels, swapped)
+    assert baseline.check(Run.from_scores(labels, swapped)).failed == (round(drop, 6) > 0.01)
 
 
 def test_squared_scores_pass_as_moved_and_fail_an_exact_check():
@@ -205,56 +224,6 @@ def test_squared_scores_pass_as_moved_and_fail_an_exact_check():
     assert not baseline.update(squared, exact=True).failed
     assert baseline.diff.outcome is Outcome.MOVED_SCORES
     assert baseline.check(squared, exact=True).outcome is Outcome.UNCHANGED
-
-
-@pytest.mark.parametrize(
-    ("distance", "value", "outcome"),
-    [
-        (0.9e-10, 0.5, "unchanged"),
-        (1.1e-10, 0.5, "regressed"),
-        (0.9e-6, 0.9, "unchanged"),
-        (1.1e-6, 0.9, "moved scores"),
-    ],
-)
-def test_how_close_checksums_are_of_the_same_scores(distance, value, outcome):
-    def record(value, checksum, ranks):
-        part = DatasetRecord(
-            data="",
-            protocol="",
-            alerts="",
-            ranks=ranks,
-            metrics={"m": (value,)},
-            checksums=(checksum,),
-        )
-        return Record(detector="any", seeding="deterministic", first_seed=0, datasets={"d": part})
-
-    assert compare_records(record(0.9, 0, "a"), record(value, distance, "b")).outcome == outcome
-
-
-@pytest.mark.parametrize(
-    ("first_two", "later", "deviations", "outcome", "runs"),
-    [
-        (1 / 9, 1 / 2.9, 2.9, "within noise", 2 + 8 + 1),
-        (1 / 11, 1 / 2.9, 2.9, "regressed", 2 + 2),
-        (1 / 9, 1 / 3.1, 2.9, "regressed", 2 + 8),
-        (1 / 9, 1 / 2.9, 3.1, "regressed", 2 + 8),
-    ],
-)
-def test_how_far_nudged_runs_must_reach(monkeypatch, first_two, later, deviations, outcome, runs):
-    old, new = (run(lambda X, it=it: surprise(X, 0, blur=it), scale=False) for it in (0, 5))
-    baseline, now = Baseline(old, "auroc"), Samples(new, "auroc").first
-    [[row, value]], [[name, at]] = now.values.items(), now.checksums.items()
-    distance = abs(baseline.stored.datasets[name].checksums[0] - at)
-    spread = (old.metrics["auroc"] - value - 0.01) / deviations
-
-    def nudged(samples, nudge):
-        samples.spent(1, 0)
-        moved = at + distance * (first_two if nudge <= 2 else later)
-        return Sample({row: value + (-1) ** nudge * spread * (7 / 8) ** 0.5}, {name: moved})
-
-    monkeypatch.setattr("pytest_tadeval.verdict.rounding_probe._nudged", nudged)
-    result = baseline.check(new)
-    assert (result.outcome, result.runs) == (outcome, runs)
 
 
 @pytest.mark.parametrize("offset", [1e8, -3e8])

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_tadeval.baselines.record import Scale
-from pytest_tadeval.verdict.noise.judge import weigh_records
+from pytest_tadeval.verdict.noise.judge import weigh_values
+from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import Criteria, weigh
 from pytest_tadeval.verdict.noise.statistics import p_paired, p_ranks
 from pytest_tadeval.verdict.result import Outcome
@@ -68,7 +69,7 @@ def test_a_drop_of_the_detectable_size_is_mostly_caught(spread, seeds):
     rng, caught = np.random.RandomState(0), 0
     for _ in range(30):
         stored, now = rng.normal(0.8, spread, (2, seeds))
-        [score] = judged(stored, stored).scores
+        [score] = judged(stored, stored).rows
         caught += fails(stored, now - score.detectable - 2e-6)
     assert caught >= (16 if seeds < 20 else 24)
 
@@ -82,12 +83,12 @@ def test_no_check_passes_with_twice_its_detectable_drop(seed, seeds, drop, paire
     mean = {"": stored} if in_suite else {}
     verdict = judged({"d": stored, **mean}, {"d": now, **mean})
     if verdict.outcome is not Outcome.REGRESSED:
-        assert all(score.loss < 2 * score.detectable for score in verdict.scores)
+        assert all(score.loss < 2 * score.detectable for score in verdict.rows)
 
 
 def test_the_detectable_drop_is_the_proof_and_two_standard_errors():
     for seeds, level in [(64, 1.2e-4), (5, 1 / 2 / 252), (3, 0.01)]:
-        [score] = judged(bell(seeds, 0.05), bell(seeds, 0.05)).scores
+        [score] = judged(bell(seeds, 0.05), bell(seeds, 0.05)).rows
         errors = stats.t.isf(level, 2 * seeds - 2) + 2
         assert score.detectable == pytest.approx(errors * 0.05 * np.sqrt(2 / seeds))
 
@@ -132,7 +133,7 @@ def test_intact_random_numbers_show_a_drop_far_smaller_than_the_spread():
     stored = bell(64, 0.07)
     verdict = judged(stored, stored - 0.012)
     assert (verdict.outcome, verdict.seeds) == (Outcome.REGRESSED, 12)
-    assert verdict.scores[0].change == pytest.approx(-0.012)
+    assert verdict.rows[0].change == pytest.approx(-0.012)
     assert judged(stored, stored - 0.008).outcome is Outcome.WITHIN_NOISE
     assert fails(stored[:5], stored[:5] - 0.012)
 
@@ -199,7 +200,7 @@ def test_deep_wrecks_need_twenty_stored_seeds_or_a_deterministic_baseline():
 def test_deep_wrecks_do_not_count_on_unscaled_values():
     stored, now = map(record_of, shifted_suite({2: 0.3, 5: 0.3}))
     outcomes = [
-        weigh_records(stored, now, CheckSettings(), 20, one_of_many=unscaled).outcome
+        weigh_values(stored, SeedValues.of(now), CheckSettings(), 20, one_of_many=unscaled).outcome
         for unscaled in (False, True)
     ]
     assert outcomes == [Outcome.REGRESSED, Outcome.WITHIN_NOISE]
@@ -227,7 +228,7 @@ def test_lower_is_better_mirrors_higher_is_better(seed, change):
     higher = judged(stored, now + change)
     lower = judged(-stored, -now - change, scales={"m": Scale(higher_is_better=False)})
     assert (lower.outcome, lower.seeds) == (higher.outcome, higher.seeds)
-    assert lower.scores[0].loss == pytest.approx(higher.scores[0].loss)
+    assert lower.rows[0].loss == pytest.approx(higher.rows[0].loss)
 
 
 def test_the_tolerance_follows_the_range_or_else_the_baseline():
@@ -260,7 +261,7 @@ def test_a_suites_mean_shows_a_drop_too_small_for_any_one_dataset():
     suites = (
         {"": it.mean(axis=0)} | {str(i): row for i, row in enumerate(it)} for it in (stored, now)
     )
-    assert judged(*suites).scores[0].outcome is Outcome.REGRESSED
+    assert judged(*suites).rows[0].outcome is Outcome.REGRESSED
     assert not any(fails(*each) for each in zip(stored[:5], now[:5], strict=True))
 
 

@@ -16,13 +16,14 @@ from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.reports.html.side_figures import cost_panels, seed_strips, slider_stops
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.explain.causes import of_dataset
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.result import Outcome, Result, Row
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import printable
 
 # The points go where someone will look: to a dataset that dropped, and to a suite's worst few.
 POINTS_AFTER_DROP, POINTS, POINTS_FOR_THE_REST = 12_000, 4000, 1500
 WORST_FEW = 10
+CAUSES_SHOWN = 5
 MOST_BYTES = 4_000_000
 """For one result. Its worst dataset is drawn whatever its size."""
 
@@ -37,32 +38,34 @@ class Drawing(msgspec.Struct, frozen=True):
     """The figures and tables as JSON, deflated and in base64. Empty if there was no room."""
 
 
-def plots(result: Result, samples: Samples, stored: Record | None) -> str:
+def plots(result: Result, measured: Measurement, stored: Record | None) -> str:
     """Return a `Drawing` for each dataset, the worst first, as JSON. No detector is run.
 
-    >>> from pytest_tadeval.verdict.check import describe
-    >>> samples = Samples(Run.from_scores([0, 1], [0.1, 0.9], name="pump"))
-    >>> plots(describe(samples, Outcome.NEW), samples, None)[:40]
+    >>> from pytest_tadeval.verdict.explain.results import described
+    >>> measured = Measurement.of(Run.from_scores([0, 1], [0.1, 0.9], name="pump"))
+    >>> plots(described(measured, Outcome.NEW), measured, None)[:40]
     '[{"dataset":"pump","causes":[],"packed":'
     """
     # Other rows, such as the cost, say nothing of these runs' events.
-    measured = [each for each in result.scores if (each.dataset, each.metric) in samples.metrics]
-    regressed = any(score.outcome is Outcome.REGRESSED for score in measured)
-    strips = seed_strips(samples, stored, measured)
+    rows = [each for each in result.scores if (each.dataset, each.metric) in measured.metrics]
+    regressed = any(score.outcome is Outcome.REGRESSED for score in rows)
+    strips = seed_strips(measured, stored, rows)
     drawings, room = [], MOST_BYTES
-    for place, (name, scores) in enumerate(_worst_first(result, samples.runs)):
-        own = [score for score in scores if (name, score.metric) in samples.metrics]
+    for place, (name, scores) in enumerate(_worst_first(result, measured.runs)):
+        own = [score for score in scores if (name, score.metric) in measured.metrics]
         dropped = regressed and (not own or any(score.loss > 0 for score in own))
         packed = ""
         if room > 0:
-            run, points = samples.runs[name], POINTS_AFTER_DROP if dropped else POINTS
-            changes = EventChanges.of(samples, stored, name, own, dropped=dropped)
+            run, points = measured.runs[name], POINTS_AFTER_DROP if dropped else POINTS
+            changes = EventChanges.of(measured, stored, name, own, dropped=dropped)
             figures = _figures(run, changes, points if place < WORST_FEW else POINTS_FOR_THE_REST)
             figures |= cost_panels(run, stored, scores)
             figures["seeds"] = {each: strips.get(each) for each in (WHOLE_SUITE, printable(name))}
             packed = base64.b64encode(zlib.compress(msgspec.json.encode(figures), 4)).decode()
             room -= len(packed)
-        causes = list(of_dataset(samples, stored, name)) if stored and dropped else []
+        heading, lines = of_dataset(measured, stored, name) if stored and dropped else ("", {})
+        causes: list[tuple[str, int | None]] = [(heading, None)] if lines else []
+        causes += [(line, event) for event, line in lines.items()][:CAUSES_SHOWN]
         drawings.append(Drawing(name, causes, packed if room >= 0 or not place else ""))
     return msgspec.json.encode(drawings).decode()
 

@@ -16,8 +16,8 @@ from pytest_tadeval.plots.timeline import Timeline
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.events import average_events, what_happened, worsened_events
 from pytest_tadeval.verdict.explain.causes import stored_events
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.result import Outcome, Row
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import count
 
 _Cell = tuple[str, str, bool]
@@ -46,17 +46,17 @@ class EventChanges:
     @classmethod
     def of(
         cls,
-        samples: Samples,
+        measured: Measurement,
         stored: Record | None,
         name: str,
         scores: Sequence[Row],
         *,
         dropped: bool,
     ) -> Self | None:
-        run, seeds = samples.runs[name], samples.seeds
-        if not (now := average_events(samples.events(name, seeds))):
+        run, seeds = measured.runs[name], measured.seeds
+        if not (now := average_events(measured.events(name, seeds))):
             return None
-        if stored and stored.seeds == 1 and now == average_events(samples.events(name, 1)):
+        if stored and stored.seeds == 1 and now == average_events(measured.events(name, 1)):
             seeds = 1  # The others only showed that the seed has no effect.
         own = _mean_of(seeds)
         if not stored or not (before := stored_events(stored, run)):

@@ -12,17 +12,19 @@ from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.streaming.measures.cost import known_cost
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.result import Row
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.wording import TIME, count, printable
 
 STOPS = 300
 
 
-def seed_strips(samples: Samples, stored: Record | None, scores: Iterable[Row]) -> dict[str, Json]:
+def seed_strips(
+    measured: Measurement, stored: Record | None, scores: Iterable[Row]
+) -> dict[str, Json]:
     """By dataset and metric, the values of each seed that was stored and that was run."""
     strips: dict[str, Json] = {}
-    before, now = stored.accepted_rows if stored else {}, samples.take(samples.seeds)
+    before, now = stored.accepted_rows if stored else {}, measured.values(measured.seeds).rows
     for score in scores:
         row = score.dataset, score.metric
         sides = {"baseline": () if score.baseline is None else before.get(row, ()), "now": now[row]}

@@ -146,7 +146,7 @@ def _is_tolerated_drop(row: Row) -> bool:
 def _tolerated_in_format_1(results: list[Result], stored: dict[Key, Record]) -> Iterator[Change]:
     """Format 1 cannot say whether a wide tolerance is new, so the drops that pass are shown."""
     for result in sorted(results, key=lambda it: (it.test, it.name)):
-        if (key := result.key) and key in stored and stored[key].is_format_1:
+        if (key := result.key) and key in stored and stored[key].tolerance is None:
             for it in filter(_is_tolerated_drop, result.scores):
                 note = f"It passes at a tolerance of {it.text(it.tolerance)}, which may be new."
                 where = node_of(key), key.check, result.detector, it.dataset, it.metric

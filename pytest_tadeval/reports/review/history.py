@@ -18,6 +18,9 @@ from pytest_tadeval.reports.review.differences import Difference, stored_mean
 from pytest_tadeval.reports.table import entry_title
 from pytest_tadeval.wording import COST_METRICS, value_text
 
+_Text = tuple[Raw, int]
+"""An entry as its file holds it, and the format of that file."""
+
 
 @dataclass
 class _Version:
@@ -26,14 +29,14 @@ class _Version:
     place: int
     commit: Commit
     key: Key
-    text: Raw | None
+    text: _Text | None
     """None if the commit deleted it."""
 
     @cached_property
     def record(self) -> Record | None:
         """The baseline, or None if it is deleted or damaged."""
-        with suppress(ValueError, msgspec.DecodeError, RecursionError):
-            return msgspec.json.decode(self.text or b"", type=Record)
+        with suppress(ValueError):
+            return self.text and formats.entry(*self.text)
         return None
 
     @cached_property
@@ -117,16 +120,22 @@ class _UndecodedFile(msgspec.Struct):
     tests: dict[str, dict[str, Raw]]
 
 
-def _undecoded(name: str, content: bytes, place: str) -> dict[Key, Raw]:
+def _undecoded(name: str, content: bytes, place: str) -> dict[Key, _Text]:
     """The text of each entry in a file. Finding it is many times faster than decoding it."""
     with suppress(ValueError, msgspec.DecodeError, RecursionError):
         file = msgspec.json.decode(content, type=_UndecodedFile)
         if file.format <= formats.FORMAT:
             tests = file.tests.items()
-            return {Key(name, test, check): it[check] for test, it in tests for check in it}
+            return {
+                Key(name, test, check): (it[check], file.format)
+                for test, it in tests
+                for check in it
+            }
     # The full reader accepts a byte order mark, and otherwise says what is wrong.
     records = records_in(name, content, place)
-    return {key: Raw(msgspec.json.encode(record)) for key, record in records.items()}
+    return {
+        key: (Raw(msgspec.json.encode(record)), formats.FORMAT) for key, record in records.items()
+    }
 
 
 class History:
@@ -137,11 +146,11 @@ class History:
         self.problems: list[str] = []
         """The files that could not be read. Their checks keep the values that they had."""
         self._checks: dict[Key, CheckHistory] = {}
-        self._files: dict[str, dict[Key, Raw]] = {}
+        self._files: dict[str, dict[Key, _Text]] = {}
         blobs = [(name, blob) for it in commits for name, blob in it.blobs.items() if blob]
         with closing(repository.contents(blobs)) as contents:
             for place, commit in enumerate(commits):
-                changed: dict[Key, Raw | None] = {}
+                changed: dict[Key, _Text | None] = {}
                 for name, blob in commit.blobs.items():
                     changed |= self._read(name, next(contents) if blob else None, commit)
                 self._play([_Version(place, commit, key, text) for key, text in changed.items()])
@@ -151,7 +160,7 @@ class History:
         """Those that changed come first."""
         return sorted((self._checks[key] for key in sorted(self._checks)), key=CheckHistory.is_flat)
 
-    def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, Raw | None]:
+    def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, _Text | None]:
         """The entries of a file that are not as they were."""
         try:
             now = {} if content is None else _undecoded(name, content, f"at {commit.short}")
@@ -160,7 +169,7 @@ class History:
             return {}
         was, self._files[name] = self._files.get(name, {}), now
         # A copy lets go of the rest of the file.
-        changed = {key: text.copy() for key, text in now.items() if was.get(key) != text}
+        changed = {key: (it[0].copy(), it[1]) for key, it in now.items() if was.get(key) != it}
         return dict.fromkeys(was.keys() - now.keys()) | changed
 
     def _play(self, versions: list[_Version]) -> None:

@@ -6,9 +6,9 @@ from pytest_tadeval.verdict.cost.compare import compare_costs
 __all__ = ["CostVerdict", "compare_costs", "cost_limits"]
 
 # UNTIL check.py passes a CostRecord
-from pytest_tadeval.cost.record import CostRecord  # noqa: E402
-from pytest_tadeval.streaming import runs_of  # noqa: E402
-from pytest_tadeval.verdict.cost.compare import CostChange  # noqa: E402
+from pytest_tadeval.cost.record import CostRecord
+from pytest_tadeval.streaming import runs_of
+from pytest_tadeval.verdict.cost.compare import CostChange
 
 
 def comparable(stored, is_same):

@@ -1,85 +1,106 @@
-"""Why a check failed: the events behind its worst drops, and what the run itself suggests."""
+"""Where a check failed: the incidents that it lost, and the events behind its worst drops."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
+from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import EventScores, Record
-from pytest_tadeval.detectors.digest import names_chance
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.events import (
-    average_events,
-    spread_out,
-    what_happened,
-    worsened_events,
-)
-from pytest_tadeval.verdict.noise import sameness
-from pytest_tadeval.verdict.result import Outcome, Row
-from pytest_tadeval.verdict.samples import Samples, identity
+from pytest_tadeval.verdict.events import average_events, spread_out, what_happened, worsened_events
+from pytest_tadeval.verdict.measurement import Measurement
+from pytest_tadeval.verdict.result import Row
+from pytest_tadeval.wording import count
 
 _DATASETS_SHOWN = 2
 _EVENTS_SHOWN = 5
 
 
-def of_drops(samples: Samples, stored: Record, scores: Sequence[Row]) -> Iterator[str]:
-    """The events that got worse on the datasets that dropped most."""
-    worst_first = sorted(scores, key=lambda it: (it.outcome is not Outcome.REGRESSED, -it.share))
-    datasets = list(dict.fromkeys(score.dataset for score in worst_first if score.dataset))
-    dropped = {score.dataset for score in scores if score.outcome is Outcome.REGRESSED}
-    shown = ([name for name in datasets if name in dropped] or datasets)[:_DATASETS_SHOWN]
+def of_drops(
+    measured: Measurement,
+    stored: Record,
+    rows: Sequence[Row],
+    lost: Mapping[str, Sequence[int]],
+    *,
+    every_event: bool,
+) -> Iterator[str]:
+    """List the lost incidents, and the events that got worse on the datasets that dropped most."""
+    if lines := [_lost_line(measured, name, it) for name in lost for it in lost[name]]:
+        yield f"It now misses {count(len(lines), 'incident')} that the baseline found:"
+        yield from (f"  {line}" for line in _cut(lines, None if every_event else _EVENTS_SHOWN))
+    own = [row for row in rows if row.dataset and row.row in measured.metrics]
+    worst_first = sorted(own, key=lambda row: (row.outcome is not Outcome.REGRESSED, -row.share))
+    datasets = list(dict.fromkeys(row.dataset for row in worst_first))
+    dropped = {row.dataset for row in own if row.outcome is Outcome.REGRESSED}
+    shown = [name for name in datasets if name in dropped] or datasets[:_DATASETS_SHOWN]
+    shown = shown if every_event else shown[:_DATASETS_SHOWN]
     for name in shown:
         place = f" of {name}" if len(datasets) > 1 else ""
-        for line, event in of_dataset(samples, stored, name, _EVENTS_SHOWN // len(shown), place):
-            yield line if event is None else f"  {line}"
+        told = _events_of(measured.runs[name], lost.get(name, ()))
+        heading, events = of_dataset(measured, stored, name, place)
+        if lines := [line for event, line in events.items() if event not in told]:
+            yield (
+                heading
+                if len(lines) == len(events)
+                else f"{count(len(lines), 'more event')}{place} got worse:"
+            )
+            yield from (
+                f"  {it}"
+                for it in _cut(lines, None if every_event else _EVENTS_SHOWN // len(shown))
+            )
 
 
 def of_dataset(
-    samples: Samples, stored: Record, name: str, shown: int = _EVENTS_SHOWN, place: str = ""
-) -> Iterator[tuple[str, int | None]]:
-    """A heading, and a line for each of the worst events with its number."""
-    run = samples.runs[name]
-    before, now = stored_events(stored, run), average_events(samples.events(name, samples.seeds))
-    if before and now and (worse := worsened_events(before, now, run)):
-        known = len(before.found) - before.found.count(None)
-        events = "events" if known == len(now.found) else "stored events"
-        yield f"{len(worse):,} of the {known:,} {events}{place} got worse:", None
-        for event in worse[:shown]:
-            story = what_happened(before, now, event, run.delay_name)
-            yield f"{run.event_name(event)}: {story}", event
+    measured: Measurement, stored: Record, name: str, place: str = ""
+) -> tuple[str, dict[int, str]]:
+    """Return a heading, and a line for each event that got worse, the worst first."""
+    run = measured.runs[name]
+    before, now = stored_events(stored, run), average_events(measured.events(name, measured.seeds))
+    if not (before and now and (worse := worsened_events(before, now, run))):
+        return "", {}
+    known = len(before.found) - before.found.count(None)
+    noun = "run of alerts" if run.points.dataset.unlabelled else "event"
+    nouns = "runs of alerts" if run.points.dataset.unlabelled else "events"
+    nouns = nouns if known == len(now.found) else f"stored {nouns}"
+    heading = f"The one {noun}" if known == 1 else f"{len(worse):,} of the {known:,} {nouns}"
+    lines = {
+        it: f"{run.event_name(it)}: {what_happened(before, now, it, run.delay_name)}"
+        for it in worse
+    }
+    return f"{heading}{place} got worse:", lines
 
 
 def stored_events(stored: Record, run: Run) -> EventScores | None:
-    """The baseline's value for each of a run's events, if it was recorded the same way."""
+    """Return the baseline's value for each event of a run under the baseline's conditions."""
     part = stored.datasets.get(run.name)
-    if not part or not part.events:
-        return None
-    alike = all(getattr(part, aspect) == text for aspect, text in identity(run, stored).items())
-    return spread_out(part.events, len(run.event_columns["start"])) if alike else None
-
-
-def hint(samples: Samples) -> str:
-    """The advice on constant or flipped scores, if it holds wherever there are anomalies."""
-    labelled = [run for run in samples.runs.values() if run.labels.any()]
-    return labelled[0].hint if labelled and all(run.hint for run in labelled) else ""
-
-
-def on_the_detector(samples: Samples, stored: Record) -> Iterator[str]:
-    """What else a person should know who looks for the cause of a drop."""
-    now = samples.beside(stored, samples.seeds)
-    if stored.accepted and sameness.reproduces(stored, now):
-        yield "An earlier update stored these values, but did not accept their drop."
-    elif stored.code and stored.code == samples.code:
-        yield "Its own code is as it was recorded. Has a dependency, a file or a setting changed?"
-    if stored.seeding != "deterministic":
-        return
-    if sameness.varies(now):
-        yield "It was deterministic, and its scores now differ from seed to seed."
-    elif _may_hide_a_seed(next(iter(samples.runs.values()))):
-        yield (
-            "If it draws random numbers from a fixed seed or from hash(), this may be noise. "
-            "Give it a parameter named seed and draw from that, and the check will vary it."
-        )
-
-
-def _may_hide_a_seed(run: Run) -> bool:
-    return run.recipe is not None and (
-        run.randomness == "global" or names_chance(run.recipe, run.points)
+    return (
+        spread_out(part.events, len(run.event_columns["start"])) if part and part.events else None
     )
+
+
+def incident_name(measured: Measurement, dataset: str, incident: int) -> str:
+    """Name an incident. In a suite, one that has no id also needs its dataset."""
+    data = measured.runs[dataset].points.dataset
+    name = data.incident_name(incident)
+    return name if data.incident_id(incident) or len(measured.runs) == 1 else f"{dataset} {name}"
+
+
+def _lost_line(measured: Measurement, dataset: str, incident: int) -> str:
+    data = measured.runs[dataset].points.dataset
+    place = f" on {dataset}" if len(measured.runs) > 1 else ""
+    details = data.incident_details(incident)
+    return f"{data.incident_name(incident)}{place}" + (f" ({details})" if details else "")
+
+
+def _events_of(run: Run, incidents: Sequence[int]) -> set[int]:
+    """Return the events in which these incidents end."""
+    if not len(incidents):
+        return set()
+    lasts = run.points.dataset.incident_rows.stops[list(incidents)] - 1
+    return set((np.searchsorted(run.rows[run.event_columns["start"]], lasts, "right") - 1).tolist())
+
+
+def _cut(lines: list[str], most: int | None) -> list[str]:
+    if most is None or len(lines) <= most + 1:
+        return lines
+    return [*lines[:most], f"and {len(lines) - most:,} more, which -v lists"]

@@ -1,81 +1,99 @@
 """The verdict on a whole check: its rows weighed by one rule, on as few seeds as will do.
 
-Both sides are records, so a check and `diff` cannot disagree about the same values.
+A check and `diff` both come here, so they cannot disagree about the same values.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Protocol, Self, TypeVar
 
 import msgspec
 
+from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, by_row
 from pytest_tadeval.verdict.noise import sameness
+from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import Criteria, Evidence, Values, defined, same, weigh
-from pytest_tadeval.verdict.noise.statistics import deviation
-from pytest_tadeval.verdict.result import ROUNDING, UNSCALED, Outcome, Row, most_urgent
+from pytest_tadeval.verdict.noise.statistics import deviation, mean
+from pytest_tadeval.verdict.result import ROUNDING, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings, resolution, span_of
 
 LOOKS = (4, 8, 12, 20, 32, 48)
-"""After so many seeds a check looks at its evidence, and again after the last."""
+"""A check looks at its evidence after so many seeds, and again after the last."""
 WIDE_LOOK = 12
-"""Touched code runs so many seeds, which miss a fault in one seed of four 3 times in 100."""
+"""Touched code runs so many seeds. They miss a fault in one seed of four 3 times in 100."""
 FEWEST_STORED = 20
-"""A random detector's baseline has so many seeds at least, if it may."""
+"""A random detector's baseline has at least so many seeds, unless `seeds=` allows fewer."""
 WRECK_SHARE = 0.1
-"""A wrecked seed is this share of the range below the worst stored one, at least."""
+"""A wrecked seed lies at least this share of the range below the worst stored one."""
 AIM = 2
-"""A baseline stores enough seeds to detect a drop of so many tolerances, if it may."""
+"""A baseline stores enough seeds to detect a drop of so many tolerances, if `seeds=` allows."""
+
+
+class Seeds(Protocol):
+    """What the verdict needs of a measurement."""
+
+    def with_seeds(self, seeds: int) -> Self: ...
+
+    def values(self, seeds: int) -> SeedValues: ...
+
+
+Measured = TypeVar("Measured", bound=Seeds)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    scores: tuple[Row, ...]
+    rows: tuple[Row, ...]
     seeds: int
     settled: bool
-    scores_moved: bool = False
+    """Whether more seeds are unlikely to turn this into a regression."""
+    reproduces: bool
+    """Whether the scores are the stored ones, apart from rounding."""
 
     @property
     def outcome(self) -> Outcome:
-        moved = [Outcome.MOVED_SCORES] if self.scores_moved else []
-        return most_urgent([*moved, *(score.outcome for score in self.scores)])
+        moved = [] if self.reproduces else [Outcome.MOVED_SCORES]
+        return most_urgent([*moved, *(row.outcome for row in self.rows)])
 
 
 def judge(
     stored: Record,
-    take: Callable[[int], Record],
+    measured: Measured,
     settings: CheckSettings,
     fewest: int,
     *,
     one_of_many: bool = False,
-) -> Verdict:
-    """Compare with a baseline. `take(k)` gives the record of the first k seeds.
+) -> tuple[Verdict, Measured]:
+    """Run more seeds until the verdict is settled, and return it with the longer measurement.
 
-    No check passes on fewer than `fewest` seeds, if it has that many.
+    No check passes on fewer than `fewest` seeds, if it may run that many.
     """
+    __tracebackhide__ = True
     was_deterministic = stored.seeding == "deterministic"
     # It may have become random, and then needs as many seeds as a random detector.
     most = min(FEWEST_STORED if was_deterministic else stored.seeds, settings.seeds)
     looks = sorted({seeds for seeds in (*LOOKS, fewest) if seeds < most} | {most})
     for seeds in [most] if settings.all_seeds and not was_deterministic else looks:
-        now = take(seeds)
-        verdict = weigh_records(stored, now, settings, most, one_of_many=one_of_many)
-        if was_deterministic and sameness.varies(now):
+        measured = measured.with_seeds(seeds)
+        now = measured.values(seeds)
+        verdict = weigh_values(stored, now, settings, most, one_of_many=one_of_many)
+        if was_deterministic and now.varies:
             fewest = most if settings.all_seeds else WIDE_LOOK
         if verdict.outcome is Outcome.REGRESSED or (verdict.settled and seeds >= fewest):
             break
-    return verdict
+    return verdict, measured
 
 
-def weigh_records(
+def weigh_values(
     stored: Record,
-    now: Record,
+    now: SeedValues,
     settings: CheckSettings,
     most: int,
     *,
     one_of_many: bool = False,
     but: Collection[MetricKey] = (),
 ) -> Verdict:
-    """Judge the rows that both hold, when `now` has the first of `most` seeds."""
+    """Judge the rows that both hold, when `now` has the first of at most `most` seeds."""
     values = {
         row: it for row, it in sameness.without_rounding(stored, now).items() if row not in but
     }
@@ -85,22 +103,23 @@ def weigh_records(
 
 
 def as_recorded(record: Record, outcome: Outcome, settings: CheckSettings) -> tuple[Row, ...]:
-    """A new baseline's scores, with the drops that it will be able to detect."""
-    latest = msgspec.structs.replace(record, accepted={}, rounding={})
+    """Return the rows of a new baseline, with the drops that it will be able to detect."""
+    latest = msgspec.structs.replace(record, accepted={})
     return tuple(
         msgspec.structs.replace(
-            score, baseline=None, outcome=outcome if score.outcome.guarded else score.outcome
+            row, baseline=None, outcome=outcome if row.outcome.guarded else row.outcome
         )
-        for score in weigh_records(latest, latest, settings, record.seeds).scores
+        for row in weigh_values(latest, SeedValues.of(latest), settings, record.seeds).rows
     )
 
 
 def detects_its_aim(record: Record, settings: CheckSettings, seeds: int) -> bool:
-    """Whether so many seeds with this spread would detect a drop of AIM tolerances.
+    """Tell whether so many seeds with this spread would detect a drop of AIM tolerances.
 
-    One of many datasets is always noisy, so a suite goes by its means.
+    Among many datasets one is always noisy, so a suite goes by its means.
     """
-    weighing = _Weighing(record, record, settings, dict(record.rows), seeds, one_of_many=False)
+    now = SeedValues.of(record)
+    weighing = _Weighing(record, now, settings, now.rows, seeds, one_of_many=False)
     for row, values in record.leading_rows.items():
         criteria, known = weighing.criteria(row, seeds), defined(values)
         if len(known) and criteria.detectable(deviation(known), seeds) > AIM * criteria.tolerance:
@@ -108,31 +127,11 @@ def detects_its_aim(record: Record, settings: CheckSettings, seeds: int) -> bool
     return True
 
 
-def unscaled_drops(scores: Iterable[Row]) -> tuple[Row, ...]:
-    """Those rows of the run on unscaled values that a result shows, named for it."""
-    return tuple(
-        msgspec.structs.replace(score, metric=score.metric + UNSCALED, unscaled=True)
-        for score in scores
-        if score.outcome is Outcome.REGRESSED
-    )
-
-
-def lost_on_unscaled(
-    stored: Record, settings: CheckSettings, datasets: Collection[str], reason: str
-) -> tuple[Row, ...]:
-    """The rows of the datasets whose unscaled values the detector has stopped coping with."""
-    return unscaled_drops(
-        msgspec.structs.replace(score, baseline=score.now, now=None, note=reason)
-        for score in as_recorded(stored, Outcome.REGRESSED, settings)
-        if score.dataset in datasets
-    )
-
-
 class _Weighing:
     def __init__(
         self,
         stored: Record,
-        now: Record,
+        now: SeedValues,
         settings: CheckSettings,
         values: dict[MetricKey, Values],
         most: int,
@@ -141,30 +140,25 @@ class _Weighing:
         self._stored, self._now, self._settings = stored, now, settings
         self._latest, self._accepted = stored.rows, stored.accepted_rows
         self._values, self._most, self._one_of_many = values, most, one_of_many
-        self._floors = by_row(stored.floors) | by_row(now.floors)
-        self._rounding = by_row(stored.rounding) | by_row(now.rounding)
+        self._floors, self._spent = now.floors | by_row(stored.floors), by_row(stored.spent)
         self._on_suite = sum(dataset == WHOLE_SUITE for dataset, _ in values)
         self._was_deterministic = stored.seeding == "deterministic"
         self._reproduces = sameness.reproduces(stored, now)
-        self._varies = sameness.varies(now)
-        self._has_one_value = now.seeding == "deterministic" or sameness.lost_its_seed(stored, now)
+        self._knows_scores = all(part.checksums for part in stored.datasets.values())
+        self._became_random = self._was_deterministic and now.varies
+        self._has_one_value = now.deterministic or sameness.lost_its_seed(stored, now)
 
     def verdict(self, *, lenient: bool) -> Verdict:
         weighed = [self._weigh(row, lenient) for row in self._values]
-        return Verdict(
-            tuple(score for score, _ in weighed),
-            self._now.seeds,
-            all(settled for _, settled in weighed),
-            # Format 1 cannot tell moved scores from rounding.
-            scores_moved=not self._reproduces and not self._stored.is_format_1,
-        )
+        rows, settled = tuple(row for row, _ in weighed), all(done for _, done in weighed)
+        return Verdict(rows, self._now.seeds, settled, self._reproduces)
 
     def criteria(self, row: MetricKey, most: int, *, lenient: bool = False) -> Criteria:
         scale, span, floor = self._stored.scale(row[1]), self._span(row), self._floors.get(row, 0.0)
         in_suite = bool(self._on_suite and row[0] != WHOLE_SUITE)
         knows_its_spread = len(self._accepted[row]) >= FEWEST_STORED or self._was_deterministic
         return Criteria(
-            tolerance=self._settings.tolerated(row, span, floor) + self._rounding.get(row, 0.0),
+            tolerance=self._settings.tolerated(row, span, floor) * (1 - self._spent.get(row, 0)),
             step=resolution(scale.span),
             most_seeds=most,
             wreck=max(WRECK_SHARE * span, floor / WRECK_SHARE),
@@ -175,39 +169,39 @@ class _Weighing:
             lenient=lenient,
         )
 
-    def _weigh(self, row: MetricKey, lenient: bool) -> tuple[Row, bool]:
-        accepted, latest, values, most = self._aligned(row)
-        scale, span = self._stored.scale(row[1]), self._span(row)
-        tolerance = self._settings.tolerated(row, span, self._floors.get(row, 0.0))
-        criteria = self.criteria(row, most, lenient=lenient)
+    def _weigh(self, key: MetricKey, lenient: bool) -> tuple[Row, bool]:
+        accepted, latest, values, most = self._aligned(key)
+        scale, criteria = self._stored.scale(key[1]), self.criteria(key, most, lenient=lenient)
         evidence = _weigh_against_both(accepted, latest, values, criteria)
-        score = Row(
-            *row,
-            evidence.outcome,
-            now=evidence.now,
-            baseline=evidence.baseline,
+        outcome, baseline, note = evidence.outcome, evidence.baseline, ""
+        if outcome is Outcome.UNCHANGED and len(self._now.rows[key]) < len(latest):
+            # A few seeds differ from the mean of many, so they are shown beside the same few.
+            baseline = _mean(latest[: self._now.seeds])
+        if self._now.rows[key] != self._values[key] and outcome is not Outcome.REGRESSED:
+            outcome, note = most_urgent([outcome, Outcome.WITHIN_NOISE]), ROUNDING
+        row = Row(
+            *key,
+            outcome,
+            now=None if evidence.now is None else _mean(self._now.rows[key]),
+            baseline=baseline,
             spread=evidence.spread,
-            tolerance=tolerance,
+            tolerance=criteria.tolerance,
             detectable=evidence.detectable,
             higher_is_better=scale.higher_is_better,
-            span=span,
+            note=note,
+            span=self._span(key),
             settings=scale.settings,
             wrecked_seeds=evidence.wrecked,
         )
-        if (
-            row in self._rounding
-            and score.outcome is not Outcome.REGRESSED
-            and score.loss > tolerance
-        ):
-            score = msgspec.structs.replace(score, note=ROUNDING)
-        return score, evidence.settled
+        return row, evidence.settled
 
     def _aligned(self, row: MetricKey) -> tuple[Values, Values, Values, int]:
-        """A row's accepted, latest and new values, and how many seeds the new ones may get."""
+        """Return a row's accepted, latest and new values, and how many new ones there may be."""
         accepted, latest, values = self._accepted[row], self._latest[row], self._values[row]
-        if self._reproduces and len(values) <= len(latest):
+        if self._reproduces and self._knows_scores and len(values) <= len(latest):
+            # The seeds that have run gave their stored scores, so the others are taken to as well.
             return accepted, latest, latest, min(len(latest), self._most)
-        if self._was_deterministic and self._varies:
+        if self._became_random:
             # The one value of a deterministic detector is what each of its seeds gave.
             return accepted * FEWEST_STORED, latest * FEWEST_STORED, values, self._most
         if len(latest) == 1:
@@ -220,16 +214,23 @@ class _Weighing:
         return span_of(self._accepted[row], self._stored.scale(row[1]), self._floors.get(row))
 
     def _share(self, row: MetricKey) -> float:
-        """The level is split between a suite's own rows and its datasets', and then evenly."""
+        """Split the significance level between a suite's means and its datasets, then evenly."""
         on_datasets = len(self._values) - self._on_suite
         groups = 2 if self._on_suite and on_datasets else 1
         return 1 / groups / (self._on_suite if row[0] == WHOLE_SUITE else on_datasets)
 
 
+def _mean(values: Values) -> float | None:
+    return mean(known) if len(known := defined(values)) else None
+
+
 def _weigh_against_both(
     accepted: Values, latest: Values, values: Values, criteria: Criteria
 ) -> Evidence:
-    """The accepted values are the reference. The latest see more if they pair, or are more."""
+    """Compare with the accepted values, and also with the latest ones.
+
+    The latest can show a smaller drop, because their seeds may pair with today's or be more.
+    """
     evidence = weigh(accepted, values, criteria)
     if accepted == latest or evidence.outcome is Outcome.REGRESSED:
         return evidence

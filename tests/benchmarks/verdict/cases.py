@@ -11,7 +11,7 @@ import numpy as np
 
 from pytest_tadeval import evaluate, load_dataset
 from pytest_tadeval.baselines.record import DatasetRecord, Record
-from pytest_tadeval.verdict.samples import Samples
+from pytest_tadeval.verdict.measurement import Measurement
 from tests.benchmarks.verdict.changes import HARMLESS, SCORE_FAULTS
 from tests.benchmarks.verdict.detectors import HEALTHY, code_faults, scores_of
 
@@ -98,12 +98,12 @@ class Case:
         """The values of these seeds, from the cache, for the trials that are drawn by thousands."""
         for seed in seeds:
             if (change, seed) not in self.samples:
-                first = Samples(self.run(change, seed=seed)).first
+                first = Measurement.of(self.run(change, seed=seed)).first
                 values = {metric: value for (_, metric), value in first.values.items()}
                 self.samples[change, seed] = values, *first.checksums.values()
         values, checksums = zip(*(self.samples[change, seed] for seed in seeds), strict=True)
         metrics = {name: tuple(each[name] for each in values) for name in values[0]}
-        part = DatasetRecord(data="", protocol="", alerts="", metrics=metrics, checksums=checksums)
+        part = DatasetRecord(data="", protocol={}, alerts="", metrics=metrics, checksums=checksums)
         return Record(detector="any", seeding="seeded", first_seed=0, datasets={"data": part})
 
     def values(self, change, seeds):

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.neighbors import LocalOutlierFactor
 
 from pytest_tadeval import load_dataset
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.recording import record
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.benchmarks.verdict.cases import run_on
 from tests.benchmarks.verdict.trials import HARM, RULE, Trial, checked
@@ -46,6 +46,6 @@ def deterministic_trials(name):
         runs = [run_on(each, dataset) for each in (detector, partial(detector, **arguments))]
         for old, new in (runs, runs[::-1]):
             drop = max(old.metrics[metric] - new.metrics[metric] for metric in old.metrics)
-            outcome = checked(new, record(Samples(old), CheckSettings()))
+            outcome = checked(new, record(Measurement.of(old), CheckSettings())[0])
             found.append(Trial(RULE, change, False, change in EDITS and drop >= HARM, **outcome))
     return found

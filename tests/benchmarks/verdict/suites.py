@@ -23,6 +23,7 @@ from tests.benchmarks.verdict.cases import POOL, Case
 from tests.benchmarks.verdict.changes import ONE_IN_FOUR
 from tests.benchmarks.verdict.detectors import HEALTHY
 from tests.benchmarks.verdict.trials import LABELLING
+from tests.verdict.helpers import Drawn
 
 SUITE_HEADERS = ["Change", "Cases", "Datasets", "Deep wrecks count", "Failed", "Share", "Runs"]
 DATASETS = 17
@@ -50,7 +51,7 @@ def record_of(metrics, values):
         return dict(zip(metrics, map(tuple, rows.tolist()), strict=True))
 
     parts = {
-        str(index): DatasetRecord(data="", protocol="", alerts="", metrics=named(rows))
+        str(index): DatasetRecord(data="", protocol={}, alerts="", metrics=named(rows))
         for index, rows in enumerate(values)
     }
     suite = named(values.mean(axis=0).round(6)) if len(values) > 1 else {}
@@ -69,8 +70,8 @@ def trial(first, pools, size, wrecks, rng):
     stored = record_of(first.metrics, before[..., : judge.FEWEST_STORED])
     while (more := seeds_wanted(stored, SETTINGS)) > stored.seeds:
         stored = record_of(first.metrics, before[..., :more])
-    verdict = judge.judge(
-        stored, lambda k: record_of(first.metrics, after[..., :k]), SETTINGS, judge.WIDE_LOOK
+    verdict, _ = judge.judge(
+        stored, Drawn(lambda k: record_of(first.metrics, after[..., :k])), SETTINGS, judge.WIDE_LOOK
     )
     return verdict.outcome is Outcome.REGRESSED, verdict.seeds
 

@@ -10,14 +10,15 @@ from scipy.special import stdtr
 
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.verdict.check import check
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.noise import judge
 from pytest_tadeval.verdict.recording import record, seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.benchmarks.verdict.cases import POOL, Case, replay, run_on
 from tests.benchmarks.verdict.changes import HARMLESS
 from tests.benchmarks.verdict.detectors import HEALTHY
+from tests.verdict.helpers import Drawn
 
 RULE, FIVE_SEEDS = "the rule", "the rule, seeds=5"
 SETTINGS = {RULE: CheckSettings(), FIVE_SEEDS: CheckSettings(seeds=5)}
@@ -81,7 +82,7 @@ def edits(case, live):
             harms[fault] = bool(np.subtract(*means).max() >= HARM)
     for shifted, seeds in enumerate(RECORDED_ON):
         draws = tuple(seeds) if shifted else None
-        stored = record(Samples(case.run(draws=draws)), CheckSettings()) if live else None
+        stored = record(Measurement.of(case.run(draws=draws)), CheckSettings())[0] if live else None
         harmless = ([HEALTHY] if shifted else [HEALTHY, *HARMLESS]) if live else []
         for change in (*harmless, *harms):
             name = change if change != HEALTHY else "one shift" if shifted else UNTOUCHED
@@ -98,7 +99,7 @@ def edits(case, live):
 
 
 def checked(run, stored):
-    result = check(Samples(run), stored, CheckSettings())
+    result = check(run, stored, CheckSettings()).result
     return findings(result.failed, result.runs, result.scores)
 
 
@@ -118,8 +119,8 @@ def baseline(case, seeds, settings):
 def judged(case, recorded_on, change, seeds=range(POOL), *, gate=RULE, stored=None, take=None):
     stored = stored or baseline(case, recorded_on, SETTINGS[gate])
     take = take or (lambda count: case.record(change, seeds[:count]))
-    verdict = judge.judge(stored, take, SETTINGS[gate], judge.WIDE_LOOK)
-    return findings(verdict.outcome is Outcome.REGRESSED, verdict.seeds, verdict.scores)
+    verdict, _ = judge.judge(stored, Drawn(take), SETTINGS[gate], judge.WIDE_LOOK)
+    return findings(verdict.outcome is Outcome.REGRESSED, verdict.seeds, verdict.rows)
 
 
 def shifted_numbers(case, count, live):
@@ -166,5 +167,5 @@ def turns_random(case):
     old, new = (partial(detector, wrecked=each) for each in (False, True))
     before, after = (run_on(each, case.dataset, seed=1).metrics for each in (old, new))
     harmful = max(before[name] - after[name] for name in before) * 5 / 6 >= HARM
-    stored = record(Samples(run_on(old, case.dataset)), CheckSettings())
+    stored = record(Measurement.of(run_on(old, case.dataset)), CheckSettings())[0]
     return Trial(RULE, TURNS_RANDOM, False, harmful, **checked(run_on(new, case.dataset), stored))

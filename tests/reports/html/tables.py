@@ -6,13 +6,13 @@ import zlib
 
 import numpy as np
 from msgspec.structs import replace
+from pytest_tadeval.verdict.samples import Samples
 
 from pytest_tadeval import Run
 from pytest_tadeval.reports.html import plots
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.recording import record
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 
 EVENTS = (slice(200, 220), slice(500, 530), slice(800, 810))

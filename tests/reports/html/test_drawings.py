@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pytest_tadeval.verdict.samples import Samples
 from river import anomaly
 
 from pytest_tadeval import Run, Suite, evaluate, metrics
@@ -17,7 +18,6 @@ from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.result import Outcome, Row
-from pytest_tadeval.verdict.samples import Samples
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.reports.html.conftest import Noisy, noisy
 from tests.reports.html.tables import SETTINGS, checked, opened, series, table_of, unpacked

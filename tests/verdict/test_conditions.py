@@ -1,0 +1,253 @@
+"""A check repeats its baseline's conditions, and a refresh moves on without lowering the bar."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from sklearn.ensemble import IsolationForest
+
+from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate
+from pytest_tadeval.verdict.result import Outcome
+from pytest_tadeval.verdict.two_records import compare_records
+from tests.verdict.fleet import Fleet, monitor
+from tests.verdict.helpers import Baseline, run, surprise
+
+REFRESH, UPDATE = ("--tad-refresh",), ("--tad-update",)
+HARMS = [{"gain": 0.3}, {"window": 2}, {"gain": 1.6}]
+
+
+@pytest.fixture
+def fleet():
+    return Fleet(3)
+
+
+def test_appended_rows_are_judged_on_the_old_ones_for_one_more_run(fleet):
+    baseline = Baseline(fleet.suite(monitor, blur=0.05))
+    fleet.next_month()
+    result = baseline.check(fleet.suite(monitor, blur=0.05))
+    assert (result.outcome, result.runs) == (Outcome.UNCHANGED, 2)
+    assert result.changes == ("3 series have 900 new rows",)
+    assert result.due == ("new data or metrics",)
+    assert baseline.check(fleet.suite(monitor, blur=0.05, gain=0.3)).outcome is Outcome.REGRESSED
+    assert not baseline.refresh(fleet.suite(monitor, blur=0.05)).failed
+    again = baseline.check(fleet.suite(monitor, blur=0.05))
+    assert (again.runs, again.changes, again.due) == (1, (), ())
+    assert (baseline.diff.outcome, baseline.diff.changes) == (Outcome.UNCHANGED, result.changes)
+
+
+def test_a_corrected_label_is_judged_on_the_old_labels_with_no_further_run(fleet):
+    baseline = Baseline(fleet.suite())
+    fleet.tickets[1]["last"] += 1
+    result = baseline.check(fleet.suite())
+    assert (result.outcome, result.runs) == (Outcome.UNCHANGED, 1)
+    assert result.changes == ("the labels of web2 changed on 1 row",)
+    assert baseline.check(fleet.suite(gain=0.3)).missed == ("INC-1", "INC-2", "INC-3")
+
+
+def test_a_deleted_ticket_or_a_new_exclusion_does_not_hide_that_it_is_missed(fleet):
+    baseline = Baseline(fleet.suite())
+    ticket = fleet.tickets[0]
+    web1, *others = fleet.datasets()
+    for labels, excluded in [(0 * web1.y, None), (web1.y, web1.y)]:
+        edited = Dataset(
+            "web1", web1.to_frame(), labels, timestamps=web1.timestamps, excluded=excluded
+        )
+        data = [edited, *others]
+        assert not baseline.check(fleet.suite(datasets=data)).failed
+        assert baseline.refresh(fleet.suite(datasets=data, muted=ticket["level"])).failed
+
+
+def test_the_first_incident_of_a_series_brings_new_metrics_and_fails_nothing():
+    load = np.random.RandomState(0).normal(size=900)
+    load[800:805] = 9
+    before, after = (Dataset("pump", load[:rows], load[:rows] > 8) for rows in (700, 900))
+    baseline = Baseline(evaluate(lambda X: X[:, 0], before, threshold=3))
+    result = baseline.refresh(evaluate(lambda X: X[:, 0], after, threshold=3))
+    assert result.changes[0] == "pump has 200 new rows"
+    assert not result.outcome.fails
+    assert ("pump", "detection_delay") in baseline.stored.rows
+
+
+def test_a_series_that_is_gone_fails_and_the_others_are_still_judged(fleet):
+    baseline = Baseline(fleet.suite())
+    fleet.retire_host()
+    result = baseline.refresh(fleet.suite())
+    assert (result.failed, result.accept_with) == (True, ("--tad-refresh", "--tad-prune"))
+    assert {row.dataset for row in result.scores} == {"", "web2", "web3"}
+    assert baseline.refresh(fleet.suite(gain=0.3), prune=True).outcome is Outcome.REGRESSED
+    assert "web1" in baseline.stored.datasets
+    assert not baseline.refresh(fleet.suite(), prune=True).failed
+    assert list(baseline.stored.datasets) == ["web2", "web3"]
+
+
+def scoring(**values):
+    return Suite.from_runs(
+        Run.from_scores([0, 0, 1], [value, 0, 2], name=name) for name, value in values.items()
+    )
+
+
+FIRST = Metric("first", lambda run: run.scores[0])
+
+
+def test_the_mean_of_the_series_that_are_left_is_still_guarded():
+    baseline = Baseline(scoring(a=0.2, b=0.8, c=0.9), FIRST, dataset_tolerance=0.2)
+    mean, *_ = baseline.refresh(scoring(b=0.75, c=0.85), prune=True).scores
+    assert (mean.outcome, mean.baseline, mean.now) == (
+        Outcome.REGRESSED,
+        *map(pytest.approx, (0.85, 0.8)),
+    )
+
+
+def test_changed_old_rows_are_taken_only_with_an_untouched_detector(fleet):
+    baseline = Baseline(fleet.suite())
+    fleet.forget_old_rows()
+    for edit in ({"window": 47}, {"threshold": 4.01}):
+        result = baseline.refresh(fleet.suite(**edit))
+        assert (result.failed, result.accept_with) == (True, UPDATE)
+        assert "separate commits" in result.notes[0]
+    assert baseline.check(fleet.suite(gain=0.3)).outcome is Outcome.REGRESSED
+    assert baseline.check(fleet.suite()).accept_with == REFRESH
+    assert not baseline.refresh(fleet.suite()).failed
+    assert not baseline.diff.outcome.fails
+    assert baseline.check(fleet.suite()).outcome is Outcome.UNCHANGED
+
+
+def test_a_threshold_gets_a_verdict(fleet):
+    baseline = Baseline(fleet.suite())
+    assert not baseline.check(fleet.suite(threshold=4.2)).failed
+    message = baseline.message(fleet.suite(threshold=5000))
+    assert 'The alert rule was "score >= 4.0" and is "score >= 5000.0".' in message
+    assert baseline.refresh(fleet.suite(threshold=5000)).failed
+    baseline.update(fleet.suite(threshold=5000))
+    assert baseline.diff.outcome is Outcome.REGRESSED
+
+
+def test_a_baseline_without_the_detectors_own_alerts_keeps_guarding_its_budgets():
+    def forest(**options):
+        return run(IsolationForest(n_estimators=5), fit="all", max_points=500, **options)
+
+    baseline = Baseline(forest(threshold="budgets"), seeds=2)
+    result = baseline.check(forest())
+    assert (result.outcome, result.runs) == (Outcome.UNCHANGED, 1)
+    assert result.changes[0] == "the detector has alerts of its own on synthetic/spikes"
+    baseline.refresh(forest())
+    assert ("synthetic/spikes", "false_alert_rate") in baseline.stored.rows
+    assert baseline.diff.outcome is Outcome.UNCHANGED
+
+
+def test_another_protocol_is_named_and_needs_an_update():
+    baseline = Baseline(run(surprise), seeds=2)
+    result = baseline.refresh(run(surprise, scale=False))
+    assert (result.outcome, result.accept_with) == (Outcome.NOT_COMPARABLE, UPDATE)
+    assert result.notes[0].endswith("synthetic/spikes: scale was True and is False.")
+    baseline.update(run(surprise, scale=False))
+    assert baseline.diff.outcome is Outcome.NOT_COMPARABLE
+
+
+def test_a_refresh_stores_no_wider_tolerance(fleet):
+    baseline = Baseline(fleet.suite())
+    for tolerance in (0.2, {"lost_incidents": 1}):
+        assert baseline.refresh(fleet.suite(), tolerance=tolerance).proposal is None
+
+
+def growing(rows, value):
+    return Run.from_scores(np.arange(rows) == 2, [value, *range(1, rows)])
+
+
+def test_small_drops_add_up_across_new_rows():
+    grown = Metric("grown", lambda run: run.scores[0] - len(run.scores) / 100)
+    baseline = Baseline(growing(10, 0.9), grown)
+    assert baseline.refresh(growing(11, 0.894)).outcome is Outcome.WITHIN_NOISE
+    assert baseline.check(growing(11, 0.894)).outcome is Outcome.UNCHANGED
+    assert baseline.refresh(growing(12, 0.891)).outcome is Outcome.WITHIN_NOISE
+    assert baseline.refresh(growing(13, 0.889)).outcome is Outcome.REGRESSED
+    assert not baseline.refresh(growing(13, 0.9)).failed
+    assert not baseline.check(growing(13, 0.891)).failed
+
+
+def test_an_incident_that_was_allowed_to_be_lost_still_counts_after_new_rows(fleet):
+    wide = {"tolerance": {"lost_incidents": 1}}
+    baseline = Baseline(fleet.suite(), "false_alert_rate", **wide)
+    first, second = (np.array(it["level"]) for it in fleet.tickets[:2])
+    fleet.next_month()
+    assert baseline.refresh(fleet.suite(muted=first)).outcome is Outcome.WITHIN_NOISE
+
+    def deaf(X):
+        return np.minimum(monitor(X, muted=first), monitor(X, muted=second))
+
+    assert baseline.check(fleet.suite(deaf)).missed == ("INC-1", "INC-2")
+
+
+def test_a_failure_names_the_library_that_moved_and_an_update_ignores_it():
+    baseline = Baseline(run(surprise), "auroc", seeds=4)
+    baseline.stored = replace(
+        baseline.stored, libraries=baseline.stored.libraries | {"numpy": "0.9"}
+    )
+    assert baseline.check(run(surprise)).runs > 1
+    assert baseline.update(run(surprise)).proposal is None
+    message = baseline.message(run(partial(surprise, blur=30)))
+    assert f"It was recorded with numpy 0.9 (now {np.__version__})." in message
+
+
+def a_month(fleet, month):
+    fleet.next_month()
+    if month % 2:
+        fleet.correct_a_ticket()
+    if month % 4 == 0:
+        fleet.add_host()
+    if month % 5 == 0:
+        fleet.retire_host()
+
+
+@pytest.mark.parametrize("hosts", [3, pytest.param(24, marks=pytest.mark.slow)])
+def test_a_fleets_year_needs_no_update_and_hides_no_harm(hosts):
+    fleet = Fleet(hosts)
+    baseline = Baseline(fleet.suite())
+    january = baseline.stored
+    for month in range(2, 13):
+        a_month(fleet, month)
+        harmed, forced = fleet.suite(**HARMS[month % 3]), Baseline(stored=baseline.stored)
+        assert forced.check(harmed).outcome is Outcome.REGRESSED
+        assert forced.refresh(harmed, prune=True).proposal is None
+        forced.update(harmed)
+        assert forced.diff.outcome is Outcome.REGRESSED
+        a_month_later = Fleet.suite(fleet, **HARMS[month % 3], datasets=fleet.datasets()[1:])
+        assert not forced.refresh(a_month_later, prune=True).failed
+        assert compare_records(january, forced.stored).outcome is Outcome.REGRESSED
+
+        assert not baseline.refresh(fleet.suite(), prune=True).failed
+        assert baseline.diff.outcome is Outcome.UNCHANGED
+    assert compare_records(january, baseline.stored).outcome is Outcome.UNCHANGED
+
+
+DATA_CHANGES = ["next_month", "correct_a_ticket", "add_host", "retire_host", "forget_old_rows"]
+EDITS = [{}, {"window": 47}, {"gain": 1.001}, *HARMS]
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(
+        st.tuples(
+            st.sets(st.sampled_from(DATA_CHANGES), max_size=2),
+            st.sampled_from(EDITS),
+            st.booleans(),
+        ),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_no_sequence_of_refreshes_makes_a_harmful_edit_green(commits):
+    fleet = Fleet(3)
+    baseline = Baseline(fleet.suite())
+    for changes, edit, prune in commits:
+        for change in sorted(changes - ({"retire_host"} if len(fleet.loads) == 1 else set())):
+            getattr(fleet, change)()
+        suite = fleet.suite(**edit)
+        refreshed = baseline.refresh(suite, prune=prune)
+        if edit in HARMS:
+            assert refreshed.failed
+        assert baseline.check(suite).failed == refreshed.failed
+    assert all(baseline.check(fleet.suite(**harm)).failed for harm in HARMS)
