@@ -30,9 +30,7 @@ def conformal(scores: ArrayLike, *, window: int | None = 300) -> Floats:
     """
     scores = as_scores(scores)
     n = len(scores)
-    if window is not None:
-        whole_number("window", window, least=1)
-    window = n if window is None else min(int(window), n)
+    window = n if window is None else min(whole_number("window", window, least=1), n)
     if window == n:
         lower = _lower_before(scores)
     elif window <= _SHORT_WINDOW:
@@ -59,8 +57,8 @@ def gaussian_tail(scores: ArrayLike, *, window: int = 8000, recent: int = 10) ->
     from scipy.special import ndtr
 
     scores = as_scores(scores)
-    whole_number("window", window, least=1)
-    whole_number("recent", recent, least=1)
+    window = whole_number("window", window, least=1)
+    recent = whole_number("recent", recent, least=1)
     if len(scores) == 0:
         return np.empty(0)
     largest = np.abs(scores).argmax()
@@ -69,8 +67,8 @@ def gaussian_tail(scores: ArrayLike, *, window: int = 8000, recent: int = 10) ->
             f"The score {scores[largest]} at index {largest} is too large for a mean and a "
             "deviation. Clip the scores, or use the conformal calibrator."
         )
-    origin, (mean, mean_square) = _rolling_moments(scores, int(window), powers=(1, 2))
-    recent_origin, (recent_mean,) = _rolling_moments(scores, int(recent), powers=(1,))
+    origin, (mean, mean_square) = _rolling_moments(scores, window, powers=(1, 2))
+    recent_origin, (recent_mean,) = _rolling_moments(scores, recent, powers=(1,))
     excess = (recent_origin - origin) + (recent_mean - mean)
     deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
     with np.errstate(divide="ignore", over="ignore"):  # Without spread, any excess is infinite.

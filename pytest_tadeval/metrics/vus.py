@@ -115,14 +115,13 @@ def vus(
     >>> round(result.roc, 3), round(result.pr, 3)
     (0.915, 0.758)
     """
-    whole_number("window", window, least=0)
+    window = whole_number("window", window, least=0)
     check_whole_or("all", "thresholds", thresholds, least=2)
     labels = as_labels(labels)
     scores = as_scores(scores, len(labels))
     if (undefined := one_class(labels)) is not None:
         return Vus(undefined, undefined)
 
-    window = int(window)
     near = Surroundings.of(Events.of(labels), len(labels), reach=window // 2)
     steps, step = _steps(labels, scores, near.points, thresholds)
     soft_points, groups = SoftPoints.of(near, step), Groups(near, step)

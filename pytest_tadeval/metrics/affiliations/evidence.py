@@ -55,9 +55,8 @@ def affiliation_chance(
     0.92
     """
     labels = as_labels(labels)
-    n = len(labels)
     if alerts is not None:
-        check_budget(alerts, n)
+        check_budget(alerts, len(labels))
     zones = LabelledEvents.of(labels, timestamps).zones
     if len(zones) == 0:
         undefined = PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
@@ -74,7 +73,7 @@ def affiliation_chance(
     # of an event is covered and has no loss.
     share = zones.zone_length / zones.zone_stop[-1]
     occupied = 1 - (1 - share) ** alerts
-    loss = (1 - alerts / n) * (1 - (1 - share) ** (alerts + 1)) / ((alerts + 1) * share)
+    loss = (1 - alerts / len(labels)) * (1 - (1 - share) ** (alerts + 1)) / ((alerts + 1) * share)
     precision = float((precisions * occupied).sum() / occupied.sum())
     return Chance(PrecisionRecall(precision, 1 - float(loss.sum()) / len(zones)), always)
 
