@@ -11,6 +11,7 @@ LOST_INCIDENTS = "lost_incidents"
 _DURATIONS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60), ("s", 0, 1))
 # Punctuation that means something in Markdown or HTML, or that starts a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_UNBROKEN = re.compile(r"\([^()]{,28}\)| -> ")
 _LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "bar"}
 _LATEX_NAMES |= {"<": "less", ">": "greater"}
 _LATEX = {ord(sign): f"\\text{name}{{}}" for sign, name in _LATEX_NAMES.items()}
@@ -79,15 +80,17 @@ def value_text(metric: str, value: float | None, unit: str = "") -> str:
 def spread_text(metric: str, mean: float | None, spread: float | None, unit: str = "") -> str:
     """Format a mean and its standard deviation, both in the same unit.
 
+    A deviation that rounds to zero is left out.
+
     >>> spread_text("auroc", 0.5, 0.071), spread_text("delay", 1752, 73.3, "s")
     ('0.500 ±0.071', '29.2 ±1.2 min')
     """
     text = value_text(metric, mean, unit)
     if mean is None or not spread:
         return text
-    if unit != "s":
-        return f"{text} ±{value_text(metric, spread)}"
-    return text.replace(" ", f" ±{spread / _unit_of_time(mean)[1]:.1f} ")
+    scaled = f"{spread / _unit_of_time(mean)[1]:.1f}" if unit else number(spread, metric=metric)
+    value, _, unit_name = text.partition(" ")
+    return f"{value} ±{scaled} {unit_name}".rstrip() if float(scaled) else text
 
 
 def change_text(metric: str, before: float | None, after: float | None, unit: str = "") -> str:
@@ -139,17 +142,20 @@ def aligned(rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ") -> l
     return [line.format(*row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def wrap(line: str, width: int) -> list[str]:
-    """Break a line at spaces and keep its indent. "0.9 -> 0.5" stays together.
+def wrap(line: str, width: int, hanging: int = 0) -> list[str]:
+    """Break a line at spaces. Later lines keep its indent, and get `hanging` more spaces.
 
-    >>> wrap("  auroc 0.9 -> 0.5 on pump-1", 16)
-    ['  auroc', '  0.9 -> 0.5 on', '  pump-1']
+    "0.9 -> 0.5" stays on one line, and so does a short text in brackets.
+
+    >>> wrap("  auroc 0.9 -> 0.5 (on pump-1)", 16)
+    ['  auroc', '  0.9 -> 0.5', '  (on pump-1)']
     """
     if len(line) <= width:
         return [line] if line.strip() else []
     indent = " " * min(len(line) - len(line.lstrip()), width // 2)
-    glued = indent + line.lstrip().replace(" -> ", "\0->\0")
-    lines = textwrap.wrap(glued, width, subsequent_indent=indent, break_on_hyphens=False)
+    glued = indent + _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), line.lstrip())
+    later = indent + " " * hanging
+    lines = textwrap.wrap(glued, width, subsequent_indent=later, break_on_hyphens=False)
     return [each.replace("\0", " ") for each in lines]
 
 

@@ -21,6 +21,8 @@ def shorten(
     entry, width = shown.reprtraceback.reprentries[-1], shutil.get_terminal_size().columns
     lines = []
     for line in entry.lines:
-        parts = wrap(line.removeprefix(_MARGIN), width - len(_MARGIN)) or [""]
+        text = line.removeprefix(_MARGIN)
+        # The indented lines are items of a list, so their continuations must not look like items.
+        parts = wrap(text, width - len(_MARGIN), hanging=2 * text.startswith(" ")) or [""]
         lines += [_MARGIN + part for part in parts] if line.startswith(_MARGIN) else [line]
     entry.lines = lines

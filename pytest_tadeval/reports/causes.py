@@ -24,7 +24,8 @@ def causes(result: Result) -> list[str]:
     ['1 incident now missed (INC-41)', 'auroc 0.640 -> 0.400']
     """
     if result.outcome is Outcome.REGRESSED:
-        lines = _of_a_drop(result)
+        first, *others = filter(None, _of_a_drop(result))
+        lines = [f"accepted drop: {first}" if result.accepted else first, *others]
     elif result.outcome.fails:
         lines = [": ".join([FAILURES[result.outcome], *result.notes[:1]]), *result.notes[1:]]
     elif result.failed or result.outcome is Outcome.IMPROVED:

@@ -45,22 +45,23 @@ def scores(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
 def _findings(findings: Sequence[Finding], width: int) -> Iterator[Line]:
     """Put the names on the left and the causes on the right. A long name gets its own line."""
     names = [printable(finding.name) for finding in findings]
-    column = 2 + max((len(name) for name in names if len(name) <= width * 2 // 5), default=2)
+    longest = max((len(name) for name in names if len(name) <= width * 2 // 5), default=2)
     for name, (_, causes, tone) in zip(names, findings, strict=True):
-        lines = wrap(name, width) if len(name) + 2 > column else []
-        first, *others = (wrap(" " * column + printable(it).strip(), width) for it in causes)
-        room = max(_LINES_OF_A_FINDING - len(lines), 1)
-        lines += first if len(first) <= room else [*first[: room - 1], _cut(first[room - 1], width)]
-        for more in others:
-            lines += more if len(lines) + len(more) <= _LINES_OF_A_FINDING else []
-        if len(name) + 2 <= column:
-            lines[0] = name + lines[0][len(name) :]
-        yield from ((line, COLOURS[tone]) for line in lines)
-
-
-def _cut(line: str, width: int) -> str:
-    """Mark that a text goes on, and make room for the mark by leaving out whole words."""
-    return f"{wrap(line, width - 4)[0]} ..."
+        first, *others = (wrap(" " * (longest + 2) + printable(it).strip(), width) for it in causes)
+        if len(first) > _LINES_OF_A_FINDING:
+            first[_LINES_OF_A_FINDING - 1 :] = [
+                f"{wrap(first[_LINES_OF_A_FINDING - 1], width - 4)[0]} ..."
+            ]
+        if len(name) <= longest:
+            first[0] = name + first[0][len(name) :]
+        else:
+            first[:0] = wrap(name, width)
+        yield from ((line, COLOURS[tone]) for line in first)
+        room = _LINES_OF_A_FINDING - len(first)
+        for lines in others:
+            if len(lines) <= room:
+                room -= len(lines)
+                yield from ((line, {}) for line in lines)
 
 
 def _others(table: ScoreTable, detail: Detail, width: int) -> Iterator[Line]:

@@ -1,0 +1,119 @@
+"""The whole output of a red run: short failures, a short summary, and commands that work."""
+
+import os
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from pytest_tadeval.plugin.next_steps import quoted
+
+# With FAULT=lag, the first five of these thirteen checks get worse.
+THIRTEEN = """
+    import numpy as np
+
+    @pytest.mark.parametrize("n", range(13), ids="a series of the plant, number {}".format)
+    def test_it(n, tad_run, tad_baseline):
+        lag = 200 * (n < 5 and os.environ["FAULT"] == "lag")
+        def distance(X):
+            return np.roll(abs(X[:, 0] - X[:, 0].mean()), lag)
+        tad_baseline.check(tad_run(distance, "synthetic/spikes"))
+"""
+ONE = """
+    @pytest.mark.parametrize("name", ["it's $HOME; [x]"])
+    def test_it(name, tad_run, tad_baseline):
+        sign = -1 if os.environ["FAULT"] else 1
+        tad_baseline.check(tad_run(lambda X: sign * abs(X[:, 0]), "synthetic/spikes"))
+"""
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell's quoting")
+
+
+def arguments(run, label):
+    [line] = [line for line in run.outlines if line.startswith(f"{label}:")]
+    return shlex.split(line.partition("pytest ")[2])
+
+
+def test_a_red_run_fits_one_screen_and_ends_with_its_commands(project, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    project.record(THIRTEEN)
+    run = project.run("--tad-baseline", fault="lag")
+    failures, summary = re.split(
+        r"=+ (?:FAILURES|tadeval scores|short test .*?) =+\n", run.stdout.str()
+    )[1:3]
+    lines = summary.splitlines()
+    assert lines[0] == "5 of 13 checks got worse"
+    assert len(lines) <= 40
+    assert max(map(len, [*lines, *failures.splitlines()])) <= 80
+    assert all(f"number {n}]" in summary for n in range(5, 13))
+    assert [line.partition(":")[0] for line in lines[-2:]] == ["Inspect", "Accept"]
+    assert "import numpy" not in failures
+    assert "def test_it" not in failures
+    assert project.run(*arguments(run, "Accept"), fault="lag").ret == 0
+    assert project.run(fault="lag").ret == 0
+
+
+@posix_only
+def test_the_accept_command_takes_no_drop_that_the_session_left_out(project):
+    project.record(THIRTEEN)
+    run = project.run("-k", "not 4", "--tb=long", fault="lag")
+    assert "def test_it" in run.stdout.str()
+    project.run(*arguments(run, "Accept"), fault="lag").assert_outcomes(passed=4)
+
+
+@posix_only
+def test_a_missing_baseline_is_recorded_by_a_refresh_and_a_drop_by_an_update(project, monkeypatch):
+    project.write(ONE, name="deep/test_it")
+    monkeypatch.chdir(project.path / "deep")
+    missing = project.run("--tad-exact", "-o", "tad_seeds=8")
+    assert "--tad-update" not in missing.stdout.str()
+    test = "test_it.py::test_it[it's $HOME; [x]]"
+    assert arguments(missing, "Record") == [
+        test,
+        "--tad-exact",
+        "-o",
+        "tad_seeds=8",
+        "--tad-refresh",
+    ]
+    recording = project.run("--tad-baseline")
+    assert "Record:" not in recording.stdout.str()
+    assert arguments(project.run(fault="flip"), "Accept") == [test, "--tad-update"]
+
+
+def test_constant_scores_cannot_be_accepted(project):
+    project.write(ONE.replace("sign *", "0 *"))
+    output = project.run().stdout.str()
+    assert "1 check gave constant scores" in output
+    assert ("Inspect:" in output, "Accept:" in output, "Record:" in output) == (True, False, False)
+
+
+@posix_only
+def test_the_shell_reads_a_quoted_word_as_it_was():
+    word = 't[it\'s "$HOME" `id`; * !]'
+    said = subprocess.run(
+        ["sh", "-c", f"printf %s {quoted(word)}"], capture_output=True, check=True
+    )
+    assert said.stdout.decode() == word
+
+
+def test_windows_gets_quotes_only_where_a_word_needs_them():
+    words = ["--tad-update", "a.py::test[1]", "a,b", "t[50%]"]
+    expected = ["--tad-update", '"a.py::test[1]"', '"a,b"', "'t[50%]'"]
+    assert [quoted(word, windows=True) for word in words] == expected
+
+
+def test_the_last_line_says_that_time_was_not_judged(project, machine):
+    project.record("""
+        from tests.cost_clock import Costly
+
+        def test_it(tad_run, tad_baseline):
+            steps = 170 if os.environ["FAULT"] else 10
+            run = tad_run(lambda: Costly(steps), "synthetic/spikes", max_points=600)
+            tad_baseline.check(run, cost=True)
+    """)
+    machine.traced = True
+    run = project.run("-q", "--tad-report=r.md", fault="slow")
+    assert run.ret == 0
+    assert run.outlines[-1].startswith("Time was not judged in 1 check")
+    assert run.outlines[-1] in (project.path / "r.md").read_text(encoding="utf-8")
