@@ -13,6 +13,7 @@ from pytest_tadeval.verdict.result import Outcome, Result
 
 # With its label, a command of this length fits 80 columns.
 _LONGEST = 71
+_UPDATE = "--tad-update"
 
 
 def next_steps(
@@ -21,36 +22,32 @@ def next_steps(
     """Return each command under its label.
 
     A command names the failed tests. If that makes it too long, it names their functions or
-    modules. `may_widen` says whether that is safe for a command that writes: it is not if the
-    session left out some checks, because the command would accept drops that nobody has seen.
+    modules. `may_widen` says whether that is safe for a command that writes. It is not safe if
+    the session left out some checks, because the command would store what nobody has seen.
     """
     failed = [result for result in results if result.failed]
     commands = {}
     if looked_at := [result for result in failed if result.outcome is not Outcome.NEW]:
         can_plot = find_spec("plotly") and find_spec("jinja2")
         flag = "--tad-report=tad.html" if can_plot else "--tad-table"
-        commands["Inspect"] = _command(config, looked_at, flag, may_widen=True)
-    storable = [result for result in failed if _can_be_stored(config, result)]
-    if harmless := [result for result in storable if _refresh_takes(result)]:
-        commands["Record"] = _command(config, harmless, "--tad-refresh", may_widen=True)
-    if drops := [result for result in storable if not _refresh_takes(result)]:
-        commands["Accept"] = _command(config, drops, "--tad-update", may_widen=may_widen)
+        commands["Inspect"] = _command(config, looked_at, [flag], may_widen=True)
+    # The results that this session has stored already need no command.
+    waiting = [
+        it for it in failed if it.accept_with and not config.stash[OPTIONS].policy.stores(it)
+    ]
+    if harmless := [result for result in waiting if _UPDATE not in result.accept_with]:
+        commands["Record"] = _command(config, harmless, _flags(harmless), may_widen=may_widen)
+    if drops := [result for result in waiting if _UPDATE in result.accept_with]:
+        commands["Accept"] = _command(config, drops, _flags(drops), may_widen=may_widen)
     return commands
 
 
-def _can_be_stored(config: pytest.Config, result: Result) -> bool:
-    """Whether an update would write a baseline that this session has not written already."""
-    has_values = any(row.now is not None for row in result.scores)
-    is_stored = config.stash[OPTIONS].policy.stores(result)
-    return has_values and result.outcome is not Outcome.CONSTANT and not is_stored
-
-
-def _refresh_takes(result: Result) -> bool:
-    return result.outcome is Outcome.NEW or bool(result.due)
+def _flags(results: Sequence[Result]) -> list[str]:
+    return list(dict.fromkeys(flag for result in results for flag in result.accept_with))
 
 
 def _command(
-    config: pytest.Config, results: Sequence[Result], flag: str, *, may_widen: bool
+    config: pytest.Config, results: Sequence[Result], flags: list[str], *, may_widen: bool
 ) -> str:
     ids = sorted({result.test.partition("::") for result in results})
     tests = [f"{from_invocation(config, config.rootpath / file)}::{name}" for file, _, name in ids]
@@ -59,7 +56,7 @@ def _command(
         choices += [[test.partition(mark)[0] for test in tests] for mark in ("[", "::")]
         choices.append(config.option.file_or_dir)
     commands = [
-        " ".join(["pytest", *map(quoted, [*dict.fromkeys(targets), *_settings(config), flag])])
+        " ".join(["pytest", *map(quoted, [*dict.fromkeys(targets), *_settings(config), *flags])])
         for targets in choices
     ]
     return next((it for it in commands if len(it) <= _LONGEST), min(commands, key=len))

@@ -42,13 +42,13 @@ def causes(result: Result) -> list[str]:
 def _of_a_drop(result: Result) -> list[str]:
     # One dataset says where to look, which a suite's mean does not.
     rows = sorted(failing_rows(result), key=lambda row: not row.dataset)
-    worst = _movement(result, rows[0]) if rows else FAILURES[result.outcome]
+    worst = _movement(result, rows[0]) if rows else "" if result.missed else "got worse"
     # The first line on the events counts those that got worse.
     events = next((it.rstrip(":") for it in result.causes if it not in result.notes), "")
     extent = "" if result.missed else result.summary or events
     # The notes on a cost would give its figures again.
     notes = () if rows and rows[0].metric in COST_METRICS else result.notes
-    return [missed_text(result), result.totals, worst, extent, *notes]
+    return [missed_text(result.missed), result.totals, worst, extent, *notes]
 
 
 def _movement(result: Result, row: Row) -> str:

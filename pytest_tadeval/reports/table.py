@@ -121,6 +121,9 @@ class ScoreTable:
             first, *others = (_parameters(result) for result in results)
             name = self.module_label(function) + _module_and_function(function)[1]
             lines = [f"{first}: {causes(results[0])[0]}", f"also {some(others)}"]
+            if any(result.missed for result in results[1:]):
+                lines[0] = missed_text([incident for it in results for incident in it.missed])
+                lines[1] = f"in {some([first, *others])}"
             yield Finding(f"{name} ({len(results):,} of {sizes[function]:,})", lines, colour)
 
     def refresh_notes(self, detail: Detail = Detail.NORMAL) -> Iterator[str]:
@@ -233,7 +236,13 @@ def notes(result: Result) -> list[str]:
     """Return all that there is to say about a whole check, for the views that show every row."""
     # The causes of a drop also list its events, for which a table has no room.
     said = result.notes if result.outcome is Outcome.REGRESSED else result.causes
-    lines = [result.totals, missed_text(result, None), result.summary, *said, *result.loosened]
+    lines = [
+        result.totals,
+        missed_text(result.missed, None),
+        result.summary,
+        *said,
+        *result.loosened,
+    ]
     lines.append("" if _is_due(result) else changes_text(result, None))
     if result.seeding == "unrepeatable":
         lines.append(f"{result.detector or 'detector'}: {result.seed_effect}")

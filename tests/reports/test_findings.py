@@ -73,6 +73,12 @@ def test_a_red_run_says_what_broke_in_words():
     ]
 
 
+def test_checks_that_share_a_finding_hide_no_missed_incident():
+    family = [drop(f"p{i}", 0.4 + i / 20) for i in range(4)]
+    family[2:] = [replace(it, missed=(f"INC-{it.name}",)) for it in family[2:]]
+    assert shown(family)[2] == "test_A (4 of 4)  2 incidents now missed (INC-p2, INC-p3)"
+
+
 def test_the_first_screen_of_the_markdown_has_the_incidents_and_the_commands():
     text = top([pumps(), *map(drop, "abc")], commands={"Accept": "pytest t.py --tad-update"})
     assert len(text.splitlines()) < 15
@@ -83,7 +89,7 @@ def test_the_first_screen_of_the_markdown_has_the_incidents_and_the_commands():
 def test_the_highest_detail_names_every_check_and_every_missed_incident():
     tickets = tuple(f"INC-{i}" for i in range(100, 130))
     results = [pumps(tickets), *(drop(f"speed_{i}") for i in range(10, 99))]
-    short, full = (" ".join(shown(results, it)) for it in (Detail.NORMAL, Detail.ALL))
+    short, full = (" ".join(shown(results, it, 200)) for it in (Detail.NORMAL, Detail.ALL))
     assert "(INC-100, INC-101, INC-102 and 27 more)" in short
     assert all(name in full for name in (*tickets, *(it.name for it in results)))
 

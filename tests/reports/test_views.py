@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import document, markdown, spreadsheet
-from pytest_tadeval.verdict.result import AT_CHANCE, Outcome, Result, Row
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import printable
 from tests.project import GUARD
 from tests.reports.results import names, result, shown
@@ -20,7 +20,7 @@ from tests.reports.results import names, result, shown
 THOUSAND = [result(f"nab/realKnownCause/{'long_' * 12}{i}") for i in range(997)] + [
     result("gain", 0.9, Outcome.IMPROVED),
     result("small", 0.7, Outcome.REGRESSED),
-    result("large", 0.3, Outcome.REGRESSED, note=AT_CHANCE),
+    result("large", 0.3, Outcome.REGRESSED, at_chance=True),
 ]
 
 

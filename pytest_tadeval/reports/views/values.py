@@ -14,7 +14,7 @@ from pytest_tadeval.reports.views.lines import (
     tabulated,
     wrapped,
 )
-from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Outcome, Result, Row
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import aligned, count
 
 MOST_CHECKS = 60
@@ -68,7 +68,7 @@ def _value(row: Row) -> str:
 
 
 def _is_flagged(row: Row) -> bool:
-    return row.note in (AT_CHANCE, CONSTANT)
+    return row.at_chance or row.constant
 
 
 def by_row(table: ScoreTable, detail: Detail, width: int) -> list[Line]:
@@ -102,7 +102,7 @@ def _under_datasets(result: Result, detail: Detail, width: int) -> Iterator[Line
             continue
         if row.dataset != dataset:
             dataset = row.dataset
-            yield from wrapped(dataset + f" ({row.note})" * (row.note == CONSTANT), width, {}, 1)
+            yield from wrapped(dataset + f" ({row.note})" * row.constant, width, {}, 1)
         yield row
         # The reason why a metric is undefined repeats in many rows, so only the files have it.
         if row.note and not _is_flagged(row) and row.outcome is not Outcome.UNDEFINED:

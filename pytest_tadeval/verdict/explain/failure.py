@@ -30,7 +30,7 @@ def explain(result: Result, *notes: str) -> str:
     """Say what went wrong and where. The caller's notes come last."""
     names = {"detector": result.detector, "name": result.name, "outcome": result.outcome}
     headline = _HEADLINES.get(result.outcome, _INEXACT).format(**names)
-    lead = [result.totals, missed_text(result, _INCIDENTS_SHOWN), result.summary]
+    lead = [result.totals, missed_text(result.missed, _INCIDENTS_SHOWN), result.summary]
     rows = failing_rows(result)
     if result.outcome is Outcome.REGRESSED and _trend(result.scores) is Outcome.IMPROVED:
         headline = f"{lead.pop()}: {result.detector} on {result.name}"
@@ -96,9 +96,8 @@ def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
 
 
-def missed_text(result: Result, most: int | None = 3) -> str:
-    amount = count(len(result.missed), "incident")
-    return f"{amount} now missed ({some(result.missed, most)})" if result.missed else ""
+def missed_text(names: Sequence[str], most: int | None = 3) -> str:
+    return f"{count(len(names), 'incident')} now missed ({some(names, most)})" if names else ""
 
 
 def changes_text(result: Result, most: int | None = 3) -> str:
