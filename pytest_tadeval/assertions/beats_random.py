@@ -1,7 +1,7 @@
 """A test of whether scores know where the anomalies are.
 
 Neighbouring scores are alike and anomalies come in stretches, so shuffling points would call a
-slow drift significant. The scores stay as they are instead, and whole events are moved in time.
+slow drift significant. This test leaves the scores as they are and moves whole events in time.
 """
 
 import math
@@ -17,7 +17,7 @@ from pytest_tadeval.metrics.ranking import Ranking, tie_edges
 from pytest_tadeval.streaming import Run, Suite, runs_of
 from pytest_tadeval.undefined import Undefined
 
-# Enough placements are drawn for this many to beat a result whose p-value is exactly alpha.
+# If the p-value is exactly alpha, about this many of the drawn placements beat the true one.
 _PLACEMENTS_IN_TAIL = 50
 _SMALLEST_ALPHA = 1e-4
 _EVENTS_AT_ONCE = 1 << 15
@@ -26,7 +26,9 @@ _EVENTS_AT_ONCE = 1 << 15
 def assert_beats_random(result: Run | Suite, *, alpha: float = 0.01) -> None:
     """Fail unless the scores fit the events better than nearly all random placements of them.
 
-    Scores that know nothing pass with a probability of about `alpha` at most.
+    Args:
+        result: A run, or a suite, whose runs are judged together.
+        alpha: The level of the test. Scores that know nothing pass about this often at most.
 
     >>> labels = np.arange(500) // 10 == 30
     >>> assert_beats_random(Run.from_scores(labels, labels))
@@ -59,10 +61,11 @@ def assert_beats_random(result: Run | Suite, *, alpha: float = 0.01) -> None:
 
 
 def _p_value(pairs: list[tuple[Bools, Floats | Bools]], alpha: float) -> tuple[float, int]:
-    """Return the p-value and the placements that it rests on: a fifth of them, if that is clear.
+    """Return the p-value and the number of placements that were drawn for it.
 
-    A result at the border would have had about ten rivals by then, and hardly ever under two or
-    over thirty. So stopping early moves the level by less than a hundredth of alpha.
+    A fifth of the placements is drawn first, and is enough if the p-value is far from alpha. At a
+    p-value of alpha, about ten of those beat the true one, and hardly ever under two or over
+    thirty. So stopping early moves the level of the test by less than a hundredth of alpha.
     """
     series = [(Events.of(labels), _running_weights(scores)) for labels, scores in pairs]
     for rivals in (_PLACEMENTS_IN_TAIL // 5, _PLACEMENTS_IN_TAIL):
@@ -76,8 +79,9 @@ def _p_value(pairs: list[tuple[Bools, Floats | Bools]], alpha: float) -> tuple[f
 def _share_as_good(series: list[tuple[Events, Ints]], draws: int) -> float:
     """Return the share of placements, the true one included, that have as much evidence as it.
 
-    A placement's evidence is the better of its two statistics, so looking at both is paid for.
-    Series add their evidence as in Fisher's method.
+    Each placement is ranked among all by each of two statistics, and its evidence is the better
+    rank. The random placements get the same choice, so using two statistics does not raise the
+    level. The evidence of several series is added up as in Fisher's method.
     """
     generator = np.random.RandomState(0)
     evidence = np.zeros(draws + 1)
@@ -91,8 +95,8 @@ def _share_as_good(series: list[tuple[Events, Ints]], draws: int) -> float:
 def _running_weights(scores: Floats | Bools) -> Ints:
     """Return the running totals of two weights, as whole numbers so that equal sums are equal.
 
-    The sum of ranks is AUROC. The sum of 1 / rank from the top is for a detector that marks only
-    a point or two of each event.
+    The first weight is a point's rank, whose sum over the events gives AUROC. The second is 1 over
+    its rank from the top, which suits a detector that marks only a point or two of each event.
     """
     n = len(scores)
     # For booleans the stable sort is a radix sort.
@@ -113,8 +117,8 @@ def _placed_sums(
     """Return the weights inside the events as they are, and then in each random placement.
 
     All events are rotated together, which keeps their clusters. Each also moves by up to half the
-    gap to its nearest neighbour: else every rotation by less than an event's length would still
-    fit, however many events were found.
+    gap to its nearest neighbour. Without that, every rotation by less than an event's length
+    would still fit the scores, however many events the detector found.
     """
     n, lengths = len(totals) - 1, events.lengths
     gaps = (np.roll(events.starts, -1) - events.stops) % n

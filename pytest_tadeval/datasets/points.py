@@ -35,7 +35,9 @@ _VALUES_IN_BLOCK = 1 << 14
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """A dataset under a protocol. Scaled values are made block by block, and never kept.
+    """The rows of a dataset that a protocol keeps, in the forms that detectors take.
+
+    The first `warmup` points do not count. Scaled values are made block by block, and never kept.
 
     >>> points = Points.of(Dataset("a", [2, 4, 6], [0, 0, 1]), scale=True, shingle=2)
     >>> points.block(0, 3).tolist()
@@ -258,7 +260,7 @@ class Points:
         return ", ".join(f"{name}={value}" for name, value in self.settings.items())
 
     def block(self, start: int, stop: int) -> Floats:
-        """Return these points in a new array of floats, in which text has only stand-ins."""
+        """Return these points in a new array of floats, in which text is replaced by codes."""
         shingle = self.protocol.shingle
         rows = np.maximum(np.arange(start - shingle + 1, stop), 0)
         block: Floats = self._filled.take(rows, axis=0)
@@ -355,7 +357,8 @@ class Points:
         sources = np.arange(len(self))
         if self.missing == "previous":
             known = ~np.isnan(self.values[:, column])
-            # A gap at the very start takes the first value, if that is no look past the warm-up.
+            # A gap at the very start takes the first known value, unless that would look ahead
+            # beyond the warm-up.
             first = int(known[: self.warmup + 1].argmax())
             sources = np.maximum.accumulate(np.where(known, sources, first))
         if self.other_from is not None:

@@ -13,10 +13,10 @@ from pytest_tadeval.metrics.inputs import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Elapsed:
-    """Seconds since the first counted point. The clock stands still while rows are excluded.
+    """The seconds since the first point that counts. They do not advance during excluded rows.
 
-    A point lasts until the next time stamp, and the last as long as the one before it. Points with
-    one stamp share its time.
+    A point lasts until the next time stamp, and the last point lasts as long as the one before it.
+    Points with the same stamp share the time until the next one.
 
     >>> elapsed = Elapsed.of(np.array([0, 10, 10, 30]), 1.0, slice(None))
     >>> elapsed.times.tolist(), elapsed.edges.tolist()

@@ -198,6 +198,19 @@ def test_the_floors_are_a_few_alerts_and_rows_and_a_suite_shares_them():
     assert suite.floor(suite.metric("alert_count")) == 1.5
 
 
+def test_finding_every_incident_a_row_later_is_beyond_the_floor():
+    labels = np.arange(100) % 10 > 6
+    prompt, late = (Run.from_scores(labels, labels & np.roll(labels, lag)) for lag in (0, 1))
+    assert late.metrics["detection_delay"] == 1
+    assert prompt.floor(prompt.metric("detection_delay")) == pytest.approx(3 / 10)
+
+
+def test_a_normal_series_has_no_delay_and_a_budget_fixes_its_false_alerts():
+    run = Run.from_scores([0] * 4, [1, 2, 3, 4], timestamps=range(4))
+    assert run.metrics["detection_delay"].reason == "the labels hold no anomaly"
+    assert "fixes the number" in run.metrics["false_alerts_per_day"].reason
+
+
 def test_booleans_are_judged_as_they_are_and_never_by_budgets():
     alerts = np.arange(50) % 7 == 0
     assert Run.from_scores(np.arange(50) == 7, alerts).alerts[0].tolist() == alerts.tolist()
