@@ -50,8 +50,6 @@ class Points:
     fit: Fit | WalkForward | None = None
     missing: Missing = "keep"
     align: Align | None = None
-    nudge: int = 0
-    """If not 0, the seed with which each value is moved by at most one bit."""
     other_from: int | None = None
     """From this point on the values are replaced, which shows whether a detector looks ahead."""
 
@@ -268,10 +266,6 @@ class Points:
             low, high = self._extremes
             block -= low
             block /= np.where(high > low, high - low, 1)
-        if self.nudge:
-            # A zero stays, and so does the range: a detector may rely on either.
-            low, high = (bound[: block.shape[1]] for bound in self.bounds)
-            block = np.nextafter(block, block * _directions(block, self.nudge)).clip(low, high)
         if shingle == 1:
             return block
         return np.hstack([block[lag : lag + stop - start] for lag in range(shingle)])
@@ -374,16 +368,6 @@ def as_seconds(differences: NDArray[Any], tick: float) -> Floats:
     """Return differences between time stamps in seconds. `tick` is the unit of numeric stamps."""
     second = np.timedelta64(1, "s") if differences.dtype.kind == "m" else 1 / tick
     return np.asarray(differences / second)
-
-
-def _directions(block: Floats, seed: int) -> NDArray[np.uint64]:
-    """0 moves a value towards zero, 1 leaves it, and 2 moves it away.
-
-    As with real rounding, equal values of a feature stay equal.
-    """
-    factors = np.random.RandomState(seed).randint(2**63, size=block.shape[1], dtype=np.uint64)
-    bits = np.ascontiguousarray(block, dtype=np.float64).view(np.uint64)
-    return ((bits ^ (bits >> np.uint64(32))) * factors >> np.uint64(40)) % np.uint64(3)
 
 
 def _has_gap(rows: Floats) -> Bools:
