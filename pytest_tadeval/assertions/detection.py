@@ -53,8 +53,11 @@ def assert_detects(
         raise InputError("The list of events is empty. Leave it out to check all of them.")
     runs = [run for run in runs_of(result).values() if len(run.counted_incidents[0])]
     if not runs:
-        reason = "the data has no anomaly after the warm-up, or no order in time"
-        raise failure(result, f"has no incident to detect: {reason}.")
+        raise failure(
+            result,
+            "has no incident to detect: the data has no anomaly after the warm-up, or no order in "
+            "time.",
+        )
     ids = _counted_ids(result, named)
     others = [it for it in named if not (isinstance(it, str) and it in ids)]
     if (others or rows) and isinstance(result, Suite):
@@ -77,8 +80,9 @@ def assert_detects(
     if misses:
         rules = {str(run.rule) for run in runs}
         alerts = f" (alerts: {rules.pop()})" if len(rules) == 1 else ""
-        problem = f"misses {len(misses):,} of {count(checked, 'incident')}{alerts}:"
-        raise failure(result, problem, misses)
+        raise failure(
+            result, f"misses {len(misses):,} of {count(checked, 'incident')}{alerts}:", misses
+        )
 
 
 def _misses(

@@ -63,7 +63,7 @@ def on_training_rows(points: Points) -> str:
     )
     names = [dataset.incident_name(incident) for incident in inside.tolist()]
     note = (
-        f"The training rows of {dataset.name} hold {count(len(names), 'incident')} "
+        f"The training rows hold {count(len(names), 'incident')} "
         f"({some(names)}). The detector is fitted on these rows, and no metric counts them."
     )
     return note if names else ""
@@ -72,7 +72,7 @@ def on_training_rows(points: Points) -> str:
 def on_incidents_outside(points: Points) -> str:
     """Count the logged incidents that the data does not reach, as a mistyped date would be."""
     outside = points.dataset.incidents_outside
-    where = f"before the first row of {points.dataset.name} or after its last"
+    where = "before the data's first row or after its last"
     return f"The log has {count(outside, 'incident')} {where}." if outside else ""
 
 

@@ -107,7 +107,7 @@ def test_the_table_of_incidents_has_the_logs_columns_and_events_have_their_ids()
 def test_incidents_that_the_data_does_not_reach_get_a_note():
     data = Dataset("pump", [1, 9, 2], timestamps=[10, 20, 30], events=[(20, 20), (90, 99)])
     assert evaluate(first_feature, data).notes == (
-        "The log has 1 incident before the first row of pump or after its last.",
+        "The log has 1 incident before the data's first row or after its last.",
     )
 
 

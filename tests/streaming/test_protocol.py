@@ -76,7 +76,7 @@ def test_a_default_warmup_ends_before_the_first_incident(detector, fit):
 def test_an_incident_in_the_training_rows_stays_there_and_gets_a_note():
     run = evaluate(Batch, early_incident(), fit="warmup")
     assert run.rows[0] == 256
-    assert run.notes[0].startswith("The training rows of pump hold 1 incident (rows 100 to 101).")
+    assert run.notes[0].startswith("The training rows hold 1 incident (rows 100 to 101).")
     assert evaluate(Batch, early_incident(), fit="warmup", warmup=100).notes == ()
 
 

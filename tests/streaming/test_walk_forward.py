@@ -60,7 +60,7 @@ def test_the_first_window_is_the_warmup_unless_that_is_longer():
 def test_an_incident_in_the_first_window_gets_a_note():
     data = Dataset("pump", np.arange(40) ** 2, np.isin(np.arange(40), [9, 39]))
     [note] = evaluate(FromMean, data, fit=WalkForward(10, 5)).notes
-    assert note.startswith("The training rows of pump hold 1 incident (row 9).")
+    assert note.startswith("The training rows hold 1 incident (row 9).")
 
 
 def test_equal_lengths_are_stored_alike_and_others_are_not():
