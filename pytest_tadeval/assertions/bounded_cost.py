@@ -100,6 +100,7 @@ def _growth(job: Job) -> tuple[Cost, list[str]]:
             cost = replace(cost, microseconds=tuple(laps))
     slowing = "" if cost.traced else cost.slowing
     if not (leak or slowing):
+        # Tracing is slow, so it comes last. It sees leaks into what the whole process shares.
         leak = _leak(PEAK, trace(job, _LAPS).held, len(job.points))
     return cost, [note for note in (leak, slowing) if note]
 

@@ -48,6 +48,8 @@ class Cost:
     """The bytes of state at even distances along the stream. The last is at its end."""
     unseen: tuple[str, ...]
     """The types in the state whose contents the sizes leave out."""
+    new_objects: tuple[float, ...]
+    """For each point of the last two quarters, by how many the process's objects increased."""
 
     @property
     def time_per_point(self) -> float:
@@ -67,7 +69,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Allocations:
-    """The memory that was allocated in one run, in bytes."""
+    """The memory that was allocated in one run, in bytes beyond what the new detector held."""
 
     peak: int
     held: tuple[int, ...]
@@ -92,6 +94,7 @@ class TimeMeter:
         self.stops, self._sized_at = _even_stops(points, laps), _even_stops(points, sizings)
         self._laps: dict[int, Floats] = {}
         self._sizes: list[int] = []
+        self._counted_at, self._objects = _even_stops(points, 4)[1:], list[int]()
         self._unseen: set[str] = set()
         self._units, self._since_workload = [clock.time_workload()], 0.0
         self._started = clock.clocks()
@@ -105,6 +108,9 @@ class TimeMeter:
         if self._since_workload > _SECONDS_BETWEEN_WORKLOADS:
             self._units.append(clock.time_workload())
             self._since_workload = 0.0
+        if stop in self._counted_at:
+            _clear_garbage(generation=1)
+            self._objects.append(sys.getallocatedblocks())
         if stop in self._sized_at:
             self._sizes.append(state_size(detector, self._unseen))
         self._started[:] = clock.clocks()
@@ -123,32 +129,35 @@ class TimeMeter:
             traced=clock.is_traced(),
             sizes=tuple(self._sizes),
             unseen=tuple(sorted(self._unseen)),
+            new_objects=tuple((4 * np.diff(self._objects) / self.stops[-1]).tolist()),
         )
 
 
 class AllocationMeter:
-    """Reads tracemalloc, which the caller has started, `sizings` times along the stream."""
+    """Reads tracemalloc, which the caller has started, `sizings` times along the stream.
+
+    It counts from its creation on. A stream stops once more before its first point, and is counted
+    from there, because the loop has allocated the array of scores by then.
+    """
 
     def __init__(self, points: int, sizings: int = 4) -> None:
-        # The meter allocates its stops here, and takes them off all that it reads.
-        before, _ = tracemalloc.get_traced_memory()
         self._sized_at = _even_stops(points, sizings)
-        self.stops = sorted({*self._sized_at, *range(1, points, _POINTS_IN_A_TRACED_LAP)})
-        self._own = tracemalloc.get_traced_memory()[0] - before
+        self.stops = sorted({*self._sized_at, *range(0, points, _POINTS_IN_A_TRACED_LAP)})
         self._held: list[int] = []
-        self._peak = 0
-        tracemalloc.reset_peak()
+        self.lap(0, None)
 
     def lap(self, stop: int, detector: object) -> None:
-        if stop in self._sized_at:
-            # Garbage is no leak, and neither are the names that Python's attribute cache holds.
-            gc.collect()
-            (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
-            held, self._peak = (it - self._own for it in tracemalloc.get_traced_memory())
+        if stop == 0:
+            _clear_garbage(generation=2)
+            self._before = tracemalloc.get_traced_memory()[0]
+            tracemalloc.reset_peak()
+        elif stop in self._sized_at:
+            _clear_garbage(generation=2)
+            held, self._peak = (it - self._before for it in tracemalloc.get_traced_memory())
             self._held.append(held)
 
     def result(self) -> Allocations:
-        return Allocations(self._peak, tuple(self._held))
+        return Allocations(max(self._peak, 1), tuple(self._held))
 
 
 Measured = Cost | Allocations
@@ -168,6 +177,12 @@ def _pause_for_full_collection(started: Floats, phase: str, info: dict[str, int]
         # When the collection starts, this keeps the time so far. When it stops, the same line
         # gives a start that lies that much before the present.
         started[:] = clock.clocks() - started
+
+
+def _clear_garbage(generation: int) -> None:
+    # Garbage is no leak, and neither are the names that Python's cache of attributes holds.
+    gc.collect(generation)
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
 
 
 def _even_stops(points: int, count: int) -> list[int]:

@@ -21,8 +21,10 @@ class DatasetCost(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     """Whether the detector takes all points at once."""
     peak: Size | None = None
     """The most bytes that were allocated at any moment of the run."""
-    allocated: tuple[Size, ...] = ()
+    allocated: tuple[Annotated[int, Meta(ge=-(2**62), le=2**62)], ...] = ()
     """The bytes that were still allocated after each quarter, or once for a batch detector."""
+    fills_shared: bool = False
+    """Whether a run was seen to leave objects behind all along, which a repeat of it does not."""
 
 
 class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):

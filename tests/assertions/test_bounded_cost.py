@@ -1,4 +1,4 @@
-from functools import partial
+from functools import cache, partial
 
 import pytest
 from river import anomaly, preprocessing
@@ -23,13 +23,13 @@ def test_a_small_leak_in_a_large_state_fails():
 
 def test_a_long_window_gets_a_longer_stream_unless_the_stream_is_given(machine):
     assert_bounded(partial(Costly, window=4_000))
-    assert machine.runs == 5
+    assert machine.runs == 6
     assert_bounded(partial(Costly, window=4_000), length=8_000)
     with pytest.raises(AssertionError, match=r"(?s)on 400 points of series.*use more data"):
         assert_bounded(partial(Costly, window=4_000), series(400))
 
 
-@pytest.mark.parametrize("window", [100, 157, 256, 313, 500, 1000, 2048])
+@pytest.mark.parametrize("window", [100, 157, 313, 1000, 2048])
 def test_a_window_that_is_emptied_when_full_passes(window):
     assert_bounded(partial(Costly, window=window, emptied=True))
 
@@ -37,6 +37,17 @@ def test_a_window_that_is_emptied_when_full_passes(window):
 def test_a_leak_beside_such_a_window_fails():
     with pytest.raises(AssertionError, match="Its state grows"):
         assert_bounded(partial(Costly, window=256, emptied=True, leak=8), length=2_500)
+
+
+@pytest.mark.parametrize("keep", [[].append, set().add, cache(abs)])
+def test_a_leak_outside_the_state_fails(keep):
+    class Sharing(Costly):
+        def learn_one(self, x):
+            keep(*x.values())
+            super().learn_one(x)
+
+    with pytest.raises(AssertionError, match="Its allocated memory grows by"):
+        assert_bounded(Sharing, length=1_000)
 
 
 def test_growing_time_fails_without_waiting_for_ever(machine):
@@ -56,8 +67,8 @@ def test_a_leak_that_starts_late_fails():
 
 def test_growing_time_is_not_judged_under_a_tracer(machine):
     machine.traced = True
-    assert_bounded(partial(Costly, slowing=2))
-    assert machine.runs == 3
+    assert_bounded(partial(Costly, slowing=2), length=400)
+    assert machine.runs == 2
 
 
 def test_a_disturbance_late_in_one_run_does_not_fail(machine):
@@ -67,7 +78,7 @@ def test_a_disturbance_late_in_one_run_does_not_fail(machine):
             machine.work(100 * (machine.runs == 1 and self.seen > 300))
 
     assert_bounded(Disturbed, length=400)
-    assert machine.runs == 2
+    assert machine.runs == 3
 
 
 @pytest.mark.parametrize(

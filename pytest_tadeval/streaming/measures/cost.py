@@ -2,7 +2,9 @@
 
 import gc
 import itertools
+import logging
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -28,6 +30,7 @@ MADE_ELSEWHERE = Undefined("the scores were made elsewhere, so there is no detec
 _FEWEST_ROUNDS, _MOST_ROUNDS, _ENOUGH_SECONDS = 2, 5, 1.0
 FEWEST_RUNS_TO_RECORD = _FEWEST_ROUNDS + 2
 """Those that are timed, the one that is sized at each quarter, and the one that is traced."""
+_LEAST_NEW_OBJECTS = 0.5
 # Multiples of the golden ratio never repeat, and stay far apart.
 _FACTORS = (1 - 1e-4 * (count * 0.6180339887 % 1) for count in itertools.count(1))
 
@@ -105,6 +108,19 @@ def allocations_of(run: Run, later_seed: int = 0) -> Allocations:
     return run.shared(("allocations", later_seed), lambda: trace(_job(run, later_seed)))
 
 
+def fills_shared(run: Run) -> bool:
+    """Whether the first run left objects behind all along the stream, and a repeat does not.
+
+    A module's dict whose key is the number of the point does that. `trace` cannot see this leak,
+    as a repeat only writes over what the first run left.
+    """
+    __tracebackhide__ = True
+    # If a worker made the run, the one that was sized is the first in this process.
+    firsts = (cast("Cost | None", run.scored.cost), run.shared("cost", _Repeats).sized)
+    rate = max(min(it.new_objects, default=0) for it in firsts if it) - _LEAST_NEW_OBJECTS
+    return rate > 0 and rate > 2 * max(measure([_job(run)])[0].new_objects)
+
+
 def trace(job: Job, sizings: int = 4) -> Allocations:
     """Measure the allocations of a job that this process has run before.
 
@@ -125,21 +141,17 @@ def trace(job: Job, sizings: int = 4) -> Allocations:
 
 def _traced(job: Job) -> Allocations:
     __tracebackhide__ = True
-    with ExitStack() as stack:
+    # pytest keeps each warning and each log record, which would look like the detector's leak.
+    with warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
         # The meter's collections then skip the objects that were there before the run.
         gc.freeze()
         stack.callback(gc.unfreeze)
-        gc.collect()
         if not tracemalloc.is_tracing():
             tracemalloc.start()
             stack.callback(tracemalloc.stop)
-        not_the_detectors, _ = tracemalloc.get_traced_memory()
-        scored = score(job)
-    found = cast("Allocations", scored.cost)
-    # A stream's loop holds the array of scores from its first point to its last.
-    not_the_detectors += scored.scores.nbytes if len(found.held) > 1 else 0
-    peak, *held = (max(it - not_the_detectors, 1) for it in (found.peak, *found.held))
-    return Allocations(peak, tuple(held))
+        return cast("Allocations", score(job).cost)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +163,7 @@ class _NewValues(Points):
     def block(self, start: int, stop: int) -> Floats:
         block = super().block(start, stop)
         # A large block goes piece by piece, so that no second array of its size counts.
-        for piece in np.array_split(block, 1 + block.size // 1000):
+        for piece in (block[row : row + 100] for row in range(0, len(block), 100)):
             np.multiply(piece, self.factor, out=piece, where=piece != np.rint(piece))
         return block
 

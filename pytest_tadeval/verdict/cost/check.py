@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE
 from pytest_tadeval.cost.record import CostRecord, DatasetCost
-from pytest_tadeval.cost.rule import gains_evenly, least_leak, value_of
+from pytest_tadeval.cost.rule import gains_evenly, growth, least_leak, value_of
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
@@ -17,6 +17,7 @@ from pytest_tadeval.streaming.measures.cost import (
     MADE_ELSEWHERE,
     allocations_of,
     cost_of,
+    fills_shared,
     known_cost,
     settle_time,
     sizes_of,
@@ -77,6 +78,7 @@ class CostVerdict:
     ) -> None:
         __tracebackhide__ = True
         self._limits, self._jobs, self._before = limits, jobs, before.datasets if before else {}
+        self._touched = touched
         runs = self._runs = runs_of(subject) if limits and subject.repeatable else {}
         time_again([run for run in runs.values() if not known_cost(run)], jobs)
         settle_time(runs.values() if TIME in limits else (), jobs, self._time_is_in_doubt)
@@ -112,6 +114,9 @@ class CostVerdict:
         cost = (self if is_as_judged else CostVerdict(run, None, self._limits))._now[run.name]
         if before is None or judged is None:
             return cost
+        # A run that did not see a shared leak may only have come second, so the stored sign stays.
+        fills = before.fills_shared or (judged.fills_shared and not growth(PEAK, before))
+        cost = replace(cost, fills_shared=fills and PEAK in self._limits)
         for metric, limit in self._limits.items():
             if moved(metric, before, judged, limit).moved:
                 continue
@@ -150,13 +155,19 @@ class CostVerdict:
         __tracebackhide__ = True
         before, limit = self._before.get(run.name), self._limits[metric]
         first = _with_memory(cost, run, metric, 0)
+        # Only the first test of a process can see this, so it must not fail untouched code.
+        if metric == PEAK and (self._touched or before is None or before.peak is None):
+            first = replace(first, fills_shared=not growth(PEAK, first) and fills_shared(run))
         outcome = moved(metric, before, first, limit)
-        if before and outcome.moved and outcome is not Outcome.NEW:
-            seeds = 2 if run.randomness == "none" else 5
-            for later_seed in range(0 if gains_evenly(metric, before, first) else seeds):
-                other = _with_memory(cost, run, metric, later_seed + 1)
-                if moved(metric, before, other, limit) not in (outcome, Outcome.REGRESSED):
-                    return other
+        if before is None or not outcome.moved or outcome is Outcome.NEW:
+            return first
+        # The noise of other seeds could hide a leak that is plain to see in this one.
+        if gains_evenly(metric, before, first) and not growth(metric, before):
+            return first
+        for later_seed in range(1, 3 if run.randomness == "none" else 6):
+            other = _with_memory(first, run, metric, later_seed)
+            if moved(metric, before, other, limit) not in (outcome, Outcome.REGRESSED):
+                return other
         return first
 
     def _with_unseen(self, row: Row) -> Row:

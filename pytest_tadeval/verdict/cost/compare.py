@@ -67,8 +67,9 @@ def moved(metric: str, before: DatasetCost | None, now: DatasetCost, limit: floa
         return Outcome.NEW
     if is_worse(metric, beside(before, now), now, limit):
         return Outcome.REGRESSED
-    # A busy machine hides some waiting, and that must not be taken for a gain.
-    is_better = is_worse(metric, replace(now, waiting=before.waiting), beside(before, now), limit)
+    # A busy machine hides some waiting, and an earlier test hides a shared leak. Neither is a gain.
+    as_before = replace(now, waiting=before.waiting, fills_shared=before.fills_shared)
+    is_better = is_worse(metric, as_before, beside(before, now), limit)
     return Outcome.IMPROVED if is_better else Outcome.UNCHANGED
 
 
@@ -93,6 +94,7 @@ def _row(
         )
     )
     rate = growth(metric, now)
+    outside = "still growing outside the detector" if metric == PEAK and now.fills_shared else ""
     return replace(
         row,
         now=value,
@@ -100,7 +102,7 @@ def _row(
         tolerance=tolerance,
         detectable=tolerance,
         span=was or 1.0,
-        note=f"still growing by {cost_text(metric, rate)} a point" if rate else "",
+        note=f"still growing by {cost_text(metric, rate)} a point" if rate else outside,
     )
 
 
@@ -136,6 +138,8 @@ def _on_drop(row: Row, now: DatasetCost, limit: float) -> str:
     if row.metric == TIME:
         waits = f" It waits for {now.waiting}% of that time." if now.waiting else ""
         return f" is {factor} slower: a point takes {figures}. The limit is {limit:g} times.{waits}"
+    if row.metric == PEAK and now.fills_shared and row.loss <= (row.tolerance or 0):
+        return " keeps adding objects to something that outlives it, such as a cache or a global."
     what, rate = "state" if row.metric == STATE else "peak memory", growth(row.metric, now)
     pace = f"{cost_text(row.metric, rate)} a point" if rate else "more than it did"
     grows = f"grows with the stream by {pace}"

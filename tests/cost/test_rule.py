@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_tadeval.cost.record import DatasetCost
-from pytest_tadeval.verdict.cost_rule import moved
+from pytest_tadeval.verdict.cost.compare import moved
 from pytest_tadeval.verdict.result import Outcome
 
 WORSE, BETTER, SAME = Outcome.REGRESSED, Outcome.IMPROVED, Outcome.UNCHANGED
@@ -59,3 +59,34 @@ def test_a_leak_of_eight_bytes_is_found_in_a_large_state_that_rises_and_falls(si
     before = DatasetCost(2000, tuple(sizes))
     assert moved("state_bytes", before, DatasetCost(2000, leaky), 1.5) is WORSE
     assert moved("state_bytes", before, before, 1.5) is SAME
+
+
+@pytest.mark.parametrize(("added", "outcome"), [(2.4, SAME), (9.9, SAME), (10.1, WORSE)])
+def test_a_batch_may_gain_some_fixed_milliseconds(added, outcome):
+    before = DatasetCost(600, time=1.4)
+    now = DatasetCost(600, time=1.4 + 1000 * added / 600, batch=True)
+    assert moved("time_per_point", before, now, 2.0) is outcome
+
+
+@pytest.mark.parametrize(("now", "outcome"), [(25, SAME), (800, SAME), (900, WORSE), (10, BETTER)])
+def test_a_baseline_that_waits_has_room_in_both_directions(now, outcome):
+    costs = DatasetCost(2000, time=100, waiting=75), DatasetCost(2000, time=now)
+    assert moved("time_per_point", *costs, 2.0) is outcome
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "held", "outcome"),
+    [
+        (100_000, 150_000, [0] * 4, SAME),
+        (100_000, 150_001, [0] * 4, WORSE),
+        (100_000, 60_000, [0] * 4, BETTER),
+        (1_000, 21_000, [0] * 4, SAME),
+        (1_000, 21_001, [0] * 4, WORSE),
+        # Eight bytes a point are a leak however high the peak is, and a cache that fills is none.
+        (10**8, 10**8, [4_000, 8_000, 12_000, 16_000], WORSE),
+        (10**8, 10**8, [4_000, 8_000, 12_000, 12_000], SAME),
+    ],
+)
+def test_allocated_memory_moves_by_its_peak_or_by_its_growth(before, now, held, outcome):
+    stored = DatasetCost(2000, peak=before, allocated=(0,) * 4)
+    assert moved("peak_bytes", stored, DatasetCost(2000, peak=now, allocated=held), 1.5) is outcome
