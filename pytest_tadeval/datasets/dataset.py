@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import tzinfo
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -275,7 +274,7 @@ class Dataset(Readers):
         >>> Dataset("a", [0.3], [0]).fingerprint == Dataset("b", [0.1 + 0.2], [0]).fingerprint
         True
         """
-        return digest_values(self.X, self.y, self._extras(), round_small=not self.protocol.pinned)
+        return self._digest(round_small=not self.protocol.pinned)
 
     @cached_property
     def timed_fingerprint(self) -> str:
@@ -288,21 +287,11 @@ class Dataset(Readers):
         """Tell whether a baseline's fingerprint is this data's, whatever the baseline's format."""
         if "-" in stored:
             return stored == self.timed_fingerprint
-        return stored == self.fingerprint or stored == digest_values(
-            self.X, self.y, self._extras(), round_small=False
-        )
+        return stored == self.fingerprint or stored == self._digest(round_small=False)
 
-    def _extras(self) -> Iterator[bytes]:
-        """Yield what decides a result beside `X` and `y`."""
-        if self.excluded is not None:
-            yield np.packbits(self.excluded).tobytes()
-        for name in self.non_numeric:
-            # With the codes in X, the distinct values in their order give the whole column.
-            cells = self.originals[name].dropna()
-            if cells.dtype.kind in "mM":
-                yield cells.to_numpy(dtype=f"<{cells.dtype.kind}8[us]").tobytes()
-            else:
-                yield ascii([str(cell) for cell in cells.unique()]).encode()
+    def _digest(self, *, round_small: bool) -> str:
+        texts = [self.originals[name] for name in self.non_numeric]
+        return digest_values(self.X, self.y, self.excluded, texts, round_small=round_small)
 
     @property
     def column_summary(self) -> str:
@@ -333,6 +322,8 @@ class Dataset(Readers):
         return f"<Dataset {self.name!r}: {', '.join(self._facts().values())}{columns}>"
 
     def _repr_html_(self) -> str:
+        from html import escape
+
         facts = {"Dataset": self.name, **self._facts(), "Columns": self.column_summary}
         rows = (f"<tr><th>{key}</th><td>{escape(fact)}</td></tr>" for key, fact in facts.items())
         return f"<table>{''.join(rows)}</table>"

@@ -1,4 +1,4 @@
-"""Dates and times in text. A cell shows the format, and pandas reads the column by it."""
+"""Read dates and times from text. One cell gives the format, and pandas parses the column."""
 
 from __future__ import annotations
 
@@ -121,7 +121,8 @@ def _zones(texts: pd.Series[Any], spelling: str) -> list[tuple[int, tzinfo | Non
         rows = np.flatnonzero(~kind.duplicated().to_numpy()).tolist()
         return [(row, pd.to_datetime(texts.iloc[row], format=spelling).tz) for row in rows]
 
-    # A zone makes a cell longer, which is far quicker to see than how each cell ends.
+    # A zone makes a cell longer, so one cell of each length shows whether any has a zone. That is
+    # far quicker than looking at the end of every cell.
     zones = zones_of_each(texts.str.len())
     if any(zone is not None for _, zone in zones):
         zones += zones_of_each(texts.str.replace(r"^.*?(Z|[+-][\d:]{2,5})?$", r"\1", regex=True))
@@ -204,10 +205,10 @@ def _field_order(
     year_first = readings.pop(YEAR_FIRST)
     if found[0][1] == ".":  # Nobody writes the month first between full stops.
         del readings[MONTH_FIRST]
-    # If none fits, the one that fits the longest lets the parser name the first bad cell.
+    # If no order fits all dates, take the one that fits the most, so the error names the bad cell.
     best = max(readings, key=lambda fields: [*readings[fields], None].index(None))
-    # Years of two digits can stand first as well, and then the dates lie closer together.
-    # Between dashes that is so usual that the doubt needs no such evidence.
+    # A year of two digits may also come first. Ask if the dates lie closer together that way.
+    # With dashes the year is often first, so ask there even if they lie equally close.
     spans = _span(year_first), min(map(_span, readings.values()))
     if order.year_first is None and spans[0] < spans[1] + (found[0][1] == "-"):
         refuse_date(

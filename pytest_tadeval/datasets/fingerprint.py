@@ -1,12 +1,13 @@
-"""Digests of a dataset, which tell other data from the same data after rounding.
+"""Digests of a dataset. They change with the data, but not with rounding errors.
 
-Values count at float32, so that a parser's last bit does not move the digest. That is not enough
+Values are digested as float32, so a parser's last bit does not change them. That is not enough
 near 0: `1 + sin(x)` has an error of 1e-16 even where it is 1e-12. So values far below the size
 of their column are first rounded to a fixed number of decimals.
 """
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +21,16 @@ SMALL_DIGITS, KEPT_DIGITS = 4, 9
 
 
 def digest_values(
-    X: NDArray[np.float64], y: NDArray[np.bool_], extras: Iterable[bytes], *, round_small: bool
+    X: NDArray[np.float64],
+    y: NDArray[np.bool_],
+    excluded: NDArray[np.bool_] | None,
+    non_numeric: Iterable[Any],
+    *,
+    round_small: bool,
 ) -> str:
-    """Digest the values, the labels and whatever else decides a result.
+    """Digest the values, the labels, the exclusions and the pandas columns of text or times.
 
-    Without `round_small` and `extras`, this is the fingerprint in baselines of format 1.
+    Baselines of format 1 hold this digest without `round_small`.
     """
     digest = hashlib.sha256(repr(X.shape).encode())
     step = max(1, BLOCK // X.shape[1])
@@ -40,8 +46,10 @@ def digest_values(
             single[np.isnan(single)] = np.nan  # NaN has many bit patterns.
             digest.update(single.data)
     digest.update(np.packbits(y).data)
-    for extra in extras:
-        digest.update(hashlib.sha256(extra).digest())
+    if excluded is not None:
+        digest.update(hashlib.sha256(np.packbits(excluded).data).digest())
+    for cells in non_numeric:
+        digest.update(hashlib.sha256(_contents(cells.dropna())).digest())
     return digest.hexdigest()[:12]
 
 
@@ -53,13 +61,20 @@ def digest_steps(stamps: Stamps) -> str:
     return hashlib.sha256(microseconds.data).hexdigest()[:8]
 
 
+def _contents(cells: Any) -> bytes:
+    if cells.dtype.kind in "mM":
+        return bytes(cells.to_numpy(dtype=f"<{cells.dtype.kind}8[us]").tobytes())
+    # X holds a code for each text, so the distinct texts in their order give the whole column.
+    return ascii([str(cell) for cell in cells.unique()]).encode()
+
+
 def _column_sizes(X: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return a power of ten near each column's upper decile, which outliers do not move."""
-    # A large prime scatters the sample, where an even stride could fall in step with a season.
+    # A large prime scatters the sample. Evenly spaced rows could all be at one phase of a season.
     rows = np.arange(min(len(X), SAMPLE_ROWS), dtype=np.int64) * 2_654_435_761 % len(X)
     sample = np.sort(np.abs(np.nan_to_num(X[rows])), axis=0)
     decile = sample[len(sample) * 9 // 10]
     usable = decile > 1e-30
-    # The offset keeps the step from one power to the next away from round numbers.
+    # Without the offset, rounding could move a column of size 1 or 100 to another power.
     power = np.floor(np.log10(np.where(usable, decile, 1)) + 0.0123)
     return np.where(usable, 10.0**power, 0)

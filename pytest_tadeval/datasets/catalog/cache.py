@@ -124,7 +124,7 @@ def _is_whole(source: Source, path: Path) -> bool:
 def _sha256(path: Path) -> str:
     status = path.stat()
     if status.st_size < LARGE_FILE_BYTES:
-        return _digest(path)
+        return hashlib.sha256(path.read_bytes()).hexdigest()
     return _remembered_digest(path, status.st_size, status.st_mtime_ns)
 
 
@@ -180,7 +180,7 @@ def _require_network(source: Source, settings: Settings) -> None:
 
 
 def _store(source: Source, settings: Settings, write: Callable[[Path], object]) -> Path:
-    """Let one process write the file, out of sight until it is whole."""
+    """Write the file under a lock, and move it into place only when it is complete."""
     from filelock import FileLock
 
     path = settings.cache / source.path
@@ -190,7 +190,7 @@ def _store(source: Source, settings: Settings, write: Callable[[Path], object]) 
         with FileLock(_beside(path, "lock")):
             if _is_whole(source, path):  # Another process was first.
                 return path
-            shutil.rmtree(staging, ignore_errors=True)  # What a killed process left.
+            shutil.rmtree(staging, ignore_errors=True)  # A killed process may have left it.
             staging.mkdir()
             try:
                 write(staged := staging / path.name)

@@ -24,8 +24,8 @@ LONGEST_WAIT_SECONDS = 120.0
 """A host whose Retry-After asks for more is given up at once."""
 CHUNK_BYTES = 2**16
 
-# The hosts that used up a file's retries, each with the time before which it wants no request.
-# Until one delivers again, its other files get one attempt each, so that a suite waits only once.
+# These hosts have used up a file's retries. Each has the time until which it asked for a pause.
+# Until such a host answers again, its other files get one attempt each, so a suite waits only once.
 _failing_hosts: dict[str, float] = {}
 
 
@@ -42,7 +42,7 @@ def download(source: Source, address: Address, target: Path) -> None:
         try:
             _attempt(source, address, target)
         except (requests.RequestException, ValueError) as error:
-            if not _may_pass(error):
+            if not _is_temporary(error):
                 raise DownloadError(_cause(error)) from None
             pause = _retry_after(error)
             if not waits or pause > LONGEST_WAIT_SECONDS:
@@ -69,9 +69,9 @@ def _attempt(source: Source, address: Address, target: Path) -> None:
 
 
 def _keep_packed(source: Source, response: requests.Response, **_: object) -> None:
-    """Some hosts call a .gz file's own packing its Content-Encoding, which requests would undo.
+    """Keep requests from unpacking a .gz file that the host sends as "Content-Encoding: gzip".
 
-    A body of another length than the file's was packed once more for the way, and is unpacked.
+    If the body's length is not the file's, the host packed it a second time, and that is undone.
     """
     if response.headers.get("Content-Length") in (None, str(source.size)):
         response.raw.headers.discard("Content-Encoding")
@@ -107,7 +107,7 @@ def _retry_after(error: Exception) -> float:
         return 0
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     status = _status(error)
     return status is None or status >= 500 or status in (408, 429)
 

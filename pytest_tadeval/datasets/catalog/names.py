@@ -118,7 +118,7 @@ def _checked(name: object) -> str:
 
 @lru_cache(maxsize=100)
 def _load(collection: Collection, key: str, settings: Settings) -> Dataset:
-    """The settings are in the cache's key, so an earlier load never hides that data is missing."""
+    """Load a dataset. Other settings load it again, because it may be missing under them."""
     name, dataset = f"{collection.name}/{key}", collection.loaders[key]()
     if not isinstance(dataset, Dataset):
         raise DatasetError(

@@ -14,7 +14,6 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype
 
 from pytest_tadeval.datasets.dates import NO_ORDER, DateOrder, is_time, read_dates
 from pytest_tadeval.datasets.stamps import Stamps
@@ -63,7 +62,9 @@ class Column:
         """This column as names, in which 007 is not the number 7 and NA is not a gap."""
         if self.as_text is None:
             return self
-        is_intact = infer_dtype(self.cells) == "string" and not self.cells.hasnans
+        is_intact = (
+            all(isinstance(cell, str) for cell in self.distinct[1]) and not self.cells.hasnans
+        )
         return self if is_intact else replace(self, cells=self.as_text())
 
     @cached_property

@@ -42,9 +42,8 @@ class Periods:
         table, options = share.table, parts.options
         if not len(table):
             none, times = Column("", pd.Series([])), Stamps(np.empty((0, 2)))
-            return cls(
-                none, none, times, Log(times, pd.DataFrame(columns=["start", "end"]), None, [])
-            )
+            names = dict.fromkeys(["start", "end", *(column.heading for column in table.columns)])
+            return cls(none, none, times, Log(times, pd.DataFrame(columns=[*names]), None, []))
         named = argument == "events" and options.event_id is not None
         ids = table.named([options.event_id], "event_id") if named else []
         others = [column for column in share.others if column not in ids]

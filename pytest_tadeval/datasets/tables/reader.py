@@ -117,7 +117,9 @@ def _table(text: bytes, options: Options, *, bare_column: bool) -> Table:
             f"Most rows have far fewer cells than the {layout.width} of the longest."
         )
     decimal = options.decimal or find_decimal(text, layout)
-    parse = partial(_parse, text, layout, decimal)
+    by = {str(name).strip().casefold() for name in options.by}
+    names = [place for place, heading in enumerate(layout.header) if heading.casefold() in by]
+    parse = partial(_parse, text, layout, decimal, names)
     columns = parse()
     widths = _blank_rows(text, layout, columns)
     blank, rows = list(widths), len(columns[0])
@@ -155,10 +157,16 @@ def _body(text: bytes, layout: Layout) -> io.BytesIO:
 
 
 def _parse(
-    text: bytes, layout: Layout, decimal: str, skipped: Sequence[int] = (), as_text: int = -1
+    text: bytes,
+    layout: Layout,
+    decimal: str,
+    names: list[int],
+    skipped: Sequence[int] = (),
+    as_text: int = -1,
 ) -> list[pd.Series[Any]]:
     """Return the columns, with the one at the place `as_text` exactly as it is written.
 
+    The columns at `names` repeat a few names of series, and are read fastest as categories.
     Blank rows are kept, so that rows can be counted. One spare column shows any cells too many.
     """
     # pandas reads ISO times fastest as it parses. If any has another format, it leaves all as text.
@@ -183,7 +191,9 @@ def _parse(
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=PANDAS_GAPS if as_text < 0 else [""],
-                dtype=None if as_text < 0 else {as_text: object},
+                dtype={as_text: object}
+                if as_text >= 0
+                else dict.fromkeys(names, "category") or None,
                 parse_dates=times,
             )
     except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
@@ -198,9 +208,9 @@ def _parse(
 
 
 def _blank_rows(text: bytes, layout: Layout, columns: list[pd.Series[Any]]) -> dict[int, int]:
-    """Return the number of cells in each empty row, and refuse a row that has lost a number.
+    """Return the number of cells in each empty row, and refuse a row that is too short.
 
-    pandas gives NaN for both, as it does for a gap. All of them end in NaN.
+    pandas fills both with NaN, as it does a gap. So the rows that end in NaN are read again.
     """
     width = len(layout.header)
     last = columns[width - 1]

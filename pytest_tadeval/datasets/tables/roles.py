@@ -148,7 +148,7 @@ def _column_or_other(table: Table, given: object, argument: str) -> list[Column]
 
 
 def _clock_among(features: list[Column]) -> list[Column]:
-    """A feature of dates is the clock as well, if there is no other and it runs forward."""
+    """Return the one feature of dates, which is the clock too if it runs forward."""
     dated = [column for column in features if column.holds_times and not column.cells.hasnans]
     if len(dated) != 1:
         return []

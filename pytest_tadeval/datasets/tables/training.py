@@ -125,7 +125,7 @@ def _concatenated(name: object, first: pd.Series[Any], second: pd.Series[Any]) -
 def _with_times(
     data: Stamps, earlier: Stamps, column: Column, share: Share, options: Options
 ) -> Stamps:
-    """The times may overlap the data's or follow them, as one clean file can serve many series."""
+    """Put the training rows' own times in front. They need not come before the data's."""
     earlier = earlier if share.rows is None else earlier.take(share.rows)
     if options.ordered:
         keys = [c for c in share.others if c.holds_words and c.heading not in options.headings]

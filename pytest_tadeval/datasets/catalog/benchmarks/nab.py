@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from pytest_tadeval.datasets.catalog.cache import locate
+from pytest_tadeval.datasets.catalog.cache import Settings, locate
 from pytest_tadeval.datasets.catalog.collection import SOURCES, downloaded, sources_in
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
@@ -21,7 +22,7 @@ def read(key: str) -> Dataset:
     table = np.loadtxt(locate(SERIES[key]), columns, delimiter=",", skiprows=1)
     times = table["time"].astype("datetime64[s]")  # Quicker than loadtxt's own conversion.
     labels = np.zeros(len(table), dtype=bool)
-    for window in json.loads(locate(WINDOWS).read_bytes())[f"{key}.csv"]:
+    for window in _windows(Settings.from_environment())[f"{key}.csv"]:
         first, last = np.array(window, dtype="datetime64[s]")
         labels |= (first <= times) & (times <= last)
     return Dataset(
@@ -32,6 +33,12 @@ def read(key: str) -> Dataset:
         protocol=PROTOCOL,
         period=daily_period,
     )
+
+
+@lru_cache(maxsize=1)
+def _windows(settings: Settings) -> dict[str, list[list[str]]]:
+    """Verify and parse the labels of all series once, for as long as the settings stay the same."""
+    return dict(json.loads(locate(WINDOWS).read_bytes()))
 
 
 def daily_period(dataset: Dataset) -> int | None:

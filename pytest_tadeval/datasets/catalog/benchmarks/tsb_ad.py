@@ -61,7 +61,8 @@ def _complete_rows(training: int, file: IO[bytes]) -> NDArray[np.float64]:
         raise ValueError("its columns are not some values followed by Label")
     if len(frame) <= training:
         raise ValueError(f"it ends after {len(frame)} rows, within its training part")
-    # The name's first anomalous row is no guide: that of series 032 lies beyond its end.
+    # The file's name gives its first anomalous row, but that cannot show whether the file was
+    # cut: in series 032 it lies beyond the last row.
     if not frame["Label"].any():
         raise ValueError(f"its {len(frame)} labels hold no anomaly, as those of a cut file may")
     return frame.dropna().to_numpy()
