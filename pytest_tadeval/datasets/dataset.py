@@ -22,7 +22,7 @@ from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.validation import whole_number
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import count, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -218,7 +218,7 @@ class Dataset(Readers):
     def incident_name(self, incident: int) -> str:
         """Return the id of one of `incident_rows`, or else its times or its rows."""
         if name := self.incident_id(incident):
-            return name
+            return printable(name)
         first, last = self.incident_rows.starts[incident], self.incident_rows.stops[incident] - 1
         if self.timestamps is None:
             return f"row {first}" if first == last else f"rows {first} to {last}"

@@ -11,6 +11,7 @@ import numpy as np
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+from pytest_tadeval.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +92,7 @@ class Log:
     def details(self, record: int) -> str:
         cells = {name: self.frame[name].iloc[[record]].dropna() for name in self.described_by}
         text = ", ".join(f"{name}: {cell}" for name, known in cells.items() for cell in known)
-        text = " ".join(text.split())
+        text = printable(" ".join(text.split()))
         return text if len(text) <= LONGEST_DETAILS else f"{text[: LONGEST_DETAILS - 3]}..."
 
 

@@ -239,6 +239,8 @@ def test_a_workbook_gives_the_clean_dataset(tmp_path, title_rows):
     with pd.ExcelWriter(tmp_path / "pump.xlsx") as book:
         pd.DataFrame(["Pump 7"]).to_excel(book, header=False, index=False)
         frame.to_excel(book, index=False, startrow=title_rows)
+    with pytest.raises(DatasetError, match=r"pump\.xlsx \(first sheet\): label='x' names none"):
+        Dataset.from_file(tmp_path / "pump.xlsx", label="x")
     assert_clean(dataset := Dataset.from_file(tmp_path / "pump.xlsx"))
     assert dataset.name == "pump"
 

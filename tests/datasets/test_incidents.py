@@ -69,6 +69,21 @@ def test_the_frame_of_incidents_is_the_log_in_order(tmp_path, as_file):
     ]
 
 
+def test_a_log_cannot_steer_a_terminal():
+    dataset = logged(LOG.assign(ticket="\x1b[2J", cause="\x1b[31m"))
+    assert dataset.incident_name(0) == r"\x1b[2J"
+    assert dataset.incident_details(0) == r"severity: 1, cause: \x1b[31m"
+
+
+def test_a_log_without_rows_keeps_its_columns():
+    assert list(logged(LOG[["ticket", "cause"]][:0]).incidents) == [
+        "start",
+        "end",
+        "ticket",
+        "cause",
+    ]
+
+
 def test_long_details_are_cut():
     details = logged(LOG.assign(cause="x" * 500)).incident_details(0)
     assert (len(details), details[-4:]) == (120, "x...")

@@ -139,6 +139,7 @@ def test_times_in_different_zones_meet_in_utc():
         (pd.DataFrame({"reported": ENDS, "start": STARTS}), "not clear where"),
         (pd.DataFrame({"opened": STARTS, "repair_start": ENDS, "repair_end": ENDS}), "not clear"),
         (pd.DataFrame({"start": STARTS, "fixed": ENDS, "last_updated": TIMES[-2:]}), "not clear"),
+        (pd.DataFrame({"outage_end": ENDS}), "not clear where"),
         (pd.DataFrame({"a": STARTS, "b": ENDS, "c": ENDS}), "not clear where"),
     ],
 )

@@ -50,3 +50,16 @@ def test_three_series_labelled_by_words(mirror):
         Dataset.from_file(path)
     datasets = Dataset.many(path, by="series", anomalous=words)
     assert [(len(d), d.y.sum()) for d in datasets] == [(1995, 213), (1995, 92), (1995, 3)]
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "fingerprint"),
+    [
+        ("occupancy.txt", {"label": "Occupancy"}, "d5a4b9703f00-60c750d4"),
+        ("batadal.csv", {"label": "ATT_FLAG"}, "807024d6b5ad-524117c2"),
+        ("merlion.csv", {"label": "kpi_label"}, "7692ffaffe5f-a0200926"),
+        ("cloud_monitoring.csv", {}, "e4b63efc9fb5-edd18290"),
+    ],
+)
+def test_the_fingerprints_in_released_baselines_still_match(mirror, file, options, fingerprint):
+    assert Dataset.from_file(mirror / "users" / file, **options).timed_fingerprint == fingerprint

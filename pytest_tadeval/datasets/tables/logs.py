@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -55,19 +55,7 @@ class Periods:
         if (data := parts.each[0].stamps) and data.are_dates:
             written = compact_dates(written)
         times = written.placed_in(options.timezone)
-        rest = [column for column in rest if column.heading not in ("start", "end")]
-        frame = {"start": times.take(STARTS).index(), "end": times.take(ENDS).index()}
-        log = Log(
-            replace(times, values=times.values.reshape(-1, 2)),
-            pd.DataFrame(
-                frame
-                | {column.heading: column.written.cells.array for column in (*ids, *share.keys)}
-                | {column.heading: column.cells.array for column in rest}
-            ),
-            ids[0].written.each(as_name, "").tolist() if ids else None,
-            [column.heading for column in rest],
-        )
-        periods = cls(ends[0], ends[1], written.take(ENDS), log)
+        periods = cls(ends[0], ends[1], written.take(ENDS), _log(times, ids, share.keys, rest))
         if (backwards := written.values[ENDS] < written.values[STARTS]).any():
             periods.refuse(int(backwards.argmax()), "ends before it starts.")
         return periods
@@ -76,6 +64,19 @@ class Periods:
         start, end = (f"{column.cells.iloc[number]!s:.60}" for column in (self.first, self.last))
         period = start if start == end else f"{start} to {end}"
         raise DatasetError(f"In {self.first.where(number)}, {period} {why}")
+
+
+def _log(times: Stamps, ids: list[Column], keys: Sequence[Column], rest: list[Column]) -> Log:
+    """Keep the periods as records. `ids` names the incidents, and `keys` the series."""
+    ends = {"start": times.take(STARTS).index(), "end": times.take(ENDS).index()}
+    names = {column.heading: column.written.cells.array for column in (*ids, *keys)}
+    details = {column.heading: column.cells.array for column in rest if column.heading not in ends}
+    return Log(
+        replace(times, values=times.values.reshape(-1, 2)),
+        pd.DataFrame({**ends, **names, **details}),
+        ids[0].written.each(as_name, "").tolist() if ids else None,
+        list(details),
+    )
 
 
 def period_table(given: Any, options: Options, argument: str) -> Table:
@@ -149,12 +150,13 @@ def _find_ends(columns: list[Column]) -> list[Column]:
         return dated
     if [column.plain for column in usable] == ["0", "1"]:  # A frame of pairs without headings.
         return usable
-    named = [c for c in usable if c in starts or c.plain in headings.POSITIONS]
+    # What is left is a single column of instants, if nothing says that they have ends.
+    named = [c for c in usable if c in firsts or c.plain in headings.POSITIONS]
     instant = dated or named or [column for column in usable if column.plain != "id"]
     rest = [column for column in columns if column not in instant]
     _check_unlabelled(rest)
-    is_period = ends or any(not headings.DURATIONS.isdisjoint(column.words) for column in rest)
-    if is_period or len(instant) != (2 if is_date_and_time else 1):
+    has_length = any(not headings.DURATIONS.isdisjoint(column.words) for column in rest)
+    if ends or lasts or has_length or len(instant) != (2 if is_date_and_time else 1):
         raise DatasetError(
             f"It is not clear where its periods start and end: it has {listed(columns)}. Call "
             "one column 'start' and one 'end', with any date and time of day in one cell, or keep "

@@ -104,8 +104,9 @@ class Parts:
         with blaming(table.origin):
             if not len(table) or not (keys := self._keys(table, argument)):
                 return [Share(table)] * len(self.each)
+            named = split(keys)
             with blaming(f"Column {listed(keys)}"):
-                rows = self._by_dataset(split(keys))
+                rows = self._by_dataset(named)
         return [
             Share(table, np.sort(np.concatenate(rows.get(part.name, [NO_ROWS]))), keys)
             for part in self.each

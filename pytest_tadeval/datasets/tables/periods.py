@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.dates import lacks_clock
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
-from pytest_tadeval.datasets.incidents import union_of_ranges as union_of_ranges
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables.labels import on_clock_of
 from pytest_tadeval.datasets.tables.logs import Periods, period_table

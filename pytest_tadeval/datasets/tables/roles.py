@@ -121,7 +121,7 @@ def has_label_word(column: Column) -> bool:
 
 def _likely_label(columns: Sequence[Column]) -> str:
     def two_valued(column: Column) -> bool:
-        return column.is_binary or (column.holds_words and len(column.distinct[1]) <= 2)
+        return column.is_binary or (column.holds_words and len(column.distinct[1]) == 2)
 
     named = [c for c in columns if has_label_word(c) or "flag" in c.words]
     likely = (

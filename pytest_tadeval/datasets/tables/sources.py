@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.tables.options import Options
-from pytest_tadeval.datasets.tables.reader import PARQUET, UNPACKERS, read_table
+from pytest_tadeval.datasets.tables.reader import EXCEL, PARQUET, UNPACKERS, read_table
 from pytest_tadeval.datasets.tables.table import Table, blaming, table_of
 from pytest_tadeval.errors import DatasetError, InputError
 
@@ -62,6 +62,7 @@ def _several(source: object, options: Options) -> Sources:
 def open_table(source: object, options: Options, argument: str = "") -> Table:
     """Read a file or take a frame. Errors name the file, or else the argument that gave it."""
     origin = str(source) if is_path(source) else argument and f"{argument}="
+    origin += " (first sheet)" if origin.lower().endswith(EXCEL) else ""
     with blaming(origin):
         if is_path(source):
             table = read_table(as_path(source), options, bare_column=argument == "label")
