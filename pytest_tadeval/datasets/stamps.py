@@ -42,6 +42,8 @@ class Stamps:
 
     @classmethod
     def of_numbers(cls, numbers: NDArray[Any], tick: float | None = None) -> Stamps:
+        if numbers.dtype.kind in "iu" and numbers.itemsize < 8:  # These overflow in other units.
+            numbers = numbers.astype(np.int64)
         return cls(numbers, tick=tick or _unix_tick(numbers, ends_only=True) or 1.0)
 
     @property

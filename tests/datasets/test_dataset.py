@@ -190,3 +190,9 @@ def test_a_bad_protocol_names_its_field(field):
 def test_a_protocol_holds_plain_values():
     protocol = Protocol(warmup=np.int64(3), metrics=["auroc"])
     assert repr(protocol) == repr(Protocol(warmup=3, metrics=("auroc",)))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_narrow_integer_timestamps_are_widened(dtype):
+    stamps = Dataset("pump", X, Y, timestamps=np.array([7, 5, 2**31 - 1], dtype)).timestamps
+    assert np.diff(stamps * 1000).tolist() == [-2000, (2**31 - 6) * 1000]

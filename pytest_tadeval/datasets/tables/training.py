@@ -136,5 +136,5 @@ def _with_times(
 def _with_even_steps(data: Stamps, count: int) -> Stamps:
     """Give rows without times the data's usual step, so that they end just before the data."""
     steps = np.sort(np.abs(np.diff(data.values[:1001], append=data.values[:1001][-1:])))
-    before = data.values[0] - steps[len(steps) // 2] * np.arange(count, 0, -1)
+    before = data.values[0] - steps[len(steps) // 2] * np.arange(count, 0, -1, dtype=np.int64)
     return replace(data, values=np.concatenate([before, data.values]))
