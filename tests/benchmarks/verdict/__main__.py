@@ -32,16 +32,16 @@ HEADERS = ["Harmful caught", "If shifted too", "Shift fails a check", "Of 72 che
 # Each constant of the rule, with the value that takes it out or is the obvious other choice.
 OTHERWISE = [
     {},
-    {"seed_noise.LEVEL": 1e-5},
-    {"seed_noise.EARLY_LOOK": 1},
-    {"seed_noise.PAIRING": 0},
-    {"seed_noise.LUCK": 0},
-    {"seed_noise.WRECKS": 1e9},
-    {"seed_noise.WRECKS": 1},
-    {"seed_noise.WRECK_DEVIATIONS": 0},
-    {"judge.WRECK_SHARE": 1e-9},
-    {"judge.WIDE_LOOK": 4},
-    {"judge.AIM": 1e9},
+    {"noise.seeds.LEVEL": 1e-5},
+    {"noise.seeds.EARLY_LOOK": 1},
+    {"noise.seeds.PAIRING": 0},
+    {"noise.seeds.LUCK": 0},
+    {"noise.seeds.WRECKS": 1e9},
+    {"noise.seeds.WRECKS": 1},
+    {"noise.seeds.WRECK_DEVIATIONS": 0},
+    {"noise.judge.WRECK_SHARE": 1e-9},
+    {"noise.judge.WIDE_LOOK": 4},
+    {"noise.judge.AIM": 1e9},
     {"recording.LUMPY": 0},
 ]
 

@@ -97,5 +97,6 @@ def suite_table(group, cache, shifts):
         table += [
             measured(change, cases, pools, shifts // 5, size, deep=deep)
             for size, deep in [(1, True), (DATASETS, False), (DATASETS, True)]
+            if cases
         ]
     return [*table, measured("a harmless shift", pools, pools, shifts, DATASETS, wrecks=0)]
