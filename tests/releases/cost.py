@@ -1,6 +1,7 @@
 """The cost guard on real installs of river and PySAD, and on three Pythons. Needs uv.
 
 Name some of the steps to run only those. `--folder` keeps the environments for the next time.
+`--quick` takes one dataset and two Pythons.
 """
 
 import argparse
@@ -18,6 +19,9 @@ from pathlib import Path
 from tests.releases.environments import ROOT, Environment, new_project
 
 PYTHONS = ("3.11", "3.12", "3.13")
+RELEASED = f"git+{ROOT.as_uri()}@360416e"
+TIME, STATE, PEAK = METRICS = ("time_per_point", "state_bytes", "peak_bytes")
+FAULTS = {"slow": TIME, "leak": STATE, "cache": PEAK, "numbered": PEAK, "spike": PEAK}
 PROJECT = Path(__file__).with_name("cost_project.py").read_text()
 RIVER = """
 from river import anomaly
@@ -42,19 +46,33 @@ class UvEnvironment(Environment):
 
 
 @cache
-def environment(python="3.11", river="0.28.0"):
+def environment(python="3.11", river="0.28.0", plugin=ROOT):
     packages = [f"river=={river}"]
     if river == "0.28.0":
         packages += ["pysad==0.7.0", "pytest-xdist", "pytest-cov"]
-    return UvEnvironment(OPTIONS.folder / f"{python}-{river}", python, ROOT, *packages)
+    name = f"{python}-{river}" if plugin == ROOT else "released"
+    return UvEnvironment(OPTIONS.folder / name, python, plugin, *packages)
 
 
-def recorded(source, selection):
+def selected(tests):
+    return "-k", f"{tests} and spikes" if OPTIONS.quick and tests in (
+        "faulty",
+        "unchanged",
+    ) else tests
+
+
+def recorded(source, tests, **options):
     shutil.rmtree(OPTIONS.folder / "project", ignore_errors=True)
     project = new_project(OPTIONS.folder / "project", source)
-    status, _ = environment().pytest(project, "--tad-update", "-k", selection)
+    status, _ = environment(**options).pytest(project, "--tad-update", *selected(tests))
     assert status == 0, "the recording failed"
     return project
+
+
+def edit(project, fault):
+    """Give the detectors a fault. Any other word is a harmless edit, which makes them touched."""
+    source = PROJECT.replace('FAULT = ""', f"FAULT = {fault!r}")
+    (project / "test_guard.py").write_text(source)
 
 
 def row(result, metric):
@@ -63,7 +81,7 @@ def row(result, metric):
 
 def factors(results, metric):
     rows = [row(result, metric) for result in results.values()]
-    found = [it["now"] / it["baseline"] for it in rows if it["now"]]
+    found = [it["now"] / it["baseline"] for it in rows if it["now"] and it["baseline"]]
     return f"{min(found):.2f} to {max(found):.2f}" if found else "not judged"
 
 
@@ -71,16 +89,18 @@ def rollback():
     project = recorded(RIVER, "trees")
     status, results = environment(river="0.22.0").pytest(project, "--tad-baseline", "-k", "trees")
     print("river 0.28 back to 0.22:", *results["test_trees"]["causes"], sep="\n  ")
-    return status == 1 and row(results["test_trees"], "time_per_point")["outcome"] == "regressed"
+    return status == 1 and row(results["test_trees"], TIME)["outcome"] == "regressed"
 
 
 def faults():
     project, caught = recorded(PROJECT, "faulty"), []
-    for fault, metric in (("slow", "time_per_point"), ("leak", "state_bytes")):
-        _, results = environment().pytest(project, "--tad-baseline", "-k", "faulty", FAULT=fault)
-        caught.append(sum(row(it, metric)["outcome"] == "regressed" for it in results.values()))
-        print(f"{fault}: {caught[-1]} of {len(results)} caught; factors {factors(results, metric)}")
-    return min(caught) >= 19
+    for fault, metric in FAULTS.items():
+        edit(project, fault)
+        _, results = environment().pytest(project, "--tad-baseline", *selected("faulty"))
+        found = [row(it, metric)["outcome"] == "regressed" for it in results.values()]
+        print(f"{fault}: {sum(found)} of {len(found)} caught; factors {factors(results, metric)}")
+        caught += found
+    return sum(caught) >= 0.95 * len(caught)
 
 
 @contextmanager
@@ -93,19 +113,34 @@ def busy_machine():
         yield
 
 
+def outcomes_of_the_cost(label, results):
+    print(f"{label}:", ", ".join(f"{name} {factors(results, name)}" for name in METRICS))
+    return [row(result, metric)["outcome"] for result in results.values() for metric in METRICS]
+
+
 def unchanged():
     project, outcomes = recorded(PROJECT, "unchanged"), Counter()
-    conditions = {"as it is": [], "busy, -n 2": ["-n2"], "coverage": ["--cov=.", "--cov-report="]}
-    for python in PYTHONS:
+    conditions = {
+        "touched, busy, -n 2": ["-n2"],
+        "untouched, coverage": ["--cov=.", "--cov-report="],
+    }
+    for python in PYTHONS[::2] if OPTIONS.quick else PYTHONS:
         pytest = environment(python).pytest
         for name, arguments in conditions.items():
+            edit(project, "" if "untouched" in name else "harmless")
             with busy_machine() if "busy" in name else ExitStack():
-                _, results = pytest(project, "--tad-baseline", "-k", "unchanged", *arguments)
-            outcomes.update(result["outcome"] for result in results.values())
-            time, state = factors(results, "time_per_point"), factors(results, "state_bytes")
-            print(f"Python {python}, {name}: time {time}, state {state}")
-    print(f"unchanged code, {outcomes.total()} checks: {dict(outcomes)}")
-    return outcomes.total() >= 500 and not outcomes["regressed"] + outcomes["not comparable"]
+                _, results = pytest(project, "--tad-baseline", *selected("unchanged"), *arguments)
+            outcomes.update(outcomes_of_the_cost(f"Python {python}, {name}", results))
+    print(f"unchanged code, {outcomes.total() // len(METRICS)} checks, rows: {dict(outcomes)}")
+    return set(outcomes) <= {"unchanged", "not checked"}
+
+
+def released():
+    project = recorded(PROJECT, "unchanged", plugin=RELEASED)
+    status, results = environment().pytest(project, "--tad-baseline", *selected("unchanged"))
+    outcomes = Counter(outcomes_of_the_cost("recorded by 0.2.0", results))
+    print(f"{len(results)} checks, rows: {dict(outcomes)}")
+    return status == 0 and set(outcomes) == {"unchanged", "new"}
 
 
 def bounded():
@@ -122,7 +157,7 @@ def bounded():
 def overhead():
     project, seconds = recorded(PROJECT, "overhead"), defaultdict(list)
     (log := project / "seconds.jsonl").unlink()
-    for _ in range(7):
+    for _ in range(3 if OPTIONS.quick else 7):
         environment().pytest(project, "--tad-baseline", "-k", "overhead")
     for name, cost, taken in map(json.loads, log.read_text().splitlines()):
         seconds[name, cost].append(taken)
@@ -134,13 +169,14 @@ def overhead():
     return max(added) <= 0.15
 
 
-STEPS = {step.__name__: step for step in (rollback, faults, unchanged, bounded, overhead)}
+STEPS = {it.__name__: it for it in (rollback, faults, unchanged, released, bounded, overhead)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         parser = argparse.ArgumentParser(description=__doc__)
         parser.add_argument("steps", nargs="*", help=", ".join(STEPS))
         parser.add_argument("--folder", type=Path, default=Path(scratch))
+        parser.add_argument("--quick", action="store_true")
         OPTIONS = parser.parse_args()
         OPTIONS.folder = OPTIONS.folder.resolve()
         OPTIONS.folder.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,8 @@
-"""A user's test module for tests/releases/cost.py. FAULT slows its detectors or makes them leak."""
+"""A user's test module for tests/releases/cost.py. That script rewrites FAULT."""
 
 import copy
+import functools
 import json
-import os
 import time
 from pathlib import Path
 
@@ -12,9 +12,8 @@ from pysad import models
 from river import anomaly, preprocessing
 
 from pytest_tadeval import Dataset, evaluate
-from pytest_tadeval.detectors.digest import code_digest
 
-FAULT = os.environ.get("FAULT")
+FAULT = ""
 LOW, HIGH = [0.0], [1.0]
 DETECTORS = {
     "Gaussian": lambda: anomaly.GaussianScorer(),
@@ -33,16 +32,27 @@ DETECTORS = {
     "Entropy": lambda: models.RelativeEntropy(0.0, 1.0),
 }
 DATASETS = ["spikes", "level_shift", "drift", "variance_change"]
-COPIES = []
+COPIES, NUMBERED, remembered = [], {}, functools.cache(abs)
 
 
 class Faulty:
-    """Does the work of three detectors, two of them outside its state, or keeps 8 bytes a point."""
+    """A detector with one of the faults of tests/releases/cost.py, or with none."""
 
     def __init__(self, model):
-        self.model, self.kept = model, bytearray()
+        self.model, self.kept, self.seen = model, bytearray(), 0
+        # Two of the three that do the work lie outside the state.
         COPIES[:] = [model] + [copy.deepcopy(model) for _ in range(2 * (FAULT == "slow"))]
-        self.leak = b"12345678" * (FAULT == "leak")
+
+    def misbehave(self, value):
+        self.seen += 1
+        if FAULT == "leak":
+            self.kept += b"12345678"
+        elif FAULT == "cache":
+            remembered(value)
+        elif FAULT == "numbered":
+            NUMBERED[self.seen] = value
+        elif FAULT == "spike" and self.seen == 1000:
+            np.empty(5_000_000, dtype=np.uint8)
 
 
 class FaultyRiver(Faulty):
@@ -50,7 +60,7 @@ class FaultyRiver(Faulty):
         return max([model.score_one(x) for model in COPIES])
 
     def learn_one(self, x):
-        self.kept += self.leak
+        self.misbehave(x[0])
         for model in COPIES:
             model.learn_one(x)
 
@@ -60,7 +70,7 @@ class FaultyPysad(Faulty):
         return max([model.score_partial(X) for model in COPIES])
 
     def fit_partial(self, X):
-        self.kept += self.leak
+        self.misbehave(float(X[0]))
         for model in COPIES:
             model.fit_partial(X)
 
@@ -78,6 +88,8 @@ def test_unchanged(name, dataset, tad_run, tad_baseline):
 @pytest.mark.parametrize("dataset", DATASETS[:2])
 @pytest.mark.parametrize("name", list(DETECTORS)[3:13])
 def test_faulty(name, dataset, tad_run, tad_baseline):
+    NUMBERED.clear()  # Only the first test that fills it would fail.
+
     def faulty():
         model = DETECTORS[name]()
         return (FaultyRiver if hasattr(model, "score_one") else FaultyPysad)(model)
@@ -102,11 +114,13 @@ SECOND_LONG = {
 @pytest.mark.parametrize("name", SECOND_LONG)
 @pytest.mark.parametrize("cost", ["off", "on"])
 def test_overhead(name, cost, tad_suite, tad_baseline):
+    from pytest_tadeval.detectors.digest import digest_of  # The released version lacks it.
+
     detector, data = SECOND_LONG[name]
     data = [noise(points) for points in data]
     # Neither side pays for the first imports, or for the first reading of the detector's source.
     first = evaluate(detector, noise(100))
-    first.metrics["auroc"], code_digest(first.recipe, first.points)
+    first.metrics["auroc"], digest_of(first.recipe, first.points, first.seed)
     started = time.process_time()
     check(tad_baseline, tad_suite(detector, data), cost == "on")
     with Path("seconds.jsonl").open("a") as file:

@@ -11,10 +11,10 @@ from pytest_tadeval.plots.rounding import heights, short_threshold
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.streaming.measures.cost import known_cost
+from pytest_tadeval.streaming.measures.cost import allocations_of, known_cost
 from pytest_tadeval.verdict.measurement import Measurement
-from pytest_tadeval.verdict.result import Row
-from pytest_tadeval.wording import TIME, count, printable
+from pytest_tadeval.verdict.result import Outcome, Row
+from pytest_tadeval.wording import PEAK, TIME, count, printable
 
 STOPS = 300
 
@@ -48,22 +48,24 @@ def _ends(score: Row, values: list[float]) -> list[str]:
 
 
 def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
-    """The time for a point and the size of the state, if they were measured along the stream."""
+    """The time and the state along the stream, and the allocated memory if its row regressed."""
     if not (cost := known_cost(run)) or len(cost.stops) < 2:
         return {}
     end = cost.stops[-1]
     # A baseline has the mean time, in this machine's microseconds, and the state at each quarter.
-    mean = next((score.baseline for score in scores if score.metric == TIME), None)
+    rows = {row.metric: row for row in scores}
+    mean = rows[TIME].baseline if TIME in rows else None
     time_before = ([0, end], [mean / 1e6] * 2) if mean else None
     part = stored.cost.datasets.get(run.name) if stored and stored.cost else None
-    state_before = None
-    if part and part.state:
-        state_before = _spread(part.points, part.state)
+    state_before = _spread(part.points, part.state) if part and part.state else None
     seconds = [each / 1e6 for each in cost.microseconds]
     panels = [
         along_the_stream("time for a point", "s", (cost.stops, seconds), time_before),
         along_the_stream("size of the state", "B", _spread(end, cost.sizes), state_before),
     ]
+    if part and PEAK in rows and rows[PEAK].outcome is Outcome.REGRESSED:
+        held = _spread(end, allocations_of(run).held), _spread(part.points, part.allocated)
+        panels.append(along_the_stream("memory still allocated", "B", *held))
     note = "A tracer or a profiler was on, which distorts the time." if cost.traced else ""
     return {"cost": side_by_side(panels), "cost_note": note}
 
