@@ -135,5 +135,5 @@ def test_a_reference_may_have_another_threshold():
     labels, scores = events(3)
     at = {level: Run.from_scores(labels, scores, threshold=level) for level in (0.5, 0.6, 5)}
     assert_not_worse(at[0.6], at[0.5])
-    with pytest.raises(AssertionError, match=r"found 0 of 3 incidents \(was 3\)"):
+    with pytest.raises(AssertionError, match=r"Found 0 of 3 incidents \(was 3\)"):
         assert_not_worse(at[5], at[0.5])

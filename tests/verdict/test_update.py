@@ -203,7 +203,8 @@ def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again
     result = baseline.update(run(unseeded))
     assert (result.failed, result.proposal) == (False, None)
     assert result.runs > 1
-    assert "its scores differ for the same seed" in baseline.message(run(lambda X: X[:, 0]))
+    assert result.seed_effect == "its scores differ for the same seed"
+    assert baseline.check(run(lambda X: X[:, 0])).outcome is Outcome.REGRESSED
 
 
 @pytest.mark.parametrize(("spread", "seeds"), [(0.002, 20), (0.013, 30), (0.05, 64)])
@@ -250,10 +251,10 @@ def test_a_baseline_keeps_a_sample_of_very_many_events():
     assert len(baseline.text) < 100_000
     scores[-4000:] = -scores[-4000:]
     message = baseline.message(Run.from_scores(labels, scores))
-    assert "of the 834 stored events got worse:\n  row " in message
+    assert "of the 834 stored events got worse: row " in message
 
 
-def test_a_session_prints_the_hint_on_a_flipped_sign_and_turns_red_on_small_steps(project):
+def test_a_session_prints_the_note_on_a_flipped_sign_and_turns_red_on_small_steps(project):
     project.write("""
         from pytest_tadeval import Run
 
@@ -263,4 +264,4 @@ def test_a_session_prints_the_hint_on_a_flipped_sign_and_turns_red_on_small_step
     """)
     project.run("--tad-update", fault="70.5").stdout.fnmatch_lines(["*AUROC is 0.071, far below*"])
     assert project.run(fault="63.5").ret == project.run("--tad-update", fault="63.5").ret == 0
-    project.run(fault="56.5").stdout.fnmatch_lines(["E*auroc*0.071*0.057*-0.014*"])
+    project.run(fault="56.5").stdout.fnmatch_lines(["E*auroc*0.071*0.057*min 0.061"])
