@@ -1,30 +1,38 @@
 """The digest changes with all that a detector reaches, and with nothing else."""
 
-import importlib.util
+import importlib
+import json
 import os
+import pickle
 import subprocess
 import sys
+from collections import OrderedDict, deque
 from functools import partial
+from importlib import metadata
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
 from pysad import models
-from pytest_tadeval.verdict.samples import Samples
 from river import anomaly, preprocessing
 from sklearn.ensemble import IsolationForest
+from sklearn.neighbors import LocalOutlierFactor
 
-from pytest_tadeval import evaluate
+from pytest_tadeval import Dataset, evaluate
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe
-from pytest_tadeval.detectors.digest import code_digest
-from pytest_tadeval.detectors.digest import origins as digest_origins
+from pytest_tadeval.detectors.digest import digest_of
 
 LIBRARY = {
     "shop/__init__.py": """
 from . import settings
 from .a import Alpha
 from .b import Beta
+from .tools import cap
+__all__ = ['Alpha']
+settings.NAMES.append(26)
+def floor(value): return cap(value, 27)
 __version__ = "1.0"
 """,
     "shop/settings.py": """
@@ -123,6 +131,9 @@ class Config(Sized):
     def text(self):
         return f"{NEW=} {POSIX!r:>{RECENT}} é" "{x}" f"{STRICT:.2f}{{}}{Frozen()}" + u"25"
 """,
+    "shop/tools/__init__.py": "from .cap import cap\nfrom .spare import spare",
+    "shop/tools/cap.py": "def cap(value, most): return min(value, most + 28)",
+    "shop/tools/spare.py": "def spare(): return 29",
     "shop/starred.py": "def starred(value):\n    return value + 16\n",
     "shop/lazy.py": "raise ImportError\nfrom .deeper import deep\ndef late(): return deep(17)\n",
     "shop/deeper.py": "def deep(value): return value + 18\n",
@@ -179,9 +190,6 @@ class Beta(Base):
     "guards.py": """
 import shop
 
-def by_name(name):
-    return lambda seed: getattr(shop, name)()
-
 def make(seed):
     return shop.Alpha(window=23, seed=seed)
 
@@ -192,7 +200,11 @@ def test_other():
 
 
 def digest(detector):
-    return code_digest(Recipe.of(detector), Points.of("synthetic/spikes"))
+    return whole_digest(detector).code
+
+
+def whole_digest(detector, dataset="synthetic/spikes", **protocol):
+    return digest_of(Recipe.of(detector), Points.of(dataset, **protocol), 0)
 
 
 @pytest.fixture
@@ -208,7 +220,7 @@ def load(tmp_path, monkeypatch):
         folder = tmp_path / str(len(list(tmp_path.iterdir()))) / inside
         for name, text in LIBRARY.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text.replace(old, new), newline=newline)
+            (folder / name).write_text(text.replace(old, new), "utf-8", newline=newline)
         forget()
         monkeypatch.syspath_prepend(folder)
         return importlib.import_module("guards")
@@ -239,15 +251,18 @@ REACHED = {
     "a property of a dataclass": ("25", "0"),
     "a named tuple's default": ("= Side.LOW", "= Side.HIGH"),
     "the factory": ("window=23", "window=5"),
+    "the rest of the factory's module": ("assert 24", "assert 0"),
+    "a class in the same file": ("limit = 21", "limit = 0"),
+    "a statement of the package": ("append(26)", "append(0)"),
+    "a function of the package": ("value, 27", "value, 0"),
+    "a function named like its module": ("+ 28", "+ 0"),
 }
 NOT_REACHED = {
     "another model": ("return 22", "return 0"),
-    "a class in the same file": ("limit = 21", "limit = 0"),
-    "an idle helper": ("return 15", "return 0"),
-    "an idle constant": ("UNUSED = 1", "UNUSED = 0"),
+    "an idle module of a package in use": ("return 29", "return 0"),
+    "the list of exports": ("['Alpha']", "['Alpha', 'Beta']"),
     "a new export": ("from .b import Beta", "from .b import Beta, Base"),
     "the version": ('"1.0"', '"1.1"'),
-    "another test": ("assert 24", "assert 0"),
     "a comment": ("# at least", "\n\n# no less"),
     "a docstring": ('"""The first model."""', ""),
     "an annotation": ("window: int", "window: float"),
@@ -272,115 +287,156 @@ def test_an_edit_counts_in_a_process_that_has_digested_the_file_before(load):
     assert "" != before != digest(guards.make) != ""
 
 
-def test_a_model_that_is_chosen_by_name_does_not_drag_in_the_others(load):
-    before = [digest(load().by_name(name)) for name in ("Alpha", "Beta")]
-    after = [digest(load("return 22", "return 0").by_name(name)) for name in ("Alpha", "Beta")]
-    assert (before[0] == after[0], before[1] == after[1]) == (True, False)
+def test_a_model_is_not_touched_by_its_neighbour_or_by_the_tests(load):
+    before = [digest(it) for shop in [load().shop] for it in (shop.Alpha, shop.Beta())]
+    shop = load("return 22", "return 0").shop
+    assert (before[0] == digest(shop.Alpha), before[1] == digest(shop.Beta())) == (True, False)
+    assert before[1] == digest(load("assert 24", "assert 0").shop.Beta())
 
 
-def test_a_patched_constant_or_function_counts(load, monkeypatch):
-    guards = load()
-    digests = {digest(guards.make)}
-    monkeypatch.setattr("shop.settings.FLOOR", 0.7)
-    digests.add(digest(guards.make))
-    monkeypatch.setitem(guards.shop.settings.FILE, "k", 2)
-    digests.add(digest(guards.make))
-    monkeypatch.setattr("shop.kinds.STRICT", True)
-    digests.add(digest(guards.make))
-    monkeypatch.setattr("shop.helpers.cached", lambda value: 0)
-    digests.add(digest(guards.make))
-    monkeypatch.setattr("shop.base.Base.learn_one", lambda self, x: None)
-    assert len({*digests, digest(guards.make)}) == 6
+@pytest.mark.parametrize("use", ["vars(shop)", "importlib.import_module('shop.' + name)"])
+def test_a_package_that_is_used_as_a_whole_counts_as_a_whole(load, use):
+    def of(score):
+        guards = load("assert 24", f"assert {use}")
+        Path(guards.__file__).with_name("shop").joinpath("extra.py").write_text(score)
+        return digest(guards.make)
+
+    assert "" != of("x = 1") != of("x = 2") != ""
 
 
-SETTINGS = {
-    "a dataclass": "@dataclasses.dataclass\nclass C: k: int\nIT = C(K)\ndef use(): return vars(IT)",
-    "an object": "class C:\n def __init__(self): self.k = K\nIT = C()\ndef use(): return IT.k",
-    "a list": "IT = [K]\ndef use(): return IT",
-    "a long list": "IT = [1] * 300 + [K]\ndef use(): return IT",
-    "a large array": "IT = np.ones(500)\nIT[300] = K\ndef use(): return IT",
-    "read in a try": "try: IT = {'k': K}\nexcept OSError: IT = {}\ndef use(): return IT",
-    "over defaults": "IT = {'k': 0}\nIT.update(k=K)\ndef use(): return IT",
-    "private to a class": "class C: _k = K\ndef use(): return C",
+@pytest.fixture
+def module(load, tmp_path, monkeypatch):
+    """Write files into a new project, and import its module `guards`."""
+
+    def module(source, files=(), name="guards"):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        head = "import functools, json, os, numpy as np\nfrom pathlib import Path\n"
+        head += "HERE = Path(__file__).parent\n"
+        for path, text in {f"{name}.py": head + dedent(source), **dict(files)}.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(text if isinstance(text, bytes) else text.encode())
+        monkeypatch.chdir(folder)
+        monkeypatch.syspath_prepend(folder)
+        sys.modules.pop(name, None)
+        monkeypatch.setitem(sys.modules, name, importlib.import_module(name))
+        return sys.modules[name]
+
+    return module
+
+
+READERS = {
+    "on import": (
+        "tuning.json",
+        "CFG = {}\nCFG.update(json.loads((HERE / 'tuning.json').read_text()))",
+    ),
+    "by a cached getter": ("a.yaml", "@functools.cache\ndef get(): return open('a.yaml').read()"),
+    "by ConfigParser": ("etc/a.ini", "def get(parser): parser.read('etc/a.ini')"),
+    "by an f-string": ("live.toml", "def get(name='live'): return open(f'{name}.toml')"),
+    "by a part of its name": ("for_a.json", "def get(name): return open('for_%s.json' % name)"),
+    "by a glob": ("conf.d/1.json", "def get(): return (HERE / 'conf.d').glob('*.json')"),
+    "by the module's name": ("guards.json", "def get(): Path(__file__).with_suffix('.json')"),
+    "by a variable": ("chosen.json", "def get(): return open(os.environ['SHOP_FILE'])"),
+    "by a framework": ("settings.toml", ""),
+    "as text": ("k.txt", "def get(): return np.loadtxt('k.txt')"),
+    "as weights": ("models/net.pt", "def get(torch): return torch.load('models/net.pt')"),
 }
+STRAY = [
+    *("report.json", "report.md", "report.csv", "report.html", "junit.xml", "coverage.json"),
+    *("coverage.xml", ".coverage", "run.log", "notes.txt", "pump.csv", "scratch.py"),
+    *("tad_baselines/guards/test.json", ".pytest_cache/v/config.json", "cache/scores.pkl"),
+]
 
 
-def from_source(folder, source, name="it"):
-    """Run a module that holds `K`, the number in the file k.txt beside it."""
-    head = "import dataclasses, sys, numpy as np\nfrom pathlib import Path\n"
-    head += "def read(): return int(Path(__file__).with_name('k.txt').read_text())\n"
-    (folder / "own.py").write_text(head + source.replace("K", "read()"))
-    spec = importlib.util.spec_from_file_location("guards", folder / "own.py")
-    module = sys.modules["guards"] = importlib.util.module_from_spec(spec)
-    exec(compile((folder / "own.py").read_text(), spec.origin, "exec"), vars(module))
-    return digest(getattr(module, name))
+@pytest.mark.parametrize(("file", "reader"), READERS.values(), ids=READERS)
+def test_a_settings_file_counts_and_a_stray_file_does_not(module, monkeypatch, file, reader):
+    monkeypatch.setenv("SHOP_FILE", "chosen.json")
+    source = f"{reader}\nLOG, DATA = 'run.log', 'pump.csv'\ndef it(X): return X"
+    before = digest(module(source, {file: '{"k":\n10}'}).it)
+    assert before == digest(module(source, {file: '{"k":\r\n10}'} | dict.fromkeys(STRAY, "1")).it)
+    assert "" != before != digest(module(source, {file: '{"k":\n1}'}).it) != ""
 
 
-@pytest.mark.parametrize("source", SETTINGS.values(), ids=SETTINGS)
-def test_settings_from_a_file_count(load, tmp_path, source):
+def test_a_file_that_an_argument_names_counts(tmp_path):
     digests = []
-    for k in "121":
-        (tmp_path / "k.txt").write_text(k)
-        digests.append(from_source(tmp_path, f"{source}\ndef it(X): return use()"))
-    assert "" != digests[0] == digests[2] != digests[1] != ""
+    for folder, text in enumerate("112"):
+        (file := tmp_path / str(folder) / "limits.json").parent.mkdir()
+        file.write_text(text)
+        digests.append(digest(partial(anomaly.GaussianScorer, window_size=None, grace_period=file)))
+    assert digests[0] == digests[1] != digests[2]
 
 
-TREE = """
-class Tree:
-    def __init__(self, depth):
-        self.depth = next(it for it in (1, 2) if it >= depth)
-    def __call__(self, X):
-        for node in X:
-            node.depth += 1
-it = Tree(@)
-"""
-BY_NAME = "def f(): return @\ndef it(X): return getattr(sys.modules[__name__], 'f')()"
-NO_SCRIPT = "if __name__ == '__main__': pass\nelse:\n def f(): return @\ndef it(X): return f()"
-TESTS = """
-URL = f'sqlite:///{Path(__file__).parent}/scores.db'
-class TestIt:
-    def make(self, seed): return lambda X: URL
-    def test_other(self): assert @
-it = TestIt().make
-"""
-STATE = """
-@dataclasses.dataclass
-class Stats:
-    calls: int = 0
-    last: int = 0
-STATS, LOG = Stats(), []
-def note():
-    STATS.calls += 1
-    STATS.last = len(LOG)
-    LOG.append(1)
-def it(X): return note()
+def test_the_data_of_a_test_module_does_not_count(module):
+    source = "DATA = 'pump.txt', 'log.csv', 'x.npy'\ndef it(X): return X"
+    files = ["pump.txt", "log.csv", "x.npy"]
+    digests = {digest(module(source, dict.fromkeys(files, it), "test_pump").it) for it in "12"}
+    assert len(digests) == 1
+    assert "" not in digests
+
+
+KMEANS = """
+from sklearn.cluster import KMeans
+CFG = {"n_init": 10}
+CFG.update(json.loads((HERE / "tuning.json").read_text()))
+
+class Distance:
+    def __init__(self, seed=0):
+        self.seed = seed
+    def fit(self, X):
+        self.model = KMeans(3, n_init=CFG["n_init"], random_state=self.seed).fit(X)
+    def score(self, X):
+        return self.model.transform(X).min(axis=1)
 """
 
 
-@pytest.mark.parametrize(
-    ("source", "count"),
-    [(TREE, 2), (BY_NAME, 2), (NO_SCRIPT, 2), (TESTS, 1)],
-    ids=["a parameter named like a counter", "sys.modules", "else of a script", "a test class"],
-)
-def test_less_usual_code(load, tmp_path, source, count):
-    digests = set()
-    for k in "12":
-        (tmp_path / k).mkdir()
-        digests.add(from_source(tmp_path / k, source.replace("@", k)))
-    assert len(digests - {""}) == count
+def test_a_setting_that_is_used_only_in_fit_counts(module):
+    made = (module(KMEANS, {"tuning.json": json.dumps({"n_init": it})}) for it in (10, 10, 1))
+    first, second, third = (whole_digest(it.Distance, fit="all") for it in made)
+    assert first == second
+    assert (first.code == third.code, first.arguments == third.arguments) == (False, True)
+    assert first.libraries["scikit-learn"] == metadata.version("scikit-learn")
 
 
-def test_what_earlier_runs_left_in_a_module_does_not_count(load, tmp_path):
-    before = from_source(tmp_path, STATE)
-    module = sys.modules["guards"]
-    module.note()
-    module.note()
-    assert digest(module.it) == before != ""
+def test_the_rows_and_labels_of_the_data_do_not_count():
+    def sized(n_points, warmup_points):
+        return anomaly.HalfSpaceTrees(window_size=n_points, limits={0: (0, warmup_points.max())})
+
+    series = [Dataset("pump", np.arange(n), np.arange(n) == n - 2) for n in (100, 150)]
+    for detector in (sized, models.HalfSpaceTrees, models.RSHash, lambda X, n_points: X):
+        if detector is models.HalfSpaceTrees:
+            detector = partial(detector, num_trees=2, max_depth=2)
+        assert whole_digest(detector, series[0]) == whole_digest(detector, series[1])
+        assert whole_digest(detector, series[0]).code
 
 
-def test_an_object_that_raises_when_it_is_looked_at_leaves_no_digest(load, tmp_path):
-    source = "class Endless(list):\n def __len__(self): raise OverflowError\nIT = Endless()\n"
-    assert from_source(tmp_path, source + "def it(X): return IT") == ""
+def test_the_walk_runs_none_of_the_users_code(module):
+    guards = module("""
+        CALLS = []
+        class Proxy:
+            __slots__ = ("unset",)
+            def __getattribute__(self, name): CALLS.append(name); raise RuntimeError
+            __dict__ = __class__ = property(lambda self: CALLS.append("property"))
+        class Touchy(list):
+            def __iter__(self): CALLS.append("iter")
+            size = property(lambda self: CALLS.append("size"))
+        def make():
+            proxy, touchy = Proxy(), Touchy([1])
+            def it(X): return proxy, touchy, unassigned
+            return it
+            unassigned = 1
+    """)
+    recipe = Recipe.of(guards.make())
+    guards.CALLS.clear()
+    assert digest_of(recipe, Points.of("synthetic/spikes"), 0).code
+    assert guards.CALLS == []
+
+
+def test_a_numba_function_counts_by_its_source_whether_or_not_it_is_compiled(module):
+    pytest.importorskip("numba")
+    source = "import numba\n@numba.njit\ndef f(x): return x + @\nit = lambda X, f=f: f(X)"
+    guards = module(source.replace("+ @", "+ 1"))
+    before = digest(guards.it)
+    assert guards.f(1) == 2
+    assert "" != before == digest(guards.it) != digest(module(source.replace("+ @", "+ 2")).it)
 
 
 def test_a_factory_is_not_called_again_for_the_digest():
@@ -391,9 +447,10 @@ def test_a_factory_is_not_called_again_for_the_digest():
         return anomaly.HalfSpaceTrees(2, 2, seed=seed)
 
     run = evaluate(load_model, "synthetic/spikes", seed=3)
-    code = Samples(run).code
+    code = digest_of(run.recipe, run.points, 3).code
     assert calls == [3]
-    assert code == code_digest(Recipe.of(load_model), run.points, 3) != ""
+    calls.clear()
+    assert code == digest_of(Recipe.of(load_model), run.points, 3).code != ""
 
 
 def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
@@ -401,7 +458,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
     here = {digest(guards.make) for _ in range(2)} | {digest(load(newline="\r\n").make)}
     script = (
         "import guards; from pytest_tadeval.detectors.digest import *;"
-        "print(code_digest(Recipe.of(guards.make), Points.of('synthetic/spikes')))"
+        "print(digest_of(Recipe.of(guards.make), Points.of('synthetic/spikes'), 0).code)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script],
@@ -411,25 +468,39 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"19fabe-b38b203333e0"}
+    assert here == {done.stdout.strip()} == {"b30a6e611199"}
+
+
+def installed(load, *edit, version="1.0", inside="site-packages", from_a_folder=False):
+    guards = load(*edit, inside=inside)
+    notes = Path(guards.__file__).with_name(f"the_shop-{version}.dist-info")
+    notes.mkdir()
+    (notes / "RECORD").write_text("\n".join(f"{name},," for name in LIBRARY))
+    if from_a_folder:
+        (notes / "direct_url.json").write_text("{}")
+    return whole_digest(guards.shop.Alpha)
 
 
 def test_a_library_that_tox_installed_has_the_digest_of_its_checkout(load):
-    expected = digest(load().make)
-    guards = load(inside="site-packages")
-    notes = Path(guards.__file__).with_name("shop-1.0.dist-info")
-    notes.mkdir()
-    (notes / "direct_url.json").write_text("{}")
-    (notes / "RECORD").write_text("\n".join(LIBRARY))
-    assert digest(guards.make) == expected
+    assert installed(load, from_a_folder=True).code == digest(load().shop.Alpha) != ""
 
 
-@pytest.mark.parametrize("edit", [('"1.0"', '"1.1"'), ("** power", "* power")])
-def test_an_installed_library_counts_by_version_and_by_source(load, edit):
-    before = digest(load(inside="site-packages").shop.Alpha)
-    digest_origins.version_of.cache_clear()
-    assert "" != before != digest(load(*edit, inside="site-packages").shop.Alpha) != ""
-    digest_origins.version_of.cache_clear()
+@pytest.mark.parametrize("inside", ["site-packages", "target"])
+def test_an_installed_library_counts_by_its_version_alone(load, inside):
+    old = installed(load, inside=inside)
+    new = installed(
+        load,
+        "seed=None):\n",
+        "seed=None, k=1):\n        self.k = k\n",
+        version="1.1+cpu",
+        inside=inside,
+    )
+    assert (old.libraries["the-shop"], new.libraries["the-shop"]) == ("1.0", "1.1")
+    assert old.code == new.code != ""
+
+
+def test_a_library_without_a_record_counts_by_its_own_version(load):
+    assert whole_digest(load(inside="dist-packages").shop.Beta).libraries["shop"] == "1.0"
 
 
 def test_compiled_code_counts_by_its_sources_and_is_unknown_without_them(load):
@@ -450,8 +521,35 @@ def test_a_function_without_source_has_no_digest():
 
 
 def test_a_closure_counts_as_it_was_when_its_run_was_made():
-    recipes = [Recipe.of(lambda X: factor * X[:, 0]) for factor in (1, 2)]  # noqa: B023
-    assert len({code_digest(recipe, Points.of("synthetic/spikes")) for recipe in recipes}) == 2
+    runs = [evaluate(lambda X: factor * X[:, 0], "synthetic/spikes") for factor in (1, 2)]  # noqa: B023
+    assert len({digest_of(run.recipe, run.points, 0).code for run in runs}) == 2
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_weights_count_but_their_last_bits_do_not(kind):
+    weights = np.random.RandomState(0).normal(size=5000).astype(kind)
+    changed = np.where(np.arange(5000) == 4000, 9, weights).astype(kind)
+    rounded = np.nextafter(weights, kind(9))
+    assert digest(scaled(rounded)) == digest(scaled(weights)) != digest(scaled(changed))
+
+
+def test_the_weights_that_a_factory_loads_count():
+    def loads(rows):
+        file = pickle.dumps(LocalOutlierFactor(novelty=True).fit(np.arange(rows)[:, None] ** 2))
+        os.environ["MODEL"] = file.hex()
+        return whole_digest(
+            lambda: pickle.loads(bytes.fromhex(os.environ.pop("MODEL"))), fit="never"
+        )
+
+    first, second, third = loads(30), loads(30), loads(31)
+    assert first == second
+    assert (first.code == third.code, first.arguments == third.arguments) == (False, True)
+
+
+def test_the_weights_of_a_network_count():
+    torch = pytest.importorskip("torch")
+    networks = [torch.nn.Linear(1, 1) for _ in range(2)]
+    assert digest(scaled(networks[0])) == digest(scaled(networks[0])) != digest(scaled(networks[1]))
 
 
 def scaled(factor, summary=np.mean):
@@ -469,6 +567,9 @@ def test_parameters_count_wherever_they_are_kept():
             *(IsolationForest(n_estimators=trees) for trees in (5, 6)),
             *(scaled(factor) for factor in (1, 2, np.array([1.5]), np.array([2.5]))),
             scaled(1, np.median),
+            *(scaled(deque(maxlen=length)) for length in (1, 2)),
+            *(scaled(np.array([name])) for name in "ab"),
+            *(scaled(OrderedDict.fromkeys(names)) for names in ("ab", "ba")),
         ]
 
     digests = [digest(each) for each in detectors()]

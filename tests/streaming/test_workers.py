@@ -17,7 +17,16 @@ import pytest
 from numpy.random import rand
 
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.streaming import ADAPTERS, METRICS, Adapter, Batch, Metric, evaluate_suite
+from pytest_tadeval.streaming import (
+    ADAPTERS,
+    METRICS,
+    Adapter,
+    Batch,
+    Metric,
+    evaluate,
+    evaluate_suite,
+)
+from pytest_tadeval.streaming.scoring import score
 from tests.streaming.helpers import Distance, same, series
 
 DATASETS = [series(n, name=f"series{n}") for n in (60, 100, 80)]
@@ -49,28 +58,36 @@ def test_results_are_those_of_one_job(backend):
         assert_as_serial(it)
 
 
-def test_threads_that_draw_for_their_own_ends_disturb_no_worker():
-    original, done = random.random, threading.Event()
+@pytest.fixture
+def runs_here(monkeypatch):
+    """The datasets and seeds of the runs that this process makes."""
+    made = []
 
-    def disturb():
-        while not done.wait(0.0001):
-            random.random()
+    def counting(job):
+        made.append((job.points.dataset.name, job.seed))
+        return score(job)
 
-    thread = threading.Thread(target=disturb)
-    thread.start()
-    try:
-        with joblib.parallel_config(backend="threading"):
-            suite = evaluate_suite(Global(), DATASETS, jobs=2)
-    finally:
-        done.set()
-        thread.join()
-    assert_as_serial(suite)
-    assert random.random is original
+    monkeypatch.setattr("pytest_tadeval.streaming.parallel.workers.score", counting)
+    return made
 
 
-def test_work_is_done_in_other_processes():
+def test_only_the_shortest_run_of_a_suite_is_repeated_here(runs_here):
+    suite = evaluate_suite(Global(), DATASETS, jobs=2)
+    assert len(list(suite.repeat([1, 2, 3], jobs=2))) == 3
+    assert runs_here == [("series60", 0)]
+
+
+def test_later_seeds_are_checked_against_the_tests_own_run(runs_here):
+    run = evaluate(Global(), DATASETS[1])
+    assert [it.seed for it in run.repeat([1, 2, 3, 4], jobs=2)] == [1, 2, 3, 4]
+    assert runs_here == [("series100", 0)]
+
+
+def test_a_detector_that_scores_differently_in_a_worker_stays_here(capsys):
     suite = evaluate_suite(lambda X: X[:, 0] * 0 + os.getpid(), DATASETS, jobs=2)
-    assert os.getpid() not in {run.scores[0] for run in suite.runs.values()}
+    for each in (suite, *suite.repeat([1, 2], jobs=2)):
+        assert {run.scores[0] for run in each.runs.values()} == {os.getpid()}
+    assert capsys.readouterr().err.count("ran with one job. In a worker, its scores") == 1
 
 
 def test_a_runs_seeds_come_back_in_order_and_may_be_left_unfinished():
@@ -83,7 +100,7 @@ def test_a_runs_seeds_come_back_in_order_and_may_be_left_unfinished():
 
 
 @pytest.mark.filterwarnings("ignore:`apply_async` is deprecated")  # joblib 1.5.0 warns of itself.
-def test_a_real_dask_cluster_gives_the_same_results():
+def test_a_real_dask_cluster_gives_the_same_results(runs_here):
     distributed = pytest.importorskip("distributed")
     cluster = distributed.LocalCluster(
         n_workers=1,
@@ -93,10 +110,11 @@ def test_a_real_dask_cluster_gives_the_same_results():
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
     with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
+        plain = evaluate_suite(Distance(), DATASETS, jobs=-1)
+        assert len(runs_here) == 1
         suite = evaluate_suite(Global(), DATASETS, seed=5, jobs=-1)
-        where = evaluate_suite(lambda X: X[:, 0] * 0 + os.getpid(), DATASETS, jobs=-1)
     assert_as_serial(suite)
-    assert where.runs["series60"].scores[0] != os.getpid()
+    assert dict(plain.metrics) == dict(evaluate_suite(Distance(), DATASETS).metrics)
 
 
 def test_added_adapters_and_metrics_work_with_workers():
@@ -134,14 +152,14 @@ def test_an_error_in_a_worker_reads_as_it_does_with_one_job():
     assert "test_workers.py" in messages[0]
 
 
-def test_what_a_worker_cannot_unpickle_is_named():
+def test_what_a_worker_cannot_unpickle_stays_here(capsys):
     class Fragile:
         def __reduce__(self):
             return int, ("not a number",)
 
     fragile = Fragile()
-    with pytest.raises(DetectorError, match="cannot be sent to a worker process: ValueError"):
-        evaluate_suite(lambda: fragile and Distance(), DATASETS, jobs=2)
+    assert scores_with(2, lambda: fragile and Distance()) == scores_with(1, Distance)
+    assert "In a worker, it failed with ValueError" in capsys.readouterr().err
 
 
 def test_a_worker_that_dies_is_an_error():
@@ -206,31 +224,58 @@ def test_the_warning_filters_hold_with_any_number_of_jobs(jobs):
     assert len(caught) == 1
 
 
-@pytest.mark.parametrize("patch", ["method", "inherited method", "constant", "function"])
-def test_a_patched_library_gives_the_serial_result(patch, monkeypatch, pytester):
+PATCHES = {
+    "method": lambda it: (it.Jump, "score_one", lambda self, x: x[0]),
+    "inherited method": lambda it: (it.Base, "learn_one", lambda self, x: None),
+    "constant": lambda it: (it, "GAIN", -1),
+    "function": lambda it: (it, "lift", abs),
+    "attribute": lambda it: (it.SETTINGS, "sign", -1),
+    "nested dict": lambda it: (it.SETTINGS, "table", {"a": {"b": -1}}),
+    "array": lambda it: (it.SETTINGS, "weights", np.zeros(2)),
+    "on the longest dataset only": lambda it: (it.SETTINGS, "most", 90),
+}
+
+
+@pytest.mark.parametrize("patch", PATCHES)
+def test_a_patch_between_two_suites_gives_the_serial_result(patch, monkeypatch, pytester):
     pytester.syspathinsert()
     name = f"library_with_{patch.replace(' ', '_')}"
     source = """
+        import types, numpy
         GAIN = 1
+        SETTINGS = types.SimpleNamespace(
+            sign=1, table={"a": {"b": 1}}, weights=numpy.ones(2), most=1000
+        )
         def lift(value): return value
         class Base:
-            def learn_one(self, x): self.last = x[0]
+            last = count = 0
+            def learn_one(self, x): self.last, self.count = x[0], self.count + 1
         class Jump(Base):
-            last = 0
-            def score_one(self, x): return GAIN * lift(x[0] - self.last)
+            def score_one(self, x):
+                gain = GAIN * SETTINGS.sign * SETTINGS.table["a"]["b"] * SETTINGS.weights[1]
+                return gain * lift(x[0] - self.last) * (self.count < SETTINGS.most)
     """
     pytester.makepyfile(**{name: source})
     library = import_module(name)
     healthy = scores_with(2, library.Jump)
-    monkeypatch.setattr(
-        *{
-            "method": (library.Jump, "score_one", lambda self, x: x[0]),
-            "inherited method": (library.Jump, "learn_one", lambda self, x: None),
-            "constant": (library, "GAIN", -1),
-            "function": (library, "lift", abs),
-        }[patch]
-    )
+    monkeypatch.setattr(*PATCHES[patch](library))
     assert scores_with(2, library.Jump) == scores_with(1, library.Jump) != healthy
+
+
+def test_a_patch_to_an_installed_library_gives_the_serial_result(monkeypatch):
+    from river.anomaly import GaussianScorer
+
+    healthy = scores_with(2, GaussianScorer)
+    monkeypatch.setattr(GaussianScorer, "score_one", lambda self, x, y: y)
+    assert scores_with(2, GaussianScorer) == scores_with(1, GaussianScorer) != healthy
+
+
+def test_a_module_that_cannot_be_pickled_is_imported_by_the_workers(pytester, runs_here):
+    pytester.syspathinsert()
+    source = "import threading\nLOCK = threading.Lock()\ndef it(X): return LOCK and X[:, 0]"
+    pytester.makepyfile(locked=source)
+    assert scores_with(2, import_module("locked").it) == scores_with(1, lambda X: X[:, 0])
+    assert len(runs_here) == 1 + len(DATASETS)
 
 
 def test_a_patch_to_what_the_detector_imports_gives_the_serial_result(monkeypatch, pytester):
@@ -252,7 +297,7 @@ def test_a_patch_to_what_the_detector_imports_gives_the_serial_result(monkeypatc
         assert scores_with(2, detector) == scores_with(1, detector) != healthy
 
 
-def test_unpatched_libraries_run_in_the_workers(monkeypatch):
+def test_unpatched_libraries_run_in_the_workers(runs_here):
     from pysad.models import LODA
     from river import anomaly
     from sklearn.ensemble import IsolationForest
@@ -263,16 +308,11 @@ def test_unpatched_libraries_run_in_the_workers(monkeypatch):
         (IsolationForest(n_estimators=5), {"fit": "all"}),
     ]
     for detector, options in kinds:
-        evaluate_suite(detector, DATASETS, **options)
-    monkeypatch.setattr("sklearn.utils._a_cache", "filled", raising=False)
-    monkeypatch.setattr(
-        "pytest_tadeval.streaming.parallel.workers.score", None
-    )  # So this process cannot.
-    for detector, options in kinds:
         assert len(evaluate_suite(detector, DATASETS, jobs=2, **options).runs) == 3
+    assert len(runs_here) == len(kinds)
 
 
-def test_workers_see_the_environment_as_it_is_at_each_call(monkeypatch):
+def test_workers_see_the_environment_as_it_is_at_each_call(monkeypatch, runs_here):
     def gain(X):
         return X[:, 0] * 0 + float(os.environ.get("GAIN", 0))
 
@@ -280,9 +320,9 @@ def test_workers_see_the_environment_as_it_is_at_each_call(monkeypatch):
     assert scores_with(2, gain)[0][0] == 2
     monkeypatch.delenv("GAIN")
     assert scores_with(2, gain)[0][0] == 0
+    assert len(runs_here) == 2
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_workers_end_when_their_parent_is_terminated(tmp_path):
     source = """
         import os, pathlib, time
@@ -301,4 +341,4 @@ def test_workers_end_when_their_parent_is_terminated(tmp_path):
         parent.terminate()
         # The workers hold the pipe open for as long as they live.
         assert parent.communicate(timeout=30)[0] == b""
-    assert parent.returncode == -signal.SIGTERM
+    assert parent.returncode == (1 if os.name == "nt" else -signal.SIGTERM)

@@ -1,228 +1,200 @@
-"""Take an object apart, and spell its parts alike on every machine."""
+"""Take a detector apart, and spell its parts alike on every machine.
 
-from __future__ import annotations
+The walk runs none of the user's code. It reads an object's fields directly, so that no property or
+`__getattr__` is called, and it asks for `type(part)` because `isinstance` would ask a proxy.
+"""
 
-import re
+import inspect
 import sys
+from argparse import Namespace
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, time, timedelta
+from decimal import Decimal
 from enum import Enum
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
-from numbers import Number
-from pathlib import PurePath
-from types import FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from pathlib import Path, PurePath
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pytest_tadeval.detectors.adapter import Adapter
-from pytest_tadeval.detectors.digest.origins import PLATFORM, UnknownCodeError, origin
-from pytest_tadeval.detectors.digest.syntax import Dotted
-from pytest_tadeval.detectors.inspection import constructor_parameters
-from pytest_tadeval.detectors.state import SEED_NAMES, attributes, same
+from pytest_tadeval.detectors.digest.origins import file_of, libraries_of
+from pytest_tadeval.detectors.digest.settings import SUFFIXES, is_absolute
 
-Code = type | FunctionType | ModuleType
-Value = tuple[Dotted, str]
-"""The way to a part, and its text."""
+# Arguments lie near the top. Far below them is only what was learned, which the scores show.
+_MOST_PARTS, _MOST_ITEMS = 5000, 1000
 
-# Parameters lie near the top. Below them is what was learned, which the scores show anyway.
-_MOST_OPENED = 300
-_MOST_ITEMS = 100
-_MOST_SUMMED = 1_000_000
-
-_LEAVES = {int, float, str, bool, bytes, type(None)}
-# Where the wrappers of Python, numpy and numba keep what they wrap.
-_WRAPPED = ("__wrapped__", "__func__", "func", "fget", "fset", "pyfunc", "default_factory")
-_OF_ONE_MACHINE = re.compile(r"(^|(?<=://))(/|[A-Za-z]:[\\/]).*[\\/].*|(?<= at )0x[0-9a-fA-F]+")
+_LEAVES = {type(None), bool, int, float, str, bytes}
+_PRINTED = (int, bytes, range, slice, date, time, timedelta, Decimal, Enum, np.dtype, np.generic)
+_CODE = (type, FunctionType, ModuleType)
+# The state of these packages' objects tells of the session or of chance, and not of the detector.
+_CLOSED = ("pytest_tadeval.", "_pytest.", "numpy.random.")
+# The other fields of Python's own objects differ between its versions.
+_PYTHONS_FIELDS = {"func", "args", "keywords", "__func__", "__self__", "default_factory", "pattern"}
 
 
-class Outline(NamedTuple):
-    """What a digest needs of a detector that has not run."""
+class Outline:
+    """What a digest needs of a detector that has not run. It keeps none of its objects."""
 
-    values: list[Value]
-    arguments: list[Value]
-    """What tells it from others of its class."""
-    code: set[Code]
-    connect: object
+    def __init__(self) -> None:
+        self.arguments: set[str] = set()
+        """Facts about the values that its parts keep under the names of their parameters."""
+        self.state: set[str] = set()
+        """Facts about their other values, such as weights."""
+        self.strings: set[str] = set()
+        self.files: set[Path] = set()
+        """The files of its classes and functions."""
 
-
-def outline(detector: object, adapter: Adapter | None) -> Outline:
-    found = list(_parts(detector, ("detector",)))
-    values = [(path, spelled(part)) for path, part in found]
-    code = {_code_of(part) for _, part in found}
-    return Outline(values, _arguments(detector) or values, code, adapter and adapter.connect)
-
-
-def _arguments(detector: object) -> list[Value]:
-    """Those that are not the default, if all are kept. Few edits to the class change these."""
-    if isinstance(detector, partial):
-        inner = _arguments(detector.func)
-        return inner and inner + values_in((detector.args, detector.keywords), ("call",))
-    held, parameters = attributes(detector), constructor_parameters(type(detector))
-    names = parameters.keys() - SEED_NAMES
-    if not names or names - held.keys():
-        return []
-    given = {name: held[name] for name in names if not same(held[name], parameters[name].default)}
-    return values_in(given, (type(detector).__name__,))
-
-
-def values_in(root: object, name: Dotted) -> list[Value]:
-    """The text of an object and of what it holds.
-
-    >>> values_in(SimpleNamespace(sizes=[3]), ("it",))[2:]
-    [(('it', 'sizes', 'len'), '1'), (('it', 'sizes', '0'), '3')]
-    """
-    return [(path, spelled(part)) for path, part in _parts(root, name)]
-
-
-def code_in(root: object) -> set[Code]:
-    """The classes and functions that an object is or holds."""
-    return {_code_of(part) for _, part in _parts(root, ())}
-
-
-def _code_of(part: object) -> Code:
-    return part if isinstance(part, Code) else type(part)
-
-
-def _parts(root: object, name: Dotted) -> Iterator[tuple[Dotted, object]]:
-    """An object and what it holds, breadth first, each with the way to it."""
-    pending: deque[tuple[Dotted, object]] = deque([(name, root)])
-    opened: dict[int, object] = {}
-    left = _MOST_OPENED
-    while pending:
-        path, part = pending.popleft()
-        yield path, part
-        if left and type(part) not in _LEAVES and id(part) not in opened:
-            left -= 1
-            if not isinstance(part, tuple | frozenset):  # Python shares equal ones as it sees fit
+    def add(self, name: str, root: object, *, arguments: bool, state: bool) -> None:
+        """Add the code that an object holds, and if asked for, its arguments and its state."""
+        pending: list[tuple[str, Any, bool]] = [(name, root, True)]
+        opened: dict[int, object] = {}
+        for path, part, is_argument in islice(pending, _MOST_PARTS):
+            if (arguments if is_argument else state) and (text := spelled(part)):
+                (self.arguments if is_argument else self.state).add(f"{path} = {text}")
+                if issubclass(type(part), str | PurePath):
+                    self.strings.add(str(part))
+            # Python shares equal tuples as it sees fit, so each one is opened again.
+            if type(part) not in _LEAVES and (id(part) not in opened or type(part) is tuple):
                 opened[id(part)] = part
-            pending.extend(((*path, step), held) for step, held in _held(part))
+                if issubclass(type(part), _CODE):
+                    self.files |= _files(part, needs_source=is_argument)
+                parameters = _parameters(type(part))
+                for key, held in islice(_items(part), _MOST_ITEMS):
+                    pending.append((f"{path}[{key}]", held, is_argument))
+                for key, held in sorted(_attributes(part).items()):
+                    # What has its default is left out, so that a library can add a parameter.
+                    if type(held) not in _LEAVES or spelled(held) != parameters.get(key, "None"):
+                        # A partial, a closure or a wrapper holds only what it was given.
+                        inherits = key in ("", "__class__") or _is_pythons(type(part))
+                        is_given = is_argument if inherits else key in parameters
+                        pending.append((f"{path}.{key}", held, is_given))
 
 
 def spelled(value: Any) -> str:
-    """A value's text, or the name of its class. It is "" where neither is the same everywhere.
+    """Return a value's text or its class's name, or "" where neither is the same everywhere.
 
-    >>> spelled(0.1 + 0.2), spelled(np.int32(3)), spelled(np.mean), spelled("/home/me/model.pkl")
-    ('0.3', '3', 'mean', "''")
+    >>> spelled(0.1 + 0.2), spelled(np.int32(3)), spelled(np.log), spelled(Path.home() / "a.json")
+    ('0.3', '3', 'log', "'a.json'")
     """
-    if isinstance(value, Enum):
-        return value.name
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-        value = value.item() if value.dtype.kind != "f" else float(value)
-    if isinstance(value, float):
-        return f"{value:.9g}"  # the last bits of a logarithm differ between platforms
-    if isinstance(value, str | PurePath):
-        text = value.as_posix() if isinstance(value, PurePath) else value
-        return ascii(_OF_ONE_MACHINE.sub("", text))
-    if isinstance(value, Number | bytes | timedelta | range | slice | np.dtype | None):
+    kind = type(value)
+    if issubclass(kind, float | np.floating):
+        # Processors differ in the last bits of a result.
+        return f"{value:.9g}" if issubclass(kind, float) else f"{value:.4g}"
+    if issubclass(kind, str | PurePath):
+        if is_absolute(text := str(value)):
+            text = Path(text).name if text.endswith(SUFFIXES) else ""
+        return ascii(text.replace("\\", "/"))
+    if issubclass(kind, np.ndarray) and value.dtype.kind in "biuf":
+        # Of many rounded weights, one would round the other way, so only their sums are rounded.
+        values = np.nan_to_num(np.asarray(value, float).ravel(), posinf=0, neginf=0)
+        weighted = values * np.sqrt(np.arange(1, value.size + 1) / max(value.size, 1))
+        return f"{value.shape} {weighted.sum(where=values > 0):.5g} {abs(weighted).sum():.5g}"
+    if issubclass(kind, _PRINTED) or value is None:
         return str(value)
-    if isinstance(value, np.ndarray):
-        return " ".join(f"{it:.5g}" for it in _summary(value)) if value.dtype.kind in "biuf" else ""
-    if not isinstance(value, Code) and origin(file_of(type(value))) != PLATFORM:
-        return type(value).__name__
-    name = getattr(value, "__name__", "") if callable(value) or isinstance(value, Code) else ""
-    return name.rpartition(".")[2] if isinstance(name, str) else ""
+    if kind is deque:
+        return f"at most {value.maxlen}"
+    is_named = issubclass(kind, (*_CODE, BuiltinFunctionType, np.ufunc))
+    return value.__name__ if is_named else "" if _is_pythons(kind) else kind.__name__
 
 
-def _summary(array: NDArray[Any]) -> list[float]:
-    """A small array's values, or else a sum in which each place has its own weight."""
-    values = np.asarray(array).flat[:: array.size // _MOST_SUMMED + 1].astype(float)
-    if array.size <= _MOST_ITEMS:
-        return list(values)
-    with np.errstate(all="ignore"):
-        return [np.sum(values * np.sqrt(np.arange(len(values)) + 1), where=np.isfinite(values))]
+def _files(code: Any, *, needs_source: bool) -> set[Path]:
+    """Return the files of a module, a function, or a class with its bases and its methods."""
+    classes = code.__mro__ if issubclass(type(code), type) else ()
+    methods = [it for cls in classes[:1] for it in vars(cls).values() if type(it) is FunctionType]
+    files = {file for each in (code, *classes, *methods) if (file := file_of(each))}
+    functions = [it for it in (code, *methods) if type(it) is FunctionType]
+    if needs_source and functions and not files:
+        raise FileNotFoundError("A class or a function has no source.")
+    return files
 
 
-def closure(function: FunctionType) -> dict[str, object]:
-    variables = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # not yet assigned
-            variables[name] = cell.cell_contents
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
-
-
-def defaults(function: FunctionType) -> dict[str, object]:
-    names = function.__code__.co_varnames[: function.__code__.co_argcount]
-    given = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
-    return dict(given) | (function.__kwdefaults__ or {})
-
-
-def namespace_of(code: Code) -> Mapping[str, Any]:
-    """The globals of the module that defines this."""
-    if isinstance(code, ModuleType):
-        return vars(code)
-    if isinstance(code, FunctionType):
-        return code.__globals__
-    for method in vars(code).values():
-        if (
-            isinstance(method, FunctionType)
-            and method.__globals__.get("__name__") == code.__module__
-        ):
-            return method.__globals__
-    return getattr(sys.modules.get(code.__module__), "__dict__", {"__name__": code.__module__})
-
-
-def _file_of(code: Code) -> str:
-    """The file that defines this, or "" if it is built into Python."""
-    namespace = namespace_of(code)
-    if file := namespace.get("__file__") or next(iter(namespace.get("__path__", ())), None):
-        return str(file)
-    name = str(namespace.get("__name__"))
-    if name in sys.stdlib_module_names or name.startswith(("namedtuple_", "_cython_")):
-        return ""
-    # A compiled module's own submodules have no file.
-    if (parent := sys.modules.get(name.rpartition(".")[0])) is not None:
-        return file_of(parent)
-    raise UnknownCodeError
-
-
-file_of: Callable[[Code], str] = lru_cache(maxsize=4096)(_file_of)
-
-
-def _held(part: Any) -> Iterator[tuple[str, object]]:
-    if isinstance(part, type | ModuleType | Enum):
-        return
-    is_foreign = origin(file_of(part if isinstance(part, FunctionType) else type(part))) == PLATFORM
-    if isinstance(part, FunctionType):
-        yield from () if is_foreign else sorted((defaults(part) | closure(part)).items())
-    elif not is_foreign or isinstance(part, SimpleNamespace):
-        yield from sorted(it for it in attributes(part).items() if not it[0].startswith("__"))
-    if isinstance(part, np.ndarray):
-        yield "shape", part.shape
-    elif isinstance(part, dict | list | tuple | deque | set | frozenset):
-        yield (
-            "len",
-            (len(part), getattr(part, "maxlen", None)) if type(part) is deque else len(part),
-        )
-        yield from islice(_items(part), _MOST_ITEMS)
-        is_long = isinstance(part, list | tuple) and len(part) > _MOST_ITEMS
-        if is_long and set(map(type, part)) <= {int, float}:
-            yield "all", np.array(part)
-    elif isinstance(part, partial):
-        yield from (("args", part.args), ("keywords", part.keywords))
-    elif isinstance(part, MethodType):
-        yield "self", part.__self__
-    for name in _WRAPPED if is_foreign or isinstance(part, FunctionType) else _WRAPPED[:1]:
-        if hasattr(type(part), name) or name in getattr(part, "__dict__", ()):
-            # Without a name of its own, as versions of numpy wrap different functions.
-            yield "", getattr(part, name, None)
-
-
-def _items(container: Any) -> Iterable[tuple[str, object]]:
-    """In an order that does not depend on the hashes of strings."""
-    if isinstance(container, list | tuple | deque):
-        return ((str(place), item) for place, item in enumerate(container))
-    if isinstance(container, OrderedDict):
-        return ((f"{place} {_key(it[0])}", it[1]) for place, it in enumerate(container.items()))
-    if len(container) > 10 * _MOST_ITEMS:
-        return ()
-    pairs = container.items() if isinstance(container, dict) else ((it, it) for it in container)
-    return sorted(((_key(key), value) for key, value in pairs), key=lambda pair: pair[0])
+def _items(part: Any) -> Iterable[tuple[object, object]]:
+    """Return a container's items, in an order that does not depend on the hashes of strings."""
+    kind = type(part)
+    if issubclass(kind, OrderedDict):
+        return enumerate(OrderedDict.items(part))
+    if issubclass(kind, dict | set | frozenset):
+        pairs = dict.items(part) if issubclass(kind, dict) else ((it, it) for it in part)
+        return sorted(((_key(key), it) for key, it in pairs), key=lambda pair: pair[0])
+    if kind is np.ndarray and part.dtype.kind not in "biufV":
+        return enumerate(part.flat)
+    bases: Any = [base for base in (list, tuple, deque) if issubclass(kind, base)]
+    return enumerate(bases[0].__iter__(part)) if bases else ()
 
 
 def _key(key: object) -> str:
-    return f"({','.join(map(_key, key))})" if isinstance(key, tuple) else spelled(key)
+    return ",".join(map(_key, key)) if type(key) is tuple else spelled(key)
+
+
+def _attributes(part: Any) -> dict[str, object]:
+    """Return what an object holds by name. For a function, that is its closure and defaults."""
+    kind = type(part)
+    fields: dict[str, Any] = {}
+    is_whole = issubclass(kind, (type, ModuleType, np.ndarray, *_PRINTED))
+    if is_whole or str(kind.__module__).startswith(_CLOSED):
+        return {}
+    for name, descriptor in _descriptors(kind):
+        with suppress(AttributeError):  # A slot may be empty.
+            fields |= (
+                descriptor.__get__(part) if name == "__dict__" else {name: descriptor.__get__(part)}
+            )
+    if "__wrapped__" in fields and _is_foreign(part):
+        # This is a library's wrapper, such as numba's, which fills with what it has compiled.
+        return {"": fields["__wrapped__"]}
+    if kind is FunctionType:
+        # The defaults of a lambda or an inner function may be values that its source lacks.
+        is_nested = "<" in part.__code__.co_qualname
+        fields = {"": (part.__defaults__, part.__kwdefaults__)} if is_nested else {}
+        for name, cell in zip(part.__code__.co_freevars, part.__closure__ or (), strict=True):
+            with suppress(ValueError):  # The variable may have no value yet.
+                fields[name] = cell.cell_contents
+        return fields
+    if _is_pythons(kind) and kind not in (SimpleNamespace, Namespace):
+        return {name: fields[name] for name in fields.keys() & _PYTHONS_FIELDS}
+    if hasattr(kind, "__array__") and _is_foreign(part):
+        # A tensor or a frame keeps its values in compiled code.
+        with suppress(Exception):
+            fields = {
+                "": np.asarray(part.detach().cpu().float() if hasattr(kind, "detach") else part)
+            }
+    return {name: it for name, it in fields.items() if name[:2] != "__"} | {"__class__": kind}
+
+
+@lru_cache(maxsize=4096)
+def _descriptors(kind: type) -> list[tuple[str, Any]]:
+    """Return the descriptors with which Python itself reads the slots and the `__dict__`."""
+    return [
+        (name, it)
+        for base in kind.__mro__
+        for name, it in vars(base).items()
+        if type(it) is (GetSetDescriptorType if name == "__dict__" else MemberDescriptorType)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _parameters(kind: type) -> dict[str, str]:
+    """Return the parameters of a class's constructor, with the text of each one's default."""
+    constructor = inspect.getattr_static(kind, "__init__")
+    found = inspect.signature(constructor).parameters if type(constructor) is FunctionType else {}
+    return {name: spelled(it.default) for name, it in found.items()}
+
+
+def _is_foreign(part: object) -> bool:
+    """Whether a function, a class or another object's class is from outside the project."""
+    file = file_of(part if issubclass(type(part), _CODE) else type(part))
+    return file is None or libraries_of(file) is not None
+
+
+def _is_pythons(kind: type) -> bool:
+    return str(kind.__module__).partition(".")[0] in sys.stdlib_module_names

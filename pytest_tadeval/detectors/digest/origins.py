@@ -1,94 +1,101 @@
-"""Whose code a file is, and what stands in for source that is not read."""
+"""Which file holds a class or a function, and whether it is the project's or a library's."""
 
-import hashlib
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
 
-OWN, PLATFORM = "", "platform"
+# The key is a distribution's name, and the value is its version.
+Versions = dict[str, str]
 
-# Their versions differ between the Pythons of one project, so they are no part of a digest.
-_PLATFORM = {"numpy", "pandas", "scipy", "numba", "pytest", "_pytest", "pytest_tadeval"}
-# Reading these would take seconds, so their versions stand for their source.
-FRAMEWORKS = {"sklearn", "statsmodels", "torch", "tensorflow", "keras", "jax", "polars"}
-DETECTOR_LIBRARIES = {"river", "pysad", "pyod", "aeon", "sktime", "darts", "stumpy", "TSB_AD"}
-
-_INSTALLED = ("site-packages", "dist-packages")
-_NATIVE = {".pyx", ".pxd", ".pxi", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".f90"}
-
-
-class UnknownCodeError(Exception):
-    """Some code has no source to read."""
+_path = cache(Path)
+_PYTHON = Path(sysconfig.get_path("stdlib"))
+_PLUGIN = Path(__file__).parents[2]
+# With a marker after a semicolon, a requirement holds only for some platforms or extras.
+_REQUIREMENT = re.compile(rb"^Requires-Dist: ([\w.-]+)[^;\n]*$", re.MULTILINE)
 
 
 @cache
-def origin(path: str) -> str:
-    """OWN for the user's files, PLATFORM for Python and its basics, or else a library's name.
+def libraries_of(file: Path) -> Versions | None:
+    """Return the versions that stand in for a file's code, or None if it is the project's.
+
+    The project's code is all code but Python's own, this plugin's and what was installed from a
+    package index. So it includes a package that tox has installed from a folder or a wheel.
 
     >>> import json, river
-    >>> origin(json.__file__), origin(river.__file__)
-    ('platform', 'river')
+    >>> libraries_of(Path(json.__file__)), "scipy" in libraries_of(Path(river.__file__))
+    ({}, True)
     """
-    if not path:  # a module that is built into Python
-        return PLATFORM
-    file = Path(path)
-    site = next((folder for folder in file.parents if folder.name in _INSTALLED), None)
-    if site is not None:
-        package = file.relative_to(site).parts[0].partition(".")[0]
-        return (
-            PLATFORM if package in _PLATFORM else OWN if package in _built_here(site) else package
+    if file.is_relative_to(_PLUGIN):
+        return {}
+    for inside in (file, *file.parents):
+        if metadata := _distribution_of(inside):
+            return None if _was_built_here(metadata) else _versions(metadata)
+        if inside.parent.name in ("site-packages", "dist-packages"):
+            # The system's package manager may leave no record of what it installs.
+            return {inside.stem: str(getattr(sys.modules.get(inside.stem), "__version__", "?"))}
+    return {} if any(map(file.is_relative_to, (_PYTHON, _PYTHON.with_name("DLLs")))) else None
+
+
+def file_of(code: Any) -> Path | None:
+    """Return the file of a function, a class or a module, or None if it has none."""
+    if type(code) is FunctionType:
+        # Code that `exec` has made is not in its module's file.
+        is_made = code.__code__.co_filename[0] == "<" and "<frozen" not in code.__code__.co_filename
+        namespace = {} if is_made else code.__globals__
+    else:
+        module = (
+            code if issubclass(type(code), ModuleType) else sys.modules.get(str(code.__module__))
         )
-    python = Path(sysconfig.get_path("stdlib"))
-    ours = Path(__file__).parents[2]
-    folders = (python, python.with_name("DLLs"), ours)
-    return PLATFORM if any(map(file.is_relative_to, folders)) else OWN
+        namespace = getattr(module, "__dict__", {})
+    return _path(namespace["__file__"]) if namespace.get("__file__") else None
+
+
+def is_test_module(file: Path) -> bool:
+    """Whether a file has one of the names that pytest collects by default."""
+    return file.stem == "conftest" or file.stem.startswith("test_") or file.stem.endswith("_test")
 
 
 @cache
-def _built_here(site: Path) -> set[str]:
-    """The packages that were installed from a folder, a file or git, as tox does, and no index."""
-    found: set[str] = set()
-    for note in site.glob("*.dist-info/direct_url.json"):
-        record, installer = note.with_name("RECORD"), note.with_name("INSTALLER")
-        if record.exists() and not (installer.exists() and b"conda" in installer.read_bytes()):
-            lines = record.read_text("utf-8").splitlines()
-            found.update(line.partition("/")[0].partition(".")[0] for line in lines)
-    return found
+def _installed_in(folder: Path) -> dict[str, Path]:
+    """Return the metadata folder of each distribution that is installed in a folder, by name."""
+    return {_normalised(it.name.partition("-")[0]): it for it in folder.glob("*-*.dist-info")}
 
 
 @cache
-def version_of(library: str) -> str:
-    from importlib import metadata
+def _distribution_of(package: Path) -> Path | None:
+    """Return the metadata folder of the distribution that installed a top-level package."""
+    installed, name = _installed_in(package.parent), _normalised(package.name)
+    line = re.compile(b"^%s[/,]" % re.escape(os.fsencode(package.name)), re.MULTILINE)
+    # Trying similar names first saves reading every record.
+    similar = sorted(installed, key=lambda it: (it != name, it[0] != name[:1], it))
+    records = (installed[it] / "RECORD" for it in similar)
+    return next((it.parent for it in records if line.search(_content(it))), None)
 
-    version = getattr(sys.modules.get(library), "__version__", None)
-    if version is None:
-        version = " ".join(
-            map(metadata.version, metadata.packages_distributions().get(library, ()))
-        )
-    return str(version).partition("+")[0]  # torch's "+cpu" names the platform
+
+def _was_built_here(metadata: Path) -> bool:
+    # conda builds its packages from folders too, and they keep the file that says so.
+    is_direct = (metadata / "direct_url.json").exists()
+    return is_direct and b"conda" not in _content(metadata / "INSTALLER")
 
 
 @cache
-def native_sources(binary: Path) -> str:
-    """A checksum of the Cython, Rust and C files of the project that holds a compiled module."""
-    markers = ("pyproject.toml", "setup.py")
-    projects = [it for it in binary.parents if any((it / name).exists() for name in markers)]
-    is_copy = any(folder.name in _INSTALLED for folder in binary.parents)
-    files = list(_native_files(projects[0])) if projects and not is_copy else []
-    if not files:
-        raise UnknownCodeError
-    texts = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
+def _versions(metadata: Path) -> Versions:
+    """Return the version of a distribution, and of those that it requires on every platform."""
+    installed = _installed_in(metadata.parent)
+    required = map(bytes.decode, _REQUIREMENT.findall(_content(metadata / "METADATA")))
+    names = set(map(_normalised, [metadata.name.partition("-")[0], *required]))
+    # What follows a plus sign, as in torch's "+cpu", names the platform.
+    return {it: re.split("[-+]", installed[it].stem)[1] for it in names & installed.keys()}
 
 
-def _native_files(project: Path) -> Iterator[Path]:
-    for folder, folders, names in os.walk(project):
-        left_out = ("build", "target", *_INSTALLED)
-        folders[:] = [name for name in folders if name[0] != "." and name not in left_out]
-        for file in (Path(folder, name) for name in names):
-            is_generated = file.suffix in (".c", ".cpp") and f"{file.stem}.pyx" in names
-            if file.suffix in _NATIVE and not is_generated:
-                yield file
+def _normalised(name: str) -> str:
+    return re.sub("[-_.]+", "-", name).lower()
+
+
+def _content(file: Path) -> bytes:
+    return file.read_bytes() if file.exists() else b""

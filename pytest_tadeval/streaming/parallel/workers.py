@@ -1,23 +1,37 @@
-"""Spread runs over joblib, with the results, the warnings and the errors of a serial run."""
+"""Spread runs over joblib, with the results, the warnings and the errors of one job.
+
+A worker imports libraries afresh, so it may lack what a test has patched. To find out, one run of
+each detector is made both here and in a worker. If their scores differ, all runs are made here.
+"""
 
 import os
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
-from pytest_tadeval.detectors import label
-from pytest_tadeval.errors import DetectorError, InputError, TadError
-from pytest_tadeval.progress import counted
-from pytest_tadeval.streaming.parallel.patches import Checksums
-from pytest_tadeval.streaming.parallel.shipping import ProcessSettings, Shipment, Warned
+import numpy as np
+
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors import Recipe, label
+from pytest_tadeval.errors import DetectorError, InputError
+from pytest_tadeval.progress import counted, tell
+from pytest_tadeval.streaming.parallel.shipping import Shipment, Warned, WorkerFailedError
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 Item = TypeVar("Item")
-Reply = tuple[Scored, list[Warned]] | None
 
 _WATCH_SECONDS = 0.5
+_SYNCHRONIZE = 0x00100000  # The right to wait for a process on Windows.
+
+# The first run that this process made of each recipe, and whether a worker gave the same scores.
+_FIRST_RUNS: WeakKeyDictionary[Recipe, tuple[Points, int, Scored]] = WeakKeyDictionary()
+_WORKERS_AGREE: WeakKeyDictionary[Recipe, bool] = WeakKeyDictionary()
 
 
 def worker_count(jobs: int) -> int:
@@ -39,14 +53,28 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
     """Return the scores of each job, in order."""
     __tracebackhide__ = True
     spread = worker_count(jobs) > 1 and len(todo) > 1
-    done = _in_workers(todo, jobs) if spread else {}
-    # Only this process can run code that it has patched.
-    left = [index for index in range(len(todo)) if index not in done]
-    done |= {index: score(todo[index]) for index in _with_progress(left, todo, len(left))}
-    return [done[index] for index in range(len(todo))]
+    problem = ""
+    if spread and all(_WORKERS_AGREE.get(job.recipe, True) for job in todo):
+        try:
+            return _in_workers(todo, jobs)
+        except WorkerFailedError as error:
+            problem = str(error)
+            _WORKERS_AGREE.update({job.recipe: False for job in todo})
+    # If the detector fails here too, its error is the one that one job gives.
+    done = [_score_here(job) for job in _with_progress(todo, todo)]
+    if problem:
+        tell(f"{label(todo[0].recipe.source)} ran with one job. In a worker, {problem}.")
+    return done
 
 
-def _in_workers(todo: Sequence[Job], jobs: int) -> dict[int, Scored]:
+def _score_here(job: Job) -> Scored:
+    __tracebackhide__ = True
+    scored = score(job)
+    _FIRST_RUNS.setdefault(job.recipe, (job.points, job.seed, scored))
+    return scored
+
+
+def _in_workers(todo: Sequence[Job], jobs: int) -> list[Scored]:
     __tracebackhide__ = True
     from concurrent.futures import BrokenExecutor
 
@@ -55,56 +83,78 @@ def _in_workers(todo: Sequence[Job], jobs: int) -> dict[int, Scored]:
     backend, _ = joblib.parallel.get_active_backend()
     has_threads = getattr(backend, "uses_threads", False)
     has_children = not has_threads and type(backend).__module__.startswith("joblib._parallel")
-    settings = ProcessSettings.here(same_machine=has_children)
-    code: Checksums = {}
-    imports: dict[str, set[str]] = {}
-
-    def packed(job: Job) -> Job | Shipment:
-        return job if has_threads else Shipment.of(job, settings, code, imports)
-
     # The longest go first, so that no worker starts one when the others are about to finish.
     order = sorted(range(len(todo)), key=lambda index: -todo[index].points.values.size)
-    calls = (joblib.delayed(_work)(index, packed(todo[index])) for index in order)
+    # A worker repeats the run that the test has made. If there is none, the shortest is made twice.
+    doubted = {todo[it].recipe: it for it in order if todo[it].recipe not in _WORKERS_AGREE}
+    tasks = list(todo)
+    for recipe in doubted.keys() & _FIRST_RUNS.keys():
+        doubted[recipe] = len(tasks)
+        order.insert(0, len(tasks))
+        tasks.append(Job(recipe, *_FIRST_RUNS[recipe][:2]))
+    pack = partial(Shipment.of, same_machine=has_children)
+    calls = (
+        joblib.delayed(_work)(it, tasks[it] if has_threads else pack(tasks[it])) for it in order
+    )
     parallel = joblib.Parallel(
         jobs,
         return_as="generator_unordered" if backend.supports_return_generator else "list",
         batch_size=1,
-        **({"initializer": _end_with_parent} if has_children else {}),
+        **({"initializer": _end_with_parent, "initargs": (os.getpid(),)} if has_children else {}),
     )
     try:
-        replies = dict(_with_progress(parallel(calls), todo, len(todo)))
-    except TadError as error:
-        # joblib's frames say nothing. The worker's own traceback stays, as the cause.
-        raise error.with_traceback(None) from error.__cause__
+        replies = dict(_with_progress(parallel(calls), tasks))
     except BrokenExecutor as error:
         raise DetectorError(
             f"A worker process died while it ran {label(todo[0].recipe.source)}. The detector may "
             "have crashed or run out of memory: run it with one job to see where."
         ) from error
-    done = {}
+    for index in doubted.values():
+        _compare(tasks[index], replies[index][0], on_cluster=not has_children and not has_threads)
     for index in range(len(todo)):
-        if reply := replies[index]:
-            done[index], warned = reply
-            for warning in warned:
-                warnings.warn_explicit(*warning)
-    return done
+        for warning in replies[index][1]:
+            warnings.warn_explicit(*warning)
+    return [replies[index][0] for index in range(len(todo))]
 
 
-def _work(index: int, task: Job | Shipment) -> tuple[int, Reply]:
+def _compare(job: Job, there: Scored, *, on_cluster: bool) -> None:
+    """Raise unless a worker's scores and alerts are exactly those of this process."""
+    __tracebackhide__ = True
+    with warnings.catch_warnings(record=True):  # The worker has given them already.
+        here = _FIRST_RUNS[job.recipe][2] if job.recipe in _FIRST_RUNS else _score_here(job)
+    same_alerts = np.array_equal(np.asarray(here.decisions), np.asarray(there.decisions))
+    if not same_alerts or not np.array_equal(here.scores, there.scores, equal_nan=True):
+        raise WorkerFailedError("its scores were different, so it may be patched or unseeded")
+    # One equal run proves nothing here, because the other threads draw only now and then.
+    if on_cluster and here.randomness == "global":
+        raise WorkerFailedError("it would share the global generators with the cluster's threads")
+    _WORKERS_AGREE[job.recipe] = True
+
+
+def _work(index: int, task: Job | Shipment) -> tuple[int, tuple[Scored, list[Warned]]]:
     return index, task.run() if isinstance(task, Shipment) else (score(task), [])
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(parent: int) -> None:
     """A parent that is killed cannot stop its workers, so each watches for that itself."""
-    parent = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
+        if sys.platform == "win32":  # pragma: no cover
+            # There, a process keeps the id of its parent even when that has ended.
+            import _winapi
+
+            with suppress(OSError):  # It has ended already.
+                handle = _winapi.OpenProcess(_SYNCHRONIZE, False, parent)
+                _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+        else:
+            # The process that started this one may be a fork server, which ends with the parent.
+            while os.getppid() == starter:
+                time.sleep(_WATCH_SECONDS)
         os._exit(1)
 
+    starter = os.getppid()
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _with_progress(results: Iterable[Item], todo: Sequence[Job], total: int) -> Iterator[Item]:
-    return counted(results, label(todo[0].recipe.source), total, "run")
+def _with_progress(items: Iterable[Item], todo: Sequence[Job]) -> Iterator[Item]:
+    return counted(items, label(todo[0].recipe.source) if todo else "", len(todo), "run")

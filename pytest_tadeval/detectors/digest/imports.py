@@ -1,0 +1,136 @@
+"""Follow a detector's code through the project's files. Nothing is imported to do so.
+
+A module counts as a whole, with all that it imports. A package's `__init__.py` may import every
+model, so its imports are followed only for the names that some module takes from it.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from pytest_tadeval.detectors.digest.origins import Versions, is_test_module, libraries_of
+from pytest_tadeval.detectors.digest.settings import file_checksum
+from pytest_tadeval.detectors.digest.syntax import Dotted, Source, stamp_of
+
+# In place of a name, this asks for a package's own code and for none of what it exports.
+_OWN_CODE = ("",)
+_LONGEST_NAME = 8
+_NATIVE = (".pyx", ".pxd", ".pxi", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".f90")
+# In a test module, a file with one of these suffixes holds the data to test on.
+_DATA = (".txt", ".npy", ".npz")
+_NOT_SOURCES = ("build", "target", "site-packages")
+_REACHED: dict[frozenset[Path], ReachedCode] = {}
+
+
+def reached_by(files: frozenset[Path]) -> ReachedCode:
+    """Return the code that these files reach. It is followed again only if a file has changed."""
+    known = _REACHED.get(files)
+    if not known or any(stamp_of(file) != stamp for file, stamp in known.stamps.items()):
+        _REACHED[files] = ReachedCode(files)
+    return _REACHED[files]
+
+
+class ReachedCode:
+    """The project's code that some files reach, and the libraries in which it ends."""
+
+    def __init__(self, files: frozenset[Path]) -> None:
+        self.facts: set[str] = set()
+        self.strings: set[str] = set()
+        self.stamps: dict[Path, object] = {}
+        self.versions: Versions = {}
+        self._pending: list[tuple[Path, Dotted]] = [(file, _OWN_CODE) for file in files]
+        seen = set()
+        for file, wanted in self._pending:
+            # A star import of a missing module makes a name lead to ever longer ones.
+            names = wanted[:_LONGEST_NAME]
+            if (versions := libraries_of(file)) is not None:
+                self.versions |= versions
+            # A version that git computes changes with every commit.
+            elif (file, names) not in seen and "__version__" not in names:
+                seen.add((file, names))
+                if file not in self.stamps:
+                    self._add(file)
+                if file.stem == "__init__":
+                    self._add_exports(file, names)
+
+    def _add(self, file: Path) -> None:
+        stamp = self.stamps[file] = stamp_of(file)
+        is_package = file.stem == "__init__"
+        # Python runs a package's `__init__.py` before it imports any of its modules.
+        if (package := file.parents[is_package] / "__init__.py").exists():
+            self._pending.append((package, _OWN_CODE))
+        if file.suffix != ".py":
+            self.facts |= _native_sources(file)
+            return
+        source, data = Source(file, stamp), _DATA if is_test_module(file) else ()
+        self.facts.add(f"{file.stem}: {source.checksum}")
+        self.strings.update(text for text in source.strings if not text.endswith(data))
+        # A module may import another only for its effect, such as to fill a registry.
+        effects = [] if is_package else [(name, *_OWN_CODE) for name in source.imports]
+        for names in (*source.uses, *effects):
+            self._follow(file, names)
+
+    def _add_exports(self, file: Path, names: Dotted) -> None:
+        """Add what a dotted name means in a package, or all of the package if there is no name."""
+        modules = _modules_in(file.parent)
+        if not names:
+            self._pending += [(it, ()) for it in modules.values() if not is_test_module(it)]
+            self._pending += [(file, (name,)) for name in Source(file, self.stamps[file]).imports]
+        elif names[0] in modules:
+            self._pending.append((modules[names[0]], names[1:]))
+        else:
+            self._follow(file, names)
+
+    def _follow(self, file: Path, names: Dotted) -> None:
+        """Add what a dotted name leads to through the imports of a file."""
+        imports = Source(file, self.stamps[file]).imports
+        targets = [(target, names[1:]) for target in imports.get(names[0], ())]
+        for target, rest in targets + [(target, names) for target in imports.get("*", ())]:
+            self.facts.add(f"{file.stem}: {names[0]} is {target}")
+            path = (*filter(None, target.split(".")), *rest)
+            if level := len(target) - len(target.lstrip(".")):
+                self._pending.append((file.parents[level - 1] / "__init__.py", path))
+            elif module := _top_level(path[0]):
+                self._pending.append((module, path[1:]))
+
+
+def _modules_in(package: Path) -> dict[str, Path]:
+    """Return a package's modules. Unlike a path on Windows, their names tell `LODA` from `loda`."""
+    return {
+        name: entry if entry.suffix else entry / "__init__.py"
+        for entry in sorted(package.iterdir(), key=lambda entry: entry.suffix == ".py")
+        if (name := entry.name.partition(".")[0]).isidentifier() and name[:2] != "__"
+        if entry.suffix in (".py", ".so", ".pyd") or (not entry.suffix and entry.is_dir())
+    }
+
+
+def _top_level(name: str) -> Path | None:
+    """Return the file of a top-level module. For a namespace package, it does not exist."""
+    spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
+    if spec and spec.has_location:
+        return Path(str(spec.origin))
+    folders = (spec and spec.submodule_search_locations) or ()
+    return next((Path(folder, "__init__.py") for folder in folders), None)
+
+
+@cache
+def _native_sources(binary: Path) -> set[str]:
+    """A compiled module differs between platforms, so its project's sources stand in for it."""
+    markers = ("pyproject.toml", "setup.py")
+    project = next(it for it in binary.parents if any((it / name).exists() for name in markers))
+    facts = set()
+    for folder, folders, names in os.walk(project):
+        folders[:] = [it for it in folders if it[0] != "." and it not in _NOT_SOURCES]
+        # Cython writes a C or C++ file beside each of its own.
+        made = {
+            name.replace(".pyx", it) for name in names for it in (".c", ".cpp") if ".pyx" in name
+        }
+        files = [Path(folder, it) for it in names if it.endswith(_NATIVE) and it not in made]
+        facts |= {file_checksum(file, stamp_of(file)) for file in files}
+    if not facts or "site-packages" in binary.parts:
+        raise FileNotFoundError(f"{binary} has no sources.")
+    return facts
