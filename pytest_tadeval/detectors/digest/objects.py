@@ -60,23 +60,24 @@ class Outline:
         pending: list[tuple[str, Any, bool]] = [(name, root, True)]
         opened: dict[int, object] = {}
         for path, part, is_argument in islice(pending, _MOST_PARTS):
+            kind: type = type(part)
             if (arguments if is_argument else state) and (text := spelled(part)):
                 (self.arguments if is_argument else self.state).add(f"{path} = {text}")
-                if issubclass(type(part), str | PurePath):
+                if issubclass(kind, str | PurePath):
                     self.strings.add(str(part))
             # Python shares equal tuples as it sees fit, so each one is opened again.
-            if type(part) not in _LEAVES and (id(part) not in opened or type(part) is tuple):
+            if kind not in _LEAVES and (id(part) not in opened or kind is tuple):
                 opened[id(part)] = part
-                if issubclass(type(part), _CODE):
+                if issubclass(kind, _CODE):
                     self.files |= _files(part, needs_source=is_argument)
-                parameters = _parameters(type(part))
+                parameters = _parameters(kind)
                 for key, held in islice(_items(part), _MOST_ITEMS):
                     pending.append((f"{path}[{key}]", held, is_argument))
                 for key, held in sorted(_attributes(part).items()):
                     # What has its default is left out, so that a library can add a parameter.
                     if type(held) not in _LEAVES or spelled(held) != parameters.get(key, "None"):
                         # A partial, a closure or a wrapper holds only what it was given.
-                        inherits = key in ("", "__class__") or _is_pythons(type(part))
+                        inherits = key in ("", "__class__") or _is_pythons(kind)
                         is_given = is_argument if inherits else key in parameters
                         pending.append((f"{path}.{key}", held, is_given))
 
@@ -139,7 +140,7 @@ def _key(key: object) -> str:
 
 def _attributes(part: Any) -> dict[str, object]:
     """Return what an object holds by name. For a function, that is its closure and defaults."""
-    kind = type(part)
+    kind: type = type(part)
     fields: dict[str, Any] = {}
     is_whole = issubclass(kind, (type, ModuleType, np.ndarray, *_PRINTED))
     if is_whole or str(kind.__module__).startswith(_CLOSED):
