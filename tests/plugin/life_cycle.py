@@ -40,7 +40,7 @@ def test_{name}(n, tad_baseline):
     tad_baseline.check(Run.from_scores([0, 0, 0, 0, 1], scores), metrics="auroc")
 """
 FLAGS = [[], ["--tad-baseline"], ["--tad-update"], ["--tad-prune"]]
-FLAGS += [["--tad-update", "--tad-prune"]] * 2
+FLAGS += [["--tad-update", "--tad-prune"]] * 2 + [["--tad-refresh", "--tad-prune"]]
 PARTS = [[], [], [], ["-x"], ["--lf"], ["-k", "x"], ["-k", "not 1"], ["a/test_det.py::test_x[0]"]]
 MISHAPS = ["collection error", "module skip", "interrupt", "kill in a test", "failure", "skip"]
 MISHAPS += ["xfail", "constant", "kill in fsync", "kill in replace", *[""] * 7]
@@ -99,6 +99,11 @@ def stored(root):
     }
 
 
+def auroc(checks):
+    [record] = checks.values()
+    return record["means"]["auroc"]
+
+
 def sequence(root, seed, seen):
     rng = random.Random(seed)
     # With the rootdir beside the tests, both modules have the same node ids.
@@ -123,7 +128,10 @@ def sequence(root, seed, seen):
             test = (folder, name[0], n)
             assert "--tad-prune" in flags, step
             assert test not in live or current[test] in after, step
-        if "--tad-update" not in flags:
+        if "--tad-refresh" in flags:
+            kept = before.keys() & after.keys()
+            assert all(auroc(after[test]) >= auroc(before[test]) for test in kept), step
+        elif "--tad-update" not in flags:
             assert all(after[test] == before[test] for test in before.keys() & after.keys()), step
         elif status == 0 and not part and not mishap:
             assert after.keys() >= set(current.values()), step

@@ -102,6 +102,30 @@ def test_stale_entries_are_listed_kept_by_an_update_and_deleted_by_a_prune(proje
     assert not (project.path / "tad_baselines/test_other").exists()
 
 
+def test_a_refresh_prunes_as_an_update_does_but_not_while_a_test_fails(project):
+    before = project.record(GUARD, GUARD.replace("_guard", "_gone").replace("spikes", "drift"))
+    project.write(GUARD)
+    run = project.run("--tad-refresh", "--tad-prune", fault="lag")
+    run.stdout.fnmatch_lines(["Kept 1 stale baseline as a test failed:"])
+    assert (run.ret, project.files()) == (1, before)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.entries() == {("test_guard", "synthetic/spikes")}
+
+
+def test_a_test_that_is_commented_out_does_not_hold_up_a_prune(project):
+    project.record(GUARD, GUARD.replace("_guard", "_gone"))
+    project.write(GUARD, "# def test_later(tad_run, tad_baseline): ...")
+    project.run("--tad-prune").stdout.fnmatch_lines(["Deleted 1 stale baseline:"])
+
+
+def test_a_module_that_cannot_be_parsed_may_hold_the_renamed_test(project):
+    before = project.record(GUARD, GUARD.replace("_guard", "_gone"))
+    project.write(GUARD)
+    project.write("def test_moved(tad_baseline", name="test_other")
+    project.run("--tad-prune", "test_it.py").stdout.fnmatch_lines(["Kept 1 stale*test_other.py*"])
+    assert project.files() == before
+
+
 def test_a_long_list_of_stale_entries_is_cut_short(project):
     project.record(f"""
         @pytest.mark.parametrize("n", range(12))
