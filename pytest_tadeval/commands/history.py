@@ -1,20 +1,19 @@
 """`history`: the stored values of each check over a range of commits."""
 
 import shutil
-from bisect import bisect
 from pathlib import Path
 
 from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
 from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError, InputError
 from pytest_tadeval.reports.review import history_tables
-from pytest_tadeval.reports.review.history import CheckHistory, History
+from pytest_tadeval.reports.review.history import History
 from pytest_tadeval.reports.writing import ensure_writable, write_text
 from pytest_tadeval.wording import count, markdown_text, printable
 
 # Each step takes a verdict to compute, so without -v their number is limited.
 _MOST_STEPS, _FEWEST_OF_A_CHECK = 2000, 20
-_IN_A_FILE = (200, 0)
+_SIZE_WITHOUT_A_TERMINAL = (200, 0)
 
 
 def history(
@@ -47,7 +46,8 @@ def history(
         f"from {first.short} ({first.date}) to {last.short} ({last.date})"
     )
     notes = [*found.problems, *[UNSHALLOW] * (not first.parent and git.shallow)]
-    most = None if verbose else _steps_of_a_check(checks)
+    changing = sum(len(check.versions) > 1 for check in checks) or 1
+    most = None if verbose else max(_MOST_STEPS // changing, _FEWEST_OF_A_CHECK)
     if html:
         from pytest_tadeval.reports.html import history as history_charts
 
@@ -56,18 +56,9 @@ def history(
         tables = (line for check in checks for line in history_tables.markdown_lines(check, most))
         lines = [f"### {summary}", "", *(f"{markdown_text(note)}\n" for note in notes), *tables]
     else:
-        width = shutil.get_terminal_size(_IN_A_FILE).columns
+        width = shutil.get_terminal_size(_SIZE_WITHOUT_A_TERMINAL).columns
         listed = () if html else checks
         lines = [it for check in listed for it in history_tables.terminal_lines(check, most, width)]
         lines += map(printable, [*notes, summary, *[f"Wrote {html}"] * bool(html)])
     print("\n".join(lines))
     return 0
-
-
-def _steps_of_a_check(checks: list[CheckHistory]) -> int:
-    """How many of its latest steps each check may show."""
-
-    def steps(most: int) -> int:
-        return sum(min(len(check.versions) - 1, most) for check in checks)
-
-    return max(bisect(range(1, _MOST_STEPS + 1), _MOST_STEPS, key=steps), _FEWEST_OF_A_CHECK)

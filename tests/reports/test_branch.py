@@ -150,24 +150,35 @@ def test_a_dataset_that_leaves_a_suite_is_a_removed_guard(stored):
 def test_a_deleted_test_is_a_removed_guard_though_its_baseline_stays(stored):
     (stored.root / "test_it.py").write_text("def test_a(): ...")
     stored.commit(test_a=record())
+    assert against(stored, stale=[KEY]).tally() == "1 unused baseline"
+    (stored.root / "test_it.py").write_text("# def test_a(): ...")
     assert against(stored, stale=[KEY]).tally() == "1 removed guard"
 
 
 @pytest.mark.parametrize("module", ["test_it.py", "test_other.py"])
 def test_a_baseline_that_was_stale_at_the_base_is_not_the_branchs_doing(stored, module):
-    (stored.root / module).write_text("def test_all(): ...")
+    (stored.root / module).write_text("def test_all(): ...  # was test_a")
     stored.commit(test_a=record())
-    assert against(stored, stale=[KEY], unchecked=[KEY]).changes == ()
+    assert against(stored, stale=[KEY]).changes == ()
 
 
-def test_a_test_that_the_branch_began_to_skip_is_a_removed_guard(project, git):
+@pytest.mark.parametrize("skip", ["@pytest.mark.skip", "pytest.importorskip('absent')"])
+def test_a_test_that_skips_in_an_edited_file_leaves_an_unused_baseline(project, git, skip):
     project.record(GUARD)
     git.commit()
-    project.write("@pytest.mark.skip", GUARD)
-    project.run("--tad-base=HEAD").stdout.fnmatch_lines(["removed guard: test_it::test_guard (*)"])
+    project.write(skip, GUARD)
+    project.run("--tad-base=HEAD").stdout.fnmatch_lines(["unused baseline: test_it::test_guard*"])
     git.commit()
-    project.write("@pytest.mark.skip", GUARD, "EDITED = True")
     project.run("--tad-base=HEAD").stdout.fnmatch_lines(["Against HEAD (*): no accepted drop*"])
+
+
+def test_a_test_that_is_only_deselected_is_no_concern_whatever_its_file_says(project, git):
+    both = GUARD + GUARD.replace("_guard", "_one")
+    project.record(both)
+    git.commit()
+    project.write("OPTIONS = {'skiprows': 1}", both)
+    run = project.run("-k", "one", "--tad-base=HEAD")
+    run.stdout.fnmatch_lines(["Against HEAD (*): no accepted drop, and no guard removed*"])
 
 
 def test_a_suite_that_gains_a_dataset_shows_its_drop_on_the_others(stored):
