@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from urllib.parse import quote
 
 from pytest_tadeval.baselines import formats
@@ -150,8 +150,9 @@ class Store:
 
     def _writable(self, file: str) -> Path:
         path = Path(os.path.normpath(self.root / file))
-        *_, folder, _, name = "", "", "", *PurePosixPath(file).parts
-        if not folder == path.parents[1].name == self.baseline_dir or not name.endswith(".json"):
+        # The path must have the right shape both before and after ".." is resolved.
+        folders = {it.parent.parent.name for it in (Path(file), path)}
+        if folders != {self.baseline_dir} or path.suffix != ".json":
             raise BaselineError(f"{file!r} is not the name of a baseline file.")
         if _is_linked(path):
             raise BaselineError(f"{file} is behind a symbolic link, so it is not written.")

@@ -5,9 +5,9 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 
+from pytest_tadeval import __version__
 from pytest_tadeval.commands.accept import accept
 from pytest_tadeval.commands.diff import diff
 from pytest_tadeval.commands.history import history
@@ -39,9 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tadeval", description="Review and manage the baselines and data of pytest-tadeval."
     )
-    parser.add_argument(
-        "--version", action="version", version=f"tadeval {version('pytest-tadeval')}"
-    )
+    parser.add_argument("--version", action="version", version=f"tadeval {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(call: Callable[..., int], text: str) -> argparse.ArgumentParser:

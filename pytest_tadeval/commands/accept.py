@@ -17,7 +17,10 @@ from pytest_tadeval.wording import count, printable
 
 def accept(reports: list[Path], root: Path, baseline_dir: str | None) -> int:
     store = Store(root.resolve(), baseline_dir or configured_folder(root.resolve()))
-    results = [result for path in reports for result in document.read(path)]
+    try:
+        results = [result for path in reports for result in document.read(path)]
+    except BaselineError as error:
+        raise BaselineError(f"{error} If another release wrote it, rerun CI.") from None
     due = {}
     for key, (result, proposal) in _proposals(results).items():
         _ensure_ours(store, key)

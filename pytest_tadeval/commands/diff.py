@@ -47,7 +47,7 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
 
 def _shown(difference: Difference) -> Result:
     """The result, with a note on each change that its rows do not show."""
-    result = difference.result.noted(*difference.remarks)
+    result = difference.result.noted(*difference.notes)
     # Without a detector there is no leaderboard: `diff` sets each check against its own past.
     return replace(result, detector="", accepted=result.outcome is Outcome.NEW)
 

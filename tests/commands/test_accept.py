@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -20,7 +19,11 @@ def test_accepting_two_shards_writes_what_an_update_would(project, command):
         assert project.run("-k", shard, f"--tad-report={shard}.json", fault="lag").ret == 1
     assert project.files() == before
     status, said = command("accept", "guard.json", "trees.json")
-    assert (status, "REGRESSED" in said, "Recorded 2 baselines" in said) == (0, True, True)
+    assert (status, "regressed (accepted)" in said, "Recorded 2 baselines" in said) == (
+        0,
+        True,
+        True,
+    )
     accepted = project.files()
     assert command("accept", "guard.json") == (0, "Recorded 0 baselines.\n")
     shutil.rmtree(project.path / "tad_baselines")
@@ -85,16 +88,14 @@ def test_any_damage_to_a_report_gives_a_result_or_our_own_error(project, command
     accepts_or_refuses()
 
 
-def test_a_report_of_the_release_that_wrote_format_1_is_accepted(project, command):
-    made = Path(__file__).with_name("format_1")
+def test_a_report_with_a_span_of_zero_is_refused(project, command):
     project.write(GUARD)
-    baseline = project.path / "tad_baselines/test_it/test_guard.json"
-    baseline.parent.mkdir(parents=True)
-    shutil.copy(made / "baseline.json", baseline)
-    assert project.run(fault="lag").ret == 1
-    status, said = command("accept", str(made / "report.json"))
-    assert (status, "Recorded 1 baseline" in said) == (0, True)
-    assert project.run(fault="lag").ret == 0
+    project.run("--tad-report=r.json")
+    report = json.loads((project.path / "r.json").read_bytes())
+    report["results"][0]["scores"][0]["span"] = 0
+    (project.path / "r.json").write_text(json.dumps(report))
+    status, said = command("accept", "r.json")
+    assert (status, "span" in said, "rerun CI" in said, project.files()) == (2, True, True, {})
 
 
 def test_accepting_a_change_within_noise_keeps_the_reference_as_an_update_does(project, command):

@@ -1,8 +1,9 @@
 import subprocess
 import sys
-from importlib.metadata import version
 
 import pytest
+
+from pytest_tadeval import __version__
 
 
 def test_the_module_runs_as_a_program():
@@ -12,10 +13,10 @@ def test_the_module_runs_as_a_program():
     assert lines[2].split()[2:4] == ["kB", "missing"]
 
 
-def test_the_version_is_that_of_the_installed_package(command, capsys):
+def test_the_version_is_printed(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         command("--version")
-    assert capsys.readouterr().out == f"tadeval {version('pytest-tadeval')}\n"
+    assert capsys.readouterr().out == f"tadeval {__version__}\n"
 
 
 def test_fetch_fills_the_cache_from_a_mirror(command, mirror, monkeypatch, tmp_path):

@@ -106,7 +106,7 @@ def test_any_encoding_of_the_console_will_do(git, encoding):
         assert done.stderr == b""
         return done.stdout
 
-    assert "❌ Detector scores" in output("--markdown").decode("utf-8")
+    assert "❌ 1 check got worse" in output("--markdown").decode("utf-8")
     assert "test_\\u6d4b\\u8bd5" in output().decode(encoding)
 
 

@@ -63,7 +63,7 @@ def test_help_on_a_fixture_shows_and_explains_each_argument(project, name):
 
 
 TYPED = """
-from pytest_tadeval.plugin.fixture_types import CatalogFixture, RunFixture, SuiteFixture
+from pytest_tadeval import CatalogFixture, RunFixture, SuiteFixture
 
 def test_it(tad_run: RunFixture, tad_suite: SuiteFixture, tad_catalog: CatalogFixture) -> None:
     tad_run(abs, tad_catalog.load("x"), fit="warmup", threshold=2).scores

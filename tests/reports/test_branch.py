@@ -52,9 +52,9 @@ def test_drops_come_first_and_the_largest_of_them_first(stored):
     data = {f"test_{it}": record(0.9, data=it) for it in "abcde"}
     after = {
         f"test_{it}": record(now, data=it)
-        for it, now in zip("abcef", (0.8, 0.2, 1, 0.9, 0.5), strict=True)
+        for it, now in zip("abce", (0.8, 0.2, 1, 0.9), strict=True)
     }
-    base = branch(stored, data, after)
+    base = branch(stored, data, after | {"test_f": record(0.5, detector="LODA")})
     assert facts(base) == [
         ("accepted drop", "test_it::test_b", "auroc", 0.9, 0.2),
         ("accepted drop", "test_it::test_a", "auroc", 0.9, 0.8),
@@ -86,12 +86,12 @@ def test_what_the_base_gained_since_is_not_the_branchs_drop(stored, git):
         (record(0.5), ["accepted drop", "renamed check"]),
         (record(0.99), ["replaced baseline", "accepted gain"]),
         (record(0.99, detector="LODA"), ["removed guard", "new check"]),
-        (record(0.9, data="other"), ["removed guard", "new check"]),
+        (record(0.9, data="grown"), ["replaced baseline"]),
     ],
 )
 def test_a_new_name_hides_nothing_and_alone_is_no_concern(stored, after, kinds):
     base = branch(stored, {"test_old": record(0.9)}, {"test_new": after})
-    assert [change.kind for change in base.changes] == kinds
+    assert list(dict.fromkeys(change.kind for change in base.changes)) == kinds
 
 
 def test_two_renamed_tests_that_cannot_be_told_apart_are_not_guessed(stored):

@@ -63,7 +63,7 @@ class Difference:
         return found
 
     @property
-    def remarks(self) -> list[str]:
+    def notes(self) -> list[str]:
         """The changes that no row of values shows."""
         return [*filter(None, [self._old_name]), *self._looser]
 

@@ -41,7 +41,7 @@ class _Version:
 
     @cached_property
     def gist(self) -> object:
-        """What a reader would call a change. A new digest of the code is none."""
+        """The fields whose change makes a step. A new digest of the code does not."""
         if (it := self.record) is None:
             return bool(self.text)
         conditions = [(part.data, part.protocol, part.alerts) for part in it.datasets.values()]
@@ -56,8 +56,8 @@ class Step:
     commit: Commit
     outcome: str
     values: dict[str, float | None]
-    """The stored mean of each metric. A suite has its own rows here, and not its datasets'."""
-    remarks: tuple[str, ...] = ()
+    """The stored mean of each metric. For a suite, these are the means over its datasets."""
+    notes: tuple[str, ...] = ()
     units: dict[str, str] = field(default_factory=dict)
 
     def text(self, metric: str) -> str:
@@ -70,14 +70,14 @@ class CheckHistory:
 
     @property
     def heading(self) -> str:
-        """Its last name, and its last detector where the format stores one."""
+        """The check's last name, and its last detector if the format stores one."""
         title = entry_title(self.versions[-1].key)
         record = next(filter(None, (it.record for it in reversed(self.versions))), None)
         return f"{title}: {record.detector}" if record and record.detector else title
 
     @property
     def titles(self) -> set[str]:
-        """Every name that it had."""
+        """Every name that the check has had."""
         return {entry_title(key) for key in {version.key for version in self.versions}}
 
     def is_flat(self) -> bool:
@@ -107,12 +107,11 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     values = {metric: stored_mean(record, (dataset, metric)) for dataset, metric in rows}
     costs = (it for it in result.scores if it.metric in COST_METRICS and it.dataset == rows[0][0])
     values |= {score.metric: score.now for score in costs}
-    remarks = tuple(
-        dict.fromkeys(filter(None, (result.summary, *result.notes, *difference.remarks)))
-    )
+    changes = f"{'; '.join(result.changes)}." if result.changes else ""
+    notes = dict.fromkeys(filter(None, (changes, result.summary, *result.notes, *difference.notes)))
     outcome = "start" if version.place == 0 and version.commit.parent else result.outcome
     units = {score.metric: score.unit for score in result.scores}
-    return Step(version.commit, outcome, values, remarks, units)
+    return Step(version.commit, outcome, values, tuple(notes), units)
 
 
 class _UndecodedFile(msgspec.Struct):
@@ -157,18 +156,18 @@ class History:
 
     @property
     def checks(self) -> list[CheckHistory]:
-        """Those that changed come first."""
+        """Every check's history. Those that changed come first."""
         return sorted((self._checks[key] for key in sorted(self._checks)), key=CheckHistory.is_flat)
 
     def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, _Text | None]:
-        """The entries of a file that are not as they were."""
+        """The entries of a file that this commit changed, with None for those it deleted."""
         try:
             now = {} if content is None else _undecoded(name, content, f"at {commit.short}")
         except BaselineError as error:
             self.problems.append(str(error))
             return {}
         was, self._files[name] = self._files.get(name, {}), now
-        # A copy lets go of the rest of the file.
+        # Without a copy, each entry's text would keep its whole file in memory.
         changed = {key: (it[0].copy(), it[1]) for key, it in now.items() if was.get(key) != it}
         return dict.fromkeys(was.keys() - now.keys()) | changed
 
@@ -182,7 +181,8 @@ class History:
         last = {key: self._checks[key].versions[-2] for key in gone}
         first = {key: it.versions[0] for key, it in self._checks.items() if it.versions[-1].text}
         since = min(version.place for version in last.values())
-        # The new entry may be older than the pruning of the old. It must then hold the same values.
+        # A test may be renamed in one commit and its old entry pruned in a later one. Such a
+        # pair is joined only if both entries hold the same values.
         for born, surely in ((range(place, place + 1), False), (range(since + 1, place), True)):
             old = {key: it.record for key, it in last.items() if key in self._checks and it.record}
             new = {key: it.record for key, it in first.items() if it.place in born and it.record}

@@ -40,8 +40,8 @@ def terminal_lines(check: CheckHistory, most: int | None, width: int) -> Iterato
         subject = printable(step.commit.subject)
         subject = subject if len(subject) <= room else f"{subject[: room - 3]}..."
         yield f"  {next(body):{used}}{subject}".rstrip()
-        for remark in step.remarks:
-            yield from (f"    {line}" for line in textwrap.wrap(printable(remark), width - 4))
+        for note in step.notes:
+            yield from (f"    {line}" for line in textwrap.wrap(printable(note), width - 4))
     yield ""
 
 
@@ -56,8 +56,8 @@ def markdown_lines(check: CheckHistory, most: int | None) -> Iterator[str]:
             yield markdown_row(["...", _LEFT_OUT])
             continue
         outcome = f"**{step.outcome}**" if step.outcome is Outcome.REGRESSED else step.outcome
-        remarks = f" ({markdown_text(' '.join(step.remarks))})" if step.remarks else ""
-        cells = [step.commit.short, step.commit.date, *map(step.text, metrics), outcome + remarks]
+        notes = f" ({markdown_text(' '.join(step.notes))})" if step.notes else ""
+        cells = [step.commit.short, step.commit.date, *map(step.text, metrics), outcome + notes]
         yield markdown_row([*cells, markdown_code(step.commit.subject)])
     yield ""
 
