@@ -105,11 +105,11 @@ def test_another_detector_on_the_same_data_is_no_rename(stored, command):
 def test_a_wider_tolerance_and_another_protocol_are_said(stored, command):
     stored.commit(test_a=record())
     stored.commit(test_a=record(tolerance=Tolerances(0.2)))
-    stored.commit(test_a=record(protocol="warmup=9", tolerance=Tolerances(0.2)))
+    stored.commit(test_a=record(warmup=9, tolerance=Tolerances(0.2)))
     said = command("history")[1]
     assert len(steps(said)) == 3
     assert re.search(r"tolerance.*0\.01.*0\.2", said)
-    assert "was warmup=0, is warmup=9" in said
+    assert "protocol changed on pump" in said
 
 
 def test_format_1_and_a_real_update_make_one_history(project, git, command):

@@ -112,7 +112,7 @@ def costly(**limits):
         (record(), record(tolerance=Tolerances(0.2)), "loosened guard", "0.01 and is 0.2"),
         (costly(state_bytes=1.5), record(), "removed guard", "leaves out state_bytes"),
         (costly(state_bytes=1.5), costly(state_bytes=9), "loosened guard", "1.5 times and is 9"),
-        (record(), record(protocol="warmup=9"), "replaced baseline", "was warmup=0, is warmup=9"),
+        (record(), record(warmup=9), "replaced baseline", "protocol changed on pump"),
     ],
 )
 def test_each_way_to_weaken_a_guard_is_a_concern(stored, before, after, kind, said):
@@ -122,7 +122,7 @@ def test_each_way_to_weaken_a_guard_is_a_concern(stored, before, after, kind, sa
 
 
 @pytest.mark.parametrize(
-    "cover", [{"tolerance": Tolerances(0.5)}, {"more": {"aupr": 0.4}}, {"protocol": "warmup=9"}]
+    "cover", [{"tolerance": Tolerances(0.5)}, {"more": {"aupr": 0.4}}, {"warmup": 9}]
 )
 def test_no_other_change_hides_the_values_of_a_drop(stored, cover):
     base = branch(stored, {"test_a": record(0.9)}, {"test_a": record(0.6, **cover)})
@@ -196,13 +196,13 @@ def test_a_suite_that_gains_a_dataset_shows_its_drop_on_the_others(stored):
 @pytest.mark.parametrize(("now", "share"), [(0.6, 0.5), (0.895, 0.001)])
 def test_a_base_in_format_1_is_judged_by_the_default_tolerance_or_a_narrower(stored, now, share):
     after = record(now, tolerance=Tolerances(share))
-    base = branch(stored, {"test_a": record(0.9, detector="")}, {"test_a": after})
+    base = branch(stored, {"test_a": record(0.9, detector="", tolerance=None)}, {"test_a": after})
     assert facts(base) == [("accepted drop", "test_it::test_a", "auroc", 0.9, now)]
 
 
-@pytest.mark.parametrize(("detector", "values"), [("", [(0.9, 0.6)]), ("Trees", [])])
-def test_a_drop_within_a_tolerance_that_format_1_did_not_store_is_shown(stored, detector, values):
-    stored.commit(test_a=record(0.9, detector=detector))
+@pytest.mark.parametrize(("tolerance", "values"), [(None, [(0.9, 0.6)]), (Tolerances(), [])])
+def test_a_drop_within_a_tolerance_that_format_1_did_not_store_is_shown(stored, tolerance, values):
+    stored.commit(test_a=record(0.9, tolerance=tolerance))
     score = Row("pump", "auroc", Outcome.WITHIN_NOISE, now=0.6, baseline=0.9, tolerance=0.5)
     base = against(stored, results=[replace(result(), key=KEY, scores=(score,))])
     assert [(it.before, it.after) for it in base.concerns] == values
