@@ -37,7 +37,9 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
         print(markdown_view.render(ScoreTable(results, errors=gone)), end="")
     else:
         changed = [
-            it for it in results if verbose or it.outcome is not Outcome.UNCHANGED or it.notes
+            it
+            for it in results
+            if verbose or it.outcome is not Outcome.UNCHANGED or it.notes or it.changes
         ]
         detail, width = Detail.ALL if verbose else Detail.NORMAL, shutil.get_terminal_size().columns
         shown = [text for text, _ in terminal.scores(ScoreTable(changed), detail, width)]

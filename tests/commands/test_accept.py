@@ -26,7 +26,8 @@ def test_accepting_two_shards_writes_what_an_update_would(project, command):
     )
     accepted = project.files()
     assert command("accept", "guard.json") == (0, "Recorded 0 baselines.\n")
-    shutil.rmtree(project.path / "tad_baselines")
+    for name, content in before.items():
+        (project.path / name).write_bytes(content)
     project.run("--tad-update", fault="lag")
     assert project.files() == accepted != before
 

@@ -31,7 +31,7 @@ def test_diff_shows_what_an_update_accepted_between_revisions(project, git, comm
         [
             "test_guard (synthetic/spikes)",
             "  auroc * -0.* REGRESSED",
-            "*The baseline guards affiliation_f1, *",
+            "*the baseline guards affiliation_f1, *",
             "Deleted: test_it::test_gone (synthetic/spikes)",
             "3 checks: 1 regressed, 1 not comparable, 1 new",
         ]

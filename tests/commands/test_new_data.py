@@ -40,7 +40,7 @@ def test_a_year_of_new_rows_has_an_outcome_for_each_month(month, command, projec
     for months in range(4, 15):
         month(months)
     status, said = command("diff", "HEAD~")
-    assert (status, "100 new rows" in said) == (0, True)
+    assert (status, "200 new rows" in said) == (0, True)
     assert command("diff", "start")[0] == 0
     said = project.run("--tad-base=start").stdout.str()
     assert "no accepted drop" in said
@@ -50,7 +50,7 @@ def test_a_year_of_new_rows_has_an_outcome_for_each_month(month, command, projec
     assert command("diff", "HEAD~")[0] == 1
     said = command("history")[1]
     assert [step[-2] for step in steps(said)] == ["new", *["unchanged"] * 11, "REGRESSED"]
-    assert said.count("100 new rows") >= 12
+    assert said.count("200 new rows") >= 12
 
 
 def test_a_drop_between_two_honest_updates_of_one_branch_is_shown(month, command, project):
@@ -58,7 +58,7 @@ def test_a_drop_between_two_honest_updates_of_one_branch_is_shown(month, command
     month(5, "--tad-update", lag=20)
     month(6, lag=20)
     assert [command("diff", old)[0] for old in ("start", "HEAD~2", "HEAD~")] == [1, 1, 0]
-    project.run("--tad-base=start").stdout.fnmatch_lines(["*1 accepted drop*", "*auroc*0.9* -> *"])
+    project.run("--tad-base=start").stdout.fnmatch_lines(["*1 accepted drop*", "  lost_incidents: 0 -> 16 *"])
 
 
 @pytest.mark.parametrize(("lag", "status"), [(0, 0), (20, 1)])

@@ -54,7 +54,8 @@ class Difference:
         removed = list(self._unguarded(before, after))
         found = [*self._moved(explained=bool(removed)), *removed]
         found += (self._change(ChangeKind.LOOSENED, note=line) for line in self._looser)
-        found += (self._change(ChangeKind.DATA, note=line) for line in result.changes)
+        if result.changes and not result.outcome.fails:
+            found.append(self._change(ChangeKind.DATA, note=self.data_note))
         if self.renamed_from:
             # A baseline that did better, or cannot be compared, may as well be another check's.
             doubtful = result.outcome in (Outcome.IMPROVED, Outcome.NOT_COMPARABLE)
@@ -64,8 +65,14 @@ class Difference:
 
     @property
     def notes(self) -> list[str]:
-        """The changes that no row of values shows."""
-        return [*filter(None, [self._old_name]), *self._looser]
+        """The changes that neither the result's rows nor its own notes show."""
+        removed = self._unguarded(self.before, self.after) if self.before and self.after else ()
+        return [*filter(None, [self._old_name, *(it.note for it in removed)]), *self._looser]
+
+    @property
+    def data_note(self) -> str:
+        """What changed besides the detector, in one sentence."""
+        return f"{'; '.join(self.result.changes)}." if self.result.changes else ""
 
     @property
     def _old_name(self) -> str:
@@ -82,15 +89,16 @@ class Difference:
     def _moved(self, *, explained: bool) -> Iterator[Change]:
         """The rows that moved. `explained` is whether a removed guard is reported as well."""
         result = self.result
+        note = " ".join([*result.notes, self.data_note]).strip()
         # A suite's own rows come first, and then the largest changes.
         rows = sorted(result.scores, key=lambda it: (bool(it.dataset), severity(it)))
         for outcome, kind in _KINDS.items():
             moved = [row for row in rows if row.outcome is outcome]
             # The notes say what no mean shows, such as a few seeds that fell far. A failing
             # outcome is reported even if it has no row.
-            has_heading = bool(result.notes) if moved else not explained
+            has_heading = bool(note) if moved else not explained
             if result.outcome is outcome and outcome.fails and has_heading:
-                yield self._change(kind, note=" ".join(result.notes))
+                yield self._change(kind, note=note)
             for row in moved:
                 values = row.baseline, row.now, row.note
                 yield replace(self._change(kind, row.dataset, row.metric, *values), unit=row.unit)

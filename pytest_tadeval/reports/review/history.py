@@ -107,11 +107,10 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     values = {metric: stored_mean(record, (dataset, metric)) for dataset, metric in rows}
     costs = (it for it in result.scores if it.metric in COST_METRICS and it.dataset == rows[0][0])
     values |= {score.metric: score.now for score in costs}
-    changes = f"{'; '.join(result.changes)}." if result.changes else ""
-    notes = dict.fromkeys(filter(None, (changes, result.summary, *result.notes, *difference.notes)))
+    lines = difference.data_note, result.summary, *result.notes, *difference.notes
     outcome = "start" if version.place == 0 and version.commit.parent else result.outcome
     units = {score.metric: score.unit for score in result.scores}
-    return Step(version.commit, outcome, values, tuple(notes), units)
+    return Step(version.commit, outcome, values, tuple(dict.fromkeys(filter(None, lines))), units)
 
 
 class _UndecodedFile(msgspec.Struct):
