@@ -168,7 +168,7 @@ def check_title(test: str, check: str) -> str:
     return f"{test} ({check})".lstrip() if check not in test.partition("[")[2] else test
 
 
-def some(names: Sequence[str], most: int | None = 3) -> str:
+def some(names: Sequence[str], most: int | None = 3, between: str = ", ") -> str:
     """List the first few names and count the others. With `most=None`, list them all.
 
     >>> some(["a", "b"]), some("abcde")
@@ -176,7 +176,7 @@ def some(names: Sequence[str], most: int | None = 3) -> str:
     """
     shown = names[:most]
     hidden = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {hidden:,} more" if hidden else "")
+    return between.join(shown) + (f" and {hidden:,} more" if hidden else "")
 
 
 def markdown_text(text: str) -> str:

@@ -131,7 +131,7 @@ class ScoreTable:
         due = list(filter(_is_due, self.results))
         most = None if detail is Detail.ALL else 3
         if changes := list(dict.fromkeys(change for it in due for change in it.changes)):
-            yield f"{some(changes, most)}, which `--tad-refresh` will guard."
+            yield f"{some(changes, most, '; ')}, which `--tad-refresh` will guard."
         if reasons := dict.fromkeys(reason for it in due if not it.changes for reason in it.due):
             yield f"A refresh is due ({', '.join(reasons)}): `--tad-refresh` on main does it."
 

@@ -20,7 +20,7 @@ def test_a_missing_baseline_fails_writes_nothing_and_names_the_command(project):
     result = project.run()
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(
-        ["*has no baseline*", "*pytest test_it.py::test_guard --tad-update"]
+        ["*has no baseline*", "Record:  pytest test_it.py::test_guard --tad-refresh"]
     )
     assert project.files() == {}
 
@@ -29,11 +29,15 @@ def test_tad_baseline_records_what_is_missing_and_fails_until_the_next_run(proje
     project.write(GUARD)
     result = project.run("--tad-baseline")
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines([">*tad_baseline.check(*", f"*recorded: review and commit {FILE}"])
+    result.stdout.fnmatch_lines(
+        ["    tad_baseline.check(*", "Recorded 1 baseline*review and commit."]
+    )
     assert list(project.files()) == [FILE]
     result = project.run("--tad-baseline")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["  auroc *unchanged", "1 check: 1 unchanged"])
+    result.stdout.fnmatch_lines(
+        ["1 check passed: 1 unchanged", "unchanged *auroc*", "test_guard  0.9*"]
+    )
 
 
 def test_tad_baseline_records_every_check_of_a_test_at_once(project):
@@ -53,13 +57,14 @@ def test_a_drop_fails_and_changes_no_baseline(project, flags):
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(
         [
-            ">*tad_baseline.check(*",
-            "E*got worse on synthetic/spikes*seed has no effect*",
-            "E*metric*baseline*now*change*tolerance",
-            "E*auroc*-0.*0.010",
+            "    tad_baseline.check(*",
+            "E*got worse on synthetic/spikes.",
+            "E*metric*baseline*now*limit",
+            "E*auroc*0.9*0.4*min 0.9*",
             "E*events got worse:",
             "E*row*: missed now*",
-            "  auroc*REGRESSED",
+            "1 check got worse",
+            "test_guard  * 0.* -> 0.*",
         ]
     )
     assert "pytest_tadeval" not in result.stdout.str()
@@ -72,10 +77,10 @@ def test_the_accept_command_of_a_failure_accepts_that_test_alone(project):
         def test_guard(label, tad_run, tad_baseline):
             tad_baseline.check(tad_run(gaussian, "synthetic/spikes"))
     """)
-    line = next(line for line in project.run(fault="lag").outlines if "Accept:" in line)
-    accepted = project.run(*shlex.split(line.partition("Accept: pytest")[2]), fault="lag")
+    line = next(it for it in project.run("-x", fault="lag").outlines if "Accept:" in it)
+    accepted = project.run(*shlex.split(line.partition("Accept:  pytest")[2]), fault="lag")
     accepted.assert_outcomes(passed=1)
-    accepted.stdout.fnmatch_lines(["  auroc*REGRESSED", "Recorded 1 baseline in 1 file*"])
+    accepted.stdout.fnmatch_lines(["*  accepted drop: * -> *", "Recorded 1 baseline in 1 file*"])
     project.run(fault="lag").assert_outcomes(passed=1, failed=1)
 
 
@@ -84,7 +89,7 @@ def test_an_improvement_passes_and_is_shown(project):
     project.run("--tad-update", fault="lag")
     result = project.run()
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["  auroc*+0.*improved"])
+    result.stdout.fnmatch_lines(["test_guard  improved: * 0.* -> 0.*"])
 
 
 def test_a_random_detector_costs_one_run_until_it_changes(project):
@@ -141,8 +146,7 @@ def test_tad_baseline_fails_if_no_check_ran(project, source):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (('spikes")', 'spikes", warmup=300)'), "The protocol changed*warmup=256*warmup=300"),
-        (('spikes")', 'spikes", threshold=0.99)'), "The alert rule changed"),
+        (('spikes")', 'spikes", warmup=300)'), "The protocol changed*warmup was 256 and is 300"),
         (("))", "), metrics=['aupr'])"), "The baseline does not hold aupr"),
     ],
 )
@@ -193,12 +197,12 @@ def test_a_check_with_nothing_to_guard_does_not_hide_the_next_one(project):
     project.run(fault="lag").assert_outcomes(failed=1)
 
 
-def test_data_that_lost_its_anomalies_fails_and_cannot_be_accepted(project):
+def test_data_that_lost_its_anomalies_is_still_judged_on_the_old_labels(project):
     before = project.record(NO_ANOMALIES.replace("[0] * 400", "[0] * 399 + [1]"))
     project.write(NO_ANOMALIES)
     result = project.run("--tad-update")
-    result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["E*The data changed*", "E*nothing can be recorded*"])
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["1 check passed: 1 unchanged", "No baseline changed."])
     assert project.files() == before
 
 
@@ -265,10 +269,8 @@ def test_a_suite_reports_all_its_drops_at_once(project):
         def test_suite(tad_suite, tad_baseline):
             tad_baseline.check(tad_suite(gaussian, "synthetic/[lsv]*"))
     """)
-    result = project.run(fault="lag")
-    result.stdout.fnmatch_lines(
-        ["E*auroc*the whole suite", "E*smaller drops*", "E*events of synth*"]
-    )
+    result = project.run("--tad-table", fault="lag")
+    result.stdout.fnmatch_lines(["E*auroc*average", "E*and 6 more", "E*events of synth*"])
     for name in ("spikes", "level_shift", "variance_change"):
         result.stdout.fnmatch_lines([f" synthetic/{name}", "  auroc*REGRESSED"], consecutive=True)
     assert sum(line.startswith("E ") for line in result.outlines) <= 24

@@ -101,7 +101,7 @@ def missed_text(names: Sequence[str], most: int | None = 3) -> str:
 
 
 def changes_text(result: Result, most: int | None = 3) -> str:
-    return f"Other changes: {some(result.changes, most)}." if result.changes else ""
+    return f"Other changes: {some(result.changes, most, '; ')}." if result.changes else ""
 
 
 def baseline_text(row: Row) -> str:
