@@ -1,8 +1,10 @@
 """What happened to a check, in a few short lines. Every view starts with these."""
 
-from pytest_tadeval.verdict.explain.failure import failing_rows, missed_text
+from collections.abc import Sequence
+
+from pytest_tadeval.verdict.explain.failure import failing_rows
 from pytest_tadeval.verdict.result import Outcome, Result, Row
-from pytest_tadeval.wording import COST_METRICS, PEAK, STATE, TIME
+from pytest_tadeval.wording import COST_METRICS, PEAK, STATE, TIME, count, some
 
 FAILURES = {
     Outcome.ERROR: "raised an error",
@@ -13,6 +15,7 @@ FAILURES = {
 }
 """What a check did that failed with this outcome. An exact check can also fail with any other."""
 
+_SHORT_NAME = 16
 _COSTS = {TIME: "time per point", STATE: "memory", PEAK: "peak memory"}
 
 
@@ -49,6 +52,14 @@ def _of_a_drop(result: Result) -> list[str]:
     # The notes on a cost would give its figures again.
     notes = () if rows and rows[0].metric in COST_METRICS else result.notes
     return [missed_text(result.missed), result.totals, worst, extent, *notes]
+
+
+def missed_text(names: Sequence[str], *, in_full: bool = False) -> str:
+    """Name the first few missed incidents, or only the first if they are named by their times."""
+    if not names:
+        return ""
+    most = None if in_full else 3 if len(names[0]) <= _SHORT_NAME else 1
+    return f"{count(len(names), 'incident')} now missed ({some(names, most)})"
 
 
 def _movement(result: Result, row: Row) -> str:

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.reports.causes import FAILURES, causes
+from pytest_tadeval.reports.causes import FAILURES, causes, missed_text
 from pytest_tadeval.reports.changes import BaseChanges
-from pytest_tadeval.verdict.explain.failure import changes_text, missed_text
+from pytest_tadeval.verdict.explain.failure import changes_text
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import TIME, check_title, count, some
 
@@ -238,7 +238,7 @@ def notes(result: Result) -> list[str]:
     said = result.notes if result.outcome is Outcome.REGRESSED else result.causes
     lines = [
         result.totals,
-        missed_text(result.missed, None),
+        missed_text(result.missed, in_full=True),
         result.summary,
         *said,
         *result.loosened,

@@ -152,7 +152,7 @@ def test_a_broken_detector_cannot_take_the_baseline_of_one_that_left_the_list(pr
     assert legacy["synthetic/spikes"]["metrics"]["auroc"][0] + 0.01 < now
     assert now < flagship["synthetic/spikes"]["metrics"]["auroc"][0] - 0.01
     assert (run.ret, result["outcome"]) == (1, "not comparable")
-    run.stdout.fnmatch_lines(["E*position in a list*test_guard[[]det1[]] is gone*", "E*ids=*"])
+    run.stdout.fnmatch_lines(["E*position in a list*test_guard[[]det1[]] is gone*ids=*"])
     assert project.run(*PRUNE).ret == project.run().ret == 0
 
 

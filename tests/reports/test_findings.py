@@ -73,6 +73,12 @@ def test_a_red_run_says_what_broke_in_words():
     ]
 
 
+def test_incidents_that_are_named_by_their_times_are_never_cut():
+    times = tuple(f"pump-{i} 2024-03-03 21:30 to 2024-03-04 00:20" for i in range(3))
+    text = " ".join(" ".join(shown([pumps(times)])).split())
+    assert f"3 incidents now missed ({times[0]} and 2 more)" in text
+
+
 def test_checks_that_share_a_finding_hide_no_missed_incident():
     family = [drop(f"p{i}", 0.4 + i / 20) for i in range(4)]
     family[2:] = [replace(it, missed=(f"INC-{it.name}",)) for it in family[2:]]
@@ -148,11 +154,10 @@ def test_new_data_is_named_once_whether_the_check_passes_or_fails():
     assert explain(replace(drop(), **changed)).endswith("Other changes: pump-1 has 50 new rows.")
 
 
-def test_a_failure_leads_with_the_totals_and_the_missed_incidents():
+def test_a_failure_leads_with_the_totals():
     assert explain(pumps()).splitlines() == [
         "Monitor got worse on plant.",
         "Found 49 of 63 incidents (was 62); 76 false alerts (was 140).",
-        "2 incidents now missed (INC-41, INC-44).",
         "Worse on 1 of 2 datasets.",
     ]
 

@@ -18,7 +18,7 @@ from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import aligned, count
 
 MOST_CHECKS = 60
-_MAIN_METRICS, _ROOM_FOR_METRICS = 3, 46
+_MAIN_METRICS, _ROOM_FOR_METRICS = 3, 47
 _COLUMNS = [column for column in SHOWN if not column.of_check]
 # A narrow terminal goes without these columns, from the first on, so that no name is cut.
 _OPTIONAL = ("change", "chance", "detectable")

@@ -15,7 +15,7 @@ from pytest_tadeval.wording import (
 )
 
 _ROWS_SHOWN = 6
-_INCIDENTS_SHOWN = 10
+_MEANS_SHOWN = 3
 
 _HEADLINES = {
     Outcome.REGRESSED: "{detector} got worse on {name}",
@@ -30,7 +30,7 @@ def explain(result: Result, *notes: str) -> str:
     """Say what went wrong and where. The caller's notes come last."""
     names = {"detector": result.detector, "name": result.name, "outcome": result.outcome}
     headline = _HEADLINES.get(result.outcome, _INEXACT).format(**names)
-    lead = [result.totals, missed_text(result.missed, _INCIDENTS_SHOWN), result.summary]
+    lead = [result.totals, result.summary]
     rows = failing_rows(result)
     if result.outcome is Outcome.REGRESSED and _trend(result.scores) is Outcome.IMPROVED:
         headline = f"{lead.pop()}: {result.detector} on {result.name}"
@@ -50,7 +50,7 @@ def failing_rows(result: Result) -> list[Row]:
         rows = [row for row in result.scores if row.outcome is Outcome.REGRESSED]
     else:
         rows = [row for row in result.scores if row.change]
-    # The names of the missed incidents say more than their count.
+    # The causes name the missed incidents, which says more than their count.
     rows = [row for row in rows if row.metric != LOST_INCIDENTS or not result.missed]
     return sorted(rows, key=lambda row: -abs(row.share))
 
@@ -96,10 +96,6 @@ def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
 
 
-def missed_text(names: Sequence[str], most: int | None = 3) -> str:
-    return f"{count(len(names), 'incident')} now missed ({some(names, most)})" if names else ""
-
-
 def changes_text(result: Result, most: int | None = 3) -> str:
     return f"Other changes: {some(result.changes, most, '; ')}." if result.changes else ""
 
@@ -126,7 +122,8 @@ def limit_text(row: Row) -> str:
 def _table(rows: list[Row], in_suite: bool) -> list[str]:
     if not rows:
         return []
-    shown = sorted(rows, key=lambda row: bool(row.dataset))[:_ROWS_SHOWN]
+    means = [row for row in rows if row.dataset == WHOLE_SUITE][:_MEANS_SHOWN]
+    shown = [*means, *(row for row in rows if row.dataset != WHOLE_SUITE)][:_ROWS_SHOWN]
     cells = [("metric", "baseline", "now", "limit", "on" if in_suite else "")]
     for row in shown:
         place = (row.dataset or "average") if in_suite else ""
