@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.cost.meter import Cost, TimeMeter
-from pytest_tadeval.cost.rule import least_leak
+from pytest_tadeval.cost.rule import FILLS_SHARED, least_leak
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming.measures.cost import measure, trace
+from pytest_tadeval.streaming.measures.cost import left_objects, measure, trace
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.validation import whole_number
@@ -34,10 +34,14 @@ def assert_bounded(
     seed: int = 0,
     **protocol: Any,
 ) -> None:
-    """Fail if the state, or the time for a point, still grows in the second half of a stream.
+    """Fail if the memory, or the time for a point, still grows in the second half of a stream.
 
-    Without a dataset, the stream is a noisy wave of `length` points. Without that, it gets longer
-    until the growth ends, up to 40,000 points.
+    Args:
+        detector: A streaming detector, as an instance, a class or a factory.
+        dataset: A `Dataset` or a name from the catalog. The default is a noisy wave.
+        length: The wave's points. By default it doubles until the growth ends, up to 40,000.
+        seed: The seed for the detector and for the global random generators.
+        protocol: Keywords such as `scale` and `shingle`, which `evaluate` explains.
 
     >>> from river import anomaly
     >>> assert_bounded(anomaly.GaussianScorer())
@@ -57,10 +61,10 @@ def assert_bounded(
         lengths = _LENGTHS[-1:]
     for size in lengths:
         points = Points.of(_wave(size) if dataset is None else dataset, **protocol)
-        cost, problems = _growth(
-            Job(recipe, points, seed, partial(TimeMeter, laps=_LAPS, sizings=_LAPS))
-        )
-        if not problems and size >= min(_PASSING_LENGTH, lengths[-1]):
+        job = Job(recipe, points, seed, partial(TimeMeter, laps=_LAPS, sizings=_LAPS))
+        cost, problems = _growth(job)
+        may_pass = not problems and size >= min(_PASSING_LENGTH, lengths[-1])
+        if may_pass and not (problems := _shared_growth(job, cost)):
             return
         # If a point takes time in proportion to the past, twice the points take 4 times as long.
         if problems and cost.seconds * (4 if cost.slowing else 2) > _SECONDS_FOR_A_LONGER_STREAM:
@@ -98,11 +102,15 @@ def _growth(job: Job) -> tuple[Cost, list[str]]:
             # Whatever disturbs a lap only ever adds to its time.
             laps = map(min, cost.microseconds, measure([job])[0].microseconds)
             cost = replace(cost, microseconds=tuple(laps))
-    slowing = "" if cost.traced else cost.slowing
-    if not (leak or slowing):
-        # Tracing is slow, so it comes last. It sees leaks into what the whole process shares.
-        leak = _leak(PEAK, trace(job, _LAPS).held, len(job.points))
-    return cost, [note for note in (leak, slowing) if note]
+    return cost, [note for note in (leak, "" if cost.traced else cost.slowing) if note]
+
+
+def _shared_growth(job: Job, first: Cost) -> list[str]:
+    """Look for a leak outside the state. Tracing is slow, so this comes last."""
+    __tracebackhide__ = True
+    if leak := _leak(PEAK, trace(job, _LAPS).held, len(job.points)):
+        return [leak]
+    return [f"It {FILLS_SHARED}."] if left_objects(first, job) else []
 
 
 def _leak(metric: str, sizes: tuple[int, ...], points: int) -> str:

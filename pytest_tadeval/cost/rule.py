@@ -6,6 +6,7 @@ from pytest_tadeval.cost.record import DatasetCost
 from pytest_tadeval.wording import PEAK, STATE, TIME
 
 NOT_TIMED = "not judged under a tracer or profiler"
+FILLS_SHARED = "keeps adding objects to something that outlives it, such as a cache or a global"
 
 # A smaller rise never counts, whatever its factor. One more attribute must not fail a check.
 _LEAST_BYTES = {STATE: 1000, PEAK: 20_000}

@@ -50,6 +50,18 @@ def test_a_leak_outside_the_state_fails(keep):
         assert_bounded(Sharing, length=1_000)
 
 
+def test_a_leak_that_a_repeat_only_writes_over_fails():
+    kept = {}
+
+    class Numbering(Costly):
+        def learn_one(self, x):
+            kept[self.seen] = None
+            super().learn_one(x)
+
+    with pytest.raises(AssertionError, match="something that outlives it"):
+        assert_bounded(Numbering, length=1_000)
+
+
 def test_growing_time_fails_without_waiting_for_ever(machine):
     with pytest.raises(AssertionError, match=r"on 1,250 points.*\n  The time for a point grows"):
         assert_bounded(partial(Costly, slowing=30))

@@ -40,9 +40,9 @@ def test_the_peak_of_a_batch_detector_is_that_of_its_call():
     assert run.metrics["peak_bytes"] == pytest.approx(800 * 800 * 8, rel=0.05)
 
 
-def test_the_loop_adds_no_memory_for_a_longer_stream():
-    short, long = (evaluate(Distance, series(n)).metrics["peak_bytes"] for n in (400, 10_000))
-    assert long == pytest.approx(short, abs=2000)
+def test_the_loops_own_arrays_and_points_do_not_count():
+    # The scores alone take 80 kB.
+    assert evaluate(Distance, series(10_000)).metrics["peak_bytes"] < 30_000
 
 
 @pytest.mark.parametrize("keep", [cache(abs), {}.setdefault, set().add, [].append])

@@ -109,16 +109,22 @@ def allocations_of(run: Run, later_seed: int = 0) -> Allocations:
 
 
 def fills_shared(run: Run) -> bool:
-    """Whether the first run left objects behind all along the stream, and a repeat does not.
+    """Whether the run left objects behind. `allocations_of` must have been called."""
+    __tracebackhide__ = True
+    # If a worker made the run, the one that was sized is the first in this process.
+    firsts = (cast("Cost | None", run.scored.cost), run.shared("cost", _Repeats).sized)
+    return any(left_objects(first, _job(run)) for first in firsts if first)
+
+
+def left_objects(first: Cost, job: Job) -> bool:
+    """Whether a job's first run left objects behind all along the stream, and a repeat does not.
 
     A module's dict whose key is the number of the point does that. `trace` cannot see this leak,
     as a repeat only writes over what the first run left.
     """
     __tracebackhide__ = True
-    # If a worker made the run, the one that was sized is the first in this process.
-    firsts = (cast("Cost | None", run.scored.cost), run.shared("cost", _Repeats).sized)
-    rate = max(min(it.new_objects, default=0) for it in firsts if it) - _LEAST_NEW_OBJECTS
-    return rate > 0 and rate > 2 * max(measure([_job(run)])[0].new_objects)
+    rate = min(first.new_objects, default=0) - _LEAST_NEW_OBJECTS
+    return rate > 0 and rate > 2 * max(measure([job])[0].new_objects)
 
 
 def trace(job: Job, sizings: int = 4) -> Allocations:

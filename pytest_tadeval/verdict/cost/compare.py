@@ -8,7 +8,14 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE
 from pytest_tadeval.cost.record import CostRecord, DatasetCost
-from pytest_tadeval.cost.rule import NOT_TIMED, allowed_rise, growth, is_worse, value_of
+from pytest_tadeval.cost.rule import (
+    FILLS_SHARED,
+    NOT_TIMED,
+    allowed_rise,
+    growth,
+    is_worse,
+    value_of,
+)
 from pytest_tadeval.verdict.result import Outcome, Row, most_urgent
 from pytest_tadeval.wording import PEAK, STATE, TIME, cost_text, count
 
@@ -139,7 +146,7 @@ def _on_drop(row: Row, now: DatasetCost, limit: float) -> str:
         waits = f" It waits for {now.waiting}% of that time." if now.waiting else ""
         return f" is {factor} slower: a point takes {figures}. The limit is {limit:g} times.{waits}"
     if row.metric == PEAK and now.fills_shared and row.loss <= (row.tolerance or 0):
-        return " keeps adding objects to something that outlives it, such as a cache or a global."
+        return f" {FILLS_SHARED}."
     what, rate = "state" if row.metric == STATE else "peak memory", growth(row.metric, now)
     pace = f"{cost_text(row.metric, rate)} a point" if rate else "more than it did"
     grows = f"grows with the stream by {pace}"
