@@ -130,6 +130,9 @@ class DatasetRecord(
     """One for each seed's scores. Rounding hardly moves it."""
     orders: tuple[str, ...] = ()
     """For each seed, a digest of the order of its scores that rounding does not change."""
+    tails: tuple[tuple[str, Count], ...] = ()
+    """If some scores differ by less than rounding, each seed's order without those differences,
+    and its number of different scores."""
     incidents: Spans | None = None
     """The labels. They are not stored for the catalog's data, which never changes."""
     excluded: Spans | None = None
@@ -210,7 +213,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     def __post_init__(self) -> None:
         lengths = {len(values) for values in self.rows.values()}
         parts = self.datasets.values()
-        digests = {len(each) for part in parts for each in (part.checksums, part.orders) if each}
+        by_seed = [each for part in parts for each in (part.checksums, part.orders, part.tails)]
+        digests = {len(each) for each in by_seed if each}
         if len(lengths) != 1 or digests - lengths:
             raise ValueError("Every metric needs one value for each seed")
         raw = self.unscaled

@@ -31,7 +31,7 @@ Chosen = str | Metric | Iterable[str | Metric] | None
 class Details(NamedTuple):
     """What a check needs of one run only if it records it or finds a change."""
 
-    orders: tuple[str, str]
+    order: scores.Order
     events: EventTable | None
 
 
@@ -169,7 +169,7 @@ class Measurement:
             {row: tuple(sample.values[row] for sample in samples) for row in self.metrics},
             {name: [sample.checksums[name] for sample in samples] for name in self.runs},
             self.floors,
-            orders=lambda dataset, seed: samples[seed].details(dataset).orders,
+            order=lambda dataset, seed: samples[seed].details(dataset).order,
             ranks=lambda dataset: ranks_of(self.runs[dataset]),
         )
 
@@ -260,8 +260,8 @@ def _sample(subject: Subject, metrics: Mapping[MetricKey, Metric], *, lazily: bo
 
 
 def _details(run: Run) -> Details:
-    orders = scores.orders(run.scores, run.alerts if run.rule.ships else [])
-    return Details(orders, measure_events(run) if len(run.event_columns["start"]) else None)
+    order = scores.order(run.scores, run.alerts if run.rule.ships else [])
+    return Details(order, measure_events(run) if len(run.event_columns["start"]) else None)
 
 
 def _checksum(run: Run) -> float:

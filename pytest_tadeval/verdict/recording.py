@@ -107,19 +107,21 @@ def _record_of(
 ) -> Record:
     samples, table = measured.samples[:seeds], as_table(measured.values(seeds).rows)
     findings = [sample.findings for sample in samples]
-    parts = {
-        name: DatasetRecord(
+    parts = {}
+    for name, run in measured.runs.items():
+        orders = [sample.details(name).order for sample in samples]
+        has_tails = any(order.near != order.strict for order in orders)
+        parts[name] = DatasetRecord(
             **conditions_of(run, stored.datasets.get(name) if stored else None),
             score_range=score_range(run),
             ranks=ranks_of(run),
             metrics={metric: tuple(values) for metric, values in table.get(name, {}).items()},
             checksums=tuple(sample.checksums[name] for sample in samples),
-            orders=tuple(sample.details(name).orders[0] for sample in samples),
+            orders=tuple(order.strict for order in orders),
+            tails=tuple((order.near, order.distinct) for order in orders if has_tails),
             missed=incidents.missed_by_any(findings, name),
             events=thinned(average_events(measured.events(name, seeds))),
         )
-        for name, run in measured.runs.items()
-    }
     return Record(
         detector=measured.detector,
         totals=incidents.mean_totals(findings),

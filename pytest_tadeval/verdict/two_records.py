@@ -1,5 +1,6 @@
 """The verdict when one baseline has replaced another, for `diff`, `history` and --tad-base."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -68,7 +69,8 @@ def _by_steps(steps: Sequence[Step], after: Record) -> Result:
         for it in recorded
         if it.row in leading.keys() - rows
     )
-    changes = tuple(dict.fromkeys(change for step in steps for change in step.changes))
+    said = Counter(change for step in steps for change in step.changes)
+    changes = tuple(it if times == 1 else f"{it} ({times} times)" for it, times in said.items())
     return replace(_result(after, outcome, (*rows.values(), *others)), changes=changes)
 
 

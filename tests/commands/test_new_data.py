@@ -58,7 +58,9 @@ def test_a_drop_between_two_honest_updates_of_one_branch_is_shown(month, command
     month(5, "--tad-update", lag=20)
     month(6, lag=20)
     assert [command("diff", old)[0] for old in ("start", "HEAD~2", "HEAD~")] == [1, 1, 0]
-    project.run("--tad-base=start").stdout.fnmatch_lines(["*1 accepted drop*", "  lost_incidents: 0 -> 16 *"])
+    project.run("--tad-base=start").stdout.fnmatch_lines(
+        ["*1 accepted drop*", "  lost_incidents: 0 -> 16 *"]
+    )
 
 
 @pytest.mark.parametrize(("lag", "status"), [(0, 0), (20, 1)])

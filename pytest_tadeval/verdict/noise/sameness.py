@@ -4,12 +4,12 @@ Where scores tie, their last bits decide the order, and that can move a metric b
 tolerance. Such a move is no drop, as long as the order is otherwise the same.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, MetricKey, Record, by_row
-from pytest_tadeval.verdict.noise.scores import DOUBLE_ROUNDING, SINGLE_ROUNDING
+from pytest_tadeval.verdict.noise.scores import DOUBLE_ROUNDING, SINGLE_ROUNDING, Order
 from pytest_tadeval.verdict.noise.seeds import Values, same
 from pytest_tadeval.verdict.tolerances import resolution
 
@@ -27,7 +27,7 @@ class SeedValues:
     deterministic: bool = False
     """Whether the one seed is known to stand for all."""
     # These two digests take a sort each, and are asked for only when a value has moved.
-    orders: Callable[[str, int], Collection[str]] = lambda dataset, seed: ()
+    order: Callable[[str, int], Order] = lambda dataset, seed: Order("")
     ranks: Callable[[str], str] = lambda dataset: ""
 
     @classmethod
@@ -38,7 +38,7 @@ class SeedValues:
             {name: part.checksums for name, part in parts.items() if part.checksums},
             by_row(record.floors),
             record.seeding == "deterministic",
-            lambda dataset, seed: parts[dataset].orders[seed : seed + 1],
+            lambda dataset, seed: _stored_order(parts[dataset], seed),
             lambda dataset: parts[dataset].ranks,
         )
 
@@ -112,13 +112,18 @@ def _is_rounding(
         part.orders
         and name in now.checksums
         and _is_close(stored, now, name, seed)
-        and part.orders[seed] in now.orders(name, seed)
+        and now.order(name, seed).keeps(_stored_order(part, seed))
         for name, part in parts.items()
     ):
         return False
     # If the first seed's value moved though its exact order did not, the metric itself was edited.
     same_order = all(part.ranks == now.ranks(name) for name, part in parts.items())
     return not same_order or same(before, now.rows[row][:1], step)
+
+
+def _stored_order(part: DatasetRecord, seed: int) -> Order:
+    near, distinct = part.tails[seed] if part.tails else ("", 0)
+    return Order(part.orders[seed] if part.orders else "", near, distinct, near)
 
 
 def _is_close(stored: Record, now: SeedValues, name: str, seed: int) -> bool:

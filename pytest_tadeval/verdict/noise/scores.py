@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,21 +48,48 @@ def ranks(scores: Floats, alerts: Sequence[Bools]) -> str:
     return _digest(np.unique(scores, return_inverse=True)[1], alerts)
 
 
-def orders(scores: Floats, alerts: Sequence[Bools]) -> tuple[str, str]:
-    """Digest the alerts and the order of the scores, with ties that rounding broke mended.
+class Order(NamedTuple):
+    """Digests of the alerts and of the scores' order, which differ in what counts as a tie."""
 
-    The first digest, which a baseline stores, joins only scores that can be nothing but a broken
-    tie. The second joins all that lie within rounding of each other. If today's second digest is
-    the stored one, today's scores have only split the baseline's ties, and so have lost no order.
+    strict: str
+    """Only scores that can be nothing but a tie that rounding broke."""
+    near: str = ""
+    """Also all that differ by less than rounding, as probabilities do when they approach 1."""
+    distinct: int = 0
+    """The number of different scores."""
+    loose: str = ""
+    """Also all that are within rounding of 0, beside the size of the other scores."""
 
-    >>> orders(np.array([0.1 + 0.2, 0.3, 0.1]), [])[0] == orders(np.array([3.0, 3, 1]), [])[0]
+    def keeps(self, stored: "Order") -> bool:
+        """Tell whether this is the stored order, apart from ties that rounding made or broke.
+
+        Noise may shuffle scores that differ by less than rounding. A clip joins them instead, which
+        leaves fewer different scores and loses their order for good.
+        """
+        is_shuffled = self.loose == stored.near != "" and self.distinct >= stored.distinct
+        return stored.strict in (self.strict, self.loose) or is_shuffled
+
+
+def order(scores: Floats, alerts: Sequence[Bools]) -> Order:
+    """
+    >>> order(np.array([0.1 + 0.2, 0.3, 0.1]), []).keeps(order(np.array([3.0, 3, 1]), []))
     True
     """
-    distinct, order = np.unique(scores.clip(-1e100, 1e100), return_inverse=True)
-    gaps, sizes = np.diff(distinct), np.abs(distinct)
-    loosely = gaps <= DOUBLE_ROUNDING * np.maximum(sizes[1:], _unit(np.abs(scores).clip(max=1e100)))
-    strict, loose = (np.append(0, np.cumsum(~it)) for it in (_broken_ties(distinct), loosely))
-    return _digest(strict[order], alerts), _digest(loose[order], alerts)
+    scores = scores.clip(-1e100, 1e100)
+    distinct, places = np.unique(scores, return_inverse=True)
+    gaps, sizes = np.diff(distinct), np.abs(distinct[1:])
+    near = gaps <= DOUBLE_ROUNDING * sizes
+    loose = gaps <= DOUBLE_ROUNDING * np.maximum(sizes, _unit(np.abs(scores)))
+
+    def joining(ties: Bools) -> str:
+        return _digest(np.append(0, np.cumsum(~ties))[places], alerts)
+
+    if not loose.any():
+        return Order(exact := _digest(places, alerts), exact, len(distinct), exact)
+    # If most scores are that near each other, as on a large offset, their order is all there is.
+    is_tail = 2 * np.count_nonzero(near) < len(distinct)
+    strict = joining(_broken_ties(distinct))
+    return Order(strict, joining(near) if is_tail else strict, len(distinct), joining(loose))
 
 
 def _broken_ties(distinct: Floats) -> Bools:
@@ -94,6 +122,6 @@ def _weights(count: int) -> Floats:
     return np.random.RandomState(0).uniform(-1, 1, count) * math.sqrt(3 / count)
 
 
-def _digest(order: Ints, alerts: Sequence[Bools]) -> str:
+def _digest(places: Ints, alerts: Sequence[Bools]) -> str:
     packed = np.packbits(np.array(alerts, dtype=bool)).tobytes()
-    return hashlib.sha256(order.astype("<u4").tobytes() + packed).hexdigest()[:8]
+    return hashlib.sha256(places.astype("<u4").tobytes() + packed).hexdigest()[:8]
