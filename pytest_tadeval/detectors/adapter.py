@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -81,14 +81,26 @@ class Batch:
         return _reader(self.takes)(points, start, stop)
 
 
+def _frame(points: Points, start: int, stop: int) -> Any:
+    if not points.folds or points.timestamps is None:
+        return points.frame(start, stop)
+    return _whole_frame(points).iloc[start:stop].copy()
+
+
+@lru_cache(maxsize=1)
+def _whole_frame(points: Points) -> Any:
+    """A walk-forward run reads many spans, and slicing a frame is much faster than making one."""
+    return points.frame(0, len(points))
+
+
 def _table(points: Points, start: int, stop: int) -> Any:
-    return (points.array if points.dataset.columns is None else points.frame)(start, stop)
+    return (Points.array if points.dataset.columns is None else _frame)(points, start, stop)
 
 
 def _reader(takes: str | Reader) -> Reader:
     if callable(takes):
         return takes
-    readers = {"array": Points.array, "dict": Points.dicts, "frame": Points.frame, "table": _table}
+    readers = {"array": Points.array, "dict": Points.dicts, "frame": _frame, "table": _table}
     return readers[takes]
 
 
@@ -159,7 +171,12 @@ def has_any_method(detector: object, *names: str) -> bool:
 
 def comes_from(detector: object, package: str) -> bool:
     """Whether the detector's class, or one of its bases, is defined in this package."""
-    return any(package_of(cls) == package for cls in type(detector).__mro__)
+    return package in _packages(type(detector))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=512)
+def _packages(cls: type) -> set[str]:
+    return set(map(package_of, cls.__mro__))
 
 
 def package_of(code: object) -> str:

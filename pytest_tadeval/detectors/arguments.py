@@ -2,9 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from inspect import Parameter
-from types import FunctionType, MethodType
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
@@ -30,19 +29,11 @@ OFFERED = ("seed", *_OFFERS)
 
 def named_parameters(function: Callable[..., object]) -> list[Parameter]:
     """Return the parameters other than `*args` and `**kwargs`."""
-    if isinstance(function, MethodType) and isinstance(function.__func__, FunctionType):
-        return _of_method(function.__func__)
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # Some compiled callables do not tell.
         return []
     return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-
-
-@lru_cache(maxsize=256)
-def _of_method(function: FunctionType) -> list[Parameter]:
-    """A walk-forward run asks about the same methods for every fit."""
-    return named_parameters(partial(function, None))
 
 
 def takes_points(function: Callable[..., object]) -> bool:

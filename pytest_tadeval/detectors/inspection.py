@@ -141,11 +141,13 @@ def _parameters(cls: type) -> tuple[dict[str, Parameter], list[Parameter]]:
     passes_positions = True
     for base in cls.__mro__:
         if inspect.isfunction(constructor := vars(base).get("__init__")):
-            own, variadic = _signature(constructor)
+            own, others = _signature(constructor)
+            # A base without parameters takes nothing over.
+            variadic = others if own or others else variadic
             # A subclass without *args fills in the required parameters of its base itself.
             passed = {it.name: it for it in own if passes_positions or it.default is not it.empty}
             named = passed | named
-            kinds = {it.kind for it in variadic}
+            kinds = {it.kind for it in others}
             if Parameter.VAR_KEYWORD not in kinds:
                 break
             passes_positions &= Parameter.VAR_POSITIONAL in kinds

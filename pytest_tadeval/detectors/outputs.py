@@ -56,6 +56,8 @@ def read_output(
         # A pandas Index was picked from the frame's own index, so it is known to hold times.
         return _covered(intervals, points, span, saw_times, hasattr(output, "inferred_type"))
     values = _as_column(_in_given_order(output, points, span), n)
+    if values.dtype == bool and len(values) == n:
+        return values.copy()
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
@@ -68,7 +70,7 @@ def read_output(
 
 def _decides(floats: Floats, points: Points) -> bool:
     """Whether floats are 0 and 1 by the detector's choice, and not because the data is a switch."""
-    if not np.isin(floats, (-1, 0, 1)).all() or floats.min() == floats.max():
+    if not -1 <= floats.min() < floats.max() <= 1 or not np.isin(floats, (-1, 0, 1)).all():
         return False
     return any(len(np.unique(feature)) > 2 for feature in points.values.T)
 

@@ -40,8 +40,13 @@ def is_a(value: object, classes: type | tuple[type, ...]) -> bool:
 
 def is_opaque(value: object) -> bool:
     """Whether this is a function, an array, a logger or the like, whose attributes we skip."""
-    return is_a(value, type) or (
-        package_of(type(value)) in _OPAQUE_PACKAGES and type(value) is not SimpleNamespace
+    return _is_opaque(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=512)
+def _is_opaque(cls: type) -> bool:
+    return issubclass(cls, type) or (
+        package_of(cls) in _OPAQUE_PACKAGES and cls is not SimpleNamespace
     )
 
 

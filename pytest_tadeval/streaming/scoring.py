@@ -12,8 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.cost.meter import Cost as Measured
-from pytest_tadeval.cost.meter import Meter, Metering
+from pytest_tadeval.cost.meter import Measured, Meter, Metering, start_meter
 from pytest_tadeval.cost.stack import with_stack_room
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Batch, Recipe, Stream, label
@@ -123,16 +122,7 @@ class _Execution:
             self._build()
             note_build(job.recipe, job.points, job.seed, self.built.detector)
             _check_suited(self.connected, self.built, job.points)
-            meter, start = (
-                Meter(
-                    self.built.detector,
-                    len(job.points),
-                    job.cost if isinstance(job.cost, Metering) else Metering(),
-                )
-                if job.cost
-                else None,
-                time.perf_counter(),
-            )
+            meter, start = start_meter(job.cost, len(job.points)), time.perf_counter()
             if isinstance(self.connected, Stream):
                 scored = self._stream(self.connected, meter)
             else:
@@ -178,7 +168,7 @@ class _Execution:
                     done, gave_booleans = stop, gave_booleans or bool in map(type, new)
                     del new[:], new_decisions[:]
                 if meter:
-                    meter.lap(lap)
+                    meter.lap(lap, detector)
         except Exception as error:
             index = min(done + len(new), len(points) - 1)
             when = f"at {points.locate(index)} of"
@@ -239,7 +229,7 @@ class _Execution:
         except Exception as error:
             raise self._failure(detector, error, when, self._note(error, None)) from error
         if meter and span.stop == len(points):
-            meter.lap(span.stop)
+            meter.lap(span.stop, detector)
         self.built.check_nothing_was_refitted(points)
         try:
             # The scores are copied first, so the call that decides cannot change them.

@@ -9,6 +9,7 @@ import pytest
 from river import anomaly, compose, drift, feature_extraction, preprocessing
 
 from pytest_tadeval import Dataset, assert_contract
+from pytest_tadeval.errors import DetectorError
 from tests.assertions.test_contract import broken
 from tests.streaming.helpers import series
 
@@ -212,3 +213,31 @@ def test_a_window_looks_ahead_unless_its_score_goes_to_its_end():
     falling = Dataset("falling", -np.arange(400.0) + np.sin(np.arange(400)), np.arange(400) == 300)
     assert broken(Sums, falling, fit="warmup", align="end") == []
     assert broken(Sums, falling, fit="warmup", align="start") == ["no_lookahead"]
+
+
+@pytest.mark.parametrize("fit", ["warmup", "all"])
+@pytest.mark.parametrize("answer", [0, 1])
+def test_a_predict_that_always_gives_one_answer_breaks(answer, fit):
+    knn = altered(pyod("KNN"), predict=lambda method, X: np.full(len(X), answer))
+    assert broken(knn, fit=fit, waive="no_lookahead") == ["entry_points"]
+
+
+def test_a_predict_that_raises_is_the_detectors_own_error():
+    with pytest.raises(DetectorError, match="ZeroDivisionError"):
+        assert_contract(altered(pyod("KNN"), predict=lambda method, X: 1 / 0), fit="warmup")
+
+
+@pytest.mark.parametrize(("twice", "checks"), [(False, []), (True, ["entry_points"])])
+def test_scaling_the_points_twice_breaks_although_the_default_data_is_scaled(twice, checks):
+    class Centred(pyod("KNN")):
+        def fit(self, X, y=None):
+            self.top_ = max(X.max(), 1)
+            self.centre_ = np.median(X / self.top_)
+            self.decision_scores_ = self.decision_function(X / self.top_ if twice else X)
+            self._classes = 2
+            return self._process_decision_scores()
+
+        def decision_function(self, X):
+            return np.abs(X[:, 0] / self.top_ - self.centre_)
+
+    assert broken(Centred, fit="warmup", **SPIKES) == checks

@@ -1,5 +1,6 @@
 """Libraries that `tox -e heavy` installs. The right values are those of their own calls."""
 
+import copy
 import subprocess
 import sys
 from datetime import timedelta
@@ -14,6 +15,7 @@ from hypothesis import Phase, given, settings
 from numpy.testing import assert_array_equal
 
 from pytest_tadeval import Dataset, Protocol, assert_contract, evaluate
+from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.errors import DetectorError, InputError
 from tests.detectors.plant import dataset, pump, table
 from tests.detectors.test_batch_libraries import make
@@ -281,9 +283,9 @@ def test_a_tsb_ad_model_is_fitted_on_the_training_part_and_scores_everything(mon
     assert_array_equal(run.scores, expected)
 
 
-def test_tsb_ads_windows_are_the_period_and_poly_is_told_to_fit_on_all():
+def test_tsb_ads_windows_are_the_period_and_poly_scores_only_what_it_is_fitted_on():
     poly = make("TSB_AD.models.POLY.POLY", power=4, window=6)
-    with pytest.raises(DetectorError, match="Pass fit='all'"):
+    with pytest.raises(DetectorError, match="POLY failed on pump"):
         evaluate(poly, HEAT, fit="warmup")
     assert_array_equal(
         evaluate(poly, HEAT, fit="all").scores, poly.fit(VALUES).decision_scores_[100:]
@@ -350,3 +352,152 @@ def test_a_scorer_of_darts_keeps_the_contract_unless_it_writes_into_its_series()
     assert_contract(scorer(window=4, k=2, window_agg=False), fit="warmup")
     with pytest.raises(AssertionError, match="keeps_input: it writes"):
         assert_contract(Writing(k=2), fit="warmup")
+
+
+@pytest.fixture
+def network():
+    """A trained network whose `forward` gives one thing and whose `score` another."""
+    torch = pytest.importorskip("torch")
+
+    class Network(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            layers = torch.nn.BatchNorm1d(2), torch.nn.Dropout(0.5), torch.nn.Linear(2, 1)
+            self.layers = torch.nn.Sequential(*layers)
+
+        def forward(self, X):
+            return self.layers(X)
+
+    model = Network()
+    model.load_state_dict(Network().state_dict())
+    return model
+
+
+def in_eval_mode(model):
+    torch = import_module("torch")
+    return copy.deepcopy(model).eval()(torch.tensor(PUMP.X, dtype=torch.float32)).detach()[:, 0]
+
+
+@pytest.mark.parametrize("way", [lambda it: it, lambda it: lambda: it])
+def test_a_loaded_module_is_scored_in_eval_mode_and_left_in_its_own(network, way):
+    run = evaluate(way(network), PUMP, warmup=0)
+    assert_array_equal(run.scores, in_eval_mode(network))
+    assert run.randomness == "none"
+    assert all(part.training for part in network.modules())
+
+
+@pytest.mark.parametrize("annotated", [False, True])
+def test_a_modules_score_is_used_in_place_of_forward(network, annotated):
+    torch = import_module("torch")
+
+    def score(self, X):
+        return -self(torch.tensor(X.to_numpy(), dtype=torch.float32))
+
+    def score_tensor(self, X: torch.Tensor):
+        return -self(X)
+
+    type(network).score = score_tensor if annotated else score
+    assert_array_equal(evaluate(network, PUMP, warmup=0).scores, -in_eval_mode(network))
+
+
+def test_a_modules_score_that_needs_a_tensor_is_told_how_to_get_one(network):
+    type(network).score = lambda self, X: self(X.contiguous())
+    with pytest.raises(DetectorError, match="annotate its parameter: `X: torch.Tensor`"):
+        evaluate(network, PUMP)
+
+
+def test_a_compiled_module_runs_as_the_module_does(network):
+    compiled = import_module("torch").compile(network, backend="eager")
+    assert_array_equal(evaluate(compiled, PUMP, warmup=0).scores, in_eval_mode(network))
+
+
+def test_bfloat16_scores_are_read():
+    torch = pytest.importorskip("torch")
+    module = torch.nn.Linear(2, 1).to(torch.bfloat16)
+    expected = module(torch.tensor(PUMP.X).to(torch.bfloat16)).detach().float()[:, 0]
+    assert_array_equal(evaluate(module, PUMP, warmup=0).scores, expected)
+
+
+@pytest.mark.parametrize("fit", ["all", "warmup"])
+@pytest.mark.parametrize("frame", [FRAME, REGULAR])
+def test_segments_that_end_a_point_early_still_cover_the_series(frame, fit):
+    clusters = make("sklearn.cluster.KMeans", n_clusters=2)
+    segmenter = make("sktime.detection.wclust.WindowSegmenter", clusterer=clusters, window_size=2)
+    run = evaluate(segmenter, dataset(frame, ["temperature"]), fit=fit)
+    assert (100 + np.flatnonzero(run.alerts[0])).tolist() == [240, 248, 340, 348]
+
+
+@pytest.mark.parametrize("step", ["h", "D"])
+def test_darts_runs_across_a_change_of_daylight_saving(heat, step):
+    times = pd.date_range("2024-10-20", periods=400, freq=step, tz="Europe/Berlin")
+    scorer = partial(make, "darts.ad.KMeansScorer", k=2, random_state=0)
+    run = evaluate(scorer(), dataset(FRAME.assign(time=times), ["temperature"]), fit="warmup")
+    assert_array_equal(run.scores, scorer().fit(heat[:100]).score(heat[100:]).values()[:, 0])
+
+
+def test_tsb_ads_left_stampi_pads_its_scores_as_its_runner_does():
+    model = make("TSB_AD.models.Left_STAMPi.Left_STAMPi", n_init_train=50, window_size=10)
+    run = evaluate(model, HEAT, fit="all", warmup=0)
+    assert_array_equal(run.scores, model.fit(VALUES).decision_function(VALUES))
+
+
+def test_tsb_ads_sand_gets_a_flat_series():
+    pytest.importorskip("tslearn")
+    sand = partial(make, "TSB_AD.models.SAND.SAND", pattern_length=5, subsequence_length=20, k=2)
+    run, model = evaluate(sand(), HEAT, fit="all", warmup=0), sand()
+    np.random.seed(0)
+    model.fit(VALUES[:, 0].copy())
+    assert_array_equal(run.scores, model.decision_scores_)
+
+
+def test_tsb_ads_own_alerts_are_its_labels_or_those_of_predict():
+    cof = make("TSB_AD.models.COF.COF")
+
+    class Silent(type(cof)):
+        def predict(self, X):
+            return np.zeros(len(X), dtype=int)
+
+    on_all, on_warmup = (evaluate(cof, HEAT, fit=fit).alerts[0] for fit in ("all", "warmup"))
+    assert_array_equal(on_all, cof.fit(VALUES).labels_[100:])
+    scores = cof.fit(VALUES[:100]).decision_function(VALUES[100:])
+    assert_array_equal(on_warmup, scores > cof.threshold_)
+    assert not any(evaluate(Silent, HEAT, fit=fit).alerts[0].any() for fit in ("all", "warmup"))
+
+
+def window_by_hand(library):
+    """Return a detector of the library, and a function that fits and scores it on two arrays."""
+    if library == "aeon":
+        path = "aeon.anomaly_detection.series.outlier_detection.IsolationForest"
+        new = partial(make, path, n_estimators=3, window_size=2, random_state=0)
+        return new(), lambda train, X: new().fit(train, axis=0).predict(X, axis=0)
+    if library == "darts":
+        new = partial(make, "darts.ad.QuantileDetector", high_quantile=0.9)
+        series = pytest.importorskip("darts").TimeSeries.from_values
+        return new(), lambda train, X: new().fit(series(train)).detect(series(X)).values()[:, 0]
+    if library == "sktime":
+        new = partial(make, "sktime.detection.naive.ThresholdDetector", upper=71, mode="points")
+        return new(), lambda train, X: np.isin(
+            range(len(X)), new().fit(pd.DataFrame(train)).predict(pd.DataFrame(X))["ilocs"]
+        )
+    new = partial(make, "TSB_AD.models.COF.COF")
+    return new(), lambda train, X: new().fit(train).decision_function(X)
+
+
+@pytest.mark.parametrize("library", ["aeon", "darts", "sktime", "TSB_AD"])
+def test_every_library_walks_forward(library):
+    detector, by_hand = window_by_hand(library)
+    run = evaluate(detector, HEAT, fit=WalkForward(train=100, every=100))
+    expected = [by_hand(VALUES[at - 100 : at], VALUES[at : at + 100]) for at in (100, 200, 300)]
+    assert_array_equal(run.scores, np.concatenate(expected))
+
+
+def test_a_network_walks_forward_from_the_same_weights(autoencoder):
+    run, expected, X = (
+        evaluate(autoencoder, PUMP, fit=WalkForward(100, 150), seed=3),
+        [],
+        table(FRAME),
+    )
+    for at in (100, 250):
+        import_module("torch").manual_seed(3)
+        expected += autoencoder().fit(X[at - 100 : at]).score(X[at : at + 150]).tolist()
+    assert run.scores.tolist() == expected

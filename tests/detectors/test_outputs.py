@@ -268,3 +268,17 @@ def test_a_stream_has_no_windows_to_align():
 def test_floats_that_repeat_a_switchs_two_values_stay_scores():
     switch = Dataset("switch", np.arange(100) % 7 == 0, np.arange(100) == 70)
     assert str(evaluate(lambda X: X[:, 0], switch).rule).startswith("budgets")
+
+
+def test_rising_whole_scores_of_windows_are_scores_once_they_are_aligned():
+    run = evaluate(lambda X: np.arange(391), PUMP, align="end", warmup=0)
+    assert_array_equal(run.scores, [0] * 9 + list(range(391)))
+    assert len(run.alerts) == 4
+
+
+def test_a_decision_beside_window_scores_may_still_give_positions():
+    members = {"score": lambda self, X: np.arange(391), "detect": lambda self, X: [240, 300]}
+    assert only_alerts(evaluate(type("Both", (), members), PUMP, align="end")).tolist() == [
+        240,
+        300,
+    ]

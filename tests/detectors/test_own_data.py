@@ -1,7 +1,6 @@
 """Names, units, times, gaps and text reach the detector as they are in the user's table."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from river import anomaly, compose, drift, preprocessing
 
-from pytest_tadeval import Dataset, assert_contract, evaluate
+from pytest_tadeval import Dataset, assert_contract, evaluate, evaluate_suite
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
 from tests.detectors.plant import SENSORS, ZScore, dataset, pump, river_loop, table
@@ -198,17 +197,6 @@ def test_the_protocol_names_the_clock_only_where_it_is_time():
     assert not any(map(ends_in_time, [None, [0, 2, 1, 3], [1, 1, 1, 1]]))
 
 
-def test_a_nudge_moves_values_by_one_bit_within_their_range():
-    points = Points.of(PUMP)
-    nudged = pickle.loads(pickle.dumps(replace(points, nudge=1)))
-    plain, moved = points.block(0, 400), nudged.block(0, 400)
-    assert 0.5 < (plain != moved).mean() < 0.8
-    assert (np.abs(moved - plain) <= np.spacing(plain)).all()
-    assert (moved.max(axis=0) <= plain.max(axis=0)).all()
-    assert_array_equal(nudged.block(100, 200), moved[100:200])
-    assert (replace(points, nudge=2).block(0, 400) != moved).any()
-
-
 def test_the_contract_holds_for_a_detector_on_frames_and_breaks_if_it_looks_ahead():
     class Peeks(ZScore):
         def score(self, X):
@@ -309,3 +297,31 @@ def test_every_kind_of_detector_gives_the_scores_of_a_hand_written_loop(drawn):
         run = evaluate(detector, data, seed=4, warmup=10, missing=missing, **options)
         assert_array_equal(run.scores, np.ravel(expected), err_msg=run.detector)
         assert_array_equal(run.labels, clean["label"][10:])
+
+
+def test_a_gap_in_a_polars_frame_is_nan():
+    polars = pytest.importorskip("polars")
+
+    def function(X: polars.DataFrame):
+        return X.get_column("flow").is_nan().to_numpy()
+
+    run = evaluate(function, dataset(GAPS, ["flow"]), warmup=0)
+    assert_array_equal(run.scores, GAPS["flow"].isna())
+
+
+def test_each_series_of_a_suite_can_have_its_own_model():
+    limits = {"north": 80, "south": 71}
+
+    class Limit:
+        def __init__(self, dataset_name):
+            self.limit = limits[dataset_name]
+
+        def detect(self, X):
+            return X["temperature"] > self.limit
+
+    hosts = [Dataset.from_frame(FRAME, name=name, features=SENSORS) for name in limits]
+    for detector in (Limit, lambda X, dataset_name: X[:, 0] > limits[dataset_name]):
+        for run, limit in zip(
+            evaluate_suite(detector, hosts).runs.values(), limits.values(), strict=True
+        ):
+            assert_array_equal(run.alerts[0], FRAME["temperature"][100:] > limit)

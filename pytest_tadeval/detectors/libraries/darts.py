@@ -16,7 +16,8 @@ from pytest_tadeval.errors import DetectorError
 
 
 def _accepts(detector: object) -> bool:
-    return any(cls.__module__.startswith("darts.ad.") for cls in type(detector).__mro__)
+    bases = type(detector).__mro__ if comes_from(detector, "darts") else ()
+    return any(cls.__module__.startswith("darts.ad.") for cls in bases)
 
 
 def _series(points: Points, start: int, stop: int) -> Any:

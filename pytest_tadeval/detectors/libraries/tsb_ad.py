@@ -1,6 +1,7 @@
 """The models of the TSB-AD benchmark, most of which follow PyOD without deriving from it."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods, package_of
@@ -14,15 +15,31 @@ def _connect(model: Any) -> Batch:
     if has_methods(model, "predict") and not has_methods(model, "decision_function"):
         # The predict of KMeansAD and KShapeAD gives scores.
         return Batch(model.predict, model.fit, getattr(model, "fit_predict", None))
+    batch: Any = connect_pyod(model)
+    name = type(model).__name__
 
     def fit_score(X: Any) -> Any:
         # SAND takes a flat series, and Left_STAMPi pads its scores only in decision_function.
-        model.fit(X.squeeze().copy() if type(model).__name__ == "SAND" else X.copy())
-        is_short = not is_fitted(model) or len(model.decision_scores_) < len(X)
-        needs_call = is_short and has_methods(model, "decision_function")
-        return model.decision_function(X) if needs_call else model.decision_scores_
+        model.fit(X.squeeze().copy() if name == "SAND" else X.copy())
+        has_scores = is_fitted(model) and name != "Left_STAMPi"
+        return model.decision_scores_ if has_scores else model.decision_function(X)
 
-    return replace(connect_pyod(model), fit_score=fit_score, takes="array", rankings={})
+    def decide(call: Callable[[Any], Any], on_training: bool, X: Any) -> Any:
+        try:
+            return call(X)
+        except AttributeError as error:
+            # TSB-AD 1.5's predict fails in check_is_fitted on current releases of scikit-learn.
+            if "__sklearn_tags__" not in str(error):
+                raise
+            return model.labels_ if on_training else batch.classify(batch.score(X))
+
+    return Batch(
+        batch.score,
+        model.fit,
+        fit_score,
+        alerts=partial(decide, batch.alerts, False),
+        training_alerts=partial(decide, batch.training_alerts, True),
+    )
 
 
 TSB_AD = Library(

@@ -1,0 +1,185 @@
+"""The alerts of a run are those of the detector's real `predict`."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from pytest_tadeval import evaluate
+from pytest_tadeval.errors import DetectorError
+from tests.detectors.plant import ZScore, dataset, pump, table
+from tests.detectors.test_batch_libraries import make
+
+FRAME = pump()
+PUMP = dataset(FRAME)
+X = np.array(PUMP.X)
+KNN = pytest.importorskip("pyod.models.knn").KNN
+LOF = pytest.importorskip("sklearn.neighbors").LocalOutlierFactor
+FOREST = partial(make, "sklearn.ensemble.IsolationForest", n_estimators=5, random_state=0)
+
+
+def alerts(detector, fit):
+    return evaluate(detector, PUMP, fit=fit).alerts[0]
+
+
+def with_scaler(model):
+    steps = [("scale", make("sklearn.preprocessing.StandardScaler")), ("model", model)]
+    return make("sklearn.pipeline.Pipeline", steps=steps)
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, with_scaler])
+@pytest.mark.parametrize("new", [KNN, partial(make, "pyod.models.ocsvm.OCSVM")])
+def test_pyod_decides_by_predict_and_on_its_training_points_by_labels(new, wrap):
+    assert_array_equal(alerts(wrap(new()), "warmup"), wrap(new()).fit(X[:100]).predict(X[100:]))
+    wrap(model := new()).fit(X)
+    assert_array_equal(alerts(wrap(new()), "all"), model.labels_[100:])
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, with_scaler])
+@pytest.mark.parametrize("novelty", [False, True])
+def test_local_outlier_factor_decides_on_its_training_points_as_fit_predict_does(novelty, wrap):
+    on_all, on_warmup = (alerts(wrap(LOF(novelty=novelty)), fit) for fit in ("all", "warmup"))
+    assert_array_equal(on_all, wrap(LOF()).fit_predict(X)[100:] == -1)
+    assert_array_equal(on_warmup, wrap(LOF(novelty=True)).fit(X[:100]).predict(X[100:]) == -1)
+
+
+def test_a_forest_alerts_as_its_contamination_says():
+    for share in (0.01, 0.5):
+        expected = FOREST(contamination=share).fit_predict(X) == -1
+        assert_array_equal(alerts(FOREST(contamination=share), "all"), expected[100:])
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("fit", ["warmup", "all"])
+@pytest.mark.parametrize(
+    ("base", "normal"), [(KNN, 0), (partial(LOF, novelty=True), 1), (FOREST, 1)]
+)
+def test_a_broken_predict_is_seen(base, normal, fit):
+    def with_predict(predict):
+        return type("Broken", (type(base()),), {"predict": predict})(**base().get_params())
+
+    assert not alerts(with_predict(lambda self, X: np.full(len(X), normal)), fit).any()
+    with pytest.raises(DetectorError, match="ZeroDivisionError"):
+        alerts(with_predict(lambda self, X: 1 / 0), fit)
+    with pytest.raises(DetectorError, match=r"must be booleans|must give -1 and 1"):
+        alerts(with_predict(lambda self, X: np.linspace(0, 1, len(X))), fit)
+
+
+def test_a_broken_fit_predict_is_seen():
+    class Broken(LOF):
+        def fit_predict(self, X, y=None):
+            return -super().fit_predict(X)
+
+    assert_array_equal(alerts(Broken, "all"), ~alerts(LOF, "all"))
+
+
+@pytest.mark.parametrize("change", [{"threshold_": np.inf}, {"labels_": np.zeros(400, dtype=int)}])
+def test_a_threshold_or_labels_that_are_changed_after_fitting_are_seen(change):
+    class Changed(KNN):
+        def fit(self, X, y=None):
+            vars(super().fit(X)).update(change)
+            return self
+
+    assert not alerts(Changed, "all").any()
+
+
+def test_a_model_that_scores_only_its_training_points_decides_by_labels():
+    class Transductive(KNN):
+        def decision_function(self, X):
+            raise NotImplementedError
+
+    assert_array_equal(alerts(Transductive, "all"), KNN().fit(X).labels_[100:])
+
+
+def test_a_pyod_class_without_a_threshold_has_no_decision():
+    class Bare(KNN):
+        def fit(self, X, y=None):
+            self.decision_scores_ = self.decision_function(X)
+
+        def decision_function(self, X):
+            return np.asarray(X)[:, 0]
+
+    assert not any(evaluate(Bare, PUMP, fit=it).scored.gives_alerts for it in ("all", "warmup"))
+
+
+@pytest.mark.parametrize("fit", ["warmup", "all"])
+def test_the_call_that_decides_changes_no_score(fit):
+    class Overwrites(KNN):
+        def predict(self, X):
+            labels = super().predict(X)
+            self.decision_scores_ *= 0
+            X *= 0
+            return labels
+
+    runs = [evaluate(it, PUMP, fit=fit) for it in (Overwrites, KNN)]
+    assert_array_equal(runs[0].scores, runs[1].scores)
+
+
+def test_the_components_of_a_mixture_are_no_alerts():
+    run = evaluate(make("sklearn.mixture.GaussianMixture", n_components=2), PUMP, fit="all")
+    assert not run.scored.gives_alerts
+    assert not run.scored.note
+
+
+@pytest.mark.parametrize("signs", [True, False])
+def test_a_class_with_score_samples_decides_by_its_own_predict(signs):
+    class Density(pytest.importorskip("sklearn.neighbors").KernelDensity):
+        def predict(self, X):
+            rare = self.score_samples(X) < -9
+            return np.where(rare, -1, 1) if signs else rare
+
+    assert_array_equal(alerts(Density, "warmup"), FRAME["label"][100:])
+
+
+def test_an_outlier_detector_without_scores_gives_only_alerts():
+    base = pytest.importorskip("sklearn.base")
+
+    class Limit(base.OutlierMixin, base.BaseEstimator):
+        def fit(self, X, y=None): ...
+
+        def predict(self, X):
+            return np.where(X["temperature"] > 80, -1, 1)
+
+    assert_array_equal(evaluate(Limit, PUMP, fit="warmup").scores, FRAME["label"][100:])
+
+
+def test_a_predict_whose_meaning_is_unclear_is_said_to_be_unguarded():
+    class Signs(ZScore):
+        def predict(self, X):
+            return np.where(self.score(X) > 3, -1, 1)
+
+    run, model = evaluate(Signs, PUMP, fit="warmup"), ZScore()
+    model.fit(table(FRAME)[:100])
+    assert_array_equal(run.scores, model.score(table(FRAME)[100:]))
+    assert any("Signs is not guarded" in note for note in run.notes)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("KNN()", "type('KNN', (KNN,), {'predict': lambda self, X: [0] * len(X)})()"),
+        ("KNN()", "type('KNN', (KNN,), {'threshold_': property(lambda _: 1e99, print)})()"),
+        (
+            "IsolationForest(n_estimators=5, contamination=0.04)",
+            "IsolationForest(n_estimators=5, contamination=0.5)",
+        ),
+    ],
+)
+def test_a_worse_decision_fails_a_default_check_although_the_scores_are_the_same(
+    pytester, before, after
+):
+    module = """
+        from pyod.models.knn import KNN
+        from sklearn.ensemble import IsolationForest
+        from tests.detectors.plant import dataset, pump
+
+        def test_model(tad_run, tad_baseline):
+            tad_baseline.check(tad_run({}, dataset(pump()), fit="all"))
+        """
+    pytester.makepyfile(test_model=module.format(before))
+    pytester.runpytest("--tad-update").assert_outcomes(passed=1)
+    pytester.makepyfile(test_model=module.format(after))
+    result = pytester.runpytest("--tad-baseline")
+    result.assert_outcomes(failed=1)
+    assert "regressed" in result.stdout.str()
