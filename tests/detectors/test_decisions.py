@@ -165,6 +165,7 @@ def test_a_predict_whose_meaning_is_unclear_is_said_to_be_unguarded():
             "IsolationForest(n_estimators=5, contamination=0.5)",
         ),
     ],
+    ids=["predict", "threshold", "contamination"],
 )
 def test_a_worse_decision_fails_a_default_check_although_the_scores_are_the_same(
     pytester, before, after
@@ -182,4 +183,4 @@ def test_a_worse_decision_fails_a_default_check_although_the_scores_are_the_same
     pytester.makepyfile(test_model=module.format(after))
     result = pytester.runpytest("--tad-baseline")
     result.assert_outcomes(failed=1)
-    assert "regressed" in result.stdout.str()
+    assert "got worse" in result.stdout.str()

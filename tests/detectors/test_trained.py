@@ -170,7 +170,7 @@ def test_a_swapped_model_file_fails_its_check(pytester):
     path.write_bytes(pickle.dumps(in_house(CLEAN + np.array([25, 0]))[0]))
     result = pytester.runpytest("--tad-baseline")
     result.assert_outcomes(failed=1)
-    assert "regressed" in result.stdout.str()
+    assert "got worse" in result.stdout.str()
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -1,9 +1,9 @@
-"""Checks for bugs that scores barely show."""
+"""`assert_contract`, and the checks that are short enough to share a file."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,30 +11,61 @@ from pytest_tadeval.assertions.contract.entry_points import entry_points
 from pytest_tadeval.assertions.contract.key_order import key_order
 from pytest_tadeval.assertions.contract.trial import Trial
 from pytest_tadeval.datasets import Dataset, load_dataset
-from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.datasets.points import Align, Fit, Missing, Points
+from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
-from pytest_tadeval.registry import near_matches
+from pytest_tadeval.registry import near_matches, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
+from pytest_tadeval.streaming.evaluation import ByProtocol
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job, missing_scores
 
 DEFAULT_DATASET = "synthetic/spikes"
-# For a source of alerts that spikes leave cold, such as a drift detector.
+# A detector that raises no alert on the spikes, such as a drift detector, is checked on this.
 _DRIFTING_DATASET = "synthetic/drift"
 # The default data's spikes are so plain that only scores with the wrong sign get less.
 _LEAST_AUROC = 0.2
 
 
+@suggesting_keywords
 def assert_contract(
     detector: object,
     dataset: Dataset | str = DEFAULT_DATASET,
     *,
     waive: str | Iterable[str] = (),
     seed: int = 0,
-    **protocol: Any,
+    fit: Fit | WalkForward | None = None,
+    missing: Missing = "keep",
+    align: Align | None = None,
+    score_warmup: bool = True,
+    warmup: int | ByProtocol | None = "protocol",
+    scale: bool | ByProtocol = "protocol",
+    max_points: int | ByProtocol | None = "protocol",
+    shingle: int | ByProtocol = "protocol",
+    calibrate: bool | ByProtocol = "protocol",
+    clock: Literal["time", "rows"] | ByProtocol = "protocol",
 ) -> None:
-    """Fail with every check of `CONTRACT_CHECKS` that the detector breaks, but those waived.
+    """Check a detector for bugs that its scores barely show, such as looking ahead.
+
+    The detector runs about a dozen times, and one failure lists every check that it breaks. A
+    keyword that is left at "protocol" takes its value from the dataset's `Protocol`.
+
+    Args:
+        detector: An instance, a class, a factory, or a function from points to scores.
+        dataset: A `Dataset`, or a name from the catalog. The default needs no download.
+        waive: The names of checks to skip, out of `CONTRACT_CHECKS`.
+        seed: The seed for the detector and for the global random generators.
+        fit: What a batch detector is fitted on: "warmup", "all", "never" or a `WalkForward`.
+        missing: Whether a row with a NaN is kept, dropped, or filled with the previous value.
+        align: For a detector that scores windows, which point of each window gets the score.
+        score_warmup: False only learns the warm-up, for a detector that cannot score untrained.
+        warmup: How many of the first scores are not compared.
+        scale: Whether to scale each numeric feature to [0, 1].
+        max_points: The most points to keep. 500 suits a slow detector.
+        shingle: How many of the latest rows make up each point.
+        calibrate: Has no effect here. It is accepted so that a run's keywords can be reused.
+        clock: Has no effect here either.
 
     >>> from river import anomaly
     >>> assert_contract(anomaly.GaussianScorer())
@@ -47,13 +78,26 @@ def assert_contract(
     waived = [waive] if isinstance(waive, str) else list(waive)
     for name in waived:
         if name not in _CHECKS:
-            hint = near_matches(str(name), _CHECKS) or f" The checks: {', '.join(_CHECKS)}."
-            raise InputError(f"There is no check {name!r} to waive.{hint}")
+            note = near_matches(str(name), _CHECKS) or f" The checks: {', '.join(_CHECKS)}."
+            raise InputError(f"There is no check {name!r} to waive.{note}")
     checks = {name: check for name, check in _CHECKS.items() if name not in waived}
     if not checks:
         raise InputError("Every check is waived, so nothing would be checked.")
-    job = Job(Recipe.of(detector), Points.of(dataset, **protocol), checked_seed(seed))
-    trial = Trial.of(job, on_default_data=job.points.dataset.name == DEFAULT_DATASET)
+    settings: dict[str, Any] = {
+        "fit": fit,
+        "missing": missing,
+        "align": align,
+        "score_warmup": score_warmup,
+        "warmup": warmup,
+        "scale": scale,
+        "max_points": max_points,
+        "shingle": shingle,
+        "calibrate": calibrate,
+        "clock": clock,
+    }
+    points = Points.of(dataset, **{name: it for name, it in settings.items() if it != "protocol"})
+    job = Job(Recipe.of(detector), points, checked_seed(seed))
+    trial = Trial.of(job, on_default_data=points.dataset.name == DEFAULT_DATASET)
     if trial.on_default_data and trial.plain.gives_alerts and not trial.expected.any():
         trial = trial.on(load_dataset(_DRIFTING_DATASET))
     broken = {name: problem for name, check in checks.items() if (problem := _try(check, trial))}
@@ -97,7 +141,7 @@ def _no_lookahead(trial: Trial) -> str | None:
     if isinstance(trial.connected, Batch):
         found = trial.effect(trial.with_other_future())
         return found and f"when only the points from index {trial.middle} on change, {found}"
-    # A stream hides the future, so all that a detector can know too early is the point itself.
+    # A stream hides later points, so a detector can only learn the point itself too early.
     if not trial.has_two_calls or not trial.learns_first:
         return None
     found = trial.effect(trial.scored_then_learned)
@@ -126,7 +170,7 @@ def _usable_scores(trial: Trial) -> str | None:
         return "it alerts at every point or at none, so this data shows nothing of it"
     if run.constant:
         return f"its scores are constant. {run.hint}"
-    # On so few spikes as a short stream has, chance alone could give any AUROC.
+    # With fewer than ten spikes, chance alone could give any AUROC.
     has_spikes = points.dataset.name == DEFAULT_DATASET and run.labels.sum() >= 10
     if has_spikes and (auroc := run.metrics["auroc"]) < _LEAST_AUROC:
         return f"its scores are low for plain spikes (AUROC {auroc:.3f}): is their sign flipped?"

@@ -32,7 +32,7 @@ def entry_points(trial: Trial) -> str | None:
 def _of_stream(trial: Trial, stream: Stream) -> Iterator[str | None]:
     if trial.has_two_calls and not trial.learns_first:
         halves = trial.scored_then_learned
-        # Only the call that does both can hold off alarms, as KNNCAD does with a fixed score.
+        # After an alarm, KNNCAD gives a fixed score for a while, but only in its combined call.
         replaced = np.unique(trial.expected[differing(trial.expected, halves)])
         is_held_off = len(replaced) == 1 and len(np.unique(trial.expected)) > 2
         if not is_held_off and (found := trial.effect(halves)):

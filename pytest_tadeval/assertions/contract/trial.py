@@ -130,7 +130,7 @@ class Trial:
 
             def score_then_learn(point: object) -> float:
                 value = np.nan
-                # What has always learned first may be unable to score while it is untrained.
+                # A detector that always learns first may be unable to score while untrained.
                 with suppress(Exception) if next(indices) < self._trained else nullcontext():
                     value = as_score(stream.score(point))
                 stream.learn(point)
@@ -252,12 +252,12 @@ def differing(expected: Floats, scores: Floats) -> Bools:
 
 
 def _data_of(point: Any) -> object:
-    """A series of darts also holds a cache, which mere reading fills."""
+    """Return a point's values. A darts series also holds a cache, which changes when it is read."""
     return point.to_dataframe() if hasattr(type(point), "to_dataframe") else point
 
 
 def _round_trip(detector: object) -> object:
-    """Return a copy by plain pickle, which is not blamed for code defined inside a test."""
+    """Pickle and unpickle it. Classes pass by reference, as a test may define them locally."""
     code: list[object] = []
 
     class Pickler(pickle.Pickler):
