@@ -32,6 +32,19 @@ from tests.streaming.helpers import Distance, same, series
 DATASETS = [series(n, name=f"series{n}") for n in (60, 100, 80)]
 
 
+@pytest.fixture(autouse=True)
+def _workers_under_wine(monkeypatch):
+    """Wine can run workers too, once Python is told which Windows its pipes are like."""
+    if sys.platform == "win32" and sys.getwindowsversion().major < 10:
+        real = sys.getwindowsversion()
+
+        class Version(tuple):
+            def __getattr__(self, name):
+                return getattr(real, name)
+
+        monkeypatch.setattr(sys, "getwindowsversion", lambda: Version((10, 0, *real[2:])))
+
+
 class Global(Distance):
     """Draws from both global generators, and lets other threads in between."""
 
@@ -325,8 +338,12 @@ def test_workers_see_the_environment_as_it_is_at_each_call(monkeypatch, runs_her
 
 def test_workers_end_when_their_parent_is_terminated(tmp_path):
     source = """
-        import os, pathlib, time
+        import os, pathlib, sys, time
+        import joblib, pandas
         from pytest_tadeval import evaluate_suite
+
+        if os.name == "nt":
+            sys.getwindowsversion = lambda: (10, 0)  # for Wine
 
         def hangs(X):
             pathlib.Path(f"{os.getpid()}.pid").touch()

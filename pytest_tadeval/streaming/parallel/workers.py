@@ -9,10 +9,9 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,8 +22,6 @@ from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.progress import counted, tell
 from pytest_tadeval.streaming.parallel.shipping import Shipment, Warned, WorkerFailedError
 from pytest_tadeval.streaming.scoring import Job, Scored, score
-
-Item = TypeVar("Item")
 
 _WATCH_SECONDS = 0.5
 _SYNCHRONIZE = 0x00100000  # The right to wait for a process on Windows.
@@ -42,7 +39,8 @@ def worker_count(jobs: int) -> int:
     """
     if isinstance(jobs, bool) or not isinstance(jobs, int) or jobs == 0:
         raise InputError(f"jobs must be a number of processes, or -1 for all cores, not {jobs!r}.")
-    if jobs == 1:
+    # Wine may call itself Windows 7 while its pipes act as in Windows 8, and joblib then hangs.
+    if jobs == 1 or (sys.platform == "win32" and sys.getwindowsversion()[:2] < (6, 2)):
         return 1
     import joblib
 
@@ -52,18 +50,18 @@ def worker_count(jobs: int) -> int:
 def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
     """Return the scores of each job, in order."""
     __tracebackhide__ = True
+    name, problem = label(todo[0].recipe.source) if todo else "", ""
     spread = worker_count(jobs) > 1 and len(todo) > 1
-    problem = ""
     if spread and all(_WORKERS_AGREE.get(job.recipe, True) for job in todo):
         try:
-            return _in_workers(todo, jobs)
+            return _in_workers(todo, jobs, name)
         except WorkerFailedError as error:
             problem = str(error)
             _WORKERS_AGREE.update({job.recipe: False for job in todo})
     # If the detector fails here too, its error is the one that one job gives.
-    done = [_score_here(job) for job in _with_progress(todo, todo)]
+    done = [_score_here(job) for job in counted(todo, name, len(todo), "run")]
     if problem:
-        tell(f"{label(todo[0].recipe.source)} ran with one job. In a worker, {problem}.")
+        tell(f"{name} ran with one job. In a worker, {problem}.")
     return done
 
 
@@ -74,7 +72,7 @@ def _score_here(job: Job) -> Scored:
     return scored
 
 
-def _in_workers(todo: Sequence[Job], jobs: int) -> list[Scored]:
+def _in_workers(todo: Sequence[Job], jobs: int, name: str) -> list[Scored]:
     __tracebackhide__ = True
     from concurrent.futures import BrokenExecutor
 
@@ -103,17 +101,16 @@ def _in_workers(todo: Sequence[Job], jobs: int) -> list[Scored]:
         **({"initializer": _end_with_parent, "initargs": (os.getpid(),)} if has_children else {}),
     )
     try:
-        replies = dict(_with_progress(parallel(calls), tasks))
+        replies = dict(counted(parallel(calls), name, len(tasks), "run"))
     except BrokenExecutor as error:
         raise DetectorError(
-            f"A worker process died while it ran {label(todo[0].recipe.source)}. The detector may "
+            f"A worker process died while it ran {name}. The detector may "
             "have crashed or run out of memory: run it with one job to see where."
         ) from error
     for index in doubted.values():
         _compare(tasks[index], replies[index][0], on_cluster=not has_children and not has_threads)
-    for index in range(len(todo)):
-        for warning in replies[index][1]:
-            warnings.warn_explicit(*warning)
+    for warning in (it for index in range(len(todo)) for it in replies[index][1]):
+        warnings.warn_explicit(*warning)
     return [replies[index][0] for index in range(len(todo))]
 
 
@@ -154,7 +151,3 @@ def _end_with_parent(parent: int) -> None:
 
     starter = os.getppid()
     threading.Thread(target=watch, daemon=True).start()
-
-
-def _with_progress(items: Iterable[Item], todo: Sequence[Job]) -> Iterator[Item]:
-    return counted(items, label(todo[0].recipe.source) if todo else "", len(todo), "run")
