@@ -15,11 +15,11 @@ from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.conditions import with_own_alerts_as_labels
+from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
 from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
-from pytest_tadeval.verdict.recording import record_seeds
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
+from pytest_tadeval.verdict.update.recording import record_seeds
 from pytest_tadeval.wording import TIME
 
 Bounds = Mapping[str | Metric, float]

@@ -14,7 +14,7 @@ from pytest_tadeval.errors import TadError
 
 if TYPE_CHECKING:
     from pytest_tadeval.verdict.tolerances import CheckSettings
-    from pytest_tadeval.verdict.update import UpdatePolicy
+    from pytest_tadeval.verdict.update.policy import UpdatePolicy
 
 _FLAGS = {
     "--tad-baseline": "Print the score table, and fail if no check ran. A missing baseline is "
@@ -119,7 +119,7 @@ class Options:
 
     @cached_property
     def policy(self) -> UpdatePolicy:
-        from pytest_tadeval.verdict.update import UpdatePolicy
+        from pytest_tadeval.verdict.update.policy import UpdatePolicy
 
         return UpdatePolicy(
             self.update, self.baseline, self.reports_to(".json"), self.refresh, self.prune

@@ -11,7 +11,7 @@ from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.pruning import parameters_of, stored_entries
 from pytest_tadeval.streaming import runs_of
 from pytest_tadeval.verdict.check import Check
-from pytest_tadeval.verdict.comparison import Obstacle, Remedy
+from pytest_tadeval.verdict.conditions.comparison import Obstacle, Remedy
 from pytest_tadeval.verdict.measurement import Measurement, Subject, digest_of_all
 from pytest_tadeval.wording import check_title, number
 

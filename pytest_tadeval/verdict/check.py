@@ -8,9 +8,17 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import Record, cost_on
-from pytest_tadeval.verdict import comparability, incidents, unscaled
-from pytest_tadeval.verdict.comparison import Comparison, Obstacle, Remedy, compare, is_as_recorded
-from pytest_tadeval.verdict.conditions import with_own_alerts_as_labels
+from pytest_tadeval.verdict import incidents, unscaled
+from pytest_tadeval.verdict.conditions import mismatches
+from pytest_tadeval.verdict.conditions.comparison import (
+    Comparison,
+    Obstacle,
+    Pair,
+    Remedy,
+    compare,
+    is_as_recorded,
+)
+from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
 from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
 from pytest_tadeval.verdict.explain.results import described, explained
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
@@ -35,11 +43,13 @@ class Check:
     cost: CostVerdict | None = None
 
     @property
+    def pair(self) -> Pair | None:
+        return self.comparison.pair if self.comparison else None
+
+    @property
     def shown(self) -> tuple[Measurement, Record | None]:
         """The measurement that the result's rows are of, and the baseline beside it."""
-        if self.comparison and self.comparison.measured:
-            return self.comparison.measured, self.comparison.stored
-        return self.today, None
+        return self.pair or (self.today, None)
 
 
 def check(
@@ -62,14 +72,14 @@ def check(
     comparison = compare(subject, today, stored, metrics) if stored else None
     if comparison is None:
         result = described(today, Outcome.NEW)
-    elif comparison.measured and comparison.stored:
-        result, comparison = _judged(comparison, comparison.measured, comparison.stored, settings)
+    elif comparison.pair:
+        result, comparison = _judged(comparison, *comparison.pair, settings)
     else:
         result = described(today, Outcome.NOT_COMPARABLE)
     if stored and comparison:
         result = replace(result, changes=comparison.changes, loosened=loosened(stored, settings))
         result = _failing_on(result, comparison.obstacles)
-    cost = _cost(today, comparison, settings)
+    cost = _cost(today, comparison.pair if comparison else None, settings)
     result = result.joined(cost.outcome, cost.rows, cost.notes)
     return Check(result, settings, today, stored, comparison, cost)
 
@@ -83,7 +93,7 @@ def unchecked(subject: Subject) -> Check:
 def with_obstacle(check: Check, obstacle: Obstacle) -> Check:
     """Return the check with a reason to doubt that its baseline is this detector's."""
     assert check.comparison is not None
-    rows = tuple(map(comparability.not_compared, check.result.scores))
+    rows = tuple(map(mismatches.not_compared, check.result.scores))
     obstacles = (*check.comparison.obstacles, obstacle)
     return dataclasses.replace(
         check,
@@ -118,9 +128,9 @@ def _judged(
     if lost := incidents.lost_incidents(stored, findings) if findings else {}:
         rows = (incidents.lost_row(stored, lost, settings), *rows)
     outcome = most_urgent([verdict.outcome, *(row.outcome for row in rows)])
-    doubt = comparability.another_detector(stored, measured.detector, now, outcome)
+    doubt = mismatches.another_detector(stored, measured.detector, now, outcome)
     if doubt and settings.same_detector:
-        rows = tuple(map(comparability.not_compared, rows))
+        rows = tuple(map(mismatches.not_compared, rows))
         obstacles = (*comparison.obstacles, Obstacle(doubt, Remedy.UPDATE))
         comparison = dataclasses.replace(comparison, obstacles=obstacles)
     if stored.unscaled and not untouched and outcome is not Outcome.REGRESSED:
@@ -131,7 +141,7 @@ def _judged(
     # Ties that rounding made or broke do not fail an exact check.
     only_rounding = verdict.reproduces and outcome is Outcome.WITHIN_NOISE
     result = replace(result, seeding=stored.seeding, exact=settings.exact and not only_rounding)
-    return result, dataclasses.replace(comparison, measured=measured)
+    return result, dataclasses.replace(comparison, pair=Pair(measured, stored))
 
 
 def _seeds_may_be_of_another_detector(
@@ -166,14 +176,11 @@ def _failing_on(result: Result, obstacles: Sequence[Obstacle]) -> Result:
     )
 
 
-def _cost(
-    today: Measurement, comparison: Comparison | None, settings: CheckSettings
-) -> CostVerdict:
+def _cost(today: Measurement, pair: Pair | None, settings: CheckSettings) -> CostVerdict:
     """Set the cost beside its baseline, under the same conditions as the scores."""
     limits = cost_limits(settings.cost)
-    if not (comparison and comparison.measured and comparison.stored):
-        return CostVerdict(today.subject, None, limits, settings.jobs, True, True)
-    measured, stored = comparison.measured, comparison.stored
-    touched = bool(limits) and not _is_untouched(measured, stored)
-    before = cost_on(stored, measured.runs.keys())
-    return CostVerdict(measured.subject, before, limits, settings.jobs, touched, False)
+    if pair is None:
+        return CostVerdict(today.subject, None, limits, settings.jobs, touched=True, is_new=True)
+    before = cost_on(pair.stored, pair.measured.runs.keys())
+    touched = bool(limits) and not _is_untouched(*pair)
+    return CostVerdict(pair.measured.subject, before, limits, settings.jobs, touched, is_new=False)

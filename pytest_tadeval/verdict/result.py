@@ -44,6 +44,8 @@ class Row(Struct, frozen=True):
     """How many seeds fell far below the worst stored one."""
     at_chance: bool = False
     """Whether random scores would do as well."""
+    rounding: bool = False
+    """Whether only ties that rounding made or broke have moved the value."""
     constant: bool = False
     """Whether the detector gave every point the same score."""
     unscaled: bool = False

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Step, by_row, cost_on
-from pytest_tadeval.verdict import comparability, incidents, unscaled
+from pytest_tadeval.verdict import incidents, unscaled
+from pytest_tadeval.verdict.conditions import mismatches
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import summary
@@ -82,8 +83,8 @@ def _directly(before: Record, after: Record) -> Result:
     if gone := [name for name in before.datasets if name not in shared]:
         lines.append(f"the check has lost {some(gone)}")
     held = [*now.rows, *(row for row in before.rows if row[0] in gone)]
-    lines += comparability.other_metrics(before, held, scales, by_row(after.floors))
-    rescaled = comparability.rescaled(before, scales, by_row(after.floors))
+    lines += mismatches.other_metrics(before, held, scales, by_row(after.floors))
+    rescaled = mismatches.rescaled(before, scales, by_row(after.floors))
     other += [WHOLE_SUITE] if other or before.datasets.keys() != after.datasets.keys() else []
     apart = {row for row in before.rows.keys() & now.rows if row[0] in other or row[1] in rescaled}
 
@@ -93,8 +94,8 @@ def _directly(before: Record, after: Record) -> Result:
         settings = CheckSettings.of(before)
     verdict = weigh_values(before, now, settings, after.seeds, but=apart)
     rows = verdict.rows
-    if doubt := comparability.another_detector(before, after.detector, now, verdict.outcome):
-        rows = tuple(map(comparability.not_compared, rows))
+    if doubt := mismatches.another_detector(before, after.detector, now, verdict.outcome):
+        rows = tuple(map(mismatches.not_compared, rows))
         lines.append(doubt)
     if len(rows) < len(now.rows):
         rows = _with_other_rows(rows, before, after, apart)

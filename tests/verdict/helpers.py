@@ -14,7 +14,7 @@ from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, judge
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
-from pytest_tadeval.verdict.update import UpdatePolicy
+from pytest_tadeval.verdict.update.policy import UpdatePolicy
 
 
 def rescored(run, scores):

@@ -46,7 +46,7 @@ def test_one_mean_computed_two_ways_passes_and_shows_its_measured_values(mirror,
     assert not result.failed
     for row in result.scores:
         assert row.now == pytest.approx(new.metrics[row.metric], abs=1e-6)
-        assert (row.note == "within rounding") == (abs(row.change) > 2e-6) or row.at_chance
+        assert (row.note == "within rounding") == (abs(row.change) > 2e-6)
     baseline.update(new)
     assert baseline.stored.rows == baseline.previous.rows
     assert baseline.check(new).runs == 1

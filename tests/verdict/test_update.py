@@ -11,9 +11,9 @@ from river import anomaly
 from scipy import stats
 
 from pytest_tadeval import Metric, Run, evaluate
-from pytest_tadeval.verdict.recording import seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update.recording import seeds_wanted
 from tests.project import GUARD
 from tests.verdict.helpers import Baseline, record_of, run, surprise
 

@@ -101,5 +101,5 @@ def _annotated(row: Row, measured: Measurement) -> Row:
         and row.now is not None
         and row.now - row.chance < step
     ):
-        return replace(row, note=AT_CHANCE, at_chance=True)
+        return replace(row, note=row.note or AT_CHANCE, at_chance=True)
     return row

@@ -173,22 +173,22 @@ class _Weighing:
         accepted, latest, values, most = self._aligned(key)
         scale, criteria = self._stored.scale(key[1]), self.criteria(key, most, lenient=lenient)
         evidence = _weigh_against_both(accepted, latest, values, criteria)
-        outcome, baseline, note = evidence.outcome, evidence.baseline, ""
+        outcome, baseline = evidence.outcome, evidence.baseline
         if outcome is Outcome.UNCHANGED and len(self._now.rows[key]) < len(latest):
             # A few seeds differ from the mean of many, so they are shown beside the same few.
             baseline = _mean(latest[: self._now.seeds])
-        if self._now.rows[key] != self._values[key] and outcome is not Outcome.REGRESSED:
-            outcome, note = most_urgent([outcome, Outcome.WITHIN_NOISE]), ROUNDING
+        rounding = self._now.rows[key] != self._values[key] and outcome is not Outcome.REGRESSED
         row = Row(
             *key,
-            outcome,
+            most_urgent([outcome, Outcome.WITHIN_NOISE]) if rounding else outcome,
             now=None if evidence.now is None else _mean(self._now.rows[key]),
             baseline=baseline,
             spread=evidence.spread,
             tolerance=criteria.tolerance,
             detectable=evidence.detectable,
             higher_is_better=scale.higher_is_better,
-            note=note,
+            note=ROUNDING if rounding else "",
+            rounding=rounding,
             span=self._span(key),
             settings=scale.settings,
             wrecked_seeds=evidence.wrecked,

@@ -18,7 +18,7 @@ from pytest_tadeval.baselines.record import (
 )
 from pytest_tadeval.streaming.measures.cost import FEWEST_RUNS_TO_RECORD
 from pytest_tadeval.verdict import incidents, unscaled
-from pytest_tadeval.verdict.conditions import conditions_of
+from pytest_tadeval.verdict.conditions.recorded import conditions_of
 from pytest_tadeval.verdict.events import average_events, thinned
 from pytest_tadeval.verdict.explain.notes import score_range
 from pytest_tadeval.verdict.measurement import Measurement, digest_of_all, ranks_of

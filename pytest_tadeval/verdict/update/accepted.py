@@ -125,15 +125,12 @@ def _still_required(old: DatasetRecord | None, new: DatasetRecord) -> DatasetRec
 
 def _spent(stored: Record, row: MetricKey, values: Values, settings: CheckSettings) -> float:
     """Return the share of a row's tolerance that is used up, if its values are now these."""
-    accepted, scale = stored.accepted.get(row[0], {}).get(row[1]), stored.scale(row[1])
-    accepted = accepted or (
-        stored.datasets[row[0]].metrics if row[0] != WHOLE_SUITE else stored.suite
-    ).get(row[1], ())
-    floor, share = (
-        stored.floors.get(row[0], {}).get(row[1]),
-        stored.spent.get(row[0], {}).get(row[1], 0.0),
-    )
+    dataset, metric = row
+    latest = stored.suite if dataset == WHOLE_SUITE else stored.datasets[dataset].metrics
+    accepted = stored.accepted.get(dataset, {}).get(metric) or latest.get(metric, ())
+    scale, floor = stored.scale(metric), stored.floors.get(dataset, {}).get(metric)
     tolerance = settings.tolerated(row, span_of(accepted, scale, floor), floor or 0.0)
+    share = stored.spent.get(dataset, {}).get(metric, 0.0)
     before, after = defined(accepted), defined(values)
     if tolerance and len(before) and len(after):
         share += (1 if scale.higher_is_better else -1) * (mean(before) - mean(after)) / tolerance

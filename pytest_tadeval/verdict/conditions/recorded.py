@@ -59,22 +59,15 @@ def recorded_data(data: Dataset, stored: DatasetRecord) -> Dataset | None:
     """
     if data.unlabelled != stored.unlabelled:
         return None
-    same_incidents = spans_of(data.incident_rows) == (
-        stored.incidents or spans_of(IncidentRows.of(data.y))
-    )
-    if same_incidents and stored.rows in (None, len(data)) and data.matches(stored.data):
-        return data
     incidents, excluded = IncidentRows.of(data.y), data.excluded
+    is_logged_alike = spans_of(data.incident_rows) == (stored.incidents or spans_of(incidents))
+    if is_logged_alike and stored.rows in (None, len(data)) and data.matches(stored.data):
+        return data
     if stored.incidents is not None:
         incidents, excluded = _rows_of(stored.incidents), _mask(stored.excluded, len(data))
-    for rows in (
-        [stored.rows] if stored.rows else [len(data), int(stored.protocol.get("points", 0))]
-    ):
-        if 0 < rows <= len(data) and (then := data.as_of(rows, incidents, excluded)).matches(
-            stored.data
-        ):
-            return then
-    return None
+    lengths = [stored.rows] if stored.rows else [len(data), int(stored.protocol.get("points", 0))]
+    earlier = (data.as_of(rows, incidents, excluded) for rows in lengths if 0 < rows <= len(data))
+    return next((it for it in earlier if it.matches(stored.data)), None)
 
 
 def recorded_points(points: Points, data: Dataset, stored: DatasetRecord) -> Points:

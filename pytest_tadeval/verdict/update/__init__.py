@@ -1,0 +1,1 @@
+"""What --tad-refresh and --tad-update write."""

@@ -1,0 +1,109 @@
+"""The baseline that stores the result of a check."""
+
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.outcome import Outcome, most_urgent
+from pytest_tadeval.baselines.record import Record
+from pytest_tadeval.verdict.check import Check
+from pytest_tadeval.verdict.explain.results import result_of
+from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
+from pytest_tadeval.verdict.noise.judge import as_recorded, weigh_values
+from pytest_tadeval.verdict.noise.sameness import SeedValues
+from pytest_tadeval.verdict.result import Result
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update import accepted
+from pytest_tadeval.verdict.update.recording import record, seeds_wanted, with_heading
+from pytest_tadeval.verdict.update.steps import with_step
+from pytest_tadeval.wording import COST_METRICS, some
+
+
+def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Record, Result]:
+    """Return the baseline, and the result with the further runs that it took.
+
+    The baseline is first brought up to date under its own conditions, and only then moves to
+    today's. `is_forced` means that only a person may store this result.
+    """
+    __tracebackhide__ = True
+    stored, settings, (measured, comparable) = check.stored, check.settings, check.shown
+    moves = check.comparison is not None and check.comparison.has_moved
+    quality = most_urgent(row.outcome for row in result.scores if row.metric not in COST_METRICS)
+    # A drop that a person accepts starts the baseline anew. Anything else builds on the old one.
+    earlier = [stored] if stored and not (comparable and quality.fails) else []
+    if stored and earlier and comparable:
+        new, measured = _refreshed(result, measured, comparable, settings)
+        if hidden := _on_hidden_drops(new, settings):
+            # Moving on would forget the drop, so the baseline stays under its old conditions.
+            result, moves, new = (
+                result.noted(hidden),
+                False,
+                new if comparable is stored else stored,
+            )
+        earlier.append(new)
+    if moves or not earlier:
+        new, measured = record(_of_today(check, measured), settings, stored if earlier else None)
+        new = accepted.under_new_conditions(earlier, new, settings)
+    if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
+        shown = result_of(measured, quality, as_recorded(new, quality, settings))
+        costs = tuple(row for row in result.scores if row.metric in COST_METRICS)
+        result = replace(result, scores=shown.scores + costs, totals=shown.totals)
+    new = replace(new, cost=check.cost and check.cost.to_store(measured.subject))
+    if stored:
+        is_step = moves or (is_forced and result.outcome.fails)
+        new = replace(new, steps=with_step(stored, check, is_forced) if is_step else stored.steps)
+        # A new version of a library is no reason to change a file.
+        new = stored if replace(new, libraries=stored.libraries) == stored else new
+    return new, replace(result, runs=measured.run_count, seconds=measured.seconds)
+
+
+def out_of_date(
+    result: Result, measured: Measurement, stored: Record, settings: CheckSettings
+) -> str:
+    """Say why the stored values must be measured again under their own conditions, if at all."""
+    if any(part.rows is None for part in stored.datasets.values()):
+        return "an older format"
+    rules = any(str(run.rule) != stored.datasets[it].alerts for it, run in measured.runs.items())
+    if rules or stored.code != digest_of_all(measured.runs.values()).code:
+        return "edited code"
+    rows = [row for row in result.scores if row.row in measured.metrics and not row.rounding]
+    moved = result.outcome is Outcome.MOVED_SCORES or any(
+        row.outcome.urgency < Outcome.UNCHANGED.urgency for row in rows
+    )
+    # An unrepeatable detector never gives its stored values again, and its noise is worth no diff.
+    if moved and (stored.seeding != "unrepeatable" or result.outcome is Outcome.IMPROVED):
+        return "other scores"
+    is_random = stored.seeding in ("seeded", "unrepeatable")
+    could_try = stored.seeding == "untried" and measured.subject.repeatable
+    wants_more = settings.seeds > stored.seeds and (
+        could_try or (is_random and seeds_wanted(stored, settings) > stored.seeds)
+    )
+    return "another number of seeds" if wants_more or settings.halves_seeds_of(stored) else ""
+
+
+def _of_today(check: Check, measured: Measurement) -> Measurement:
+    """Return the measurement on today's rows. The seeds that the check ran serve if they fit."""
+    today = check.today
+    if measured.subject is today.subject and measured.metrics.keys() == today.metrics.keys():
+        return measured
+    return today.counting(measured.run_count - 1, measured.seconds - today.seconds)
+
+
+def _refreshed(
+    result: Result, measured: Measurement, stored: Record, settings: CheckSettings
+) -> tuple[Record, Measurement]:
+    """Return the baseline under its own conditions, after a check that found no drop."""
+    __tracebackhide__ = True
+    if out_of_date(result, measured, stored, settings):
+        new, measured = record(measured, settings, stored)
+        stored = accepted.under_same_conditions(stored, new, settings)
+    return with_heading(stored, measured, settings), measured
+
+
+def _on_hidden_drops(new: Record, settings: CheckSettings) -> str:
+    """Say so if all the seeds together prove a drop that the check's few did not."""
+    rows = weigh_values(new, SeedValues.of(new), settings, new.seeds).rows if new.accepted else ()
+    if drops := sorted({row.metric for row in rows if row.outcome is Outcome.REGRESSED}):
+        return (
+            f"All {new.seeds} seeds prove a drop in {some(drops)}, which this update does not "
+            "accept. The next check will fail and show it."
+        )
+    return ""

@@ -1,0 +1,32 @@
+"""What a baseline remembers of its updates, so that `diff` can see through a change of data."""
+
+from pytest_tadeval.baselines.outcome import Outcome, most_urgent
+from pytest_tadeval.baselines.record import Record, Step, StepRow
+from pytest_tadeval.verdict.check import Check
+
+MOST_STEPS = 60
+"""A baseline remembers so many updates, which is more than a year of weekly ones."""
+
+
+def with_step(stored: Record, check: Check, is_forced: bool) -> tuple[Step, ...]:
+    """Return the baseline's steps, followed by what this check found under the old conditions."""
+    leading = stored.leading_rows
+    rows = tuple(
+        StepRow(*row.row, row.outcome, _short(row.baseline), _short(row.now), row.higher_is_better)
+        for row in check.result.scores
+        if row.baseline is not None and (row.outcome is Outcome.REGRESSED or row.row in leading)
+    )
+    at_best = Outcome.NOT_COMPARABLE if is_forced else Outcome.UNCHANGED
+    obstacles = check.comparison.obstacles if check.comparison else ()
+    step = Step(
+        number=stored.steps[-1].number + 1 if stored.steps else 1,
+        left=stored.conditions,
+        outcome=most_urgent([at_best, *(row.outcome for row in rows)]),
+        changes=(*check.result.changes, *(obstacle.change for obstacle in obstacles)),
+        rows=rows,
+    )
+    return (*stored.steps[1 - MOST_STEPS :], step)
+
+
+def _short(value: float | None) -> float | None:
+    return value and float(f"{value:.6g}")
