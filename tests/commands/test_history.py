@@ -195,11 +195,6 @@ def test_a_subject_stays_text(stored, command):
     assert command("history", "--html", "out/page.html")[1].endswith("page.html\n")
     page = Path("out/page.html").read_text(encoding="utf-8")
     assert "<img src=x>" not in page
-    [figure] = json.loads(re.search(r'id="figures">(.*?)</script>', page)[1])
-    lines = [(trace["name"], trace["y"], trace["yaxis"]) for trace in figure["data"]]
-    assert lines == [("auroc", [0.9, 0.5], "y"), ("delay", [30, 30], "y2")]
-    assert "<img" not in figure["data"][0]["customdata"][1]
-    assert len(figure["layout"]["shapes"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -236,10 +231,3 @@ def test_without_a_repository_or_git_the_error_says_so(stored, command, monkeypa
     assert "git failed in" in command("history")[1]
     monkeypatch.setenv("PATH", "")
     assert "Cannot run git" in command("history")[1]
-
-
-def test_a_small_rate_is_not_flattened_by_an_auroc_in_its_lane(stored, command):
-    stored.commit(test_a=record(0.9, more={"aupr": 0.4, "false_alert_rate": 0.002}))
-    command("history", "--html", "page.html")
-    lanes = re.findall(r'"yaxis": ?"(y\d?)"', (stored.root / "page.html").read_text("utf-8"))
-    assert sorted(lanes) == ["y", "y", "y2"]

@@ -64,7 +64,7 @@ def test_nan_scores_are_not_recorded(project):
     ("damage", "said"),
     [
         (lambda text: b"<<<<<<< HEAD\n" + text, "merge conflict at line 1"),
-        (lambda text: text.replace(b'"format": 2', b'"format": 3'), "has format 3*Upgrade"),
+        (lambda text: text.replace(b'"format": ', b'"format": 9'), "has format 9*Upgrade"),
         (lambda text: text[:200], "is damaged"),
         (lambda text: b"", "is damaged"),
     ],

@@ -30,7 +30,7 @@ def test_xdist_and_a_random_order_give_the_same_files_table_and_status(project):
     serial_files = project.record(MANY)
     serial = project.run("--tad-baseline", fault="lag")
     parallel = project.run("--tad-baseline", "-n", "2", "--dist=loadgroup", fault="lag")
-    assert "REGRESSED" in table(serial)
+    assert "6 checks got worse" in table(serial)
     assert (parallel.ret, table(parallel)) == (1, table(serial))
     for args in (["-n", "2", "--dist=loadgroup"], ["-p", "randomly", "-p", "no:cacheprovider"]):
         shutil.rmtree(project.path / "tad_baselines")
@@ -168,7 +168,7 @@ def test_a_run_from_a_subfolder_finds_the_baseline_and_words_its_commands_for_th
     before = project.record(GUARD, name="tests/test_it")
     project.monkeypatch.chdir(project.path / "tests")
     assert project.run("--tad-update", "--tad-prune").ret == 0
-    project.run(fault="lag").stdout.fnmatch_lines(["E*Rerun:  pytest test_it.py::test_guard"])
+    project.run(fault="lag").stdout.fnmatch_lines(["Inspect: pytest test_it.py::test_guard *"])
     assert project.files() == before
 
 

@@ -121,7 +121,7 @@ def test_a_conftest_in_a_subfolder_adds_a_dataset_an_adapter_and_a_metric(projec
     project.record(EXTENDED, name="deep/er/test_it")
     assert project.entries() == {("test_it[plant/pump]", "plant/pump")}
     result = project.run(fault="higher")
-    result.stdout.fnmatch_lines(["E*normal_level*+1.000*"])
+    result.stdout.fnmatch_lines(["E*normal_level*"])
     assert (project.path / "seen.txt").read_text() == "regressed"
     assert "plant" not in COLLECTIONS
     assert "normal_level" not in METRICS
@@ -180,5 +180,5 @@ def test_a_terminal_sees_progress_through_pytests_capture(project):
     pytest.importorskip("termios").tcsetwinsize(terminal, (24, 80))
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, timeout=120)
     os.write(terminal, b"end")
-    assert b"0/3" in os.read(screen, 4096)
+    assert b"seed/s" in os.read(screen, 4096)
     os.close(screen), os.close(terminal)

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from pytest_tadeval.baselines import formats
+from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.baselines.revisions import Commit, Repository, records_in
@@ -59,6 +60,8 @@ class Step:
     """The stored mean of each metric. For a suite, these are the means over its datasets."""
     notes: tuple[str, ...] = ()
     units: dict[str, str] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """The outcome of each metric in `values`."""
 
     def text(self, metric: str) -> str:
         return value_text(metric, self.values.get(metric), self.units.get(metric, ""))
@@ -110,7 +113,9 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     lines = difference.data_note, result.summary, *result.notes, *difference.notes
     outcome = "start" if version.place == 0 and version.commit.parent else result.outcome
     units = {score.metric: score.unit for score in result.scores}
-    return Step(version.commit, outcome, values, tuple(dict.fromkeys(filter(None, lines))), units)
+    outcomes = {it.metric: it.outcome for it in result.scores if it.dataset == rows[0][0]}
+    notes = tuple(dict.fromkeys(filter(None, lines)))
+    return Step(version.commit, outcome, values, notes, units, outcomes)
 
 
 class _UndecodedFile(msgspec.Struct):
