@@ -1,6 +1,7 @@
 """How pytest shows a failed check: the line that made it, and a message that fits the terminal."""
 
 import shutil
+from typing import Any
 
 import pytest
 
@@ -16,8 +17,9 @@ def shorten(
     given = item.config.option
     if given.tbstyle != "auto" or given.fulltrace or given.showlocals:
         return
-    raised.traceback = raised.traceback.cut(path=item.path)
-    report.longrepr = shown = raised.getrepr(style="short")
+    # A test function's own method takes no style, so this calls that of its base class.
+    report.longrepr = pytest.Item.repr_failure(item, raised, "short")
+    shown: Any = report.longrepr
     entry, width = shown.reprtraceback.reprentries[-1], shutil.get_terminal_size().columns
     lines = []
     for line in entry.lines:

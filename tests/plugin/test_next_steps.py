@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from pytest_tadeval.plugin.next_steps import quoted
+from tests.project import GUARD
 
 # With FAULT=lag, the first five of these thirteen checks get worse.
 THIRTEEN = """
@@ -79,6 +80,16 @@ def test_a_missing_baseline_is_recorded_by_a_refresh_and_a_drop_by_an_update(pro
     recording = project.run("--tad-baseline")
     assert "Record:" not in recording.stdout.str()
     assert arguments(project.run(fault="flip"), "Accept") == [test, "--tad-update"]
+
+
+def test_an_inherited_test_shows_only_its_own_line(project):
+    project.write(
+        "class Guarded:" + GUARD.replace("(tad_run, ", "(self, tad_run, ").replace("\n", "\n    "),
+        name="base",
+    )
+    project.write("from base import Guarded\nclass TestIt(Guarded): pass")
+    frames = [line for line in project.run().outlines if re.search(r"\.py:\d+: in ", line)]
+    assert frames == ["base.py:6: in test_guard"]
 
 
 def test_constant_scores_cannot_be_accepted(project):
