@@ -199,13 +199,14 @@ def _is_linked(path: Path) -> bool:
 def _lock(folder: Path, stack: ExitStack) -> None:
     from filelock import FileLock
 
-    # Every process sees __pycache__, whatever its TMPDIR, and no repository tracks it.
+    # The lock is in __pycache__, because processes may differ in TMPDIR, and git ignores it.
     path = folder / "__pycache__" / f"{FOLDER}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
     stack.enter_context(FileLock(path, timeout=LOCK_SECONDS))
 
 
 def _draft(path: Path, entries: formats.Entries, stack: ExitStack) -> Path | None:
+    """Write a file's new content beside it. A file without entries needs no draft."""
     if not entries:
         return None
     content = formats.render(entries)

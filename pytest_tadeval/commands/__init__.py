@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status: int = given.pop("call")(**given)
         sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head`; Python would try again on its way out
+    except BrokenPipeError:  # This happens after `| head`, and Python would write again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (TadError, OSError) as error:

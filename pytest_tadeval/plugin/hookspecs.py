@@ -37,7 +37,7 @@ def pytest_tad_results(config: pytest.Config, results: Sequence[Result]) -> None
     """Receive every result, most urgent first. Called once, in the main process, at the end."""
 
 
-# Each hook with the module and name of its registry, and the class that it must return.
+# For each hook: the module that holds its registry, the registry, and the class of its items.
 _HOOKS = (
     ("pytest_tad_datasets", "pytest_tadeval.datasets", "COLLECTIONS", "Collection"),
     ("pytest_tad_adapters", "pytest_tadeval.streaming", "ADAPTERS", "Adapter"),

@@ -40,9 +40,9 @@ class Survey(msgspec.Struct):
     skipped: set[Key] = set()
     """The baselines whose test or module skipped."""
     unguarded: set[str] = set()
-    """Tests that take `tad_baseline` and have no baseline. A stale one may have been theirs."""
+    """The tests that take `tad_baseline` and have no baseline. Each may be a renamed test."""
     passed: set[str] = set()
-    """Tests without a baseline that passed, and so need none or are being recorded."""
+    """The tests that passed without a baseline. They need none, or are being recorded now."""
 
     @classmethod
     def joined(cls, own: Self, encoded: Iterable[str]) -> Self:
@@ -84,7 +84,7 @@ _ENTRIES = pytest.StashKey[list[StoredEntry]]()
 
 
 def stored_entries(inventory: Inventory) -> list[StoredEntry]:
-    """The entries of the modules that this session is about, and of those that are gone."""
+    """The entries of the modules that pytest was given, and of deleted modules beside them."""
     if _ENTRIES not in inventory.config.stash:
         inventory.config.stash[_ENTRIES] = list(_entries(inventory))
     return inventory.config.stash[_ENTRIES]
@@ -111,6 +111,7 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
     }
 
     def gone(module: Path, test: str) -> Gone:
+        """Follow a test's name through its classes, as far as pytest has collected them."""
         path = function_of(test).split("::")
         for depth, name in enumerate(path):
             place = (module, "::".join(path[:depth]))
@@ -140,7 +141,7 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
 def _not_collected(
     inventory: Inventory, nodes: list[pytest.Item | pytest.Collector], found: Survey
 ) -> Iterator[str]:
-    """Tests that pytest did not reach, and to which a stale baseline may have belonged."""
+    """The tests that pytest did not collect, and that may be a stale baseline's renamed test."""
     store, patterns = inventory.store, inventory.config.getini("python_files")
     was_stale = {function_of(key.test).rpartition("::")[2] for key in found.stale}
     stale_modules = {key.module for key in found.stale}
@@ -182,6 +183,6 @@ def _files_of_bases(cls: type) -> list[Path]:
 
 
 def _mentioned_names(module: Path) -> set[str] | None:
-    """Every name in the module's code, whether or not that code ran. None stands for any name."""
+    """Every name in the module's code, or None if the module may make tests of any name."""
     source = module.read_bytes()
     return None if _NAMELESS.search(source) else names_in(source)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -121,7 +122,6 @@ def test_a_file_that_could_not_be_read_again_is_not_written(project, monkeypatch
     )
     result = project.run("--tad-update", fault="scale")
     assert result.ret == 1
-    result.stdout.fnmatch_lines(
-        ["No baseline was changed*test_second.json*several test functions*"]
-    )
+    said = " ".join(result.stdout.str().split())
+    assert re.search("No baseline was changed.*test_second.json.*several test functions", said)
     assert project.files() == before
