@@ -118,6 +118,9 @@ class Oracle:
             return Effect(HANGS, {})
         except Exception:
             return Effect(CRASHES, {})
+        expected = [it is None for it in self.healthy[0]]
+        if any([it is None for it in output] != expected for output in outputs):
+            return Effect(CRASHES, {})  # The scores or the alerts are gone altogether.
         pairs = zip(self.healthy, outputs, strict=True)
         if all(all(map(np.array_equal, old, new)) for old, new in pairs):
             return Effect(SAME, {})
@@ -162,8 +165,7 @@ class Oracle:
         harms = {}
         for name in self.before[0]:
             old = np.array([values[name] for values in self.before], dtype=float)
-            # A detector that now returns None has no output of that kind left.
-            new = np.array([values.get(name, 0 * old[0]) for values in after], dtype=float)
+            new = np.array([values[name] for values in after], dtype=float)
             if name == "delay":
                 both = ~np.isnan(old + new)
                 found = np.maximum(both.sum(axis=1), 1)
