@@ -42,7 +42,7 @@ OTHERWISE = [
     {"noise.judge.WRECK_SHARE": 1e-9},
     {"noise.judge.WIDE_LOOK": 4},
     {"noise.judge.AIM": 1e9},
-    {"recording.LUMPY": 0},
+    {"update.recording.LUMPY": 0},
 ]
 
 

@@ -8,8 +8,8 @@ from sklearn.neighbors import LocalOutlierFactor
 
 from pytest_tadeval import load_dataset
 from pytest_tadeval.verdict.measurement import Measurement
-from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update.recording import record
 from tests.benchmarks.verdict.cases import run_on
 from tests.benchmarks.verdict.trials import HARM, RULE, Trial, checked
 

@@ -16,9 +16,9 @@ from pytest_tadeval.baselines.record import DatasetRecord, Record
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.verdict.noise import judge
 from pytest_tadeval.verdict.noise import seeds as seed_noise
-from pytest_tadeval.verdict.recording import seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update.recording import seeds_wanted
 from tests.benchmarks.verdict.cases import POOL, Case
 from tests.benchmarks.verdict.changes import ONE_IN_FOUR
 from tests.benchmarks.verdict.detectors import HEALTHY

@@ -12,9 +12,9 @@ from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.noise import judge
-from pytest_tadeval.verdict.recording import record, seeds_wanted
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update.recording import record, seeds_wanted
 from tests.benchmarks.verdict.cases import POOL, Case, replay, run_on
 from tests.benchmarks.verdict.changes import HARMLESS
 from tests.benchmarks.verdict.detectors import HEALTHY
