@@ -187,20 +187,3 @@ def _clear_garbage(generation: int) -> None:
 
 def _even_stops(points: int, count: int) -> list[int]:
     return sorted({math.ceil(points * (lap + 1) / count) for lap in range(count)})
-
-
-# UNTIL scoring.py calls start_meter
-class _Either(type):
-    def __instancecheck__(cls, it):
-        return callable(it)
-
-
-class Metering(metaclass=_Either):
-    def __call__(self, points):
-        return TimeMeter(points)
-
-
-def Meter(detector, points, metering):
-    meter = metering(points)
-    meter.lap = partial(meter.lap, detector=detector)
-    return meter
