@@ -14,6 +14,8 @@ from pytest_tadeval.verdict.measurement import Chosen, Subject
 from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance
 
+_ALLOW_CONSTANT = "If that is intended, pass allow_constant=True."
+
 
 class BaselineFixture:
     """The type of `tad_baseline`, whose method `check` compares a run with its baseline."""
@@ -89,12 +91,7 @@ class BaselineFixture:
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
             attempt.fail_later(explain(result), sys._getframe(1))
         elif result.failed:
-            attempt.failure = AssertionError(explain(result, *_why_it_cannot_be_stored(result)))
+            way_out = [_ALLOW_CONSTANT] if result.outcome is Outcome.CONSTANT else []
+            attempt.failure = AssertionError(explain(result, *way_out))
             raise attempt.failure
         return result
-
-
-def _why_it_cannot_be_stored(result: Result) -> list[str]:
-    if result.outcome is Outcome.CONSTANT:
-        return ["If that is intended, pass allow_constant=True."]
-    return [] if result.accept_with else ["No metric has a value now, so nothing can be recorded."]

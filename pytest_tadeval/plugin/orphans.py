@@ -87,7 +87,7 @@ def shifted_id(item: pytest.Item, key: Key, check: Check) -> Obstacle | None:
     )
     way_out = (
         "So this baseline may be another detector's. Name the parameters with ids=, compare with "
-        "the old entries, and run --tad-update --tad-prune."
+        "the old entries, and then run --tad-update."
     )
     return (
         Obstacle(f"its id is a position in a list, and {doubts[0]}", Remedy.UPDATE, way_out)

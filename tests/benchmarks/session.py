@@ -190,13 +190,14 @@ import time
 from pysad import models
 from river import anomaly, preprocessing
 from pytest_tadeval import evaluate
-from pytest_tadeval.detectors.digest import code_digest
+from pytest_tadeval.detectors import Recipe
+from pytest_tadeval.detectors.digest import digest_of
 
 run = evaluate({}, "synthetic/spikes")
 times = []
 for _ in range(21):
     start = time.process_time()
-    assert code_digest(run.recipe, run.points)
+    assert digest_of(Recipe.of(run.recipe.source), run.points, 0).code
     times.append(1000 * (time.process_time() - start))
 print(f"{{times[0]:.0f}} ms at first, and then {{sorted(times)[10]:.1f}} ms", end="")
 """

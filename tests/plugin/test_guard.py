@@ -200,9 +200,9 @@ def test_a_check_with_nothing_to_guard_does_not_hide_the_next_one(project):
 def test_data_that_lost_its_anomalies_is_still_judged_on_the_old_labels(project):
     before = project.record(NO_ANOMALIES.replace("[0] * 400", "[0] * 399 + [1]"))
     project.write(NO_ANOMALIES)
-    result = project.run("--tad-update")
+    result = project.run("--tad-update", "-v")
     result.assert_outcomes(passed=1)
-    result.stdout.fnmatch_lines(["1 check passed: 1 unchanged", "No baseline changed."])
+    result.stdout.fnmatch_lines(["1 check passed: 1 unchanged", "*No metric has a value on today*"])
     assert project.files() == before
 
 
@@ -298,7 +298,7 @@ def test_a_missed_event_of_nyc_taxi_is_named_first_by_its_dates(project, mirror)
             tad_baseline.check(run, seeds=1)
     """)
     project.run(fault="miss").stdout.fnmatch_lines(
-        ["E*of the 5 events got worse:", "E*2014-12-23 11:30 to 2014-12-27 18:30: missed now*"],
+        ["E* 5 events got worse:", "E*2014-12-23 11:30 to 2014-12-27 18:30: missed now*"],
         consecutive=True,
     )
 

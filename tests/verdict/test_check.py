@@ -68,7 +68,7 @@ def test_the_cause_names_the_event_and_what_happened_to_it(rows, score, said):
         Run.from_scores(labels, s, threshold=0.5, timestamps=stamps) for s in (scores, altered)
     )
     heading, first, *_ = checked(old, new).causes
-    assert heading.endswith("of the 3 events got worse:")
+    assert heading.endswith(" 3 events got worse:")
     assert first.startswith(f"  2024-01-01 01:10 to 2024-01-01 01:14:30: {said}")
 
 
@@ -76,7 +76,7 @@ def test_a_failure_fits_one_screen_with_500_events():
     labels, scores = events(500)
     old, new = (Run.from_scores(labels, each) for each in (scores, np.roll(scores, 30)))
     lines = explain(checked(old, new)).splitlines()
-    assert "500 of the 500 events got worse:" in lines
+    assert "All 500 events got worse:" in lines
     assert len(lines) <= 20
 
 

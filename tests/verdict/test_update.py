@@ -125,14 +125,12 @@ def test_a_drop_that_only_the_updates_further_seeds_prove_is_not_accepted():
 
 
 def test_an_update_writes_nothing_or_only_what_changed():
-    baseline = Baseline(run(surprise), seeds=12)
+    baseline = Baseline(run(partial(surprise, wrecks=lambda seed: seed < -1)), seeds=12)
     before = baseline.text.splitlines()
-    assert baseline.update(run(surprise)).proposal is None
-    baseline.update(run(partial(surprise, wrecks=lambda seed: seed < 0)))
-    changed = [
-        new for old, new in zip(before, baseline.text.splitlines(), strict=True) if old != new
-    ]
-    assert [line.split()[0] for line in changed] == [b'"arguments":', b'"code":']
+    assert baseline.update(run(partial(surprise, wrecks=lambda seed: seed < -1))).proposal is None
+    baseline.update(run(partial(surprise, wrecks=lambda seed: seed < -1, shift=0)))
+    changed = set(baseline.text.splitlines()) - set(before)
+    assert b'"code":' in {line.split()[0] for line in changed} <= {b'"arguments":', b'"code":'}
 
 
 def test_a_wider_tolerance_shows_in_the_check_and_in_the_diff():

@@ -59,10 +59,11 @@ def of_dataset(
     if not (before and now and (worse := worsened_events(before, now, run))):
         return "", {}
     known = len(before.found) - before.found.count(None)
-    noun = "run of alerts" if run.points.dataset.unlabelled else "event"
-    nouns = "runs of alerts" if run.points.dataset.unlabelled else "events"
+    is_alerts = run.points.dataset.unlabelled
+    noun, nouns = ("run of alerts", "runs of alerts") if is_alerts else ("event", "events")
     nouns = nouns if known == len(now.found) else f"stored {nouns}"
-    heading = f"The one {noun}" if known == 1 else f"{len(worse):,} of the {known:,} {nouns}"
+    share = "All" if len(worse) == known else f"{len(worse):,} of the"
+    heading = f"The one {noun}" if known == 1 else f"{share} {known:,} {nouns}"
     lines = {
         it: f"{run.event_name(it)}: {what_happened(before, now, it, run.delay_name)}"
         for it in worse

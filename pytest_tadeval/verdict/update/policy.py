@@ -12,6 +12,8 @@ from pytest_tadeval.verdict.conditions.comparison import Remedy
 from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.verdict.update.baseline import new_baseline, out_of_date
 
+_NO_VALUES = "No metric has a value on today's data, so the baseline stays as it is."
+
 
 @dataclass(frozen=True)
 class UpdatePolicy:
@@ -37,7 +39,8 @@ class UpdatePolicy:
         __tracebackhide__ = True
         result, remedy = check.result, _remedy(check)
         if remedy is None:
-            return result
+            has_lost_all = check.comparison is not None and not check.today.has_values
+            return result.noted(_NO_VALUES) if has_lost_all else result
         is_safe = remedy is Remedy.REFRESH or (remedy is Remedy.PRUNE and self.prune)
         due = tuple(_reasons_to_refresh(check, replaced)) if remedy is not Remedy.UPDATE else ()
         result = replace(result, due=due, accept_with=remedy.value if result.failed else ())
