@@ -197,6 +197,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     """The check's tolerance when it was recorded. Format 1 did not store it."""
     dataset_tolerance: Tolerances | None = None
     scales: dict[str, Scale] = {}
+    of_alerts: tuple[str, ...] = ()
+    """The metrics that are computed from the user's own alerts."""
     cost: CostRecord | None = None
     floors: Table[Size] = {}
     """The least tolerance of each row whose tolerance is relative to its baseline."""

@@ -30,6 +30,8 @@ class Metric:
         room: For a metric with a floor, the share of its value by which it may always get worse.
         needs_labels: Whether it is undefined on unlabelled data.
         needs_order: Whether it is undefined where the points have no order in time.
+        of_alerts: Whether it is computed from the alerts. At a fixed threshold, such a metric can
+            jump for a rare seed of a healthy detector, which a check then allows for.
         implied: Values of settings that a baseline leaves out.
         unchosen: The settings that are still at their defaults, which a protocol may replace.
 
@@ -48,6 +50,7 @@ class Metric:
     room: float = field(default=0.0, repr=False)
     needs_labels: bool = field(default=False, repr=False)
     needs_order: bool = field(default=False, repr=False)
+    of_alerts: bool = field(default=False, repr=False)
     implied: Mapping[str, Any] = field(default_factory=dict, repr=False)
     unchosen: frozenset[str] = field(default=frozenset(), repr=False)
 

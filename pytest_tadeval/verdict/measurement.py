@@ -140,6 +140,12 @@ class Measurement:
         floors = {row: self._part(row).floor(each) for row, each in self.metrics.items()}
         return {row: float(f"{floor:.6g}") for row, floor in floors.items() if floor is not None}
 
+    @cached_property
+    def of_alerts(self) -> tuple[str, ...]:
+        """The metrics that are computed from the user's own alerts."""
+        ships = any(run.rule.ships for run in self.runs.values())
+        return tuple(sorted({it.name for it in self.metrics.values() if it.of_alerts and ships}))
+
     def values(self, seeds: int) -> SeedValues:
         """Return the values of the first seeds."""
         return self._values_of(self.samples[:seeds])
@@ -169,6 +175,7 @@ class Measurement:
             {row: tuple(sample.values[row] for sample in samples) for row in self.metrics},
             {name: [sample.checksums[name] for sample in samples] for name in self.runs},
             self.floors,
+            of_alerts=self.of_alerts,
             order=lambda dataset, seed: samples[seed].details(dataset).order,
             ranks=lambda dataset: ranks_of(self.runs[dataset]),
         )

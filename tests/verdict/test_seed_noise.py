@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_tadeval.baselines.record import Scale
-from pytest_tadeval.verdict.noise.judge import weigh_values
+from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, judge, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import Criteria, weigh
-from pytest_tadeval.verdict.noise.statistics import p_paired, p_ranks
+from pytest_tadeval.verdict.noise.statistics import p_count, p_paired, p_ranks
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from tests.verdict.helpers import judged, record_of
+from tests.verdict.helpers import Drawn, judged, record_of
 
 
 def bell(seeds, spread, order=0, mean=0.8):
@@ -272,3 +272,20 @@ def test_a_few_worse_seeds_among_intact_ones_are_a_drop():
 
 def test_a_collapse_does_not_hide_behind_first_seeds_that_were_already_low():
     assert fails([0] * 12 + [1] * 52, [0] * 64)
+
+
+@given(st.integers(0, 12), st.integers(0, 20))
+def test_the_test_of_counts_is_fishers(now, before):
+    expected = stats.fisher_exact([[now, 12 - now], [before, 20 - before]], alternative="greater")
+    assert p_count(now, 12, before, 20) == pytest.approx(expected.pvalue)
+
+
+@pytest.mark.parametrize("miss", [0.0, None])
+def test_a_rare_seed_may_miss_at_the_users_threshold_but_one_in_three_may_not(miss):
+    def outcome(every, **declared):
+        now = [miss if seed % every == 5 % every else 1.0 for seed in range(64)]
+        drawn = Drawn(lambda seeds: record_of({"d": now[:seeds]}, **declared))
+        return judge(record_of({"d": [1.0] * 64}), drawn, CheckSettings(), WIDE_LOOK)[0].outcome
+
+    assert outcome(64) is outcome(3, of_alerts=("m",)) is Outcome.REGRESSED
+    assert outcome(64, of_alerts=("m",)) is not Outcome.REGRESSED

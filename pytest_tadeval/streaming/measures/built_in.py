@@ -104,16 +104,25 @@ def labelled_metrics() -> Iterator[Metric]:
     yield plain("aupr", partial(_of_scores, metrics.aupr, None), chance=_anomaly_rate)
     for part in _PARTS:
         chance = partial(_affiliation_chance, part)
-        yield timed(f"affiliation_{part}", partial(_affiliation, part), chance=chance)
+        yield timed(
+            f"affiliation_{part}", partial(_affiliation, part), chance=chance, of_alerts=True
+        )
     yield timed("affiliation_ap", lambda run: run.curve.average_precision)
     yield timed("affiliation_best_f1", lambda run: run.curve.best_f1)
-    yield timed("affiliation_skill", _skill, chance=lambda run: 0.0)
+    yield timed("affiliation_skill", _skill, chance=lambda run: 0.0, of_alerts=True)
     for part in _PARTS:
         compute = partial(_of_alerts, metrics.pointwise, part)
-        yield plain(f"pointwise_{part}", compute, chance=partial(_pointwise_chance, part))
+        yield plain(
+            f"pointwise_{part}", compute, chance=partial(_pointwise_chance, part), of_alerts=True
+        )
     for prefix, (family, settings) in _FAMILIES.items():
         for part in _PARTS:
-            yield timed(f"{prefix}_{part}", partial(_of_alerts, family, part), settings=settings)
+            yield timed(
+                f"{prefix}_{part}",
+                partial(_of_alerts, family, part),
+                settings=settings,
+                of_alerts=True,
+            )
     for part in ("pr", "roc"):
         yield timed(
             f"vus_{part}", partial(_vus, part), settings={"window": 100, "thresholds": "all"}

@@ -20,7 +20,8 @@ FEW = 3
 
 
 def operator_metrics() -> Iterator[Metric]:
-    harm = partial(Metric, higher_is_better=False, needs_labels=True, needs_order=True)
+    plain = partial(Metric, of_alerts=True)
+    harm = partial(plain, higher_is_better=False, needs_labels=True, needs_order=True)
     yield harm("detection_delay", _delay, floor=_few_rows)
     yield harm("false_alerts_per_day", _per_day, floor=_few_a_day)
     yield harm(
@@ -31,10 +32,10 @@ def operator_metrics() -> Iterator[Metric]:
         floor=lambda run: FEW / max(int(np.count_nonzero(~run.labels)), 1),
     )
     yield harm("repeat_alerts", _repeat_alerts, span=100.0, floor=lambda run: FEW, room=1.0)
-    yield Metric(
+    yield plain(
         "alert_count", _alert_count, higher_is_better=False, span=100.0, floor=lambda run: FEW
     )
-    yield Metric("alert_agreement", _agreement)
+    yield plain("alert_agreement", _agreement)
 
 
 def _timed_incidents(run: Run) -> IncidentRows:

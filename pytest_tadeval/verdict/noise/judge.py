@@ -146,6 +146,7 @@ class _Weighing:
         self._reproduces = sameness.reproduces(stored, now)
         self._knows_scores = all(part.checksums for part in stored.datasets.values())
         self._became_random = self._was_deterministic and now.varies
+        self._has_shifted = not self._was_deterministic and not sameness.spares_a_seed(stored, now)
         self._has_one_value = now.deterministic or sameness.lost_its_seed(stored, now)
 
     def verdict(self, *, lenient: bool) -> Verdict:
@@ -166,6 +167,7 @@ class _Weighing:
             higher_is_better=scale.higher_is_better,
             one_of_many=self._one_of_many or in_suite,
             counts_deep_wrecks=in_suite and knows_its_spread and not self._one_of_many,
+            can_jump=self._has_shifted and row[1] in self._now.of_alerts,
             lenient=lenient,
         )
 

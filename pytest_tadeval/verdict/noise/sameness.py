@@ -4,7 +4,7 @@ Where scores tie, their last bits decide the order, and that can move a metric b
 tolerance. Such a move is no drop, as long as the order is otherwise the same.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -26,6 +26,8 @@ class SeedValues:
     floors: dict[MetricKey, float] = field(default_factory=dict)
     deterministic: bool = False
     """Whether the one seed is known to stand for all."""
+    of_alerts: Collection[str] = ()
+    """The metrics that are computed from the user's own alerts."""
     # These two digests take a sort each, and are asked for only when a value has moved.
     order: Callable[[str, int], Order] = lambda dataset, seed: Order("")
     ranks: Callable[[str], str] = lambda dataset: ""
@@ -38,6 +40,7 @@ class SeedValues:
             {name: part.checksums for name, part in parts.items() if part.checksums},
             by_row(record.floors),
             record.seeding == "deterministic",
+            record.of_alerts,
             lambda dataset, seed: _stored_order(parts[dataset], seed),
             lambda dataset: parts[dataset].ranks,
         )
@@ -88,6 +91,15 @@ def has_same_scores(was: DatasetRecord, now: DatasetRecord) -> bool:
     pairs = zip(was.checksums, now.checksums, strict=False)
     same_seeds = len(was.checksums) == len(now.checksums)
     return same_seeds and all(abs(old - new) <= SINGLE_ROUNDING for old, new in pairs)
+
+
+def spares_a_seed(stored: Record, now: SeedValues) -> bool:
+    """Tell whether some seed gave its stored scores, so that the random numbers are intact."""
+    known = [
+        name for name, part in stored.datasets.items() if part.checksums and name in now.checksums
+    ]
+    seeds = range(min(stored.seeds, now.seeds) if known else 0)
+    return any(all(_is_close(stored, now, name, seed) for name in known) for seed in seeds)
 
 
 def lost_its_seed(stored: Record, now: SeedValues) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,8 @@ class Criteria:
     """Among many rows, some healthy seed will be far out, so a mere outlier proves nothing."""
     counts_deep_wrecks: bool = False
     """It is one of many, but has stored enough seeds to tell a collapse from an outlier."""
+    can_jump: bool = False
+    """A healthy seed may be far out or undefined, as when it misses a series' only incident."""
     lenient: bool = False
     """The check has failed already, so naming one more drop cannot raise a false alarm."""
 
@@ -63,6 +65,13 @@ class Criteria:
         """Few seeds cannot reach LEVEL, and get half the chance that all new ones rank last."""
         reachable = 1 / (2 * math.comb(stored + self.most_seeds, stored))
         return self.share * min(max(LEVEL, reachable), WEAK_LEVEL)
+
+    def level_so_far(self, stored: int, seeds: int, *, for_a_gain: bool = False) -> float:
+        """Return the level that a test must reach after so many new seeds."""
+        level = self.level(stored) * (1 if seeds >= self.most_seeds else EARLY_LOOK)
+        if self.lenient or for_a_gain:
+            return max(level, WEAK_LEVEL * (1 if self.lenient else self.share) / 2)
+        return level
 
     def provable(self, error: float, stored: int) -> float:
         """The smallest drop that fails the check, if all seeds leave this standard error."""
@@ -122,11 +131,19 @@ def weigh(stored: Values, now: Values, criteria: Criteria) -> Evidence:
             len(after) > 0 and _Seeds(stored, now, criteria).rule_out_luck()
         )
         return Evidence(Outcome.UNCHANGED, settled, baseline, baseline, spread or None, detectable)
-    if not len(after) or (None in now and None not in stored):
-        lost = len(now) >= criteria.most_seeds or None not in stored
-        outcome = Outcome.REGRESSED if lost else Outcome.UNDEFINED
-        return Evidence(outcome, lost, baseline, None, spread or None, detectable)
-    return _Seeds(stored, now, criteria).evidence()
+    is_last, undefined = len(now) >= criteria.most_seeds, now.count(None)
+    if criteria.can_jump and criteria.most_seeds > 1:
+        chance = statistics.p_count(undefined, len(now), stored.count(None), len(stored))
+        is_lost = chance < criteria.level_so_far(len(stored), len(now))
+        is_lost |= is_last and not len(after) and None not in stored
+    else:
+        is_lost = (undefined > 0 and None not in stored) or (is_last and not len(after))
+    if is_lost or not len(after):
+        outcome = Outcome.REGRESSED if is_lost else Outcome.UNDEFINED
+        return Evidence(outcome, is_lost or is_last, baseline, None, spread or None, detectable)
+    evidence = _Seeds(stored, now, criteria).evidence()
+    is_in_doubt = undefined > 0 and None not in stored and not is_last
+    return replace(evidence, settled=False) if is_in_doubt else evidence
 
 
 class _Seeds:
@@ -135,6 +152,7 @@ class _Seeds:
     def __init__(self, stored: Values, now: Values, criteria: Criteria) -> None:
         self.criteria = criteria
         self.sign = sign = 1 if criteria.higher_is_better else -1
+        self.seeds = len(now)
         self.is_last = len(now) >= criteria.most_seeds
         self.before, self.after = sign * defined(stored), sign * defined(now)
         self.spread = deviation(self.before)
@@ -161,7 +179,11 @@ class _Seeds:
         criteria, drop = self.criteria, self.estimate.drop
         counts_outliers = self.intact or not criteria.one_of_many
         wrecks = self._wreck_depths()
-        if counts_outliers:
+        if criteria.can_jump and criteria.most_seeds > 1:
+            chance = statistics.p_count(len(wrecks), self.seeds, 0, len(self.before))
+            wrecked = chance < criteria.level_so_far(len(self.before), self.seeds)
+            in_doubt = len(wrecks) > 0 and not self.is_last
+        elif counts_outliers:
             # Among seeds that are mostly as they were, one wreck cannot be the luck of the draw.
             enough = 1 if 2 * len(self.changed) < len(self.after) else WRECKS
             wrecked, in_doubt = wrecks.sum() >= enough, False
@@ -210,9 +232,7 @@ class _Seeds:
             return True
         if len(self.changed) < 2 or sign * self.estimate.drop <= self.estimate.error:
             return False
-        level = criteria.level(stored) * (1 if self.is_last else EARLY_LOOK)
-        if criteria.lenient or sign < 0:
-            level = max(level, WEAK_LEVEL * (1 if criteria.lenient else criteria.share) / 2)
+        level = criteria.level_so_far(stored, self.seeds, for_a_gain=sign < 0)
         if self.intact and len(self.was) > 1:
             pairs = sign * self.was, sign * self.is_now
             if statistics.p_paired(*pairs, all_stored=len(self.was) >= stored) < level:

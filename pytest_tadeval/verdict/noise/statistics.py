@@ -118,6 +118,17 @@ def p_paired(before: Floats, after: Floats, *, all_stored: bool) -> float:
     return max(_student(estimate.drop, estimate.error, seeds - 1), 0 if all_stored else 4.0**-seeds)
 
 
+def p_count(now: int, seeds: int, before: int, stored: int) -> float:
+    """Fisher's exact test of whether something happens to more of the new seeds than of the stored.
+
+    >>> p_count(2, 2, 0, 3)
+    0.1
+    """
+    total = now + before
+    ways = (math.comb(seeds, k) * math.comb(stored, total - k) for k in range(now, total + 1))
+    return sum(ways) / math.comb(seeds + stored, total)
+
+
 @cache
 def errors_to_prove(level: float, freedom: int) -> float:
     """How many standard errors a drop needs to reach a level: a quantile of Student's t.

@@ -128,6 +128,7 @@ def _record_of(
         seeding=seeding,
         first_seed=measured.subject.seed,
         scales={name: scale for name, scale in measured.scales.items() if scale != Scale()},
+        of_alerts=measured.of_alerts,
         floors=as_table(measured.floors),
         suite={metric: tuple(values) for metric, values in table.get(WHOLE_SUITE, {}).items()},
         datasets=parts,
