@@ -92,7 +92,7 @@ def test_a_model_that_scores_only_its_training_points_decides_by_labels():
     assert_array_equal(alerts(Transductive, "all"), KNN().fit(X).labels_[100:])
 
 
-def test_a_pyod_class_without_a_threshold_has_no_decision():
+def test_a_pyod_class_without_a_threshold_decides_only_by_a_predict_of_its_own():
     class Bare(KNN):
         def fit(self, X, y=None):
             self.decision_scores_ = self.decision_function(X)
@@ -100,7 +100,13 @@ def test_a_pyod_class_without_a_threshold_has_no_decision():
         def decision_function(self, X):
             return np.asarray(X)[:, 0]
 
-    assert not any(evaluate(Bare, PUMP, fit=it).scored.gives_alerts for it in ("all", "warmup"))
+    class Decides(Bare):
+        def predict(self, X):
+            return self.decision_function(X) > 80
+
+    for fit in ("all", "warmup"):
+        assert not evaluate(Bare, PUMP, fit=fit).scored.gives_alerts
+        assert_array_equal(alerts(Decides, fit), FRAME["label"][100:])
 
 
 @pytest.mark.parametrize("fit", ["warmup", "all"])

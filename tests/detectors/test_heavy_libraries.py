@@ -120,6 +120,7 @@ def test_a_pytorch_module_with_a_fit_is_never_scored_untrained():
         evaluate(Centred, HEAT)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
 def test_pytorch_is_seeded_though_the_detector_is_the_first_to_import_it():
     script = """if True:

@@ -28,11 +28,13 @@ def connect_pyod(detector: Any) -> Batch:
         return model.decision_scores_
 
     def alerts(X: Any) -> Any:
-        return detector.predict(X) if hasattr(model, "threshold_") else None
+        # The predict of the base class needs a threshold, which not every subclass sets.
+        is_inherited = package_of(getattr(model, "predict", None)) in ("pyod", "TSB_AD", "")
+        return None if is_inherited and not hasattr(model, "threshold_") else detector.predict(X)
 
     def classify(scores: Floats) -> Any:
-        if isinstance(model.contamination, Real):
-            return np.ravel(scores) > model.threshold_
+        if isinstance(getattr(model, "contamination", 0), Real):
+            return np.ravel(scores) > model.threshold_ if hasattr(model, "threshold_") else None
         # PyThresh rescales the scores, so `threshold_` says nothing about these.
         return model.contamination.predict(scores)
 
@@ -41,8 +43,8 @@ def connect_pyod(detector: Any) -> Batch:
 
         `predict` is still called. If it does more or less than apply the threshold, it is judged.
         """
-        if not hasattr(model, "threshold_"):
-            return None
+        if not all(hasattr(model, it) for it in ("threshold_", "labels_", "contamination")):
+            return alerts(X)
         labels, scores = np.array(model.labels_), np.array(model.decision_scores_)
         with suppress(NotImplementedError):  # Some models score only their training points.
             predicted = alerts(X)
@@ -52,7 +54,7 @@ def connect_pyod(detector: Any) -> Batch:
                 return predicted
         if not isinstance(share := model.contamination, Real):
             return labels
-        # These two agree unless one was changed. That one has left the share of `contamination`.
+        # These two agree unless one was changed, and then that one is further from the share.
         return max(labels, classify(scores), key=lambda it: abs(it.mean() - share))
 
     is_bare = package_of(type(detector)) == "pyod"
