@@ -190,3 +190,18 @@ def test_a_worse_decision_fails_a_default_check_although_the_scores_are_the_same
     result = pytester.runpytest("--tad-baseline")
     result.assert_outcomes(failed=1)
     assert "got worse" in result.stdout.str()
+
+
+def test_a_thresholder_in_place_of_the_contamination_decides_as_in_pyod():
+    class AboveMean:
+        thresh_ = None
+
+        def fit(self, scores):
+            self.limit = scores.mean()
+            self.labels_ = self.predict(scores)
+
+        def predict(self, scores):
+            return (scores > self.limit).astype(int)
+
+    new = partial(KNN, contamination=AboveMean())
+    assert_array_equal(alerts(new(), "all"), new().fit(X).labels_[100:])

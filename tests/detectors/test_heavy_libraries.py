@@ -442,8 +442,9 @@ def test_tsb_ads_left_stampi_pads_its_scores_as_its_runner_does():
     assert_array_equal(run.scores, model.fit(VALUES).decision_function(VALUES))
 
 
-def test_tsb_ads_sand_gets_a_flat_series():
+def test_tsb_ads_sand_gets_a_flat_series(monkeypatch):
     pytest.importorskip("tslearn")
+    monkeypatch.setattr(np, "Inf", np.inf, raising=False)  # TSB-AD 1.5 is written for numpy 1.
     sand = partial(make, "TSB_AD.models.SAND.SAND", pattern_length=5, subsequence_length=20, k=2)
     run, model = evaluate(sand(), HEAT, fit="all", warmup=0), sand()
     np.random.seed(0)
