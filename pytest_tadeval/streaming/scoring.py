@@ -237,6 +237,8 @@ class _Execution:
         try:
             # The scores are copied first, so the call that decides cannot change them.
             scores = read_output(output, points, span, binary=batch.binary, saw_times=saw_times)
+            if batch.binary and scores.dtype == bool:
+                return scores, scores
             if decide := (at_once and batch.training_alerts) or batch.alerts:
                 found = call(decide, span)
                 return scores, read_alerts(found, points, span, batch.may_not_alert, saw_times)

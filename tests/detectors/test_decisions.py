@@ -205,3 +205,14 @@ def test_a_thresholder_in_place_of_the_contamination_decides_as_in_pyod():
 
     new = partial(KNN, contamination=AboveMean())
     assert_array_equal(alerts(new(), "all"), new().fit(X).labels_[100:])
+
+
+def test_the_alerts_of_detect_come_before_those_of_predict():
+    class Both:
+        def detect(self, X):
+            return X["temperature"] > 80
+
+        def predict(self, X):
+            return X["temperature"] > 0
+
+    assert_array_equal(alerts(Both, None), FRAME["label"][100:])
