@@ -79,6 +79,8 @@ class Dataset(Readers):
     excluded: NDArray[np.bool_] | None
     ordered: bool
     protocol: Protocol
+    public: bool
+    """Whether it comes from the built-in catalog, so that a report may show its values."""
     _logged: LoggedIncidents | None
     _time_name: Hashable
     _period: int | Callable[[Dataset], int | None] | None
@@ -140,6 +142,7 @@ class Dataset(Readers):
             excluded=excluded if excluded is not None and np.any(excluded) else None,
             ordered=ordered,
             protocol=(protocol or Protocol()).completed(ordered=ordered),
+            public=False,
             _logged=logged,
             _time_name=stamps.name if stamps else None,
             _period=period,
@@ -261,10 +264,10 @@ class Dataset(Readers):
         )
         return earlier
 
-    def renamed(self, name: str) -> Dataset:
-        """Return the same data, not copied, under another name."""
+    def renamed(self, name: str, *, public: bool = False) -> Dataset:
+        """Return the same data, not copied, under another `name`. The catalog sets `public`."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), name=name)
+        vars(twin).update(vars(self), name=name, public=public or self.public)
         return twin
 
     @cached_property

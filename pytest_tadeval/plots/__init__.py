@@ -1,4 +1,4 @@
-"""A run as a picture: the figures that notebooks and the HTML report share."""
+"""The figures of a run, which notebooks and the HTML report share."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ from pytest_tadeval.plots.lanes import series_figure
 from pytest_tadeval.plots.panels import ranking_figure
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import plain, plotly_figure
-from pytest_tadeval.plots.timeline import Alerting, Timeline
+from pytest_tadeval.plots.timeline import Timeline
 
-__all__ = ["Alerting", "Timeline", "figure"]
+__all__ = ["Timeline", "figure"]
 
 _TITLE_PIXELS = 28
 

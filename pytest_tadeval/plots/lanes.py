@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,6 @@ from pytest_tadeval.plots.rounding import apart, heights
 from pytest_tadeval.plots.rows_axis import backdrop, rows_axis
 from pytest_tadeval.plots.sketch import Feature, Sketch
 from pytest_tadeval.plots.style import AXIS, BLUE, GREY, LAYOUT, PURPLE, Json, faded, plain
-from pytest_tadeval.wording import count
 
 _MARGIN = {"l": 58, "r": 10, "t": 4, "b": 40}
 _LINE_PIXELS, _AIR_PIXELS, _LETTERS_ON_A_PHONE = 14, 12, 52
@@ -26,8 +25,9 @@ class _Lane:
     pixels: int
     traces: list[Json]
     scale: Json | None = None
-    remark: str = ""
-    """Follows the name, as plotly's markup."""
+    """The settings of its y axis. A lane of markers has none."""
+    note: str = ""
+    """A text that follows the name, in plotly's markup."""
     shapes: list[Json] = field(default_factory=list)
 
     @property
@@ -39,8 +39,8 @@ class _Lane:
         return _LINE_PIXELS * len(self.heading) + _AIR_PIXELS if self.name else 4
 
 
-def series_figure(sketch: Sketch, marked: Sequence[int] = ()) -> Json:
-    """Return the `data` and the `layout` of a plotly figure, with the `marked` events in red.
+def series_figure(sketch: Sketch) -> Json:
+    """Return the `data` and the `layout` of a plotly figure, with the events in focus in red.
 
     >>> from pytest_tadeval import Run
     >>> figure = series_figure(Sketch(Run.from_scores([0, 0], [0.1, 0.4]).timeline, points=100))
@@ -50,7 +50,7 @@ def series_figure(sketch: Sketch, marked: Sequence[int] = ()) -> Json:
     lanes = list(_lanes(sketch))
     inner = sum(lane.headroom + lane.pixels for lane in lanes)
     data: list[Json] = []
-    axes, headings, shapes, top = {}, [], backdrop(sketch.run, marked), inner
+    axes, headings, shapes, top = {}, [], backdrop(sketch.run, sketch.focus), inner
     for place, lane in enumerate(lanes, start=1):
         suffix = str(place) if place > 1 else ""
         top -= lane.headroom
@@ -83,32 +83,32 @@ def series_figure(sketch: Sketch, marked: Sequence[int] = ()) -> Json:
 
 
 def judged_heights(sketch: Sketch, values: ArrayLike) -> list[float | None]:
-    """Where these values lie in the lane that has the alert line."""
+    """Return the heights of these values in the lane that has the alert line."""
     run = sketch.run
-    if run.alerting.calibrated is None:
+    if run.calibrated is None:
         return heights(values, run.scores[sketch.kept])
-    # Calibrated scores are probabilities close to 1, so the lane counts their nines.
-    least = (1 - run.alerting.cutoffs[-1]) / 100
-    nines = -np.log10(np.maximum(1 - np.asarray(values), least))
-    return list(nines.round(3).tolist())
+    # Calibrated scores are close to 1, so the height is their number of nines: 0.999 is at 3.
+    least = (1 - run.cutoffs[-1]) / 100
+    return list((-np.log10(np.maximum(1 - np.asarray(values), least))).round(3).tolist())
 
 
 def _lanes(sketch: Sketch) -> Iterator[_Lane]:
     run, kept = sketch.run, sketch.kept
     if len(run.peaks):
         yield _Lane("", 14, [_events(sketch)])
-    for name, feature in sketch.features.items():
-        yield _feature_lane(sketch, name, feature)
-    if run.alerting.calibrated is not None:
+    if run.features is None:
+        yield _Lane("values", 1, [], note="   left out: --tad-report-values draws them")
+    yield from (_feature_lane(sketch, name, feature) for name, feature in sketch.features.items())
+    if run.calibrated is not None:
         scores = _line(sketch, "score", heights(run.scores[kept], run.scores[kept]), BLUE)
         yield _Lane("score", 70, scores, {})
     if not run.only_alerts:
         yield _judged_lane(sketch)
     rows = run.rows[kept][run.alerts[kept]].tolist()
     marker = {"symbol": "line-ns", "size": 11, "line": {"color": PURPLE, "width": 1.5}}
-    rug = {"name": "alerts", "x": rows, "y": [0] * len(rows), "mode": "markers", "marker": marker}
-    rule = re.sub(r"\d+\.\d{7,}", lambda digits: apart(float(digits[0]))[0], run.alerting.rule)
-    yield _Lane(f"alerts: {rule}", 16, [{**rug, "hoverinfo": "skip"}])
+    marks = {"name": "alerts", "x": rows, "y": [0] * len(rows), "mode": "markers", "marker": marker}
+    rule = re.sub(r"\d+\.\d{7,}", lambda digits: apart(float(digits[0]))[0], run.rule)
+    yield _Lane(f"alerts: {rule}", 16, [{**marks, "hoverinfo": "skip"}])
 
 
 def _feature_lane(sketch: Sketch, name: str, feature: Feature) -> _Lane:
@@ -129,21 +129,20 @@ def _feature_lane(sketch: Sketch, name: str, feature: Feature) -> _Lane:
 def _judged_lane(sketch: Sketch) -> _Lane:
     run = sketch.run
     values = run.judged[sketch.kept]
-    name = "score" if run.alerting.calibrated is None else "calibrated score"
+    name = "score" if run.calibrated is None else "calibrated score"
     traces, scale = _line(sketch, name, judged_heights(sketch, values), BLUE), {}
-    if run.alerting.calibrated is not None:
+    if run.calibrated is not None:
         nines = range(17)
         scale = {"tickvals": list(nines), "ticktext": [apart(1 - 0.1**n)[0] for n in nines]}
         texts = ["" if y is None else apart(1 - 0.1**y)[0] for y in traces[0]["y"]]
         traces[0] |= {"hovertext": texts, "hovertemplate": "%{hovertext}"}
-    if run.cutoff is None:
+    if not run.cutoffs:
         return _Lane(name, 130, traces, scale)
-    *smaller, largest = judged_heights(sketch, run.alerting.cutoffs)
+    *smaller, largest = judged_heights(sketch, run.cutoffs)
     shapes = [_level("budget", height, faded(PURPLE, 0.55), 1, "1px,3px") for height in smaller]
     shapes.append(_level("alert line", largest, PURPLE, 1.5, "6px,3px"))
-    alerts = count(int(run.alerts.sum()), "alert")
-    remark = f"<span style='color:{PURPLE}'>– – alert line at {apart(run.cutoff)[0]}</span>"
-    return _Lane(name, 130, traces, scale, f"   {remark} ({alerts})", shapes)
+    note = f"   <span style='color:{PURPLE}'>– – alert line at {apart(run.cutoffs[-1])[0]}</span>"
+    return _Lane(name, 130, traces, scale, note, shapes)
 
 
 def _level(name: str, height: float | None, colour: str, width: float, dash: str) -> Json:
@@ -152,7 +151,7 @@ def _level(name: str, height: float | None, colour: str, width: float, dash: str
 
 
 def _line(sketch: Sketch, name: str, y: list[float | None], colour: str) -> list[Json]:
-    """A line that breaks where rows do not count, and dots for points between two breaks."""
+    """Return a line that breaks where rows do not count, and a dot for each isolated point."""
     run, kept = sketch.run, sketch.kept
     breaks = np.flatnonzero((np.diff(kept) == 1) & np.isin(kept[:-1], run.gaps)) + 1
     rows = np.insert(run.rows[kept], breaks, run.rows[kept][breaks - 1] + 1)
@@ -197,7 +196,7 @@ def _events(sketch: Sketch) -> Json:
 
 def _heading(lane: _Lane, top: float) -> Json:
     return {
-        "text": f"<b>{'<br>'.join(map(plain, lane.heading))}</b>{lane.remark}",
+        "text": f"<b>{'<br>'.join(map(plain, lane.heading))}</b>{lane.note}",
         "align": "left",
         "xref": "paper",
         "x": 0,

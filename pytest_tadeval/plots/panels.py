@@ -20,28 +20,28 @@ Series = tuple[Sequence[float], Sequence[float]]
 
 class Panel(NamedTuple):
     heading: str
-    """As plotly's markup."""
+    """It is in plotly's markup."""
     traces: list[Json]
     x: Json
     y: Json
 
 
 def ranking_figure(run: Timeline) -> Json:
-    """The scores of normal and anomalous rows, with the ROC and precision-recall curves.
+    """Draw the scores of normal and anomalous rows, and the ROC and precision-recall curves.
 
     >>> from pytest_tadeval import Run
     >>> figure = ranking_figure(Run.from_scores([0, 1], [0.1, 0.4], ordered=False).timeline)
     >>> [trace["name"] for trace in figure["data"]]
-    ['normal', 'anomalous', 'chance', 'ROC', 'chance', 'precision-recall']
+    ['normal', 'anomalous', 'random', 'ROC', 'random', 'precision-recall']
     """
     panels = [_histograms(run)]
-    if run.labels.any() and not run.labels.all():
+    if run.labels.any() and not (run.labels.all() or run.unlabelled):
         panels += _curves(run)
     return side_by_side(panels)
 
 
 def along_the_stream(heading: str, unit: str, now: Series, before: Series | None) -> Panel:
-    """A panel for a cost after so many points, with the baseline's in grey.
+    """Draw a cost against the number of points seen, with the baseline's as a dotted line.
 
     >>> along_the_stream("state", "B", ([10, 20], [80, 160]), None).traces[0]["y"]
     [80, 160]
@@ -61,7 +61,8 @@ def along_the_stream(heading: str, unit: str, now: Series, before: Series | None
 
 
 def side_by_side(panels: Sequence[Panel]) -> Json:
-    """
+    """Return the `data` and the `layout` of a figure with these panels in one row.
+
     >>> side_by_side([Panel("", [], {}, {})] * 2)["layout"]["grid"]["columns"]
     2
     """
@@ -90,8 +91,9 @@ def side_by_side(panels: Sequence[Panel]) -> Json:
 
 
 def _histograms(run: Timeline) -> Panel:
-    """Each class adds up to 100%. The far tails go into the outer bars, to leave the rest room."""
-    classes = {"normal": (~run.labels, GREY), "anomalous": (run.labels, AMBER)}
+    """Draw each class's scores as shares of it. Extreme scores are counted in the outer bars."""
+    names = ("other", "baseline alert") if run.unlabelled else ("normal", "anomalous")
+    classes = {names[0]: (~run.labels, GREY), names[1]: (run.labels, AMBER)}
     known = np.isfinite(run.scores)
     parts = [run.scores[rows & known] for rows, _ in classes.values() if (rows & known).any()]
     ends = [np.quantile(part, [0.02, 0.98], method="nearest") for part in parts or [np.zeros(1)]]
@@ -128,7 +130,7 @@ def _curves(run: Timeline) -> list[Panel]:
         "false positive rate": np.append(0, alerts - hits) / (rows - anomalies),
         "true positive rate": np.append(0, hits) / anomalies,
     }
-    # In steps at each gain in recall, as AUPR takes its area.
+    # The curve steps at each gain in recall, so that the area below it is the AUPR.
     gains = np.flatnonzero(np.diff(hits, prepend=0))
     shares = {
         "recall": np.append(0, hits[gains]) / anomalies,
@@ -142,16 +144,16 @@ def _curves(run: Timeline) -> list[Panel]:
 
 def _unit_square(name: str, axes: dict[str, Floats], chance: list[float], shape: str) -> Panel:
     (across, x), (up, y) = axes.items()
-    # Points at even distances along the curve, which may do all its turning in one corner.
+    # A curve may bend only in one corner, so its points are kept at even distances along it.
     way = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
     marks = way.searchsorted(np.linspace(0, way[-1], _CURVE_POINTS))
     kept = np.union1d(marks, np.maximum(marks - 1, 0))
     curve = _curve(name, x[kept].round(5).tolist(), y[kept].round(5).tolist())
     curve["line"]["shape"] = shape
     curve["hovertemplate"] = f"{across} %{{x:.3f}}<br>{up} %{{y:.3f}}<extra></extra>"
-    level = _curve("chance", [0, 1], chance) | {"line": _REFERENCE, "hoverinfo": "skip"}
+    level = _curve("random", [0, 1], chance) | {"line": _REFERENCE, "hoverinfo": "skip"}
     scales = ({"title": {"text": text}, "range": [-0.02, 1.02]} for text in axes)
-    return Panel(f"<b>{name} curve</b>   ··· chance", [level, curve], *scales)
+    return Panel(f"<b>{name} curve</b>   ··· random scores", [level, curve], *scales)
 
 
 def _curve(name: str, x: Sequence[float], y: Sequence[float]) -> Json:

@@ -1,4 +1,4 @@
-"""Numbers with no more digits than a reader or a screen can use."""
+"""Round numbers to the digits that a reader or a screen can use."""
 
 import math
 from decimal import ROUND_FLOOR, Context, Decimal
@@ -14,18 +14,18 @@ _MOST_DIGITS = 17
 def heights(values: ArrayLike, line: Floats) -> list[float | None]:
     """Return where to draw values in the lane of `line`. A gap is None.
 
-    Infinities go to the lane's edge. The digits keep the line's small steps apart, so that any
-    stretch of it can be zoomed into.
+    Infinite values go to the lane's edge. The others keep enough digits to show the line's small
+    steps when the reader zooms in.
 
     >>> line = np.array([1 / 3, 2, np.inf, np.nan])
     >>> heights(line, line), heights([1e9 + 1 / 3], np.array([1e9, 1e9 + 1]))
     ([0.3333, 2.0, 2.0, None], [1000000000.33])
     """
     finite = line[np.isfinite(line)] if np.isfinite(line).any() else np.array([0.0, 1.0])
-    # Plotly's ranges, and rounding up, overflow near the largest floats.
+    # Near the largest floats, rounding up overflows, and so does the range of plotly's axis.
     finite = finite.clip(-1e300, 1e300)
     placed = np.nan_to_num(values, nan=np.nan, posinf=finite.max(), neginf=finite.min())
-    # Its scales, in pixels for a unit, overflow near the smallest.
+    # Near the smallest floats, plotly's number of pixels for a unit overflows.
     placed = np.where(np.abs(placed) < 1e-280, 0, placed)
     digits = _digits(finite)
     return [
@@ -58,7 +58,7 @@ def apart(*values: float) -> list[str]:
 
 
 def short_threshold(threshold: float, below: float) -> str:
-    """Spell the roundest threshold with the same alerts, given the next score `below` it.
+    """Return the roundest number that gives the same alerts. `below` is the next lower score.
 
     >>> short_threshold(2.041657817310711, below=2.0368), short_threshold(0.3, below=-np.inf)
     ('2.04', '0.3')
@@ -73,7 +73,7 @@ def short_threshold(threshold: float, below: float) -> str:
 
 
 def _spelled(value: float) -> str:
-    # Probabilities crowd below 1, where only the distance from it can be read.
+    # A long row of nines is hard to read, so such a value is written as its distance from 1.
     if 0.999999 < value < 1:
         return f"1 − {1 - Decimal(repr(value)):e}"
     return f"{value:z,}".removesuffix(".0")

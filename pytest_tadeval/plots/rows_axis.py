@@ -1,6 +1,6 @@
 """The axis that a series' lanes share, and the events, zones and gaps along it.
 
-It counts rows. Time stamps may repeat or step back, so they only label it.
+The axis counts rows. Time stamps may repeat or step back, so they are used only as its labels.
 """
 
 import math
@@ -15,11 +15,12 @@ from pytest_tadeval.plots.sketch import Sketch, Window
 from pytest_tadeval.plots.style import AMBER, GREY, RED, Json, faded
 from pytest_tadeval.plots.timeline import Timeline
 
-_FEW_ZONES = 40
+_FEW_ZONES, _DATED_CLOSE_UPS = 40, 10
 
 
 def rows_axis(sketch: Sketch) -> Json:
-    """
+    """Return the settings of the x axis.
+
     >>> from pytest_tadeval import Run
     >>> rows_axis(Sketch(Run.from_scores([0, 0], [0.1, 0.4]).timeline, points=100))["range"]
     [-0.5, 1.5]
@@ -46,7 +47,9 @@ def rows_axis(sketch: Sketch) -> Json:
 
 
 def backdrop(run: Timeline, marked: Sequence[int]) -> list[Json]:
-    """One path for all shapes of a kind, as plotly takes seconds over a few hundred shapes.
+    """Return the bands of events and gaps, and the borders between the events' zones.
+
+    All the bands of one kind are one path, because plotly takes seconds to draw a few hundred.
 
     >>> from pytest_tadeval import Run
     >>> backdrop(Run.from_scores([0, 1], [0.1, 0.4]).timeline, marked=())[0]["path"]
@@ -85,19 +88,23 @@ def _bands(spans: Floats) -> list[str]:
 
 
 def _stamps(sketch: Sketch) -> dict[str, str]:
-    """The time stamps of the drawn rows, and of those that ticks fall on."""
+    """Return the time stamp of each row that is drawn, or that a tick may fall on."""
     run = sketch.run
     if run.stamps is None:
         return {}
     ticks = [_ticks(run, (0, len(run.rows)), sketch.points // 3)]
-    ticks += [_ticks(run, window, 100) for window in sketch.close_ups]
+    ticks += [
+        _ticks(run, window, 100)
+        for window in sketch.surroundings[sketch.close_ups[:_DATED_CLOSE_UPS]]
+    ]
     rows = np.unique(np.concatenate([run.rows[sketch.kept], run.rows[run.peaks], *ticks]))
     texts = _spelled(run.stamps[rows])
     return {f"row {row}": text for row, text in zip(rows.tolist(), texts, strict=True)}
 
 
 def _ticks(run: Timeline, window: Window, most: int) -> Ints:
-    # Ticks step by 1, 2 or 5 times a power of ten, so these include all the coarser ones.
+    # Plotly puts ticks at multiples of 1, 2 or 5 times a power of ten. The multiples of the
+    # finest step that it may take include nearly all those of the coarser steps.
     first, last = run.rows[[window[0], window[1] - 1]].tolist()
     least = max((last - first) / most, 1)
     power = 10 ** math.ceil(math.log10(least))

@@ -1,4 +1,4 @@
-"""What a figure shows of a long or wide run: which points, and which features."""
+"""Choose the points and the features that a figure shows of a long or wide run."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ Window = tuple[int, int]
 """A half-open range of positions."""
 
 FOCUS_POINTS = 100_000
-"""For all the events in focus together, on top of a sketch's own points."""
+"""The events in focus share this many points, in addition to a sketch's own."""
 
 _MOST_FEATURES = 4
 _MOST_CLOSE_UPS = 10
@@ -38,21 +38,21 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """A timeline cut down to about `points`."""
+    """A timeline cut down to about `points`, and some more around its events."""
 
     run: Timeline
     points: int
     focus: Sequence[int] = ()
-    """The events that a reader will zoom into."""
+    """The events that got worse, which a reader will zoom into."""
 
     def __post_init__(self) -> None:
         whole_number("points", self.points, least=100)
 
     @property
     def caption(self) -> str:
-        """What is drawn, and what is left out."""
+        """The run's title, and how much of the run is left out."""
         run, parts = self.run, [self.run.title]
-        if run.ordered and len(self.features) < len(run.features):
+        if run.ordered and run.features and len(self.features) < len(run.features):
             parts.append(f"{len(self.features)} of {len(run.features):,} features")
         if run.ordered and len(self.kept) < len(run.rows):
             parts.append(f"{len(run.rows):,} points thinned to {len(self.kept):,}, peaks kept")
@@ -60,13 +60,13 @@ class Sketch:
 
     @cached_property
     def features(self) -> dict[str, Feature]:
-        """The features that are drawn: those that stray most in the events, or in the focus."""
-        run = self.run
+        """The features that are most unusual in the events in focus, or else in all events."""
+        run, columns = self.run, self.run.features or {}
         during = np.zeros_like(run.labels) if self.focus else run.labels
         for event in self.focus:
             during[run.events["start"][event] : run.events["stop"][event]] = True
-        names = telling_features(run.features, ~run.labels, during, _MOST_FEATURES)
-        return {name: _as_line(run.features[name]) for name in names}
+        names = telling_features(columns, ~run.labels, during, _MOST_FEATURES)
+        return {name: _as_line(columns[name]) for name in names}
 
     @cached_property
     def kept(self) -> Ints:
@@ -75,16 +75,17 @@ class Sketch:
         lines: list[NDArray[Any]] = [run.scores, run.alerts]
         lines += [] if run.judged is run.scores else [run.judged]
         lines += [feature.line for feature in self.features.values()]
-        kept = [thin(lines, self.points, self.close_ups)]
-        if self.focus:
-            # An event's own points come first, in case the budget does not reach to its window.
-            share = min(FOCUS_POINTS // len(self.focus), _MOST_IN_WINDOW)
-            own = np.column_stack([run.events["start"], run.events["stop"]])
-            for event in self.focus:
-                inside = _extremes(lines, tuple(own[event]), max(share, 2 * len(lines)))
-                kept += [inside, _extremes(lines, tuple(self.surroundings[event]), share)]
+        budget = FOCUS_POINTS if self.focus else self.points // 2
+        share = min(budget // max(len(self.close_ups), 1), _MOST_IN_WINDOW)
+        # Each event is also thinned by itself, so that its surroundings cannot crowd it out.
+        own = np.column_stack([run.events["start"], run.events["stop"]])
+        windows = np.concatenate([own[self.close_ups], self.surroundings[self.close_ups]])
+        close = [thin(lines, (start, stop), share) for start, stop in windows.tolist()]
+        whole = thin(lines, (0, len(run.rows)), self.points)
         longest = run.gaps[np.argsort(-np.diff(run.rows)[run.gaps])[:_MOST_BREAKS]]
-        return np.unique(np.concatenate([*kept, longest, longest + 1]))
+        return np.unique(
+            np.concatenate([[0, len(run.rows) - 1], whole, *close, longest, longest + 1])
+        )
 
     @cached_property
     def surroundings(self) -> Ints:
@@ -95,39 +96,29 @@ class Sketch:
         return windows.clip(0, len(self.run.labels))
 
     @cached_property
-    def close_ups(self) -> list[Window]:
-        """The windows that are drawn in more detail, with those of missed events first."""
-        events = np.argsort(self.run.events["hits"] > 0, kind="stable")[:_MOST_CLOSE_UPS]
-        return [(start, stop) for start, stop in self.surroundings[events]]
+    def close_ups(self) -> list[int]:
+        """The events that are drawn in more detail: those in focus, and a few others."""
+        missed_first = np.argsort(self.run.events["hits"] > 0, kind="stable")[:_MOST_CLOSE_UPS]
+        return list(dict.fromkeys([*self.focus, *missed_first.tolist()]))
 
 
-def thin(lines: Sequence[NDArray[Any]], points: int, windows: Sequence[Window] = ()) -> Ints:
-    """Return at most `points` positions, with each line's highest and lowest in every stretch.
+def thin(lines: Sequence[NDArray[Any]], window: Window, points: int) -> Ints:
+    """Cut a window into stretches, and return where each line is lowest and highest in each.
 
-    The windows share half of the points, and so are drawn in more detail.
+    That makes about `points` positions, and some may be there twice.
 
-    >>> thin([np.array([1, 1, 9, 1, 1, np.nan, 1, -9, 1, 1])], points=4).tolist()
-    [0, 2, 7, 9]
+    >>> thin([np.array([1, 1, 9, 1, 1, np.nan, 1, -9, 1, 1])], (0, 10), points=2).tolist()
+    [7, 2]
     """
-    n = len(lines[0])
-    if n <= points:
-        return np.arange(n)
-    in_window = points // 2 // max(len(windows), 1)
-    close = [_extremes(lines, window, in_window) for window in windows]
-    kept = np.unique(np.concatenate([[0, n - 1], *close]))
-    return np.union1d(kept, _extremes(lines, (0, n), points - len(kept)))
-
-
-def _extremes(lines: Sequence[NDArray[Any]], window: Window, points: int) -> Ints:
     start, stop = window
     if stop - start <= points:
         return np.arange(start, stop)
-    found = []
-    for low, high in pairwise(np.linspace(start, stop, points // (2 * len(lines)) + 1, dtype=int)):
+    found, stretches = [], max(points // (2 * len(lines)), 1)
+    for low, high in pairwise(np.linspace(start, stop, stretches + 1, dtype=int)):
         for line in lines:
             stretch = line[low:high]
             lowest, highest = stretch.argmin(), stretch.argmax()
-            # Both point to a gap if there is one, and it must not hide a peak.
+            # argmin and argmax both stop at the first NaN, which would hide the real peak.
             if lowest == highest and not np.isnan(stretch).all():
                 lowest, highest = np.nanargmin(stretch), np.nanargmax(stretch)
             found += [low + lowest, low + highest]
@@ -154,7 +145,7 @@ def telling_features(
 
     def straying(name: str) -> float:
         feature = _as_line(features[name][rows], len(usual))
-        if len(feature.names) > len(rows) / 2:  # such as an id, whose every value is new
+        if len(feature.names) > len(rows) / 2:  # Every value of an id is new, in any event.
             return 0.0
         before, inside = np.split(feature.line, [len(usual)])
         known = np.sort(before[~np.isnan(before)])

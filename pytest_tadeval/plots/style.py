@@ -8,7 +8,7 @@ from pytest_tadeval.wording import printable
 
 Json = dict[str, Any]
 
-# Mid tones on a clear ground, which read on light and on dark pages alike.
+# The background is transparent, and these colours can be read on light and on dark pages.
 GREY, BLUE, RED, GREEN, PURPLE = "#8590a2", "#3b82e0", "#e5484d", "#14a08c", "#9a6be0"
 AMBER = "#e0a020"
 
@@ -16,7 +16,8 @@ _FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Helvetica, Arial
 
 
 def faded(colour: str, opacity: float) -> str:
-    """
+    """Return a hexadecimal colour as a translucent one.
+
     >>> faded("#ff8000", 0.5)
     'rgba(255,128,0,0.5)'
     """
@@ -41,7 +42,7 @@ AXIS: Json = {
 
 
 def plain(text: str) -> str:
-    """A name as a label. Plotly reads tags, entities, %{templates} and $TeX$ in any text.
+    """Escape a name, because plotly reads tags, entities, %{templates} and $TeX$ in any text.
 
     >>> plain("<b>$5")
     '&#60;b&#62;&#36;5'
@@ -50,7 +51,7 @@ def plain(text: str) -> str:
 
 
 def plotly_figure(figure: Json) -> Any:
-    """The figure as plotly's own object, for a notebook.
+    """Return the figure as plotly's own object, for a notebook.
 
     >>> plotly_figure({"data": [{"y": [1, 2]}], "layout": LAYOUT}).data[0].y
     (1, 2)

@@ -1,4 +1,4 @@
-"""A run as plain arrays and names: all that a figure needs to know of it."""
+"""All that a figure needs to know of a run, as plain arrays and names."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,49 +13,40 @@ from pytest_tadeval.plots.rounding import apart
 
 
 @dataclass(frozen=True, eq=False)
-class Alerting:
-    """What an alert rule made of the scores."""
-
-    rule: str
-    alerts: Sequence[Bools]
-    """One set for each budget, the smallest first."""
-    cutoffs: Sequence[float]
-    """The line that each set of alerts reached. There is none if no line explains them."""
-    calibrated: Floats | None
-    """What the line applies to, if that is not the scores."""
-
-
-@dataclass(frozen=True, eq=False)
 class Timeline:
-    """Each array has one entry for each point that counts. A position is an index into them."""
+    """A run's arrays, with one entry for each point that counts.
+
+    A *position* is an index into these arrays. `rows` gives each position's row in the dataset.
+    """
 
     title: str
     ordered: bool
+    unlabelled: bool
+    """Whether the labels and the events are a baseline's alerts, because the data has none."""
     rows: Ints
     labels: Bools
     scores: Floats
     only_alerts: bool
     """Whether the detector says yes or no, and gives no score besides."""
-    alerting: Alerting
-    features: Mapping[str, NDArray[Any]]
+    rule: str
+    alerts: Bools
+    """Of the budgets, which give several sets of alerts, it is the largest."""
+    cutoffs: Sequence[float]
+    """The threshold of each set of alerts. It is empty if no fixed threshold gives them."""
+    calibrated: Floats | None
+    """The calibrated scores, if the rule compares these with its threshold."""
+    features: Mapping[str, NDArray[Any]] | None
+    """The values by name. It is None if they are private and must stay out of the figure."""
     stamps: NDArray[Any] | None
-    """One for each row of the dataset, counted or not."""
+    """The time stamp of each row of the dataset, whether it counts or not."""
     events: Mapping[str, NDArray[Any]]
     zone_borders: Floats
-    """As positions."""
-
-    @property
-    def alerts(self) -> Bools:
-        return self.alerting.alerts[-1]
-
-    @property
-    def cutoff(self) -> float | None:
-        return self.alerting.cutoffs[-1] if self.alerting.cutoffs else None
+    """The position halfway between each two events, where their affiliation zones meet."""
 
     @property
     def judged(self) -> Floats:
-        """The numbers that the rule looks at."""
-        return self.scores if self.alerting.calibrated is None else self.alerting.calibrated
+        """The numbers that the rule compares with its threshold."""
+        return self.scores if self.calibrated is None else self.calibrated
 
     @cached_property
     def step(self) -> int:
@@ -69,17 +60,17 @@ class Timeline:
 
     @cached_property
     def peaks(self) -> Ints:
-        """Where each event comes closest to an alert."""
+        """The position at which each event comes closest to an alert."""
         bounds = zip(self.events["start"].tolist(), self.events["stop"].tolist(), strict=True)
         return np.array([low + self.judged[low:high].argmax() for low, high in bounds], dtype=int)
 
     def spans(self, starts: ArrayLike, stops: ArrayLike) -> Floats:
-        """Where ranges of positions start and end on the axis of rows, with half a step of air."""
+        """Return these ranges of positions as ranges of rows, half a step wider at each end."""
         ends = [self.rows[np.asarray(starts)], self.rows[np.asarray(stops) - 1]]
         return np.asarray(np.column_stack(ends) + np.array([-0.5, 0.5]) * self.step, dtype=float)
 
     def reason(self, event: int) -> str:
-        """Why an event has alerts, or has none.
+        """Say why an event was found or missed.
 
         >>> from pytest_tadeval import Run
         >>> Run.from_scores([0, 1, 0], [0.1, 2.98765, 0.2], threshold=3).timeline.reason(0)
@@ -91,10 +82,10 @@ class Timeline:
         if self.only_alerts:
             return "missed: the detector raised no alert in it"
         peak = float(self.judged[self.peaks[event]])
-        noun = "score" if self.alerting.calibrated is None else "calibrated score"
-        if self.cutoff is None:
+        noun = "score" if self.calibrated is None else "calibrated score"
+        if not self.cutoffs:
             return f"missed: its highest {noun}, {apart(peak)[0]}, raised no alert"
-        height, line = apart(peak, self.cutoff)
-        if peak >= self.cutoff:
+        height, line = apart(peak, self.cutoffs[-1])
+        if peak >= self.cutoffs[-1]:
             return f"missed: its highest {noun} ties with others at {line}, and they got the alerts"
         return f"missed: its highest {noun}, {height}, is below the alert line, {line}"

@@ -122,7 +122,7 @@ class Attempt:
         if self.options.reports_to(".html"):
             from pytest_tadeval.reports.html import plots
 
-            plot = plots(result, *check.shown)
+            plot = plots(result, *check.shown, values=self.options.report_values)
         self._unfinished = None
         self._findings.results.append(replace(result, test=self.test))
         self._findings.plots.append(plot)

@@ -360,22 +360,26 @@ class Run:
     @property
     def timeline(self) -> Timeline:
         """What a plot shows of this run."""
-        from pytest_tadeval.plots import Alerting, Timeline
+        from pytest_tadeval.plots import Timeline
 
         dataset, values = self.points.dataset, self.values
         seed, zone = (
             f" · seed {self.seed}" * self.repeatable,
             " · times in UTC" * bool(dataset.zone),
         )
-        cutoffs = display.cutoffs(self.rule, self.scores, self.alerts)
+        top = f"the top {count(int(self.alerts[-1].sum()), 'score')}"
         return Timeline(
             title=f"{self.detector} on {self.name}{seed}{zone}",
             ordered=self.ordered,
+            unlabelled=dataset.unlabelled,
             rows=self.rows,
             labels=self.labels,
             scores=self.scores,
             only_alerts=self.only_alerts,
-            alerting=Alerting(str(self.rule), self.alerts, cutoffs, self.rule.calibrated(self)),
+            rule=top if len(self.alerts) > 1 else str(self.rule),
+            alerts=self.alerts[-1],
+            cutoffs=display.cutoffs(self.rule, self.scores, self.alerts),
+            calibrated=self.rule.calibrated(self),
             features={} if values is None else display.features(dataset, values, self.rows),
             stamps=dataset.timestamps,
             events=self.event_columns,

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from pytest_tadeval.verdict.samples import Samples
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.reports import write_report
 from pytest_tadeval.reports.html import plots
 from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.streaming import evaluate
 from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.reports.html import browser
+from tests.reports.html.tables import recorded
 
 TARGET_SECONDS = 5
 
@@ -46,12 +45,12 @@ def dataset(points, features, events):
 def checked(data, *, dulled):
     """A result, its plots, and the CPU seconds that the plots took."""
     limits, healthy = CheckSettings(seeds=1), evaluate(Distance(False), data)
-    stored = record(Samples(healthy), limits)
-    samples = Samples(evaluate(Distance(True), data) if dulled else healthy)
-    result = check(samples, stored, limits)
+    stored = recorded(healthy, settings=limits)
+    done = check(evaluate(Distance(True), data) if dulled else healthy, stored, limits)
+    result = done.result
     assert result.failed == dulled
     start = time.process_time()
-    drawn = plots(result, samples, stored)
+    drawn = plots(result, *done.shown, values=True)
     return result, drawn, time.process_time() - start
 
 

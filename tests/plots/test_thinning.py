@@ -11,19 +11,18 @@ from pytest_tadeval.plots.sketch import FOCUS_POINTS, Sketch, telling_features, 
 
 
 @given(st.integers(1, 3000), st.integers(100, 400), st.integers(1, 5), st.data())
-def test_thinning_keeps_to_its_budget_and_keeps_the_ends_and_extremes(n, points, width, data):
+def test_thinning_keeps_to_its_budget_and_keeps_the_extremes(n, points, width, data):
     random = np.random.default_rng(n)
     lines = random.normal(size=(width, n))
     lines[:, 1:][random.random((width, n - 1)) < data.draw(st.sampled_from([0, 0.1, 0.99]))] = (
         np.nan
     )
-    starts = data.draw(st.lists(st.integers(0, n - 1), max_size=10))
-    windows = [(start, data.draw(st.integers(start + 1, n))) for start in starts]
-    kept = thin(list(lines), points, windows)
+    start = data.draw(st.integers(0, n - 1))
+    kept = thin(list(lines), (0, n), points)
 
     assert len(kept) <= points
-    assert (np.diff(kept) > 0).all()
-    assert {0, n - 1, *np.nanargmax(lines, axis=1), *np.nanargmin(lines, axis=1)} <= set(kept)
+    assert {*np.nanargmax(lines, axis=1), *np.nanargmin(lines, axis=1)} <= set(kept)
+    assert thin(list(lines), (start, n), points).min() >= start
 
 
 def test_thousands_of_events_in_focus_all_keep_their_own_points():

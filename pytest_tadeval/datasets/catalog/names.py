@@ -21,13 +21,11 @@ from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import Registry, near_matches
 
-COLLECTIONS: Registry[Collection] = Registry(
-    "dataset collection",
-    [
-        module.COLLECTION
-        for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects, tsb_ad, skab)
-    ],
-)
+_BUILT_IN = [
+    module.COLLECTION
+    for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects, tsb_ad, skab)
+]
+COLLECTIONS: Registry[Collection] = Registry("dataset collection", _BUILT_IN)
 
 SUITES = {
     "drift": (
@@ -126,4 +124,4 @@ def _load(collection: Collection, key: str, settings: Settings) -> Dataset:
         )
     if dataset.X.nbytes > LARGE_DATASET_BYTES:  # A hundred of these would fill the memory.
         _load.cache_clear()
-    return dataset.renamed(name)
+    return dataset.renamed(name, public=collection in _BUILT_IN)

@@ -1,9 +1,10 @@
-"""What the page draws for one result. It is made in the test's process, where the runs are."""
+"""What the page draws for one result. It is made in the test's process, which has the runs."""
 
 import base64
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -12,87 +13,115 @@ from pytest_tadeval.plots.lanes import series_figure
 from pytest_tadeval.plots.panels import ranking_figure
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
+from pytest_tadeval.reports.causes import missed_text
 from pytest_tadeval.reports.html.event_rows import EventChanges
-from pytest_tadeval.reports.html.side_figures import cost_panels, seed_strips, slider_stops
+from pytest_tadeval.reports.html.seeds import seed_dots
+from pytest_tadeval.reports.html.side_figures import cost_panels
+from pytest_tadeval.reports.html.slider import slider
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.explain.causes import of_dataset
+from pytest_tadeval.verdict.incidents import lost_incidents
 from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.result import Outcome, Result, Row
-from pytest_tadeval.wording import printable
+from pytest_tadeval.wording import COST_METRICS, printable
 
-# The points go where someone will look: to a dataset that dropped, and to a suite's worst few.
+# A dataset that dropped gets the most points. All but a suite's worst few get the fewest.
 POINTS_AFTER_DROP, POINTS, POINTS_FOR_THE_REST = 12_000, 4000, 1500
 WORST_FEW = 10
-CAUSES_SHOWN = 5
 MOST_BYTES = 4_000_000
-"""For one result. Its worst dataset is drawn whatever its size."""
+"""The drawings of one result stop at this size. Its worst dataset is drawn whatever its size."""
 
 
 class Drawing(msgspec.Struct, frozen=True):
-    """One dataset of a result."""
+    """What the page shows of one dataset, besides its metrics."""
 
     dataset: str
+    missed: str = ""
+    """The incidents that it has lost, as a line for the suite's list of datasets."""
     causes: list[tuple[str, int | None]] = []
-    """Lines of text, each with the event that it is about."""
+    """Lines that say where it got worse, each with the event that it links to."""
     packed: str = ""
-    """The figures and tables as JSON, deflated and in base64. Empty if there was no room."""
+    """The figures and tables as JSON, deflated and in base64. It is empty if there was no room."""
 
 
-def plots(result: Result, measured: Measurement, stored: Record | None) -> str:
+def plots(
+    result: Result, measured: Measurement, stored: Record | None, *, values: bool = False
+) -> str:
     """Return a `Drawing` for each dataset, the worst first, as JSON. No detector is run.
+
+    The features of a user's own data are drawn only if `values` is true.
 
     >>> from pytest_tadeval.verdict.explain.results import described
     >>> measured = Measurement.of(Run.from_scores([0, 1], [0.1, 0.9], name="pump"))
-    >>> plots(described(measured, Outcome.NEW), measured, None)[:40]
-    '[{"dataset":"pump","causes":[],"packed":'
+    >>> plots(described(measured, Outcome.NEW), measured, None)[:43]
+    '[{"dataset":"pump","missed":"","causes":[],'
     """
-    # Other rows, such as the cost, say nothing of these runs' events.
-    rows = [each for each in result.scores if (each.dataset, each.metric) in measured.metrics]
-    regressed = any(score.outcome is Outcome.REGRESSED for score in rows)
-    strips = seed_strips(measured, stored, rows)
+    # A row of the cost, or of a run on unscaled values, says nothing about these runs' events.
+    rows = [row for row in result.scores if row.row in measured.metrics]
+    regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
+    findings = [sample.findings for sample in measured.samples]
+    lost = lost_incidents(stored, findings) if stored and result.missed else {}
+    dots = seed_dots(measured, stored, rows)
     drawings, room = [], MOST_BYTES
-    for place, (name, scores) in enumerate(_worst_first(result, measured.runs)):
-        own = [score for score in scores if (name, score.metric) in measured.metrics]
-        dropped = regressed and (not own or any(score.loss > 0 for score in own))
+    for place, (name, its_rows) in enumerate(_worst_first(result, measured.runs, lost)):
+        run, own = measured.runs[name], [row for row in its_rows if row.row in measured.metrics]
+        dropped = name in lost or (regressed and (not own or any(row.loss > 0 for row in own)))
+        changes = EventChanges.of(measured, stored, name, own, lost.get(name, ()), dropped=dropped)
         packed = ""
         if room > 0:
-            run, points = measured.runs[name], POINTS_AFTER_DROP if dropped else POINTS
-            changes = EventChanges.of(measured, stored, name, own, dropped=dropped)
-            figures = _figures(run, changes, points if place < WORST_FEW else POINTS_FOR_THE_REST)
-            figures |= cost_panels(run, stored, scores)
-            figures["seeds"] = {each: strips.get(each) for each in (WHOLE_SUITE, printable(name))}
+            points = POINTS_AFTER_DROP if dropped else POINTS
+            points = points if place < WORST_FEW else POINTS_FOR_THE_REST
+            figures = _figures(run, changes, points, values=values, has_baseline=bool(stored))
+            figures |= cost_panels(run, stored, its_rows)
+            figures["cost_first"] = not dropped and any(
+                row.metric in COST_METRICS and row.outcome is Outcome.REGRESSED
+                for row in result.scores
+            )
+            figures["seeds"] = {each: dots.get(each) for each in (WHOLE_SUITE, printable(name))}
             packed = base64.b64encode(zlib.compress(msgspec.json.encode(figures), 4)).decode()
             room -= len(packed)
-        heading, lines = of_dataset(measured, stored, name) if stored and dropped else ("", {})
-        causes: list[tuple[str, int | None]] = [(heading, None)] if lines else []
-        causes += [(line, event) for event, line in lines.items()][:CAUSES_SHOWN]
-        drawings.append(Drawing(name, causes, packed if room >= 0 or not place else ""))
+        missed = missed_text([run.points.dataset.incident_name(it) for it in lost.get(name, ())])
+        causes = changes.causes() if changes else []
+        drawings.append(Drawing(name, missed, causes, packed if room >= 0 or not place else ""))
     return msgspec.json.encode(drawings).decode()
 
 
-def _worst_first(result: Result, names: Iterable[str]) -> list[tuple[str, list[Row]]]:
-    """Each dataset with its scores. It has none if all the metrics are of the whole suite."""
+def _worst_first(
+    result: Result, names: Iterable[str], lost: Mapping[str, Sequence[int]]
+) -> list[tuple[str, list[Row]]]:
+    """Return each dataset with its rows. It has none if every metric is of the whole suite."""
     datasets: dict[str, list[Row]] = {name: [] for name in names}
-    for score in result.scores:
-        datasets.get(score.dataset, []).append(score)
+    for row in result.scores:
+        datasets.get(row.dataset, []).append(row)
 
-    def place(name: str) -> tuple[bool, float, float]:
-        """By the largest drop, and where nothing dropped, from the lowest first metric."""
-        scores = datasets[name]
-        regressed = any(score.outcome is Outcome.REGRESSED for score in scores)
-        levels = (it.now if it.higher_is_better else -it.now for it in scores if it.now is not None)
-        return not regressed, -max([0, *(score.share for score in scores)]), next(levels, math.inf)
+    def place(name: str) -> tuple[int, bool, float, float]:
+        """Order by lost incidents, then by the largest drop, then by the first metric's value."""
+        rows = datasets[name]
+        regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
+        levels = (it.now if it.higher_is_better else -it.now for it in rows if it.now is not None)
+        drop = max([0, *(row.share for row in rows)])
+        return -len(lost.get(name, ())), not regressed, -drop, next(levels, math.inf)
 
     return [(name, datasets[name]) for name in sorted(datasets, key=place)]
 
 
-def _figures(run: Run, changes: EventChanges | None, points: int) -> Json:
-    sketch = Sketch(run.timeline, points, focus=changes.worse if changes else ())
-    figures: Json = {"caption": printable(sketch.caption)}
+def _figures(
+    run: Run, changes: EventChanges | None, points: int, *, values: bool, has_baseline: bool
+) -> Json:
+    data = run.points.dataset
+    if data.unlabelled and not has_baseline:
+        # The run has its own alerts as labels, and would be drawn as finding them all.
+        bare = data.as_of(len(data), data.incident_rows.before(0), data.excluded)
+        run, changes = run.against(bare), None
+    timeline = run.timeline
+    if timeline.features and not (values or data.public):
+        # They go before anything is chosen, because thinning keeps the features' peaks.
+        timeline = replace(timeline, features=None)
+    sketch = Sketch(timeline, points, focus=changes.worse if changes else ())
+    figures: Json = {"caption": printable(sketch.caption), "unlabelled": data.unlabelled}
     if not run.ordered:
-        return figures | {"ranking": ranking_figure(sketch.run)}
-    figures["series"] = series_figure(sketch, changes.lost_most if changes else ())
+        return figures | {"ranking": ranking_figure(timeline)}
+    figures["series"] = series_figure(sketch)
     if changes:
         figures["events"] = changes.table(sketch)
-        figures["slider"] = None if sketch.run.only_alerts else slider_stops(run, sketch)
+        figures["slider"] = None if run.only_alerts else slider(run, sketch)
     return figures

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import chain, islice
+from typing import Self
 
 import numpy as np
 
@@ -16,32 +17,41 @@ from pytest_tadeval.plots.timeline import Timeline
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.events import average_events, what_happened, worsened_events
 from pytest_tadeval.verdict.explain.causes import stored_events
+from pytest_tadeval.verdict.explain.failure import sentence
 from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.wording import count
 
-_Cell = tuple[str, str, bool]
-"""The baseline's text if it differs, that of now, and whether it is a loss."""
+_CAUSES_SHOWN = 5
+_MOVING_LINE = " Alerts go to the top scores, so the line moves when other scores do."
+# Reading an incident's columns from the log is slow, so only a table's first rows get them.
+_ROWS_WITH_DETAILS = 200
 
-
-class _EventColumn(NamedTuple):
-    field: str
-    heading: str
-    meaning: str
-    spell: Callable[[float], str]
-    higher_is_better: bool = True
+# For each field of `EventScores` that the table shows: its heading and its tooltip.
+_COLUMNS = {
+    "found": ("Found", "Whether it has an alert. For several seeds, the share that alert in it."),
+    "delay": ("Delay", "From its start to its first alert"),
+    "false_alerts": ("False points", "Alerting normal points that are nearest to this event"),
+    "auroc": ("AUROC", "How often its scores are above those of normal points. 1 is best."),
+    "precision": ("Precision", "How near the alerts around it are to it (affiliation). 1 is best."),
+    "recall": ("Recall", "How near its points are to an alert (affiliation). 1 is best."),
+}
+_WITHOUT_LABELS = {"false_alerts": ("New points", "Points near it that alert only now")}
 
 
 @dataclass(frozen=True)
 class EventChanges:
-    """The events of one dataset, with the baseline's values where they can be set beside them."""
+    """The events of one dataset, with the baseline's values if they can be compared."""
 
     run: Run
     now: EventScores
     note: str
+    """It says which seeds the values are of."""
     before: EventScores | None = None
     dropped: bool = False
-    """Whether the verdict found a drop. Without one, an event that fell only had other seeds."""
+    """Whether the verdict found a drop. Without one, no event is marked as worse."""
+    lost: Sequence[int] = ()
+    """The incidents that the baseline found and that are missed now."""
 
     @classmethod
     def of(
@@ -49,41 +59,52 @@ class EventChanges:
         measured: Measurement,
         stored: Record | None,
         name: str,
-        scores: Sequence[Row],
+        rows: Sequence[Row],
+        lost: Sequence[int],
         *,
         dropped: bool,
     ) -> Self | None:
+        """Return the events of the dataset `name`, or None if it has none."""
         run, seeds = measured.runs[name], measured.seeds
         if not (now := average_events(measured.events(name, seeds))):
             return None
         if stored and stored.seeds == 1 and now == average_events(measured.events(name, 1)):
-            seeds = 1  # The others only showed that the seed has no effect.
+            seeds = 1  # The further seeds only showed that the seed has no effect.
         own = _mean_of(seeds)
         if not stored or not (before := stored_events(stored, run)):
-            return cls(run, now, f"{own}, with no baseline to compare")
-        outcomes = {score.outcome for score in scores}
-        if seeds == stored.seeds or dropped or Outcome.IMPROVED in outcomes:
+            return cls(run, now, f"{own}, with no baseline to compare", None, dropped, lost)
+        improved = any(row.outcome is Outcome.IMPROVED for row in rows)
+        if seeds == stored.seeds or dropped or improved:
             note = f"baseline ({_mean_of(stored.seeds)}) → now ({own})"
-            return cls(run, now, note, before, dropped)
+            return cls(run, now, note, before, dropped, lost)
         # A few seeds differ from the mean of many even if nothing has changed.
-        if outcomes <= {Outcome.UNCHANGED, Outcome.UNDEFINED} and None not in before.found:
-            return cls(run, before, f"unchanged: the baseline's {_mean_of(stored.seeds)}")
         return cls(run, now, f"{own}, not compared with the baseline's {_mean_of(stored.seeds)}")
 
     @cached_property
     def worse(self) -> list[int]:
+        """The events that got worse. Those with a lost incident come first."""
         before = self.before
-        return worsened_events(before, self.now, self.run) if before and self.dropped else []
+        fell = worsened_events(before, self.now, self.run) if before and self.dropped else []
+        return list(dict.fromkeys([*self._with_a_lost_incident, *fell]))
 
-    @property
-    def lost_most(self) -> list[int]:
-        """The worst event, and any other that was lost. Alerts that move hurt many a little."""
-        was = self.before.found if self.before else ()
-        return self.worse[:1] + [i for i in self.worse[1:] if was[i] and not self.now.found[i]]
+    @cached_property
+    def _with_a_lost_incident(self) -> dict[int, None]:
+        return dict.fromkeys(self._event_of[it] for it in self.lost)
+
+    def causes(self) -> list[tuple[str, int | None]]:
+        """List the lost incidents and the worst events, each with the event that it links to."""
+        lost = {it: self._event_of[it] for it in self.lost}
+        others = self.worse[len(self._with_a_lost_incident) :]
+        lines = chain(
+            ((self._incident_line(it, self._missed(event)), event) for it, event in lost.items()),
+            ((f"{self.run.event_name(event)}: {self._change(event)}", event) for event in others),
+        )
+        more = len(lost) + len(others) - _CAUSES_SHOWN
+        return [*islice(lines, _CAUSES_SHOWN), *[(f"and {more:,} more", None)] * (more > 0)]
 
     def table(self, sketch: Sketch) -> Json:
-        """A row for each event, the worse ones first, with all that the plot marks of it."""
-        run, worse, columns = sketch.run, set(self.worse), self._columns()
+        """Return a row for each event, the worse ones first, with what the plot marks for it."""
+        run, worse = sketch.run, set(self.worse)
         bounds = run.spans(run.events["start"], run.events["stop"]).tolist()
         windows = run.spans(*sketch.surroundings.T).tolist()
         peaks = self._peaks(sketch)
@@ -91,66 +112,81 @@ class EventChanges:
             {
                 "event": event,
                 "where": self.run.event_name(event),
+                "incidents": self._incidents(event) if place < _ROWS_WITH_DETAILS else [],
                 "worse": event in worse,
-                "cells": [self._cell(column, event, event in worse) for column in columns],
+                "cells": [self._cell(field, event, event in worse) for field in _COLUMNS],
                 "story": self._story(run, event, event in worse),
                 "bounds": bounds[event],
                 "window": windows[event],
                 "peak": peaks[event],
                 "former": self._former_alert(event),
             }
-            for event in dict.fromkeys([*self.worse, *range(len(bounds))])
+            for place, event in enumerate(dict.fromkeys([*self.worse, *range(len(bounds))]))
         ]
-        headings = [(column.heading, column.meaning) for column in columns]
-        return {"note": self.note, "columns": headings, "rows": rows}
-
-    def _columns(self) -> list[_EventColumn]:
-        share, percent = "{:.2f}".format, "{:.0%}".format
-        return [
-            _EventColumn("found", "Found", "The share of seeds with an alert in it", percent),
-            _EventColumn("delay", "Delay", "Until its first alert", self.run.delay_name, False),
-            _EventColumn("false_alerts", "False alerts", "In its zone", "{:,.0f}".format, False),
-            _EventColumn("auroc", "AUROC", "Of its points against all normal points", share),
-            _EventColumn("precision", "Precision", "Affiliation: how near the alerts are", share),
-            _EventColumn("recall", "Recall", "Affiliation: how well alerts cover it", share),
-        ]
-
-    def _cell(self, column: _EventColumn, event: int, is_worse: bool) -> _Cell:
-        now = getattr(self.now, column.field)[event]
-        text = "none" if now is None else column.spell(now)
-        if not self.before or self.before.found[event] is None:
-            return "", text, False
-        was = getattr(self.before, column.field)[event]
-        if (was_text := "none" if was is None else column.spell(was)) == text:
-            return "", text, False
-        lost = was is not None and (now is None or (now < was) == column.higher_is_better)
-        return was_text, text, is_worse and lost
-
-    def _story(self, drawn: Timeline, event: int, is_worse: bool) -> str:
-        reason, found = drawn.reason(event), self.now.found[event] or 0
-        story = f"{reason[0].upper()}{reason[1:]}."
-        if not drawn.events["hits"][event]:
-            story += self._moving_line
-        if 0 < found < 1:
-            story += f" That is this seed: {found:.0%} of all seeds find it."
-        if self.before and is_worse:
-            change = what_happened(self.before, self.now, event, self.run.delay_name)
-            story += f" Against the baseline: {change.replace('->', '→')}."
-        return story
+        columns = _COLUMNS | (_WITHOUT_LABELS if run.unlabelled else {})
+        return {"note": self.note, "columns": list(columns.values()), "rows": rows}
 
     @cached_property
-    def _moving_line(self) -> str:
-        """Under a rule that ranks the scores, an event can be lost through no change of its own."""
-        if self.run.rule.ships:
-            return ""
-        top = count(int(self.run.alerts[-1].sum()), "score")
-        return f" Alerts go to the top {top}, so the line moves when other scores do."
+    def _event_of(self) -> dict[int, int]:
+        """The event in which each incident lies."""
+        numbers, places = self.run.counted_incidents
+        events = self.run.event_columns["start"].searchsorted(places.starts, "right") - 1
+        return dict(zip(numbers.tolist(), events.tolist(), strict=True))
+
+    def _incidents(self, event: int) -> list[str]:
+        """Return the log's columns for an event. If it has several incidents, name each."""
+        columns, inside = self.run.incident_columns, [it == event for it in self._event_of.values()]
+        if len(numbers := columns["incident"][inside].tolist()) == 1:
+            return list(filter(None, [self.run.points.dataset.incident_details(numbers[0])]))
+        fates = np.where(columns["found"][inside], "found", "missed")
+        return list(map(self._incident_line, numbers, fates))
+
+    def _incident_line(self, incident: int, fate: str) -> str:
+        data = self.run.points.dataset
+        details = data.incident_details(incident)
+        return f"{data.incident_name(incident)}: {fate}" + (f" ({details})" if details else "")
+
+    def _missed(self, event: int) -> str:
+        return "missed now" + " by most seeds" * (0 < (self.now.found[event] or 0) < 1)
+
+    def _cell(self, field: str, event: int, is_worse: bool) -> tuple[str, str, bool]:
+        """Return the baseline's text if it differs, today's text, and whether that is a loss."""
+        now = getattr(self.now, field)[event]
+        is_stored = self.before and self.before.found[event] is not None
+        was = getattr(self.before, field)[event] if is_stored else now
+        was_text, text = self._text(field, was), self._text(field, now)
+        lower_is_better = field in ("delay", "false_alerts")
+        is_loss = was is not None and (now is None or (now > was) == lower_is_better)
+        return ("", text, False) if was_text == text else (was_text, text, is_worse and is_loss)
+
+    def _text(self, field: str, value: float | None) -> str:
+        spell: dict[str, Callable[[float], str]] = {
+            "found": lambda share: {0.0: "no", 1.0: "yes"}.get(share, f"{share:.0%}"),
+            "delay": self.run.delay_name,
+            "false_alerts": "{:,.0f}".format,
+        }
+        return "none" if value is None else spell.get(field, "{:.2f}".format)(value)
+
+    def _change(self, event: int) -> str:
+        if event in self._with_a_lost_incident or not self.before:
+            return "an incident in it is " * (self.now.found[event] == 1) + self._missed(event)
+        text = what_happened(self.before, self.now, event, self.run.delay_name).replace("->", "→")
+        return text.replace("false alert", "alert") if self.run.points.dataset.unlabelled else text
+
+    def _story(self, drawn: Timeline, event: int, is_worse: bool) -> str:
+        found = self.now.found[event] or 0
+        return (
+            sentence(drawn.reason(event))
+            + ("" if drawn.events["hits"][event] or self.run.rule.ships else _MOVING_LINE)
+            + (f" That is this seed: {found:.0%} of the seeds find it." if 0 < found < 1 else "")
+            + (f" Against the baseline: {self._change(event)}." if is_worse else "")
+        )
 
     def _peaks(self, sketch: Sketch) -> list[Json | None]:
         run = sketch.run
         if run.only_alerts:
             return [None] * len(run.peaks)
-        values, line = run.judged[run.peaks], run.alerting.cutoffs[-1:]
+        values, line = run.judged[run.peaks], run.cutoffs[-1:]
         marks = zip(
             run.rows[run.peaks].tolist(),
             judged_heights(sketch, values),
@@ -163,7 +199,7 @@ class EventChanges:
         ]
 
     def _former_alert(self, event: int) -> int | None:
-        """The row of the baseline's first alert, or of its mean over the seeds."""
+        """Return the row of the baseline's first alert in an event, by its mean delay."""
         if not self.before or (delay := self.before.delay[event]) is None:
             return None
         start, stop = (self.run.event_columns[end][event] for end in ("start", "stop"))

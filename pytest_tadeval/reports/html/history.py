@@ -1,104 +1,97 @@
-"""A history as a page with a chart for each check."""
+"""The page of `history --html`: a chart for each check, with a lane for each of its metrics."""
 
 from collections.abc import Sequence
-from itertools import compress, cycle
 
-from pytest_tadeval.plots.style import (
-    AMBER,
-    AXIS,
-    BLUE,
-    GREEN,
-    GREY,
-    LAYOUT,
-    PURPLE,
-    RED,
-    Json,
-    faded,
-    plain,
-)
-from pytest_tadeval.reports.html.page import Chart, chart_page
+from pytest_tadeval.plots.style import AXIS, BLUE, GREEN, LAYOUT, RED, Json, plain
+from pytest_tadeval.reports.html.page import page
 from pytest_tadeval.reports.review.history import CheckHistory, Step, metrics_of
 from pytest_tadeval.verdict.result import Outcome
-from pytest_tadeval.wording import some
 
-_MOST_TICKS = 7
+_MOST_TICKS = 4
+_LANE_PIXELS, _MARGIN = 76, {"l": 66, "r": 16, "t": 4, "b": 40}
+_MARKERS = {Outcome.REGRESSED: (RED, "x", 10), Outcome.IMPROVED: (GREEN, "diamond", 9)}
 
 
 def render(title: str, checks: Sequence[CheckHistory], most: int | None) -> str:
-    return chart_page(title, [_chart(check, most) for check in checks])
+    """Return the page. Each check has its first step and its `most` latest ones.
+
+    The checks with a drop come first.
+    """
+    entries = []
+    for check in checks:
+        steps = list(filter(None, listed := check.steps(most)))
+        entries.append((check.heading, steps, len(steps) < len(listed), _figure(steps)))
+    entries.sort(key=lambda it: all(step.outcome != Outcome.REGRESSED for step in it[1]))
+    return page("history", ["history"], plotly=bool(checks), title=title, checks=entries)
 
 
-def _chart(check: CheckHistory, most: int | None) -> Chart:
-    listed = check.steps(most)
-    steps = [step for step in listed if step]
-    last = steps[-1]
-    notes = [f'Last step: {last.outcome}, at {last.commit.short} "{last.commit.subject}".']
-    if drops := [it.commit.short for it in reversed(steps) if it.outcome is Outcome.REGRESSED]:
-        notes.append(f"Red marks a drop: {some(drops)}.")
-    if len(steps) < len(listed):
-        notes.append("Earlier steps are left out, but for the first: -v draws all.")
-    return Chart(check.heading, " ".join(notes), _figure(steps, _lanes(steps)))
-
-
-def _lanes(steps: Sequence[Step]) -> list[list[str]]:
-    """The metrics that peak between 0.1 and 1 share a lane, and each other one has its own."""
+def _figure(steps: Sequence[Step]) -> Json:
     metrics = metrics_of(steps)
-    peaks = {it: max(abs(step.values.get(it) or 0) for step in steps) for it in metrics}
-    shares = [metric for metric in metrics if 0.1 <= peaks[metric] <= 1]
-    return [shares] * bool(shares) + [[metric] for metric in metrics if metric not in shares]
-
-
-def _figure(steps: Sequence[Step], lanes: Sequence[Sequence[str]]) -> Json:
-    """A line for each metric over a check's steps, in lanes that each have their own axis."""
-    places = list(range(len(steps)))
-    about = [plain(f"{it.commit.short} {it.commit.date} {it.commit.subject:.60}") for it in steps]
-    hover = [f"{text}<br>{step.outcome}" for text, step in zip(about, steps, strict=True)]
-    dropped = [step.outcome is Outcome.REGRESSED for step in steps]
-    layout: Json = {}
-    data, colours = [], cycle((BLUE, GREEN, PURPLE, AMBER, GREY))
-    for lane, metrics in enumerate(lanes, 1):
-        top = 1 - (lane - 1) / len(lanes)
-        domain = [max(top - 0.88 / len(lanes), 0), top]
-        layout[f"yaxis{lane}" if lane > 1 else "yaxis"] = AXIS | {"domain": domain}
-        for metric in metrics:
-            values, colour = [step.values.get(metric) for step in steps], next(colours)
-            trace = {
-                "name": plain(metric),
-                "yaxis": f"y{lane}" if lane > 1 else "y",
-                "x": places,
-                "y": values,
-                "text": [step.text(metric) for step in steps],
-                "customdata": hover,
-                "hovertemplate": "%{customdata}<br><b>%{text}</b> %{fullData.name}<extra></extra>",
-                "mode": "lines+markers",
-                "line": {"color": colour, "width": 1.5, "shape": "hv"},
-                "marker": {"size": 5},
-            }
-            data.append(trace)
-    ticks = places[:: len(steps) // _MOST_TICKS + 1]
-    layout["xaxis"] = AXIS | {
-        "anchor": f"y{len(lanes)}" if len(lanes) > 1 else "y",
-        "tickvals": ticks,
-        "ticktext": [steps[place].commit.short for place in ticks],
-        "range": [-0.5, len(steps) - 0.5],
+    data, axes, headings = [], {}, []
+    for lane, metric in enumerate(metrics):
+        number, top = lane + 1 if lane else "", 1 - (lane + 0.3) / len(metrics)
+        data.append(_line(steps, metric) | {"yaxis": f"y{number}"})
+        domain = [max(top - 0.7 / len(metrics), 0), top]
+        axes[f"yaxis{number}"] = _scale(steps, metric) | {"domain": domain}
+        corner = {"xref": "paper", "x": 0, "xshift": -_MARGIN["l"], "yref": "paper", "y": top}
+        anchors = {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
+        headings.append(
+            {"text": f"<b>{plain(metric)}</b>   {_text(steps[-1], metric)}", **corner, **anchors}
+        )
+    ticks = range(len(steps))[:: -(len(steps) // (_MOST_TICKS + 1) + 1)]
+    axes["xaxis"] = AXIS | {
+        "anchor": data[-1]["yaxis"] if data else "y",
+        "tickvals": list(ticks),
+        "ticktext": [f"{steps[it].commit.short}<br>{steps[it].commit.date}" for it in ticks],
+        "tickangle": 0,
+        "range": [-0.5 - 0.1 * len(steps), 1.1 * len(steps) - 0.5],
         "showgrid": False,
+        "fixedrange": True,
     }
-    band = {
-        "type": "rect",
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-        "layer": "below",
-        "line": {"width": 0},
-    }
-    layout |= {
-        "shapes": [
-            band | {"x0": place - 0.2, "x1": place + 0.2, "fillcolor": faded(RED, 0.2)}
-            for place in compress(places, dropped)
+    height = _LANE_PIXELS * len(metrics) + _MARGIN["t"] + _MARGIN["b"]
+    layout = {**LAYOUT, **axes, "annotations": headings, "margin": _MARGIN, "height": height}
+    return {"data": data, "layout": layout}
+
+
+def _line(steps: Sequence[Step], metric: str) -> Json:
+    """Draw one metric. Each point is marked by what this metric did, whatever the others did."""
+    outcomes = [step.outcomes.get(metric, Outcome.NOT_CHECKED) for step in steps]
+    markers = [_MARKERS.get(outcome, (BLUE, "circle", 5)) for outcome in outcomes]
+    colours, symbols, sizes = zip(*markers, strict=True)
+    return {
+        "name": plain(metric),
+        "y": [step.values.get(metric) for step in steps],
+        "hovertext": [
+            f"{plain(f'{step.commit.short} {step.commit.subject:.60}')}<br>"
+            f"<b>{_text(step, metric)}</b> {'' if step.outcome == 'start' else outcome}"
+            for step, outcome in zip(steps, outcomes, strict=True)
         ],
-        "showlegend": True,
-        "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.02},
-        "margin": {"l": 48, "r": 12, "t": 30, "b": 30},
-        "height": 150 + 100 * len(lanes),
+        "hovertemplate": "%{hovertext}<extra></extra>",
+        "mode": "lines+markers",
+        "cliponaxis": False,
+        "line": {"color": BLUE, "width": 1.5, "shape": "hv"},
+        "marker": {"color": colours, "symbol": symbols, "size": sizes, "opacity": 1}
+        | {"line": {"width": 0}},
     }
-    return {"data": data, "layout": LAYOUT | layout}
+
+
+def _scale(steps: Sequence[Step], metric: str) -> Json:
+    """Return an axis with the lowest and the highest value as ticks, in the metric's unit."""
+    texts = {
+        it: _text(step, metric) for step in steps if (it := step.values.get(metric)) is not None
+    }
+    low, high = min(texts, default=0.0), max(texts, default=0.0)
+    # The lane spans a part of the values' size at least, so that noise does not look like a drop.
+    half = 0.65 * max(high - low, 0.1 * max(abs(low), abs(high))) or 1
+    ticks = [it for it in ([low, high] if high - low > half / 2 else [high]) if it in texts]
+    return AXIS | {
+        "range": [(low + high) / 2 - half, (low + high) / 2 + half],
+        "tickvals": ticks,
+        "ticktext": [texts[it] for it in ticks],
+        "fixedrange": True,
+    }
+
+
+def _text(step: Step, metric: str) -> str:
+    is_in_rows = metric == "detection_delay" and not step.units.get(metric)
+    return (text := step.text(metric)) and text + " rows" * is_in_rows

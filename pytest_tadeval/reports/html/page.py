@@ -1,39 +1,25 @@
-"""A page in one file that works offline: its style, its scripts and plotly are all inside."""
+"""Build a page as one file that works offline, with its styles, its scripts and plotly inside."""
 
 import base64
 import hashlib
 import re
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 from pytest_tadeval.errors import TadError
-from pytest_tadeval.plots.style import Json
+from pytest_tadeval.reports.table import tone
+from pytest_tadeval.verdict.explain.failure import sentence
 from pytest_tadeval.wording import count, printable
 
-# It runs before anything is drawn, and so the page never flashes its form without scripts.
+# This runs before anything is drawn, so the version for viewers without scripts never flashes up.
 _OPENING = 'document.documentElement.className = "live";'
-
-
-class Chart(NamedTuple):
-    heading: str
-    note: str
-    figure: Json
-
-
-def chart_page(title: str, charts: Sequence[Chart]) -> str:
-    """A page of charts, each drawn when it is scrolled into view.
-
-    >>> "<h2>auroc</h2>" in chart_page("History", [Chart("auroc", "", {"data": []})])
-    True
-    """
-    return page("charts", ["charts"], plotly=bool(charts), title=title, charts=charts)
 
 
 def page(template: str, scripts: Sequence[str], *, plotly: bool, **content: Any) -> str:
     """Fill a template. The page loads nothing, and runs no script but its own.
 
-    >>> page("charts", [], plotly=False, title="Empty", charts=[]).splitlines()[0]
+    >>> page("history", [], plotly=False, title="Empty", checks=[]).splitlines()[0]
     '<!doctype html>'
     """
     try:
@@ -51,7 +37,13 @@ def page(template: str, scripts: Sequence[str], *, plotly: bool, **content: Any)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"printable": printable, "breakable": _breakable, "count": count}
+    environment.filters |= {
+        "printable": printable,
+        "breakable": _breakable,
+        "count": count,
+        "sentence": sentence,
+        "tone": tone,
+    }
     return environment.get_template(f"{template}.html.jinja").render(
         opening=_OPENING,
         closing=closing,
@@ -61,7 +53,7 @@ def page(template: str, scripts: Sequence[str], *, plotly: bool, **content: Any)
 
 
 def _breakable(name: str) -> str:
-    """A long name as markup, in which a line may break between the parts of a path."""
+    """Return a name as markup in which a line may break between the parts of a path."""
     from markupsafe import Markup
 
     return Markup("<wbr>").join(re.split(r"(?<=/)|(?<=::)|(?=\[)", printable(name)))

@@ -33,6 +33,27 @@ QUIET_FIREFOX = {
     "network.trr.mode": 5,
 }
 
+# Every text that reaches past the window, its card or its plot, or that overlaps another tick.
+CUT_OFF = """() => {
+    const cut = [];
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const range = document.createRange();
+    while (walker.nextNode()) {
+        const holder = walker.currentNode.parentElement;
+        range.selectNodeContents(walker.currentNode);
+        const box = range.getBoundingClientRect();
+        if (!box.width || !holder.checkVisibility()) continue;
+        if (holder.closest("#js-plotly-tester, .scroll, .textpoint")) continue;
+        const frame = holder.closest(".js-plotly-plot, .card, body").getBoundingClientRect();
+        if (box.left < frame.left - 1 || box.right > frame.right + 1) cut.push(holder.textContent);
+    }
+    const ticks = [...document.querySelectorAll("#plot .xtick text")]
+        .map((tick) => tick.getBoundingClientRect());
+    if (ticks.some((box, at) => at && box.left < ticks[at - 1].right)) cut.push("ticks overlap");
+    if (document.documentElement.scrollWidth > innerWidth) cut.push("the page scrolls sideways");
+    return cut;
+}"""
+
 
 def missing():
     """Why Chromium cannot be started, or "" if it can."""
@@ -137,7 +158,8 @@ def opened(browser, path, **options):
 def screenshot(path, picture):
     """Save a PNG of the report down to the end of its worst check, with its worst event chosen."""
     with chromium() as browser, opened(browser, path) as tab:
-        tab.click("#own .causes a")
+        if tab.texts("#own .causes a"):
+            tab.click("#own .causes a >> nth=0")
         if tab.problems:
             raise RuntimeError(f"The report has errors: {tab.problems}")
         tab.page.mouse.move(0, 0)

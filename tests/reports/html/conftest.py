@@ -72,6 +72,32 @@ def plants(**missed):
     return Suite.from_runs([calm, *runs], name="plants from east to west")
 
 
+def moved(rows, by):
+    """A detector that scores a point by its value, but for these rows."""
+    return lambda X: X[:, 0] + by * np.isin(np.arange(len(X)), rows)
+
+
+def fleet(*, muted):
+    """Two pumps with tickets. If muted, one misses INC-2 and the other finds its incident late."""
+
+    def pump(name, tickets, quiet):
+        flow = np.zeros(300)
+        flow[100:140] = 5
+        log = pd.DataFrame(tickets, columns=["start", "end", "ticket", "severity"])
+        log[["start", "end"]] = log[["start", "end"]].map(lambda row: HOURS[row])
+        data = Dataset(name, flow, events=log, event_id="ticket", timestamps=HOURS[:300])
+        return evaluate(moved(quiet, -5 * muted), data, threshold=1, warmup=0, fit="never")
+
+    late = pump("late", [(100, 139, "INC-3", "low")], range(100, 130))
+    tickets = [(100, 119, "INC-1", "low"), (120, 139, "INC-2", "<b>high")]
+    return Suite.from_runs([late, pump("lossy", tickets, range(120, 140))], name="fleet")
+
+
+def unlabelled(*peaks):
+    data = Dataset("spare", np.arange(300) / 1000, unlabelled=True)
+    return evaluate(moved(peaks, 5), data, threshold=1, warmup=0, fit="never")
+
+
 @pytest.fixture(scope="package")
 def mixed_file(tmp_path_factory):
     pump = series(timestamps=HOURS, detector="Forest")
@@ -83,6 +109,8 @@ def mixed_file(tmp_path_factory):
         test_tank=(series(missed=1, **calibrated), series(**calibrated)),
         test_works=(gauge(11.5), gauge(2.5)),
         test_corpus=(pair(missed=1), pair(missed=None), "nab_standard"),
+        test_fleet=(fleet(muted=True), fleet(muted=False)),
+        test_spare=(unlabelled(50, 250), unlabelled(50, 150)),
         test_ledger=(series("ledger", ordered=False, missed=2), None),
         test_gauss=(series(timestamps=HOURS, detector="Gauss"), None),
         test_noisy=(noisy(), noisy()),
@@ -142,7 +170,7 @@ def show(spare_tab, tmp_path):
 
 @pytest.fixture
 def mixed(mixed_tab):
-    """Ten checks of all kinds, with none open until a test visits one."""
+    """Twelve checks of all kinds, with none open until a test visits one."""
     yield mixed_tab
     # With no check open, the next test finds no zoom and no slider left over.
     mixed_tab.visit(filter="nothing at all")

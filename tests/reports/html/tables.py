@@ -6,14 +6,15 @@ import zlib
 
 import numpy as np
 from msgspec.structs import replace
-from pytest_tadeval.verdict.samples import Samples
 
 from pytest_tadeval import Run
 from pytest_tadeval.reports.html import plots
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.recording import record
+from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.update.recording import record
 
 EVENTS = (slice(200, 220), slice(500, 530), slice(800, 810))
 HOURS = np.datetime64("2020-01-01T00") + np.arange(1000)
@@ -30,12 +31,15 @@ def series(name="pump", *, missed=None, **options):
     return Run.from_scores(labels, scores, name=name, **options)
 
 
+def recorded(subject, metrics=None, settings=SETTINGS):
+    measured = Measurement.of(with_own_alerts_as_labels(subject), metrics)
+    return record(measured, settings)[0]
+
+
 def checked(subject, before=None, metrics=None):
     """The result and the drawings of a subject, against the baseline of what it was before."""
-    stored = before and record(Samples(before, metrics), SETTINGS)
-    samples = Samples(subject, metrics)
-    result = check(samples, stored, SETTINGS)
-    return result, plots(result, samples, stored)
+    done = check(subject, before and recorded(before, metrics), SETTINGS, metrics)
+    return done.result, plots(done.result, *done.shown, values=True)
 
 
 def table_of(errors=(), **tests):

@@ -1,26 +1,34 @@
 """What goes into the page, before a browser makes anything of it."""
 
 import json
+import re
 import sys
+from itertools import groupby
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest_tadeval.verdict.samples import Samples
 from river import anomaly
 
-from pytest_tadeval import Run, Suite, evaluate, metrics
+from pytest_tadeval import Dataset, Run, Suite, evaluate, metrics
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
-from pytest_tadeval.reports.html import drawings, plots, render, report, side_figures
+from pytest_tadeval.reports.html import drawings, plots, render, report, slider
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
-from pytest_tadeval.verdict.recording import record
 from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from tests.reports.html.conftest import Noisy, noisy
-from tests.reports.html.tables import SETTINGS, checked, opened, series, table_of, unpacked
+from tests.reports.html.conftest import Noisy, noisy, unlabelled
+from tests.reports.html.tables import (
+    SETTINGS,
+    checked,
+    opened,
+    recorded,
+    series,
+    table_of,
+    unpacked,
+)
 
 
 def cells(events, event):
@@ -40,32 +48,41 @@ def test_every_stop_of_the_slider_is_exact(data, n):
     pool = st.sampled_from([-np.inf, -2.5, 0.3, 0.1 + 0.2, 1 - 1e-15, 12345.678, np.inf])
     scores = np.array(data.draw(st.lists(pool, min_size=n, max_size=n)))
     labels = data.draw(st.lists(st.booleans(), min_size=n, max_size=n).filter(any))
-    slider = unpacked(Run.from_scores(labels, scores))["scores"]["slider"]
+    numbers = unpacked(Run.from_scores(labels, scores))["scores"]["slider"]
+    stops = numbers["stops"]
 
-    assert len(slider["threshold"]) == len(set(scores))
-    for stop, text in enumerate(slider["threshold"]):
+    def runs_of(flags):
+        return [list(rows) for flag, rows in groupby(range(n), flags.__getitem__) if flag]
+
+    assert len(stops["threshold"]) == len(set(scores))
+    for stop, text in enumerate(stops["threshold"]):
         first, _, less = text.replace(",", "").partition(" − ")
         alerts = scores >= float(first) - float(less or 0)
         expected = metrics.affiliation(labels, alerts)
         for name in ("precision", "recall", "f1"):
-            assert slider[name][stop] == pytest.approx(getattr(expected, name), abs=1e-6)
-        assert slider["points"][stop] == alerts.sum()
+            assert stops[name][stop] == pytest.approx(getattr(expected, name), abs=1e-6)
+        found = [alerts[event].any() for event in runs_of(labels)]
+        false = sum(not any(labels[row] for row in rows) for rows in runs_of(alerts))
+        counts = [stops[name][stop] for name in ("points", "found", "false")]
+        assert counts == [alerts.sum(), sum(found), false]
+        assert [stop < reach for reach in numbers["reach"]] == found
 
 
 def test_a_long_curve_keeps_its_ends_and_its_best_point():
     run = series()
-    slider = unpacked(run)["pump"]["slider"]
-    assert len(slider["threshold"]) <= side_figures.STOPS + 1
-    assert (slider["points"][0], slider["points"][-1]) == (1, 1000)
+    numbers = unpacked(run)["pump"]["slider"]
+    stops = numbers["stops"]
+    assert len(stops["threshold"]) <= slider.STOPS + 1
+    assert (stops["points"][0], stops["points"][-1]) == (1000, 1)
     best = run.metrics["affiliation_best_f1"]
-    assert slider["f1"][slider["best"]] == pytest.approx(best, abs=1e-6)
+    assert stops["f1"][numbers["best"]] == pytest.approx(best, abs=1e-6)
 
 
 def test_events_come_with_their_values_before_and_now_the_lost_one_first():
     events = unpacked(series(missed=1), series())["pump"]["events"]
     assert (events["rows"][0]["event"], events["rows"][0]["worse"]) == (1, True)
-    assert cells(events, 1)["Found"] == ["100%", "0%", True]
-    assert cells(events, 0)["Found"] == ["", "100%", False]
+    assert cells(events, 1)["Found"] == ["yes", "no", True]
+    assert cells(events, 0)["Found"] == ["", "yes", False]
 
 
 def shipped(delay=0, false_alerts=1):
@@ -80,7 +97,7 @@ def shipped(delay=0, false_alerts=1):
     ("now", "column", "cause"),
     [
         (shipped(delay=30), "Delay", "found 30 rows later"),
-        (shipped(false_alerts=31), "False alerts", "30 new false alerts around it"),
+        (shipped(false_alerts=31), "False points", "30 new false alerts around it"),
     ],
 )
 def test_an_event_that_is_only_later_or_noisier_is_blamed_for_that_drop(now, column, cause):
@@ -88,14 +105,14 @@ def test_an_event_that_is_only_later_or_noisier_is_blamed_for_that_drop(now, col
     result, drawn = checked(now, shipped(), metric)
     [drawing] = json.loads(drawn)
     assert result.failed
-    assert drawing["causes"][1] == [f"rows 10000 to 10099: {cause}", 0]
+    assert drawing["causes"][0] == [f"rows 10000 to 10099: {cause}", 0]
     assert cells(opened(drawing)["events"], 0)[column][2]
 
 
 @pytest.mark.parametrize(("threshold", "moves"), [("budgets", True), (1, False)])
 def test_a_missed_event_says_so_if_the_alert_line_depends_on_other_scores(threshold, moves):
     rows = unpacked(series(missed=1, threshold=threshold))["pump"]["events"]["rows"]
-    said = ["Alerts go to the top 60 scores" in row["story"] for row in rows]
+    said = ["Alerts go to the top scores" in row["story"] for row in rows]
     assert said == [False, moves, False]
 
 
@@ -111,42 +128,47 @@ def test_scores_too_small_for_plotly_to_scale_are_drawn_as_zero():
 
 def test_a_gain_is_shown_beside_the_baseline_and_marks_no_event():
     events = unpacked(series(), series(missed=1))["pump"]["events"]
-    assert cells(events, 1)["Found"] == ["0%", "100%", False]
+    assert cells(events, 1)["Found"] == ["no", "yes", False]
     assert not any(row["worse"] for row in events["rows"])
 
 
-@pytest.mark.parametrize(
-    "other",
-    [
-        series(warmup=10),
-        series(threshold=1),
-        series("other"),
-        Run.from_scores(np.roll(series().labels, 1), series().scores, name="pump"),
-    ],
-    ids=["protocol", "alerts", "dataset", "data"],
-)
+@pytest.mark.parametrize("other", [series("other"), series(ordered=False)], ids=["name", "order"])
 def test_values_of_a_baseline_that_is_not_comparable_are_not_shown(other):
     events = unpacked(series(missed=1), other)["pump"]["events"]
-    assert cells(events, 1)["Found"] == ["", "0%", False]
+    assert cells(events, 1)["Found"] == ["", "no", False]
     assert "no baseline" in events["note"]
 
 
 def test_a_check_that_fails_on_its_cost_alone_blames_no_event():
-    stored, samples = record(Samples(noisy()), SETTINGS), Samples(noisy())
+    done = check(noisy(), recorded(noisy()), SETTINGS)
     slower = Row("faint", "time_per_point", Outcome.REGRESSED, 9, 1, higher_is_better=False)
-    result = check(samples, stored, SETTINGS).joined(Outcome.REGRESSED, (slower,), ())
-    [drawing] = json.loads(plots(result, samples, stored))
+    [drawing] = json.loads(plots(done.result.joined(Outcome.REGRESSED, (slower,), ()), *done.shown))
     assert drawing["causes"] == []
-    assert opened(drawing)["events"]["note"].startswith("unchanged")
+    assert not any(row["worse"] for row in opened(drawing)["events"]["rows"])
+
+
+def test_a_new_unlabelled_check_is_not_drawn_as_finding_its_own_alerts():
+    drawing = unpacked(unlabelled(50, 150))["spare"]
+    traces = {trace["name"]: trace for trace in drawing["series"]["data"]}
+    assert traces["alerts"]["x"] == [50, 150]
+    assert not {"events", "slider"} & {*traces, *drawing}
+
+
+def test_unlabelled_rows_in_no_order_are_not_called_anomalous():
+    def run():
+        data = Dataset("ledger", np.arange(200.0), unlabelled=True, ordered=False)
+        return evaluate(lambda X: X[:, 0], data)
+
+    traces = unpacked(run(), run())["ledger"]["ranking"]["data"]
+    assert [trace["name"] for trace in traces] == ["other", "baseline alert"]
 
 
 def test_other_seeds_of_the_same_detector_are_not_set_beside_a_mean_of_more():
-    stored = record(Samples(noisy()), CheckSettings(seeds=40))
-    samples = Samples(noisy(Noisy(shift=1000)))
-    result = check(samples, stored, CheckSettings(seeds=12))
-    [drawing] = json.loads(plots(result, samples, stored))
+    stored = recorded(noisy(), settings=CheckSettings(seeds=40))
+    done = check(noisy(Noisy(shift=1000)), stored, CheckSettings(seeds=12))
+    [drawing] = json.loads(plots(done.result, *done.shown))
     events = opened(drawing)["events"]
-    assert not result.failed
+    assert not done.result.failed
     assert events["note"].endswith("not compared with the baseline's mean of 40 seeds")
     assert not any(before for row in events["rows"] for before, _, _ in row["cells"])
 
@@ -159,11 +181,10 @@ def test_a_detector_without_a_seed_is_always_set_beside_its_baseline():
     assert events["note"] == "baseline (1 seed) → now (1 seed)"
 
 
-def test_plotting_never_runs_the_detector():
-    result, _ = checked(noisy(), noisy())
-    stored, samples = record(Samples(noisy()), SETTINGS), Samples(noisy())
-    plots(result, samples, stored)
-    assert samples.count == 1
+def test_plotting_never_runs_the_detector(monkeypatch):
+    done = check(noisy(), recorded(noisy()), SETTINGS)
+    monkeypatch.delattr(Noisy, "score_one")
+    assert json.loads(plots(done.result, *done.shown))[0]["packed"]
 
 
 def test_a_suite_has_its_datasets_from_the_largest_drop_or_else_the_lowest_value():
@@ -183,7 +204,7 @@ def test_a_suite_stays_within_its_size_and_keeps_the_causes_of_what_it_leaves_ou
     assert 30_000 < sum(len(each["packed"]) for each in sent) < 50_000
     assert sent[0]["packed"]
     assert not sent[-1]["packed"]
-    assert sent[-1]["causes"][1][1] == 1
+    assert sent[-1]["causes"][0][1] == 1
 
 
 def test_a_full_page_leaves_out_the_plots_of_the_least_urgent_checks(monkeypatch):
@@ -211,13 +232,14 @@ def test_a_suite_with_many_accepted_drops_does_not_hide_another_checks():
     drops = [Change(ChangeKind.DROP, "test_suite", dataset=f"d{n}") for n in range(50)]
     drops.append(Change(ChangeKind.REMOVED, "test_other"))
     html = render(ScoreTable([], base=BaseChanges("main", "abc", tuple(drops))))
-    leading, _, folded = html.partition("<details")
-    assert ("test_other" in leading, ">d49<" in leading, ">d49<" in folded) == (True, False, True)
+    shown = re.sub(r"<details>.*?</details>", "", html, flags=re.DOTALL)
+    assert ("test_other" in shown, "on d49" in shown, "on d49" in html) == (True, False, True)
 
 
 def test_the_page_is_green_only_if_something_was_checked():
-    assert ">checks passed<" in render(ScoreTable([checked(series(), series())[0]]))
-    assert ">nothing checked<" in render(ScoreTable([]))
+    verdict = '<h1 id="verdict" class="{}">'.format
+    assert verdict("good") in render(ScoreTable([checked(series(), series())[0]]))
+    assert verdict("warn") in render(ScoreTable([]))
 
 
 def test_without_jinja_the_error_names_the_extra(monkeypatch):

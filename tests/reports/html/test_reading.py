@@ -5,32 +5,12 @@ import re
 import numpy as np
 import pytest
 
-from pytest_tadeval import metrics
+from pytest_tadeval import Conformal, metrics
+from tests.reports.html.browser import CUT_OFF
 from tests.reports.html.conftest import long_series, noisy
 from tests.reports.html.tables import EVENTS, PLANTS, series
 
-PUMP, WORKS = "test_pump (pump)", "test_works (works)"
-
-# Every text that reaches past the window, its card or its plot, or that overlaps another tick.
-CUT_OFF = """() => {
-    const cut = [];
-    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-    const range = document.createRange();
-    while (walker.nextNode()) {
-        const holder = walker.currentNode.parentElement;
-        range.selectNodeContents(walker.currentNode);
-        const box = range.getBoundingClientRect();
-        if (!box.width || !holder.checkVisibility()) continue;
-        if (holder.closest("#js-plotly-tester, .scroll, .textpoint")) continue;
-        const frame = holder.closest(".js-plotly-plot, .card, body").getBoundingClientRect();
-        if (box.left < frame.left - 1 || box.right > frame.right + 1) cut.push(holder.textContent);
-    }
-    const ticks = [...document.querySelectorAll("#plot .xtick text")]
-        .map((tick) => tick.getBoundingClientRect());
-    if (ticks.some((box, at) => at && box.left < ticks[at - 1].right)) cut.push("ticks overlap");
-    if (document.documentElement.scrollWidth > innerWidth) cut.push("the page scrolls sideways");
-    return cut;
-}"""
+PUMP, WORKS, FLEET = "test_pump (pump)", "test_works (works)", "test_fleet (fleet)"
 
 
 def shape(tab, name):
@@ -54,12 +34,11 @@ def test_a_missed_event_lies_below_the_line_of_the_checks_own_rule(mixed):
     assert shape(mixed, "alert line")["y0"] == pytest.approx(line, rel=1e-3)
     assert shape(mixed, "what if") is None
     marks = mixed.texts("#plot .annotation-text")
-    assert "alerts: budgets of 10%, 20%, 50%, 100%" in marks
-    assert f"score   – – alert line at {line:.4g} (60 alerts)" in marks
+    assert "alerts: the top 60 scores" in marks
+    assert f"score   – – alert line at {line:.4g}" in marks
     assert f"its highest: {peak:.4g}" in marks
     why = f"Missed: its highest score, {peak:.4g}, is below the alert line, {line:.4g}."
     assert why in mixed.text("#why")
-    assert "alerts" not in mixed.text("#slider")
 
 
 def test_a_calibrated_rule_is_drawn_on_the_calibrated_scores(mixed):
@@ -71,58 +50,112 @@ def test_a_calibrated_rule_is_drawn_on_the_calibrated_scores(mixed):
     assert low < max(points[row] for row in range(500, 530)) < height < high
 
 
-def test_the_slider_is_a_what_if_that_leaves_the_checks_line_and_alerts_alone(mixed):
-    run = series(missed=1, timestamps=None)
-    mixed.visit(check=PUMP)
-    before = shape(mixed, "alert line"), mixed.plot("data.at(-1).x")
-    mixed.page.press("#stop", "Home")
-    mixed.page.press("#stop", "ArrowRight")
-    mixed.settle()
+def reading(tab):
+    return [tab.text(f"#slider-{name}") for name in ("rule", "found", "false", "points")]
 
-    assert shape(mixed, "what if")["y0"] == pytest.approx(np.sort(run.scores)[-2], rel=1e-3)
-    assert "what if" in mixed.texts("#plot .annotation-text")
-    assert (shape(mixed, "alert line"), mixed.plot("data.at(-1).x")) == before
+
+def marks(tab):
+    """The rows of the alerts in the plot, and whether each event is drawn as found."""
+    symbols = tab.plot("data[0].marker.symbol")
+    return tab.plot("data.at(-1).x"), [symbol == "triangle-down" for symbol in symbols]
+
+
+def test_the_alerts_and_the_found_events_follow_the_slider_from_the_checks_own_rule(mixed):
+    run = series(missed=1)
+    mixed.visit(check=PUMP)
+    line, own = shape(mixed, "alert line"), marks(mixed)
+    rule = "The check's own alerts: the top 60 scores"
+    assert reading(mixed) == [rule, "2 of 3", str(run.totals.false_alerts), "60"]
+    assert own == (np.flatnonzero(run.alerts[-1]).tolist(), [True, False, True])
+
+    mixed.page.press("#stop", "ArrowRight")
+    assert int(reading(mixed)[3]) < 60
+    mixed.page.press("#stop", "End")
+    mixed.settle()
+    highest = int(run.scores.argmax())
+    assert reading(mixed)[1:] == ["1 of 3", "0", "1"]
+    assert marks(mixed) == ([highest], [it.start <= highest < it.stop for it in EVENTS])
+    assert shape(mixed, "what if")["y0"] == pytest.approx(run.scores.max(), rel=1e-3)
+    assert shape(mixed, "alert line") == line
+
+    low, middle, high = map(float, mixed.texts("#slider .x span"))
+    assert low <= run.scores.min() < middle < high <= run.scores.max()
+    assert mixed.texts("#slider .y span") == ["1", "0.5", "0"]
     mixed.click("#best")
     assert mixed.text("#slider-f1") == f"{run.metrics['affiliation_best_f1']:.3f}"
-    mixed.click("#hide-what-if")
-    assert shape(mixed, "what if") is None
+    mixed.click("#own-rule")
+    assert (shape(mixed, "what if"), marks(mixed), reading(mixed)[0]) == (None, own, rule)
 
 
-def test_each_rounded_threshold_of_the_slider_gives_the_numbers_beside_it(mixed):
-    run = series()
-    mixed.visit(check="test_valve (valve)")
-    readings = mixed.page.evaluate("""() => {
-        const slider = document.querySelector("#stop");
-        return Array.from({ length: +slider.max + 1 }, (_, stop) => {
-            slider.value = stop;
-            slider.dispatchEvent(new Event("input"));
-            return ["threshold", "precision", "recall", "f1", "points"].map(
-                (name) => document.querySelector(`#slider-${name}`).textContent);
-        });
-    }""")
-    assert len(readings) > 150
-    for threshold, *numbers in readings:
-        assert len(threshold) <= 9
-        alerts = run.scores >= float(threshold)
-        exact = metrics.affiliation(run.labels, alerts)
-        assert numbers.pop() == f"{alerts.sum():,}"
-        expected = [exact.precision, exact.recall, exact.f1]
-        assert list(map(float, numbers)) == pytest.approx(expected, abs=0.000501)
+def test_a_rule_that_is_no_fixed_threshold_is_a_stop_with_its_own_numbers(mixed):
+    run = series(missed=1, threshold=Conformal(0.99))
+    mixed.visit(check="test_tank (tank)")
+    rule, _, false, points = reading(mixed)
+    assert rule.endswith(str(run.rule))
+    assert (int(false), int(points)) == (run.totals.false_alerts, run.alerts[0].sum())
+    mixed.page.press("#stop", "Home")
+    mixed.settle()
+    assert marks(mixed)[1] == [True] * 3
 
 
-def test_an_unchanged_random_detector_shows_no_change_and_each_seed(mixed):
+def test_a_random_detector_shows_only_what_was_measured_and_its_dots_agree(mixed):
     runs = list(noisy().repeat(range(8)))
     mixed.visit(check="test_noisy (faint)")
 
-    assert "→" not in mixed.text("#events table")
-    assert mixed.text("#events-note") == "unchanged: the baseline's mean of 8 seeds"
-    found = np.mean([run.events["hits"] > 0 for run in runs], axis=0)
-    assert mixed.texts("#events [data-label=Found]") == [f"{share:.0%}" for share in found[:6]]
-    places = mixed.page.eval_on_selector_all(
-        "#own [data-metric=auroc] .baseline", "dots => dots.map(dot => parseFloat(dot.style.left))"
-    )
+    assert mixed.text("#events-note") == "1 seed, not compared with the baseline's mean of 8 seeds"
+    found = ["yes" if hits else "no" for hits in runs[0].events["hits"]]
+    assert mixed.texts("#events [data-label=Found]") == found[:6]
     values = np.array([run.metrics["auroc"] for run in runs])
-    assert places == pytest.approx(100 * (values - values.min()) / np.ptp(values), abs=0.01)
+    places = 100 * (values - values.min()) / np.ptp(values)
+    for side, seeds in ("baseline", places[:1]), ("now", places[:1]), ("rest", places[1:]):
+        dots = mixed.page.locator(f"#own [data-metric=auroc] .dot.{side}")
+        drawn = dots.evaluate_all("dots => dots.map(dot => parseFloat(dot.style.left))")
+        assert drawn == pytest.approx(seeds, abs=0.01)
+    for side in ("baseline", "now"):
+        shown = mixed.text(f"#own [data-metric=auroc] [data-field={side}]")
+        assert shown.startswith(f"{values[0]:.3f}")
+
+
+def test_a_suite_leads_with_its_totals_and_names_the_lost_incident_with_its_columns(mixed):
+    mixed.visit(check=FLEET)
+    lost = "1 incident now missed (INC-2)"
+    assert mixed.text("#checks [aria-current] .what") == lost
+    assert mixed.texts("#about p")[0].startswith("Found 2 of 3 incidents (was 3); 0 false alerts")
+    assert mixed.texts("#datasets .name") == ["lossy", "late"]
+    assert mixed.texts("#datasets .what") == [lost, "detection_delay 0 s → 30 h"]
+
+    mixed.click("#own .causes a:text-is('INC-2: missed now (severity: <b>high)')")
+    lines = ["INC-1: found (severity: low)", "INC-2: missed (severity: <b>high)"]
+    assert mixed.texts("#why .incident") == mixed.texts("#events .name p") == lines
+    mixed.visit(check=FLEET, dataset="late")
+    assert mixed.text("#events .name p") == "severity: low"
+
+
+def test_the_metrics_that_held_are_one_click_away(mixed):
+    mixed.visit(check=FLEET, dataset="late")
+    assert set(mixed.texts("#own td.outcome")) == {"regressed"}
+    mixed.click("#own tfoot button")
+    assert "false_alert_rate" in mixed.texts("#own .name")
+
+
+def test_an_unlabelled_check_speaks_of_the_baselines_alerts(mixed):
+    mixed.visit(check="test_spare (spare)", event=1)
+    words = mixed.page.inner_text("#detail")
+    assert "This data has no labels" in words
+    assert not re.search("labelled event|false alert|anomal", words, re.IGNORECASE)
+    assert mixed.text("#why b") == "row 150."
+    assert reading(mixed)[1:] == ["1 of 2", "1", "2"]
+
+
+def test_the_page_has_plain_words_and_explains_the_others(mixed):
+    mixed.visit(check=PUMP)
+    words = mixed.page.inner_text("body").lower()
+    assert not re.search("budget|lost most|zone|chance|!", words)
+    assert "no better than random scores" in words
+    terms = "#checks .pill, #series [data-shape]:has(i), #own th.number, #own .name span"
+    tooltips = mixed.page.locator(terms).evaluate_all("all => all.map(each => each.title)")
+    assert len(tooltips) > 20
+    assert all(tooltips)
 
 
 def test_a_late_lost_event_of_a_long_series_has_all_its_points_and_fills_its_lane(mixed):
@@ -153,9 +186,11 @@ def test_lanes_rescale_when_the_reader_drags_and_a_double_click_shows_all(mixed)
     assert mixed.plot("layout.xaxis.range") == pytest.approx([300, 400], abs=2)
     assert in_view(mixed, "score")[1] == pytest.approx([-0.1, 1.1], abs=0.05)
 
-    mixed.page.mouse.dblclick(area["x"] + 0.05 * area["width"], area["y"] + 20)
-    mixed.settle()
-    assert mixed.plot("layout.xaxis.range") == [-0.5, 999.5]
+    # The second time, the first click of the pair falls on an event and zooms to it.
+    for share in (0.05, 0.51):
+        mixed.page.mouse.dblclick(area["x"] + share * area["width"], area["y"] + 20, delay=60)
+        mixed.settle()
+        assert (mixed.plot("layout.xaxis.range"), mixed.texts("#why b")) == ([-0.5, 999.5], [])
 
 
 def test_a_cause_leads_to_its_event_with_each_column_and_the_former_alert(mixed):
@@ -166,9 +201,9 @@ def test_a_cause_leads_to_its_event_with_each_column_and_the_former_alert(mixed)
     row = dict(
         zip(mixed.texts("#events th"), mixed.texts("#events [aria-current] td"), strict=True)
     )
-    assert (row["Found"], row["AUROC"]) == ("100% → 0%", "1.00 → 0.00")
+    assert (row["Found"], row["AUROC"]) == ("yes → no", "1.00 → 0.00")
     assert re.fullmatch(r"0 \w+ → none", row["Delay"])
-    assert row["False alerts"] == f"0 → {series(missed=1).events['false_alerts'][1]}"
+    assert row["False points"] == f"0 → {series(missed=1).events['false_alerts'][1]}"
     assert shape(mixed, "former alert")["x0"] == 500
 
 
@@ -225,10 +260,10 @@ def test_a_plot_that_was_hidden_while_the_window_changed_fits_it(mixed):
     assert drawn == frame < 600
 
 
-@pytest.mark.parametrize("width", [390, 700, 800, 1920])
+@pytest.mark.parametrize("width", [390, 800, 1366])
 def test_no_text_is_cut_off(mixed, width):
     mixed.resize(width)
-    for check in (PLANTS, "test_ledger (ledger)", "test_noisy (faint)", WORKS):
+    for check in (PLANTS, "test_ledger (ledger)", "test_noisy (faint)", FLEET, WORKS):
         mixed.visit(check=check, event=0)
         mixed.resize(width)
         assert mixed.page.evaluate(CUT_OFF) == []

@@ -72,7 +72,7 @@ def test_the_example_without_its_abs_on_real_data(project, mirror, show):
     tab = show(project.path / "red.html")
 
     # The check that raised is listed first, with its error.
-    assert "1 error" in tab.page.title()
+    assert "1 raised an error" in tab.page.title()
     assert (tab.texts("#checks .pill")[0], tab.texts("#checks .name")[0][:12]) == (
         "error",
         "test_brittle",
@@ -115,26 +115,26 @@ def test_a_branch_leads_with_its_accepted_drop_and_counts_unchecked_baselines(pr
     assert outcome.ret == 0
     tab = show(project.path / "r.html")
 
-    assert tab.page.eval_on_selector("main", "main => main.firstElementChild.id") == "base"
+    assert tab.page.eval_on_selector("main", "main => main.children[1].id") == "base"
     assert "1 accepted drop" in tab.text("#base h2")
     after = next(each for each in results if "spikes" in each["test"])["scores"][0]["now"]
-    cells = tab.texts("#base tr:has(td:text-is('auroc')) .number")
-    assert cells == [f"{before:.3f}", f"{after:.3f}", f"{after - before:.3f}"]
-    assert tab.text("#verdict") == "passed, but needs a look"
-    tab.click("#base summary")
+    assert f"auroc {before:.3f} → {after:.3f}" in tab.texts("#base .what")[0]
+    assert "An accepted drop is a worse value" in tab.text("#base")
+    assert tab.text("#verdict.warn").endswith("1 baseline not checked")
+    tab.click("#base > details summary")
     assert tab.texts("#base .pill")[-1] == "new check"
-    assert tab.text("#outcomes span") == "1 baseline not checked"
     tab.click("#unchecked summary")
     assert "test_optional" in tab.text("#unchecked li")
 
 
-def test_a_leak_is_drawn_against_the_baselines_state(project, show):
+def test_a_leak_is_drawn_first_and_against_the_baselines_state(project, show):
     project.record(LEAK)
     project.run("--tad-report=r.html", fault="leak")
     tab = show(project.path / "r.html")
 
-    assert tab.text("#checks .metric") == "state_bytes"
-    assert tab.text("#checks td[data-field=now]").endswith(" kB")
+    assert tab.text("#checks .what").startswith("memory")
+    tops = [tab.page.locator(it).bounding_box()["y"] for it in ("#cost", "#own", "#series")]
+    assert tops == sorted(tops)
     assert "grows with the stream" in tab.text("#about .notes")
     before, now = tab.plot("data.filter((trace) => trace.yaxis === 'y2')", "#cost .figure")
     assert before["x"] == now["x"] == [500, 1000, 1500, 2000]

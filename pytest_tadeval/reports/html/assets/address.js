@@ -1,44 +1,53 @@
-// The reader's choices are one state, and the address mirrors it. All that shows follows from it.
+// The reader's choices are one state, which the address mirrors. It decides all that is shown.
 
-// From the widest choice to the narrowest. A change forgets the choices that lie within it.
-const LEVELS = [["filter", "outcome", "metric"], ["check"], ["dataset"], ["event"]];
+// These go from the widest choice to the narrowest. A change resets all the narrower choices.
+const LEVELS = [["filter", "outcome", "metric", "sort"], ["check"], ["dataset"], ["event"]];
 
 class Address {
   // `resolve` fills in what a state leaves open, and `render` shows the result.
   constructor(resolve, render) {
     Object.assign(this, { resolve, render });
-    addEventListener("popstate", () => this.read());
+    // An entry that this page has shown has a state, and the browser restores its scroll position.
+    addEventListener("popstate", () => this.read({ scrolls: !history.state }));
     addEventListener("click", (click) => {
       if (click.ctrlKey || click.metaKey || click.shiftKey) return;
       const row = click.target.closest("tbody tr");
       const link = click.target.closest("a") ?? (row && $("a", row));
       if (!link) return;
       click.preventDefault();
-      this.go(parsed(link.hash));
-      $(link.dataset.reveals).scrollIntoView({ block: "nearest" });
+      if (!link.dataset.reveals) return $(link.hash).scrollIntoView();
+      this.go(parsed(link.hash)).then(() => $(link.dataset.reveals).scrollIntoView({ block: "nearest" }));
     });
   }
 
-  read() {
-    this.show(parsed(location.hash));
+  // Show what the address asks for, and scroll to its event or its check.
+  async read({ scrolls }) {
+    const wanted = parsed(location.hash);
+    history.replaceState(history.state ?? {}, "");
+    await this.show(wanted);
+    if (!scrolls || !wanted.check) return;
+    const places = ["#gone", ...(wanted.event ? ["#series"] : []), "#detail"];
+    places.map((name) => $(name)).find((place) => !place.hidden).scrollIntoView();
   }
 
   go(changes) {
     const changed = Object.keys(changes).filter((key) => changes[key] !== (this.state[key] ?? ""));
     const level = LEVELS.findIndex((keys) => keys.some((key) => changed.includes(key)));
     const within = level < 0 ? [] : LEVELS.slice(level + 1).flat();
-    this.show({ ...this.state, ...Object.fromEntries(within.map((key) => [key, ""])), ...changes });
-    if (!changed.length) return;
-    // A word that is being typed is one step back, and not one for each letter.
+    const reset = Object.fromEntries(within.map((key) => [key, ""]));
+    const shown = this.show({ ...this.state, ...reset, ...changes });
+    if (!changed.length) return shown;
+    // The back button undoes a whole typed word, and not one letter at a time.
     const typing = "filter" in changes;
     const step = typing && history.state?.typing ? "replaceState" : "pushState";
     history[step]({ typing }, "", Object.assign(new URL(location), { hash: spelled(this.state) }));
+    return shown;
   }
 
   show(wanted) {
     const view = this.resolve(wanted);
     this.state = view.state;
-    this.render(view);
+    return this.render(view);
   }
 }
 

@@ -1,6 +1,7 @@
-// The open check and its chosen dataset. A drawing stays packed until it is looked at.
+// The open check and its chosen dataset. A drawing is unpacked only when it is shown.
 
 const DATASETS_ON_A_PAGE = 5;
+const FEWEST_FOLDED = 4;
 
 class Detail {
   constructor() {
@@ -15,6 +16,7 @@ class Detail {
   async show(view) {
     this.view = view;
     const { state, open } = view;
+    noteWhatIsGone(view.gone);
     $("#detail").hidden = !open;
     $("#detail").ariaBusy = Boolean(open);
     if (!open) {
@@ -32,22 +34,25 @@ class Detail {
       await this.draw(drawing);
     }
     if (view !== this.view) return;
-    await this.plot.focus(this.events.choose(state));
+    const event = this.events.choose(state);
+    if (state.event && !event) noteWhatIsGone(`event ${state.event} in this check`);
+    await this.plot.focus(event);
     if (view === this.view) $("#detail").ariaBusy = false;
   }
 
-  listDatasets({ state, open: { check, scores }, datasets }) {
+  listDatasets({ state, open: { check, rows }, datasets }) {
     $("#suite").hidden = $("#picker").hidden = !check.parts.has("");
     $("#dataset").replaceChildren(...check.datasets.map((name) => new Option(name, name)));
     $("#dataset").value = state.dataset;
     $("#datasets").hidden = !datasets.length;
     this.datasets.show(datasets, state.dataset, (dataset) => {
-      const { tr, metric } = scores.find((score) => score.dataset === dataset);
-      const words = $("h3", check.parts.get(dataset))?.cloneNode(true).childNodes ?? [];
+      const row = rows.find((each) => each.dataset === dataset);
+      const part = check.parts.get(dataset);
+      const words = $("h3", part)?.cloneNode(true).childNodes ?? [];
       const name = element("td", "name", link({ check: check.key, dataset }, "#picker", ...words));
-      const cells = $$("[data-field=now], [data-field=change], .outcome", tr);
-      const copies = cells.map((cell) => cell.cloneNode(true));
-      return element("tr", "", name, element("td", "metric muted", metric), ...copies);
+      const missed = !state.metric && part.dataset.missed;
+      const outcome = missed ? element("td", "bad", "regressed") : $(".outcome", row.tr).cloneNode(true);
+      return element("tr", "", name, element("td", "what", missed || movement(row)), outcome);
     });
   }
 
@@ -60,7 +65,10 @@ class Detail {
       const state = { check: check.key, dataset: part.dataset.name, event: cause.dataset.event };
       cause.replaceChildren(link(state, "#series", cause.textContent));
     }
-    for (const each of $$("#detail .part")) drawSeeds(each, drawing.seeds?.[each.dataset.name]);
+    for (const each of $$("#detail .part")) {
+      drawSeeds(each, drawing.seeds?.[each.dataset.name]);
+      foldPassingRows(each);
+    }
     $("#left-out").hidden = !part || Boolean(drawing.caption);
   }
 
@@ -68,6 +76,8 @@ class Detail {
     for (const name of ["series", "events", "slider", "ranking", "cost"]) {
       $(`#${name}`).hidden = !drawing[name];
     }
+    $("#detail").classList.toggle("unlabelled", Boolean(drawing.unlabelled));
+    $("#detail").classList.toggle("cost-first", Boolean(drawing.cost_first));
     for (const caption of $$("#detail .caption")) caption.textContent = drawing.caption;
     $("#cost-note").textContent = drawing.cost_note;
     this.events.load(drawing.events);
@@ -75,6 +85,27 @@ class Detail {
     this.slider.load(drawing.slider);
     await Promise.all(Object.entries(this.charts).map(([name, chart]) => chart.show(drawing[name])));
   }
+}
+
+// In a long table with failures, the rows that pass are one click away, so the plot stays near.
+function foldPassingRows(part) {
+  const rows = $$("tbody tr", part);
+  const passing = rows.filter((tr) => !$(".outcome.bad", tr));
+  if (passing.length < FEWEST_FOLDED || passing.length === rows.length) return;
+  const button = element("button", "", `and ${passing.length} metrics that did not get worse`);
+  const cell = Object.assign(element("td", "", button), { colSpan: rows[0].cells.length });
+  const foot = element("tfoot", "", element("tr", "", cell));
+  $("table", part).append(foot);
+  for (const tr of passing) tr.hidden = true;
+  button.onclick = () => {
+    for (const tr of passing) tr.hidden = false;
+    foot.remove();
+  };
+}
+
+function noteWhatIsGone(what) {
+  $("#gone").hidden = !what;
+  $("#gone").textContent = what ? `This report has no ${what}. The link may be of another run.` : "";
 }
 
 async function unpack(text) {

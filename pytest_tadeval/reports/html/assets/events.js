@@ -1,4 +1,4 @@
-// Each labelled event in the baseline and now, with those that got worse first.
+// The table of events, in the baseline and now. Those that got worse come first.
 
 const EVENTS_ON_A_PAGE = 6;
 
@@ -24,14 +24,15 @@ class EventTable {
     this.pager.show(rows, chosen, (row) => this.row(row, state));
     $("#why").hidden = !rows.length;
     $("#why").className = chosen ? (chosen.worse ? "chosen worse" : "chosen") : "";
+    const line = (text) => element("span", "incident", text);
     const words = chosen
-      ? [element("b", "", `Event ${chosen.event}, ${chosen.where}. `), chosen.story]
-      : ["Click an event to see why it was found or missed. Drag to zoom."];
+      ? [element("b", "", `${chosen.where}. `), chosen.story, ...chosen.incidents.map(line)]
+      : ["Click a marker or a row below to see why it was found or missed. Drag to zoom."];
     $("#why").replaceChildren(...words);
     return chosen;
   }
 
-  row({ event, where, worse, cells }, { check, dataset }) {
+  row({ event, where, incidents, worse, cells }, { check, dataset }) {
     const values = cells.map(([before, now, fell], at) => {
       const parts = before ? [element("span", "muted", `${before} →`), " "] : [];
       const cell = element("td", "number", ...parts, element("span", fell ? "bad" : "", now));
@@ -41,6 +42,7 @@ class EventTable {
     // A narrow table may break a line between two time stamps, but not within one.
     const ends = where.split(/(?<= to) /).flatMap((end) => [" ", element("span", "", end)]).slice(1);
     const name = element("td", "name", link({ check, dataset, event: String(event) }, "#series", ...ends));
+    name.append(...incidents.map((text) => element("p", "muted", text)));
     return element("tr", worse ? "worse" : "", element("td", "number muted", event), name, ...values);
   }
 }

@@ -5,7 +5,7 @@ const address = new Address(
   (wanted) => resolve(checks, wanted),
   (view) => {
     table.show(view);
-    detail.show(view);
+    return detail.show(view);
   },
 );
-address.read();
+address.read({ scrolls: true });

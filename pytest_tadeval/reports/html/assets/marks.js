@@ -8,7 +8,24 @@ function note(text, place) {
   return { text: `<b>${text}</b>`, showarrow: false, borderpad: 1, ...place };
 }
 
-function markWhatIf(layout, axis, height) {
+// Give the traces of the alerts and the events what the slider's threshold would make of them.
+function underThreshold(traces, { height, found }) {
+  const score = traces.findLast((trace) => trace.name === "score");
+  const rows = rowsOf(score).filter((_, at) => score.y[at] !== null && score.y[at] >= height);
+  const symbol = found.map((isFound) => (isFound ? "triangle-down" : "triangle-down-open"));
+  const hovertext = found.map((isFound, event) => `event ${event} would be ${isFound ? "found" : "missed"}`);
+  const [events, alerts] = [traces[0], traces.at(-1)];
+  const line = { ...alerts.marker.line, color: WHAT_IF };
+  return [
+    { ...events, hovertext, marker: { ...events.marker, symbol, color: WHAT_IF } },
+    ...traces.slice(1, -1),
+    { ...alerts, x: rows, y: rows.map(() => 0), marker: { ...alerts.marker, line } },
+  ];
+}
+
+function markWhatIf(layout, axis, { height, threshold }) {
+  const heading = layout.annotations.pop();
+  layout.annotations.push({ ...heading, text: `<b>alerts, if scores ≥ ${threshold} alerted</b>` });
   const across = { type: "line", xref: "paper", x0: 0, x1: 1, yref: axis, y0: height, y1: height };
   layout.shapes.push({ name: "what if", ...across, line: { color: WHAT_IF, width: 1.5 } });
   const place = { ...AT_THE_RIGHT, yref: axis, y: height, yanchor: "bottom" };
@@ -21,7 +38,7 @@ function markFarLine(layout, axis, above) {
   layout.annotations.push(note(text, { ...AT_THE_RIGHT, yref: `${axis} domain`, ...side }));
 }
 
-// The point at which an event came closest to an alert.
+// Mark the point at which an event came closest to an alert.
 function markPeak(layout, { text, row, height }, scoreAxis, pixels) {
   const [low, high] = layout.xaxis.range;
   const place = (row - low) / (high - low);

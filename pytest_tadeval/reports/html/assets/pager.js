@@ -16,7 +16,7 @@ class Pager {
     this.body.onkeydown = (key) => this.steer(key);
   }
 
-  // `row` makes an item's row, and the page is that of the `current` item.
+  // Show the page that holds the `current` item. The function `row` makes an item's row.
   show(items, current, row) {
     const hadFocus = this.body.contains(document.activeElement);
     Object.assign(this, { items, current, row });
@@ -45,5 +45,6 @@ class Pager {
     if (!(to in this.items)) return;
     key.preventDefault();
     address.go(parsed($("a", this.row(this.items[to])).hash));
+    $("[aria-current]", this.body)?.scrollIntoView({ block: "nearest" });
   }
 }

@@ -9,6 +9,12 @@ class SeriesPlot {
     this.node = $("#plot");
     keepFitted(this.node, () => this.paint());
     this.node.onkeydown = (key) => this.steer(key);
+    // The first click of a pair may already have zoomed, and plotly then sees two single clicks.
+    const press = ({ detail: clicks }) => {
+      this.isDoubleClick = clicks > 1;
+      if (this.isDoubleClick) address.go({ event: "" });
+    };
+    this.node.addEventListener("mousedown", press, { capture: true });
     $("#whole").onclick = () => address.go({ event: "" });
   }
 
@@ -38,12 +44,13 @@ class SeriesPlot {
   async paint() {
     if (!this.figure) return;
     const { range, figure: { layout: whole }, node: { clientWidth: pixels } } = this;
-    const data = this.figure.data.map((trace) => inView(trace, range, pixels));
+    const traces = this.whatIf ? underThreshold(this.figure.data, this.whatIf) : this.figure.data;
+    const data = traces.map((trace) => inView(trace, range, pixels));
     const layout = { ...whole, shapes: [...whole.shapes], annotations: [...whole.annotations] };
     layout.xaxis = { ...whole.xaxis, range: [...range], ...ticks(this.stamps, range, pixels) };
     // On a touch screen, a drag must scroll the page.
     layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
-    if (this.whatIf !== null) markWhatIf(layout, this.scoreAxis, this.whatIf);
+    if (this.whatIf) markWhatIf(layout, this.scoreAxis, this.whatIf);
     for (const axis of new Set(data.map((trace) => trace.yaxis))) {
       fitLane(layout, data.find((trace) => trace.yaxis === axis));
     }
@@ -53,7 +60,6 @@ class SeriesPlot {
     const drawing = draw(this.node, { data, layout }, { doubleClick: false });
     if (first) {
       this.node.on("plotly_click", ({ event }) => this.click(event));
-      this.node.on("plotly_doubleclick", () => address.go({ event: "" }));
       this.node.on("plotly_relayout", () => this.zoom([...this.node.layout.xaxis.range]));
     }
     await drawing;
@@ -61,6 +67,7 @@ class SeriesPlot {
 
   // Plotly reports the nearest point, which in a thinned series may be far from the pointer.
   click(pointer) {
+    if (this.isDoubleClick) return;
     const area = $(".nsewdrag", this.node).getBoundingClientRect();
     const rowsPerPixel = (this.range[1] - this.range[0]) / area.width;
     const row = this.range[0] + (pointer.clientX - area.left) * rowsPerPixel;

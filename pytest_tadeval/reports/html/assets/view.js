@@ -1,10 +1,14 @@
-// What a range of rows shows of a figure. Plotly slows down with every point that it is given.
+// Cut a figure to the rows that are in view, because plotly slows down with every point.
 
 const TICK_PIXELS = 150;
 
-// A trace's points in the range and one beyond each end: for each pixel, the lowest and the highest.
+function rowsOf(trace) {
+  return trace.x ?? trace.y.map((_, point) => trace.x0 + point * trace.dx);
+}
+
+// Cut a trace to the range and one point beyond each end. Keep each pixel's lowest and highest.
 function inView(trace, [low, high], pixels) {
-  const { y, x = y.map((_, point) => trace.x0 + point * trace.dx) } = trace;
+  const [x, { y }] = [rowsOf(trace), trace];
   const pixelOf = (point) => Math.floor(((x[point] - low) / (high - low)) * pixels);
   const first = Math.max(x.findLastIndex((row) => row < low), 0);
   const kept = [];
@@ -30,7 +34,7 @@ function extent({ x, y }, [low, high]) {
   return values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
 }
 
-// Dates on two lines, evenly spread, and none so near an edge that it would be cut off.
+// Choose evenly spread dates for the axis. None is so near an edge that it would be cut off.
 function ticks(stamps, [low, high], pixels) {
   const amount = Math.max(2, Math.floor(pixels / TICK_PIXELS));
   const step = (high - low) / amount;

@@ -1,10 +1,7 @@
 // Plotly takes a while over each chart, so only those that come into view are drawn.
 
-const USUAL_HEIGHT = 260;
-
 embedded("figures").forEach((figure, index) => {
   const node = $$(".chart")[index];
-  figure.layout = { height: USUAL_HEIGHT, ...figure.layout };
   node.style.height = `${figure.layout.height}px`;
   const watcher = new IntersectionObserver(
     (changes) => {
