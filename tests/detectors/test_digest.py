@@ -396,14 +396,40 @@ def test_a_setting_that_is_used_only_in_fit_counts(module):
     assert first.libraries["scikit-learn"] == metadata.version("scikit-learn")
 
 
+SEED_0_HIDES_IT = """
+import json, numpy as np
+CFG = {}
+with open("tuning.json", encoding="utf-8") as file:
+    CFG.update(json.load(file))
+
+def best_of(X, seed):
+    tries = [np.random.RandomState(seed + 100 * it).rand() for it in range(CFG["n_init"])]
+    return abs(X[:, 0] - np.median(X)) * (1 if max(tries) > 0.5 else -1)
+"""
+
+
+def test_a_changed_setting_that_the_first_seed_hides_is_a_regression(project):
+    project.pytester.makepyfile(restarts=SEED_0_HIDES_IT)
+    (project.path / "tuning.json").write_text('{"n_init": 30}')
+    project.record("""
+        from restarts import best_of
+        def test(tad_run, tad_baseline):
+            tad_baseline.check(tad_run(best_of, "synthetic/spikes"), metrics="auroc")
+    """)
+    for _ in range(2):  # The second run finds the first one's report.
+        _, [result] = project.results()
+        assert (result["outcome"], result["runs"]) == ("unchanged", 1)
+    (project.path / "tuning.json").write_text('{"n_init": 1}')
+    assert project.results()[1][0]["outcome"] == "regressed"
+
+
 def test_the_rows_and_labels_of_the_data_do_not_count():
     def sized(n_points, warmup_points):
         return anomaly.HalfSpaceTrees(window_size=n_points, limits={0: (0, warmup_points.max())})
 
     series = [Dataset("pump", np.arange(n), np.arange(n) == n - 2) for n in (100, 150)]
-    for detector in (sized, models.HalfSpaceTrees, models.RSHash, lambda X, n_points: X):
-        if detector is models.HalfSpaceTrees:
-            detector = partial(detector, num_trees=2, max_depth=2)
+    trees = partial(models.HalfSpaceTrees, num_trees=2, max_depth=2)
+    for detector in (sized, trees, models.RSHash, lambda X, n_points: X):
         assert whole_digest(detector, series[0]) == whole_digest(detector, series[1])
         assert whole_digest(detector, series[0]).code
 
@@ -428,6 +454,11 @@ def test_the_walk_runs_none_of_the_users_code(module):
     guards.CALLS.clear()
     assert digest_of(recipe, Points.of("synthetic/spikes"), 0).code
     assert guards.CALLS == []
+
+
+def test_a_proxy_of_flask_is_left_alone():
+    flask = pytest.importorskip("flask")
+    assert digest(scaled(flask.current_app)) == digest(scaled(flask.current_app)) != ""
 
 
 def test_a_numba_function_counts_by_its_source_whether_or_not_it_is_compiled(module):
