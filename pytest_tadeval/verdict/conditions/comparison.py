@@ -95,7 +95,7 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
         sorted({metric for name, metric in new_rows if name in runs or name == WHOLE_SUITE})
     )
     if added and chosen is None:
-        changes.append(f"the check has new metrics ({added})")
+        changes.append(f"{today.subject.name} has new metrics ({added})")
     elif added:
         obstacles.append(Obstacle(f"the baseline does not hold {added}", Remedy.REFRESH))
     can_judge = measured.metrics and not mismatches.rescaled(part, measured.scales, measured.floors)
