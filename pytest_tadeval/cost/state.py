@@ -11,10 +11,11 @@ import gc
 import inspect
 import pickle
 import warnings
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 from types import FunctionType, GeneratorType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 # These cannot be pickled, but they hold no data either, so nobody needs to be told.
 _MODULES_WITHOUT_DATA = ("_thread", "weakref")
@@ -56,7 +57,8 @@ class _Sizer(pickle.Pickler):
 
     def __init__(self, counter: _Counter, detector: object, unseen: set[str]) -> None:
         super().__init__(counter, protocol=5)
-        self.pending, self._unseen, self._by_attributes = [detector], unseen, cache(_by_attributes)
+        self.pending, self._unseen = [detector], unseen
+        self._by_attributes: Callable[[type], bool] = cache(_by_attributes)
 
     def reducer_override(self, part: Any) -> Any:
         if part is tuple:
@@ -97,7 +99,7 @@ def _contents(part: Any) -> list[object]:
         return [part.__defaults__, [cell.cell_contents for cell in part.__closure__ or ()]]
     if type(part) is GeneratorType:
         return [dict(inspect.getgeneratorlocals(part))]
-    reduced = type(part).__reduce_ex__(part, 5)
+    reduced = cast(Any, type(part)).__reduce_ex__(part, 5)
     if isinstance(reduced, str):
         return []
     return [*reduced[1], *reduced[2:3], *(it for items in reduced[3:5] for it in items or ())]

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections import deque
 from functools import cache, partial
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from pytest_tadeval import Run, evaluate, evaluate_suite
 from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.reports.html.side_figures import cost_panels
 from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from tests.cost_clock import Costly
@@ -114,6 +116,16 @@ def test_a_leak_that_only_the_first_run_shows_fails_until_it_is_accepted(keep):
         assert updated(numbering(first_or_not), accepted) == accepted
     # A baseline that was recorded after another test may lack it.
     assert judged(numbering(set().add), before, touched=False).outcome == "unchanged"
+
+
+def test_the_report_draws_the_allocated_memory_of_a_leak():
+    before = recorded(numbering(abs))
+    verdict = judged(subject := numbering([].append), before)
+    figure = cost_panels(subject, SimpleNamespace(cost=before), verdict.rows)["cost"]
+    was, now = (trace["y"] for trace in figure["data"] if trace["yaxis"] == "y3")
+    # Each of the last 400 points leaves an integer of 32 bytes, and its place in the list.
+    assert max(was) < 1000
+    assert now[3] - now[1] == pytest.approx(400 * 40, rel=0.1)
 
 
 def test_old_garbage_and_what_pytest_keeps_of_logs_and_warnings_are_no_leak():

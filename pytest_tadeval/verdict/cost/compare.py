@@ -6,6 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE
 from pytest_tadeval.cost.record import CostRecord, DatasetCost
 from pytest_tadeval.cost.rule import (
@@ -16,7 +17,7 @@ from pytest_tadeval.cost.rule import (
     is_worse,
     value_of,
 )
-from pytest_tadeval.verdict.result import Outcome, Row, most_urgent
+from pytest_tadeval.verdict.result import Row
 from pytest_tadeval.wording import PEAK, STATE, TIME, cost_text, count
 
 _UNMEASURED = {TIME: NOT_TIMED, PEAK: "not traced, as the detector is untouched"}
