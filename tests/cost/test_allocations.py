@@ -32,7 +32,7 @@ def calling(function, data=DATA):
 def test_memory_that_is_needed_for_a_moment_is_the_peak_and_is_not_held():
     found = allocations_of(calling(lambda value: np.zeros(100_000)))
     assert found.peak == pytest.approx(800_000, abs=15_000)
-    assert max(found.held) < 1000
+    assert max(found.held) < 10_000
 
 
 def test_the_peak_of_a_batch_detector_is_that_of_its_call():

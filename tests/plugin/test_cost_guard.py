@@ -56,14 +56,16 @@ def test_a_failure_says_how_much_slower_the_detector_is(project):
 
 
 def test_the_guard_is_turned_on_by_an_update_and_cannot_be_turned_off_without_one(project):
-    files, without = project.record(guard("")), stored(project)
+    project.record(guard(""))
+    without = stored(project)
     project.ini("tad_cost = true")
     assert checked(project)["outcome"] == "unchanged"
     updated(project)
     assert stored(project) == {**without, "cost": stored(project)["cost"]}
     project.write(guard("cost=False"))
     assert checked(project)["outcome"] == "not comparable"
-    assert updated(project) == files
+    updated(project)
+    assert "cost" not in stored(project)
 
 
 def test_a_cost_among_the_metrics_is_refused(project):

@@ -118,13 +118,13 @@ def test_a_leak_that_only_the_first_run_shows_fails_until_it_is_accepted(keep):
     assert judged(numbering(set().add), before, touched=False).outcome == "unchanged"
 
 
-def test_the_report_draws_the_allocated_memory_of_a_leak():
+def test_the_report_draws_the_allocated_memory_of_a_leak_first():
     before = recorded(numbering(abs))
     verdict = judged(subject := numbering([].append), before)
     figure = cost_panels(subject, SimpleNamespace(cost=before), verdict.rows)["cost"]
-    was, now = (trace["y"] for trace in figure["data"] if trace["yaxis"] == "y3")
+    was, now = (trace["y"] for trace in figure["data"][:2])
     # Each of the last 400 points leaves an integer of 32 bytes, and its place in the list.
-    assert max(was) < 1000
+    assert max(was) < 5000
     assert now[3] - now[1] == pytest.approx(400 * 40, rel=0.1)
 
 

@@ -10,7 +10,7 @@ from pytest_tadeval.plots.style import Json
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.streaming.measures.cost import allocations_of, known_cost
 from pytest_tadeval.verdict.result import Outcome, Row
-from pytest_tadeval.wording import PEAK, TIME
+from pytest_tadeval.wording import PEAK, STATE, TIME
 
 
 def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
@@ -25,15 +25,17 @@ def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
     part = stored.cost.datasets.get(run.name) if stored and stored.cost else None
     state_before = _spread(part.points, part.state) if part and part.state else None
     seconds = [each / 1e6 for each in cost.microseconds]
-    panels = [
-        along_the_stream("time for a point", "s", (cost.stops, seconds), time_before),
-        along_the_stream("size of the state", "B", _spread(end, cost.sizes), state_before),
-    ]
-    if part and PEAK in rows and rows[PEAK].outcome is Outcome.REGRESSED:
+    panels = {
+        TIME: along_the_stream("time for a point", "s", (cost.stops, seconds), time_before),
+        STATE: along_the_stream("size of the state", "B", _spread(end, cost.sizes), state_before),
+    }
+    worse = {metric for metric, row in rows.items() if row.outcome is Outcome.REGRESSED}
+    if part and PEAK in worse:
         held = _spread(end, allocations_of(run).held), _spread(part.points, part.allocated)
-        panels.append(along_the_stream("memory still allocated", "B", *held))
+        panels[PEAK] = along_the_stream("memory still allocated", "B", *held)
+    worse_first = [panels[metric] for metric in sorted(panels, key=lambda it: it not in worse)]
     note = "A tracer or a profiler was on, which distorts the time." if cost.traced else ""
-    return {"cost": side_by_side(panels), "cost_note": note}
+    return {"cost": side_by_side(worse_first), "cost_note": note}
 
 
 def _spread(points: int, sizes: tuple[int, ...]) -> tuple[list[float], tuple[int, ...]]:
