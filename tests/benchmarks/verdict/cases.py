@@ -3,7 +3,7 @@
 import pickle
 import re
 import zlib
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 
@@ -94,11 +94,16 @@ class Case:
         edit = {"cache": str(self.cache), "detector": self.detector, "change": change}
         return run_on(partial(replay, **edit, draws=draws), self.dataset, seed)
 
+    @cached_property
+    def metrics(self):
+        """The baseline's metrics. Scores that a fault makes 0 or 1 would get more by default."""
+        return list(self.run().metrics)
+
     def record(self, change, seeds):
         """The values of these seeds, from the cache, for the trials that are drawn by thousands."""
         for seed in seeds:
             if (change, seed) not in self.samples:
-                first = Measurement.of(self.run(change, seed=seed)).first
+                first = Measurement.of(self.run(change, seed=seed), self.metrics).first
                 values = {metric: value for (_, metric), value in first.values.items()}
                 self.samples[change, seed] = values, *first.checksums.values()
         values, checksums = zip(*(self.samples[change, seed] for seed in seeds), strict=True)
