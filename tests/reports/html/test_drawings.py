@@ -173,6 +173,28 @@ def test_other_seeds_of_the_same_detector_are_not_set_beside_a_mean_of_more():
     assert not any(before for row in events["rows"] for before, _, _ in row["cells"])
 
 
+class Shaky(Noisy):
+    def __init__(self, seed=0, shift=0, noise=1):
+        super().__init__(seed, shift)
+        self.noise = noise
+
+    def score_one(self, x):
+        return x[0] + self.noise * self.random.rand()
+
+
+@pytest.mark.parametrize("edit", [{}, {"shift": 1000}, {"noise": 1.01}, {"noise": 3}], ids=str)
+def test_the_numbers_of_a_row_are_the_means_of_its_dots(edit):
+    settings = CheckSettings(seeds=20)
+    stored = recorded(noisy(Shaky), settings=settings)
+    done = check(noisy(Shaky(**edit)), stored, settings)
+    dots = opened(json.loads(plots(done.result, *done.shown))[0])["seeds"]["faint"]
+    for row in done.result.scores:
+        values = dots[row.metric]["values"]
+        means = np.mean(values["baseline"]), np.mean(values["now"])
+        assert means == pytest.approx((row.baseline, row.now))
+        assert len(values["baseline"] + values["rest"]) == 20
+
+
 def test_a_detector_without_a_seed_is_always_set_beside_its_baseline():
     def run(power):
         return evaluate(lambda X: abs(X[:, 0]) ** power, "synthetic/spikes")
