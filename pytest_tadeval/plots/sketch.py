@@ -38,7 +38,7 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """A timeline cut down to about `points`, and some more around its events."""
+    """A timeline cut down to about `points`, and more around the events in focus."""
 
     run: Timeline
     points: int
@@ -81,7 +81,8 @@ class Sketch:
         own = np.column_stack([run.events["start"], run.events["stop"]])
         windows = np.concatenate([own[self.close_ups], self.surroundings[self.close_ups]])
         close = [thin(lines, (start, stop), share) for start, stop in windows.tolist()]
-        whole = thin(lines, (0, len(run.rows)), self.points)
+        taken = 0 if self.focus or len(run.rows) <= self.points else sum(map(len, close))
+        whole = thin(lines, (0, len(run.rows)), max(self.points - taken, self.points // 2))
         longest = run.gaps[np.argsort(-np.diff(run.rows)[run.gaps])[:_MOST_BREAKS]]
         return np.unique(
             np.concatenate([[0, len(run.rows) - 1], whole, *close, longest, longest + 1])

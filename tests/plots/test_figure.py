@@ -96,7 +96,7 @@ def test_a_long_series_keeps_its_peaks_its_alerts_and_the_points_around_an_event
     drawn = Run.from_scores(labels, scores, threshold=10).plot(points=1000)
 
     points = dict(zip(trace(drawn, "score").x, trace(drawn, "score").y, strict=True))
-    assert len(points) < 1200
+    assert len(points) <= 1000
     assert [points[row] for row in (7, 123_457, 299_990)] == [50, -40, 30]
     assert set(range(149_950, 150_060)) <= set(points)
     assert trace(drawn, "alerts").x == (7, 299_990)

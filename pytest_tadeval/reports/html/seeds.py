@@ -34,7 +34,9 @@ def seed_dots(measured: Measurement, stored: Record | None, rows: Iterable[Row])
         if len({*used, *rest}) > 1 or len({*values["now"]}) > 1:
             dots.setdefault(printable(row.dataset), {})[printable(row.metric)] = {
                 "values": {side: some.tolist() for side, some in values.items()},
-                "ends": [row.text(float(end([*used, *rest, *values["now"]]))) for end in (min, max)],
+                "ends": [
+                    row.text(float(end([*used, *rest, *values["now"]]))) for end in (min, max)
+                ],
             }
     return dots
 

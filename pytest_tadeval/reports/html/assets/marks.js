@@ -25,7 +25,7 @@ function underThreshold(traces, { height, found }) {
 
 function markWhatIf(layout, axis, { height, threshold }) {
   const heading = layout.annotations.pop();
-  layout.annotations.push({ ...heading, text: `<b>alerts, if scores ≥ ${threshold} alerted</b>` });
+  layout.annotations.push({ ...heading, text: `<b>alerts if the threshold were ${threshold}</b>` });
   const across = { type: "line", xref: "paper", x0: 0, x1: 1, yref: axis, y0: height, y1: height };
   layout.shapes.push({ name: "what if", ...across, line: { color: WHAT_IF, width: 1.5 } });
   const place = { ...AT_THE_RIGHT, yref: axis, y: height, yanchor: "bottom" };
@@ -47,7 +47,10 @@ function markPeak(layout, { text, row, height }, scoreAxis, pixels) {
   const side = place > 0.5 === isRoomy ? { ax: 20, xanchor: "left" } : { ax: -20, xanchor: "right" };
   const arrow = { showarrow: true, arrowcolor: INK, arrowhead: 6, arrowwidth: 1, arrowsize: 1.5 };
   const yref = layout.shapes.find((shape) => shape.name === "alert line")?.yref ?? scoreAxis;
-  layout.annotations.push(note(text, { x: row, yref, y: height, ay: -16, ...side, ...arrow }));
+  // Near the top of the lane, the label goes below the point, or it would cover the lane's name.
+  const [bottom, top] = layout[yref.replace("y", "yaxis")].range;
+  const ay = height - bottom > 0.75 * (top - bottom) ? 18 : -16;
+  layout.annotations.push(note(text, { x: row, yref, y: height, ay, ...side, ...arrow }));
 }
 
 function markFormerAlert(layout, row) {
