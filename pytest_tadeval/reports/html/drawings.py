@@ -14,9 +14,9 @@ from pytest_tadeval.plots.panels import ranking_figure
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import Json
 from pytest_tadeval.reports.causes import missed_text
+from pytest_tadeval.reports.html.cost import cost_panels
 from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.reports.html.seeds import seed_dots
-from pytest_tadeval.reports.html.side_figures import cost_panels
 from pytest_tadeval.reports.html.slider import slider
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.incidents import lost_incidents

@@ -136,7 +136,7 @@ def test_a_leak_is_drawn_first_and_against_the_baselines_state(project, show):
     tops = [tab.page.locator(it).bounding_box()["y"] for it in ("#cost", "#own", "#series")]
     assert tops == sorted(tops)
     assert "grows with the stream" in tab.text("#about .notes")
-    before, now = tab.plot("data.filter((trace) => trace.yaxis === 'y2')", "#cost .figure")
+    before, now = tab.plot("data.slice(0, 2)", "#cost .figure")
     assert before["x"] == now["x"] == [500, 1000, 1500, 2000]
     assert max(before["y"]) < 500
     # Pickle takes 9 bytes for a float.

@@ -14,7 +14,7 @@ from pytest_tadeval.wording import PEAK, STATE, TIME
 
 
 def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
-    """The time and the state along the stream, and the allocated memory if its row regressed."""
+    """Draw the time and the state, and the allocated memory if it regressed, the worse first."""
     if not (cost := known_cost(run)) or len(cost.stops) < 2:
         return {}
     end = cost.stops[-1]
@@ -39,5 +39,5 @@ def cost_panels(run: Run, stored: Record | None, scores: Iterable[Row]) -> Json:
 
 
 def _spread(points: int, sizes: tuple[int, ...]) -> tuple[list[float], tuple[int, ...]]:
-    """Sizes that were taken at even distances, with the number of points at which each was."""
+    """Pair sizes that were taken at even distances with the number of points seen by then."""
     return np.linspace(0, points, len(sizes) + 1)[1:].tolist(), sizes
