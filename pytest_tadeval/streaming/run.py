@@ -464,8 +464,11 @@ def repeat_runs(runs: Sequence[Run], seeds: Iterable[int], jobs: int) -> Iterato
     __tracebackhide__ = True
     originals = [_job_of(run) for run in runs]
     moves = (checked_seed(seed) - runs[0].seed for seed in seeds)
-    # A wave runs to its end, so a caller that stops early leaves nothing to cancel.
-    while wave := list(islice(moves, -(-worker_count(jobs) // len(runs)))):
+    # A wave runs to its end, so a caller that stops early leaves nothing to cancel. Workers wait
+    # for each other at that end, so a list of seeds, which is likely all wanted, gets long waves.
+    workers = worker_count(jobs)
+    length = workers * (32 if workers > 1 and isinstance(seeds, list) else 1)
+    while wave := list(islice(moves, -(-length // len(runs)))):
         todo = [replace(job, seed=(job.seed + move) % 2**32) for move in wave for job in originals]
         made = make_runs(todo, [run.rule for run in runs] * len(wave), jobs)
         yield from (made[start : start + len(runs)] for start in range(0, len(made), len(runs)))
