@@ -1,49 +1,38 @@
-"""Remake the README's table, failure and picture from a copy of the example library."""
+"""Remake the output that the README and the tutorial show, and the README's picture."""
 
 import os
-import re
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.reports.html.browser import screenshot
-
-ROOT = Path(__file__).parent.parent
-# The slip: the score loses its absolute value, and so every anomaly below the mean.
-SLIP = ("abs(x[i] - self.mean[i])", "(x[i] - self.mean[i])")
+from tests.manual import README, ROOT, TUTORIAL, follow
 
 
-def pytest_output(folder, *args):
-    command = [sys.executable, "-B", "-m", "pytest", "-p", "no:randomly", "--tad-baseline", *args]
-    environment = os.environ | {"COLUMNS": "80"}
-    return subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True
-    ).stdout
+def shell(folder, python=sys.executable):
+    """A function that runs `python ...` or `pytest ...` in a terminal of 80 columns."""
+    environment = os.environ | {"COLUMNS": "80", "TADEVAL_OFFLINE": "1"}
+    environment.pop("CI", None)  # With it, pytest prints each failure a second time.
+
+    def run(words):
+        arguments = words[1:] if words[0] == "python" else ["-m", *words]
+        command = [python, "-B", *arguments]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    return run
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "library")
-        shutil.copytree(
-            ROOT / "examples/library", folder, ignore=shutil.ignore_patterns("__pycache__")
-        )
-        source = folder / "tinydetect.py"
-        source.write_text(source.read_text().replace(*SLIP))
-        output = pytest_output(folder)
-        pytest_output(folder, "--tad-report=report.html")
-        screenshot(folder / "report.html", ROOT / "docs/report.png")
-    parts = {
-        "failure": re.search(r"^>.*\n(?:E.*\n)+", output, re.M)[0],
-        "table": re.search(r"^=+ tadeval scores =+\n(?s:.*?)^\d+ checks.*\n", output, re.M)[0],
-    }
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    for name, text in parts.items():
-        start = readme.index("```text\n", readme.index(f"<!-- {name} -->")) + len("```text\n")
-        text = re.sub(" +\n", "\n", text)
-        readme = readme[:start] + text + readme[readme.index("```", start) :]
-    (ROOT / "README.md").write_text(readme, encoding="utf-8", newline="\n")
+    from tests.reports.html.browser import screenshot
+
+    for page in (TUTORIAL, README):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            page.write_text(follow(page, folder, shell(folder)), encoding="utf-8", newline="\n")
+            if page == README:
+                shell(folder)(["pytest", "--tad-report=tad.html"])
+                screenshot(folder / "tad.html", ROOT / "docs/pictures/report.png")
 
 
 if __name__ == "__main__":

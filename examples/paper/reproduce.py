@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from tabulate import tabulate
 
 from pytest_tadeval import metrics
@@ -27,11 +28,11 @@ FAMILIES = {
 }
 
 
-def read(folder, series, name):
+def read(folder: Path, series: str, name: str) -> NDArray[np.int8]:
     return np.loadtxt(folder / f"{series}_{name}.gz", dtype=np.int8)
 
 
-def print_scores(folder):
+def print_scores(folder: Path) -> None:
     rows = []
     for series, detectors in DETECTORS.items():
         labels = read(folder, series, "groundtruth")
@@ -44,7 +45,7 @@ def print_scores(folder):
     print(tabulate(rows, ["series", "detector", *FAMILIES]))
 
 
-def print_controls(folder):
+def print_controls(folder: Path) -> None:
     labels = read(folder, "swat", "groundtruth")
     controls = {
         "random, 1% of points": metrics.random_alerts(labels, count=len(labels) // 100),
@@ -61,7 +62,7 @@ def print_controls(folder):
     print(tabulate(rows, ["control", *families, "skill"], floatfmt="z.2f"))
 
 
-def print_events(folder):
+def print_events(folder: Path) -> None:
     labels, seq2seq, iforest = (
         read(folder, "swat", name) for name in ("groundtruth", "seq2seq", "iforest")
     )

@@ -8,7 +8,7 @@ import pandas as pd
 ROWS = 720  # Five days, read every ten minutes.
 
 
-def readings(random, start):
+def readings(random: np.random.RandomState, start: str) -> pd.DataFrame:
     """A healthy pump. Its load follows the day, and all three sensors follow the load."""
     load = np.sin(np.arange(ROWS) * 2 * np.pi / 144) + random.normal(0, 0.1, ROWS)
     return pd.DataFrame(
@@ -21,7 +21,7 @@ def readings(random, start):
     )
 
 
-def generate(folder, pumps=3):
+def generate(folder: Path, pumps: int = 3) -> None:
     random = np.random.RandomState(0)
     (folder / "data").mkdir(exist_ok=True)
     readings(random, "2024-02-01").round(2).to_csv(folder / "clean.csv", lineterminator="\n")
@@ -41,8 +41,8 @@ def generate(folder, pumps=3):
     log = pd.DataFrame(incidents, columns=["pump", "start", "end", "cause"])
     log.insert(0, "ticket", [f"INC-{41 + number}" for number in range(len(log))])
     log.to_csv(folder / "incidents.csv", index=False, lineterminator="\n")
-    stops = pd.DataFrame(maintenance, columns=["pump", "start", "end"])
-    stops.to_csv(folder / "maintenance.csv", index=False, lineterminator="\n")
+    periods = pd.DataFrame(maintenance, columns=["pump", "start", "end"])
+    periods.to_csv(folder / "maintenance.csv", index=False, lineterminator="\n")
 
     # Nobody has looked at the spare pump's readings, though it has overheated and leaked too.
     spare = readings(random, "2024-03-01")

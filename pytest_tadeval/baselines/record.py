@@ -1,4 +1,4 @@
-"""What a baseline holds. The field names are the file format: see docs/baselines.md."""
+"""What a baseline holds. The field names are the file format: see docs/internals/formats.md."""
 
 from __future__ import annotations
 

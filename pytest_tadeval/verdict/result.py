@@ -1,4 +1,4 @@
-"""What a check found. The field names are the JSON report's: see docs/reports.md."""
+"""What a check found. The field names are the JSON report's: see docs/internals/formats.md."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Self

@@ -1,4 +1,4 @@
-"""The wheel, the sdist and a git URL, each in a clean environment, with both kinds of guard."""
+"""The wheel, the sdist and a git URL, each in a clean environment, follow the manual and guard."""
 
 import os
 import shutil
@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.manual import README, TUTORIAL, follow
+from tests.readme import shell
 from tests.releases.environments import ROOT, Environment, new_project
 
 GUARD = """
@@ -62,6 +64,17 @@ def baselines(project):
     return {path.name: path.read_bytes() for path in project.glob("tad_baselines/*/*")}
 
 
+def follow_the_manual(environment, folder):
+    for page in (README, TUTORIAL):
+        project = folder / page.stem
+        project.mkdir(parents=True)
+        followed = follow(page, project, shell(project, environment.python))
+        assert followed == page.read_text(encoding="utf-8"), followed
+        print(f"  {page.name}: as shown")
+    command = [environment.python.with_name("tadeval"), "--version"]
+    subprocess.run(command, cwd=folder, check=True)
+
+
 def guard_built_in_data(environment, folder):
     project = new_project(folder, f"DATASETS = ['synthetic/spikes']{GUARD}")
     assert environment.pytest(project, "--tad-update", TADEVAL_MIRROR="")[0] == 0
@@ -103,15 +116,17 @@ with tempfile.TemporaryDirectory() as scratch:
         [sys.executable, "-m", "build", "-o", dist, ROOT], check=True, capture_output=True
     )
     sources = {
-        "wheel": next(dist.glob("*.whl")),
-        "sdist": next(dist.glob("*.tar.gz")),
+        "wheel": next(dist.glob("*.whl")).as_uri(),
+        "sdist": next(dist.glob("*.tar.gz")).as_uri(),
         "git": f"git+{ROOT.as_uri()}",
     }
     for name, source in sources.items():
         print(name)
         environment = Environment(Path(scratch, f"{name}-env"))
-        environment.pip("install", source)
+        environment.pip("install", f"pytest-tadeval @ {source}")
         guard_built_in_data(environment, Path(scratch, name))
+        environment.pip("install", f"pytest-tadeval[report] @ {source}")
+        follow_the_manual(environment, Path(scratch, f"{name}-manual"))
         guard_the_plant(environment, Path(scratch, f"{name}-plant"))
         if name == "wheel" and os.environ.get("TADEVAL_MIRROR"):
             guard_real_data(environment, Path(scratch, "real"))
