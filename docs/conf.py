@@ -7,6 +7,7 @@ release = __version__
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
+smartquotes = False  # It would turn the dashes of a flag into one long dash.
 
 # Docstrings mark code with single backticks, as Markdown does.
 default_role = "literal"

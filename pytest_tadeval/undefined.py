@@ -12,6 +12,9 @@ class Undefined(float):
 
     ``nan < baseline`` is false, so a gate written by hand would pass on a plain NaN.
 
+    Args:
+        reason: Why the metric has no value. Reports and errors show it.
+
     >>> import math
     >>> auroc = Undefined("the labels hold no anomaly")
     >>> math.isnan(auroc)

@@ -5,7 +5,9 @@ python examples/paper/reproduce.py affiliation-metrics-py/data
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +22,7 @@ DETECTORS = {
     "twitteraapl": NAB_DETECTORS,
     "swat": ("iforest", "ocsvm", "seq2seq"),
 }
-FAMILIES = {
+FAMILIES: dict[str, Callable[..., Any]] = {
     "point-wise": metrics.pointwise,
     "range-based": metrics.range_based,
     "TaP/TaR": metrics.tapr,
@@ -53,7 +55,11 @@ def print_controls(folder: Path) -> None:
         "trivial": metrics.trivial_alerts(labels),
         "adversary": metrics.adversary_alerts(labels),
     }
-    families = {"adjusted": metrics.point_adjusted, "composite": metrics.event_based, **FAMILIES}
+    families: dict[str, Callable[..., Any]] = {
+        "adjusted": metrics.point_adjusted,
+        "composite": metrics.event_based,
+        **FAMILIES,
+    }
     rows = []
     for name, alerts in controls.items():
         scores = [family(labels, alerts).f1 for family in families.values()]

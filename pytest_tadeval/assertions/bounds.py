@@ -29,7 +29,12 @@ _ROUNDING = 1e-12
 
 
 def assert_at_least(result: Run | Suite, limits: Bounds | None = None, /, **named: float) -> None:
-    """Fail unless each metric reaches its limit. A mapping can give metrics with settings.
+    """Fail unless each metric reaches its limit.
+
+    Args:
+        result: A run, or a suite, which is judged by its means.
+        limits: Limits for metrics with settings, as in `{metric("vus_pr", window=50): 0.3}`.
+        named: The least value of each metric, as in `auroc=0.8`.
 
     >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], name="pump", detector="Mine")
     >>> assert_at_least(run, auroc=0.7)
@@ -44,6 +49,11 @@ def assert_at_least(result: Run | Suite, limits: Bounds | None = None, /, **name
 
 def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named: float) -> None:
     """Fail if a metric for which lower is better exceeds its limit.
+
+    Args:
+        result: A run, or a suite, which is judged by its means.
+        limits: Limits for metrics with settings, as in `{metric("vus_pr", window=50): 0.3}`.
+        named: The greatest value of each metric, as in `false_alert_rate=0.01`.
 
     >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], threshold=0.5)
     >>> assert_at_most(run, false_alert_rate=0.01)

@@ -149,7 +149,10 @@ class Dataset(Readers):
         )
 
     def to_frame(self, rows: Rows = slice(None)) -> pd.DataFrame:
-        """Return a copy of these rows' features with their own names and types, indexed by time.
+        """Return a copy of the features with their own names and types, indexed by time.
+
+        Args:
+            rows: The rows to take. The default is all of them.
 
         >>> Dataset("a", [0.5, 9], [0, 1], columns=["flow"], timestamps=[0, 60]).to_frame()
             flow

@@ -22,6 +22,15 @@ Reader = Callable[[Points, int, int], Any]
 class Stream:
     """A detector that takes one point at a time. A higher score means more anomalous.
 
+    Args:
+        score: Returns the score of a point.
+        learn: Learns a point. It is called after `score`.
+        step: Scores a point and then learns it, if the detector has one call for both.
+        classify: Turns a score into the detector's own alert, which a check then guards.
+        takes: The form of a point: an "array", or a "dict" of the features.
+        univariate: Whether to refuse data with several numeric features.
+        many: Calls for many points, which should do what those for one do in a loop.
+
     >>> seen = []
     >>> stream = Stream(score=lambda point: len(seen), learn=seen.append)
     """
@@ -29,15 +38,10 @@ class Stream:
     score: Callable[[Any], Any]
     learn: Callable[[Any], object]
     step: Callable[[Any], Any] | None = None
-    """Scores a point and then learns it, if the detector has one call for both."""
     classify: Callable[[float], Any] | None = None
-    """The detector's own decision on a score."""
     takes: Literal["array", "dict"] | Reader = "array"
-    """The form of a point."""
     univariate: bool = False
-    """Whether to refuse data with several numeric features."""
     many: Batch | None = None
-    """Calls for many points, which should do what those for one do in a loop."""
 
     def read(self, points: Points, start: int, stop: int) -> Any:
         """Return these points, to iterate over."""
@@ -48,33 +52,42 @@ class Stream:
 class Batch:
     """A detector that takes many points at once. A higher score means more anomalous.
 
+    Args:
+        score: Returns scores, booleans or intervals for the points.
+        fit: Fits on the points. Without it the detector is a plain function, which needs no fit
+            mode.
+        fit_score: Fits and scores the same points, if that differs from `fit` followed by `score`.
+        classify: Turns scores into the detector's own alerts. A run calls it only if there is no
+            `alerts`.
+        takes: The form of the points: an "array", a "frame", or a "table", which is a frame if the
+            features have names and else an array.
+        alerts: The detector's own decision, such as `predict`. It is called after the points are
+            scored.
+        training_alerts: Its decision on the points that `fit_score` was given, if that differs from
+            `alerts`.
+        may_not_alert: Whether `alerts` may turn out to be something else, such as a forecast.
+        binary: Whether the scores 0.0 and 1.0 are alerts.
+        learns_nothing: Whether fitting is an empty step, so that it needs no fit mode.
+        rankings: Other methods, by name, that should put the points in the order in which `score`
+            does.
+        other_forms: The forms that an annotation could ask for, by its name. They are tried after
+            an error.
+
     >>> batch = Batch(score=lambda X: abs(X).max(axis=1))
     """
 
     score: Callable[[Any], Any]
-    """Returns scores, booleans or intervals."""
     fit: Callable[[Any], object] | None = None
-    """Without it the detector is a plain function, which needs no fit mode."""
     fit_score: Callable[[Any], Any] | None = None
-    """Fits and scores the same points, if that differs from `fit` followed by `score`."""
     classify: Callable[[Floats], ArrayLike | None] | None = None
-    """Turns scores into the detector's own alerts. A run calls it only if there is no `alerts`."""
     takes: Literal["array", "frame", "table"] | Reader = "array"
-    """The form of the points. A table is a frame if the features have names, and else an array."""
     alerts: Callable[[Any], Any] | None = None
-    """The detector's own decision, such as `predict`. It is called after the points are scored."""
     training_alerts: Callable[[Any], Any] | None = None
-    """Its decision on the points that `fit_score` was given, if that differs from `alerts`."""
     may_not_alert: bool = False
-    """Whether `alerts` may turn out to be something else, such as a forecast."""
     binary: bool = False
-    """Whether the scores 0.0 and 1.0 are alerts."""
     learns_nothing: bool = False
-    """Whether fitting is an empty step, so that it needs no fit mode."""
     rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
-    """Other methods, by name, that should put the points in the order in which `score` does."""
     other_forms: Mapping[str, str | Reader] = field(default_factory=dict)
-    """The forms that an annotation could ask for, by its name. They are tried after an error."""
 
     def read(self, points: Points, start: int, stop: int) -> Any:
         """Return these points in one object."""
@@ -107,6 +120,12 @@ def _reader(takes: str | Reader) -> Reader:
 @dataclass(frozen=True)
 class Adapter:
     """Recognises the detectors of one library, and says how to call them.
+
+    Args:
+        name: The adapter's name, which no other adapter may have.
+        accepts: Tells whether an object is one of its detectors.
+        connect: Gets a fresh, seeded detector, and returns the `Stream` or the `Batch` that calls
+            it.
 
     >>> adapter = Adapter(
     ...     "acme",

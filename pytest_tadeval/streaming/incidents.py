@@ -23,10 +23,12 @@ Columns = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Totals:
-    """What an operator would count."""
+    """What an operator would count, as `run.totals` and `suite.totals` give it."""
 
     found: int
+    """The incidents that have an alert."""
     incidents: int
+    """The incidents that count. Unordered data has none."""
     false_alerts: int
     """The runs of alerts that touch no incident. On unordered data, each point counts alone."""
     delays: tuple[float, ...]

@@ -122,10 +122,12 @@ class Run:
 
     @property
     def name(self) -> str:
+        """The name of the dataset."""
         return self.points.dataset.name
 
     @property
     def detector(self) -> str:
+        """The name of the detector."""
         return self.scored.detector
 
     @property
@@ -167,10 +169,12 @@ class Run:
 
     @cached_property
     def labels(self) -> Bools:
+        """For each point, whether it is anomalous."""
         return read_only(self.points.labels[self.counted])
 
     @cached_property
     def scores(self) -> Floats:
+        """The detector's score for each point."""
         return read_only(self.scored.scores[self.counted])
 
     @cached_property
@@ -185,6 +189,7 @@ class Run:
 
     @cached_property
     def timestamps(self) -> NDArray[Any] | None:
+        """The time of each point, or None if the dataset has no times."""
         stamps = self.points.timestamps
         return None if stamps is None else read_only(stamps[self.counted])
 
@@ -195,6 +200,7 @@ class Run:
 
     @cached_property
     def constant(self) -> bool:
+        """Whether all scores are equal."""
         return bool(self.scores.min() == self.scores.max())
 
     @cached_property
@@ -296,7 +302,13 @@ class Run:
 
     @property
     def events(self) -> pd.DataFrame:
-        """A row for each event, with its affiliation, hits, delay and false alerts."""
+        """A row for each event, which is a stretch of anomalous points.
+
+        `start` and `stop` are its positions in `labels`, and `precision` and `recall` are its
+        affiliation. `hits` counts the alerts inside it, `delay` is the wait for the first one, and
+        `false_alerts` counts the other alerts in its zone. Under budgets, these three are those of
+        the largest budget.
+        """
         import pandas as pd
 
         table = pd.DataFrame(self.event_columns).rename_axis("event")
@@ -324,7 +336,11 @@ class Run:
 
     @property
     def incidents(self) -> pd.DataFrame:
-        """A row for each incident that counts: the log's columns, and what the alerts did."""
+        """A row for each incident that counts: the log's columns, `found`, `delay` and `repeats`.
+
+        `repeats` counts the runs of alerts inside the incident after its first. A column of the
+        log that has one of these three names gets the suffix `_in_log`.
+        """
         return incidents.table(self.points.dataset, self.incident_columns)
 
     @cached_property

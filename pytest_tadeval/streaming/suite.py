@@ -90,6 +90,7 @@ class Suite:
 
     @property
     def metrics(self) -> Metrics:
+        """The value of any metric over the whole suite, as in `suite.metrics["auroc"]`."""
         return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
 
     def metric(self, name_or_metric: str | Metric) -> Metric:

@@ -136,6 +136,9 @@ class TopK(Rule):
 class Quantile(Rule):
     """Alert at the highest share `1 - q` of the scores, rounded up. Ties add no alerts.
 
+    Args:
+        q: The share of the scores that do not alert, such as 0.99.
+
     >>> print(Quantile(0.99))
     above quantile 0.99
     """

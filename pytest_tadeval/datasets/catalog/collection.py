@@ -70,6 +70,12 @@ def sources_in(folder: str) -> dict[str, Source]:
 class Collection:
     """Datasets named `<name>/<key>`, each made by its loader when it is first needed.
 
+    Args:
+        name: The prefix of the datasets' names.
+        loaders: For each key, a function that returns its `Dataset`.
+        licence: The terms of the data, for the list that `tadeval datasets` prints.
+        sources: The files that each key needs, for the collections that are downloaded.
+
     >>> plant = Collection("plant", {"pump": lambda: Dataset("pump", [0.1, 9.0], [0, 1])})
     >>> plant.names
     ['plant/pump']
@@ -79,7 +85,6 @@ class Collection:
     loaders: Mapping[str, Callable[[], Dataset]] = field(repr=False)
     licence: str = ""
     sources: Mapping[str, tuple[Source, ...]] = field(default_factory=dict, repr=False)
-    """The files that each key needs, for the collections that are downloaded."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name or "/" in self.name:

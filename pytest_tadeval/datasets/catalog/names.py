@@ -46,6 +46,9 @@ def dataset_names(*patterns: str) -> list[str]:
 
     They come pattern by pattern, sorted within each. No pattern means every dataset.
 
+    Args:
+        patterns: Names such as "odds/cardio", globs such as "nab/real*", or suites such as "nab".
+
     >>> dataset_names("odds/sat*", "synthetic/spikes")
     ['odds/satellite', 'odds/satimage-2', 'synthetic/spikes']
     >>> len(dataset_names("ucr")), len(dataset_names("ucr/*"))
@@ -67,6 +70,9 @@ def built_in_names() -> list[str]:
 
 def load_dataset(name: str) -> Dataset:
     """Return a dataset by name, downloading it on first use. Recent ones are kept in memory.
+
+    Args:
+        name: Its full name, such as "odds/cardio".
 
     >>> load_dataset("synthetic/spikes").X.shape
     (2000, 1)
