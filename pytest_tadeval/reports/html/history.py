@@ -93,5 +93,7 @@ def _scale(steps: Sequence[Step], metric: str) -> Json:
 
 
 def _text(step: Step, metric: str) -> str:
-    is_in_rows = metric == "detection_delay" and not step.units.get(metric)
-    return (text := step.text(metric)) and text + " rows" * is_in_rows
+    """Return a metric's value with its unit. A delay that is not in seconds is in rows."""
+    value, is_delay = step.values.get(metric), metric == "detection_delay"
+    is_in_rows = is_delay and value is not None and not step.units.get(metric)
+    return f"{value:,.1f} rows" if is_in_rows else step.text(metric)

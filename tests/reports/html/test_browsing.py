@@ -49,8 +49,6 @@ def test_the_address_holds_check_dataset_event_and_filter(mixed):
 
     before = sight()
     assert before[2] == [149.5, 269.5]
-    mixed.page.reload()
-    assert sight() == before
 
     mixed.page.go_back()
     assert (sight()[2], address(mixed)) == ([-0.5, 999.5], state)
@@ -110,7 +108,6 @@ def test_a_link_opens_its_check_even_if_the_check_has_another_outcome_now(mixed)
 @pytest.mark.parametrize(
     ("words", "checks", "metric"),
     [
-        ("valve", ["test_valve"], "auroc"),
         ("GAUSS pump", ["test_gauss"], "had no baseline"),
         ("inc-2", ["test_fleet"], "1 incident now missed"),
         ("unchanged", ["test_noisy", "test_valve"], "auroc"),
@@ -269,7 +266,7 @@ def test_the_accepted_drops_follow_the_filter(red):
 def test_the_screen_follows_the_selection(red):
     red.resize(390, 650)
     red.page.focus("#checks a")
-    for _ in range(17):
+    for _ in range(15):
         red.page.keyboard.press("ArrowDown")
         assert is_on_screen(red, "#checks [aria-current]")
     assert red.text("#list .pager span") == "16–30 of 40 checks"

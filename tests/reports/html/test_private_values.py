@@ -58,14 +58,15 @@ def decoded(path):
     return ours + "".join(texts), list(map(json.loads, texts))
 
 
-@pytest.mark.parametrize("fault", ["", "flipped"])
-def test_own_values_and_texts_are_in_the_page_only_on_request(project, fault):
+def test_own_values_and_texts_are_in_the_page_only_on_request(project):
     project.pytester.makeconftest(COLLECTION)
     project.record(OWN)
-    assert project.run("--tad-report=r.html", fault=fault).ret == bool(fault)
+    assert project.run("--tad-report=r.html").ret == 0
+    passing, _ = decoded(project.path / "r.html")
+    assert project.run("--tad-report=r.html", fault="flipped").ret == 1
     text, drawings = decoded(project.path / "r.html")
 
-    assert [secret for secret in SECRETS if secret in text] == []
+    assert [secret for secret in SECRETS if secret in passing + text] == []
     figures = {it["caption"].split()[2]: it["series"] for it in drawings if "series" in it}
     public = {trace["name"]: trace for trace in figures.pop("synthetic/spikes")["data"]}["value"]
     assert public["y"][-1] == pytest.approx(load_dataset("synthetic/spikes").X[-1, 0], rel=1e-3)
@@ -74,8 +75,7 @@ def test_own_values_and_texts_are_in_the_page_only_on_request(project, fault):
         assert [trace["name"] for trace in figure["data"]] == ["events", "score", "alerts"]
         assert "--tad-report-values" in figure["layout"]["annotations"][0]["text"]
 
-    if fault:
-        project.run("--tad-report=r.html", "--tad-report-values", fault=fault)
-        text, _ = decoded(project.path / "r.html")
-        assert [secret for secret in SECRETS if secret not in text] == []
-        assert "left out: --tad-report-values" not in text
+    project.run("--tad-report=r.html", "--tad-report-values")
+    text, _ = decoded(project.path / "r.html")
+    assert [secret for secret in SECRETS if secret not in text] == []
+    assert "left out: --tad-report-values" not in text
