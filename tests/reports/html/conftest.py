@@ -6,6 +6,7 @@ import pytest
 
 from pytest_tadeval import Conformal, Dataset, Run, Suite, evaluate
 from pytest_tadeval.reports.html import render
+from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.reports.html import browser
 from tests.reports.html.tables import HOURS, series, table_of
 
@@ -51,6 +52,23 @@ def gauge(level):
     frame["mode"] = np.where(frame["label"], "flushing the line", "run")
     dataset = Dataset.from_frame(frame, name="works", features=list(frame.columns[2:]))
     return evaluate(Gauge(level), dataset, warmup=0, cost=True)
+
+
+class Level:
+    def __init__(self, leaks):
+        self.leaks, self.seen = leaks, []
+
+    def score_one(self, x):
+        return abs(x[0])
+
+    def learn_one(self, x):
+        if self.leaks:
+            self.seen.append(x[0])
+
+
+def leak():
+    now, before = (evaluate(Level(leaks), "synthetic/spikes") for leaks in (True, False))
+    return now, before, None, CheckSettings(cost={"time_per_point": None})
 
 
 def long_series(*, lost):
@@ -111,6 +129,7 @@ def mixed_file(tmp_path_factory):
         test_corpus=(pair(missed=1), pair(missed=None), "nab_standard"),
         test_fleet=(fleet(muted=True), fleet(muted=False)),
         test_spare=(unlabelled(50, 250), unlabelled(50, 150)),
+        test_leak=leak(),
         test_ledger=(series("ledger", ordered=False, missed=2), None),
         test_gauss=(series(timestamps=HOURS, detector="Gauss"), None),
         test_noisy=(noisy(), noisy()),
@@ -170,7 +189,7 @@ def show(spare_tab, tmp_path):
 
 @pytest.fixture
 def mixed(mixed_tab):
-    """Twelve checks of all kinds, with none open until a test visits one."""
+    """Thirteen checks of all kinds, with none open until a test visits one."""
     yield mixed_tab
     # With no check open, the next test finds no zoom and no slider left over.
     mixed_tab.visit(filter="nothing at all")

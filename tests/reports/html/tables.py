@@ -36,9 +36,12 @@ def recorded(subject, metrics=None, settings=SETTINGS):
     return record(measured, settings)[0]
 
 
-def checked(subject, before=None, metrics=None):
+def checked(subject, before=None, metrics=None, settings=SETTINGS):
     """The result and the drawings of a subject, against the baseline of what it was before."""
-    done = check(subject, before and recorded(before, metrics), SETTINGS, metrics)
+    stored = before and recorded(before, metrics)
+    if settings.cost:
+        stored = replace(stored, cost=check(before, None, settings).cost.to_store(before))
+    done = check(subject, stored, settings, metrics)
     return done.result, plots(done.result, *done.shown, values=True)
 
 

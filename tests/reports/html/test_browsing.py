@@ -27,10 +27,10 @@ def listed(tab):
 
 def test_the_worst_check_is_first_and_open(mixed):
     mixed.visit()
-    assert mixed.texts("#checks .pill") == ["regressed"] * 8 + ["new"] * 2 + ["unchanged"] * 2
+    assert mixed.texts("#checks .pill") == ["regressed"] * 9 + ["new"] * 2 + ["unchanged"] * 2
     first = mixed.texts("#checks .name")[0]
     assert mixed.text("#about h2") == first == mixed.text("#checks [aria-current] .name")
-    assert mixed.text("#verdict").startswith("10 of 12 checks failed")
+    assert mixed.text("#verdict").startswith("11 of 13 checks failed")
 
 
 def test_the_address_holds_check_dataset_event_and_filter(mixed):
@@ -302,7 +302,7 @@ def test_one_test_name_in_two_modules_is_told_apart(red):
 
 
 def assert_table_and_causes(tab):
-    assert len(listed(tab)) == 12
+    assert len(listed(tab)) == 13
     assert tab.texts("#checks tr:has-text('test_pump') [data-field=change]") == ["-0.500"]
     assert tab.texts("input, select, button") == []
     tab.page.click("#checks a:has-text('test_pump')")

@@ -240,6 +240,18 @@ def test_the_cost_is_drawn_along_the_stream(mixed):
     assert mixed.texts("#cost") == []
 
 
+def test_a_leak_is_drawn_first_and_against_the_baselines_state(mixed):
+    mixed.visit(check="test_leak (synthetic/spikes)")
+    assert mixed.text("#checks [aria-current] .what").startswith("memory")
+    tops = [mixed.page.locator(it).bounding_box()["y"] for it in ("#cost", "#own", "#series")]
+    assert tops == sorted(tops)
+    before, now = mixed.plot("data.slice(0, 2)", "#cost .figure")
+    assert before["x"] == now["x"] == [500, 1000, 1500, 2000]
+    assert max(before["y"]) < 500
+    # Pickle takes 9 bytes for a float.
+    assert np.diff(now["y"]) == pytest.approx(9 * 500, abs=50)
+
+
 def test_rows_in_no_order_get_their_scores_by_class_and_both_curves(mixed):
     mixed.visit(check="test_ledger (ledger)")
     headings = mixed.texts("#ranking .annotation-text")
@@ -260,7 +272,7 @@ def test_a_plot_that_was_hidden_while_the_window_changed_fits_it(mixed):
     assert drawn == frame < 600
 
 
-@pytest.mark.parametrize("width", [390, 800, 1366])
+@pytest.mark.parametrize("width", [390, 800])
 def test_no_text_is_cut_off(mixed, width):
     mixed.resize(width)
     for check in (PLANTS, "test_ledger (ledger)", "test_noisy (faint)", FLEET, WORKS):

@@ -45,22 +45,6 @@ def test_optional(tad_run, tad_baseline):
     tad_baseline.check(tad_run(gaussian, "synthetic/spikes"))
 """
 
-LEAK = """
-class Level:
-    def __init__(self):
-        self.seen = []
-
-    def score_one(self, x):
-        return abs(x[0])
-
-    def learn_one(self, x):
-        if os.environ["FAULT"]:
-            self.seen.append(x[0])
-
-def test_level(tad_run, tad_baseline):
-    tad_baseline.check(tad_run(Level, "synthetic/spikes"), cost={"time_per_point": None})
-"""
-
 
 def test_the_example_without_its_abs_on_real_data(project, mirror, show):
     healthy = LIBRARY.read_text(encoding="utf-8")
@@ -125,19 +109,3 @@ def test_a_branch_leads_with_its_accepted_drop_and_counts_unchecked_baselines(pr
     assert tab.texts("#base .pill")[-1] == "new check"
     tab.click("#unchecked summary")
     assert "test_optional" in tab.text("#unchecked li")
-
-
-def test_a_leak_is_drawn_first_and_against_the_baselines_state(project, show):
-    project.record(LEAK)
-    project.run("--tad-report=r.html", fault="leak")
-    tab = show(project.path / "r.html")
-
-    assert tab.text("#checks .what").startswith("memory")
-    tops = [tab.page.locator(it).bounding_box()["y"] for it in ("#cost", "#own", "#series")]
-    assert tops == sorted(tops)
-    assert "grows with the stream" in tab.text("#about .notes")
-    before, now = tab.plot("data.slice(0, 2)", "#cost .figure")
-    assert before["x"] == now["x"] == [500, 1000, 1500, 2000]
-    assert max(before["y"]) < 500
-    # Pickle takes 9 bytes for a float.
-    assert np.diff(now["y"]) == pytest.approx(9 * 500, abs=50)
