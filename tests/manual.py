@@ -40,8 +40,9 @@ def edit(folder, diff):
 def excerpt(output):
     """What a page shows of pytest's output: the failure's message and the plugin's summary."""
     failure = re.findall(r"^E(?: .*)?$", output, re.M)
-    summary = re.search(r"^=+ tadeval scores =+\n(?s:.*?)(?=^=)", output, re.M)[0]
-    return "".join(f"{line.rstrip()}\n" for line in failure + summary.splitlines())
+    summary = re.search(r"^=+ tadeval scores =+\n(.*?)^=", output, re.M | re.S)[1]
+    heading = " tadeval scores ".center(80, "=")  # On Windows, pytest makes it one column shorter.
+    return "".join(f"{line.rstrip()}\n" for line in [*failure, heading, *summary.splitlines()])
 
 
 def follow(page, folder, run):

@@ -37,7 +37,7 @@ def test_bisecting_finds_the_commit_behind_a_drop_that_was_accepted_later(
     commit("Document", bad)
 
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    [recipe] = blocks(ROOT / "docs/how-to/reviewing.md", "sh")
+    recipe = blocks(ROOT / "docs/how-to/reviewing.md", "sh")[-1]
     done = subprocess.run(["sh", "-c", recipe], capture_output=True, text=True, check=True)
     verdict = done.stdout.partition("is the first bad commit")[2]
     assert "    Hurry\n" in verdict
