@@ -89,7 +89,7 @@ def guard_the_plant(environment, folder):
     source = project / "monitor.py"
     source.write_text(source.read_text().replace(".max(axis=1)", ".mean(axis=1)"))
     status, results = environment.pytest(project, "--tad-baseline")
-    [scores] = (result["scores"] for result in results.values())
+    scores = results["test_pumps"]["scores"]
     assert status == 1
     assert "detection_delay" in {it["metric"] for it in scores if it["outcome"] == "regressed"}
 
