@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pytest_tadeval.assertions.failures import failure
-from pytest_tadeval.datasets.points import as_seconds
+from pytest_tadeval.datasets.stamps import as_seconds
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.registry import near_matches

@@ -28,6 +28,7 @@ class Features:
     originals: Mapping[Hashable, pd.Series[Any]] = field(default_factory=dict)
     non_numeric: tuple[Hashable, ...] = ()
     left_out: Mapping[Hashable, str] = field(default_factory=dict)
+    training_rows: int = 0
 
     def named(self, columns: Iterable[Hashable]) -> Features:
         if self.columns:

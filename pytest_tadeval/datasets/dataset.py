@@ -71,6 +71,8 @@ class Dataset(Readers):
     """The features of text or times. `X` has only a stand-in for them: a code, or seconds."""
     left_out: Mapping[Hashable, str]
     """The table's columns that are no features, each with the reason."""
+    training_rows: int
+    """How many rows `train=` put before the data."""
     timestamps: NDArray[Any] | None
     zone: tzinfo | None
     """The time zone that the stamps came with. They are kept in UTC."""
@@ -136,6 +138,7 @@ class Dataset(Readers):
             originals=features.originals,
             non_numeric=features.non_numeric,
             left_out=features.left_out,
+            training_rows=features.training_rows,
             timestamps=read_only(stamps.values) if stamps else None,
             zone=stamps.zone if stamps else None,
             tick=stamps.tick if stamps else 1.0,
@@ -291,9 +294,11 @@ class Dataset(Readers):
 
     def matches(self, stored: str) -> bool:
         """Tell whether a baseline's fingerprint is this data's, whatever the baseline's format."""
-        if "-" in stored:
-            return stored == self.timed_fingerprint
-        return stored == self.fingerprint or stored == self._digest(round_small=False)
+        return (
+            stored == self.fingerprint
+            or stored == self.timed_fingerprint
+            or stored == self._digest(round_small=False)  # As format 1 stored it.
+        )
 
     def _digest(self, *, round_small: bool) -> str:
         texts = [self.originals[name] for name in self.non_numeric]

@@ -3,203 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets import Dataset, Protocol, load_dataset
 from pytest_tadeval.datasets.arrays import read_only
-from pytest_tadeval.datasets.protocol import Fold, WalkForward
-from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Bools, Floats, check_choice
-from pytest_tadeval.registry import check_setting
+from pytest_tadeval.datasets.selection import Selection, has_gap
+from pytest_tadeval.metrics.inputs import Bools, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Fit = Literal["warmup", "all", "never"]
-Missing = Literal["keep", "drop", "previous"]
-Align = Literal["start", "centre", "end"]
-
-_CHOICES = {"fit": get_args(Fit), "missing": get_args(Missing), "align": get_args(Align)}
-_OWN_SETTINGS = ("score_warmup", *_CHOICES)
-_SETTINGS = ["warmup", "scale", "max_points", "shingle", "calibrate", "clock", *_OWN_SETTINGS]
 
 # A stream's points become Python objects a block at a time, which is quick and needs little memory.
 _VALUES_IN_BLOCK = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
-    """The rows of a dataset that a protocol keeps, in the forms that detectors take.
+class Points(Selection):
+    """The selected rows as arrays, frames or dicts, which are the forms that detectors take.
 
-    The first `warmup` points do not count. Scaled values are made block by block, and never kept.
+    Scaled values are made block by block, and never kept.
 
+    >>> from pytest_tadeval import Dataset
     >>> points = Points.of(Dataset("a", [2, 4, 6], [0, 0, 1]), scale=True, shingle=2)
     >>> points.block(0, 3).tolist()
     [[0.0, 0.0], [0.0, 0.5], [0.5, 1.0]]
     """
 
-    dataset: Dataset
-    protocol: Protocol
-    score_warmup: bool = True
-    fit: Fit | WalkForward | None = None
-    missing: Missing = "keep"
-    align: Align | None = None
     other_from: int | None = None
     """From this point on the values are replaced, which shows whether a detector looks ahead."""
-
-    @classmethod
-    def of(cls, dataset: Dataset | str, **overrides: Any) -> Points:
-        """Apply a dataset's protocol, with the overrides that `evaluate` explains."""
-        for name in overrides:
-            check_setting(name, _SETTINGS)
-        own = {name: overrides.pop(name) for name in _OWN_SETTINGS if name in overrides}
-        if not isinstance(own.get("score_warmup", True), bool):
-            raise InputError(f"score_warmup must be True or False, not {own['score_warmup']!r}.")
-        for name, choices in _CHOICES.items():
-            value = own.get(name, default := getattr(cls, name))
-            if value is not default and not (name == "fit" and isinstance(value, WalkForward)):
-                check_choice(name, value, choices)
-        dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
-        protocol = replace(dataset.protocol, **overrides) if overrides else dataset.protocol
-        points = cls(dataset, protocol, **own)
-        if "warmup" not in overrides:
-            points = points.with_gaps(points.missing)
-        points._check()
-        return points
-
-    def with_gaps(self, missing: Missing) -> Points:
-        """Return these points under a rule for gaps. A warm-up still ends at the same row."""
-        protocol = self.protocol
-        if missing == "drop":
-            complete = ~_has_gap(self.dataset.X[protocol.rows(len(self.dataset))])
-            ends: dict[str, Any] = {"warmup": protocol.warmup, "training": protocol.training}
-            ends = {name: end and int(complete[:end].sum()) for name, end in ends.items()}
-            protocol = replace(protocol, **ends)
-        return replace(self, protocol=protocol, missing=missing)
-
-    def _check(self) -> None:
-        name = self.dataset.name
-        if not len(self):
-            raise InputError(f"Every row of {name} has a gap, so missing='drop' leaves none.")
-        needs_order = {
-            "Shingles need": self.protocol.shingle > 1,
-            "missing='previous' needs": self.missing == "previous",
-            "WalkForward needs": isinstance(self.fit, WalkForward),
-        }
-        for setting, is_used in needs_order.items():
-            if is_used and not self.ordered:
-                raise InputError(f"{setting} points in time order, and {name} has none.")
-        if self.warmup >= len(self):
-            raise InputError(
-                f"A warm-up of {self.warmup} leaves none of the {len(self)} points of "
-                f"{name}. Give a smaller warmup or a larger max_points."
-            )
-
-    def __len__(self) -> int:
-        return len(self.labels)
 
     def __reduce__(self) -> tuple[type[Points], tuple[object, ...]]:
         return Points, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
-    def kept(self) -> slice | NDArray[np.int_]:
-        """The dataset's rows that the detector sees, in that order."""
-        rows = self.protocol.rows(len(self.dataset))
-        if self.missing == "drop" and (gaps := _has_gap(self.dataset.X[rows])).any():
-            return np.arange(len(self.dataset))[rows][~gaps]
-        return rows
-
-    @cached_property
-    def values(self) -> Floats:
-        """The kept rows as the dataset has them: unscaled, and with their gaps."""
-        return read_only(self.dataset.X[self.kept])
-
-    @cached_property
-    def labels(self) -> Bools:
-        return read_only(self.dataset.y[self.kept])
-
-    @cached_property
-    def timestamps(self) -> NDArray[Any] | None:
-        stamps = self.dataset.timestamps
-        return None if stamps is None else read_only(stamps[self.kept])
-
-    @cached_property
     def gaps(self) -> Bools:
         """Whether each point reaches the detector with a gap."""
-        return read_only(_has_gap(self._filled))
-
-    @property
-    def ordered(self) -> bool:
-        return self.dataset.ordered and self.protocol.keep != "shuffled"
-
-    @cached_property
-    def in_time(self) -> bool:
-        """Whether distances between points are measured in time, rather than in rows."""
-        if self.protocol.clock != "time" or not self.ordered or self.timestamps is None:
-            return False
-        # A training file has stamps of its own, which need not come before the data's.
-        stamps = self.timestamps[self.warmup :]
-        return bool((stamps[1:] >= stamps[:-1]).all() and stamps[-1] > stamps[0])
-
-    @cached_property
-    def warmup(self) -> int:
-        """How many of the first points no metric counts."""
-        if self.folds:
-            return max(self.training, self.protocol.warmup or 0)
-        if self.protocol.warmup is not None:
-            return self.protocol.warmup
-        usual = min(256, len(self) // 4)
-        if self.fit == "warmup" or not self.has_own_incidents:
-            return usual
-        # A warm-up that the user did not choose must not hide one of their incidents.
-        early = np.flatnonzero(self.labels[:usual] & ~self.excluded[:usual])
-        return int(early[0]) if len(early) else usual
-
-    @property
-    def has_own_incidents(self) -> bool:
-        """Whether this is the user's own labelled series, and not a published benchmark."""
-        return self.ordered and not (self.protocol.pinned or self.dataset.unlabelled)
-
-    @property
-    def excluded(self) -> Bools:
-        """Whether the dataset excludes each point from the metrics."""
-        excluded = self.dataset.excluded
-        return np.zeros(len(self), dtype=bool) if excluded is None else excluded[self.kept]
-
-    @property
-    def training(self) -> int:
-        """How many of the first points a batch detector is first fitted on."""
-        training = self.folds[0][1] if self.folds else self.protocol.training
-        return self.warmup if training is None else min(training, len(self))
-
-    @cached_property
-    def folds(self) -> tuple[Fold, ...]:
-        """The positions of each fit of a `WalkForward`. There are none for any other `fit`."""
-        if not isinstance(self.fit, WalkForward):
-            return ()
-        name, stamps, times = self.dataset.name, self.timestamps, np.arange(len(self), dtype="i8")
-        if not isinstance(self.fit.train, int):
-            if stamps is None or (stamps[1:] < stamps[:-1]).any():
-                raise InputError(
-                    f"{self.fit} needs time stamps that never step back, and {name} has none. "
-                    "Give train and every as numbers of rows."
-                )
-            times = np.rint(1e6 * as_seconds(stamps - stamps[0], self.dataset.tick)).astype("i8")
-        if not (folds := self.fit.folds(times)):
-            raise InputError(f"{self.fit} leaves no row of {name} to score. Give a shorter train.")
-        for start, stop, _ in folds:
-            if start == stop:
-                raise InputError(
-                    f"{self.fit} has no rows to fit on before {self.times(stop, stop + 1)[0]}, "
-                    f"as {name} has a gap there. Give a longer train, or numbers of rows."
-                )
-        return folds
+        return read_only(has_gap(self._filled))
 
     @property
     def width(self) -> int:
@@ -215,47 +59,12 @@ class Points:
         return [*(f"{name}[t-{lag}]" for lag in lags for name in names), *names]
 
     @property
-    def period(self) -> int | None:
-        """The length of a season in kept points."""
-        if not self.ordered or self.dataset.period is None:
-            return None
-        step: int = getattr(self.protocol.rows(len(self.dataset)), "step", None) or 1
-        return self.dataset.period // step if self.dataset.period % step == 0 else None
-
-    @property
     def bounds(self) -> tuple[Floats, Floats]:
         """The lowest and highest value that each feature can have, as a detector sees it."""
         if self.protocol.scale:
             return np.zeros(self.width), np.ones(self.width)
         low, high = self._extremes
         return np.tile(low, self.protocol.shingle), np.tile(high, self.protocol.shingle)
-
-    @property
-    def settings(self) -> dict[str, str | int | bool]:
-        """Everything that decides what a detector sees, and which of its scores count."""
-        protocol = self.protocol
-        settings: dict[str, str | int | bool | None] = {
-            "keep": protocol.keep,
-            "points": len(self),
-            "warmup": self.warmup,
-            "scale": protocol.scale,
-            "shingle": protocol.shingle,
-            "calibrate": protocol.calibrate,
-            # The rest are left out where they have their usual value.
-            "ordered": None if self.dataset.ordered or protocol.keep == "shuffled" else False,
-            "training": None if protocol.training is None else self.training,
-            "score_warmup": None if self.score_warmup else False,
-            "fit": str(self.fit) if self.fit else None,
-            "missing": None if self.missing == "keep" else self.missing,
-            "align": self.align,
-            "clock": "time" if self.in_time else None,
-        }
-        return {name: value for name, value in settings.items() if value is not None}
-
-    @property
-    def description(self) -> str:
-        """The settings as one line of text."""
-        return ", ".join(f"{name}={value}" for name, value in self.settings.items())
 
     def block(self, start: int, stop: int) -> Floats:
         """Return these points in a new array of floats, in which text is replaced by codes."""
@@ -308,11 +117,6 @@ class Points:
         size = max(1, _VALUES_IN_BLOCK // self.width)
         return ((first, min(first + size, stop)) for first in range(start, stop, size))
 
-    def locate(self, index: int) -> str:
-        """Name a point for a message."""
-        row = self.rows[index]
-        return f"index {index}" if row == index else f"index {index} (row {row})"
-
     def features(self, start: int, stop: int) -> list[Any]:
         """Return an array or a Series for each feature, in the type of the user's column."""
         features = list(self.block(start, stop).T)
@@ -321,11 +125,6 @@ class Points:
                 rows = np.maximum(np.arange(start - lag, stop - lag), 0)
                 features[column - (lag + 1) * self.values.shape[1]] = original.take(rows)
         return features
-
-    @cached_property
-    def rows(self) -> NDArray[np.int_]:
-        """Each point's row in the dataset."""
-        return np.arange(len(self.dataset))[self.kept]
 
     @cached_property
     def _originals(self) -> dict[int, Any]:
@@ -362,13 +161,3 @@ class Points:
     @cached_property
     def _extremes(self) -> tuple[Floats, Floats]:
         return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
-
-
-def as_seconds(differences: NDArray[Any], tick: float) -> Floats:
-    """Return differences between time stamps in seconds. `tick` is the unit of numeric stamps."""
-    second = np.timedelta64(1, "s") if differences.dtype.kind == "m" else 1 / tick
-    return np.asarray(differences / second)
-
-
-def _has_gap(rows: Floats) -> Bools:
-    return np.asarray(np.isnan(rows).any(axis=1))

@@ -31,6 +31,12 @@ def unix_tick(low: float, high: float) -> float | None:
     return next((tick for tick in ticks if first < low * tick and high * tick < last), None)
 
 
+def as_seconds(differences: NDArray[Any], tick: float) -> NDArray[np.float64]:
+    """Return differences between time stamps in seconds. `tick` is the unit of numeric stamps."""
+    second = np.timedelta64(1, "s") if differences.dtype.kind == "m" else 1 / tick
+    return np.asarray(differences / second)
+
+
 @dataclass(frozen=True, eq=False)
 class Stamps:
     values: NDArray[Any]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.points import as_seconds
+from pytest_tadeval.datasets.stamps import as_seconds
 from pytest_tadeval.metrics.inputs import Floats, Ints
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from pytest_tadeval.datasets import Dataset, dataset_names
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dataset import NamedDatasets
-from pytest_tadeval.datasets.points import Align, Fit, Missing, Points
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.datasets.protocol import WalkForward
+from pytest_tadeval.datasets.selection import Align, Fit, Missing
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches, suggesting_keywords

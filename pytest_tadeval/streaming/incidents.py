@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.incidents import IncidentRows
-from pytest_tadeval.datasets.points import Points, as_seconds
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.datasets.stamps import as_seconds
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming.elapsed import Elapsed

@@ -265,7 +265,8 @@ def test_other_formats_name_the_call_that_reads_them(tmp_path, read):
     np.save(tmp_path / "pump.npy", [0.5, 9])
     with pytest.raises(DatasetError, match=r"Dataset\(name, numpy\.load\(path\), y\)"):
         Dataset.from_file(tmp_path / "pump.npy")
-    windows = {"north/pump.csv": [["2024-01-31 12:00:00.000000", "2024-01-31 14:00:00.000000"]]}
+    window = ["2024-01-31 12:00:00.000000", "2024-01-31 14:00:00.000000"]
+    windows = {f"{tmp_path.name}/pump.csv": [window]}
     (path := tmp_path / "windows.json").write_text(json.dumps(windows | {"north/fan.csv": []}))
     with pytest.raises(DatasetError, match=r"windows\.json: .*events=json\.load"):
         read(CLEAN, events=path)

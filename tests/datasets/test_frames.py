@@ -221,8 +221,25 @@ def test_dates_that_look_like_such_numbers_are_the_clock_unless_they_repeat(spel
     months = pd.date_range("2021-01-01", periods=N, freq="MS")
     cells = months.strftime(spelling)
     assert np.array_equal(load({"Monat": cells}, year_first=False).timestamps, months)
-    with pytest.raises(DatasetError, match=r"batch or version.*timestamp='lot'.*ignore=\['lot'\]"):
+    with pytest.raises(DatasetError, match=r"often repeat.*timestamp='lot'.*ignore=\['lot'\]"):
         load({"lot": cells[COUNT // 4]})
+
+
+def test_dates_that_often_repeat_are_the_clock_only_if_something_says_so():
+    twice = DAYS[COUNT // 5]
+    frame = pd.DataFrame({"flow": FLOW, "label": LABELS, "last_service": twice})
+    for options in ({}, {"features": ["flow", "last_service"]}):
+        with pytest.raises(DatasetError, match=r"timestamp='last_service'.*ignore=\['last_se"):
+            Dataset.from_frame(frame, **options)
+    assert Dataset.from_frame(frame, ignore="last_service").timestamps is None
+    for dataset in (
+        Dataset.from_frame(frame, timestamp="last_service"),
+        Dataset.from_frame(frame.set_index("last_service")),
+        load({"Date (UTC)": twice}),
+    ):
+        assert np.array_equal(dataset.timestamps, twice)
+    long = pd.concat([frame.assign(last_service=DAYS, host=host) for host in "ab"])
+    assert np.array_equal(Dataset.many(long, by="host")[1].timestamps, DAYS)
 
 
 def test_a_named_clock_may_be_written_like_a_version():

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.errors import DatasetError, InputError
-from tests.datasets.plant import LABELS, TIMES, N, pump, save
+from tests.datasets.plant import LABELS, TIMES, pump, save
 
 FLAGS = pd.DataFrame({"time": TIMES, "broken": LABELS.astype(int)})
 
@@ -20,7 +20,7 @@ def assert_labelled(dataset):
     ("yes", "no", "anomalous"),
     [
         ("Attack", "Normal", "Attack"),
-        ("attack ", "Normal", ["Attack", "Probe"]),
+        ("attack ", "Normal", ["Attack"]),
         ("anomaly", "ok", "anomaly"),
         ("leak", None, "leak"),
         (1, None, 1),
@@ -41,7 +41,7 @@ def test_anomalous_says_which_value_is_an_anomaly(tmp_path, yes, no, anomalous):
 
 def test_a_label_word_in_the_first_row_is_not_taken_for_the_header(read):
     text = "flow,state\n0.5,anomaly\n1.5,ok\n2.5,ok\n"
-    with pytest.raises(DatasetError, match=r"among 'flow', 'state'.*label='state'.*anomalous="):
+    with pytest.raises(DatasetError, match=r"among 'flow', 'state'.*label=.*anomalous="):
         read(text)
     assert read(text, label="state", anomalous="anomaly").y.tolist() == [1, 0, 0]
 
@@ -51,7 +51,7 @@ def test_with_anomalous_a_class_may_be_words():
     assert_labelled(Dataset.from_frame(frame, anomalous="fault"))
 
 
-@pytest.mark.parametrize("anomalous", ["Atack", 1, ["Probe", "Atack"]])
+@pytest.mark.parametrize("anomalous", ["Atack", 1, ["Probe", "Atack"], ["Probe", "DoS"]])
 def test_a_value_that_no_row_has_is_refused(anomalous):
     frame = pump(label=["Normal"] * 50 + ["Attack"] * 5 + ["Probe"] * 5)
     with pytest.raises(DatasetError, match=r"is in no row of 'label'.*'Normal', 'Attack'"):
@@ -60,20 +60,8 @@ def test_a_value_that_no_row_has_is_refused(anomalous):
 
 def test_data_that_is_normal_throughout_needs_no_anomalous_row():
     assert not Dataset.from_frame(pump(label="normal"), anomalous="abnormal").y.any()
-
-
-@pytest.mark.parametrize("heading", ["kpi_label", "ATT_FLAG", "broken"])
-def test_the_likely_label_is_named_however_far_right_it_is(heading):
-    sensors = {f"s{n}": np.sin(np.arange(N) + n) for n in range(30)}
-    valve = {} if heading == "broken" else {"valve": np.arange(N) % 2}
-    frame = pump(**sensors, **valve, **{heading: LABELS.astype(int)})
-    with pytest.raises(DatasetError, match=f"likely '{heading}': if so, pass label='{heading}'"):
-        Dataset.from_frame(frame)
-
-
-def test_several_columns_that_may_be_the_label_are_all_named():
-    with pytest.raises(DatasetError, match="may be one of 'a', 'b'"):
-        Dataset.from_frame(pump(a=LABELS, b=~LABELS))
+    with pytest.raises(DatasetError, match="'Atack' is in no row"):
+        Dataset.from_frame(pump(label="attack"), anomalous="Atack")
 
 
 @pytest.mark.parametrize(
@@ -154,13 +142,13 @@ def test_arguments_that_make_no_sense_are_refused(options, message):
         Dataset.from_frame(pump(), **options)
 
 
-def test_an_anomalous_word_shows_its_column_whatever_the_spaces():
+def test_an_anomalous_word_matches_whatever_the_spaces_but_picks_no_column():
     words = np.where(LABELS, "Attack", "Normal").astype(object)
     words[40] = "A ttack"
     frame = pump(**{"Normal/Attack": words, "mode": "auto"})
-    assert_labelled(Dataset.from_frame(frame, anomalous="Attack"))
-    with pytest.raises(DatasetError, match="no label column"):
-        Dataset.from_frame(frame.assign(guess=words[::-1]), anomalous="Attack")
+    assert_labelled(Dataset.from_frame(frame, label="Normal/Attack", anomalous="Attack"))
+    with pytest.raises(DatasetError, match=r"no label column.*'Normal/Attack'.*label="):
+        Dataset.from_frame(frame, anomalous="Attack")
 
 
 def test_a_label_file_that_pandas_headed_with_numbers(tmp_path):

@@ -1,5 +1,7 @@
 """Folders, globs and long tables, and the tables that go with them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,7 +53,9 @@ def test_names_hold_the_folders_that_a_glob_varies(tmp_path):
 @pytest.mark.parametrize(
     "events",
     [
-        incidents("Plant 1", "data/plant_03.csv"),
+        incidents(" PLANT_01 ", "data/plant_03.csv"),
+        incidents(heading="host").assign(site=["north", "south"]),
+        incidents(heading="dataset").assign(host=NAMES[:2]),
         incidents().set_index("where"),
         incidents().assign(cause=["plant_02", "leak"], id=[1, 2]),
         {"plant_01": INCIDENTS[:1], "plant_03": [TIMES[40]]},
@@ -71,7 +75,7 @@ def test_a_table_of_periods_alone_applies_to_all(folder):
 @pytest.mark.parametrize(
     "log",
     [
-        *(incidents("north", "south", heading) for heading in ("location", "service", "Anlage")),
+        incidents("north", "south", "Werk"),
         incidents(1, 3, "fan"),
         incidents(None, None, "where"),
     ],
@@ -105,7 +109,15 @@ def test_events_of_files_that_were_not_chosen_are_passed_over(folder):
         (incidents("plant_08", "plant_09"), "'plant_08' is none of the datasets"),
         (incidents("north", "south", "site"), "'north' is none of the datasets"),
         (incidents(1, 3, "plant_id"), "'1' is none of the datasets"),
-        (incidents().assign(also=NAMES[:2]), "'where', 'also' each name datasets"),
+        (incidents().assign(also=NAMES[:2]), "'where', 'also' may each name.*'dataset'"),
+        (incidents(heading="priority").assign(host=["a", "b"]), "'priority', 'host' may each"),
+        (incidents(heading="priority").assign(location="Nord"), "'priority', 'location' may each"),
+        *(
+            (incidents("north", "south", heading), "'north' is none.*events={'plant_01'")
+            for heading in ("location", "service", "Anlage")
+        ),
+        (incidents("Plant 1", "Plant 3"), "'Plant 1' is none of the datasets"),
+        ({"plant_01": INCIDENTS, "plant_01.csv": []}, "several keys for 'plant_01'"),
         ({"plant_9": INCIDENTS}, "'plant_9' is none of the datasets"),
     ],
 )
@@ -167,11 +179,21 @@ def test_series_are_noticed_under_numbers_in_turn_or_by_two_columns():
         with pytest.raises(DatasetError, match=r"by='host'"):
             Dataset.from_frame(long)
     both = pd.concat([INTERLEAVED.assign(disk=disk) for disk in "ab"]).sort_values("time")
-    with pytest.raises(DatasetError, match=r"by=\['host', 'disk'\]"):
+    with pytest.raises(DatasetError, match="told apart by 'host', 'disk'"):
         Dataset.from_frame(both)
     with pytest.raises(DatasetError, match="by='disk'"):
         Dataset.many(both, by="host")
     assert [d.name for d in Dataset.many(both, by=["host", "disk"])][:2] == ["web0/a", "web0/b"]
+
+
+def test_series_under_any_heading_are_noticed_if_the_times_repeat_or_start_again():
+    short = pump(label=0, Kessel="b", time=TIMES + pd.Timedelta("1s"))[:3]
+    for long in (
+        INTERLEAVED.rename(columns={"host": "Kessel"}),
+        pd.concat([pump(label=0, Kessel="a"), short]),
+    ):
+        with pytest.raises(DatasetError, match="by='Kessel'"):
+            Dataset.from_frame(long)
 
 
 def test_one_series_may_repeat_its_times():
@@ -192,9 +214,41 @@ def test_names_that_are_equal_as_numbers_are_two_series(tmp_path, names):
     assert {dataset.name: dataset.X.sum() for dataset in datasets} == {first: 3, second: 5}
 
 
-def test_a_number_names_no_file_that_is_spelled_otherwise(tmp_path):
-    events = save(tmp_path / "events.csv", incidents("007", "7", "machine"))
-    assert rows(Dataset.from_file(save(tmp_path / "7.csv", pump()), events=events).y) == [40]
+@pytest.mark.parametrize(
+    ("name", "near"),
+    [
+        ("temp+5", "temp-5"),
+        ("v1.1", "v1.01"),
+        ("7", "007"),
+        ("plant_07", "Plant 7"),
+        ("northpump", "old/north pump.csv"),
+    ],
+)
+def test_a_name_that_is_nearly_the_datasets_is_neither_matched_nor_passed_over(name, near):
+    for log in (incidents(near, near, "dataset"), incidents(name, near, "dataset")):
+        with pytest.raises(DatasetError, match=f"{re.escape(repr(near))} is none of the datasets"):
+            Dataset.from_frame(pump(), name=name, events=log)
+    both = Dataset.many({name: pump(), near: pump()}, events=incidents(name, near, "dataset"))
+    assert labelled(both) == {name: [10, 11, 12], near: [40]}
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        incidents("Nord", "Sued", "location"),
+        incidents("Sued", "Sued", "site"),
+        incidents("north-2", "north-3", "where"),
+    ],
+)
+def test_a_named_dataset_does_not_take_a_log_about_other_places(log):
+    with pytest.raises(DatasetError, match=r"none of the datasets 'north-1'.*events={'north-1': "):
+        Dataset.from_frame(pump(), name="north-1", events=log)
+    assert Dataset.from_frame(pump(), name="north-1", events={"north-1": log}).y.sum() == 4
+
+
+def test_a_single_dataset_takes_a_log_that_describes_its_incidents():
+    log = incidents("leak", "pump", "cause").assign(severity=[1, 2], priority=["B", "A"])
+    assert rows(Dataset.from_frame(pump(), name="pump-1", events=log).y) == rows(LABELS)
 
 
 def test_names_in_a_file_stay_as_they_are_written(tmp_path):

@@ -41,6 +41,7 @@ def labelled(events, frame=None, **options):
         pd.DataFrame({"repair_end": TIMES[-2:], "start": STARTS, "end": ENDS}),
         pd.DataFrame({"start": STARTS, "end": ENDS, "repair_start": ENDS, "repair_end": ENDS}),
         pd.DataFrame({"first_reply": ENDS, "Start time (UTC)": STARTS, "End time (UTC)": ENDS}),
+        pd.DataFrame({"time": STARTS, "end_time": ENDS}),
         pd.DataFrame({"outage_end": ENDS, "outage_start": STARTS}),
         pd.DataFrame({"end": ENDS}, index=STARTS.rename("start")),
         pd.DataFrame({"when": TIMES[LABELS], "label": 1}),
@@ -139,6 +140,11 @@ def test_times_in_different_zones_meet_in_utc():
         (pd.DataFrame({"reported": ENDS, "start": STARTS}), "not clear where"),
         (pd.DataFrame({"opened": STARTS, "repair_start": ENDS, "repair_end": ENDS}), "not clear"),
         (pd.DataFrame({"start": STARTS, "fixed": ENDS, "last_updated": TIMES[-2:]}), "not clear"),
+        *(
+            (pd.DataFrame({first: STARTS, second: TIMES[-2:]}), "not clear.*'start'.*'end'")
+            for first in ("time", "start", "outage_start")
+            for second in ("last_updated", "ticket_closed")
+        ),
         (pd.DataFrame({"outage_end": ENDS}), "not clear where"),
         (pd.DataFrame({"a": STARTS, "b": ENDS, "c": ENDS}), "not clear where"),
     ],

@@ -35,7 +35,9 @@ def test_training_rows_come_first_with_their_columns_matched_by_name(tmp_path, t
     assert np.array_equal(dataset.X, both[FEATURES])
     assert np.array_equal(dataset.timestamps, both["time"])
     assert (rows(dataset.y), rows(dataset.excluded)) == ([30, 31, 32, 60], [20])
-    assert dataset.protocol.warmup == 20
+    earlier = dataset.renamed("earlier").as_of(40, dataset.incident_rows, None)
+    assert dataset.protocol.warmup == dataset.training_rows == earlier.training_rows == 20
+    assert trained(None).training_rows == 0
 
 
 def test_events_are_about_the_data_and_never_the_training_rows():

@@ -11,8 +11,9 @@ from pytest_tadeval.assertions.contract.entry_points import entry_points
 from pytest_tadeval.assertions.contract.key_order import key_order
 from pytest_tadeval.assertions.contract.trial import Trial
 from pytest_tadeval.datasets import Dataset, load_dataset
-from pytest_tadeval.datasets.points import Align, Fit, Missing, Points
+from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.datasets.protocol import WalkForward
+from pytest_tadeval.datasets.selection import Align, Fit, Missing
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.registry import near_matches, suggesting_keywords

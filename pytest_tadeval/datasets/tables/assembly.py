@@ -46,7 +46,7 @@ def assemble(
     contents = zip(after_training(parts, _features(parts, labels)), _excluded(parts), strict=True)
     datasets = []
     for number, ((features, stamps), excluded) in enumerate(contents):
-        added = len(features.values) - len(each[number])  # The training rows.
+        added = features.training_rows
         dataset = build(
             (f"{name}/" if method == "many" and name else "") + each[number].name,
             features,
@@ -83,7 +83,8 @@ def _parts(name: str, source: object, options: Options) -> Iterator[Part]:
             own = stamps if stamps is None or rows is None else stamps.take(rows)
             own = own and own.placed_in(options.timezone)
             if own and options.ordered:
-                check_one_series(own, roles.times[-1], keys, rows)
+                declared = options.timestamp is not None or roles.times[-1] in table.levels
+                check_one_series(own, roles.times[-1], keys, rows, declared=declared)
             yield Part(series, table, roles, rows, own)
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.dates import CODE
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.column import Column
@@ -30,14 +28,6 @@ def find_times(columns: Sequence[Column]) -> list[Column]:
             f"The columns {listed(candidates)} each look like times. Choose one, as in "
             f"timestamp={candidates[0]}; the others are then left out, unless features= names them."
         )
-    for column in candidates:
-        could_be_code = CODE.fullmatch(str(column.cells.array[0]).strip())
-        if could_be_code and column.plain not in headings.TIMES and not column.cells.is_unique:
-            column.refuse(
-                0,
-                f"may be a date, or a batch or version number. Pass timestamp={column} or "
-                f"ignore=[{column}].",
-            )
     return candidates
 
 
@@ -108,75 +98,59 @@ def compact_dates(stamps: Stamps) -> Stamps:
 def check_one_series(
     stamps: Stamps,
     column: Column,
-    keys: Sequence[Column],
+    others: Sequence[Column],
     rows: NDArray[np.intp] | None,
+    *,
+    declared: bool,
 ) -> None:
-    """Refuse several series in one table, and rows out of order.
+    """Refuse times that are no clock, times of several series, and rows out of order.
 
-    `keys` are the columns that may tell series apart, and `rows` the table's rows of this one.
+    `others` are the columns that the user has said nothing about, and `rows` the table's rows of
+    this series. The clock is `declared` if the user named it or made it the frame's index.
     """
     times = stamps.values.view(np.int64) if stamps.are_dates else stamps.values
-    forward = times[1:] > times[:-1]
-    own = slice(None) if rows is None else rows
-    in_turns = [key for key in keys if _names_take_turns(key, own)]
-    if forward.all() and not in_turns:
-        return
+    own = np.arange(len(times)) if rows is None else rows
+    often = max(2, len(times) / 10)
     back = np.flatnonzero(times[1:] < times[:-1]) + 1
-    if series := _series_keys(times, back, keys, own) or in_turns[:1]:
-        by = str(series[0]) if len(series) == 1 else f"[{listed(series)}]"
+    stale = np.count_nonzero(times[1:] <= np.maximum.accumulate(times)[:-1])
+    counts = np.unique(times, return_counts=True)[1] if stale >= often else np.ones(1)
+    is_clock = declared or not column.holds_times or headings.names_a_clock(column.heading)
+    if not is_clock and (counts - 1).sum() >= often:
         raise DatasetError(
-            f"The times in {column} cover one period for each value of {listed(series)}, so the "
-            f"table holds several series. Split it with Dataset.many(..., by={by}). If it is one "
-            "series, name the column in features= or ignore=."
+            f"The dates in {column} often repeat, so they may not be the times of the rows. Pass "
+            f"timestamp={column} if they are, and ignore=[{column}] if they are not."
+        )
+    # A column of numbers with more values than there can be series is a measurement.
+    most = 2 * counts.max() + len(back) if stale >= often else 0
+    if keys := [key for key in others if _may_name_series(key, own, back, most)]:
+        raise DatasetError(
+            f"The table may hold several series, told apart by {listed(keys)}. Split it, as in "
+            f"Dataset.many(..., by={keys[0]}). If it is one series, name each such column in "
+            "features= or ignore=."
         )
     # Real series step back now and then. One that keeps doing so is reversed or unsorted.
-    if len(back) > 1 and 2 * len(back) > forward.sum():
+    if len(back) > 1 and 2 * len(back) > np.count_nonzero(times[1:] > times[:-1]):
         column.refuse(
-            int(back[0] if rows is None else rows[back[0]]),
+            int(own[back[0]]),
             f"goes back in time, as {len(back)} rows do. Rows run from top to bottom: sort them "
             "oldest first, or pass ordered=False. If the column is no time, name it in features=.",
         )
 
 
-def _names_take_turns(key: Column, rows: NDArray[np.intp] | slice) -> bool:
-    """Notice series that never share a time stamp, such as hosts that report a moment apart."""
-    if not headings.names_a_series(key.heading):
+def _may_name_series(
+    key: Column, rows: NDArray[np.intp], back: NDArray[np.intp], most: float
+) -> bool:
+    """`most` is 0 unless the times often repeat or step back, and `back` is where they do that."""
+    is_headed = headings.names_a_series(key.heading)
+    if not (is_headed or most or len(back)):
         return False
     codes = key.distinct[0][rows]
-    turns = int(np.count_nonzero(np.diff(codes)))
-    return turns > max(len(codes) / 4, 3 * len(pd.unique(codes)))
-
-
-def _series_keys(
-    times: NDArray[Any],
-    back: NDArray[np.intp],
-    keys: Sequence[Column],
-    rows: NDArray[np.intp] | slice,
-) -> list[Column]:
-    """Return the columns that explain why times repeat, or why they step back."""
-    moments, distinct = pd.factorize(times)
-    repeats = len(times) - len(distinct)
-    many_repeat = repeats >= max(2, len(times) / 10)
-    if not many_repeat and not len(back):
-        return []
-    most = np.bincount(moments).max()
-    joint, joined = moments, list[Column]()
-    for key in sorted(keys, key=lambda key: key.is_numeric):
-        if key.is_numeric and len(np.unique(key.numbers[rows][:5000])) > 2 * most + len(back):
-            continue
-        codes, names = pd.factorize(key.distinct[0][rows])
-        if not 1 < len(names) <= len(times) / 2:
-            continue
-        # If one series follows another, the times go back only where the name changes.
-        changes = np.flatnonzero(np.diff(codes)) + 1
-        if len(back) and len(changes) == len(names) - 1 and np.isin(back, changes).all():
-            return [key]
-        if many_repeat and _repeats(moments * len(names) + codes) <= repeats / 10:
-            return [key]
-        if many_repeat and not key.is_numeric:
-            joint, joined = pd.factorize(joint * len(names) + codes)[0], [*joined, key]
-    return joined if joined and _repeats(joint) <= repeats / 10 else []
-
-
-def _repeats(codes: NDArray[Any]) -> int:
-    return len(codes) - len(pd.unique(codes))
+    names, changes = len(pd.unique(codes)), np.flatnonzero(np.diff(codes)) + 1
+    # Hosts that report a moment apart never share a time.
+    take_turns = is_headed and len(changes) > max(len(codes) / 4, 3 * names)
+    start_again = len(back) > 0 and len(changes) == names - 1 and np.isin(back, changes).all()
+    # While the times run forward, series can only overlap if their names come back.
+    overlap = (
+        most and (len(back) or len(changes) >= names) and (names <= most or not key.is_numeric)
+    )
+    return bool(1 < names <= len(codes) / 2 and (take_turns or start_again or overlap))

@@ -28,7 +28,6 @@ QUANTITY = re.compile(
     r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'\s]*(?:[eE][+-]?\d+)?\D{0,8}|\D+\d+[.,]\d+"
 )
 """A number with a unit, a currency or a remark, such as 12 kW."""
-GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|[+-]?\d*[.,]\d+")
 TELLING_CELLS = 1000
 
 
@@ -153,8 +152,12 @@ class Column:
         numbers = self.numbers
         wrong = np.isinf(numbers) if self.is_numeric else ~(np.isfinite(numbers) | self.gaps)
         if wrong.any():
-            row = int(wrong.argmax())
-            self.refuse(row, self._why_no_number(row, int(wrong.sum())))
+            self.refuse(
+                int(wrong.argmax()),
+                f"is no finite number ({wrong.sum()} such in this column). Write numbers with the "
+                f"decimal mark {self.decimal!r} and without thousands separators or units, and "
+                f"leave gaps empty. Or leave the column out with ignore=[{self}].",
+            )
         return numbers
 
     @cached_property
@@ -184,19 +187,6 @@ class Column:
         empty = self.cells.isna().iloc[row]
         cell = "a missing value" if empty else f"{str(self.cells.iloc[row])!r:.60}"
         raise DatasetError(f"{self.place(row)}: {cell} {why}")
-
-    def _why_no_number(self, row: int, count: int) -> str:
-        if GROUPED_DIGITS.fullmatch(str(self.cells.iloc[row]).strip()):
-            return (
-                f"is no number with the decimal mark {self.decimal!r}. Use one mark throughout, "
-                "and no thousands separators."
-            )
-        first_alone = row == 0 and count == 1 and math.isnan(self.numbers[0])
-        units = " Delete the row if it holds units." if first_alone else ""
-        return (
-            f"is no finite number ({count} such in this column).{units} Write numbers alone and "
-            f"leave gaps empty, or leave the column out with ignore=[{self}]."
-        )
 
 
 def is_gap(text: str) -> bool:

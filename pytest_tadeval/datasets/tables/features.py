@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from pytest_tadeval.datasets.arrays import Features
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import is_clock, rises
-from pytest_tadeval.datasets.tables.column import GROUPED_DIGITS, TRUTH, Column
+from pytest_tadeval.datasets.tables.column import TRUTH, Column
 from pytest_tadeval.datasets.tables.doubts import ask_about
 from pytest_tadeval.datasets.tables.roles import Roles
 from pytest_tadeval.datasets.tables.table import Table, table_of
 from pytest_tadeval.errors import DatasetError
 
+GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|[+-]?\d*[.,]\d+")
 NO_FEATURES = headings.LABELS | headings.LABEL_WORDS | headings.TIMES | headings.ROW_NUMBERS
 
 

@@ -45,8 +45,11 @@ STARTS = {"start", "starts", "started", "begin", "began", "from", "first", "onse
 ENDS = {"end", "ends", "ended", "stop", "stopped", "to", "until", "last", "finish", "finished"}
 POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at", "when"}
 DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days"}
-SERIES_NAMES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant",
-                "site", "station", "machine", "device", "asset", "unit"}  # fmt: skip
+SERIES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant", "site",
+          "station", "machine", "device", "asset", "unit"}  # fmt: skip
+SERIES_IN_LOGS = SERIES | {"location", "place", "service", "system", "equipment", "sensor", "pump",
+                           "anlage", "standort"}  # fmt: skip
+"""In a table of data these could also head a feature."""
 
 
 @lru_cache(maxsize=1 << 15)
@@ -82,21 +85,23 @@ def names_a_clock(heading: object) -> bool:
     return "".join(rest) in TIMES
 
 
-def names_a_series(heading: object) -> bool:
+def names_a_series(heading: object, kinds: Set[str] = SERIES) -> bool:
     """Tell whether a heading is one for the names of series.
 
     >>> [names_a_series(h) for h in ("Host", "machine_id", "machine_status")]
     [True, True, False]
     """
     kind, *rest = words(str(heading)) or [""]
-    return kind in SERIES_NAMES and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}
+    return kind in kinds and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}
 
 
-def is_bound(heading: object, bounds: Set[str]) -> bool:
+def is_bound(heading: object, bounds: Set[str], shared: Set[str] = frozenset()) -> bool:
     """Tell whether a heading is one of STARTS or ENDS, and otherwise only says "time" or "row".
+
+    It may also hold words that it has `shared` with the heading of the other end.
 
     >>> [is_bound(h, ENDS) for h in ("End time", "last_row", "repair_end", "last_updated")]
     [True, True, False, False]
     """
-    said = [word for word in words(str(heading)) if word not in {*POSITIONS, *TIME_UNITS, "utc"}]
-    return len(said) == 1 and said[0] in bounds
+    said = set(words(str(heading))) - {*POSITIONS, *TIME_UNITS, "utc", *shared}
+    return len(said) == 1 and said <= bounds

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -23,6 +22,7 @@ from pytest_tadeval.datasets.tables.roles import find_label
 from pytest_tadeval.datasets.tables.sources import is_path, open_table
 from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError, InputError
+from pytest_tadeval.registry import near_matches
 
 Flags = NDArray[np.bool_]
 
@@ -101,15 +101,15 @@ def _check_anomalous(anomalous: list[object], columns: Sequence[Column]) -> None
     wanted = {as_label(value): value for value in anomalous}
     present = {as_label(cell) for column in columns for cell in column.distinct[1]}
     varied = len(present) + any(column.cells.hasnans for column in columns) > 1
-    others = [cell for cell in present - wanted.keys() if isinstance(cell, str)]
-    for key in (key for key in wanted if key not in present):
-        # 'fault_3' is not misspelt because there is a 'fault_2', nor 'abnormal' for a 'normal'.
-        close = difflib.get_close_matches(str(key), others, cutoff=0.8)
-        misspelt = any(cell != "normal" and not cell[-1].isdigit() for cell in close)
-        if misspelt or (varied and present.isdisjoint(wanted)):
+    for key, value in wanted.items():
+        # A column of one value may be normal throughout, and a number cannot be misspelt.
+        is_near = near_matches(str(key), map(str, present - {"normal"}))
+        is_misspelt = isinstance(key, str) and (varied or is_near)
+        if key not in present and (is_misspelt or (varied and present.isdisjoint(wanted))):
             raise DatasetError(
-                f"anomalous={wanted[key]!r:.60} is in no row of {columns[0]}, which holds "
-                f"{_contents(columns)}. For data without an anomaly, pass events=[]."
+                f"anomalous={value!r:.60} is in no row of {columns[0]}, which holds "
+                f"{_contents(columns)}. Correct it or leave it out. For data without an anomaly, "
+                "pass events=[]."
             )
 
 

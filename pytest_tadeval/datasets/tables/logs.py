@@ -135,39 +135,34 @@ def _find_ends(columns: list[Column]) -> list[Column]:
     usable = [c for c in columns if c.holds_times or not (c.holds_words or c.is_empty)]
     usable = [column for column in usable if not headings.is_unnamed(column.heading)]
     dated = [column for column in usable if column.holds_times]
-    starts = [c for c in dated or usable if headings.is_bound(c.heading, headings.STARTS)]
-    ends = [c for c in columns if headings.is_bound(c.heading, headings.ENDS)]
-    ends = [column for column in ends if column in (dated or usable)] or ends
-    if len(starts) == len(ends) == 1:
-        return starts + ends
-    # Headings such as 'outage_start' and 'outage_end' count only if no other column holds dates.
-    firsts = [c for c in dated or usable if not headings.STARTS.isdisjoint(c.words)]
-    lasts = [c for c in dated or usable if not headings.ENDS.isdisjoint(c.words)]
-    if len(firsts) == len(lasts) == 1 and len(dated) < 3 and _go_together(*firsts, *lasts):
-        return firsts + lasts
-    is_date_and_time = [column.plain for column in dated] == ["date", "time"]
-    if len(dated) == 2 and not (is_date_and_time or dated[0] in lasts or dated[1] in firsts):
-        return dated
-    if [column.plain for column in usable] == ["0", "1"]:  # A frame of pairs without headings.
-        return usable
+    possible = dated or [column for column in usable if column.plain != "id"]
+    # Two columns may be called 'outage_start' and 'outage_end'. Among more, that could be a repair.
+    shared = {*possible[0].words} & {*possible[1].words} if len(possible) == 2 else set()
+    starts = [c for c in possible if headings.is_bound(c.heading, headings.STARTS, shared)]
+    ends = [c for c in columns if headings.is_bound(c.heading, headings.ENDS, shared)]
+    ends = [column for column in ends if column in possible] or ends
+    instants = [column for column in possible if column.plain in headings.POSITIONS]
+    if len(starts or instants) == len(ends) == 1:
+        return (starts or instants) + ends
+    # If one of two headings is known, as in 'start' and 'ticket_closed', the other may be no end.
+    bounds = [c for c in possible if {*c.words} & (headings.STARTS | headings.ENDS)]
+    is_pair = len(dated) == 2 or [column.plain for column in possible] == ["0", "1"]
+    if is_pair and not instants and not bounds:
+        return possible
     # What is left is a single column of instants, if nothing says that they have ends.
-    named = [c for c in usable if c in firsts or c.plain in headings.POSITIONS]
-    instant = dated or named or [column for column in usable if column.plain != "id"]
+    instant = dated or [c for c in possible if c in instants + bounds] or possible
     rest = [column for column in columns if column not in instant]
     _check_unlabelled(rest)
-    has_length = any(not headings.DURATIONS.isdisjoint(column.words) for column in rest)
-    if ends or lasts or has_length or len(instant) != (2 if is_date_and_time else 1):
+    has_end = ends or any({*column.words} & headings.ENDS for column in bounds)
+    has_length = any({*column.words} & headings.DURATIONS for column in rest)
+    is_date_and_time = [column.plain for column in dated] == ["date", "time"]
+    if has_end or has_length or len(instant) != (2 if is_date_and_time else 1):
         raise DatasetError(
             f"It is not clear where its periods start and end: it has {listed(columns)}. Call "
             "one column 'start' and one 'end', with any date and time of day in one cell, or keep "
             "a single column of instants."
         )
     return [instant[0], *instant]
-
-
-def _go_together(first: Column, last: Column) -> bool:
-    """Tell whether two headings differ in only one word."""
-    return len({*first.words} ^ {*last.words}) == 2
 
 
 def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -> Stamps:

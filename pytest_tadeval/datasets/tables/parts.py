@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -95,7 +95,9 @@ class Parts:
         given = getattr(self.options, argument)
         if isinstance(given, Mapping):
             with blaming(f"{argument}="):
-                tables = self._by_dataset({as_name(name): each for name, each in given.items()})
+                tables = self._by_dataset({as_name(k): v for k, v in given.items()}, argument)
+            if twice := [name for name, own in tables.items() if len(own) > 1]:
+                raise DatasetError(f"{argument}= has several keys for {twice[0]!r}. Keep only one.")
             return [
                 Share(load(own[0], self.options, argument) if own else Table([]))
                 for own in (tables.get(part.name) for part in self.each)
@@ -106,50 +108,57 @@ class Parts:
                 return [Share(table)] * len(self.each)
             named = split(keys)
             with blaming(f"Column {listed(keys)}"):
-                rows = self._by_dataset(named)
+                rows = self._by_dataset(named, argument)
         return [
             Share(table, np.sort(np.concatenate(rows.get(part.name, [NO_ROWS]))), keys)
             for part in self.each
         ]
 
     @cached_property
-    def _spellings(self) -> dict[str, str]:
-        """Each dataset's name by the ways in which another table may write it."""
-        names = [part.name for part in self.each]
-        pairs = {(_loose(name), name) for name in names} | {
-            (_loose(sources.stem(sources.as_path(path))), name)
+    def _names(self) -> dict[str, str]:
+        """Each dataset by the names that mean it: its own, and that of its file.
+
+        Letter case does not count, unless it is all that tells two datasets apart.
+        """
+        own = {part.name: part.name for part in self.each}
+        pairs = {(name.casefold(), name) for name in own} | {
+            (spelling.casefold(), name)
             for name, path in self.given.items()
             if sources.is_path(path) and not self.options.by
+            for spelling in sources.file_names(sources.as_path(path))
         }
-        counts = Counter(key for key, _ in pairs)
-        return {key: name for key, name in pairs if counts[key] == 1} | {n: n for n in names}
+        counts = Counter(spelling for spelling, _ in pairs)
+        return {spelling: name for spelling, name in pairs if counts[spelling] == 1} | own
 
     @cached_property
     def _neighbours(self) -> set[str]:
-        return {_loose(name) for name in sources.neighbours(self.given)}
+        return {name.casefold() for name in sources.neighbours(self.given)}
 
     def _dataset(self, name: str) -> str | None:
-        spellings = [name, _loose(name), _loose(_file_stem(name))]
-        return next((self._spellings[s] for s in spellings if s in self._spellings), None)
+        return self._names.get(name, self._names.get(name.casefold()))
 
-    def _is_known(self, name: str) -> bool:
-        """Tell whether this names one of the datasets, or a file that lies beside them."""
-        return self._dataset(name) is not None or _loose(_file_stem(name)) in self._neighbours
+    def _by_dataset(self, named: Mapping[str, Any], argument: str) -> dict[str, list[Any]]:
+        """Hand each value to the dataset that its key names, and refuse a key that may be a slip.
 
-    def _by_dataset(self, named: Mapping[str, Any]) -> dict[str, list[Any]]:
+        A table may also be about files beside the datasets. And if there is a single dataset, it
+        may be one of many in the table. But a name that is nearly a dataset's is always an error.
+        """
         found: dict[str, list[Any]] = {}
         for name, value in named.items():
             if (dataset := self._dataset(name)) is not None:
                 found.setdefault(dataset, []).append(value)
-        # A single dataset may be one of many in the table. Among several, a stray name is a slip.
-        strays = [name for name in named if not self._is_known(name)]
-        if strays and (len(self.each) > 1 or not found):
-            names = [part.name for part in self.each]
-            raise DatasetError(
-                f"{strays[0]!r:.60} is none of the datasets {listed(list(map(repr, names)))}."
-                f"{near_matches(strays[0], names)} Correct the name or drop its rows. If the "
-                "column is not about the datasets, pass a frame without it."
-            )
+        is_one_of_many = len(self.each) == len(found) == 1
+        near = set(map(_loosely, self._names))
+        for name in (name for name in named if self._dataset(name) is None):
+            if _loosely(name) in near or not (
+                is_one_of_many or name.casefold() in self._neighbours
+            ):
+                names = [part.name for part in self.each]
+                raise DatasetError(
+                    f"{name!r:.60} is none of the datasets {listed(list(map(repr, names)))}."
+                    f"{near_matches(name, names)} Spell it as the dataset does, or drop its rows. "
+                    f"To give a dataset a whole table, pass {argument}={{{names[0]!r}: table}}."
+                )
         return found
 
     def _keys(self, table: Table, argument: str) -> list[Column]:
@@ -158,47 +167,46 @@ class Parts:
         if by and None not in by:
             return [key for key in by if key is not None]
         unrelated = self.options.features if argument == "train" else [self.options.event_id]
+        kinds = headings.SERIES_IN_LOGS if argument in ("events", "exclude") else headings.SERIES
+        headed = [c for c in table.with_index if headings.names_a_series(c.heading, kinds)]
         names = {
             column: [as_name(cell) for cell in column.written.distinct[1][:1000]]
             for column in table.with_index
             if column.heading not in (unrelated or ()) and not column.holds_times
             # Numbers are names only under a heading such as 'dataset' or 'machine_id'.
-            if not column.is_numeric or headings.names_a_series(column.heading)
+            if not column.is_numeric or column in headed
         }
-        keys = [column for column in names if any(map(self._dataset, names[column]))]
-        keys = [column for column in keys if all(map(self._is_known, names[column]))] or keys
+        matching = [column for column in names if any(map(self._dataset, names[column]))]
+        matching = [c for c in matching if all(map(self._dataset, names[c]))] or matching
+        # One other name does no harm in training rows, or beside a frame that was given no name.
+        fewest = 2 if argument == "train" or [it.name for it in self.each] == ["frame"] else 1
+        possible = [c for c in names if c in matching or len(names[c]) >= fewest]
+        keys = (
+            [column for column in possible if column.plain == "dataset"]
+            or [column for column in matching if column in headed]
+            or [column for column in possible if column in matching or column in headed]
+            or [c for c in possible if _kinds(names[c]) & _kinds(it.name for it in self.each)]
+        )
         if len(keys) > 1:
-            raise DatasetError(f"The columns {listed(keys)} each name datasets. Keep only one.")
-        # The training rows of one clean machine serve every dataset, whatever its name is.
-        fewest = 2 if argument == "train" else 1
-        others = [c for c in names if len(names[c]) >= fewest and self._names_others(c, names[c])]
-        return keys or others[:1]
-
-    def _names_others(self, column: Column, names: list[str]) -> bool:
-        """Tell whether a column that names none of the datasets is still about other series.
-
-        Its rows must then not go to these datasets. A single name under a heading such as 'site'
-        is taken to mean that the table was already filtered for a single dataset.
-        """
-        if not _families(part.name for part in self.each).isdisjoint(_families(names)):
-            return True
-        is_filtered = len(names) == len(self.each) == 1 and not self._is_known(names[0])
-        return headings.names_a_series(column.heading) and not is_filtered
+            raise DatasetError(
+                f"The columns {listed(keys)} may each name the datasets. Call the one that does "
+                f"'dataset', or pass a dict by name, as in "
+                f"{argument}={{{self.each[0].name!r}: table}}."
+            )
+        return keys
 
 
-def _loose(name: str) -> str:
-    """Spell 'Plant 07' and 'plant_7' alike. Names without letters, like 007 and 7, stay apart."""
-    if not any(map(str.isalpha, name)):
-        return name
-    words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", name).casefold())
-    return " ".join(word.lstrip("0") or "0" for word in words)
+def _loosely(name: str) -> str:
+    """Spell names alike that a person could mix up. This leads to errors, and never to a match.
+
+    >>> _loosely("Plant 7") == _loosely("data/plant_07.csv")
+    True
+    """
+    stem = sources.stem(path) if sources.is_table(path := PureWindowsPath(name)) else name
+    words = headings.words(unicodedata.normalize("NFKC", stem))
+    return "".join(f"{word.lstrip('0')}#" if word.isdecimal() else word for word in words)
 
 
-def _families(names: Iterable[str]) -> set[str]:
-    """Return names without their numbers, so that 'web1' and 'web2' are the same."""
-    return {re.sub(r"\d+", "0", _loose(name)) for name in names if not name.isdecimal()}
-
-
-def _file_stem(name: str) -> str:
-    path = PurePosixPath(name.replace("\\", "/"))
-    return sources.stem(path) if path.name and sources.is_table(path) else name
+def _kinds(names: Iterable[str]) -> set[str]:
+    """Return names without their digits, which shows that 'web2' is a series if 'web1' is."""
+    return {re.sub(r"\d", "", _loosely(name)) for name in names if not name.isdecimal()}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import find_times, rises
-from pytest_tadeval.datasets.tables.column import Column, as_label
+from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.sources import as_path, is_table
 from pytest_tadeval.datasets.tables.table import Table
@@ -92,23 +92,15 @@ def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Col
             f"The columns {listed(candidates)} each look like labels. Choose one, as in "
             f"label={candidates[0]}."
         )
-    if not candidates and len(holders := _holding(anomalous or [], columns)) == 1:
-        return holders[0]
     # What 1 means in a column such as 'normal' or 'changepoint' is for the user to say.
     if not candidates or candidates[0].plain not in names:
         raise DatasetError(
-            f"There is no label column among {listed(columns)}. {_likely_label(columns)} Labels "
-            "from elsewhere go in label= or, as periods, in events=. Pass events=[] if the data is "
-            "known to be normal, and unlabelled=True if nobody has labelled it."
+            f"There is no label column among {listed(columns)}. Name it with label=, and pass "
+            "anomalous= too if 1 does not mark its anomalies. Labels from elsewhere go in label= "
+            "or, as periods, in events=. Pass events=[] if the data is known to be normal, and "
+            "unlabelled=True if nobody has labelled it."
         )
     return candidates[0]
-
-
-def _holding(anomalous: list[object], columns: Sequence[Column]) -> list[Column]:
-    """Return the columns that hold a word of anomalous=. A number such as -1 could be anywhere."""
-    words = {value for value in map(as_label, anomalous) if isinstance(value, str)}
-    texts = [column for column in columns if words and column.holds_words]
-    return [column for column in texts if not words.isdisjoint(map(as_label, column.distinct[1]))]
 
 
 def is_label_like(column: Column) -> bool:
@@ -117,24 +109,6 @@ def is_label_like(column: Column) -> bool:
 
 def has_label_word(column: Column) -> bool:
     return not ANY_LABEL_WORD.isdisjoint([column.plain, *column.words])
-
-
-def _likely_label(columns: Sequence[Column]) -> str:
-    def two_valued(column: Column) -> bool:
-        return column.is_binary or (column.holds_words and len(column.distinct[1]) == 2)
-
-    named = [c for c in columns if has_label_word(c) or "flag" in c.words]
-    likely = (
-        [c for c in named if two_valued(c) or len(c.distinct[1]) <= 3 or c.holds_words]
-        or [c for c in columns if c.is_binary]
-        or [c for c in columns if two_valued(c)]
-    )
-    if not likely:
-        return "Call it 'label' in the header, or name it with label=."
-    if len(likely) > 1:
-        return f"It may be one of {listed(likely)}: name it with label=."
-    value = "" if likely[0].is_binary else ", and the value that marks an anomaly as anomalous="
-    return f"It is likely {likely[0]}: if so, pass label={likely[0]}{value}."
 
 
 def _column_or_other(table: Table, given: object, argument: str) -> list[Column]:

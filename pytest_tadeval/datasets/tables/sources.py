@@ -74,7 +74,18 @@ def open_table(source: object, options: Options, argument: str = "") -> Table:
 def neighbours(sources: Sources) -> list[str]:
     """Return the names of the tables in the same folders, which other rows may be about."""
     folders = {as_path(path).parent for path in sources.values() if is_path(path)}
-    return [stem(file) for folder in folders for file in folder.iterdir() if is_table(file)]
+    files = (file for folder in folders for file in folder.iterdir() if is_table(file))
+    return [name for file in files for name in file_names(file)]
+
+
+def file_names(path: Path) -> list[str]:
+    """Return the ways to name a file: its stem, and each tail of its path.
+
+    >>> file_names(Path("data/pump.csv"))[:3]
+    ['pump', 'pump.csv', 'data/pump.csv']
+    """
+    parts = path.absolute().parts
+    return [stem(path), *(Path(*parts[n:]).as_posix() for n in reversed(range(len(parts))))]
 
 
 def is_path(given: object) -> bool:

@@ -105,7 +105,9 @@ def _joined(earlier: Features, data: Features) -> Features:
             first = earlier.originals.get(theirs, pd.Series(earlier.values[:, place]))
             originals[name] = _concatenated(name, first, data.originals[name])
     values = np.concatenate([earlier.values, data.values])
-    return with_stand_ins(replace(data, values=values, originals=originals))
+    return with_stand_ins(
+        replace(data, values=values, originals=originals, training_rows=len(earlier.values))
+    )
 
 
 def _concatenated(name: object, first: pd.Series[Any], second: pd.Series[Any]) -> pd.Series[Any]:
@@ -129,7 +131,8 @@ def _with_times(
     earlier = earlier if share.rows is None else earlier.take(share.rows)
     if options.ordered:
         keys = [c for c in share.others if c.holds_words and c.heading not in options.headings]
-        check_one_series(earlier, column, keys, share.rows)
+        declared = options.timestamp is not None or column in share.table.levels
+        check_one_series(earlier, column, keys, share.rows, declared=declared)
     return replace(data, values=np.concatenate([on_clock_of(earlier, data, options), data.values]))
 
 
