@@ -99,7 +99,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     """Start the attempt before any fixture, so that it hears of one that fails or skips."""
     __tracebackhide__ = True
     if takes(item, "_tad_attempt"):
-        from pytest_tadeval.plugin.worker import attempt_at
+        from pytest_tadeval.plugin.each_test import attempt_at
 
         attempt_at(item)
     yield

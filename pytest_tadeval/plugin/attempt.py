@@ -1,4 +1,4 @@
-"""What one attempt at one test has run and checked."""
+"""What one attempt at a test has run and checked. A plugin that reruns tests makes several."""
 
 from contextlib import suppress
 from types import FrameType, TracebackType
@@ -12,7 +12,7 @@ from pytest_tadeval.errors import BaselineError, DetectorError, InputError, TadE
 from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.streaming import Suite, runs_of
+from pytest_tadeval.streaming import runs_of
 from pytest_tadeval.verdict.check import Check, unchecked
 from pytest_tadeval.verdict.measurement import Subject
 from pytest_tadeval.verdict.result import Outcome, Result
@@ -43,7 +43,7 @@ class Attempt:
         self.test = item.config.stash[INVENTORY].title(item)
         self.deferred: AssertionError | None = None
         self.failure: AssertionError | None = None
-        """The last one that a check raised, which its result explains."""
+        """The last failure of a check. It has a result, so it needs no row as an error."""
         self.spoiled = False
         self._pending: list[tuple[str, TracebackType]] = []
         self._unchecked: dict[int, Subject] = {}
@@ -61,12 +61,12 @@ class Attempt:
         return {}
 
     def guards_cost(self) -> bool:
-        """Whether a check will ask for the cost. A run then measures it, and is not repeated."""
+        """Whether a check will ask for the cost. If so, timing the test's run saves another."""
         if not takes(self.item, "tad_baseline"):
             return False
         return self.options.cost or any(record.cost for record in self.stored().values())
 
-    def note(self, subject: Subject) -> None:
+    def remember(self, subject: Subject) -> None:
         """Remember a run or a suite, so that it reaches the score table even without a check."""
         self._unchecked[id(subject)] = subject
 
@@ -86,25 +86,15 @@ class Attempt:
             self._unchecked.pop(id(checked), None)
         return key
 
-    def former_key(self, key: Key, subject: Subject) -> Key | None:
-        """Return where a check without a baseline had one, before its name changed.
-
-        A suite is named after its datasets, so one more or less renames it. A refresh also looks
-        for a renamed test, or it would record a drop as a new baseline.
-        """
-        stored, names = self.stored(), runs_of(subject).keys()
-        if len(stored) == 1 and key.check == subject.name and isinstance(subject, Suite):
-            [(check, record)] = stored.items()
-            is_free = (former := self._key(check)) not in self._keys
-            if (
-                is_free
-                and record.suite
-                and record.detector == subject.detector
-                and names & record.datasets.keys()
-            ):
-                return former
-        is_refresh = self.options.refresh and not self.options.update
-        return orphans.renamed_from(self.item.config, key, subject) if is_refresh else None
+    def baseline_key(self, key: Key, subject: Subject) -> Key:
+        """Return where a check's baseline is stored, which may be under its former name."""
+        if self.store.get(key):
+            return key
+        former = orphans.resized_from(key, subject, self.stored())
+        # Without this, a refresh would record the drop of a renamed test as a new baseline.
+        if former is None and self.options.refresh and not self.options.update:
+            former = orphans.renamed_from(self.item.config, key, subject)
+        return key if former is None or former in self._keys else former
 
     def keep(self, key: Key) -> None:
         """Protect a baseline from pruning, because it still guards a check of another name."""
@@ -112,10 +102,10 @@ class Attempt:
         self.item.config.stash[INVENTORY].used.add(key)
 
     def add(self, result: Result, check: Check) -> None:
-        for score in result.scores:
-            if score.now is not None and not abs(score.now) <= _LARGEST:
+        for row in result.scores:
+            if row.now is not None and not abs(row.now) <= _LARGEST:
                 raise InputError(
-                    f"{score.metric} is {score.now:g}, and a guarded value must lie within "
+                    f"{row.metric} is {row.now:g}, and a guarded value must lie within "
                     f"±{_LARGEST:g}. Rescale the metric, or let it return Undefined."
                 )
         plot = ""
@@ -126,10 +116,10 @@ class Attempt:
         self._unfinished = None
         self._findings.results.append(replace(result, test=self.test))
         self._findings.plots.append(plot)
-        for score in result.scores:
-            dataset = "" if score.dataset in ("", check.today.subject.name) else f"{score.dataset}:"
-            name = printable(f"{_PROPERTY}{result.name}:{dataset}{score.metric}")
-            value = "undefined" if score.now is None else score.now
+        for row in result.scores:
+            dataset = "" if row.dataset in ("", check.today.subject.name) else f"{row.dataset}:"
+            name = printable(f"{_PROPERTY}{result.name}:{dataset}{row.metric}")
+            value = "undefined" if row.now is None else row.now
             self.item.user_properties.append((name, value))
 
     def add_error(self, raised: pytest.ExceptionInfo[BaseException]) -> None:
@@ -139,9 +129,9 @@ class Attempt:
             return
         text = str(error) if isinstance(error, TadError) else raised.exconly()
         ahead = [key for key in map(self._key, stored) if key not in self._keys]
-        key = self._unfinished or max(ahead, key=lambda it: it.check in text, default=None)
+        key = self._unfinished or (ahead[0] if len(ahead) == 1 else None)
         no_check_yet = takes(self.item, "tad_baseline") and not self._keys
-        if key or no_check_yet or isinstance(error, DetectorError):
+        if key or ahead or no_check_yet or isinstance(error, DetectorError):
             self._unfinished = None
             self._keys.update([key] if key else [])
             name = key.check if key else ""
@@ -165,7 +155,7 @@ class Attempt:
             raise self.deferred.with_traceback(pending[0][1])
 
     def skip_if_nothing_was_guarded(self) -> None:
-        """Only at the test's end: a skip on the spot would hide the checks that follow."""
+        """Skip at the end of the test, as a skip at once would hide the checks that follow."""
         __tracebackhide__ = True
         results = self._findings.results
         if results and not any(result.outcome.guarded for result in results):

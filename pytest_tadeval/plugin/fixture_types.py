@@ -31,7 +31,7 @@ def _as_method(
     def __call__(self: _Evaluator, /, *args: Any, **kwargs: Any) -> Evaluated:
         __tracebackhide__ = True
         result = function(*args, **self._defaults | kwargs)
-        self._attempt.note(result)
+        self._attempt.remember(result)
         return result
 
     signature: inspect.Signature = inspect.signature(function)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @pytest.fixture
 def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
-    from pytest_tadeval.plugin.worker import attempt_at
+    from pytest_tadeval.plugin.each_test import attempt_at
 
     return attempt_at(request.node)
 
@@ -26,10 +26,10 @@ def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
 @pytest.fixture(scope="session")
 def tad_catalog(pytestconfig: pytest.Config) -> CatalogFixture:
     """Every benchmark dataset: `.names(pattern)` and `.load(name)`."""
+    from pytest_tadeval.plugin.each_test import TestHooks
     from pytest_tadeval.plugin.fixture_types import CatalogFixture
-    from pytest_tadeval.plugin.worker import Worker
 
-    Worker.start(pytestconfig)
+    TestHooks.start(pytestconfig)
     return CatalogFixture()
 
 

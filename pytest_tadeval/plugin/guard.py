@@ -6,9 +6,10 @@ import sys
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
+from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.attempt import Attempt
-from pytest_tadeval.verdict.check import check, with_obstacle
+from pytest_tadeval.verdict.check import Check, check, with_obstacle
 from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Subject
 from pytest_tadeval.verdict.result import Result
@@ -70,22 +71,13 @@ class BaselineFixture:
             verbose=attempt.item.config.get_verbosity() > 0,
         )
         key = attempt.claim(run_or_suite, name)
-        own = attempt.store.get(key)
-        former = None if own else attempt.former_key(key, run_or_suite)
-        checked = check(
-            run_or_suite, attempt.store.get(former) if former else own, settings, metrics
-        )
+        stored_as = attempt.baseline_key(key, run_or_suite)
+
+        checked = check(run_or_suite, attempt.store.get(stored_as), settings, metrics)
         if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
             checked = with_obstacle(checked, doubt)
-
-        result = options.policy.decide(checked, own)
-        if former:
-            result = result.noted(f"It is judged against the baseline of {orphans.title(former)}.")
-        elif result.outcome is Outcome.NEW:
-            result = result.noted(*orphans.on_a_rename(attempt.item.config, key, checked.today))
-        if former and not options.policy.stores(result):
-            attempt.keep(former)
-        result = replace(result, name=key.check, key=key if result.proposal else former or key)
+        result = options.policy.decide(checked, attempt.store.get(key))
+        result = self._named(result, checked, key, stored_as)
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
@@ -95,3 +87,16 @@ class BaselineFixture:
             attempt.failure = AssertionError(explain(result, *way_out))
             raise attempt.failure
         return result
+
+    def _named(self, result: Result, checked: Check, key: Key, stored_as: Key) -> Result:
+        """Give the result its name and key, and say so if the check seems to have been renamed."""
+        attempt = self._attempt
+        if stored_as != key:
+            result = result.noted(
+                f"It is judged against the baseline of {orphans.title(stored_as)}."
+            )
+            if not attempt.options.policy.stores(result):
+                attempt.keep(stored_as)
+        elif result.outcome is Outcome.NEW:
+            result = result.noted(*orphans.on_a_rename(attempt.item.config, key, checked.today))
+        return replace(result, name=key.check, key=key if result.proposal else stored_as)

@@ -1,7 +1,7 @@
 """Notice that a check's baseline is stored under another name, or that it has another's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pytest
 
@@ -9,7 +9,7 @@ from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.pruning import parameters_of, stored_entries
-from pytest_tadeval.streaming import runs_of
+from pytest_tadeval.streaming import Suite, runs_of
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Obstacle, Remedy
 from pytest_tadeval.verdict.measurement import Measurement, Subject, digest_of_all
@@ -21,6 +21,19 @@ _MOST_COMPARED = 20
 
 def title(key: Key) -> str:
     return check_title(key.test, key.check)
+
+
+def resized_from(key: Key, subject: Subject, entries: Mapping[str, Record]) -> Key | None:
+    """Return the entry that a test's only suite had before it gained or lost a dataset.
+
+    A suite is named after its datasets, so such a change gives its check another name.
+    """
+    if len(entries) != 1 or key.check != subject.name or not isinstance(subject, Suite):
+        return None
+    [(check, record)] = entries.items()
+    is_alike = record.suite and record.detector == subject.detector
+    shares_a_dataset = not subject.runs.keys().isdisjoint(record.datasets)
+    return Key(key.file, key.test, check) if is_alike and shares_a_dataset else None
 
 
 def renamed_from(config: pytest.Config, key: Key, subject: Subject) -> Key | None:

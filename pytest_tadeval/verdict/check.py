@@ -23,7 +23,7 @@ from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
 from pytest_tadeval.verdict.explain.results import described, explained
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
 from pytest_tadeval.verdict.noise import sameness
-from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, Verdict, judge
+from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS, Verdict, judge
 from pytest_tadeval.verdict.noise.seeds import defined
 from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened
@@ -68,20 +68,18 @@ def check(
     if stored is None and not today.has_values:
         reasons = dict.fromkeys(map(today.why_undefined, today.metrics))
         return Check(described(today, Outcome.UNDEFINED, *reasons), settings, today)
+    if stored is None:
+        return _with_cost(Check(described(today, Outcome.NEW), settings, today))
 
-    comparison = compare(subject, today, stored, metrics) if stored else None
-    if comparison is None:
-        result = described(today, Outcome.NEW)
-    elif comparison.pair:
-        result, comparison = _judged(comparison, *comparison.pair, settings)
+    comparison = compare(subject, today, stored, metrics)
+    if comparison.pair:
+        result, pair, doubts = _judged(*comparison.pair, settings)
+        comparison = Comparison(pair, comparison.changes, comparison.obstacles + doubts)
     else:
         result = described(today, Outcome.NOT_COMPARABLE)
-    if stored and comparison:
-        result = replace(result, changes=comparison.changes, loosened=loosened(stored, settings))
-        result = _failing_on(result, comparison.obstacles)
-    cost = _cost(today, comparison.pair if comparison else None, settings)
-    result = result.joined(cost.outcome, cost.rows, cost.notes)
-    return Check(result, settings, today, stored, comparison, cost)
+    result = replace(result, changes=comparison.changes, loosened=loosened(stored, settings))
+    result = _failing_on(result, comparison.obstacles)
+    return _with_cost(Check(result, settings, today, stored, comparison))
 
 
 def unchecked(subject: Subject) -> Check:
@@ -110,29 +108,30 @@ def _is_untouched(measured: Measurement, stored: Record) -> bool:
 
 
 def _judged(
-    comparison: Comparison, measured: Measurement, stored: Record, settings: CheckSettings
-) -> tuple[Result, Comparison]:
+    measured: Measurement, stored: Record, settings: CheckSettings
+) -> tuple[Result, Pair, tuple[Obstacle, ...]]:
+    """Return the result, the pair with the seeds that ran, and any doubt about the detector."""
     __tracebackhide__ = True
     if not measured.subject.repeatable:
         settings = settings.overridden(seeds=1)
     untouched = not settings.all_seeds and _is_untouched(measured, stored)
-    wide = measured.seeds_to_see_chance if stored.seeding == "deterministic" else WIDE_LOOK
-    verdict, measured = judge(stored, measured, settings, 1 if untouched else wide)
+    if_touched = (
+        measured.seeds_to_see_chance if stored.seeding == "deterministic" else TOUCHED_SEEDS
+    )
+    verdict, measured = judge(stored, measured, settings, fewest=1 if untouched else if_touched)
     if _seeds_may_be_of_another_detector(measured, stored, verdict):
-        measured, _ = measured.repeated()
+        measured, _ = measured.repeated()  # It raises an error if they are.
 
     rows, now = verdict.rows, measured.values(verdict.seeds)
     # One seed of a random detector says nothing of what most seeds miss.
-    sees_enough = not verdict.reproduces or verdict.seeds >= min(stored.seeds, WIDE_LOOK)
+    sees_enough = not verdict.reproduces or verdict.seeds >= min(stored.seeds, TOUCHED_SEEDS)
     findings = [sample.findings for sample in measured.samples] if sees_enough else []
     if lost := incidents.lost_incidents(stored, findings) if findings else {}:
         rows = (incidents.lost_row(stored, lost, settings), *rows)
     outcome = most_urgent([verdict.outcome, *(row.outcome for row in rows)])
     doubt = mismatches.another_detector(stored, measured.detector, now, outcome)
-    if doubt and settings.same_detector:
-        rows = tuple(map(mismatches.not_compared, rows))
-        obstacles = (*comparison.obstacles, Obstacle(doubt, Remedy.UPDATE))
-        comparison = dataclasses.replace(comparison, obstacles=obstacles)
+    doubts = (Obstacle(doubt, Remedy.UPDATE),) if doubt and settings.same_detector else ()
+    rows = tuple(map(mismatches.not_compared, rows)) if doubts else rows
     if stored.unscaled and not untouched and outcome is not Outcome.REGRESSED:
         drops, measured = unscaled.judged(measured, stored.unscaled, settings)
         rows, outcome = rows + drops, Outcome.REGRESSED if drops else outcome
@@ -141,13 +140,16 @@ def _judged(
     # Ties that rounding made or broke do not fail an exact check.
     only_rounding = verdict.reproduces and outcome is Outcome.WITHIN_NOISE
     result = replace(result, seeding=stored.seeding, exact=settings.exact and not only_rounding)
-    return result, dataclasses.replace(comparison, pair=Pair(measured, stored))
+    return result, Pair(measured, stored), doubts
 
 
 def _seeds_may_be_of_another_detector(
     measured: Measurement, stored: Record, verdict: Verdict
 ) -> bool:
-    """Tell whether the test's own run and the later seeds disagree about the verdict."""
+    """Tell whether the test's own run is fine and the later seeds are worse, or the reverse.
+
+    That happens if a variable which the detector uses has changed since the test's run.
+    """
     if verdict.seeds == 1 or stored.seeding == "unrepeatable":
         return False
     is_as_stored = sameness.reproduces(stored, measured.values(1))
@@ -176,11 +178,11 @@ def _failing_on(result: Result, obstacles: Sequence[Obstacle]) -> Result:
     )
 
 
-def _cost(today: Measurement, pair: Pair | None, settings: CheckSettings) -> CostVerdict:
-    """Set the cost beside its baseline, under the same conditions as the scores."""
-    limits = cost_limits(settings.cost)
-    if pair is None:
-        return CostVerdict(today.subject, None, limits, settings.jobs, touched=True, is_new=True)
-    before = cost_on(pair.stored, pair.measured.runs.keys())
-    touched = bool(limits) and not _is_untouched(*pair)
-    return CostVerdict(pair.measured.subject, before, limits, settings.jobs, touched, is_new=False)
+def _with_cost(check: Check) -> Check:
+    """Add the verdict on time and memory, under the same conditions as the scores."""
+    (measured, stored), limits = check.shown, cost_limits(check.settings.cost)
+    before = cost_on(stored, measured.runs.keys()) if stored else None
+    touched = bool(limits) and not (stored and _is_untouched(measured, stored))
+    cost = CostVerdict(measured.subject, before, limits, measured.jobs, touched, not stored)
+    result = check.result.joined(cost.outcome, cost.rows, cost.notes)
+    return dataclasses.replace(check, result=result, cost=cost)

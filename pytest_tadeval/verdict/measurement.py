@@ -19,7 +19,7 @@ from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.verdict.events import EventTable, measure_events
 from pytest_tadeval.verdict.incidents import Findings, findings_of
 from pytest_tadeval.verdict.noise import scores
-from pytest_tadeval.verdict.noise.judge import WIDE_LOOK
+from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.tolerances import resolution
 from pytest_tadeval.wording import COST_METRICS, printable
@@ -55,7 +55,7 @@ class Measurement:
     samples: tuple[Sample, ...]
     jobs: int = 1
     run_count: int = 1
-    """How many runs this took, with those that gave no sample."""
+    """How many runs this took, including repeats and runs on other points."""
     seconds: float = 0.0
 
     @classmethod
@@ -82,7 +82,8 @@ class Measurement:
     def repeated(self) -> tuple[Self, bool]:
         """Run the first seed again, and tell whether it gave the same scores.
 
-        If it gives other scores but then keeps to those, it has become another detector.
+        If it gives other scores and then repeats those, the detector has changed since the test's
+        run, and this raises an error.
         """
         __tracebackhide__ = True
         again = self._samples_after([0])
@@ -128,7 +129,7 @@ class Measurement:
 
         One that takes a seed, or that drew random numbers, may use them only now and then.
         """
-        return 2 if all(run.randomness == "none" for run in self.runs.values()) else WIDE_LOOK
+        return 2 if all(run.randomness == "none" for run in self.runs.values()) else TOUCHED_SEEDS
 
     @cached_property
     def scales(self) -> dict[str, Scale]:

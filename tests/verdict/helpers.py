@@ -10,7 +10,7 @@ from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import DatasetRecord, Record, Tolerances
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, judge
+from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS, judge
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
@@ -121,4 +121,4 @@ def judged(stored, now, *, tolerance=None, seeds=None, **fields):
         return record_of(rows)
 
     settings = CheckSettings().overridden(tolerance, seeds)
-    return judge(record_of(stored, **fields), Drawn(take), settings, WIDE_LOOK)[0]
+    return judge(record_of(stored, **fields), Drawn(take), settings, TOUCHED_SEEDS)[0]

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
+from pytest_tadeval.reports.html.side_figures import cost_panels
 
 from pytest_tadeval import Run, evaluate, evaluate_suite
 from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.reports.html.side_figures import cost_panels
 from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from tests.cost_clock import Costly

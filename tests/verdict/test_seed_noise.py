@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_tadeval.baselines.record import Scale
-from pytest_tadeval.verdict.noise.judge import WIDE_LOOK, judge, weigh_values
+from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS, judge, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import Criteria, weigh
 from pytest_tadeval.verdict.noise.statistics import p_count, p_paired, p_ranks
@@ -285,7 +285,7 @@ def test_a_rare_seed_may_miss_at_the_users_threshold_but_one_in_three_may_not(mi
     def outcome(every, **declared):
         now = [miss if seed % every == 5 % every else 1.0 for seed in range(64)]
         drawn = Drawn(lambda seeds: record_of({"d": now[:seeds]}, **declared))
-        return judge(record_of({"d": [1.0] * 64}), drawn, CheckSettings(), WIDE_LOOK)[0].outcome
+        return judge(record_of({"d": [1.0] * 64}), drawn, CheckSettings(), TOUCHED_SEEDS)[0].outcome
 
     assert outcome(64) is outcome(3, of_alerts=("m",)) is Outcome.REGRESSED
     assert outcome(64, of_alerts=("m",)) is not Outcome.REGRESSED

@@ -20,8 +20,8 @@ def on_rows(
     outcome: Outcome, rows: Sequence[Row], stored: Record, now: SeedValues
 ) -> Iterator[str]:
     drops = [row for row in rows if row.outcome is Outcome.REGRESSED]
-    if wrecked := [row for row in drops if row.wrecked_seeds and row.row in now.rows]:
-        worst = max(wrecked, key=lambda row: row.wrecked_seeds)
+    if collapsed := [row for row in drops if row.wrecked_seeds and row.row in now.rows]:
+        worst = max(collapsed, key=lambda row: row.wrecked_seeds)
         if worst.wrecked_seeds < now.seeds:
             yield _on_wrecked_seeds(worst, stored, now)
     if any(row.unscaled for row in drops):

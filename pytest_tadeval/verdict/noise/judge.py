@@ -19,18 +19,18 @@ from pytest_tadeval.verdict.result import ROUNDING, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings, resolution, span_of
 
 LOOKS = (4, 8, 12, 20, 32, 48)
-"""A check looks at its evidence after so many seeds, and again after the last."""
-WIDE_LOOK = 12
-"""Touched code runs so many seeds. They miss a fault in one seed of four 3 times in 100."""
+"""A check looks at its evidence after these numbers of seeds, and again after the last."""
+TOUCHED_SEEDS = 12
+"""Touched code runs this many seeds, which meet a fault in a quarter of them 97% of the time."""
 FEWEST_STORED = 20
-"""A random detector's baseline has at least so many seeds, unless `seeds=` allows fewer."""
-WRECK_SHARE = 0.1
-"""A wrecked seed lies at least this share of the range below the worst stored one."""
+"""A random detector's baseline has at least this many seeds, unless `seeds=` allows fewer."""
+COLLAPSE_SHARE = 0.1
+"""A collapsed seed lies at least this share of the range below the worst stored one."""
 AIM = 2
-"""A baseline stores enough seeds to detect a drop of so many tolerances, if `seeds=` allows."""
+"""A baseline stores enough seeds to detect a drop of this many tolerances, if `seeds=` allows."""
 
 
-class Seeds(Protocol):
+class Measurable(Protocol):
     """What the verdict needs of a measurement."""
 
     def with_seeds(self, seeds: int) -> Self: ...
@@ -38,7 +38,7 @@ class Seeds(Protocol):
     def values(self, seeds: int) -> SeedValues: ...
 
 
-Measured = TypeVar("Measured", bound=Seeds)
+Measured = TypeVar("Measured", bound=Measurable)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def judge(
         now = measured.values(seeds)
         verdict = weigh_values(stored, now, settings, most, one_of_many=one_of_many)
         if was_deterministic and now.varies:
-            fewest = most if settings.all_seeds else WIDE_LOOK
+            fewest = most if settings.all_seeds else TOUCHED_SEEDS
         if verdict.outcome is Outcome.REGRESSED or (verdict.settled and seeds >= fewest):
             break
     return verdict, measured
@@ -162,11 +162,11 @@ class _Weighing:
             tolerance=self._settings.tolerated(row, span, floor) * (1 - self._spent.get(row, 0)),
             step=resolution(scale.span),
             most_seeds=most,
-            wreck=max(WRECK_SHARE * span, floor / WRECK_SHARE),
+            collapse=max(COLLAPSE_SHARE * span, floor / COLLAPSE_SHARE),
             share=self._share(row),
             higher_is_better=scale.higher_is_better,
             one_of_many=self._one_of_many or in_suite,
-            counts_deep_wrecks=in_suite and knows_its_spread and not self._one_of_many,
+            counts_deep_collapses=in_suite and knows_its_spread and not self._one_of_many,
             can_jump=self._has_shifted and row[1] in self._now.of_alerts,
             lenient=lenient,
         )
@@ -193,7 +193,7 @@ class _Weighing:
             rounding=rounding,
             span=self._span(key),
             settings=scale.settings,
-            wrecked_seeds=evidence.wrecked,
+            wrecked_seeds=evidence.collapsed,
         )
         return row, evidence.settled
 

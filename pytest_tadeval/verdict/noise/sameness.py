@@ -128,7 +128,8 @@ def _is_rounding(
         for name, part in parts.items()
     ):
         return False
-    # If the first seed's value moved though its exact order did not, the metric itself was edited.
+    # If the first seed's value moved though its exact order did not, the metric's own function
+    # was edited, and that is no rounding.
     same_order = all(part.ranks == now.ranks(name) for name, part in parts.items())
     return not same_order or same(before, now.rows[row][:1], step)
 

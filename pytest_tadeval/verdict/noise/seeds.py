@@ -1,4 +1,8 @@
-"""Is one metric's drop more than seed noise? docs/verdict.md says what each constant earns."""
+"""Whether one metric's drop is more than seed noise. docs/verdict.md explains the constants.
+
+A seed has *collapsed* if its value is far below that of every stored seed. A few such seeds hardly
+move the mean, so they are counted apart.
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,23 +20,23 @@ Values = Sequence[float | None]
 LEVEL = 1.2e-4
 """A check's significance level, once all seeds are in. Its rows share it."""
 EARLY_LOOK = 0.1
-"""The part of the level that each earlier look gets."""
+"""A test before the last seed must reach this share of the level."""
 WEAK_LEVEL = 0.01
-"""The most that few seeds may raise the level to. It also names a gain, or one more drop."""
+"""The highest level for checks with few seeds. It also serves for gains and for further drops."""
 PAIRING = 0.6
-"""The random numbers count as intact if pairing the seeds cuts the error to this part."""
+"""The random numbers count as intact if pairing the seeds cuts the error to this share."""
 LUCK = 1.28
-"""In standard errors: the remaining seeds add more than this to a drop one time in ten."""
+"""One time in ten, the remaining seeds add more than this many standard errors to a drop."""
 MARGIN = 2
-"""In standard errors: how far a drop must be past its proof to be caught nine times in ten."""
-WRECK_DEVIATIONS = 3
-"""A wrecked seed is this many standard deviations below the worst stored one, at least."""
-WRECKS = 3
-"""So many wrecked seeds are a regression. One that is twice as deep counts twice."""
+"""A drop that exceeds the provable one by this many standard errors is caught 9 times in 10."""
+COLLAPSE_DEVIATIONS = 3
+"""A collapsed seed lies at least this many standard deviations below the worst stored one."""
+COLLAPSES = 3
+"""This many collapsed seeds are a regression. One that lies twice as far down counts twice."""
 DEEP = 2
-"""Among a suite's many rows, only a seed that is so many times as deep counts as wrecked."""
-DEEP_WRECKS = 2
-"""So many of those are a regression, however deep. One may be a healthy detector's rare miss."""
+"""On one dataset of a suite, a seed counts as collapsed only if it lies this many times as far."""
+DEEP_COLLAPSES = 2
+"""This many of those are a regression. A single one may be a healthy detector's rare miss."""
 
 
 @dataclass(frozen=True)
@@ -43,26 +47,26 @@ class Criteria:
     step: float
     """The resolution of stored values."""
     most_seeds: int
-    wreck: float = math.inf
-    """The least distance of a wrecked seed from the worst stored one."""
+    collapse: float = math.inf
+    """The least distance of a collapsed seed from the worst stored one."""
     share: float = 1.0
-    """Of the check's level."""
+    """This row's share of the check's significance level."""
     higher_is_better: bool = True
     one_of_many: bool = False
-    """Among many rows, some healthy seed will be far out, so a mere outlier proves nothing."""
-    counts_deep_wrecks: bool = False
-    """It is one of many, but has stored enough seeds to tell a collapse from an outlier."""
+    """Whether the check has so many rows that some healthy seed will be an outlier in one."""
+    counts_deep_collapses: bool = False
+    """Whether such a row has stored enough seeds to tell a collapse from an outlier."""
     can_jump: bool = False
-    """A healthy seed may be far out or undefined, as when it misses a series' only incident."""
+    """Whether a healthy seed may be far out or undefined, as when it misses the only incident."""
     lenient: bool = False
-    """The check has failed already, so naming one more drop cannot raise a false alarm."""
+    """Whether the check has failed already, so that naming one more drop is no false alarm."""
 
     def exceeded_by(self, drop: float) -> bool:
         # In floats 0.62 - 0.61 > 0.01, and rounding moves either value by half a step.
         return drop > self.tolerance + 1.5 * self.step
 
     def level(self, stored: int) -> float:
-        """Few seeds cannot reach LEVEL, and get half the chance that all new ones rank last."""
+        """Return the level. For few seeds it rises to half of the rank test's smallest p-value."""
         reachable = 1 / (2 * math.comb(stored + self.most_seeds, stored))
         return self.share * min(max(LEVEL, reachable), WEAK_LEVEL)
 
@@ -98,7 +102,7 @@ class Evidence:
     detectable: float | None = None
     intact: bool = True
     """Whether the seeds drew the random numbers that they drew before, as far as that shows."""
-    wrecked: int = 0
+    collapsed: int = 0
 
 
 def same(stored: Values, now: Values, step: float) -> bool:
@@ -128,7 +132,7 @@ def weigh(stored: Values, now: Values, criteria: Criteria) -> Evidence:
     detectable = criteria.detectable(spread, len(before))
     if same(stored, now, criteria.step):
         settled = len(now) >= len(stored) or (
-            len(after) > 0 and _Seeds(stored, now, criteria).rule_out_luck()
+            len(after) > 0 and _RowValues(stored, now, criteria).rule_out_luck()
         )
         return Evidence(Outcome.UNCHANGED, settled, baseline, baseline, spread or None, detectable)
     is_last, undefined = len(now) >= criteria.most_seeds, now.count(None)
@@ -141,12 +145,12 @@ def weigh(stored: Values, now: Values, criteria: Criteria) -> Evidence:
     if is_lost or not len(after):
         outcome = Outcome.REGRESSED if is_lost else Outcome.UNDEFINED
         return Evidence(outcome, is_lost or is_last, baseline, None, spread or None, detectable)
-    evidence = _Seeds(stored, now, criteria).evidence()
+    evidence = _RowValues(stored, now, criteria).evidence()
     is_in_doubt = undefined > 0 and None not in stored and not is_last
     return replace(evidence, settled=False) if is_in_doubt else evidence
 
 
-class _Seeds:
+class _RowValues:
     """One row's stored and new values, with their signs turned so that higher is better."""
 
     def __init__(self, stored: Values, now: Values, criteria: Criteria) -> None:
@@ -178,25 +182,30 @@ class _Seeds:
     def evidence(self) -> Evidence:
         criteria, drop = self.criteria, self.estimate.drop
         counts_outliers = self.intact or not criteria.one_of_many
-        wrecks = self._wreck_depths()
+        collapses = self._collapse_depths()
         if criteria.can_jump and criteria.most_seeds > 1:
-            chance = statistics.p_count(len(wrecks), self.seeds, 0, len(self.before))
-            wrecked = chance < criteria.level_so_far(len(self.before), self.seeds)
-            in_doubt = len(wrecks) > 0 and not self.is_last
+            chance = statistics.p_count(len(collapses), self.seeds, 0, len(self.before))
+            collapsed = chance < criteria.level_so_far(len(self.before), self.seeds)
+            in_doubt = len(collapses) > 0 and not self.is_last
         elif counts_outliers:
-            # Among seeds that are mostly as they were, one wreck cannot be the luck of the draw.
-            enough = 1 if 2 * len(self.changed) < len(self.after) else WRECKS
-            wrecked, in_doubt = wrecks.sum() >= enough, False
+            # Among seeds that are mostly as they were, one collapse cannot be the luck of the draw.
+            enough = 1 if 2 * len(self.changed) < len(self.after) else COLLAPSES
+            collapsed, in_doubt = collapses.sum() >= enough, False
         else:
-            wrecks = wrecks[wrecks > (DEEP if criteria.counts_deep_wrecks else math.inf)]
-            wrecked, in_doubt = len(wrecks) >= DEEP_WRECKS, len(wrecks) > 0 and not self.is_last
+            collapses = collapses[
+                collapses > (DEEP if criteria.counts_deep_collapses else math.inf)
+            ]
+            collapsed, in_doubt = (
+                len(collapses) >= DEEP_COLLAPSES,
+                len(collapses) > 0 and not self.is_last,
+            )
         widest = statistics.widest_deviation(self.before, self.after)
         detectable = criteria.detectable(
             self.spread if counts_outliers else widest, len(self.before)
         )
         # No check passes while its row shows twice the drop that it claims to detect.
         blatant = (self.is_last or criteria.lenient) and drop >= 2 * detectable
-        if wrecked or (criteria.exceeded_by(drop) and (blatant or self._proves(1))):
+        if collapsed or (criteria.exceeded_by(drop) and (blatant or self._proves(1))):
             outcome = Outcome.REGRESSED
         elif criteria.exceeded_by(-drop) and self._proves(-1):
             outcome = Outcome.IMPROVED
@@ -210,18 +219,20 @@ class _Seeds:
             self.spread or None,
             detectable,
             self.intact,
-            len(wrecks),
+            len(collapses),
         )
 
     def rule_out_luck(self) -> bool:
         """Whether equal values can be trusted. A metric with few values repeats them by luck."""
         return self.some_spared or self._is_futile(by_seed=False)
 
-    def _wreck_depths(self) -> Floats:
-        """How far each wrecked seed is below the worst stored one, where 1 is just wrecked."""
+    def _collapse_depths(self) -> Floats:
+        """How far each collapsed seed is below the worst stored one, where 1 is just collapsed."""
         if len(self.after) < 2:
             return np.empty(0)
-        least = max(self.criteria.wreck, WRECK_DEVIATIONS * self.spread, self.criteria.tolerance)
+        least = max(
+            self.criteria.collapse, COLLAPSE_DEVIATIONS * self.spread, self.criteria.tolerance
+        )
         depths: Floats = (self.before.min() - self.changed) / least
         return depths[depths > 1]
 

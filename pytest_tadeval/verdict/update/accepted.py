@@ -14,7 +14,7 @@ from pytest_tadeval.baselines.record import (
     by_row,
 )
 from pytest_tadeval.verdict.noise import sameness
-from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, WIDE_LOOK, weigh_values
+from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, TOUCHED_SEEDS, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import Values, defined, same
 from pytest_tadeval.verdict.noise.statistics import mean
@@ -157,7 +157,7 @@ def _gained(row: Row, accepted: Values, now: Values) -> bool:
     if row.outcome is Outcome.IMPROVED:
         return True
     pairs = [(was, value) for was, value in zip(accepted, now, strict=False) if was is not None]
-    if 1 < len(pairs) < WIDE_LOOK:  # So few seeds can all do better by luck.
+    if 1 < len(pairs) < TOUCHED_SEEDS:  # So few seeds can all do better by luck.
         return all(value == was for was, value in pairs)
     sign = 1 if row.higher_is_better else -1
     return all(value is not None and sign * value >= sign * was for was, value in pairs)

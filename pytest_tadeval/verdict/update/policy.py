@@ -26,7 +26,7 @@ class UpdatePolicy:
     propose: bool = False
     """Store nothing, but attach baselines to the results, for `accept` (a JSON report)."""
     refresh: bool = False
-    """Store only those that ask no less than the old ones (--tad-refresh)."""
+    """Store every baseline that accepts no drop (--tad-refresh)."""
     prune: bool = False
     """Let a refresh drop the series that are gone (--tad-prune)."""
 

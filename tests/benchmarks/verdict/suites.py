@@ -71,7 +71,10 @@ def trial(first, pools, size, wrecks, rng):
     while (more := seeds_wanted(stored, SETTINGS)) > stored.seeds:
         stored = record_of(first.metrics, before[..., :more])
     verdict, _ = judge.judge(
-        stored, Drawn(lambda k: record_of(first.metrics, after[..., :k])), SETTINGS, judge.WIDE_LOOK
+        stored,
+        Drawn(lambda k: record_of(first.metrics, after[..., :k])),
+        SETTINGS,
+        judge.TOUCHED_SEEDS,
     )
     return verdict.outcome is Outcome.REGRESSED, verdict.seeds
 

@@ -119,7 +119,7 @@ def baseline(case, seeds, settings):
 def judged(case, recorded_on, change, seeds=range(POOL), *, gate=RULE, stored=None, take=None):
     stored = stored or baseline(case, recorded_on, SETTINGS[gate])
     take = take or (lambda count: case.record(change, seeds[:count]))
-    verdict, _ = judge.judge(stored, Drawn(take), SETTINGS[gate], judge.WIDE_LOOK)
+    verdict, _ = judge.judge(stored, Drawn(take), SETTINGS[gate], judge.TOUCHED_SEEDS)
     return findings(verdict.outcome is Outcome.REGRESSED, verdict.seeds, verdict.rows)
 
 

@@ -22,19 +22,19 @@ _LACKS_DATA = pytest.StashKey[bool]()
 def attempt_at(item: pytest.Item) -> Attempt:
     """The attempt that is under way at a test. The first call of this function starts it."""
     if _ATTEMPT not in item.stash:
-        Worker.start(item.config)
+        TestHooks.start(item.config)
         item.stash[_ATTEMPT] = Attempt(item)
         item.config.stash[INVENTORY].has_guards = True
     return item.stash[_ATTEMPT]
 
 
-class Worker:
+class TestHooks:
     """The hooks that finish each attempt and attach its findings to the test's report."""
 
     @classmethod
     def start(cls, config: pytest.Config) -> None:
-        if not config.pluginmanager.has_plugin("tadeval-worker"):
-            config.pluginmanager.register(cls(), "tadeval-worker")
+        if not config.pluginmanager.has_plugin("tadeval-test-hooks"):
+            config.pluginmanager.register(cls(), "tadeval-test-hooks")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
