@@ -10,6 +10,7 @@ Fields = dict[str, Any]
 
 # These digests of the scores' order cannot tell rounding from a real loss of order.
 _UNUSED = ("scores", "rough_ranks")
+_RULES_THAT_SHIP = ("score >=", "the detector's own", "conformal", "Gaussian tail")
 _TRUTHS = {"True": True, "False": False}
 
 
@@ -37,7 +38,9 @@ def _upgraded(entry: Fields, format: int) -> Fields:
 def _dataset(part: Fields) -> Fields:
     settings = msgspec.convert(part.get("protocol"), str).split(", ")
     protocol = {name: _typed(text) for name, _, text in (it.partition("=") for it in settings)}
-    return {name: it for name, it in part.items() if name not in _UNUSED} | {"protocol": protocol}
+    ships = msgspec.convert(part.get("alerts"), str).startswith(_RULES_THAT_SHIP)
+    kept = {name: it for name, it in part.items() if name not in _UNUSED}
+    return kept | {"protocol": protocol, "ships": ships}
 
 
 def _typed(text: str) -> str | int | bool:

@@ -117,8 +117,16 @@ class DatasetRecord(
     """A fingerprint of the values, the labels and the exclusions."""
     rows: Count | None = None
     """The length of the dataset. Formats 1 and 2 did not store it."""
+    training_rows: Count = 0
+    """How many of those come from `train=`."""
+    features: str = ""
+    """A digest of the features' names and of the training rows, which belong to the detector."""
+    times: str = ""
+    """A digest of the other rows' time stamps."""
     protocol: dict[str, str | int | bool]
     alerts: str
+    ships: bool = False
+    """Whether that rule gives the user's own alerts, and is not just a way to measure."""
     unlabelled: bool = False
     """Whether the incidents are the first seed's own alerts, because the data has no labels."""
     score_range: tuple[Number, ...] = ()
@@ -175,6 +183,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     """A digest of the conditions before the update."""
     outcome: Outcome
     changes: tuple[str, ...] = ()
+    totals: str = ""
+    """What the user's alerts achieved on the new data, in words."""
     rows: tuple[StepRow, ...] = ()
 
 

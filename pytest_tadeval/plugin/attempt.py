@@ -91,14 +91,19 @@ class Attempt:
         if self.store.get(key):
             return key
         former = orphans.resized_from(key, subject, self.stored())
-        # Without this, a refresh would record the drop of a renamed test as a new baseline.
-        if former is None and self.options.refresh and not self.options.update:
-            former = orphans.renamed_from(self.item.config, key, subject)
         return key if former is None or former in self._keys else former
+
+    def former_name(self, key: Key, subject: Subject) -> Key | None:
+        """Return the entry of a check that was renamed, if this session would record it as new."""
+        if self.options.update or not (self.options.refresh or self.options.baseline):
+            return None
+        unnamed, record = self._key(subject.name), self.stored().get(subject.name)
+        if record and record.detector == subject.detector and unnamed not in self._keys:
+            return unnamed
+        return orphans.renamed_from(self.item.config, key, subject)
 
     def keep(self, key: Key) -> None:
         """Protect a baseline from pruning, because it still guards a check of another name."""
-        self._keys.add(key)
         self.item.config.stash[INVENTORY].used.add(key)
 
     def add(self, result: Result, check: Check) -> None:

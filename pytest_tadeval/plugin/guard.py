@@ -74,6 +74,13 @@ class BaselineFixture:
         stored_as = attempt.baseline_key(key, run_or_suite)
 
         checked = check(run_or_suite, attempt.store.get(stored_as), settings, metrics)
+        if checked.result.outcome is Outcome.NEW and (
+            former := attempt.former_name(key, run_or_suite)
+        ):
+            # A new name must not turn a drop into a new baseline.
+            as_before = check(run_or_suite, attempt.store.get(former), settings, metrics)
+            if options.refresh or as_before.result.outcome is Outcome.REGRESSED:
+                checked, stored_as = as_before, former
         if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
             checked = with_obstacle(checked, doubt)
         result = options.policy.decide(checked, attempt.store.get(key))

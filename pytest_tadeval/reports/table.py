@@ -126,12 +126,20 @@ class ScoreTable:
                 lines[1] = f"in {some([first, *others])}"
             yield Finding(f"{name} ({len(results):,} of {sizes[function]:,})", lines, colour)
 
-    def refresh_notes(self, detail: Detail = Detail.NORMAL) -> Iterator[str]:
-        """Say that --tad-refresh is due and why, if it is."""
+    def closing_notes(self, detail: Detail = Detail.NORMAL) -> Iterator[str]:
+        """Name drops that passed as rounding, and say that --tad-refresh is due and why."""
+        rows = (row for result in self.results for row in result.scores if row.rounding)
+        worst = max(rows, key=lambda row: row.loss - (row.tolerance or 0), default=None)
+        if worst and worst.loss > (worst.tolerance or 0):
+            yield (
+                f"Ties that rounding made or broke moved {worst.metric} from "
+                f"{worst.text(worst.baseline)} to {worst.now_text}, which is no drop."
+            )
         due = list(filter(_is_due, self.results))
         most = None if detail is Detail.ALL else 3
         if changes := list(dict.fromkeys(change for it in due for change in it.changes)):
-            yield f"{some(changes, most, '; ')}, which `--tad-refresh` will guard."
+            new = some(changes, most, "; ")
+            yield f"Since the recording, {new}, which `--tad-refresh` will guard."
         if reasons := dict.fromkeys(reason for it in due if not it.changes for reason in it.due):
             yield f"A refresh is due ({', '.join(reasons)}): `--tad-refresh` on main does it."
 

@@ -57,7 +57,7 @@ def default_metrics(
 ) -> tuple[str, ...]:
     """Return the protocol's metrics, and those of the alerts if the rule is one that ships."""
     if points.dataset.unlabelled:
-        return ("alert_agreement",)
+        return ("alert_agreement", "alert_overlap") if points.ordered else ("alert_agreement",)
     # Fewer alerts always means fewer false ones, so what the alerts find is guarded too.
     # An alert that never stops touches an incident, so only the rate counts it as false.
     applies = {

@@ -26,7 +26,7 @@ from pytest_tadeval.verdict.noise import sameness
 from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS, Verdict, judge
 from pytest_tadeval.verdict.noise.seeds import defined
 from pytest_tadeval.verdict.result import Result, Row
-from pytest_tadeval.verdict.tolerances import CheckSettings, loosened
+from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_limits
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,13 @@ def check(
     comparison = compare(subject, today, stored, metrics)
     if comparison.pair:
         result, pair, doubts = _judged(*comparison.pair, settings)
-        comparison = Comparison(pair, comparison.changes, comparison.obstacles + doubts)
+        comparison = dataclasses.replace(
+            comparison, pair=pair, obstacles=comparison.obstacles + doubts
+        )
     else:
-        result = described(today, Outcome.NOT_COMPARABLE)
-    result = replace(result, changes=comparison.changes, loosened=loosened(stored, settings))
+        result = described(today, Outcome.NOT_COMPARABLE, before=stored)
+    wider = loosened(stored, settings) + wider_limits(stored.cost, cost_limits(settings.cost))
+    result = replace(result, changes=comparison.changes, loosened=wider)
     result = _failing_on(result, comparison.obstacles)
     return _with_cost(Check(result, settings, today, stored, comparison))
 
@@ -125,8 +128,12 @@ def _judged(
     rows, now = verdict.rows, measured.values(verdict.seeds)
     # One seed of a random detector says nothing of what most seeds miss.
     sees_enough = not verdict.reproduces or verdict.seeds >= min(stored.seeds, TOUCHED_SEEDS)
-    findings = [sample.findings for sample in measured.samples] if sees_enough else []
-    if lost := incidents.lost_incidents(stored, findings) if findings else {}:
+    findings = [sample.findings for sample in measured.samples]
+    has_shifted = stored.seeding != "deterministic" and not sameness.spares_a_seed(stored, now)
+    lost = (
+        incidents.lost_incidents(stored, findings, has_shifted=has_shifted) if sees_enough else {}
+    )
+    if lost:
         rows = (incidents.lost_row(stored, lost, settings), *rows)
     outcome = most_urgent([verdict.outcome, *(row.outcome for row in rows)])
     doubt = mismatches.another_detector(stored, measured.detector, now, outcome)

@@ -10,6 +10,8 @@ from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Record, Totals
 from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.streaming import Run
+from pytest_tadeval.verdict.noise.seeds import WEAK_LEVEL
+from pytest_tadeval.verdict.noise.statistics import p_count
 from pytest_tadeval.verdict.result import Row
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.wording import LOST_INCIDENTS, count
@@ -42,13 +44,23 @@ def missed_by_any(seeds: Sequence[Findings], name: str) -> tuple[int, ...] | Non
     return tuple(np.flatnonzero(~np.all([it.found[name] for it in seeds], axis=0)).tolist())
 
 
-def lost_incidents(stored: Record, seeds: Sequence[Findings]) -> dict[str, list[int]]:
-    """Return, by dataset, the incidents that every stored seed found and most seeds now miss."""
+def lost_incidents(
+    stored: Record, seeds: Sequence[Findings], *, has_shifted: bool
+) -> dict[str, list[int]]:
+    """Return, by dataset, the incidents that every stored seed found and most seeds now miss.
+
+    If the random numbers have shifted, a few seeds can miss an incident by luck. It is then lost
+    only if Fisher's test says so, or else if every seed misses it.
+    """
+    now, before = len(seeds), stored.seeds
+    fewest = now // 2 + 1
+    while has_shifted and fewest < now and p_count(fewest, now, 0, before) > WEAK_LEVEL / 2:
+        fewest += 1
     lost = {}
     for name, part in stored.datasets.items():
         if part.missed is not None and name in seeds[0].found:
-            share = np.mean([it.found[name] for it in seeds], axis=0)
-            lost[name] = sorted({*np.flatnonzero(share < 0.5).tolist()} - {*part.missed})
+            misses = now - np.sum([it.found[name] for it in seeds], axis=0)
+            lost[name] = sorted({*np.flatnonzero(misses >= fewest).tolist()} - {*part.missed})
     return {name: incidents for name, incidents in lost.items() if incidents}
 
 
@@ -88,6 +100,7 @@ def totals_text(now: Totals, before: Totals | None, run: Run) -> str:
     old, parts = before or now, []
     if now.incidents:
         found, stored = (f"{it.found:,.0f}" for it in (now, old))
+        stored += f" of {old.incidents:,}" if old.incidents != now.incidents else ""
         parts.append(f"found {found} of {count(now.incidents, 'incident')}{was(found, stored)}")
     alerts, stored = (f"{it.false_alerts:,.0f}" for it in (now, old))
     parts.append(count(now.false_alerts, "false alert") + was(alerts, stored))

@@ -27,6 +27,8 @@ from pytest_tadeval.wording import COST_METRICS, printable
 Subject = Run | Suite
 Chosen = str | Metric | Iterable[str | Metric] | None
 
+WHAT_ALERTS_FIND = "pointwise_recall"
+
 
 class Details(NamedTuple):
     """What a check needs of one run only if it records it or finds a change."""
@@ -201,10 +203,11 @@ def guarded_rows(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:
     wanted = None if chosen is None else list(chosen)
 
     def of(one: Subject) -> list[Metric]:
-        return [one.metric(each) for each in wanted or one.default_metrics]
+        metrics = [one.metric(each) for each in wanted or one.default_metrics]
+        return metrics + [one.metric(WHAT_ALERTS_FIND)] * _rewards_silence(one, metrics)
 
     runs, leading = runs_of(subject), of(subject)
-    if wanted is not None and (not wanted or len({it.name for it in leading}) < len(wanted)):
+    if wanted is not None and (not wanted or len({it.name for it in leading}) < len(leading)):
         raise InputError("metrics= needs at least one metric, and each metric only once.")
     if costs := [each.name for each in leading if each.name in COST_METRICS]:
         raise InputError(f"{costs[0]} is guarded with cost=True, and not through metrics=.")
@@ -214,6 +217,14 @@ def guarded_rows(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:
     for name, run in runs.items():
         guarded.update({(name, each.name): each for each in of(run) if not each.corpus})
     return guarded
+
+
+def _rewards_silence(subject: Subject, metrics: Sequence[Metric]) -> bool:
+    """Tell whether a detector that never alerts would pass. Ordered data guards its incidents."""
+    directions = {each.higher_is_better for each in metrics if each.of_alerts}
+    return directions == {False} and any(
+        run.rule.ships and not run.ordered and run.labels.any() for run in runs_of(subject).values()
+    )
 
 
 def digest_of_all(runs: Iterable[Run]) -> Digest:
@@ -268,7 +279,7 @@ def _sample(subject: Subject, metrics: Mapping[MetricKey, Metric], *, lazily: bo
 
 
 def _details(run: Run) -> Details:
-    order = scores.order(run.scores, run.alerts if run.rule.ships else [])
+    order = scores.order(run.scores, run.alerts if run.rule.ships else [], str(run.rule))
     return Details(order, measure_events(run) if len(run.event_columns["start"]) else None)
 
 

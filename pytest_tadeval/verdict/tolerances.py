@@ -15,6 +15,7 @@ from pytest_tadeval.baselines.record import (
     Tolerances,
     by_row,
 )
+from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.wording import LOST_INCIDENTS, count
@@ -134,6 +135,15 @@ def wider_tolerances(stored: Record, settings: CheckSettings) -> tuple[str, ...]
         change = f"was {recorded.may_lose:g} and is {settings.may_lose:g}"
         lines[LOST_INCIDENTS, False] = f"The tolerance of {LOST_INCIDENTS} {change}."
     return tuple(lines.values())
+
+
+def wider_limits(stored: CostRecord | None, limits: Mapping[str, float]) -> tuple[str, ...]:
+    """Name each limit on the cost that is wider than the baseline's, or that is gone."""
+    return tuple(
+        f"The limit of {metric} was {was:g} times and is {limits.get(metric, math.inf):g}."
+        for metric, was in (stored.limits.items() if stored else ())
+        if limits.get(metric, math.inf) > was
+    )
 
 
 def resolution(span: float) -> float:

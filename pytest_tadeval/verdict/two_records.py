@@ -11,8 +11,7 @@ from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions import mismatches
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from pytest_tadeval.verdict.explain import notes
-from pytest_tadeval.verdict.explain.failure import summary
-from pytest_tadeval.verdict.explain.notes import sentence
+from pytest_tadeval.verdict.explain.failure import sentence, summary
 from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, as_recorded, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.result import Result, Row, with_units
@@ -72,7 +71,9 @@ def _by_steps(steps: Sequence[Step], after: Record) -> Result:
     )
     said = Counter(change for step in steps for change in step.changes)
     changes = tuple(it if times == 1 else f"{it} ({times} times)" for it, times in said.items())
-    return replace(_result(after, outcome, (*rows.values(), *others)), changes=changes)
+    return replace(_result(after, outcome, (*rows.values(), *others)), changes=changes).noted(
+        steps[-1].totals and sentence(steps[-1].totals)
+    )
 
 
 def _directly(before: Record, after: Record) -> Result:

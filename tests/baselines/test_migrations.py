@@ -58,6 +58,15 @@ def test_format_1_guards_and_keeps_its_values_in_a_refresh():
     assert baseline.refresh(healthy).proposal is None
 
 
+def test_a_wide_tolerance_cannot_refresh_a_drop_into_format_1():
+    old = formats.parse(FILES["format_1"], "")["test_all"]["synthetic/spikes"]
+    metrics = ["auroc", "aupr", "false_alert_rate", metric("vus_pr", window=10)]
+    baseline = Baseline(metrics=metrics, stored=old, seeds=3, tolerance=0.999)
+    result = baseline.refresh(evaluate(lambda X, seed: -surprise(X, seed), "synthetic/spikes"))
+    assert result.proposal is None
+    assert "--tad-update" in result.notes[-1] or result.failed
+
+
 def test_format_2_guards_its_accepted_values_and_keeps_them_in_a_refresh():
     old = formats.parse(FILES["format_2"], "")["test_all"]["trees"]
     baseline = Baseline(stored=old, seeds=old.seeds)

@@ -87,6 +87,15 @@ def test_a_refresh_does_not_record_a_drop_under_a_new_name(project):
     assert project.entries() == {("test_renamed", "synthetic/spikes")}
 
 
+@pytest.mark.parametrize("flag", ["--tad-refresh", "--tad-baseline"])
+@pytest.mark.parametrize("rename", [("test_guard", "test_renamed"), ("))", "), name='mine')")])
+def test_no_run_but_an_update_records_a_drop_as_a_new_baseline(project, flag, rename):
+    before = project.record(GUARD)
+    project.write(GUARD.replace(*rename))
+    assert project.run(flag, fault="lag").ret == 1
+    assert project.files() == before
+
+
 SUITE = """
 def test_guard(tad_suite, tad_baseline):
     tad_baseline.check(tad_suite(gaussian, "synthetic/spikes", "synthetic/drift"{}))

@@ -149,7 +149,7 @@ def test_new_data_is_named_once_whether_the_check_passes_or_fails():
     grown = replace(result(), due=("new rows",), **changed)
     for detail in Detail:
         assert [line for line in shown([grown], detail) if "new rows" in line] == [
-            "pump-1 has 50 new rows, which `--tad-refresh` will guard."
+            "Since the recording, pump-1 has 50 new rows, which `--tad-refresh` will guard."
         ]
     assert explain(replace(drop(), **changed)).endswith("Other changes: pump-1 has 50 new rows.")
 

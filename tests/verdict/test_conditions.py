@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -112,7 +113,92 @@ def test_changed_old_rows_are_taken_only_with_an_untouched_detector(fleet):
     assert baseline.check(fleet.suite()).accept_with == REFRESH
     assert not baseline.refresh(fleet.suite()).failed
     assert not baseline.diff.outcome.fails
+    assert "found 3 of 3 incidents" in baseline.diff.notes[-1]
     assert baseline.check(fleet.suite()).outcome is Outcome.UNCHANGED
+
+
+def two_sensors(first=0, rows=600, train_spread=None, train_rows=100, **options):
+    """A run on a window of a host whose second sensor shows one of its two incidents."""
+    values = np.random.RandomState(0).normal(size=(1000, 2))
+    values[300:305, 0] = values[500:505, 1] = 9
+    times = pd.date_range("2024-01-01", periods=1000, freq="min")
+    frame = pd.DataFrame(values, times, ["u", "v"]).assign(label=values.max(axis=1) == 9)
+    if train_spread:
+        clean = train_spread * np.random.RandomState(1).normal(size=(train_rows, 2))
+        options["train"] = pd.DataFrame(clean, columns=["u", "v"])
+    data = Dataset.from_frame(frame[first : first + rows], **options)
+    return evaluate(Sigmas, data, fit="warmup", threshold=5)
+
+
+class Sigmas:
+    def fit(self, X):
+        self.sigmas = np.asarray(X).std(axis=0)
+
+    def score(self, X):
+        return (np.abs(np.asarray(X)) / self.sigmas).max(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "harmless", "harmful"),
+    [
+        ({}, {"features": ["v", "u"]}, {"ignore": ["v"]}),
+        ({"train_spread": 1}, {"train_spread": 1, "train_rows": 150}, {"train_spread": 10}),
+    ],
+    ids=["features", "training rows"],
+)
+def test_what_the_detector_is_given_is_judged_as_part_of_it(recorded, harmless, harmful):
+    baseline = Baseline(two_sensors(**recorded))
+    assert baseline.refresh(two_sensors(rows=700, **harmful)).outcome is Outcome.REGRESSED
+    assert baseline.refresh(two_sensors(first=50, **harmful)).accept_with == UPDATE
+    result = baseline.refresh(two_sensors(rows=700, **harmless))
+    assert "frame has other features or training rows" in result.changes
+    assert not result.outcome.fails
+    assert not baseline.diff.outcome.fails
+    assert baseline.check(two_sensors(rows=700, **harmless)).due == ()
+    assert not baseline.refresh(two_sensors(first=50, **harmless)).failed
+
+
+def test_a_refresh_drops_no_guard_with_new_data(fleet):
+    baseline = Baseline(fleet.suite())
+    no_log = fleet.suite(datasets=fleet.datasets(events=[]))
+    result = baseline.refresh(no_log)
+    assert (result.failed, result.proposal) == (False, None)
+    assert "would not guard affiliation_f1" in result.notes[-1]
+    assert baseline.refresh(fleet.suite(datasets=fleet.datasets(unlabelled=True))).failed
+    fleet.loads = {host: np.append(load[1:], 0) for host, load in fleet.loads.items()}
+    assert baseline.check(fleet.suite()).accept_with == REFRESH
+    baseline.metrics = "auroc"
+    assert baseline.refresh(fleet.suite()).accept_with == UPDATE
+
+
+def test_a_refresh_keeps_the_guard_on_incidents_when_the_threshold_is_taken_out(fleet):
+    baseline = Baseline(fleet.suite(), "auroc")
+    assert baseline.refresh(fleet.suite(threshold=None)).failed
+    assert baseline.check(fleet.suite(threshold=5000)).failed
+
+
+def test_first_labels_replace_the_baselines_alerts_only_under_the_same_threshold(fleet):
+    baseline = Baseline(fleet.suite(datasets=fleet.datasets(unlabelled=True)))
+    assert baseline.refresh(fleet.suite(threshold=5000)).failed
+    assert not baseline.refresh(fleet.suite()).failed
+
+
+def test_a_window_can_move_on_after_a_refresh_has_stored_a_new_library(fleet):
+    baseline = Baseline(fleet.suite())
+    fleet.forget_old_rows()
+    baseline.refresh(fleet.suite())
+    baseline.stored = replace(baseline.stored, libraries=baseline.stored.libraries | {"numpy": "1"})
+    assert baseline.refresh(fleet.suite()).due == ("other libraries",)
+    fleet.forget_old_rows()
+    assert not baseline.refresh(fleet.suite()).failed
+
+
+def test_given_scores_of_a_later_window_are_not_laid_under_the_old_labels():
+    def window(first):
+        labels = np.arange(first, first + 500) % 100 == 60
+        return Run.from_scores(labels, 1.0 * labels, timestamps=np.arange(first, first + 500))
+
+    assert Baseline(window(0)).check(window(30)).outcome is Outcome.NOT_COMPARABLE
 
 
 def test_a_threshold_gets_a_verdict(fleet):

@@ -1,9 +1,11 @@
 """Lost incidents, flapping alerts, an operator's totals, and data without labels."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
-from pytest_tadeval import Dataset, evaluate
+from pytest_tadeval import Dataset, Run, evaluate
 from pytest_tadeval.verdict.result import Outcome
 from tests.verdict.fleet import Fleet, monitor, steady
 from tests.verdict.helpers import Baseline
@@ -102,8 +104,39 @@ def test_seed_noise_passes_in_a_suite_of_labelled_and_unlabelled_series():
     data = [fleet.datasets()[0], fleet.datasets(unlabelled=True)[1]]
     baseline = Baseline(fleet.suite(monitor, datasets=data, blur=0.7), seeds=20)
     assert {metric for name, metric in baseline.stored.rows if name == "web2"} == {
-        "alert_agreement"
+        "alert_agreement",
+        "alert_overlap",
     }
     assert not baseline.refresh(fleet.suite(monitor, datasets=data, blur=0.7, shift=500)).failed
     muted = fleet.suite(monitor, datasets=data, blur=0.7, muted=fleet.tickets[1]["level"])
     assert baseline.check(muted).outcome is Outcome.REGRESSED
+
+
+@pytest.mark.parametrize("kept", [slice(60, None), slice(None, None, 2)], ids=["late", "flapping"])
+def test_long_alerts_on_unlabelled_data_may_not_start_late_or_flap(kept):
+    def alerting(kept):
+        alerts = np.zeros((3, 6000), dtype=bool)
+        alerts[:, 3000:3072][:, kept] = True
+        return evaluate(lambda X: alerts.ravel(), Dataset("host", range(18_000), unlabelled=True))
+
+    rows = Baseline(alerting(slice(None))).check(alerting(kept)).scores
+    assert [row.metric for row in rows if row.outcome is Outcome.REGRESSED] == ["alert_overlap"]
+
+
+def test_silence_does_not_pass_where_only_false_alerts_of_a_table_are_guarded():
+    labels = np.arange(400) % 10 == 0
+    scores = labels + np.random.RandomState(0).normal(0, 0.3, 400)
+    at = partial(Run.from_scores, labels, scores, ordered=False)
+    result = Baseline(at(threshold=0.5), "false_alert_rate").check(at(threshold=9))
+    assert [row.metric for row in result.scores if row.outcome.fails] == ["pointwise_recall"]
+
+
+def test_five_seeds_do_not_lose_incidents_by_luck():
+    load = 4.0 * (np.arange(2000) % 100 == 99)
+
+    def at(shift):
+        detector = partial(monitor, blur=0.3, shift=shift)
+        return evaluate(detector, Dataset("host", load + 0.1 * (load > 0), load > 0), threshold=4)
+
+    baseline = Baseline(at(0), "auroc", seeds=5)
+    assert sum(baseline.check(at(100 * it)).failed for it in range(1, 21)) <= 1

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
-from pytest_tadeval import Dataset, Metric, Run, Suite, evaluate, evaluate_suite, load_dataset
+from pytest_tadeval import Dataset, Metric, Run, Suite, TopK, evaluate, evaluate_suite, load_dataset
 from pytest_tadeval.verdict.noise.scores import DOUBLE_ROUNDING, checksum
 from pytest_tadeval.verdict.result import Outcome
 from tests.verdict.helpers import Baseline, rescored, run, surprise, trees
@@ -188,6 +188,28 @@ def test_noise_around_zero_from_a_difference_is_rounding(order):
     ]
     assert largest_move(*runs) > 0.02
     assert not Baseline(runs[0]).check(runs[1], exact=True).failed
+
+
+def test_another_level_of_a_rule_is_never_put_down_to_rounding():
+    old, new = (run(anomaly.GaussianScorer, threshold=TopK(it)) for it in (80, 2))
+    baseline = Baseline(old)
+    assert baseline.update(new).outcome is baseline.diff.outcome is Outcome.REGRESSED
+
+
+def test_the_summary_names_a_large_move_that_passed_as_rounding(project):
+    project.record("""
+        import numpy as np
+        from pytest_tadeval import Run
+
+        def test_ties(tad_baseline):
+            labels = np.arange(1000) % 10 == 9
+            scores = np.where(labels, 0.1 + 0.2, np.where(np.arange(1000) % 2, 0.3, 0.1))
+            run = Run.from_scores(labels, scores.astype(os.environ["FAULT"] or "f8"))
+            tad_baseline.check(run, metrics="auroc")
+    """)
+    result = project.run(fault="f4")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["Ties that rounding * auroc from 1.000 to 0.778, *"])
 
 
 def test_ties_at_the_users_threshold_are_never_put_down_to_rounding():

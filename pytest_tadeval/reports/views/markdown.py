@@ -30,7 +30,7 @@ def render(table: ScoreTable) -> str:
         first = [change for changes in base.by_check() for change in leading(changes)]
         lines += [f"**{markdown_text(base.headline)}**", "", *_fitting(_changes(first), 1 / 8)]
     # The notes name a flag in backticks, which here become code.
-    for note in filter(None, [*table.refresh_notes(), table.untimed]):
+    for note in filter(None, [*table.closing_notes(), table.untimed]):
         lines += [markdown_text(note).replace(r"\`--tad-refresh\`", "`--tad-refresh`"), ""]
     if base and len(first) < len(base.changes):
         lines += _folded("All changes to the baselines", _changes(base.changes), 1 / 8)

@@ -30,7 +30,7 @@ def render(
     lines += _everything(table, width) if detail is Detail.ALL else _others(table, detail, width)
     for note in notes:
         lines += wrapped(note, width, {})
-    for note in table.refresh_notes(detail):
+    for note in table.closing_notes(detail):
         lines += wrapped(note, width, COLOURS["warn"])
     # A command is never wrapped, so that it can be copied.
     lines += [(printable(f"{f'{label}:':9}{it}"), BOLD) for label, it in table.commands.items()]

@@ -17,6 +17,8 @@ from pytest_tadeval.undefined import Undefined
 
 FEW = 3
 """A check always passes so many more alerts, or so many more rows of delay over all incidents."""
+OVERLAP_TOLERANCE = 0.1
+"""On unlabelled data, this share of the alerting rows may always differ from the baseline's."""
 
 
 def operator_metrics() -> Iterator[Metric]:
@@ -36,6 +38,7 @@ def operator_metrics() -> Iterator[Metric]:
         "alert_count", _alert_count, higher_is_better=False, span=100.0, floor=lambda run: FEW
     )
     yield plain("alert_agreement", _agreement)
+    yield plain("alert_overlap", _overlap, needs_order=True, floor=_few_of_all_alerts)
 
 
 def _timed_incidents(run: Run) -> IncidentRows:
@@ -101,6 +104,17 @@ def _agreement(run: Run) -> float:
     return (
         run.affiliations[0].f1 if run.ordered else metrics.pointwise(run.labels, run.alerts[0]).f1
     )
+
+
+def _overlap(run: Run) -> float:
+    """Compare the alerts with the baseline's row by row, which shows late or shorter ones."""
+    if not run.points.dataset.unlabelled or not run.labels.any():
+        return _agreement(run)
+    return metrics.pointwise(run.labels, run.alerts[0]).f1
+
+
+def _few_of_all_alerts(run: Run) -> float:
+    return max(OVERLAP_TOLERANCE, FEW / max(int(np.count_nonzero(run.labels)), 2 * FEW))
 
 
 def _fixed_count(run: Run) -> Undefined:

@@ -1,23 +1,26 @@
 """Say in the user's words how today's conditions differ from the recorded ones."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.conditions.recorded import spans_of
+from pytest_tadeval.verdict.conditions.recorded import has_other_features, spans_of
 from pytest_tadeval.wording import count, some
 
 
 def changes_since(
-    then: Mapping[str, Run], today: Mapping[str, Run], recorded: Collection[str]
+    then: Mapping[str, Run], today: Mapping[str, Run], stored: Record
 ) -> Iterator[str]:
     """Yield one clause for each kind of change, summed over the series."""
     amounts: dict[str, dict[str, int]] = defaultdict(dict)
     for name, old in then.items():
+        if has_other_features(old.points.dataset, stored.datasets[name]):
+            amounts["{names} {has} other features or training rows"][name] = 1
         for clause, amount in _differences(old, today[name]) if old is not today[name] else ():
             if amount:
                 amounts[clause][name] = amount
@@ -29,7 +32,7 @@ def changes_since(
             new_rows=count(total, "new row"),
             rows=count(total, "row"),
         )
-    if added := [name for name in today if name not in recorded]:
+    if added := [name for name in today if name not in stored.datasets]:
         yield f"{some(added)} {'are' if len(added) > 1 else 'is'} new"
 
 

@@ -12,8 +12,10 @@ from pytest_tadeval.streaming import Run, runs_of
 from pytest_tadeval.verdict.conditions import mismatches, recorded
 from pytest_tadeval.verdict.conditions.changes import changes_since
 from pytest_tadeval.verdict.conditions.part import restricted
-from pytest_tadeval.verdict.explain.notes import sentence
+from pytest_tadeval.verdict.explain.failure import sentence
+from pytest_tadeval.verdict.explain.notes import on_libraries
 from pytest_tadeval.verdict.measurement import (
+    WHAT_ALERTS_FIND,
     Chosen,
     Measurement,
     Subject,
@@ -62,6 +64,8 @@ class Comparison:
     changes: tuple[str, ...]
     """What is new since the recording. It is not guarded until the baseline is refreshed."""
     obstacles: tuple[Obstacle, ...]
+    unguarded: tuple[str, ...]
+    """What the baseline guards, and a baseline of today's run could not."""
 
     @property
     def has_moved(self) -> bool:
@@ -74,13 +78,21 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     __tracebackhide__ = True
     shared = {name: run for name, run in runs_of(subject).items() if name in stored.datasets}
     points, obstacles = _recorded_points(shared, stored)
-    if gone := [name for name in stored.datasets if name not in shared]:
-        way_out = "If that is on purpose, --tad-refresh --tad-prune drops it from the baseline."
-        obstacles.append(Obstacle(f"the check has lost {some(gone)}", Remedy.PRUNE, way_out))
     runs = _runs_on(points, shared, stored, today.jobs)
-    changes = list(changes_since(runs, today.runs, stored.datasets))
+    changes, unguarded = list(changes_since(runs, today.runs, stored)), _unguarded(today, stored)
+    if gone := [name for name in stored.datasets if name not in shared]:
+        change = f"the check has lost {some(gone)}"
+        if runs or is_as_recorded(shared or today.runs, stored):
+            obstacles.append(Obstacle(change, Remedy.PRUNE))
+        else:
+            obstacles.append(Obstacle(change, Remedy.UPDATE, _APART))
+    if silent := [
+        name for name, run in shared.items() if stored.datasets[name].ships and not run.rule.ships
+    ]:
+        change = f"the detector has lost its own alerts or its threshold on {some(silent)}"
+        obstacles.append(Obstacle(change, Remedy.UPDATE))
     if not runs:
-        return Comparison(None, tuple(changes), tuple(obstacles))
+        return Comparison(None, tuple(changes), tuple(obstacles), unguarded)
 
     part = restricted(stored, runs.keys())
     unjudged = sorted(stored.suite.keys() - part.suite.keys())
@@ -94,12 +106,23 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     added = some(
         sorted({metric for name, metric in new_rows if name in runs or name == WHOLE_SUITE})
     )
-    if added and chosen is None:
+    if added and (chosen is None or added == WHAT_ALERTS_FIND):
         changes.append(f"{today.subject.name} has new metrics ({added})")
     elif added:
         obstacles.append(Obstacle(f"the baseline does not hold {added}", Remedy.REFRESH))
     can_judge = measured.metrics and not mismatches.rescaled(part, measured.scales, measured.floors)
-    return Comparison(Pair(measured, part) if can_judge else None, tuple(changes), tuple(obstacles))
+    pair = Pair(measured, part) if can_judge else None
+    return Comparison(pair, tuple(changes), tuple(obstacles), unguarded)
+
+
+def _unguarded(today: Measurement, stored: Record) -> tuple[str, ...]:
+    """Name the metrics that have no value today on any dataset, or that have other settings."""
+    held = {metric for (_, metric), values in stored.rows.items() if values[0] is not None}
+    held -= {metric for (_, metric), value in today.first.values.items() if value is not None}
+    if not any(run.points.dataset.unlabelled for run in today.runs.values()):
+        # Labels are a better guard than agreement with the old alerts.
+        held -= {it for part in stored.datasets.values() if part.unlabelled for it in part.metrics}
+    return tuple(sorted({*held, *mismatches.rescaled(stored, today.scales, today.floors)}))
 
 
 def _measured_on(
@@ -121,9 +144,11 @@ def _recorded_points(
     points, other_data, other_protocols = {}, [], defaultdict(list)
     for name, run in runs.items():
         part = stored.datasets[name]
-        data = recorded.recorded_data(run.points.dataset, part)
+        data = recorded.recorded_data(run, part)
         then = recorded.recorded_points(run.points, data, part) if data else run.points
-        if difference := mismatches.other_protocol(part.protocol, then.settings, sizes=bool(data)):
+        is_same = data is not None and not recorded.has_other_features(data, part)
+        sizes = () if is_same else _sizes_from_the_data(run.points)
+        if difference := mismatches.other_protocol(part.protocol, then.settings, but=sizes):
             other_protocols[difference].append(name)
         elif data is None:
             other_data.append(name)
@@ -136,28 +161,34 @@ def _recorded_points(
     if other_data:
         change = f"old rows or values of {some(other_data)} have changed"
         if is_as_recorded(runs, stored):
-            obstacles.append(
-                Obstacle(
-                    change,
-                    Remedy.REFRESH,
-                    "The detector is untouched, so --tad-refresh takes the new data.",
-                )
-            )
+            obstacles.append(Obstacle(change, Remedy.REFRESH, "The detector is untouched."))
         else:
-            obstacles.append(
-                Obstacle(change, Remedy.UPDATE, f"The detector may have changed too. {_APART}")
+            versions = on_libraries(stored.libraries, digest_of_all(runs.values()).libraries)
+            doubt = (
+                versions or "The detector, its features or its training rows may have changed too."
             )
+            obstacles.append(Obstacle(change, Remedy.UPDATE, f"{doubt} {_APART}"))
     return points, obstacles
 
 
-def is_as_recorded(runs: Mapping[str, Run], stored: Record) -> bool:
-    """Tell whether the detector's code, libraries and alert rules are the recorded ones."""
-    digest = digest_of_all(runs.values())
-    same_rules = all(
-        str(run.rule) == part.alerts or run.points.dataset.unlabelled != part.unlabelled
-        for run, part in ((run, stored.datasets[name]) for name, run in runs.items())
+def _sizes_from_the_data(points: Points) -> tuple[str, ...]:
+    """Name the settings of a protocol that follow from the data, and not from the user's choice."""
+    is_chosen = points.protocol.warmup is not None and not points.dataset.training_rows
+    return (
+        ("points",) if is_chosen and points.missing != "drop" else ("points", "warmup", "training")
     )
-    return same_rules and digest.code == stored.code != "" and digest.libraries == stored.libraries
+
+
+def is_as_recorded(runs: Mapping[str, Run], stored: Record) -> bool:
+    """Tell whether the detector's code, libraries, features and alert rules are as recorded."""
+    for name in runs.keys() & stored.datasets.keys():
+        run, part = runs[name], stored.datasets[name]
+        if (run.rule.ships or part.ships) and str(run.rule) != part.alerts:
+            return False
+        if recorded.has_other_features(run.points.dataset, part):
+            return False
+    digest = digest_of_all(runs.values())
+    return digest.code == stored.code != "" and digest.libraries == stored.libraries
 
 
 def _runs_on(

@@ -13,19 +13,17 @@ from pytest_tadeval.wording import some
 
 Settings = Mapping[str, str | int | bool]
 
-_SIZES = ("points", "warmup", "training")
 
+def other_protocol(was: Settings, now: Settings, but: Collection[str] = ()) -> str:
+    """Say how two protocols differ, apart from some of their settings.
 
-def other_protocol(was: Settings, now: Settings, *, sizes: bool) -> str:
-    """Say how two protocols differ. Their `sizes` follow from the data, and count if it is alike.
-
-    >>> other_protocol({"scale": True, "points": 9}, {"scale": False, "fit": "all"}, sizes=False)
+    >>> other_protocol({"scale": True, "points": 9}, {"scale": False, "fit": "all"}, ["points"])
     'scale was True and is False, fit was not set and is all'
     """
     return ", ".join(
         f"{name} was {was.get(name, 'not set')} and is {now.get(name, 'not set')}"
         for name in {**was, **now}
-        if was.get(name) != now.get(name) and (sizes or name not in _SIZES)
+        if was.get(name) != now.get(name) and name not in but
     )
 
 

@@ -3,6 +3,7 @@
 A check judges today's detector there, so that new data can neither hide a drop nor look like one.
 """
 
+import hashlib
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 
 from pytest_tadeval.baselines.record import DatasetRecord, Spans
 from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.datasets.fingerprint import digest_values
 from pytest_tadeval.datasets.incidents import IncidentRows, union_of_ranges
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.streaming import Budgets, Run, runs_of
 from pytest_tadeval.verdict.measurement import Subject, gathered
 
@@ -28,12 +29,27 @@ def conditions_of(run: Run, stored: DatasetRecord | None) -> dict[str, Any]:
     return {
         "data": fingerprint,
         "rows": len(data),
+        "training_rows": data.training_rows,
+        "features": features_of(data) if can_change else "",
+        "times": _times_of(data) if can_change else "",
         "protocol": run.points.settings,
         "alerts": str(run.rule),
+        "ships": run.rule.ships,
         "unlabelled": data.unlabelled,
         "incidents": spans_of(data.incident_rows) if can_change else None,
         "excluded": None if data.excluded is None else spans_of(IncidentRows.of(data.excluded)),
     }
+
+
+def features_of(data: Dataset) -> str:
+    """Digest what the user chose to give the detector: its features and its training rows."""
+    training = data.X[: data.training_rows]
+    values = digest_values(training, data.y[:0], None, (), round_small=len(training) > 0)
+    return hashlib.sha256(ascii((data.columns, values)).encode()).hexdigest()[:8]
+
+
+def has_other_features(data: Dataset, stored: DatasetRecord) -> bool:
+    return bool(stored.features) and features_of(data) != stored.features
 
 
 def spans_of(incidents: IncidentRows) -> Spans:
@@ -51,23 +67,32 @@ def with_own_alerts_as_labels(subject: Subject) -> Subject:
     )
 
 
-def recorded_data(data: Dataset, stored: DatasetRecord) -> Dataset | None:
+def recorded_data(run: Run, stored: DatasetRecord) -> Dataset | None:
     """Return the data as it was recorded, or None if its old rows are gone or have changed.
 
     The fingerprint proves the result right. So where an older format does not say how long the
     data was or which labels it had, the number of its points and today's labels can be tried.
     """
+    data = run.points.dataset
     if data.unlabelled != stored.unlabelled:
         return None
-    incidents, excluded = IncidentRows.of(data.y), data.excluded
-    is_logged_alike = spans_of(data.incident_rows) == (stored.incidents or spans_of(incidents))
+    incidents = stored.incidents or spans_of(IncidentRows.of(data.y))
+    is_logged_alike = spans_of(data.incident_rows) == incidents
     if is_logged_alike and stored.rows in (None, len(data)) and data.matches(stored.data):
         return data
-    if stored.incidents is not None:
-        incidents, excluded = _rows_of(stored.incidents), _mask(stored.excluded, len(data))
-    lengths = [stored.rows] if stored.rows else [len(data), int(stored.protocol.get("points", 0))]
-    earlier = (data.as_of(rows, incidents, excluded) for rows in lengths if 0 < rows <= len(data))
-    return next((it for it in earlier if it.matches(stored.data)), None)
+    lengths = [len(data), int(stored.protocol.get("points", 0))]
+    if stored.rows:
+        lengths = [stored.rows + data.training_rows - stored.training_rows]
+    for rows in (it for it in lengths if 0 < it <= len(data)):
+        then = _with_recorded_labels(data, stored, rows)
+        has_its_times = _times_of(then) == stored.times
+        # Other features or training rows are a change of the detector, judged on the same rows.
+        if has_other_features(data, stored):
+            return then if has_its_times else None
+        # Scores that were made elsewhere have no values, so only their times tell them apart.
+        if then.matches(stored.data) and (run.repeatable or has_its_times or not stored.times):
+            return then
+    return None
 
 
 def recorded_points(points: Points, data: Dataset, stored: DatasetRecord) -> Points:
@@ -104,6 +129,25 @@ def under_recorded_rule(run: Run, stored: DatasetRecord) -> Run:
     return run.under(Budgets()) if is_new else run
 
 
+def _with_recorded_labels(data: Dataset, stored: DatasetRecord, rows: int) -> Dataset:
+    """Return the first rows with the baseline's labels, which move with the training rows."""
+    if stored.incidents is None:
+        return data.as_of(rows, IncidentRows.of(data.y), data.excluded)
+    shift, excluded = data.training_rows - stored.training_rows, None
+    if stored.excluded:
+        spans = _rows_of(stored.excluded, shift).before(rows)
+        excluded = union_of_ranges(spans.starts, spans.stops, rows)
+    return data.as_of(rows, _rows_of(stored.incidents, shift), excluded)
+
+
+def _times_of(data: Dataset) -> str:
+    if data.timestamps is None:
+        return ""
+    times = data.timestamps[data.training_rows :]
+    plain = times.astype("<M8[us]") if times.dtype.kind == "M" else times.astype("<f8")
+    return hashlib.sha256(plain.tobytes()).hexdigest()[:8]
+
+
 def _self_labelled(run: Run) -> Run:
     data = run.points.dataset
     alerts = np.zeros(len(data), dtype=bool)
@@ -111,13 +155,6 @@ def _self_labelled(run: Run) -> Run:
     return run.against(data.as_of(len(data), IncidentRows.of(alerts), data.excluded))
 
 
-def _rows_of(spans: Spans) -> IncidentRows:
-    starts, stops = (np.array(it, dtype=np.intp) for it in (spans.starts, spans.stops))
-    return IncidentRows(starts, stops, np.array(spans.leads or [0.0] * len(starts)))
-
-
-def _mask(spans: Spans | None, rows: int) -> Bools | None:
-    if spans is None:
-        return None
-    kept = _rows_of(spans).before(rows)
-    return union_of_ranges(kept.starts, kept.stops, rows)
+def _rows_of(spans: Spans, shift: int) -> IncidentRows:
+    starts, stops = (np.array(it, dtype=np.intp) + shift for it in (spans.starts, spans.stops))
+    return IncidentRows(starts.clip(0), stops.clip(0), np.array(spans.leads or [0.0] * len(starts)))

@@ -26,7 +26,9 @@ def of_drops(
 ) -> Iterator[str]:
     """List the lost incidents, and the events that got worse on the datasets that dropped most."""
     if lines := [_lost_line(measured, name, it) for name in lost for it in lost[name]]:
-        yield f"It now misses {count(len(lines), 'incident')} that the baseline found:"
+        are_alerts = all(measured.runs[name].points.dataset.unlabelled for name in lost)
+        number = count(len(lines), "alert" if are_alerts else "incident")
+        yield f"It now misses {number} that the baseline {'raised' if are_alerts else 'found'}:"
         yield from (f"  {line}" for line in _cut(lines, None if every_event else _EVENTS_SHOWN))
     own = [row for row in rows if row.dataset and row.row in measured.metrics]
     worst_first = sorted(own, key=lambda row: (row.outcome is not Outcome.REGRESSED, -row.share))

@@ -39,8 +39,9 @@ def on_runs(measured: Measurement) -> list[str]:
     for name, run in measured.runs.items():
         for note in run.notes:
             datasets.setdefault(note, []).append(name)
+    seed = f"With seed {measured.subject.seed}: " * measured.values(measured.seeds).varies
     return [
-        note if len(names) == len(measured.runs) else f"On {some(names)}: {note}"
+        seed + (note if len(names) == len(measured.runs) else f"On {some(names)}: {note}")
         for note, names in list(datasets.items())[:_NOTES_ON_A_SUITE]
     ]
 
@@ -70,6 +71,13 @@ def on_the_detector(measured: Measurement, stored: Record) -> Iterator[str]:
             "Its code and libraries are as they were recorded. Does it depend on a variable of the "
             "environment, or on the processor? Each machine can have its own tad_baseline_dir."
         )
+    if not any(part.orders for part in stored.datasets.values()) and sameness.spares_a_seed(
+        stored, now
+    ):
+        yield (
+            "Its scores have hardly moved, so this may be rounding, which a baseline of an older "
+            "format cannot tell. Run --tad-refresh on the code as it was recorded, and check again."
+        )
     if stored.seeding == "deterministic" and now.varies:
         yield "It was deterministic, and its scores now differ from seed to seed."
 
@@ -98,10 +106,6 @@ def on_libraries(was: Mapping[str, str], now: Mapping[str, str]) -> str:
         if was[it] != now[it]
     ]
     return f"It was recorded with {', '.join(moved)}." if moved else ""
-
-
-def sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:]}."
 
 
 def score_range(run: Run) -> tuple[float, ...]:

@@ -14,7 +14,9 @@ from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Result, Row, with
 from pytest_tadeval.verdict.tolerances import resolution
 
 
-def described(measured: Measurement, outcome: Outcome, *lines: str) -> Result:
+def described(
+    measured: Measurement, outcome: Outcome, *lines: str, before: Record | None = None
+) -> Result:
     """Return the first seed's values, with no baseline beside them."""
     rows = (
         Row(
@@ -27,7 +29,7 @@ def described(measured: Measurement, outcome: Outcome, *lines: str) -> Result:
         )
         for key, value in measured.first.values.items()
     )
-    return result_of(measured, outcome, rows).noted(*lines, *notes.on_runs(measured))
+    return result_of(measured, outcome, rows, before).noted(*lines, *notes.on_runs(measured))
 
 
 def explained(
@@ -48,9 +50,9 @@ def explained(
         lines = causes.of_drops(measured, stored, rows, lost, every_event=every_event)
         result = replace(result, causes=(*result.causes, *lines))
         result = result.noted(*notes.on_the_detector(measured, stored))
-    missed = [
-        causes.incident_name(measured, name, incident) for name in lost for incident in lost[name]
-    ]
+    # What unlabelled data loses are alerts, which have no names that an operator would know.
+    labelled = [name for name in lost if not measured.runs[name].points.dataset.unlabelled]
+    missed = [causes.incident_name(measured, name, it) for name in labelled for it in lost[name]]
     return replace(result, missed=tuple(dict.fromkeys(missed))).noted(*notes.on_runs(measured))
 
 

@@ -70,8 +70,9 @@ class Order(NamedTuple):
         return stored.strict in (self.strict, self.loose) or is_shuffled
 
 
-def order(scores: Floats, alerts: Sequence[Bools]) -> Order:
-    """
+def order(scores: Floats, alerts: Sequence[Bools], rule: str = "") -> Order:
+    """Digest the order of the scores, together with the user's alerts and the alert rule.
+
     >>> order(np.array([0.1 + 0.2, 0.3, 0.1]), []).keeps(order(np.array([3.0, 3, 1]), []))
     True
     """
@@ -82,10 +83,10 @@ def order(scores: Floats, alerts: Sequence[Bools]) -> Order:
     loose = gaps <= DOUBLE_ROUNDING * np.maximum(sizes, _unit(np.abs(scores)))
 
     def joining(ties: Bools) -> str:
-        return _digest(np.append(0, np.cumsum(~ties))[places], alerts)
+        return _digest(np.append(0, np.cumsum(~ties))[places], alerts, rule)
 
     if not loose.any():
-        return Order(exact := _digest(places, alerts), exact, len(distinct), exact)
+        return Order(exact := _digest(places, alerts, rule), exact, len(distinct), exact)
     # If most scores are that near each other, as on a large offset, their order is all there is.
     is_tail = 2 * np.count_nonzero(near) < len(distinct)
     strict = joining(_broken_ties(distinct))
@@ -122,6 +123,6 @@ def _weights(count: int) -> Floats:
     return np.random.RandomState(0).uniform(-1, 1, count) * math.sqrt(3 / count)
 
 
-def _digest(places: Ints, alerts: Sequence[Bools]) -> str:
-    packed = np.packbits(np.array(alerts, dtype=bool)).tobytes()
+def _digest(places: Ints, alerts: Sequence[Bools], rule: str = "") -> str:
+    packed = np.packbits(np.array(alerts, dtype=bool)).tobytes() + rule.encode()
     return hashlib.sha256(places.astype("<u4").tobytes() + packed).hexdigest()[:8]

@@ -5,6 +5,8 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.verdict.check import Check
+from pytest_tadeval.verdict.explain import notes
+from pytest_tadeval.verdict.explain.failure import sentence
 from pytest_tadeval.verdict.explain.results import result_of
 from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
 from pytest_tadeval.verdict.noise.judge import as_recorded, weigh_values
@@ -42,16 +44,25 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
     if moves or not earlier:
         new, measured = record(_of_today(check, measured), settings, stored if earlier else None)
         new = accepted.under_new_conditions(earlier, new, settings)
+    on_new_data = _on_new_data(check, measured) if moves else ""
+    result = result.noted(
+        on_new_data and sentence(on_new_data), *(notes.on_runs(measured) if moves else ())
+    )
     if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
         shown = result_of(measured, quality, as_recorded(new, quality, settings))
         costs = tuple(row for row in result.scores if row.metric in COST_METRICS)
-        result = replace(result, scores=shown.scores + costs, totals=shown.totals)
+        result = replace(
+            result,
+            scores=shown.scores + costs,
+        )
     new = replace(new, cost=check.cost and check.cost.to_store(measured.subject))
     if stored:
         is_step = moves or (is_forced and result.outcome.fails)
-        new = replace(new, steps=with_step(stored, check, is_forced) if is_step else stored.steps)
-        # A new version of a library is no reason to change a file.
-        new = stored if replace(new, libraries=stored.libraries) == stored else new
+        new = replace(
+            new, steps=with_step(stored, check, is_forced, on_new_data) if is_step else stored.steps
+        )
+        if not _has_moved_before(stored) and replace(new, libraries=stored.libraries) == stored:
+            new = stored  # A new version of a library alone changes no file.
     return new, replace(result, runs=measured.run_count, seconds=measured.seconds)
 
 
@@ -62,8 +73,11 @@ def out_of_date(
     if any(part.rows is None for part in stored.datasets.values()):
         return "an older format"
     rules = any(str(run.rule) != stored.datasets[it].alerts for it, run in measured.runs.items())
-    if rules or stored.code != digest_of_all(measured.runs.values()).code:
+    digest = digest_of_all(measured.runs.values())
+    if rules or stored.code != digest.code:
         return "edited code"
+    if _has_moved_before(stored) and stored.libraries != digest.libraries:
+        return "other libraries"
     rows = [row for row in result.scores if row.row in measured.metrics and not row.rounding]
     moved = result.outcome is Outcome.MOVED_SCORES or any(
         row.outcome.urgency < Outcome.UNCHANGED.urgency for row in rows
@@ -79,12 +93,23 @@ def out_of_date(
     return "another number of seeds" if wants_more or settings.halves_seeds_of(stored) else ""
 
 
+def _has_moved_before(stored: Record) -> bool:
+    """Tell whether the data changes. If so, only stored versions can show an untouched detector."""
+    return any(step.changes for step in stored.steps)
+
+
 def _of_today(check: Check, measured: Measurement) -> Measurement:
     """Return the measurement on today's rows. The seeds that the check ran serve if they fit."""
     today = check.today
     if measured.subject is today.subject and measured.metrics.keys() == today.metrics.keys():
         return measured
     return today.counting(measured.run_count - 1, measured.seconds - today.seconds)
+
+
+def _on_new_data(check: Check, today: Measurement) -> str:
+    """Say how the detector does on data that no baseline can judge, for a person to review."""
+    totals = result_of(today, Outcome.NEW, (), check.stored).totals
+    return totals and f"the totals on the new data: {totals}"
 
 
 def _refreshed(

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
-from pytest_tadeval.baselines.record import Key, Record, digest
+from pytest_tadeval.baselines.record import Key, Record, Tolerances, digest
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Remedy
 from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.verdict.update.baseline import new_baseline, out_of_date
+from pytest_tadeval.wording import some
 
 _NO_VALUES = "No metric has a value on today's data, so the baseline stays as it is."
 
@@ -47,11 +48,8 @@ class UpdatePolicy:
         accepts = self.accept or (self.refresh and is_safe)
         proposes = self.propose and (result.failed or result.outcome.moved or bool(result.changes))
         if not (accepts or proposes or self._is_missing(result)):
-            if self.refresh and result.loosened:
-                return result.noted(
-                    "--tad-refresh stores no looser guard. That needs --tad-update."
-                )
-            return result
+            is_refused = self.refresh and not result.failed
+            return result.noted(_why_refused(check)) if is_refused else result
         new, result = new_baseline(check, result, is_forced=remedy is Remedy.UPDATE)
         if new == replaced and not result.failed:
             return replace(result, due=())
@@ -80,11 +78,26 @@ def _remedy(check: Check) -> Remedy | None:
     result = check.result
     if result.outcome is Outcome.CONSTANT or not check.today.has_values:
         return None
-    cost_fails = check.cost and check.cost.outcome.fails
-    if result.outcome is Outcome.REGRESSED or result.loosened or cost_fails:
+    is_looser = result.loosened or (check.comparison and check.comparison.unguarded)
+    if result.outcome is Outcome.REGRESSED or is_looser or _may_be_loosened(check):
         return Remedy.UPDATE
     needs = [obstacle.remedy for obstacle in check.comparison.obstacles] if check.comparison else []
     return next((it for it in (Remedy.UPDATE, Remedy.PRUNE) if it in needs), Remedy.REFRESH)
+
+
+def _why_refused(check: Check) -> str:
+    unguarded = check.comparison.unguarded if check.comparison else ()
+    loss = f"would not guard {some(unguarded)}" if unguarded else "would be looser"
+    return f"It is not refreshed, because the new baseline {loss}. That needs --tad-update."
+
+
+def _may_be_loosened(check: Check) -> bool:
+    """Tell whether a drop passes by a wide tolerance, where format 1 cannot say if that is new."""
+    is_unknown = check.stored is not None and check.stored.tolerance is None
+    return is_unknown and any(
+        Tolerances().share * row.span < row.loss <= (row.tolerance or 0)
+        for row in check.result.scores
+    )
 
 
 def _reasons_to_refresh(check: Check, replaced: Record | None) -> Iterator[str]:

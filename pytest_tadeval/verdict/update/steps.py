@@ -8,7 +8,7 @@ MOST_STEPS = 60
 """A baseline remembers so many updates, which is more than a year of weekly ones."""
 
 
-def with_step(stored: Record, check: Check, is_forced: bool) -> tuple[Step, ...]:
+def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tuple[Step, ...]:
     """Return the baseline's steps, followed by what this check found under the old conditions."""
     leading = stored.leading_rows
     rows = tuple(
@@ -16,13 +16,14 @@ def with_step(stored: Record, check: Check, is_forced: bool) -> tuple[Step, ...]
         for row in check.result.scores
         if row.baseline is not None and (row.outcome is Outcome.REGRESSED or row.row in leading)
     )
-    at_best = Outcome.NOT_COMPARABLE if is_forced else Outcome.UNCHANGED
+    at_best = Outcome.NOT_COMPARABLE if is_forced else Outcome.NOT_CHECKED
     obstacles = check.comparison.obstacles if check.comparison else ()
     step = Step(
         number=stored.steps[-1].number + 1 if stored.steps else 1,
         left=stored.conditions,
         outcome=most_urgent([at_best, *(row.outcome for row in rows)]),
         changes=(*check.result.changes, *(obstacle.change for obstacle in obstacles)),
+        totals=totals,
         rows=rows,
     )
     return (*stored.steps[1 - MOST_STEPS :], step)
