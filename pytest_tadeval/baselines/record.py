@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import operator
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, TypeVar
 
@@ -188,7 +189,9 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     rows: tuple[StepRow, ...] = ()
 
 
-class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+class Record(
+    Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, dict=True
+):
     """The baseline of one check. Its fields are written in this order, the bulk last."""
 
     detector: str = ""
@@ -233,7 +236,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         if raw and (raw.unscaled or raw.datasets.keys() - self.datasets.keys()):
             raise ValueError("The unscaled baseline does not belong to this one")
 
-    @property
+    @cached_property
     def rows(self) -> dict[MetricKey, Values]:
         """The latest values, which are those that the recorded code gives."""
         parts = {name: part.metrics for name, part in self.datasets.items()}
@@ -244,7 +247,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         """The rows that stand for the check: a suite's own, or else those of its one dataset."""
         return by_row({WHOLE_SUITE: self.suite}) or self.rows
 
-    @property
+    @cached_property
     def accepted_rows(self) -> dict[MetricKey, Values]:
         """The values that a person last accepted, which a check must not fall below."""
         accepted = by_row(self.accepted)

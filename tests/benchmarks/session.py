@@ -1,7 +1,7 @@
 """Whole pytest processes and commands, timed as a user meets them.
 
-python -m tests.benchmarks.session [start] [nab] [jobs] [checks] [digest]
-The nab part needs TADEVAL_MIRROR and tsadmetrics.
+python -m tests.benchmarks.session [start] [nab] [each] [jobs] [checks] [digest]
+The parts nab and each need TADEVAL_MIRROR and tsadmetrics.
 """
 
 import os
@@ -125,6 +125,72 @@ def nab(rounds=8):
     )
 
 
+TRIVIAL = """
+import numpy as np, pytest
+
+def steps(X):
+    return np.abs(np.diff(X[:, 0], prepend=X[0, 0]))
+"""
+EACH_BY_HAND = f"""{TRIVIAL}
+import json, math, os, pathlib
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from tsadmetrics.metrics.Registry import Registry
+
+NAB = pathlib.Path(os.environ["TADEVAL_MIRROR"], "nab")
+WINDOWS = json.loads((NAB / "labels/combined_windows.json").read_text())
+
+@pytest.mark.parametrize("name", [it for it in WINDOWS if it.startswith("real") and WINDOWS[it]])
+def test(name):
+    frame = pd.read_csv(NAB / "data" / name, parse_dates=["timestamp"])
+    labels = np.zeros(len(frame), int)
+    for first, last in WINDOWS[name]:
+        labels[frame.timestamp.between(first, last)] = 1
+    values = ((frame.value - frame.value.min()) / (np.ptp(frame.value) or 1)).to_numpy()
+    labels, scores = labels[256:], steps(values[:, None])[256:]
+    order, f1 = np.argsort(-scores), []
+    for share in (0.1, 0.2, 0.5, 1):
+        alerts = np.zeros(len(labels), int)
+        alerts[order[: math.ceil(share * labels.sum())]] = 1
+        f1.append(Registry.get_metric("aff_f").compute(labels, alerts))
+    found = [roc_auc_score(labels, scores), np.mean(f1)]
+    stored = pathlib.Path(name.replace("/", "-") + ".json")
+    if not stored.exists():
+        stored.write_text(json.dumps(found))
+    assert all(now > was - 0.01 for now, was in zip(found, json.loads(stored.read_text())))
+"""
+EACH_GUARD = f"""{TRIVIAL}
+import pandas
+
+@pytest.mark.tad_datasets("nab/real*")
+def test(tad_dataset, tad_run, tad_baseline):
+    tad_baseline.check(tad_run(steps, tad_dataset))
+"""
+
+
+def each(rounds=8):
+    """One test for each of NAB's real series, in a project that imports pandas anyway."""
+    sources = {
+        "start": "import pandas\ndef test(): pass",
+        "hand": EACH_BY_HAND,
+        "guard": EACH_GUARD,
+    }
+    for name, source in sources.items():
+        Path(f"test_{name}.py").write_text(source)
+    python(*OURS, "test_guard.py", "--tad-update")
+    start, hand, ours = in_turns(
+        [*PYTEST, "test_start.py"],
+        [*PYTEST, "test_hand.py"],
+        [*OURS, "test_guard.py", "--tad-baseline"],
+        rounds=rounds,
+    )
+    hand, ours = hand - start, ours - start
+    print(
+        f"a trivial function on NAB's real series, beyond the {start:.2f} s of pytest and pandas: "
+        f"{ours:.2f} s against {hand:.2f} s by hand, a ratio of {ours / hand:.2f} (target: 0.17)"
+    )
+
+
 def jobs():
     Path("test_slow.py").write_text(
         "from river import anomaly\n"
@@ -137,7 +203,7 @@ def jobs():
         times.append(seconds(*OURS, "--tad-update", f"--tad-jobs={count}"))
     print(
         f"recording a suite that takes {times[0]:.0f} s: two jobs are {times[0] / times[1]:.2f} "
-        "times as fast as one (target: at least 1.7)"
+        "times as fast as one (target: at least 1.8)"
     )
 
 
@@ -209,7 +275,7 @@ def digest():
         print(f"the digest of {detector}: {python('-c', DIGEST.format(detector))}")
 
 
-PARTS = {part.__name__: part for part in (start, nab, jobs, checks, digest)}
+PARTS = {part.__name__: part for part in (start, nab, each, jobs, checks, digest)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:
