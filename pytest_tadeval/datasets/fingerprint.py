@@ -7,6 +7,7 @@ of their column are first rounded to a fixed number of decimals.
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ BLOCK = 1 << 16
 SAMPLE_ROWS = 512
 SMALL_DIGITS, KEPT_DIGITS = 4, 9
 """In a column of size 1, values under 1e-4 are rounded to 9 decimals."""
+
+DATA_FILES: set[Path] = set()
+"""The files that datasets were read from. The digest of a detector leaves them out."""
 
 
 def digest_values(

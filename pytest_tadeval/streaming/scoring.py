@@ -16,7 +16,7 @@ from pytest_tadeval.cost.meter import Measured, Meter, Metering, start_meter
 from pytest_tadeval.cost.stack import with_stack_room
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Batch, Recipe, Stream, label
-from pytest_tadeval.detectors.digest import note_build
+from pytest_tadeval.detectors.digest import keep_outline
 from pytest_tadeval.detectors.generators import imported_torch, seed_globals, seeded_globals
 from pytest_tadeval.detectors.notes import note_on_error, note_on_function
 from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
@@ -120,7 +120,7 @@ class _Execution:
         job = self.job
         with seeded_globals(job.seed) as drew:
             self._build()
-            note_build(job.recipe, job.points, job.seed, self.built.detector)
+            keep_outline(job.recipe, job.points, job.seed, self.built)
             _check_suited(self.connected, self.built, job.points)
             if job.points.folds:
                 # The first read makes the frame that all folds share, which is no cost of theirs.

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 from collections import OrderedDict, deque
+from ctypes import c_void_p
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +18,8 @@ import pytest
 from pysad import models
 from river import anomaly, preprocessing
 from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.neighbors import KernelDensity, LocalOutlierFactor
+from sklearn.tree import DecisionTreeRegressor
 
 from pytest_tadeval import Dataset, evaluate
 from pytest_tadeval.datasets.points import Points
@@ -250,6 +252,7 @@ REACHED = {
     "a name for getattr": ("mean", "max"),
     "a property of a dataclass": ("25", "0"),
     "a named tuple's default": ("= Side.LOW", "= Side.HIGH"),
+    "a field's annotation": ("tags: list[str]", "tags: list[int]"),
     "the factory": ("window=23", "window=5"),
     "the rest of the factory's module": ("assert 24", "assert 0"),
     "a class in the same file": ("limit = 21", "limit = 0"),
@@ -337,6 +340,8 @@ READERS = {
     "by the module's name": ("guards.json", "def get(): Path(__file__).with_suffix('.json')"),
     "by a variable": ("chosen.json", "def get(): return open(os.environ['SHOP_FILE'])"),
     "by a framework": ("settings.toml", ""),
+    "with any suffix": (".env.prod", "def get(): return open('.env.prod')"),
+    "as a table": ("weights.csv", "def get(): return np.loadtxt('weights.csv')"),
     "as text": ("k.txt", "def get(): return np.loadtxt('k.txt')"),
     "as weights": ("models/net.pt", "def get(torch): return torch.load('models/net.pt')"),
 }
@@ -350,7 +355,7 @@ STRAY = [
 @pytest.mark.parametrize(("file", "reader"), READERS.values(), ids=READERS)
 def test_a_settings_file_counts_and_a_stray_file_does_not(module, monkeypatch, file, reader):
     monkeypatch.setenv("SHOP_FILE", "chosen.json")
-    source = f"{reader}\nLOG, DATA = 'run.log', 'pump.csv'\ndef it(X): return X"
+    source = f"{reader}\nLOG = 'run.log'\ndef it(X): return X"
     before = digest(module(source, {file: '{"k":\n10}'}).it)
     assert before == digest(module(source, {file: '{"k":\r\n10}'} | dict.fromkeys(STRAY, "1")).it)
     assert "" != before != digest(module(source, {file: '{"k":\n1}'}).it) != ""
@@ -366,11 +371,51 @@ def test_a_file_that_an_argument_names_counts(tmp_path):
 
 
 def test_the_data_of_a_test_module_does_not_count(module):
-    source = "DATA = 'pump.txt', 'log.csv', 'x.npy'\ndef it(X): return X"
-    files = ["pump.txt", "log.csv", "x.npy"]
+    source = "DATA = 'pump.txt', 'log.csv', 'x.npy'\ndef it(X): return X\ndef test(): f('a.json')"
+    files = ["pump.txt", "log.csv", "x.npy", "a.json"]
     digests = {digest(module(source, dict.fromkeys(files, it), "test_pump").it) for it in "12"}
     assert len(digests) == 1
     assert "" not in digests
+
+
+def test_a_file_that_a_dataset_was_read_from_does_not_count(module):
+    digests = set()
+    for rows in (5, 6):
+        table = "value,label\n" + "1.5,0\n" * rows + "9.5,1\n"
+        guards = module("DATA = 'pump.csv'\ndef it(X): return X", {"pump.csv": table})
+        digests.add(whole_digest(guards.it, Dataset.from_file(guards.DATA)).code)
+    assert len(digests - {""}) == len(digests) == 1
+
+
+def test_a_class_attribute_that_a_test_sets_counts(load, monkeypatch):
+    model = load().shop.Alpha
+    before = digest(model)
+    monkeypatch.setattr(model.__base__, "limit", 2, raising=False)
+    assert "" != before != digest(model) != ""
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda X: DecisionTreeRegressor(max_depth=2, random_state=0).fit(abs(X), X[:, 0]),
+        lambda X: IsolationForest(n_estimators=60, max_samples=8, random_state=0).fit(abs(X + 9)),
+        lambda X: KernelDensity().fit(X),
+    ],
+    ids=["a tree", "a forest", "a KDTree"],
+)
+def test_the_weights_inside_a_compiled_object_count(model):
+    X = np.random.RandomState(0).rand(30, 1)
+    assert "" != digest(scaled(model(X))) == digest(scaled(model(X))) != digest(scaled(model(-X)))
+
+
+def test_weights_that_cannot_be_read_leave_no_digest():
+    holder = IsolationForest()
+    holder.handle, holder.__reduce_ex__ = c_void_p(1), None
+    assert digest(scaled(holder)) == ""
+
+
+def test_a_trained_model_for_each_dataset_leaves_no_digest():
+    assert digest(lambda dataset_name: KernelDensity().fit([[len(dataset_name)]])) == ""
 
 
 KMEANS = """
@@ -401,6 +446,7 @@ import json, numpy as np
 CFG = {}
 with open("tuning.json", encoding="utf-8") as file:
     CFG.update(json.load(file))
+def save(name="report"): return f"{name}.json"
 
 def best_of(X, seed):
     tries = [np.random.RandomState(seed + 100 * it).rand() for it in range(CFG["n_init"])]
@@ -499,7 +545,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"b30a6e611199"}
+    assert here == {done.stdout.strip()} == {"9590608b6579"}
 
 
 def installed(load, *edit, version="1.0", inside="site-packages", from_a_folder=False):

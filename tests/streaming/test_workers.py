@@ -4,7 +4,6 @@ import random
 import signal
 import subprocess
 import sys
-import threading
 import time
 import warnings
 from importlib import import_module
@@ -100,7 +99,7 @@ def test_a_detector_that_scores_differently_in_a_worker_stays_here(capsys):
     suite = evaluate_suite(lambda X: X[:, 0] * 0 + os.getpid(), DATASETS, jobs=2)
     for each in (suite, *suite.repeat([1, 2], jobs=2)):
         assert {run.scores[0] for run in each.runs.values()} == {os.getpid()}
-    assert capsys.readouterr().err.count("ran with one job. In a worker, its scores") == 1
+    assert capsys.readouterr().err.count("ran with one job, because a worker gave") == 1
 
 
 def test_a_runs_seeds_come_back_in_order_and_may_be_left_unfinished():
@@ -145,12 +144,6 @@ def test_added_adapters_and_metrics_work_with_workers():
         ADAPTERS.remove(adapter), METRICS.remove(top)
 
 
-def test_what_cannot_be_pickled_is_named():
-    lock = threading.Lock()
-    with pytest.raises(DetectorError, match=r"cannot be sent to a worker process: .*lock"):
-        evaluate_suite(lambda: lock and Distance(), DATASETS, jobs=2)
-
-
 def test_an_error_in_a_worker_reads_as_it_does_with_one_job():
     def fails_on_80(X):
         return X[:, 0] + 1 / (len(X) - 80)
@@ -172,7 +165,7 @@ def test_what_a_worker_cannot_unpickle_stays_here(capsys):
 
     fragile = Fragile()
     assert scores_with(2, lambda: fragile and Distance()) == scores_with(1, Distance)
-    assert "In a worker, it failed with ValueError" in capsys.readouterr().err
+    assert "it failed in a worker: ValueError" in capsys.readouterr().err
 
 
 def test_a_worker_that_dies_is_an_error():
@@ -283,11 +276,21 @@ def test_a_patch_to_an_installed_library_gives_the_serial_result(monkeypatch):
     assert scores_with(2, GaussianScorer) == scores_with(1, GaussianScorer) != healthy
 
 
-def test_a_module_that_cannot_be_pickled_is_imported_by_the_workers(pytester, runs_here):
+def test_a_module_that_cannot_be_pickled_stays_here(pytester, runs_here, capsys):
     pytester.syspathinsert()
     source = "import threading\nLOCK = threading.Lock()\ndef it(X): return LOCK and X[:, 0]"
     pytester.makepyfile(locked=source)
     assert scores_with(2, import_module("locked").it) == scores_with(1, lambda X: X[:, 0])
+    assert len(runs_here) == 2 * len(DATASETS)
+    assert "could not be sent to a worker: TypeError" in capsys.readouterr().err
+
+
+def test_modules_that_import_each_other_reach_the_workers(pytester, runs_here):
+    pytester.syspathinsert()
+    pytester.makepyfile(
+        hen="import egg\ndef it(X): return egg.GAIN * X[:, 0]", egg="import hen\nGAIN = 1"
+    )
+    assert scores_with(2, import_module("hen").it) == scores_with(1, lambda X: X[:, 0])
     assert len(runs_here) == 1 + len(DATASETS)
 
 

@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pytest_tadeval.datasets.fingerprint import DATA_FILES
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.datasets.tables.header import Layout, find_decimal, find_layout, records
 from pytest_tadeval.datasets.tables.options import Options
@@ -51,6 +52,7 @@ def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
                 f"Only CSV, TSV, Excel and Parquet files are read. Read this one with "
                 f"{OTHER_FORMATS[suffix]}, and pass the result."
             )
+        DATA_FILES.add(path.resolve())
         if suffix in PARQUET:
             return table_of(_parquet(path), options.date_order)
         text = _sheet(path) if suffix in EXCEL else _text(path, options.encoding)

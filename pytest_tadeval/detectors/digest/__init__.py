@@ -19,7 +19,7 @@ from pytest_tadeval.detectors.digest.objects import Outline
 from pytest_tadeval.detectors.digest.settings import settings_facts
 from pytest_tadeval.detectors.digest.syntax import checksum
 from pytest_tadeval.detectors.generators import seeded_globals
-from pytest_tadeval.detectors.recipe import Recipe
+from pytest_tadeval.detectors.recipe import Built, Recipe
 
 _OUTLINES: WeakKeyDictionary[Recipe, Outline] = WeakKeyDictionary()
 _DIGESTS: WeakKeyDictionary[Recipe, Digest] = WeakKeyDictionary()
@@ -54,27 +54,31 @@ def digest_of(recipe: Recipe, points: Points, seed: int) -> Digest:
         with suppress(Exception):
             if recipe not in _OUTLINES:
                 with seeded_globals(seed):
-                    note_build(recipe, points, seed, recipe.build(points, seed).detector)
+                    keep_outline(recipe, points, seed, recipe.build(points, seed))
             _DIGESTS[recipe] = _digest(_OUTLINES[recipe])
     return _DIGESTS[recipe]
 
 
-def note_build(recipe: Recipe, points: Points, seed: int, detector: object) -> None:
+def keep_outline(recipe: Recipe, points: Points, seed: int, built: Built) -> None:
     """Outline the first detector that a recipe builds, before it has seen a point."""
     if recipe in _OUTLINES:
         return
     with suppress(Exception):
-        outline, adapter = Outline(), recipe.adapter(detector)
+        outline, adapter = Outline(), recipe.adapter(built.detector)
         outline.add("adapter", adapter and adapter.connect, arguments=False, state=False)
         if recipe.kind == "instance" and adapter:
-            outline.add("detector", detector, arguments=True, state=True)
+            outline.add("detector", built.detector, arguments=True, state=True)
         else:
             # What is built from the data, as by a factory that takes `n_points`, changes with it.
             asked = arguments_for(recipe.source, points, seed).values()
             is_fixed = all(argument is seed for argument in asked)
-            is_trained = is_fixed and points.fit == "never"
+            is_trained = recipe.kind == "factory" and (built.trained or points.fit == "never")
             outline.add("source", recipe.source, arguments=True, state=True)
-            outline.add("detector", detector, arguments=is_fixed, state=is_trained)
+            outline.add(
+                "detector", built.detector, arguments=is_fixed, state=is_fixed and is_trained
+            )
+            # A factory may load another model for each dataset, and only the first is seen here.
+            outline.is_complete &= is_fixed or not is_trained
         _OUTLINES[recipe] = outline
 
 
@@ -83,4 +87,8 @@ def _digest(outline: Outline) -> Digest:
     settings = settings_facts(code.stamps, code.strings | outline.strings)
     facts = sorted(outline.arguments | outline.state | code.facts | settings)
     versions = dict(sorted(code.versions.items()))
-    return Digest(checksum(sorted(outline.arguments))[:6], checksum(facts)[:12], versions)
+    return Digest(
+        checksum(sorted(outline.arguments))[:6],
+        checksum(facts)[:12] if outline.is_complete else "",
+        versions,
+    )

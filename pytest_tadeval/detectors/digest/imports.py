@@ -21,7 +21,7 @@ _OWN_CODE = ("",)
 _LONGEST_NAME = 8
 _NATIVE = (".pyx", ".pxd", ".pxi", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".f90")
 # In a test module, a file with one of these suffixes holds the data to test on.
-_DATA = (".txt", ".npy", ".npz")
+_DATA = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".gz", ".npy", ".npz")
 _NOT_SOURCES = ("build", "target", "site-packages")
 _REACHED: dict[frozenset[Path], ReachedCode] = {}
 

@@ -12,13 +12,14 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 
+from pytest_tadeval.datasets.fingerprint import DATA_FILES
 from pytest_tadeval.detectors.digest.syntax import stamp_of
 
-_SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".env", ".xml", ".txt")
-_WEIGHTS = (".npy", ".npz", ".pkl", ".joblib", ".pt", ".pth", ".onnx", ".safetensors", ".h5")
-SUFFIXES = _SETTINGS + _WEIGHTS
+# A name that is put together at run time can be matched only by its pattern, if it ends like this.
+_SUFFIXES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".pkl", ".joblib", ".pt")
 # These count even if the code does not name them, since a conftest or a framework may read them.
-_USUAL = {stem + suffix for stem in ("settings", "config") for suffix in _SETTINGS}
+_USUAL = {stem + suffix for stem in ("settings", "config") for suffix in _SUFFIXES}
+_OUR_REPORT = re.compile(rb'{"format":\d+,"base":')
 
 
 def settings_facts(modules: Collection[Path], strings: set[str]) -> set[str]:
@@ -27,24 +28,26 @@ def settings_facts(modules: Collection[Path], strings: set[str]) -> set[str]:
     strings = strings | {os.environ[name] for name in strings.intersection(os.environ)}
     words = set("/".join(strings).replace("\\", "/").split("/"))
     # A name may be put together, as in f"{name}.json", "%s.json" % name or name + ".json".
-    patterns = {re.sub(r"{\w*}|%s|^(?=\.)", "*", it) for it in words if it.endswith(SUFFIXES)}
-    # A library's detector has no module in the project, and only its arguments can name a file.
-    folders = {Path.cwd()} if modules or patterns else set()
+    patterns = {re.sub(r"{\w*}|%s|^(?=\.)", "*", it) for it in words if it.endswith(_SUFFIXES)}
+    folders = {Path.cwd()}
     folders.update(*(_up_to_the_top(module, Path.cwd()) for module in modules))
-    folders.update(Path(it).parent for it in strings if it.endswith(SUFFIXES) and is_absolute(it))
+    folders.update(Path(it).parent for it in strings if is_absolute(it) and Path(it).is_file())
     pending = [(folder, folder / "__init__.py" in modules) for folder in folders]
-    stems, facts = words | {module.stem for module in modules}, set()
+    stems, named = words | {module.stem for module in modules}, set()
     for folder, is_named in pending:
         for name in os.listdir(folder):  # noqa: PTH208 (It is faster, and every check calls it.)
             if name in words and (folder / name).is_dir():
                 pending.append((folder / name, True))
-            elif name.endswith(SUFFIXES):
-                # "*.json" would match reports too, so the file's folder or stem must be named.
-                is_likely = is_named or name.rpartition(".")[0] in stems or name in words
-                usable = [it for it in patterns if is_likely or it.lstrip("*") not in SUFFIXES]
-                if name in _USUAL or any(fnmatchcase(name, pattern) for pattern in usable):
-                    facts.add(f"{name}: {file_checksum(folder / name, stamp_of(folder / name))}")
-    return facts
+            elif name in words or (modules and name in _USUAL):
+                named.add(folder / name)
+            elif name.endswith(_SUFFIXES):
+                # "*.json" would match any stray file, so its folder or its stem must be named.
+                is_likely = is_named or name.rpartition(".")[0] in stems
+                usable = [it for it in patterns if is_likely or it.lstrip("*") not in _SUFFIXES]
+                named.update(folder / name for it in usable if fnmatchcase(name, it))
+    counted = (it for it in named if it.suffix != ".log" and it.resolve() not in DATA_FILES)
+    checksums = {file: file_checksum(file, stamp_of(file)) for file in counted}
+    return {f"{file.name}: {checksum}" for file, checksum in checksums.items() if checksum}
 
 
 def is_absolute(text: str) -> bool:
@@ -55,9 +58,12 @@ def is_absolute(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def file_checksum(file: Path, stamp: object) -> str:
-    """Return a checksum that line ends do not change. `stamp` tells when to read the file again."""
-    content = file.read_bytes() if stamp else b""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    """Return a checksum that line ends do not change, or "" for a JSON report of this plugin.
+
+    The file is read again only if its `stamp` has changed.
+    """
+    content = (file.read_bytes() if stamp else b"").replace(b"\r\n", b"\n")
+    return "" if _OUR_REPORT.match(content) else hashlib.sha256(content).hexdigest()
 
 
 @cache

@@ -27,8 +27,8 @@ def stamp_of(file: Path) -> object:
 class Source:
     """A file's syntax. It is parsed again only if the file's `stamp` has changed.
 
-    Its checksum leaves out comments, docstrings, annotations, layout and line ends. It also leaves
-    out imports, `__all__` and `__version__`, so that a package can export one more model.
+    Its checksum leaves out comments, docstrings, most annotations, layout and line ends. It also
+    leaves out imports, `__all__` and `__version__`, so that a package can export another model.
     """
 
     def __init__(self, file: Path, stamp: object) -> None:
@@ -67,11 +67,17 @@ class Source:
                 target = re.sub(r"\w*\*.*", "", _pattern(given)) or "."
                 self.imports.setdefault("import_module()", set()).add(target)
                 self.uses.add(("import_module()",))
+        # A dataclass may act on the annotations of its fields.
+        ignored = () if isinstance(node, ast.AnnAssign) and node.simple else _IGNORED_FIELDS
+        # The files that a test function names are its data, so its strings are not kept.
+        is_test = isinstance(node, ast.FunctionDef) and node.name.startswith("test")
+        kept, self.strings = self.strings, set() if is_test else self.strings
         fields = [
             f"{name}={self._text(value)}"
             for name, value in ast.iter_fields(node)
-            if name not in _IGNORED_FIELDS and value not in (None, [])
+            if name not in ignored and value not in (None, [])
         ]
+        self.strings = kept
         return f"{type(node).__name__}({';'.join(fields)})"
 
 

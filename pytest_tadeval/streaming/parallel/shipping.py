@@ -7,7 +7,7 @@ import pickle
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -15,18 +15,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from pytest_tadeval.detectors import label
 from pytest_tadeval.detectors.digest.origins import file_of, is_test_module, libraries_of
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, global_generator
-from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 # The arguments of `warnings.warn_explicit`.
 Warned = tuple[str, type[Warning], str, int]
 
+_OF_IMPORTS = ("__builtins__", "__loader__", "__spec__")
+
 
 class WorkerFailedError(Exception):
-    """A job failed in a worker. Only this process can tell whether the detector is at fault."""
+    """Workers cannot make these runs. Only this process can tell if the detector is at fault."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,13 @@ class Shipment:
     def of(cls, job: Job, *, same_machine: bool) -> Self:
         """Pack a job. The environment may hold secrets, so it never goes to a cluster."""
         environment = dict(os.environ) if same_machine else None
-        return cls(_packed(job, same_machine), list(sys.path), np.geterr(), environment, Path.cwd())
+        # Sending the project's code as it is now takes a test's patches along. A cluster's workers
+        # may be threads of this process, where unpickling a class would overwrite the user's own.
+        try:
+            content = _pickled(job, _is_the_projects if same_machine else _cannot_be_imported)
+        except Exception as error:
+            raise WorkerFailedError(f"it could not be sent to a worker: {error!r}") from None
+        return cls(content, list(sys.path), np.geterr(), environment, Path.cwd())
 
     def run(self) -> tuple[Scored, list[Warned]]:
         """In a worker, return the job's scores and the warnings that it gave."""
@@ -54,7 +60,7 @@ class Shipment:
                 warnings.filters[:] = filters  # type: ignore[index]
                 scored = score(job)
         except Exception as error:
-            raise WorkerFailedError(f"it failed with {error!r}") from None
+            raise WorkerFailedError(f"it failed in a worker: {error!r}") from None
         return scored, [(str(it.message), it.category, it.filename, it.lineno) for it in caught]
 
     def _take_over(self) -> None:
@@ -68,22 +74,6 @@ class Shipment:
                     del os.environ[name]
             os.environ.update(self.environment)
             os.chdir(self.folder)
-
-
-def _packed(job: Job, same_machine: bool) -> bytes:
-    # Sending the project's code as it is now takes a test's patches along. A cluster's workers may
-    # be threads of this process, where unpickling a class would overwrite the user's own.
-    if same_machine:
-        with suppress(Exception):  # A module may hold what cannot be pickled, such as a lock.
-            return _pickled(job, _is_the_projects)
-    try:
-        return _pickled(job, _cannot_be_imported)
-    except Exception as error:
-        raise DetectorError(
-            f"{label(job.recipe.source)} cannot be sent to a worker process: "
-            f"{type(error).__name__}: {error}. "
-            "Pass a factory that makes what cannot be pickled, or use one job."
-        ) from error
 
 
 def _pickled(job: Job, is_sent: Callable[[Path, str], bool]) -> bytes:
@@ -105,6 +95,10 @@ def _pickled(job: Job, is_sent: Callable[[Path, str], bool]) -> bytes:
                 if file and file.suffix == ".py" and is_sent(file, name):
                     cloudpickle.register_pickle_by_value(module)
                     registered.callback(cloudpickle.unregister_pickle_by_value, module)
+            if module and part is module and name in cloudpickle.list_registry_pickle_by_value():
+                # cloudpickle's own way never ends for modules that import each other.
+                variables = {key: it for key, it in vars(module).items() if key not in _OF_IMPORTS}
+                return ModuleType, (name,), variables
             return super().reducer_override(part)
 
     with ExitStack() as registered, io.BytesIO() as content:

@@ -61,7 +61,7 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
     # If the detector fails here too, its error is the one that one job gives.
     done = [_score_here(job) for job in counted(todo, name, len(todo), "run")]
     if problem:
-        tell(f"{name} ran with one job. In a worker, {problem}.")
+        tell(f"{name} ran with one job, because {problem}.")
     return done
 
 
@@ -121,7 +121,7 @@ def _compare(job: Job, there: Scored, *, on_cluster: bool) -> None:
         here = _FIRST_RUNS[job.recipe][2] if job.recipe in _FIRST_RUNS else _score_here(job)
     same_alerts = np.array_equal(np.asarray(here.decisions), np.asarray(there.decisions))
     if not same_alerts or not np.array_equal(here.scores, there.scores, equal_nan=True):
-        raise WorkerFailedError("its scores were different, so it may be patched or unseeded")
+        raise WorkerFailedError("a worker gave other scores. It may be patched or unseeded")
     # One equal run proves nothing here, because the other threads draw only now and then.
     if on_cluster and here.randomness == "global":
         raise WorkerFailedError("it would share the global generators with the cluster's threads")
