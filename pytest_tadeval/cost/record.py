@@ -23,8 +23,10 @@ class DatasetCost(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     """The most bytes that were allocated at any moment of the run."""
     allocated: tuple[Annotated[int, Meta(ge=-(2**62), le=2**62)], ...] = ()
     """The bytes that were still allocated after each quarter, or once for a batch detector."""
+    has_table: bool = False
+    """Whether its code refers to a dict, set or cache with an entry for every second point."""
     fills_shared: bool = False
-    """Whether a run was seen to leave objects behind all along, which a repeat of it does not."""
+    """Whether that table was new, and a run was seen to leave objects behind all along."""
 
 
 class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):

@@ -36,7 +36,7 @@ def allowed_rise(metric: str, cost: DatasetCost, limit: float) -> float:
 
 def is_worse(metric: str, before: DatasetCost, now: DatasetCost, limit: float) -> bool:
     """Whether the figure has passed its limit, or the memory has started to leak."""
-    if metric == PEAK and now.fills_shared and not (before.fills_shared or growth(PEAK, before)):
+    if metric == PEAK and now.fills_shared and not before.has_table:
         return True
     rise = (value_of(metric, now) or 0) - (value_of(metric, before) or 0)
     return rise > allowed_rise(metric, before, limit) or _leaks(metric, before, now, limit)

@@ -70,8 +70,7 @@ class Batch:
         learns_nothing: Whether fitting is an empty step, so that it needs no fit mode.
         rankings: Other methods, by name, that should put the points in the order in which `score`
             does.
-        other_forms: The forms that an annotation could ask for, by its name. They are tried after
-            an error.
+        note: A sentence that is added to an error of the detector.
 
     >>> batch = Batch(score=lambda X: abs(X).max(axis=1))
     """
@@ -87,7 +86,7 @@ class Batch:
     binary: bool = False
     learns_nothing: bool = False
     rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
-    other_forms: Mapping[str, str | Reader] = field(default_factory=dict)
+    note: str = ""
 
     def read(self, points: Points, start: int, stop: int) -> Any:
         """Return these points in one object."""

@@ -15,26 +15,21 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.detectors.adapter import libraries, package_of
+from pytest_tadeval.detectors.copies import copied, keep_alive, snapshot
 from pytest_tadeval.detectors.generators import GENERATORS, position, seeded_globals
-from pytest_tadeval.detectors.state import (
-    SEED_NAMES,
-    attributes,
-    copied,
-    is_a,
-    is_seed_name,
-    keep_alive,
-    parts,
-    same,
-)
+from pytest_tadeval.detectors.state import SEED_NAMES, attributes, is_a, parts
 
 
 @dataclass
 class Comparison:
     """How an instance differs from a new one with the same arguments."""
 
+    part: Any
     arguments: dict[str, Any]
     """The constructor's arguments, without the seed."""
-    has_seed: bool = False
+    seed: dict[str, object]
+    """The argument for the seed, with the value that it most likely had. Empty if it takes none."""
+    has_seed: bool
     """Whether the user chose its seed."""
     problem: str = ""
     """Why it cannot be built again."""
@@ -60,25 +55,26 @@ def compare_with_new(part: Any) -> Comparison:
     """
     stored, name = attributes(part), seed_parameter(part)
     own_seed = stored.get(name, stored.get(f"_{name}")) if name else None
-    arguments, missing = _stored_arguments(part)
-    found = Comparison(arguments, is_a(own_seed, Integral))
+    has_seed, (arguments, missing) = is_a(own_seed, Integral), _stored_arguments(part)
+    seed = {name: own_seed if has_seed else _likely_seed(part, name)} if name else {}
+    found = Comparison(part, arguments, seed, has_seed)
     if missing:
         found.problem = f"it does not store its argument {missing[0]!r} under that name"
     if missing or not (name or _holds_numbers(part, arguments)):
         return found
 
-    def build(seed: object, global_seed: int) -> object:
+    def build(seed: dict[str, object], global_seed: int) -> object:
         with seeded_globals(global_seed) as drew:
-            new = type(part)(**copied(arguments), **({name: seed} if name else {}))
+            new = type(part)(**copied(arguments), **seed)
             found.draws_globally |= drew()
         keep_alive(parts(new))
         return new
 
     try:
-        first = build(own_seed if found.has_seed else _likely_seed(part, name), 0)
+        first = build(seed, 0)
         if not (differing := _differing(part, first)):
             return found
-        second = build(own_seed if found.has_seed else 1, 1)
+        second = build(seed if has_seed else dict.fromkeys(seed, 1), 1)
     except Exception as error:
         found.problem = f"its constructor refuses the arguments that it has stored ({error})"
         return found
@@ -103,14 +99,14 @@ def _holds_numbers(part: object, arguments: dict[str, Any]) -> bool:
     )
 
 
-def _likely_seed(part: object, name: str | None) -> object:
+def _likely_seed(part: object, name: str) -> object:
     """Return the seed that a part without a stored number was most likely built with."""
     stored = attributes(part)
     for it in stored.values():
         # numpy's Generator remembers its seed, even one that it took from the system.
         if is_a(it, np.random.Generator) and hasattr(it.bit_generator.seed_seq, "entropy"):
             return it.bit_generator.seed_seq.entropy
-    default = getattr(constructor_parameters(type(part)).get(name or ""), "default", None)
+    default = getattr(constructor_parameters(type(part)).get(name), "default", None)
     return None if name in stored else 0 if default is Parameter.empty else default
 
 
@@ -119,8 +115,9 @@ def _differing(first: object, second: object) -> list[str]:
     return [
         name
         for name in ours | theirs
-        if not is_seed_name(name)
-        and not same(ours.get(name, ...), theirs.get(name, ...), owners=(first, second))
+        if name.strip("_") not in SEED_NAMES
+        if (a := ours.get(name, ...)) is not (b := theirs.get(name, ...))
+        if snapshot(a, first) != snapshot(b, second)
     ]
 
 

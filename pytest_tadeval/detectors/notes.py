@@ -1,8 +1,4 @@
-"""Notes for the user of a detector that failed. A setting is named only if it is seen to help."""
-
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any
+"""Notes for the user of a detector that failed."""
 
 import numpy as np
 
@@ -12,21 +8,13 @@ from pytest_tadeval.detectors.arguments import OFFERED
 from pytest_tadeval.detectors.outputs import ALIGN_NOTE
 from pytest_tadeval.metrics.inputs import Floats
 
-Works = Callable[[Points, Any], bool]
-"""Whether the run reaches its end on these points, in this form or else in the usual one."""
 
-
-def note_on_error(
-    error: Exception, connected: Stream | Batch, points: Points, index: int | None, works: Works
-) -> str:
-    """Return a note on what a detector raised. In a stream, it did so at the point `index`."""
-    others = () if isinstance(error, MemoryError) else _other_inputs(connected, points, index)
-    if note := next((note for note, other, takes in others if works(other, takes)), ""):
-        return note
+def note_on_error(error: Exception, connected: Stream | Batch, points: Points, index: int) -> str:
+    """Say what may have been unusual about the input of a detector that raised at this point."""
     data = points.dataset
-    if connected.takes == "array":
+    if connected.takes == "array" and data.non_numeric:
         names = ", ".join(map(repr, data.non_numeric))
-        return names and f"It got arrays of objects, as these features are no numbers: {names}."
+        return f"It got arrays of objects, as these features are no numbers: {names}."
     if isinstance(error, KeyError) and data.columns and error.args[:1] == (0,):
         return (
             f"{data.column_summary} Use the name {points.keys[0]!r}. For the keys 0, 1, ..., drop "
@@ -34,23 +22,20 @@ def note_on_error(
         )
     # The columns of a frame are its attributes too.
     is_frames = hasattr(type(getattr(error, "obj", None)), "columns")
-    return data.column_summary if isinstance(error, KeyError) or is_frames else ""
+    if is_frames or (isinstance(error, KeyError) and connected.takes != "array"):
+        return data.column_summary
+    if points.gaps[: index + 1].any():
+        return _note_on_gap(points, "If the detector cannot take gaps, pass")
+    if isinstance(connected, Batch):
+        return connected.note
+    is_first = index == 0 < points.warmup and points.score_warmup
+    return "It had learned nothing yet. If that is why, pass score_warmup=False." * is_first
 
 
-def _other_inputs(
-    connected: Stream | Batch, points: Points, index: int | None
-) -> Iterator[tuple[str, Points, Any]]:
-    """Yield each other input that the user can choose: its note, its points and their form."""
-    if points.gaps[: None if index is None else index + 1].any():
-        if points.ordered and points.missing == "keep":
-            note = "It fails on a gap in the data. Pass missing='previous' or missing='drop'."
-            yield note, points.with_gaps("previous"), None
-        yield "It fails on a gap in the data. Pass missing='drop'.", points.with_gaps("drop"), None
-    if index is not None and index < points.warmup and points.score_warmup:
-        note = "It cannot score until it has learned. Pass score_warmup=False."
-        yield note, replace(points, score_warmup=False), None
-    for name, form in connected.other_forms.items() if isinstance(connected, Batch) else ():
-        yield f"It runs on a {name}. To get one, annotate its parameter: `X: {name}`.", points, form
+def _note_on_gap(points: Points, lead: str) -> str:
+    previous = "missing='previous' or " * (points.ordered and points.missing == "keep")
+    gap = points.locate(int(points.gaps.argmax()))
+    return f"The data has a gap at {gap}. {lead} {previous}missing='drop'."
 
 
 def note_on_function(points: Points) -> str:
@@ -78,7 +63,5 @@ def note_on_missing_scores(scores: Floats, points: Points, *, in_batch: bool) ->
         return f"It scores nothing before that. Pass a longer warmup: at least {known[0]}."
     # In a batch, a gap can spoil the scores before it too.
     if points.gaps[: None if in_batch else first + 1].any():
-        previous = "missing='previous' or " * (points.ordered and points.missing == "keep")
-        gap = points.locate(int(points.gaps.argmax()))
-        return f"The data has a gap at {gap}. Pass {previous}missing='drop'."
+        return _note_on_gap(points, "Pass")
     return ALIGN_NOTE if in_batch and (only_at_ends or points.folds) else ""

@@ -1,6 +1,5 @@
 """Read what a detector returns: scores, alerts or intervals, for points or for windows."""
 
-from contextlib import nullcontext, suppress
 from datetime import datetime
 from numbers import Integral
 from typing import Any
@@ -17,6 +16,10 @@ ALIGN_NOTE = (
     "If each score is that of a window, say which of its points gets it: "
     "align='start', 'centre' or 'end'."
 )
+
+
+class NoAlertsError(Exception):
+    """Says why a method that may or may not be the detector's decision gave no alerts."""
 
 
 def as_score(value: Any) -> float:
@@ -61,7 +64,10 @@ def read_output(
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
-        raise TypeError("it gave -1 and 1, and either may mean an anomaly. Return booleans")
+        raise TypeError(
+            "it gave -1 and 1, and either may mean an anomaly. "
+            "Return 1 or True for an anomaly, and 0 or False for a normal point"
+        )
     if not may_alert or not np.isin(known, (0, 1)).all():
         return _aligned(values.astype(np.float64), n, points.align, None)
     alerts = _aligned(values.astype(np.float64), n, points.align, 0)
@@ -80,14 +86,18 @@ def read_alerts(
 ) -> Bools | None:
     """Return the output of a method that decides, such as `predict`, as alerts.
 
-    Return None if there is no output, or if it may be something other than alerts and is.
+    Return None if the detector has no decision. `may_be_other` says that the method may be meant
+    for something else, so that other output is no fault.
     """
-    with suppress(TypeError, ValueError) if may_be_other or output is None else nullcontext():
+    if output is None and not may_be_other:
+        return None
+    try:
         alerts = read_output(output, points, span, binary=True, saw_times=saw_times)
         if alerts.dtype != bool:
             raise TypeError("its decision must be booleans, or 0 and 1, but it gave other numbers")
-        return alerts
-    return None
+    except (TypeError, ValueError) as error:
+        raise NoAlertsError(error) if may_be_other else error from None
+    return alerts
 
 
 def padded(scores: Floats, first: int, n: int, fill: float | None = None) -> Floats:

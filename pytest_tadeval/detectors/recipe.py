@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any, Literal
@@ -22,6 +22,7 @@ from pytest_tadeval.detectors.adapter import (
     label,
 )
 from pytest_tadeval.detectors.arguments import arguments_for, takes_points, unbound
+from pytest_tadeval.detectors.copies import copied, left_behind, snapshot
 from pytest_tadeval.detectors.inspection import compare_with_new
 from pytest_tadeval.detectors.libraries.in_house import connect_function
 from pytest_tadeval.detectors.libraries.river import step_learns
@@ -30,11 +31,10 @@ from pytest_tadeval.detectors.seeding import Origin, Seeder
 from pytest_tadeval.detectors.state import (
     SEED_NAMES,
     attributes,
-    copied,
     is_a,
     is_opaque,
     parts,
-    same,
+    referred,
 )
 from pytest_tadeval.errors import DetectorError, InputError
 
@@ -57,12 +57,14 @@ class Built:
     """If it is to be fitted: the part, name and value of each attribute that is already learned."""
 
     def got_seed(self) -> bool:
-        """Ask after the run, as a generator that was never drawn from does not count."""
+        """Whether it used the seed. Call this after the run, as an unused generator is no use."""
         return not self.arguments.isdisjoint(SEED_NAMES) or self.seeder.mattered()
 
     def check_nothing_was_refitted(self, points: Points) -> None:
-        if not all(same(was, attributes(part).get(name)) for part, name, was in self.learned):
-            raise _already_trained(self.detector, points)
+        for part, name, was in self.learned:
+            now = attributes(part).get(name)
+            if now is not was and snapshot(now) != snapshot(was):
+                raise _already_trained(self.detector, points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +77,16 @@ class Recipe:
     source: Any
     kind: Literal["factory", "instance"]
     adapters: tuple[Adapter, ...]
-    seeding: Literal["all", "arguments", "required"] = "all"
+    left_behind: tuple[object, ...] = ()
+    """The parts of the user's instance that its copy still refers to."""
+    seed_goes_to: Literal["everything", "arguments", "required arguments"] = "everything"
     """What gets the seed. The contract narrows this, to see the detector as its users do."""
     fixed_seed: int | None = None
     """The detector's seed, if it is not the run's. The global generators still get the run's."""
-    redraws: bool = False
-    """Whether an instance's random weights are drawn again, although they may have been set."""
+    untrained_on: dict[str, bool] = field(default_factory=dict)
+    """For each dataset on which it was measured, whether a new detector scores as this one does."""
+    renewed: frozenset[type] = frozenset()
+    """For that measurement, the classes whose parts are replaced by new ones."""
 
     @classmethod
     def of(cls, source: Any) -> Recipe:
@@ -92,12 +98,16 @@ class Recipe:
                 raise DetectorError(_no_detector(source))
             if not takes_points(source):
                 return as_factory
-        return cls(_copied(source), "instance", adapters)
+        duplicate = _copied(source, memo := dict[int, Any]())
+        return cls(duplicate, "instance", adapters, tuple(left_behind(duplicate, memo)))
 
-    def build(self, points: Points, seed: int) -> Built:
-        """Return a detector that nothing else holds. Call it with the global generators seeded."""
+    def build(self, points: Points, seed: int, *, is_refit: bool = False) -> Built:
+        """Return a detector that nothing else holds. Call it with the global generators seeded.
+
+        `is_refit` says that this run has built one before, and found that it can be fitted.
+        """
         seed = seed if self.fixed_seed is None else self.fixed_seed
-        gives_seed = self.seeding != "required"
+        gives_seed = self.seed_goes_to != "required arguments"
         ask = partial(arguments_for, points=points, seed=seed, always_seed=gives_seed)
         origin: Origin = "class" if is_a(unbound(self.source), type) else self.kind
         arguments = {} if origin == "instance" else ask(self.source)
@@ -110,9 +120,11 @@ class Recipe:
         as_it_is = trained or points.fit == "never"
         if origin != "instance" and not as_it_is:
             _check_first_use(detector)
-        learned = tuple(_learned(detector, origin)) if to_fit else ()
+        learned = tuple(_learned(detector, origin)) if to_fit and not is_refit else ()
 
-        seeder = Seeder(detector, seed, origin, self.seeding == "all", self.redraws)
+        is_untrained = self.untrained_on.get(points.dataset.name, bool(self.renewed))
+        seeds_generators = self.seed_goes_to == "everything"
+        seeder = Seeder(detector, seed, origin, seeds_generators, is_untrained, self.renewed)
         if gives_seed and not as_it_is and arguments.keys().isdisjoint(SEED_NAMES):
             seeder.visit(detector)
         if not self.adapter(detector):
@@ -120,6 +132,8 @@ class Recipe:
                 raise DetectorError(f"{label(self.source)} returned this: {_no_detector(detector)}")
             detector = partial(detector, **ask(detector))
             arguments |= detector.keywords
+        elif self.left_behind and not as_it_is:
+            _check_independent(detector, self.left_behind)
         return Built(detector, seeder, frozenset(arguments), trained, learned)
 
     def adapter(self, detector: object) -> Adapter | None:
@@ -166,14 +180,24 @@ def _is_fitted(part: object) -> bool:
     return _has_fit(part) and bool(is_trained(part) or has_fitted_step(part))
 
 
-def _copied(detector: object) -> Any:
+def _copied(detector: object, memo: dict[int, Any] | None = None) -> Any:
     try:
-        return copied(detector)
+        return copied(detector, memo)
     except Exception as error:
         raise DetectorError(
             f"{label(detector)} cannot be copied ({error}), and each run needs its own. "
             "Pass its class, or a factory that makes a new one."
         ) from error
+
+
+def _check_independent(detector: object, originals: tuple[object, ...]) -> None:
+    # Seeding may have constructed the copy again, which gives it closures of its own.
+    if not set(map(id, originals)).isdisjoint(map(id, parts(detector, referred))):
+        raise DetectorError(
+            f"{label(detector)} cannot be copied, and each run needs its own. It holds a function "
+            "or a method, such as a lambda that uses self, which would go on using your instance. "
+            "Pass its class, or a factory that makes a new one."
+        )
 
 
 def _check_first_use(detector: object) -> None:

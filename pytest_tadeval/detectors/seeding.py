@@ -3,14 +3,18 @@
 Setting `.seed` is not enough, because the constructor has already made its generator or drawn from
 it. So an untrained part that takes a seed is constructed again. That happens in place, so that
 every pipeline and wrapper still refers to it. Any other part only has its generators seeded.
+
+A part of the user's own class may differ from a new one because it was trained, or only in a time
+stamp or an empty buffer. Such a part is "in doubt", and `streaming.scoring` decides by the scores.
 """
 
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Literal
 
 from pytest_tadeval.detectors.adapter import has_any_method
@@ -20,6 +24,7 @@ from pytest_tadeval.detectors.generators import (
     first_position,
     position,
     seed_generator,
+    seeded_globals,
 )
 from pytest_tadeval.detectors.inspection import (
     Comparison,
@@ -53,19 +58,24 @@ class Seeder:
     """What the user passed. Only an instance was built before the global generators were seeded."""
     seeds_generators: bool = True
     """Whether to seed generators directly, which the detector's own users cannot do."""
-    redraws: bool = False
-    """Whether to construct a part again although its random weights may have been set."""
-    doubt: DetectorError | None = None
-    """The error to raise if `redraws` turns out to change the scores."""
+    is_untrained: bool = False
+    """Whether the parts in doubt are known to be untrained. Until then they are kept."""
+    renewed: Collection[type] = ()
+    """The classes whose parts are constructed again with their own seeds, to compare the scores."""
+    doubted: set[type] = field(default_factory=set)
+    """The classes of the parts that were kept because they are in doubt."""
+    refusal: DetectorError | None = None
+    """The error to raise if a new part with its own seed turns out to give other scores."""
     _given: Counter[type] = field(default_factory=Counter)
     _unused: list[tuple[object, object]] = field(default_factory=list)
+    _comparisons: dict[int, Comparison] = field(default_factory=dict)
     _done: dict[int, object] = field(default_factory=lambda: {id(it): it for it in GLOBALS})
 
     def visit(self, start: object) -> None:
         deque(parts(start, self._seed), maxlen=0)
 
     def mattered(self) -> bool:
-        """Whether any seed that was given can have had an effect. Ask after the run.
+        """Whether any seed that was given can have had an effect. Call this after the run.
 
         GaussianScorer's distribution takes a seed, but only to draw samples, and nobody asks it to.
         """
@@ -84,8 +94,11 @@ class Seeder:
             return ()
         if is_opaque(part) or not self._needs_look(part, name := seed_parameter(part)):
             return held(part)
-        found = compare_with_new(part)
-        if not self._can_rebuild(part, name, found):
+        found = self._compared(part)
+        if not self._can_rebuild(found):
+            if type(part) in self.renewed and not found.problem:
+                with seeded_globals(0):
+                    _construct_in_place(part, found.arguments | found.seed)
             self._done |= {id(it): it for it in found.generators_in_use}
             for key in {name, f"_{name}"} & attributes(part).keys():
                 if key and attributes(part)[key] is None:
@@ -99,6 +112,10 @@ class Seeder:
             self._unused.append((generators[0], first_position(generators[0], seeds[name])))
         return () if name else held(part)
 
+    def _compared(self, part: object) -> Comparison:
+        found = self._comparisons.get(id(part)) or compare_with_new(part)
+        return self._comparisons.setdefault(id(part), found)
+
     def _is_model(self, part: object) -> bool:
         # The weights of a network are a first draw only if the detector goes on to train them.
         is_network = has_any_method(type(part), "forward") and has_any_method(self.whole, *_LEARNS)
@@ -110,24 +127,39 @@ class Seeder:
         # What a class or a factory made is no copy, so its settings may be a global of the user's.
         return self.origin == "instance" or self._is_model(part) or is_from_library(part)
 
-    def _can_rebuild(self, part: object, seed_name: str | None, found: Comparison) -> bool:
-        """Whether constructing the part again loses nothing."""
+    def _is_in_doubt(self, found: Comparison) -> bool:
+        """Whether it is the user's own, differs from a new one, and has any use for a seed."""
+        part = found.part
+        if found.problem or is_from_library(part) or not (found.changed or found.drawn):
+            return False
+        takes_seed = found.drawn or any(map(seed_parameter, filterfalse(is_opaque, parts(part))))
+        return bool(takes_seed) and self._needs_look(part, seed_parameter(part))
+
+    def _may_be_trained(self, found: Comparison) -> bool:
+        differs = not self.is_untrained if self._is_in_doubt(found) else bool(found.changed)
+        return differs or type(found.part) in self.renewed
+
+    def _can_rebuild(self, found: Comparison) -> bool:
+        """Whether constructing the part again with the run's seed is needed, and loses nothing."""
+        part, is_random = found.part, bool(found.seed or found.drawn)
         is_users = self.origin == "instance" and not is_from_library(part)
-        if found.problem and is_users and self._is_model(part) and (seed_name or found.drawn):
+        if found.problem and is_users and is_random and self._is_model(part):
             raise _cannot_seed(part, found.problem)
-        if found.problem or found.changed:
+        if self._is_in_doubt(found) and not self.is_untrained:
+            self.doubted.add(type(part))
+            if is_users and not (
+                found.has_seed or any(it.changed for it in (found, *self._learners))
+            ):
+                problem = f"its {found.drawn[0]!r} may be random numbers or may have been set"
+                self.refusal = _cannot_seed(part, problem)
+        if found.problem or self._may_be_trained(found):
             return False
-        if not found.drawn:
-            # Another part may have learned from numbers that this one derives from its seed.
-            is_needed = bool(seed_name or found.draws_globally or self.redraws)
-            return is_needed and not (found.has_seed and any(map(_may_be_trained, self._learners)))
-        if any(it.changed for it in self._learners):
+        # Another part may have learned from numbers that this one has drawn.
+        if (found.has_seed or found.drawn) and any(map(self._may_be_trained, self._learners)):
             return False
-        if is_users and not found.has_seed:
-            problem = f"its {found.drawn[0]!r} may be random numbers or may have been set"
-            self.doubt = _cannot_seed(part, problem)
-        # A library's random numbers are private, so nobody can have set them.
-        return self.redraws or is_from_library(part)
+        if found.has_seed and any(it.problem for it in self._learners):
+            return False
+        return is_random or found.draws_globally or not self.seeds_generators
 
     @cached_property
     def _learners(self) -> list[Comparison]:
@@ -136,8 +168,8 @@ class Seeder:
         return [
             found
             for part in ([] if self.origin == "class" else parts(self.whole))
-            if part is self.whole or (not is_opaque(part) and _learns_points(part))
-            if not ((found := compare_with_new(part)).problem and is_from_library(part))
+            if part is self.whole or has_any_method(type(part), *_LEARNS_POINTS)
+            if not ((found := self._compared(part)).problem and is_from_library(part))
         ]
 
     def _next_seed(self, taker: object) -> int:
@@ -145,14 +177,6 @@ class Seeder:
         earlier = self._given[type(taker)]
         self._given[type(taker)] += 1
         return (self.seed + earlier * 0x9E3779B1) % 2**32
-
-
-def _learns_points(part: object) -> bool:
-    return has_any_method(type(part), *_LEARNS_POINTS)
-
-
-def _may_be_trained(found: Comparison) -> bool:
-    return bool(found.problem or found.changed)
 
 
 def _construct_in_place(part: Any, arguments: dict[str, Any]) -> None:

@@ -19,7 +19,7 @@ from pytest_tadeval.detectors import Batch, Recipe, Stream, label
 from pytest_tadeval.detectors.digest import keep_outline
 from pytest_tadeval.detectors.generators import imported_torch, seed_globals, seeded_globals
 from pytest_tadeval.detectors.notes import note_on_error, note_on_function
-from pytest_tadeval.detectors.outputs import as_score, read_alerts, read_output
+from pytest_tadeval.detectors.outputs import NoAlertsError, as_score, read_alerts, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats
@@ -65,14 +65,25 @@ def score(job: Job, *, connect: Connect | None = None) -> Scored:
     # If the run itself imported PyTorch, it has drawn from a generator that had no seed.
     if imported_torch() is not torch:
         scored = with_stack_room(execution.run)
-    # What differs between two new instances may be random weights, or just a time or a buffer.
-    if (doubt := execution.built.seeder.doubt) and not job.recipe.redraws:
-        redrawn = score(
-            Job(replace(job.recipe, redraws=True), job.points, job.seed), connect=connect
-        )
-        if not np.array_equal(scored.scores, redrawn.scores, equal_nan=True):
-            raise doubt
-    return scored
+    seeder, name = execution.built.seeder, job.points.dataset.name
+    if not seeder.doubted or name in job.recipe.untrained_on:
+        return scored
+    # The detector differs from a new one. If a new one scores alike, it has not been trained.
+    renewed = replace(job.recipe, renewed=frozenset(seeder.doubted))
+    is_untrained = _scores_alike(Job(renewed, job.points, job.seed), execution.connect, scored)
+    if seeder.refusal and not is_untrained:
+        raise seeder.refusal
+    job.recipe.untrained_on[name] = is_untrained
+    return with_stack_room(execution.run) if is_untrained else scored
+
+
+def _scores_alike(job: Job, connect: Connect, scored: Scored) -> bool:
+    try:
+        new = score(job, connect=connect)
+    except DetectorError:
+        return False
+    same_alerts = np.array_equal(np.asarray(new.decisions), np.asarray(scored.decisions))
+    return same_alerts and np.array_equal(new.scores, scored.scores, equal_nan=True)
 
 
 def missing_scores(scores: Floats, points: Points) -> str | None:
@@ -111,9 +122,10 @@ class _Execution:
 
     built: Built
     connected: Stream | Batch
+    note = ""
 
-    def __init__(self, job: Job, connect: Connect, *, explains: bool = True) -> None:
-        self.job, self.points, self.connect, self.explains = job, job.points, connect, explains
+    def __init__(self, job: Job, connect: Connect) -> None:
+        self.job, self.points, self.connect = job, job.points, connect
 
     def run(self) -> Scored:
         __tracebackhide__ = True
@@ -138,10 +150,10 @@ class _Execution:
                 cost=meter.result() if meter else None,
             )
 
-    def _build(self) -> None:
+    def _build(self, *, is_refit: bool = False) -> None:
         __tracebackhide__ = True
         try:
-            self.built = self.job.recipe.build(self.points, self.job.seed)
+            self.built = self.job.recipe.build(self.points, self.job.seed, is_refit=is_refit)
             self.connected = self.connect(self.built.detector)
         except TadError:
             raise
@@ -175,7 +187,8 @@ class _Execution:
         except Exception as error:
             index = min(done + len(new), len(points) - 1)
             when = f"at {points.locate(index)} of"
-            raise self._failure(detector, error, when, self._note(error, index)) from error
+            note = note_on_error(error, stream, points, index)
+            raise self._failure(detector, error, when, note) from error
         if stream.classify:
             return Scored(label(detector), scores, decisions)
         are_alerts = gave_booleans and np.isin(scores[points.warmup :], (0, 1)).all()
@@ -189,7 +202,7 @@ class _Execution:
         for training, span in later:
             del self.built, self.connected
             seed_globals(self.job.seed)
-            self._build()
+            self._build(is_refit=True)
             results.append(self._batch(training, span, meter))
         name, counted = label(self.built.detector), first_fold[1].start
         outputs, own = zip(*results, strict=True)
@@ -201,12 +214,7 @@ class _Execution:
         # A span in which every score is 0.0 cannot show by itself that they are alerts.
         if any(it.dtype == bool for it in outputs) and np.isin(scores[counted:], (0, 1)).all():
             return Scored(name, scores, scores == 1, in_batch=True)
-        note = (
-            f"The predict or detect of {name} is not guarded, as it gave no alerts for the points. "
-            "To guard it, return booleans."
-        )
-        is_unread = isinstance(self.connected, Batch) and self.connected.may_not_alert
-        return Scored(name, scores, in_batch=True, note=note * is_unread)
+        return Scored(name, scores, in_batch=True, note=self.note)
 
     def _batch(
         self, training: range | None, span: range, meter: Meter | None
@@ -230,7 +238,8 @@ class _Execution:
         except TadError:
             raise
         except Exception as error:
-            raise self._failure(detector, error, when, self._note(error, None)) from error
+            note = note_on_error(error, batch, points, span.stop - 1)
+            raise self._failure(detector, error, when, note) from error
         if meter and span.stop == len(points):
             meter.lap(span.stop, detector)
         self.built.check_nothing_was_refitted(points)
@@ -244,27 +253,15 @@ class _Execution:
                 return scores, read_alerts(found, points, span, batch.may_not_alert, saw_times)
             found = batch.classify(scores) if batch.classify and scores.dtype != bool else None
             return scores, None if found is None else np.reshape(found, len(span)).astype(bool)
+        except NoAlertsError as error:
+            self.note = (
+                f"The predict or detect of {label(detector)} is not guarded, as it gave no alerts "
+                f"({error}). To guard it, return booleans."
+            )
+            return scores, None
         except Exception as error:
             is_one = not (self.job.recipe.adapter(detector) or hasattr(output, "__len__"))
             raise self._failure(detector, error, when, note_on_function(points) * is_one) from error
-
-    def _note(self, error: Exception, index: int | None) -> str:
-        def works(points: Points, takes: Any) -> bool:
-            def connect(detector: object) -> Any:
-                usual: Any = self.job.recipe.connect(detector)
-                return replace(usual, takes=takes or usual.takes)
-
-            try:
-                _Execution(
-                    Job(self.job.recipe, points, self.job.seed), connect, explains=False
-                ).run()
-            except TadError:
-                return False
-            return True
-
-        return (
-            note_on_error(error, self.connected, self.points, index, works) if self.explains else ""
-        )
 
     def _failure(
         self, detector: object, error: Exception, when: str, note: str = ""

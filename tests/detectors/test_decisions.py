@@ -66,6 +66,46 @@ def test_a_broken_predict_is_seen(base, normal, fit):
         alerts(with_predict(lambda self, X: np.linspace(0, 1, len(X))), fit)
 
 
+@pytest.mark.parametrize(
+    ("base", "method"), [(KNN, "decision_function"), (partial(LOF, novelty=True), "score_samples")]
+)
+def test_a_predict_that_broken_scores_have_silenced_is_judged_on_the_training_points(base, method):
+    silent = type("Silent", (type(base()),), {method: lambda self, X: np.zeros(len(X))})
+    assert not alerts(silent(**base().get_params()), "all").any()
+
+
+@pytest.mark.parametrize("fit", ["warmup", "all"])
+@pytest.mark.parametrize(
+    ("predict", "said"),
+    [
+        (lambda self, X: None, "its predict returned None"),
+        (lambda self, X: 1 - 2 * KNN.predict(self, X), "Return 1 or True for an anomaly"),
+    ],
+)
+def test_a_pyod_predict_that_leaves_the_convention_is_an_error(predict, said, fit):
+    with pytest.raises(DetectorError, match=said):
+        alerts(type("Broken", (KNN,), {"predict": predict}), fit)
+
+
+def test_the_error_of_a_predict_that_may_be_a_forecast_is_in_the_note():
+    class Raises(ZScore):
+        def predict(self, X):
+            raise ValueError("no threshold")
+
+    [note] = evaluate(Raises, PUMP, fit="warmup").notes
+    assert "it raised ValueError: no threshold" in note
+
+
+def test_a_raised_threshold_is_judged_although_the_labels_are_as_before():
+    class Raised(KNN):
+        def fit(self, X, y=None):
+            self.threshold_ = np.sort(super().fit(X).decision_scores_)[-4]
+            return self
+
+    model = Raised().fit(X)
+    assert_array_equal(alerts(Raised, "all"), (model.decision_scores_ > model.threshold_)[100:])
+
+
 def test_a_broken_fit_predict_is_seen():
     class Broken(LOF):
         def fit_predict(self, X, y=None):

@@ -1,4 +1,4 @@
-"""An error names a setting only where following it works."""
+"""An error names a setting only where it may help."""
 
 import math
 
@@ -50,9 +50,24 @@ def test_a_key_by_position_is_told_the_name_and_the_way_to_positions():
     assert evaluate(Distance, data).metrics["auroc"] == 1
 
 
-def test_a_detector_that_refuses_the_data_gets_no_note():
-    models = pytest.importorskip("pysad.models")
-    assert "univariate" in failure(models.KNNCAD(60), PUMP)
+def test_a_failure_at_the_first_point_is_told_that_nothing_was_learned_yet():
+    class Mean(Distance):
+        seen = 0
+
+        def score_one(self, x):
+            return x["temperature"] / self.seen
+
+        def learn_one(self, x):
+            self.seen = 1
+
+    assert "ZeroDivisionError" in failure(Mean, PUMP, "score_warmup=")
+    assert evaluate(Mean, PUMP, score_warmup=False).metrics["auroc"] == 1
+
+
+def test_a_detector_that_fails_is_not_run_again():
+    calls = []
+    failure(lambda X: calls.append(X) + 1, dataset(GAPPED), "missing=")
+    assert len(calls) == 1
 
 
 def test_an_error_is_not_blamed_on_a_setting_that_only_avoids_it():
@@ -86,8 +101,8 @@ def test_unordered_data_is_told_only_to_drop():
         assert "previous" not in failure(detector, data, "missing=")
 
 
-def test_a_failure_that_has_nothing_to_do_with_the_gap_is_not_blamed_on_it():
-    failure(Replay([0.5] * 200), dataset(GAPPED))
+def test_a_failure_before_the_gap_is_not_blamed_on_it():
+    failure(Replay([0.5] * 140), dataset(GAPPED))
     failure(Replay([0.5] * 120 + [np.nan] + [0.5] * 279), dataset(GAPPED))
 
 

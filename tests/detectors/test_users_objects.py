@@ -1,5 +1,6 @@
 """A run copies the user's objects and calls their methods, and does nothing else to them."""
 
+import functools
 import gc
 import os
 import random
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -128,6 +130,168 @@ def test_a_time_or_an_empty_buffer_is_not_taken_for_random_weights():
             self.started, self.buffer = time.perf_counter_ns(), np.empty(5)
 
     assert runs_as_by_hand(Stamped(), Distance())
+
+
+class Weighted(Distance):
+    """Its buffer is what `np.empty` gives: sometimes that of the last instance, sometimes not."""
+
+    def __init__(self, seed=1):
+        super().__init__()
+        self.seed, self.weight = seed, np.random.default_rng(seed).normal()
+        self.buffer = np.zeros(3)
+
+    def score_one(self, x):
+        return self.weight * super().score_one(x)
+
+
+class WeightedAndStamped(Weighted):
+    def __init__(self, seed=1):
+        super().__init__(seed)
+        self.started = time.perf_counter_ns()
+
+
+@pytest.mark.parametrize("cls", [Weighted, WeightedAndStamped])
+@pytest.mark.parametrize("leftover", [0, 5])
+@pytest.mark.parametrize("given_as", ["instance", "factory"])
+def test_a_time_or_an_empty_buffer_does_not_keep_the_seed_out(cls, leftover, given_as):
+    def factory():
+        detector = cls()
+        detector.buffer[0] = leftover
+        return detector
+
+    run = evaluate(factory if given_as == "factory" else factory(), DATA, seed=7)
+    for seed, made in ((7, run), (8, *run.repeat([8]))):
+        assert_array_equal(made.scores, by_hand(cls(seed), DATA))
+        assert made.randomness == "argument"
+
+
+def test_a_buffer_that_differs_only_now_and_then_gives_one_result_for_one_seed():
+    leftovers = random.Random(0)
+
+    class Buffered(Weighted):
+        def __init__(self, seed=1):
+            super().__init__(seed)
+            self.buffer[0] = leftovers.random() < 0.4
+
+    class Wraps(Distance):
+        def __init__(self):
+            self.inner, self.started = Weighted(), time.perf_counter_ns()
+            self.score_one, self.learn_one = self.inner.score_one, self.inner.learn_one
+
+    expected = by_hand(Weighted(7), DATA)
+    for detector in (Wraps(), *(Buffered() for _ in range(20))):
+        assert_array_equal(evaluate(detector, DATA, seed=7).scores, expected)
+
+
+def test_whether_an_instance_is_trained_is_measured_once_for_all_seeds():
+    runs = []
+
+    class Counted(WeightedAndStamped):
+        def score_one(self, x):
+            runs.append(self.seed)
+            return super().score_one(x)
+
+    trained = Counted()
+    trained.learn_one({0: 100.0})
+    list(evaluate(trained, DATA).repeat([1, 2]))
+    assert runs == [1] * 4 * len(DATA)
+
+
+def test_a_threshold_that_was_set_is_kept_although_it_changes_no_score():
+    class Filters(Weighted):
+        threshold = 0
+
+        def classify(self, score):
+            return score > self.threshold
+
+    detector = Filters()
+    detector.threshold = 1e9
+    assert not evaluate(detector, DATA, seed=7).scored.decisions.any()
+
+
+class Remembers:
+    """Scores a point by its distance from the last one, through what `connect` gives it."""
+
+    def __init__(self, connect):
+        self.seen = [0.0]
+        self.last, self.push = connect(self)
+
+    def _last(self):
+        return self.seen[-1]
+
+    def score_one(self, x):
+        return abs(x[0] - self.last())
+
+    def learn_one(self, x):
+        self.push(x[0])
+
+
+def last_of(reference):
+    return reference().seen[-1]
+
+
+class InClosure(Remembers):
+    def __init__(self):
+        seen = [0.0]
+        self.last, self.push = lambda: seen[-1], lambda value: seen.append(value)
+
+
+class Draws(Remembers):
+    def __init__(self):
+        self.last, self.push = random.Random(0).random, abs
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Remembers(lambda self: (lambda: self.seen[-1], abs)),
+        lambda: Remembers(lambda self: (lambda seen=self.seen: seen[-1], abs)),
+        lambda: Remembers(lambda self: (self._last, self.seen.append)),
+        lambda: Remembers(lambda self: (self._last, functools.partial(self.seen.insert, 99))),
+        lambda: Remembers(lambda self: (functools.lru_cache(0)(self._last), abs)),
+        lambda: Remembers(lambda self: (functools.partial(last_of, weakref.ref(self)), abs)),
+        lambda: InClosure(),
+        lambda: Draws(),
+    ],
+)
+def test_an_instance_whose_copy_would_still_use_it_must_come_from_a_factory(make):
+    with pytest.raises(DetectorError, match=r"go on using your instance. Pass its class"):
+        evaluate(make(), DATA)
+    assert runs_as_by_hand(make, make())
+
+
+def test_a_closure_is_no_obstacle_if_the_instance_is_built_again_or_does_not_learn():
+    class Seeded(Remembers):
+        def __init__(self, seed=0):
+            super().__init__(lambda self: (lambda: self.seen[-1], self.seen.append))
+
+    class Trained:
+        def __init__(self):
+            self.score = lambda X: abs(X[:, 0] - self.mean)
+            self.mean = 0.5
+
+    assert runs_as_by_hand(Seeded(), Seeded())
+    assert_array_equal(
+        evaluate(Trained(), DATA, fit="never").scores, evaluate(Trained().score, DATA).scores
+    )
+
+
+def test_a_copy_keeps_its_sentinel_and_its_views():
+    nothing = object()
+
+    class Viewing:
+        def __init__(self):
+            self.last, self.table = nothing, np.zeros((3, 2))
+            self.column = self.table[1:, 1]
+
+        def score_one(self, x):
+            return 0.0 if self.last is nothing else abs(self.last - self.table[2, 1])
+
+        def learn_one(self, x):
+            self.last = x[0]
+            self.column += x[0]
+
+    assert runs_as_by_hand(Viewing(), Viewing())
 
 
 def test_a_trained_generator_of_the_users_seed_goes_on_where_it_was():

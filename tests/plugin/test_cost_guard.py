@@ -122,6 +122,21 @@ def test_memory_outside_the_state_fails_each_test_that_runs_the_detector(project
     assert "Its peak memory" in outcome.stdout.str()
 
 
+@pytest.mark.parametrize(
+    "line", ["remembered(self.seen)", "SEEN[self.seen] = None", "Sharing.kept.add(self.seen)"]
+)
+def test_a_table_by_the_number_of_the_point_fails_only_when_it_is_new(project, line):
+    module = SHARING.replace("seen = set()", "kept = set()")
+    project.record(module.format(line=""))
+    project.write(module.format(line=line))
+    assert "something that outlives it" in project.run("--tad-baseline").stdout.str()
+    for path in project.path.glob("tad_baselines/*.json"):
+        path.unlink()
+    project.record(module.format(line=line))
+    project.write(module.format(line=f"{line}; harmless = 1"))
+    project.run("--tad-baseline", "-k", "second").assert_outcomes(passed=1)
+
+
 def test_a_table_that_the_first_test_fills_does_not_count_for_any(project):
     files = project.record(SHARING.format(line=""))
     for name in ("first", "second"):

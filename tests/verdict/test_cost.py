@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
-from pytest_tadeval.reports.html.side_figures import cost_panels
 
 from pytest_tadeval import Run, evaluate, evaluate_suite
 from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.reports.html.cost import cost_panels
 from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from tests.cost_clock import Costly
@@ -114,8 +114,25 @@ def test_a_leak_that_only_the_first_run_shows_fails_until_it_is_accepted(keep):
     assert compare_costs(before, accepted).outcome == "regressed"
     for first_or_not in (set().add, keep):
         assert updated(numbering(first_or_not), accepted) == accepted
-    # A baseline that was recorded after another test may lack it.
-    assert judged(numbering(set().add), before, touched=False).outcome == "unchanged"
+
+
+@pytest.mark.parametrize("filled_before", [False, True])
+def test_a_cache_that_the_baseline_had_is_no_new_leak_whichever_run_fills_it(filled_before):
+    keep = cache(float)
+    if filled_before:
+        numbering(keep)
+    before = recorded(numbering(keep))
+    keep.cache_clear()
+    verdict = judged(subject := numbering(keep), before)
+    assert (verdict.outcome, verdict.to_store(subject)) == ("unchanged", before)
+
+
+def test_a_new_table_that_no_run_fills_is_no_leak():
+    before = recorded(numbering(abs))
+    verdict = judged(subject := numbering(dict.fromkeys(range(1000)).get), before)
+    assert (
+        verdict.outcome == compare_costs(before, verdict.to_store(subject)).outcome == "unchanged"
+    )
 
 
 def test_the_report_draws_the_allocated_memory_of_a_leak_first():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 import io
 import pickle
@@ -17,8 +16,8 @@ import numpy as np
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.copies import snapshot
 from pytest_tadeval.detectors.outputs import as_score
-from pytest_tadeval.detectors.state import same
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming import Batch, Stream
@@ -98,9 +97,7 @@ class Trial:
 
     def as_users_seed_it(self, global_seed: int) -> Scored:
         """Pass the seed only as an argument, and give the global generators another one."""
-        recipe = replace(
-            self.job.recipe, seeding="arguments", fixed_seed=self.job.seed, redraws=True
-        )
+        recipe = replace(self.job.recipe, seed_goes_to="arguments", fixed_seed=self.job.seed)
         return score(replace(self.job, recipe=recipe, seed=global_seed))
 
     @property
@@ -154,7 +151,7 @@ class Trial:
         given: list[tuple[object, object]] = []
 
         def noted(point: Any) -> Any:
-            given.append((point, copy.deepcopy(_data_of(point))))
+            given.append((point, snapshot(_data_of(point))))
             return point
 
         def twist(detector: object) -> Stream | Batch:
@@ -164,7 +161,7 @@ class Trial:
             return replace(inner, takes=lambda *span: noted(inner.read(*span)))
 
         self.again(twist)
-        return [index for index, (it, was) in enumerate(given) if not same(_data_of(it), was)]
+        return [index for index, (it, was) in enumerate(given) if snapshot(_data_of(it)) != was]
 
     def with_extra_scoring(self) -> Floats:
         """Score another point, and drop the result, before each point or batch that counts."""
@@ -212,9 +209,9 @@ class Trial:
 
             return replace(inner, step=step_or_swap, classify=None)
 
-        job = replace(
-            self.job, recipe=replace(self.job.recipe, seeding="all" if seeded else "required")
-        )
+        recipe = self.job.recipe
+        recipe = recipe if seeded else replace(recipe, seed_goes_to="required arguments")
+        job = replace(self.job, recipe=recipe)
         return score(job, connect=twist).scores[self.points.warmup :]
 
     @cached_property

@@ -1,23 +1,26 @@
 """Plain functions, and classes of no library with a method that scores many points."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods, package_of
 from pytest_tadeval.detectors.arguments import named_parameters
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
+from pytest_tadeval.detectors.outputs import NoAlertsError
 
 _SCORING = ("score", "decision_function")
 _ALERTING = ("detect", "predict")
-_FORMS = {"pd.DataFrame": "frame", "np.ndarray": "array"}
+_FORMS_NOTE = (
+    "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
+    "or torch.Tensor."
+)
 
 
 def connect_function(function: Callable[..., object]) -> Batch:
     if form := _annotated_form(function):
         return Batch(function, takes=form)
-    return Batch(function, other_forms={"pd.DataFrame": "frame"})
+    return Batch(function, note=_FORMS_NOTE)
 
 
 def _annotated_form(function: Callable[..., object]) -> Any:
@@ -80,8 +83,11 @@ def connect_class(detector: Any) -> Batch:
 
     def alerts(X: Any) -> Any:
         # Beside a method that scores, `predict` may mean something else, such as a forecast.
-        with suppress(*((TypeError, ValueError) if alerting[0] == "predict" else ())):
+        excused = (TypeError, ValueError) if alerting[0] == "predict" else ()
+        try:
             return through_pipeline(detector, alerting[0])(X)
+        except excused as error:
+            raise NoAlertsError(f"it raised {type(error).__name__}: {error}") from error
 
     own_fit = detector.fit if has_methods(detector, "fit") else None
     forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
@@ -92,7 +98,7 @@ def connect_class(detector: Any) -> Batch:
         takes=form or "table",
         alerts=alerts if alerting else None,
         may_not_alert=bool(alerting),
-        other_forms={} if form else _FORMS,
+        note="" if form else _FORMS_NOTE,
         binary=first in _ALERTING,
     )
 

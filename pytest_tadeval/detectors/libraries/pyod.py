@@ -30,7 +30,11 @@ def connect_pyod(detector: Any) -> Batch:
     def alerts(X: Any) -> Any:
         # The predict of the base class needs a threshold, which not every subclass sets.
         is_inherited = package_of(getattr(model, "predict", None)) in ("pyod", "TSB_AD", "")
-        return None if is_inherited and not hasattr(model, "threshold_") else detector.predict(X)
+        if is_inherited and not hasattr(model, "threshold_"):
+            return None
+        if (predicted := detector.predict(X)) is None:
+            raise TypeError("its predict returned None")
+        return predicted
 
     def classify(scores: Floats) -> Any:
         if isinstance(getattr(model, "contamination", 0), Real):
@@ -41,21 +45,22 @@ def connect_pyod(detector: Any) -> Batch:
     def training_alerts(X: Any) -> Any:
         """PyOD documents `labels_` for the training points, as `predict` takes them for new ones.
 
-        `predict` is still called. If it does more or less than apply the threshold, it is judged.
+        `predict` is judged in their place if it gives one answer for all points, or if it does
+        more or less than apply the threshold.
         """
         if not all(hasattr(model, it) for it in ("threshold_", "labels_", "contamination")):
             return alerts(X)
         labels, scores = np.array(model.labels_), np.array(model.decision_scores_)
         with suppress(NotImplementedError):  # Some models score only their training points.
-            predicted = alerts(X)
-            if not (
-                np.array_equal(predicted, labels) or np.array_equal(predicted, classify(score(X)))
+            if not np.array_equal(predicted := alerts(X), labels) and (
+                len(np.unique(predicted)) == 1 or not np.array_equal(predicted, classify(score(X)))
             ):
                 return predicted
-        if not isinstance(share := model.contamination, Real):
-            return labels
-        # These two agree unless one was changed, and then that one is further from the share.
-        return max(labels, classify(scores), key=lambda it: abs(it.mean() - share))
+        # If the labels are as `contamination` asks, `threshold_` may still have been changed.
+        are_as_asked = isinstance(share := model.contamination, Real) and np.array_equal(
+            labels, scores > np.percentile(scores, 100 * (1 - float(share)))
+        )
+        return classify(scores) if are_as_asked else labels
 
     is_bare = package_of(type(detector)) == "pyod"
     takes = "array" if is_bare else form_for(detector, trained=is_fitted(detector))

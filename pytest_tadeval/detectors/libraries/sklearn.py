@@ -121,7 +121,8 @@ def _connect(detector: Any) -> Batch:
         factors = getattr(_deciding_model(detector), "negative_outlier_factor_", None)
         predicted = alerts(X)
         # If predict only applies the threshold, apply that to the scores of the training points.
-        is_plain = factors is not None and np.array_equal(predicted, classify(score(X)))
+        has_both = factors is not None and len(np.unique(predicted)) > 1
+        is_plain = has_both and np.array_equal(predicted, classify(score(X)))
         return classify(-factors) if is_plain else predicted  # type: ignore[operator]
 
     # The predict of scikit-learn's mixtures gives the number of a component.

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods, package_of
 from pytest_tadeval.detectors.generators import imported_torch
-from pytest_tadeval.detectors.libraries.in_house import connect_class, own_methods, tensor
+from pytest_tadeval.detectors.libraries.in_house import connect_class, own_methods
 
 
 def _accepts(detector: object) -> bool:
@@ -58,7 +58,6 @@ def _connect(module: Any) -> Batch:
         score=partial(in_eval_mode, batch.score),
         fit=batch.fit and fit,
         alerts=batch.alerts and partial(in_eval_mode, batch.alerts),
-        other_forms=batch.other_forms and {**batch.other_forms, "torch.Tensor": tensor},
     )
 
 

@@ -23,6 +23,7 @@ from pytest_tadeval.streaming.measures.cost import (
     sizes_of,
     time_again,
 )
+from pytest_tadeval.streaming.measures.shared_tables import reaches_large_table
 from pytest_tadeval.verdict.cost.compare import beside, compare_costs, moved
 from pytest_tadeval.verdict.result import Outcome, Row
 from pytest_tadeval.wording import PEAK, STATE, TIME
@@ -78,7 +79,6 @@ class CostVerdict:
     ) -> None:
         __tracebackhide__ = True
         self._limits, self._jobs, self._before = limits, jobs, before.datasets if before else {}
-        self._touched = touched
         runs = self._runs = runs_of(subject) if limits and subject.repeatable else {}
         time_again([run for run in runs.values() if not known_cost(run)], jobs)
         settle_time(runs.values() if TIME in limits else (), jobs, self._time_is_in_doubt)
@@ -114,9 +114,13 @@ class CostVerdict:
         cost = (self if is_as_judged else CostVerdict(run, None, self._limits))._now[run.name]
         if before is None or judged is None:
             return cost
-        # A run that did not see a shared leak may only have come second, so the stored sign stays.
-        fills = before.fills_shared or (judged.fills_shared and not growth(PEAK, before))
-        cost = replace(cost, fills_shared=fills and PEAK in self._limits)
+        # Only the first test that fills a table sees it grow, so these signs stay once stored.
+        if PEAK in self._limits:
+            cost = replace(
+                cost,
+                has_table=before.has_table or cost.has_table,
+                fills_shared=before.fills_shared or judged.fills_shared,
+            )
         for metric, limit in self._limits.items():
             if moved(metric, before, judged, limit).moved:
                 continue
@@ -155,9 +159,10 @@ class CostVerdict:
         __tracebackhide__ = True
         before, limit = self._before.get(run.name), self._limits[metric]
         first = _with_memory(cost, run, metric, 0)
-        # Only the first test of a process can see this, so it must not fail untouched code.
-        if metric == PEAK and (self._touched or before is None or before.peak is None):
-            first = replace(first, fills_shared=not growth(PEAK, first) and fills_shared(run))
+        # A leak that the traced run cannot see needs a table that the baseline did not have.
+        is_new_table = first.has_table and before and before.peak and not before.has_table
+        if metric == PEAK and is_new_table and not growth(PEAK, first):
+            first = replace(first, fills_shared=fills_shared(run))
         outcome = moved(metric, before, first, limit)
         if before is None or not outcome.moved or outcome is Outcome.NEW:
             return first
@@ -199,7 +204,8 @@ def _with_memory(cost: DatasetCost, run: Run, metric: str, later_seed: int) -> D
     if metric == STATE:
         return replace(cost, state=sizes_of(run, later_seed))
     found = allocations_of(run, later_seed)
-    return replace(cost, peak=found.peak, allocated=found.held)
+    has_table = reaches_large_table(run.recipe and run.recipe.source, len(run.points) / 2)
+    return replace(cost, peak=found.peak, allocated=found.held, has_table=has_table)
 
 
 def _figures(metric: str, cost: DatasetCost, share: float = 1) -> dict[str, Any]:

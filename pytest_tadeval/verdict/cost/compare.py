@@ -76,7 +76,7 @@ def moved(metric: str, before: DatasetCost | None, now: DatasetCost, limit: floa
     if is_worse(metric, beside(before, now), now, limit):
         return Outcome.REGRESSED
     # A busy machine hides some waiting, and an earlier test hides a shared leak. Neither is a gain.
-    as_before = replace(now, waiting=before.waiting, fills_shared=before.fills_shared)
+    as_before = replace(now, waiting=before.waiting, has_table=True)
     is_better = is_worse(metric, as_before, beside(before, now), limit)
     return Outcome.IMPROVED if is_better else Outcome.UNCHANGED
 

@@ -1,0 +1,133 @@
+"""Copy the user's objects, and tell whether two of them hold the same."""
+
+import copy
+import inspect
+import io
+import pickle
+import random
+from collections import deque
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from types import BuiltinMethodType, FunctionType, ModuleType
+from typing import Any, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS
+from pytest_tadeval.detectors.state import detached, is_a, is_opaque, parts, referred
+
+_FIRST_PARTS = 200
+_KEPT_ALIVE: list[object] = []
+
+
+def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
+    """Return a deep copy that shares the global random generators with the original.
+
+    `memo` is that of `copy.deepcopy`: it gets the copy of each part under the original's id.
+    """
+    memo = {} if memo is None else memo
+    memo |= {id(shared): shared for shared in GLOBALS}
+    first = {id(it): it for it in islice(parts(value), _FIRST_PARTS)}
+    for key, it in first.items():
+        # A bare object is a sentinel, which the detector's code knows by its identity.
+        if type(it) is object:
+            memo[key] = it
+        # deepcopy takes a generator's 625 numbers one by one, which lasts as long as a short run.
+        elif type(it) is random.Random and key not in memo:
+            memo[key] = copy.copy(it)
+        # deepcopy would cut a view off from the array that it writes into.
+        elif type(it) is np.ndarray and _is_buffer(base := it.base) and id(base) in first:
+            buffer, offset = copy.deepcopy(base, memo), it.ctypes.data - base.ctypes.data
+            memo[key] = np.ndarray(it.shape, it.dtype, buffer, offset, it.strides)
+    try:
+        return copy.deepcopy(value, memo)
+    finally:
+        keep_alive(memo.values())
+
+
+def _is_buffer(base: Any) -> TypeGuard[NDArray[Any]]:
+    return type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject
+
+
+def left_behind(duplicate: object, memo: dict[int, Any]) -> Iterable[object]:
+    """Yield the parts of the original that its copy still uses, and that a run could change.
+
+    `deepcopy` shares functions, so `self.error = lambda x: x - self.mean` goes on reading the
+    original's mean.
+
+    >>> seen, memo = [1], {}
+    >>> list(left_behind(copied({"seen": seen, "push": seen.append}, memo), memo))
+    [[1]]
+    """
+    for it in parts(duplicate, referred):
+        can_change = not is_opaque(it) or type(it).__hash__ is None or is_a(it, GENERATORS)
+        if can_change and memo.get(id(it), it) is not it:
+            yield it
+        # These two are parts of the original although only a function holds them.
+        elif type(it) is FunctionType and "__init__.<locals>" in it.__code__.co_qualname:
+            yield from (own for own in referred(it) if is_a(own, (list, dict, set, deque)))
+        elif type(it) is BuiltinMethodType and is_a(it.__self__, GENERATORS):
+            yield from {it.__self__} - {*GLOBALS}
+
+
+def keep_alive(duplicates: Iterable[object]) -> None:
+    """Keep the `__del__` of our duplicates from removing a folder that the original still uses.
+
+    A class that says how it is copied, as XGBoost's model does, gives its copy its own resources.
+    """
+    _KEPT_ALIVE.extend(it for it in duplicates if _may_free_too_much(type(it)))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=512)
+def _may_free_too_much(cls: type) -> bool:
+    is_declared = hasattr(cls, "__deepcopy__") or hasattr(cls, "__setstate__")
+    return inspect.isfunction(getattr(cls, "__del__", None)) and not is_declared
+
+
+def snapshot(value: object, owner: object = None) -> object:
+    """Return a pickle of the value, to compare with another one of the same process.
+
+    It leaves out random generators, and references to the `owner`. The snapshot of what cannot be
+    pickled equals no other.
+
+    >>> snapshot({"w": np.array([np.nan])}) == snapshot({"w": np.array([np.nan])})
+    True
+    >>> snapshot([0.0]) == snapshot([0])
+    False
+    """
+    pickler = _ByValue(file := io.BytesIO(), protocol=4)
+    pickler.owner = owner
+    try:
+        pickler.dump(value)
+    except Exception:
+        return object()
+    return file.getvalue()
+
+
+class _ByValue(pickle.Pickler):
+    """Replaces what pickle refuses, and what it writes differently for equal values."""
+
+    owner: object
+
+    def persistent_id(self, it: Any) -> object:
+        cls: Any = type(it)
+        if it is self.owner or issubclass(cls, GENERATORS):
+            return 0
+        if issubclass(cls, (type, ModuleType)):
+            return id(it)
+        if cls is FunctionType:
+            # In a copy of the owner, a closure over `self` still holds the original.
+            used = [part for part in referred(it) if type(part) is not type(self.owner)]
+            return [id(it.__code__), *used]
+        # pickle shows whether two equal strings or tuples are one object, and the order of a set.
+        if cls in (str, bytes, set) or is_a(it, np.dtype):
+            return hash(frozenset(it) if cls is set else it)
+        if cls is tuple:
+            return list(it)
+        # The pickle of a frame shows how its columns are stored, and a tensor's its address.
+        if hasattr(cls, "__array__") and not issubclass(cls, (np.ndarray, np.generic)):
+            extras = [getattr(it, name, None) for name in ("index", "columns", "requires_grad")]
+            return [np.array(detached(it), order="C"), *extras]
+        return None
