@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.inputs import check_choice
 from pytest_tadeval.validation import points_or_duration, whole_number
 
 Keep = Literal["all", "shuffled", "thinned"]
@@ -63,10 +64,9 @@ class Protocol:
     pinned: bool = False
 
     def __post_init__(self) -> None:
-        if self.keep not in (None, *get_args(Keep)):
-            raise InputError(f"keep must be 'all', 'shuffled' or 'thinned', not {self.keep!r}.")
-        if self.clock not in ("rows", "time"):
-            raise InputError(f"clock must be 'rows' or 'time', not {self.clock!r}.")
+        if self.keep is not None:
+            check_choice("keep", self.keep, get_args(Keep))
+        check_choice("clock", self.clock, ("rows", "time"))
         object.__setattr__(self, "shingle", whole_number("shingle", self.shingle, least=1))
         for name, least in (("max_points", 1), ("warmup", 0), ("training", 0)):
             if (value := getattr(self, name)) is not None:

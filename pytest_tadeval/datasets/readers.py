@@ -11,7 +11,7 @@ from typing import Any, Literal, ParamSpec, Self, TypeVar
 
 from pytest_tadeval.datasets.protocol import Protocol
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.registry import near_matches
+from pytest_tadeval.registry import check_setting
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -29,8 +29,7 @@ def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Argumen
                     f"{name}= is an argument for tables. Pass it as in "
                     f"Dataset.from_frame(pandas.DataFrame(X), label=y, {name}=...)."
                 )
-            note = near_matches(name, known) or f" There are {', '.join(known)}."
-            raise InputError(f"Unknown argument {name!r}.{note}")
+            check_setting(name, known)
         return function(*args, **keywords)
 
     return checked

@@ -131,7 +131,7 @@ def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):
         ({"unlabelled": "yes"}, "unlabelled must be True or False"),
         ({"event_id": "ticket"}, "event_id= .* events="),
         ({"anomalous": []}, "anomalous= is empty"),
-        ({"event": []}, "Unknown argument 'event'. Did you mean 'events'"),
+        ({"event": []}, "Unknown setting 'event'. Did you mean 'events'"),
         ({"timezone": "Mars/Olympus"}, "timezone must be"),
         ({"time_unit": "weeks"}, "time_unit must be"),
         ({"features": {"flow", "pressure"}}, "must be a list"),

@@ -57,7 +57,8 @@ def test_names_hold_the_folders_that_a_glob_varies(tmp_path):
         incidents(heading="host").assign(site=["north", "south"]),
         incidents(heading="dataset").assign(host=NAMES[:2]),
         incidents().set_index("where"),
-        incidents().assign(cause=["plant_02", "leak"], id=[1, 2]),
+        incidents(heading="plant").assign(cause=["plant_02", "leak"], id=[1, 2]),
+        incidents(heading="host").assign(dataset="production"),
         {"plant_01": INCIDENTS[:1], "plant_03": [TIMES[40]]},
     ],
 )

@@ -34,6 +34,7 @@ class DownloadError(Exception):
 
 
 def download(source: Source, address: Address, target: Path) -> None:
+    """urllib3's `Retry` cannot replace this loop, since it does not repeat a cut or wrong body."""
     host = address.host
     if (pause := _failing_hosts.get(host, -math.inf) - time.monotonic()) > 0:
         raise DownloadError(f"the host has asked for no request in the next {math.ceil(pause)} s")
@@ -42,13 +43,12 @@ def download(source: Source, address: Address, target: Path) -> None:
         try:
             _attempt(source, address, target)
         except (requests.RequestException, ValueError) as error:
-            if not _is_temporary(error):
-                raise DownloadError(_cause(error)) from None
-            pause = _retry_after(error)
-            if not waits or pause > LONGEST_WAIT_SECONDS:
-                if isinstance(error, requests.RequestException):
+            status, pause = _answer(error)
+            is_temporary = not status or status >= 500 or status in (408, 429)
+            if not is_temporary or not waits or pause > LONGEST_WAIT_SECONDS:
+                if is_temporary and isinstance(error, requests.RequestException):
                     _failing_hosts[host] = time.monotonic() + pause
-                raise DownloadError(_cause(error)) from None
+                raise DownloadError(_cause(error, status, pause)) from None
         else:
             _failing_hosts.pop(host, None)
             return
@@ -92,30 +92,19 @@ def _progress(source: Source) -> Iterator[Any]:
             bar.close()
 
 
-def _status(error: Exception) -> int | None:
-    response = error.response if isinstance(error, requests.HTTPError) else None
-    return None if response is None else response.status_code
-
-
-def _retry_after(error: Exception) -> float:
-    """Return the seconds for which the host asks to be left alone, or 0."""
+def _answer(error: Exception) -> tuple[int, float]:
+    """Return the host's status and the seconds of pause that it asks for, or 0 for either."""
     if not isinstance(error, requests.HTTPError) or error.response is None:
-        return 0
+        return 0, 0
     try:
-        return Retry().get_retry_after(error.response.raw) or 0
+        return error.response.status_code, Retry().get_retry_after(error.response.raw) or 0
     except InvalidHeader:
-        return 0
+        return error.response.status_code, 0
 
 
-def _is_temporary(error: Exception) -> bool:
-    status = _status(error)
-    return status is None or status >= 500 or status in (408, 429)
-
-
-def _cause(error: Exception) -> str:
-    if status := _status(error):
-        pause = math.ceil(_retry_after(error))
-        request = f" and asked for a pause of {pause} s" if pause else ""
+def _cause(error: Exception, status: int, pause: float) -> str:
+    if status:
+        request = f" and asked for a pause of {math.ceil(pause)} s" if pause else ""
         return f"the host answered with status {status}{request}"
     if not isinstance(error, requests.RequestException):
         return "the content fails its checksum or format, as a cut file or an HTML page would"

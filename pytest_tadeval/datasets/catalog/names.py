@@ -102,10 +102,8 @@ def _matching(pattern: str, known: list[str]) -> list[str]:
         return matches
     selectors = list(dict.fromkeys([*(collection.name for collection in COLLECTIONS), *SUITES]))
     note = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
-    if stems := [name for name in known if pattern.startswith((f"{name}.", f"{name}_tr_"))]:
-        note = f" The dataset of that file is {stems[0]!r}."
-    elif pattern.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xlsx")):
-        note = f" Read a file with Dataset.from_file({pattern!r})."
+    if pattern.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xlsx")):
+        note += f" Read a file with Dataset.from_file({pattern!r})."
     note = note or f" Collections and suites: {', '.join(selectors)}."
     raise DatasetError(f"No dataset matches {pattern!r}.{note}")
 

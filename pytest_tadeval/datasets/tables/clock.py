@@ -109,20 +109,30 @@ def check_one_series(
     this series. The clock is `declared` if the user named it or made it the frame's index.
     """
     times = stamps.values.view(np.int64) if stamps.are_dates else stamps.values
-    own = np.arange(len(times)) if rows is None else rows
+    own = slice(None) if rows is None else rows
     often = max(2, len(times) / 10)
     back = np.flatnonzero(times[1:] < times[:-1]) + 1
-    stale = np.count_nonzero(times[1:] <= np.maximum.accumulate(times)[:-1])
-    counts = np.unique(times, return_counts=True)[1] if stale >= often else np.ones(1)
+    latest = np.maximum.accumulate(times) if len(back) else times
+    overlaps = int(np.count_nonzero(times[1:] <= latest[:-1])) >= often
+    counts = np.unique(times, return_counts=True)[1] if overlaps else np.ones(1, dtype=int)
     is_clock = declared or not column.holds_times or headings.names_a_clock(column.heading)
     if not is_clock and (counts - 1).sum() >= often:
         raise DatasetError(
             f"The dates in {column} often repeat, so they may not be the times of the rows. Pass "
             f"timestamp={column} if they are, and ignore=[{column}] if they are not."
         )
-    # A column of numbers with more values than there can be series is a measurement.
-    most = 2 * counts.max() + len(back) if stale >= often else 0
-    if keys := [key for key in others if _may_name_series(key, own, back, most)]:
+    # Numbers with more values than there can be series are measurements.
+    most = 2 * counts.max() + len(back)
+    keys = [
+        key
+        for key in others
+        if headings.names_a_series(key.heading)
+        or (
+            (overlaps or len(back))
+            and (not key.is_numeric or len(np.unique(key.numbers[own][:5000])) <= most)
+        )
+    ]
+    if keys := [key for key in keys if _may_name_series(key, own, back, overlaps=overlaps)]:
         raise DatasetError(
             f"The table may hold several series, told apart by {listed(keys)}. Split it, as in "
             f"Dataset.many(..., by={keys[0]}). If it is one series, name each such column in "
@@ -131,26 +141,22 @@ def check_one_series(
     # Real series step back now and then. One that keeps doing so is reversed or unsorted.
     if len(back) > 1 and 2 * len(back) > np.count_nonzero(times[1:] > times[:-1]):
         column.refuse(
-            int(own[back[0]]),
+            int(back[0] if rows is None else rows[back[0]]),
             f"goes back in time, as {len(back)} rows do. Rows run from top to bottom: sort them "
             "oldest first, or pass ordered=False. If the column is no time, name it in features=.",
         )
 
 
 def _may_name_series(
-    key: Column, rows: NDArray[np.intp], back: NDArray[np.intp], most: float
+    key: Column, rows: NDArray[np.intp] | slice, back: NDArray[np.intp], *, overlaps: bool
 ) -> bool:
-    """`most` is 0 unless the times often repeat or step back, and `back` is where they do that."""
-    is_headed = headings.names_a_series(key.heading)
-    if not (is_headed or most or len(back)):
-        return False
+    """The times step `back` at these rows. A table `overlaps` if they often repeat or do that."""
     codes = key.distinct[0][rows]
     names, changes = len(pd.unique(codes)), np.flatnonzero(np.diff(codes)) + 1
+    if not 1 < names <= len(codes) / 2:
+        return False
+    if len(changes) == names - 1:  # One name follows another. Each series must then start again.
+        return len(back) > 0 and (overlaps or bool(np.isin(back, changes).all()))
     # Hosts that report a moment apart never share a time.
-    take_turns = is_headed and len(changes) > max(len(codes) / 4, 3 * names)
-    start_again = len(back) > 0 and len(changes) == names - 1 and np.isin(back, changes).all()
-    # While the times run forward, series can only overlap if their names come back.
-    overlap = (
-        most and (len(back) or len(changes) >= names) and (names <= most or not key.is_numeric)
-    )
-    return bool(1 < names <= len(codes) / 2 and (take_turns or start_again or overlap))
+    take_turns = len(changes) > max(len(codes) / 4, 3 * names)
+    return overlaps or (take_turns and headings.names_a_series(key.heading))

@@ -47,8 +47,7 @@ POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at",
 DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days"}
 SERIES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant", "site",
           "station", "machine", "device", "asset", "unit"}  # fmt: skip
-SERIES_IN_LOGS = SERIES | {"location", "place", "service", "system", "equipment", "sensor", "pump",
-                           "anlage", "standort"}  # fmt: skip
+SERIES_IN_LOGS = SERIES | {"location", "service", "equipment", "pump", "anlage", "standort"}
 """In a table of data these could also head a feature."""
 
 

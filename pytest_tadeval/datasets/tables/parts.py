@@ -148,8 +148,9 @@ class Parts:
             if (dataset := self._dataset(name)) is not None:
                 found.setdefault(dataset, []).append(value)
         is_one_of_many = len(self.each) == len(found) == 1
-        near = set(map(_loosely, self._names))
-        for name in (name for name in named if self._dataset(name) is None):
+        strays = [name for name in named if self._dataset(name) is None]
+        near = set(map(_loosely, self._names if strays else ()))
+        for name in strays:
             if _loosely(name) in near or not (
                 is_one_of_many or name.casefold() in self._neighbours
             ):
@@ -177,12 +178,11 @@ class Parts:
             if not column.is_numeric or column in headed
         }
         matching = [column for column in names if any(map(self._dataset, names[column]))]
-        matching = [c for c in matching if all(map(self._dataset, names[c]))] or matching
         # One other name does no harm in training rows, or beside a frame that was given no name.
         fewest = 2 if argument == "train" or [it.name for it in self.each] == ["frame"] else 1
         possible = [c for c in names if c in matching or len(names[c]) >= fewest]
         keys = (
-            [column for column in possible if column.plain == "dataset"]
+            [column for column in matching if column.plain == "dataset"]
             or [column for column in matching if column in headed]
             or [column for column in possible if column in matching or column in headed]
             or [c for c in possible if _kinds(names[c]) & _kinds(it.name for it in self.each)]

@@ -84,8 +84,8 @@ def file_names(path: Path) -> list[str]:
     >>> file_names(Path("data/pump.csv"))[:3]
     ['pump', 'pump.csv', 'data/pump.csv']
     """
-    parts = path.absolute().parts
-    return [stem(path), *(Path(*parts[n:]).as_posix() for n in reversed(range(len(parts))))]
+    parts = path.absolute().as_posix().split("/")
+    return [stem(path), *("/".join(parts[n:]) for n in reversed(range(len(parts))))]
 
 
 def is_path(given: object) -> bool:
