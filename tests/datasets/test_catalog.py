@@ -72,7 +72,10 @@ def test_names_follow_the_patterns_without_duplicates():
         ("syntetic/*", "'synthetic"),
         ("data/pump.csv", "Dataset.from_file"),
         ("skab/valve1/10.csv", "mean 'skab/valve1/10'"),
-        ("tsb-ad/001_NAB_id_1_Facility_tr_1007_1st_2014.csv", "mean 'tsb-ad/001_NAB_id_1_Facility'"),
+        (
+            "tsb-ad/001_NAB_id_1_Facility_tr_1007_1st_2014.csv",
+            "mean 'tsb-ad/001_NAB_id_1_Facility'",
+        ),
         ("zzzz", "Collections and suites: synthetic"),
         ("", "Collections and suites"),
         (["nab"], "named by a string"),
