@@ -118,7 +118,8 @@ with tempfile.TemporaryDirectory() as scratch:
     sources = {
         "wheel": next(dist.glob("*.whl")).as_uri(),
         "sdist": next(dist.glob("*.tar.gz")).as_uri(),
-        "git": f"git+{ROOT.as_uri()}",
+        # After a name and "@", older releases of pip refuse a URL that has no host.
+        "git": "git+" + ROOT.as_uri().replace("file://", "file://localhost"),
     }
     for name, source in sources.items():
         print(name)
