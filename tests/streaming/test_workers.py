@@ -168,6 +168,7 @@ def test_what_a_worker_cannot_unpickle_stays_here(capsys):
     assert "it failed in a worker: ValueError" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("ignore:Failed to kill subprocesses")  # joblib says so under Wine.
 def test_a_worker_that_dies_is_an_error():
     with pytest.raises(DetectorError, match="A worker process died"):
         evaluate_suite(lambda X: os._exit(1), DATASETS, jobs=2)
