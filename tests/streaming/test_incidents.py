@@ -153,10 +153,10 @@ def beside(run, baseline):
     return run.against(run.points.dataset.as_of(1000, IncidentRows.of(alerts), None))
 
 
-def test_unlabelled_data_alerts_at_its_top_percent_and_has_only_the_agreement():
+def test_unlabelled_data_alerts_at_its_top_percent_and_is_measured_against_earlier_alerts():
     run = unlabelled()
     assert (run.rule, run.alerts[0].sum()) == (Quantile(0.99), 8)
-    assert dict(beside(run, run).metrics) == {"alert_agreement": 1}
+    assert dict(beside(run, run).metrics) == {"alert_agreement": 1, "alert_overlap": 1}
     assert beside(run, run).metrics["auroc"].reason == "the data is unlabelled"
     assert logged().metrics["alert_agreement"].reason == "the data has labels"
     assert repr(run) == "<Run of first_feature on traffic, seed 0: unlabelled>"
