@@ -2,9 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from inspect import Parameter
-from types import MethodType
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
@@ -30,18 +29,6 @@ OFFERED = ("seed", *_OFFERS)
 
 def named_parameters(function: Callable[..., object]) -> list[Parameter]:
     """Return the parameters other than `*args` and `**kwargs`."""
-    if type(function) is MethodType and inspect.isfunction(function.__func__):
-        return _method_parameters(function.__func__)
-    return _parameters(function)
-
-
-@lru_cache(maxsize=256)
-def _method_parameters(function: Callable[..., object]) -> list[Parameter]:
-    """A walk-forward run asks about the same methods for each of its fits."""
-    return _parameters(MethodType(function, object()))
-
-
-def _parameters(function: Callable[..., object]) -> list[Parameter]:
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # Some compiled callables do not tell.

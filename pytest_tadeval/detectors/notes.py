@@ -23,7 +23,8 @@ def note_on_error(error: Exception, connected: Stream | Batch, points: Points, i
     # The columns of a frame are its attributes too.
     is_frames = hasattr(type(getattr(error, "obj", None)), "columns")
     if is_frames or (isinstance(error, KeyError) and connected.takes != "array"):
-        return data.column_summary
+        has_index = connected.takes in ("frame", "table") and data.timestamps is not None
+        return data.column_summary + " A frame has the time as its index." * has_index
     if points.gaps[: index + 1].any():
         return _note_on_gap(points, "If the detector cannot take gaps, pass")
     if isinstance(connected, Batch):

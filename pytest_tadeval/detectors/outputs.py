@@ -132,6 +132,8 @@ def _as_column(output: Any, n: int) -> NDArray[Any]:
     values = np.asarray(detached(output))
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)) or not 0 < len(values) <= n:
         found = f"shape {values.shape}" if values.ndim else f"one {type(output).__name__}"
+        if values.ndim == 2 and len(values) == n:
+            found += ". For one score a row, combine the columns, as with .max(axis=1)"
         raise TypeError(f"expected {n} scores, not {found}")
     values = values.reshape(-1)
     if values.dtype == object:

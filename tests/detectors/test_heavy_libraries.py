@@ -403,7 +403,7 @@ def test_a_modules_score_is_used_in_place_of_forward(network, annotated):
 
 def test_a_modules_score_that_needs_a_tensor_is_told_how_to_get_one(network):
     type(network).score = lambda self, X: self(X.contiguous())
-    with pytest.raises(DetectorError, match=r"annotate its parameter: `X: torch\.Tensor`"):
+    with pytest.raises(DetectorError, match=r"annotate its parameter as .* torch\.Tensor"):
         evaluate(network, PUMP)
 
 

@@ -44,6 +44,17 @@ def test_a_frames_missing_attribute_is_told_so_too():
     assert PUMP.column_summary in failure(vibration, PUMP)
 
 
+def test_a_missing_time_column_is_told_that_the_time_is_the_index():
+    def hour(X: pd.DataFrame):
+        return X["time"]
+
+    assert failure(hour, PUMP).endswith("A frame has the time as its index.")
+
+
+def test_a_score_for_each_feature_is_told_to_combine_them():
+    assert "as with .max(axis=1)" in failure(lambda X: abs(X), PUMP)
+
+
 def test_a_key_by_position_is_told_the_name_and_the_way_to_positions():
     assert "Use the name 'temperature'" in failure(Distance, PUMP)
     data = Dataset(PUMP.name, PUMP.X, PUMP.y, timestamps=PUMP.timestamps)

@@ -129,23 +129,24 @@ def _on_drops(rows: list[Row], after: CostRecord) -> Iterator[str]:
     # A larger state takes more memory too, which needs no note of its own.
     larger = {row.dataset for row in drops if row.metric == STATE}
     drops = [row for row in drops if row.metric != PEAK or row.dataset not in larger]
-    for metric, limit in after.limits.items():
+    for metric in after.limits:
         of_metric = [row for row in drops if row.metric == metric]
         for row in of_metric[:_DATASETS_SHOWN]:
             start = f"On {row.dataset}, it" if len(after.datasets) > 1 else "It"
-            yield start + _on_drop(row, after.datasets[row.dataset], limit)
+            yield start + _on_drop(row, after.datasets[row.dataset])
         if hidden := of_metric[_DATASETS_SHOWN:]:
             yield f"{metric} also passed its limit on {count(len(hidden), 'more dataset')}."
 
 
-def _on_drop(row: Row, now: DatasetCost, limit: float) -> str:
+def _on_drop(row: Row, now: DatasetCost) -> str:
     """The rest of a note that starts with "It"."""
     value, was = row.now or 0, row.baseline or 1
     figures = f"{cost_text(row.metric, value)}, from {cost_text(row.metric, was)}"
     factor = f"{value / was:,.{0 if value >= 10 * was else 1}f} times"
+    limit = cost_text(row.metric, was + (row.tolerance or 0))
     if row.metric == TIME:
         waits = f" It waits for {now.waiting}% of that time." if now.waiting else ""
-        return f" is {factor} slower: a point takes {figures}. The limit is {limit:g} times.{waits}"
+        return f" is {factor} slower: a point takes {figures}. The limit is {limit}.{waits}"
     if row.metric == PEAK and now.fills_shared and row.loss <= (row.tolerance or 0):
         return f" {FILLS_SHARED}."
     what, rate = "state" if row.metric == STATE else "peak memory", growth(row.metric, now)
@@ -154,4 +155,4 @@ def _on_drop(row: Row, now: DatasetCost, limit: float) -> str:
     if row.loss <= (row.tolerance or 0):
         return f"s {what} {grows}, and has reached {figures}."
     trend = grows if rate else "does not grow with the stream"
-    return f"s {what} is {factor} larger: {figures}. The limit is {limit:g} times. It {trend}."
+    return f"s {what} is {factor} larger: {figures}. The limit is {limit}. It {trend}."
