@@ -11,7 +11,7 @@ from pytest_tadeval.metrics.inputs import Floats
 
 def note_on_error(error: Exception, connected: Stream | Batch, points: Points, index: int) -> str:
     """Say what may have been unusual about the input of a detector that raised at this point."""
-    data = points.dataset
+    data, on_form = points.dataset, connected.note if isinstance(connected, Batch) else ""
     if connected.takes == "array" and data.non_numeric:
         names = ", ".join(map(repr, data.non_numeric))
         return f"It got arrays of objects, as these features are no numbers: {names}."
@@ -24,11 +24,12 @@ def note_on_error(error: Exception, connected: Stream | Batch, points: Points, i
     is_frames = hasattr(type(getattr(error, "obj", None)), "columns")
     if is_frames or (isinstance(error, KeyError) and connected.takes != "array"):
         has_index = connected.takes in ("frame", "table") and data.timestamps is not None
-        return data.column_summary + " A frame has the time as its index." * has_index
+        on_index = " A frame has the time as its index." * has_index
+        return f"{data.column_summary}{on_index} {on_form}"
     if points.gaps[: index + 1].any():
         return _note_on_gap(points, "If the detector cannot take gaps, pass")
     if isinstance(connected, Batch):
-        return connected.note
+        return on_form
     is_first = index == 0 < points.warmup and points.score_warmup
     return "It had learned nothing yet. If that is why, pass score_warmup=False." * is_first
 

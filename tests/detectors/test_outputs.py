@@ -193,14 +193,14 @@ def test_a_result_with_another_index_goes_back_to_its_rows(function):
     ],
 )
 def test_a_result_whose_index_skips_or_confuses_points_is_refused(function, times):
-    data = dataset(FRAME.assign(time=times))
+    data = dataset(FRAME.assign(time=times).drop(columns="mode"))
     with pytest.raises(DetectorError, match="does not name each point once"):
         evaluate(in_house("score", function), data, fit="all", align="end")
 
 
 def test_windows_that_were_dropped_at_the_start_are_aligned_despite_repeated_times():
     rolled = in_house("score", lambda X: X["temperature"].rolling(3).sum().dropna())
-    data = dataset(FRAME.assign(time=TIMES.dt.floor("2min")))
+    data = dataset(FRAME.assign(time=TIMES.dt.floor("2min")).drop(columns="mode"))
     run = evaluate(rolled, data, fit="all", align="end")
     assert_array_equal(run.scores, FRAME["temperature"].rolling(3).sum()[100:])
 
