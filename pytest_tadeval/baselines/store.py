@@ -45,6 +45,7 @@ class Store:
         self.baseline_dir = baseline_dir
         self._files: dict[str, formats.Entries | BaselineError] = {}
         self._listings: dict[str, dict[str, list[str]]] = {}
+        self._places: dict[str, list[str]] = {}
 
     def name(self, path: Path) -> str:
         """A path as seen from the project's root, with forward slashes."""
@@ -56,12 +57,14 @@ class Store:
 
     def located(self, key: Key) -> Key:
         """The key with its file spelled as on the disk."""
-        above, name = posixpath.split(key.file)
-        folder = self._folder(*posixpath.split(above))
-        files = [f"{folder}/{each}" for each in self._spellings(folder, name)]
-        if len(files) > 1:
-            files.sort(key=lambda file: key.test not in self.entries(file))
-        return Key(files[0] if files else f"{folder}/{name}", key.test, key.check)
+        if key.file not in self._places:
+            above, name = posixpath.split(key.file)
+            folder = self._folder(*posixpath.split(above))
+            names = self._spellings(folder, name) or [name]
+            self._places[key.file] = [f"{folder}/{each}" for each in names]
+        if len(files := self._places[key.file]) > 1:
+            files = sorted(files, key=lambda file: key.test not in self.entries(file))
+        return Key(files[0], key.test, key.check)
 
     def folder_of(self, module: Path) -> str:
         return self._folder(*posixpath.split(_module_folder(module, self.root, self.baseline_dir)))
@@ -128,6 +131,7 @@ class Store:
     def _forget(self) -> None:
         self._files.clear()
         self._listings.clear()
+        self._places.clear()
 
     def _spellings(self, folder: str, name: str) -> list[str]:
         """The names in a folder that equal this one apart from case. An exact match is first."""

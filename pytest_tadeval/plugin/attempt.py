@@ -41,6 +41,7 @@ class Attempt:
         self.options = item.config.stash[OPTIONS]
         self.store = item.config.stash[INVENTORY].store
         self.test = item.config.stash[INVENTORY].title(item)
+        self._unnamed = self.store.key(item.path, full_name(item), "")
         self.deferred: AssertionError | None = None
         self.failure: AssertionError | None = None
         """The last failure of a check. It has a result, so it needs no row as an error."""
@@ -57,7 +58,7 @@ class Attempt:
     def stored(self) -> dict[str, Record]:
         """The test's baselines, or none if their file is damaged, which its checks report."""
         with suppress(BaselineError):
-            return self.store.checks(self._key(""))
+            return self.store.checks(self._unnamed)
         return {}
 
     def guards_cost(self) -> bool:
@@ -176,4 +177,4 @@ class Attempt:
         return replace(self._findings, sound=not self.spoiled)
 
     def _key(self, check: str) -> Key:
-        return self.store.key(self.item.path, full_name(self.item), check)
+        return Key(self._unnamed.file, self._unnamed.test, check)

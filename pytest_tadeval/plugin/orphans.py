@@ -1,6 +1,7 @@
 """Notice that a check's baseline is stored under another name, or that it has another's."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import pytest
@@ -70,16 +71,14 @@ def shifted_id(item: pytest.Item, key: Key, check: Check) -> Obstacle | None:
     pytest numbers the parameters that it cannot name, as in det0 and det1. When the list changes,
     its members take their neighbours' ids, and with them their baselines.
     """
-    names = list(_numbered_names(item))
-    if not names or check.stored is None:
+    own, runs = check.stored, check.today.runs.values()
+    changed = check.result.outcome is not Outcome.UNCHANGED
+    if own is None or (not changed and own.code == digest_of_all(runs).code != ""):
         return None
-    store, own = item.config.stash[INVENTORY].store, check.stored
-    digest, changed = (
-        digest_of_all(check.today.runs.values()),
-        check.result.outcome is not Outcome.UNCHANGED,
-    )
-    if own.code == digest.code != "" and not changed:
+    # This reads all the parameters of the test, so an untouched check does not get here.
+    if not (names := list(_numbered_names(item))):
         return None
+    store, digest = item.config.stash[INVENTORY].store, digest_of_all(runs)
     position = re.compile(rf"({'|'.join(map(re.escape, names))})_?\d+(?=[-\]])")
     key = store.located(key)
     members = {
@@ -129,7 +128,7 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
             # pytest names what it can, falls back on the argument, and numbers repeated names.
             own = (ids(value) if callable(ids) else None) or getattr(value, "__name__", None)
             plain = isinstance(value, str | bytes | int | float | None)
-            repeated = [it for it in listed if it and listed.count(it) > 1]
+            repeated = [it for it, n in Counter(map(str, filter(None, listed))).items() if n > 1]
             for name in repeated if any(listed) else [own or ("" if plain else argument)]:
                 if name and re.search(rf"[\[-]{re.escape(str(name))}_?\d+[-\]]", item.name):
                     yield str(name)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents, affiliation
+from pytest_tadeval.metrics.affiliations.zones import Zones
 from pytest_tadeval.metrics.inputs import Floats, as_alerts, as_labels, check_budget, check_share
 from pytest_tadeval.metrics.ranking import one_class
 from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, PrecisionRecall, harmonic_means
@@ -57,7 +58,11 @@ def affiliation_chance(
     labels = as_labels(labels)
     if alerts is not None:
         check_budget(alerts, len(labels))
-    zones = LabelledEvents.of(labels, timestamps).zones
+    return chance_in(LabelledEvents.of(labels, timestamps).zones, len(labels), alerts)
+
+
+def chance_in(zones: Zones, points: int, alerts: int | None) -> Chance:
+    """Return `affiliation_chance` for a series of so many points, whose zones are known."""
     if len(zones) == 0:
         undefined = PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
         return Chance(undefined, undefined)
@@ -73,7 +78,7 @@ def affiliation_chance(
     # of an event is covered and has no loss.
     share = zones.zone_length / zones.zone_stop[-1]
     occupied = 1 - (1 - share) ** alerts
-    loss = (1 - alerts / len(labels)) * (1 - (1 - share) ** (alerts + 1)) / ((alerts + 1) * share)
+    loss = (1 - alerts / points) * (1 - (1 - share) ** (alerts + 1)) / ((alerts + 1) * share)
     precision = float((precisions * occupied).sum() / occupied.sum())
     return Chance(PrecisionRecall(precision, 1 - float(loss.sum()) / len(zones)), always)
 

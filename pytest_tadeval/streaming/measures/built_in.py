@@ -10,6 +10,8 @@ import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.affiliations.evidence import chance_in
+from pytest_tadeval.metrics.affiliations.score import LabelledEvents
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.metrics.nab_score import Profile
 from pytest_tadeval.streaming.calibrated_thresholds import calibrate_all
@@ -80,9 +82,9 @@ def _pointwise_chance(part: str, run: Run) -> float:
 
 def _affiliation_chance(part: str, run: Run) -> float:
     def chances() -> list[metrics.PrecisionRecall]:
+        zones = LabelledEvents.of(run.labels, run.uneven_edges).zones
         counts = [int(np.count_nonzero(alerts)) for alerts in run.alerts]
-        chance = partial(metrics.affiliation_chance, run.labels, timestamps=run.uneven_edges)
-        return [chance(alerts=count).random for count in counts]
+        return [chance_in(zones, len(run.labels), count).random for count in counts]
 
     return mean_where_defined([getattr(it, part) for it in run.shared("chance", chances)])
 

@@ -18,6 +18,7 @@ SINGLE_ROUNDING = 1e-6
 _FAR_TAIL, _NARROW = 1e-40, 1e-6
 _ISOLATED = 1000
 _WIDEST_NOISE = 1e8
+_USUAL_LENGTH = 1 << 16
 
 
 def checksum(scores: Floats, own_alerts: Bools | None = None) -> float:
@@ -118,9 +119,14 @@ def _unit(sizes: Floats) -> float:
     return min(unit, max(float(np.quantile(sizes, 0.9)), 1.0)) if unit > 1 else unit
 
 
-@lru_cache(maxsize=1)
 def _weights(count: int) -> Floats:
-    return np.random.RandomState(0).uniform(-1, 1, count) * math.sqrt(3 / count)
+    # Fewer draws are the start of more, so all series of a usual length share one array.
+    return _draws(max(count, _USUAL_LENGTH))[:count] * math.sqrt(3 / count)
+
+
+@lru_cache(maxsize=1)
+def _draws(count: int) -> Floats:
+    return np.random.RandomState(0).uniform(-1, 1, count)
 
 
 def _digest(places: Ints, alerts: Sequence[Bools], rule: str = "") -> str:
