@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,19 +23,24 @@ _TURN = threading.RLock()
 def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
     """Seed the global generators for a block, and give it a test of whether they were used.
 
+    The test draws from them itself, so it can be called only once, at the end of the block.
+
     >>> with seeded_globals(0) as drew:
-    ...     drew(), round(np.random.rand(), 2), drew()
-    (False, 0.55, True)
+    ...     round(np.random.rand(), 2), drew()
+    (0.55, True)
+    >>> with seeded_globals(0) as drew:
+    ...     drew()
+    False
     """
     with _TURN, ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
-        state = _listed(np.random.get_state(legacy=False))
-        restore.callback(np.random.set_state, state)
+        restore.callback(np.random.set_state, _listed(np.random.get_state(legacy=False)))
         if torch := imported_torch():
             restore.enter_context(torch.random.fork_rng(devices=_started_devices(torch)))
         seed_globals(seed)
-        start = _just_seeded(seed, state["bit_generator"]), _torch_positions(torch)
-        yield lambda: (_positions(), _torch_positions(torch)) != start
+        start = _next_draws(), _torch_positions(torch)
+        seed_globals(seed)
+        yield lambda: (_next_draws(), _torch_positions(torch)) != start
 
 
 def seed_globals(seed: int) -> None:
@@ -66,14 +70,9 @@ def _torch_positions(torch: Any) -> list[bytes]:
     return [state.numpy().tobytes() for state in states]
 
 
-def _positions() -> object:
-    return position(random), position(np.random)
-
-
-@lru_cache(maxsize=64)
-def _just_seeded(seed: int, bit_generator: str) -> object:
-    """Call it right after seeding. Reading numpy's state takes 30 times as long as seeding it."""
-    return _positions()
+def _next_draws() -> tuple[float, float]:
+    """A draw shows where a generator is, and takes far less time than reading numpy's state."""
+    return GLOBALS[0].random(), GLOBALS[1].random()
 
 
 def _listed(state: dict[str, Any]) -> dict[str, Any]:

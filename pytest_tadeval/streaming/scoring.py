@@ -178,9 +178,12 @@ class _Execution:
                 for start, stop in points.spans(done, lap):
                     for point in stream.read(points, start, stop):
                         value = step(point)
-                        new.append(value if isinstance(value, float) else as_score(value))
+                        if not isinstance(value, float):
+                            value = as_score(value)
+                            gave_booleans |= type(value) is bool
+                        new.append(value)
                     scores[start:stop], decisions[start:stop] = new, new_decisions or False
-                    done, gave_booleans = stop, gave_booleans or bool in map(type, new)
+                    done = stop
                     del new[:], new_decisions[:]
                 if meter:
                     meter.lap(lap, detector)

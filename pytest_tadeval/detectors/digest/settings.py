@@ -29,8 +29,8 @@ def settings_facts(modules: Collection[Path], strings: set[str]) -> set[str]:
     words = set("/".join(strings).replace("\\", "/").split("/"))
     # A name may be put together, as in f"{name}.json", "%s.json" % name or name + ".json".
     patterns = {re.sub(r"{\w*}|%s|^(?=\.)", "*", it) for it in words if it.endswith(_SUFFIXES)}
-    folders = {Path.cwd()}
-    folders.update(*(_up_to_the_top(module, Path.cwd()) for module in modules))
+    here = Path.cwd()
+    folders = {here}.union(*(_up_to_the_top(module, here) for module in modules))
     folders.update(Path(it).parent for it in strings if is_absolute(it) and Path(it).is_file())
     pending = [(folder, folder / "__init__.py" in modules) for folder in folders]
     stems, named = words | {module.stem for module in modules}, set()
@@ -40,7 +40,7 @@ def settings_facts(modules: Collection[Path], strings: set[str]) -> set[str]:
                 pending.append((folder / name, True))
             elif name in words or (modules and name in _USUAL):
                 named.add(folder / name)
-            elif name.endswith(_SUFFIXES):
+            elif patterns and name.endswith(_SUFFIXES):
                 # "*.json" would match any stray file, so its folder or its stem must be named.
                 is_likely = is_named or name.rpartition(".")[0] in stems
                 usable = [it for it in patterns if is_likely or it.lstrip("*") not in _SUFFIXES]
