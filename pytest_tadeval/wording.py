@@ -11,7 +11,9 @@ LOST_INCIDENTS = "lost_incidents"
 _DURATIONS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60), ("s", 0, 1))
 # Punctuation that means something in Markdown or HTML, or that starts a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_UNBROKEN = re.compile(r"\([^()]{,28}\)| -> ")
+_UNBROKEN = re.compile(
+    r"\([^()]{,28}\)| -> |(?<=\d) (?=(?:[µm]?s|min|h|days|rows?|points?|[kMG]?B)\b)"
+)
 _LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "bar"}
 _LATEX_NAMES |= {"<": "less", ">": "greater"}
 _LATEX = {ord(sign): f"\\text{name}{{}}" for sign, name in _LATEX_NAMES.items()}
@@ -145,10 +147,12 @@ def aligned(rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ") -> l
 def wrap(line: str, width: int, hanging: int = 0) -> list[str]:
     """Break a line at spaces. Later lines keep its indent, and get `hanging` more spaces.
 
-    "0.9 -> 0.5" stays on one line, and so does a short text in brackets.
+    "0.9 -> 0.5" stays on one line, and so do "12 min" and a short text in brackets.
 
     >>> wrap("  auroc 0.9 -> 0.5 (on pump-1)", 16)
     ['  auroc', '  0.9 -> 0.5', '  (on pump-1)']
+    >>> wrap("median delay 0 s", 15)
+    ['median delay', '0 s']
     """
     if len(line) <= width:
         return [line] if line.strip() else []

@@ -71,6 +71,7 @@ class Project:
         monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # files change within one second
         monkeypatch.setattr("sys.dont_write_bytecode", True)
+        monkeypatch.setattr("sys.argv", ["pytest"])  # however the outer session was started
         monkeypatch.setenv("COLUMNS", "200")
         monkeypatch.delenv("CI", raising=False)  # or the short summary repeats whole messages
         self.ini()

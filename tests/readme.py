@@ -8,6 +8,9 @@ from pathlib import Path
 
 from tests.manual import README, ROOT, TUTORIAL, follow
 
+# With `-m pytest`, the commands at the end of a failed run would start with "python -m".
+PYTEST = "import pytest; raise SystemExit(pytest.main())"
+
 
 def shell(folder, python=sys.executable):
     """A function that runs `python ...` or `pytest ...` in a terminal of 80 columns."""
@@ -15,7 +18,7 @@ def shell(folder, python=sys.executable):
     environment.pop("CI", None)  # With it, pytest prints each failure a second time.
 
     def run(words):
-        arguments = words[1:] if words[0] == "python" else ["-m", *words]
+        arguments = words[1:] if words[0] == "python" else ["-c", PYTEST, *words[1:]]
         command = [python, "-B", *arguments]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr

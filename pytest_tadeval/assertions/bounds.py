@@ -20,7 +20,7 @@ from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 from pytest_tadeval.verdict.update.recording import record_seeds
-from pytest_tadeval.wording import TIME
+from pytest_tadeval.wording import TIME, some
 
 Bounds = Mapping[str | Metric, float]
 
@@ -32,7 +32,8 @@ def assert_at_least(result: Run | Suite, limits: Bounds | None = None, /, **name
     """Fail unless each metric reaches its limit.
 
     Args:
-        result: A run, or a suite, which is judged by its means.
+        result: A run, or a suite, which is judged by its means. The metric must have a value on
+            each of its datasets that has anomalies.
         limits: Limits for metrics with settings, as in `{metric("vus_pr", window=50): 0.3}`.
         named: The least value of each metric, as in `auroc=0.8`.
 
@@ -51,7 +52,8 @@ def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named
     """Fail if a metric for which lower is better exceeds its limit.
 
     Args:
-        result: A run, or a suite, which is judged by its means.
+        result: A run, or a suite, which is judged by its means. The metric must have a value on
+            each of its datasets that has anomalies.
         limits: Limits for metrics with settings, as in `{metric("vus_pr", window=50): 0.3}`.
         named: The greatest value of each metric, as in `false_alert_rate=0.01`.
 
@@ -96,10 +98,10 @@ def assert_not_worse(
     if not old.has_values:
         reasons = "; ".join(dict.fromkeys(map(old.why_undefined, old.metrics)))
         raise AssertionError(f"The reference has no score to compare with: {reasons}.")
-    if _inputs(run) != _inputs(reference):
+    if difference := _difference(runs_of(run), runs_of(reference)):
         raise AssertionError(
             f"{run.detector} on {run.name} is not comparable with the reference on "
-            f"{reference.name}: both need the same datasets, labels and protocol."
+            f"{reference.name}: {difference}."
         )
     stored, _ = record_seeds(old, settings)
     result = replace(check(run, stored, settings, metrics).result, changes=())
@@ -109,9 +111,18 @@ def assert_not_worse(
         )
 
 
-def _inputs(subject: Subject) -> dict[str, tuple[str, str]]:
-    identities = {name: run.identity for name, run in runs_of(subject).items()}
-    return {name: (it["data"], it["protocol"]) for name, it in identities.items()}
+def _difference(new: Mapping[str, Run], old: Mapping[str, Run]) -> str:
+    """Say in what the inputs of two sides differ. The text is empty if they are the same."""
+    if unmatched := sorted(new.keys() ^ old.keys()):
+        return f"the datasets' names differ ({some(unmatched)})"
+    parts = {"data": "values or labels", "protocol": "protocols"}
+    differences = (
+        f"the {words} of {name} differ"
+        for name in new
+        for part, words in parts.items()
+        if new[name].identity[part] != old[name].identity[part]
+    )
+    return next(differences, "")
 
 
 def _assert_limits(
@@ -126,7 +137,7 @@ def _assert_limits(
     for name, limit in limits:
         wanted = metric(name)
         _check_limit(wanted, limit, at_least)
-        first = result.metrics[wanted]
+        first = _strictly(result, wanted)
         seems_slow = wanted.name == TIME and not isinstance(first, Undefined) and first > limit
         value = _settled_time(result) if seems_slow else first
         if value is None:
@@ -142,6 +153,18 @@ def _assert_limits(
         raise failure(result, f"misses {count}:", misses)
 
 
+def _strictly(result: Run | Suite, wanted: Metric) -> float:
+    """Return a metric's value. A mean is undefined if it leaves out a dataset with anomalies.
+
+    Otherwise a detector that falls silent on most datasets would be judged by the others alone.
+    """
+    for run in result.runs.values() if isinstance(result, Suite) and not wanted.corpus else ():
+        value = run.metrics[wanted]
+        if isinstance(value, Undefined) and run.labels.any() and not wanted.unsuited(run.points):
+            return Undefined(f"on {run.name}, {value.reason}")
+    return result.metrics[wanted]
+
+
 def _settled_time(result: Run | Suite) -> float | None:
     """Measure the time again, as one run can be disturbed. Under a tracer, there is no telling."""
     runs = [run for run in runs_of(result).values() if run.repeatable]
@@ -153,7 +176,10 @@ def _settled_time(result: Run | Suite) -> float | None:
 
 def _check_limit(wanted: Metric, limit: object, at_least: bool) -> None:
     if not isinstance(limit, Real) or not math.isfinite(limit):
-        raise InputError(f"The limit of {wanted.name} must be a finite number, not {limit!r}.")
+        unit = " of seconds, or of rows on data without times" * (wanted.name == "detection_delay")
+        raise InputError(
+            f"The limit of {wanted.name} must be a finite number{unit}, not {limit!r}."
+        )
     if wanted.higher_is_better != at_least:
         better, other = ("lower", "at_most") if at_least else ("higher", "at_least")
         raise InputError(f"A {better} {wanted.name} is better, so limit it with assert_{other}.")

@@ -14,7 +14,7 @@ from pytest_tadeval.errors import BaselineError, InputError
 from pytest_tadeval.reports.review.differences import Difference, differences
 from pytest_tadeval.reports.table import Detail, ScoreTable, entry_title
 from pytest_tadeval.reports.views import markdown as markdown_view
-from pytest_tadeval.reports.views import terminal
+from pytest_tadeval.reports.views import values
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import printable
 
@@ -42,7 +42,7 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
             if verbose or it.outcome is not Outcome.UNCHANGED or it.notes or it.changes
         ]
         detail, width = Detail.ALL if verbose else Detail.NORMAL, shutil.get_terminal_size().columns
-        shown = [text for text, _ in terminal.scores(ScoreTable(changed), detail, width)]
+        shown = [text for text, _ in values.by_row(ScoreTable(changed), detail, width)]
         print(*shown, *map(printable, gone), ScoreTable(results).summary(), sep="\n")
     return int(any(change.kind.concerns for each in found for change in each.changes()))
 

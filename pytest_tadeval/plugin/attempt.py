@@ -76,7 +76,10 @@ class Attempt:
         runs = runs_of(subject)
         name = subject.name if name is None else name
         if not isinstance(name, str) or not name or not name.isprintable():
-            raise InputError(f"A check's name must be printable text, not {name!r}.")
+            raise InputError(
+                f"A check's name must be printable text, not {name!r}. It defaults to the "
+                "dataset's name, and tad_baseline.check(run, name=...) gives another."
+            )
         key = self._key(name)
         if key in self._keys:
             raise InputError(f"This test has two checks named {name!r}. Tell them apart by name=.")

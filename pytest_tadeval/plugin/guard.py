@@ -2,11 +2,13 @@
 
 import dataclasses
 import sys
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.errors import InputError
 from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.verdict.check import Check, check, with_obstacle
@@ -26,6 +28,11 @@ class BaselineFixture:
 
     def __repr__(self) -> str:
         return "<tad_baseline>"
+
+    if not TYPE_CHECKING:  # A type checker should still say that it cannot be called.
+
+        def __call__(self, *args, **kwargs):
+            raise InputError("tad_baseline is not a function. Call tad_baseline.check(run).")
 
     def check(
         self,

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,16 +15,18 @@ from pytest_tadeval.verdict.result import Outcome, Result
 # With its label, a command of this length fits 80 columns.
 _LONGEST = 71
 _UPDATE = "--tad-update"
+_KEPT = ("--tad-exact", "--tad-all-seeds", "--tad-offline")
 
 
 def next_steps(
-    config: pytest.Config, results: Sequence[Result], *, may_widen: bool
+    config: pytest.Config, results: Sequence[Result], *, may_widen: bool, unseen: Collection[str]
 ) -> dict[str, str]:
     """Return each command under its label.
 
     A command names the failed tests. If that makes it too long, it names their functions or
-    modules. `may_widen` says whether that is safe for a command that writes. It is not safe if
-    the session left out some checks, because the command would store what nobody has seen.
+    modules, and picks the failed tests with --lf. `may_widen` says whether that is safe for
+    --tad-update, which must not store what nobody has seen fail. For the same reason, it is never
+    given the tests in `unseen`, which stopped before some of their checks.
     """
     failed = [result for result in results if result.failed]
     commands = {}
@@ -37,7 +40,7 @@ def next_steps(
     ]
     if harmless := [result for result in waiting if _UPDATE not in result.accept_with]:
         commands["Record"] = _command(config, harmless, _flags(harmless), may_widen=may_widen)
-    if drops := [result for result in waiting if _UPDATE in result.accept_with]:
+    if drops := [it for it in waiting if _UPDATE in it.accept_with and it.test not in unseen]:
         commands["Accept"] = _command(config, drops, _flags(drops), may_widen=may_widen)
     return commands
 
@@ -51,12 +54,13 @@ def _command(
 ) -> str:
     ids = sorted({result.test.partition("::") for result in results})
     tests = [f"{from_invocation(config, config.rootpath / file)}::{name}" for file, _, name in ids]
-    choices: list[Iterable[str]] = [tests]
-    if may_widen and len(tests) > 1:
-        choices += [[test.partition(mark)[0] for test in tests] for mark in ("[", "::")]
-        choices.append(config.option.file_or_dir)
+    choices = [tests]
+    if may_widen and len(tests) > 1 and config.pluginmanager.has_plugin("cacheprovider"):
+        choices += [[*(it.partition(mark)[0] for it in tests), "--lf"] for mark in ("[", "::")]
+    # Started as a module, pytest can import from the current folder, and the tests may need that.
+    start = "python -m pytest" if Path(sys.argv[0]).match("pytest/__main__.py") else "pytest"
     commands = [
-        " ".join(["pytest", *map(quoted, [*dict.fromkeys(targets), *_settings(config), *flags])])
+        " ".join([start, *map(quoted, [*dict.fromkeys(targets), *_settings(config), *flags])])
         for targets in choices
     ]
     return next((it for it in commands if len(it) <= _LONGEST), min(commands, key=len))
@@ -69,10 +73,15 @@ def from_invocation(config: pytest.Config, path: Path) -> str:
 
 
 def _settings(config: pytest.Config) -> list[str]:
-    """Return the session's arguments that decide which baseline a check uses, and its verdict."""
-    words = [flag for flag in ("--tad-exact", "--tad-all-seeds") if config.getoption(flag)]
-    words += ["-c", config.option.inifilename] if config.option.inifilename else []
-    overrides = [it for it in config.option.override_ini or () if it.startswith("tad_")]
+    """Return the session's arguments that decide how its tests are imported, run and judged."""
+    given = config.option
+    words = [flag for flag in _KEPT if config.getoption(flag)]
+    words += ["-c", given.inifilename] if given.inifilename else []
+    words += [f"--rootdir={given.rootdir}"] * bool(given.rootdir)
+    # The ini file often sets this one, and then the command need not.
+    is_typed = any(str(it).startswith("--import-mode") for it in config.invocation_params.args)
+    words += [f"--import-mode={given.importmode}"] * is_typed
+    overrides = [it for it in given.override_ini or () if it.startswith(("tad_", "pythonpath"))]
     return words + [word for override in overrides for word in ("-o", override)]
 
 

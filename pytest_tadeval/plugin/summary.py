@@ -8,6 +8,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.attempt import Findings
 from pytest_tadeval.plugin.controller import Controller
@@ -20,7 +21,7 @@ from pytest_tadeval.reports import write_report
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import terminal
 from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import count, some
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
@@ -67,9 +68,7 @@ class SessionSummary:
                 base = writer.since(controller.base, results)
 
         errors = [*self._errors, *self._other_failures()]
-        commands = next_steps(
-            self._config, results, may_widen=set(writer.unchecked) <= set(writer.stale)
-        )
+        commands = self._commands(results, {*writer.unchecked} - {*writer.stale}, errors)
         self._table = ScoreTable(
             results, plots, errors, unchecked=writer.unchecked, base=base, commands=commands
         )
@@ -82,6 +81,21 @@ class SessionSummary:
         if self._errors and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         self._config.hook.pytest_tad_results(config=self._config, results=self._table.results)
+
+    def _commands(
+        self, results: list[Result], unchecked: set[Key], errors: list[str]
+    ) -> dict[str, str]:
+        """Return what to run next. No command may accept a check that nobody has seen fail."""
+        incomplete = {(key.module, key.test) for key in unchecked}
+        drops = [it for it in results if it.failed and "--tad-update" in it.accept_with]
+        unseen = {it.test for it in drops if it.key and (it.key.module, it.key.test) in incomplete}
+        self._notes += [
+            f"No command accepts {some(sorted(unseen))}: the failure kept later checks from "
+            "running, and --tad-update would store those too. Review each drop that it lists."
+        ] * bool(unseen)
+        doubts = any(it.outcome is Outcome.ERROR or it.loosened for it in results)
+        may_widen = not (unchecked or errors or doubts)
+        return next_steps(self._config, results, may_widen=may_widen, unseen=unseen)
 
     def pytest_unconfigure(self) -> None:
         """Print after pytest's own "passed", which would otherwise seem to cover the time too."""
@@ -150,7 +164,9 @@ def _worst(by_worker: list[Findings]) -> Iterable[tuple[Result, str]]:
             other, _ = worst.setdefault(result.key or place, (result, plot))
             if _severity(result) > _severity(other):
                 worst[result.key or place] = result, plot
-    return worst.values()
+    # The runs of a test that raised lack a check only because of the error, which has its result.
+    raised = any(result.outcome is Outcome.ERROR for result, _ in worst.values())
+    return [it for it in worst.values() if not (raised and it[0].outcome is Outcome.NOT_CHECKED)]
 
 
 def _severity(result: Result) -> tuple[bool, int, float]:

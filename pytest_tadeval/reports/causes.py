@@ -67,4 +67,6 @@ def _movement(result: Result, row: Row) -> str:
     text = f"{_COSTS.get(row.metric, row.metric)} {row.text(row.baseline)} -> {row.now_text}"
     if len(result.inputs) > 1:
         text += f" on {row.dataset or 'average'}"
+    # The totals beside it give the median delay of the incidents that were found.
+    text += " (a mean that counts misses)" * bool(result.totals and row.metric == "detection_delay")
     return f"{text}, {row.note}" if row.note and row.metric in COST_METRICS else text

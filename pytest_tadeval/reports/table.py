@@ -120,7 +120,8 @@ class ScoreTable:
                 continue
             first, *others = (_parameters(result) for result in results)
             name = self.module_label(function) + _module_and_function(function)[1]
-            lines = [f"{first}: {causes(results[0])[0]}", f"also {some(others)}"]
+            cause = causes(results[0])[0]
+            lines = [f"{first}{',' if ': ' in cause else ':'} {cause}", f"also {some(others)}"]
             if any(result.missed for result in results[1:]):
                 lines[0] = missed_text([incident for it in results for incident in it.missed])
                 lines[1] = f"in {some([first, *others])}"
@@ -135,13 +136,14 @@ class ScoreTable:
                 f"Ties that rounding made or broke moved {worst.metric} from "
                 f"{worst.text(worst.baseline)} to {worst.now_text}, which is no drop."
             )
-        due = list(filter(_is_due, self.results))
+        # A refresh does not mend a failure, so a failed run does not suggest one.
+        due = [] if self.failed else list(filter(_is_due, self.results))
         most = None if detail is Detail.ALL else 3
         if changes := list(dict.fromkeys(change for it in due for change in it.changes)):
             new = some(changes, most, "; ")
             yield f"Since the recording, {new}, which `--tad-refresh` will guard."
         if reasons := dict.fromkeys(reason for it in due if not it.changes for reason in it.due):
-            yield f"A refresh is due ({', '.join(reasons)}): `--tad-refresh` on main does it."
+            yield f"A refresh is due ({', '.join(reasons)}): run `--tad-refresh` on main."
 
     @property
     def untimed(self) -> str:
@@ -229,7 +231,8 @@ def entry_title(key: Key) -> str:
 
 
 def status(result: Result) -> str:
-    return f"{result.outcome}, accepted" if result.accepted else str(result.outcome)
+    stored = "accepted" if _is_excused(result) else "recorded"
+    return f"{result.outcome}, {stored}" if result.accepted else str(result.outcome)
 
 
 def tone(outcome: Outcome) -> str:
@@ -253,7 +256,7 @@ def notes(result: Result) -> list[str]:
     ]
     lines.append("" if _is_due(result) else changes_text(result, None))
     if result.seeding == "unrepeatable":
-        lines.append(f"{result.detector or 'detector'}: {result.seed_effect}")
+        lines.append(f"{result.detector or 'detector'}: its scores differ for the same seed")
     return list(dict.fromkeys(filter(None, lines)))
 
 

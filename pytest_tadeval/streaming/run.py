@@ -430,7 +430,11 @@ class Run:
     # Other runs that follow from this one.
 
     def under(self, threshold: ThresholdLike) -> Run:
-        """Return the same scores under another `threshold`, without running the detector."""
+        """Return the same scores under another `threshold`, without running the detector.
+
+        Args:
+            threshold: A number or an alert rule, as in `evaluate`.
+        """
         return replace(self, rule=as_rule(threshold) or default_rule(self.points, self.scored))
 
     def against(self, dataset: Dataset) -> Run:
@@ -448,7 +452,12 @@ class Run:
         return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
-        """Yield the same run with each of these `seeds`, made `jobs` at a time."""
+        """Yield the same run with each of these `seeds`.
+
+        Args:
+            seeds: The seeds to run the detector with.
+            jobs: The number of processes that share the runs.
+        """
         return (runs[0] for runs in repeat_runs([self], seeds, jobs))
 
 

@@ -270,9 +270,17 @@ class _Execution:
         self, detector: object, error: Exception, when: str, note: str = ""
     ) -> DetectorError:
         # The place is in the text, as a worker process cannot send the traceback back.
-        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-        file = Path(frame.f_globals.get("__file__") or frame.f_code.co_filename)
-        is_ours = file.is_relative_to(Path(__file__).parents[1])
+        places = [
+            (Path(frame.f_globals.get("__file__") or frame.f_code.co_filename), line, frame)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+        ]
+        ours = Path(__file__).parents[1]
+        # The user's own last line says more than one deep inside a library such as pandas.
+        file, line, frame = max(
+            reversed(places),
+            key=lambda it: "site-packages" not in it[0].parts and not it[0].is_relative_to(ours),
+        )
+        is_ours = file.is_relative_to(ours)
         place = "" if is_ours else f" ({file.name}:{line}, in {frame.f_code.co_name})"
         return DetectorError(
             f"{label(detector)} failed {when} {self.points.dataset.name} with seed "

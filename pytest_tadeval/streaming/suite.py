@@ -122,9 +122,12 @@ class Suite:
         return all(run.repeatable for run in self.runs.values())
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Suite]:
-        """Yield the same suite with each of these `seeds`, made by `jobs` processes.
+        """Yield the same suite with each of these `seeds`.
 
-        If the runs have different seeds, the first gets the new seed and the others move as far.
+        Args:
+            seeds: The seeds to run the detector with. If the runs have different seeds, the first
+                gets the new seed and the others move as far.
+            jobs: The number of processes that share the runs.
         """
         repeats = repeat_runs(list(self.runs.values()), seeds, jobs)
         return (Suite.from_runs(runs, name=self.name) for runs in repeats)

@@ -108,6 +108,9 @@ class AtLeast(Rule):
 class TopK(Rule):
     """Alert at exactly the `k` highest scores.
 
+    Args:
+        k: The number of alerts. It must be below the number of points that count.
+
     >>> print(TopK(10))
     top 10
     """

@@ -15,11 +15,6 @@ CONSTANT = "constant scores"
 AT_CHANCE = "at or below chance"
 ROUNDING = "within rounding"
 
-_SEED_EFFECTS = {
-    "deterministic": "its seed has no effect",
-    "unrepeatable": "its scores differ for the same seed",
-}
-
 
 class Row(Struct, frozen=True):
     """One metric on one dataset, or on a whole suite if `dataset` is empty."""
@@ -140,11 +135,8 @@ class Result(Struct, frozen=True):
     accepted: bool = False
     key: Key | None = None
     proposal: Proposal | None = None
-
-    @property
-    def seed_effect(self) -> str:
-        """What the seed does to the detector, where that is not what one would assume."""
-        return _SEED_EFFECTS.get(self.seeding, "")
+    seeds: int = 0
+    """How many seeds were judged. Repeats, and seeds for a new baseline, count only as runs."""
 
     @property
     def failed(self) -> bool:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pytest_tadeval.assertions import assert_at_least, assert_at_most
+from pytest_tadeval.assertions import assert_at_least, assert_at_most, assert_not_worse
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric
 
@@ -34,6 +34,30 @@ def test_an_upper_limit():
 def test_an_undefined_metric_meets_no_limit():
     with pytest.raises(AssertionError, match="auroc is undefined: the labels hold no anomaly"):
         assert_at_least(Run.from_scores([0, 0], [1, 2]), auroc=0)
+
+
+def test_a_suite_meets_no_limit_by_falling_silent_on_a_dataset_with_anomalies():
+    loud, silent = (
+        Run.from_scores([0, 0, 1, 1], [0, 0, 1, 1], threshold=level, name=name)
+        for name, level in [("loud", 1), ("silent", 9)]
+    )
+    assert_at_least(loud, affiliation_precision=0.99)
+    with pytest.raises(AssertionError, match="undefined: on silent, there are no alerts"):
+        assert_at_least(Suite.from_runs([loud, silent]), affiliation_precision=0.99)
+
+
+def test_a_limit_on_the_delay_names_its_unit():
+    with pytest.raises(InputError, match="number of seconds"):
+        assert_at_most(RUN, detection_delay="10min")
+
+
+@pytest.mark.parametrize(
+    ("labels", "name", "said"),
+    [([0, 0, 1, 1], "fan", "names differ"), ([0, 1, 1, 0], "pump", "labels of pump differ")],
+)
+def test_a_reference_on_other_data_says_what_differs(labels, name, said):
+    with pytest.raises(AssertionError, match=said):
+        assert_not_worse(Run.from_scores(labels, RUN.scores, threshold=0.4, name=name), RUN)
 
 
 def test_a_failure_carries_the_runs_hint():

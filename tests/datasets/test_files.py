@@ -257,11 +257,22 @@ def test_another_encoding_is_asked_for_and_holds_for_the_log_too(read, tmp_path,
 
 
 def test_an_unknown_encoding_is_named(read):
-    with pytest.raises(DatasetError, match="unknown encoding: ansi-7"):
+    with pytest.raises(DatasetError, match=r"unknown encoding: ansi-7\.$"):
         read(CLEAN, encoding="ansi-7")
 
 
+def test_an_old_workbook_names_no_extra_that_would_not_help(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xlrd", None)
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    (tmp_path / "old.xls").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1"))
+    with pytest.raises(DatasetError, match=r"the one that pandas\.read_excel needs"):
+        Dataset.from_file(tmp_path / "old.xls")
+
+
 def test_other_formats_name_the_call_that_reads_them(tmp_path, read):
+    pd.DataFrame({"flow": [1, 2]}).to_pickle(tmp_path / "pump.pkl")
+    with pytest.raises(DatasetError, match=r"pandas\.read_pickle"):
+        Dataset.from_file(tmp_path / "pump.pkl")
     np.save(tmp_path / "pump.npy", [0.5, 9])
     with pytest.raises(DatasetError, match=r"Dataset\(name, numpy\.load\(path\), y\)"):
         Dataset.from_file(tmp_path / "pump.npy")

@@ -23,7 +23,12 @@ RUN = 'tad_run(gaussian, "synthetic/spikes")'
         (f"tad_baseline.check({RUN}, exact='yes')", "True or False"),
         (f"tad_baseline.check({RUN}, dataset_tolerance=0.1)", "is for a suite"),
         (f"tad_baseline.check({RUN}, seeds=0)", "seeds is a count"),
-        (f"tad_baseline.check({RUN}, name='')", "printable text"),
+        (f"tad_baseline.check({RUN}, name='')", "defaults to the dataset's name"),
+        (f"tad_baseline({RUN})", "Call tad_baseline.check(run)"),
+        (
+            "import pandas; tad_run(lambda X: pandas.DataFrame(X)['a'], 'synthetic/spikes')",
+            "(test_it.py:6, in <lambda>)",
+        ),
         (f"[tad_baseline.check({RUN}) for _ in 'ab']", "two checks named 'synthetic/spikes'"),
     ],
 )

@@ -270,7 +270,9 @@ def test_a_suite_reports_all_its_drops_at_once(project):
             tad_baseline.check(tad_suite(gaussian, "synthetic/[lsv]*"))
     """)
     result = project.run("--tad-table", fault="lag")
-    result.stdout.fnmatch_lines(["E*auroc*average", "E*and 6 more", "E*events of synth*"])
+    result.stdout.fnmatch_lines(
+        ["E*auroc*average", "E*and 6 more, which --tad-table lists", "E*events of synth*"]
+    )
     for name in ("spikes", "level_shift", "variance_change"):
         result.stdout.fnmatch_lines([f" synthetic/{name}", "  auroc*REGRESSED"], consecutive=True)
     assert sum(line.startswith("E ") for line in result.outlines) <= 24

@@ -51,7 +51,7 @@ def test_a_red_run_fits_one_screen_and_ends_with_its_commands(project, monkeypat
     assert [line.partition(":")[0] for line in lines[-2:]] == ["Inspect", "Accept"]
     assert "import numpy" not in failures
     assert "def test_it" not in failures
-    assert project.run(*arguments(run, "Accept"), fault="lag").ret == 0
+    project.run(*arguments(run, "Accept"), fault="lag").assert_outcomes(passed=5)
     assert project.run(fault="lag").ret == 0
 
 
@@ -61,6 +61,69 @@ def test_the_accept_command_takes_no_drop_that_the_session_left_out(project):
     run = project.run("-k", "not 4", "--tb=long", fault="lag")
     assert "def test_it" in run.stdout.str()
     project.run(*arguments(run, "Accept"), fault="lag").assert_outcomes(passed=4)
+
+
+@posix_only
+def test_the_accept_command_takes_no_drop_of_a_test_that_raised(project):
+    service = GUARD.replace("    tad_b", "    assert os.environ['FAULT'] != 'lag' or UP\n    tad_b")
+    project.record("UP = os.path.exists('up')\n", service, THIRTEEN)
+    run = project.run(fault="lag")
+    run.assert_outcomes(failed=6, passed=8)
+    (project.path / "up").touch()
+    project.run(*arguments(run, "Accept"), fault="lag").assert_outcomes(passed=5)
+    project.run(fault="lag").assert_outcomes(failed=1, passed=13)
+
+
+def test_no_command_accepts_a_test_whose_later_check_did_not_run(project):
+    project.record(GUARD + '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))')
+    output = project.run(fault="lag").stdout.str()
+    assert "Accept:" not in output
+    assert "No command accepts test_it.py::test_guard: the failure kept later checks" in output
+
+
+@posix_only
+def test_the_commands_start_pytest_as_the_session_was_started(project, monkeypatch):
+    project.record(GUARD)
+    monkeypatch.setattr("sys.argv", [pytest.__file__.replace("__init__", "__main__")])
+    kept = ["--tad-offline", "--rootdir=.", "--import-mode=importlib"]
+    run = project.run(*kept, fault="lag")
+    run.stdout.fnmatch_lines(["Inspect: python -m pytest *", "Accept:  python -m pytest *"])
+    assert arguments(run, "Accept") == ["test_it.py::test_guard", *kept, "--tad-update"]
+
+
+def test_a_run_without_a_check_is_named_unless_its_test_raised(project):
+    project.write("""
+        def test_it(tad_run, tad_baseline):
+            tad_run(gaussian, "synthetic/spikes")
+            assert not os.environ["FAULT"]
+    """)
+    assert "Not checked against a baseline: test_it" in project.run().outlines
+    assert "1 check raised an error" in project.run(fault="lag").outlines
+
+
+def test_the_numbers_of_a_random_detector_say_which_seeds_they_are_of(project):
+    project.record("""
+        import numpy as np
+        from pytest_tadeval import Dataset
+
+        def test_it(tad_run, tad_baseline):
+            y = np.arange(600) % 100 > 89
+            lag = 50 * bool(os.environ["FAULT"])
+            def make(seed):
+                return lambda X: np.roll(X[:, 0], lag) + np.random.RandomState(seed).rand(len(X))
+            data = Dataset("pump", y * 0.5 + np.arange(600) / 1e6, y)
+            tad_baseline.check(tad_run(make, data, threshold=0.95, warmup=0), seeds=8)
+    """)
+    unchanged = project.run("--tad-table").stdout.str()
+    assert "(seed 0)" in unchanged
+    assert "±" not in unchanged
+    [alone, with_report] = (
+        re.search(r"got worse on pump \(\d seeds\)", project.run(*args, fault="lag").stdout.str())[
+            0
+        ]
+        for args in ([], ["--tad-report=r.json"])
+    )
+    assert alone == with_report
 
 
 @posix_only

@@ -20,7 +20,7 @@ def test_a_detector_that_raises_gives_the_first_result(project):
     run, results = project.results(fault="nan")
     assert run.ret == 1
     assert [(each["test"], each["name"], each["outcome"]) for each in results] == [
-        ("test_it.py::test_guard", "synthetic/spikes", "error"),
+        ("test_it.py::test_guard", "", "error"),
         ("test_it.py::test_other", "synthetic/spikes", "unchanged"),
     ]
     assert "NaN" in results[0]["causes"][0]

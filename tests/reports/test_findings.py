@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from pytest_tadeval.reports.table import Detail, ScoreTable
+from pytest_tadeval.reports.table import Detail, ScoreTable, status
 from pytest_tadeval.reports.views import markdown
 from pytest_tadeval.verdict.explain.failure import explain, limit_text, summary
 from pytest_tadeval.verdict.result import Outcome, Result, Row
@@ -138,10 +138,11 @@ def test_a_note_that_many_recordings_share_is_said_once():
 def test_one_line_says_that_a_refresh_is_due_and_why():
     gain = replace(result("a", 0.9, Outcome.IMPROVED), due=("gains", "edited code"))
     edits = [replace(result(name), due=("edited code",)) for name in "bc"]
-    line = "A refresh is due (gains, edited code): `--tad-refresh` on main does it."
+    line = "A refresh is due (gains, edited code): run `--tad-refresh` on main."
     assert shown([gain, *edits], Detail.MOVED)[-1] == line
     assert line in top([gain, *edits])
     assert "refresh" not in "".join(shown([replace(gain, accepted=True)]))
+    assert "refresh" not in "".join(shown([*edits, drop()]))
 
 
 def test_new_data_is_named_once_whether_the_check_passes_or_fails():
@@ -152,6 +153,17 @@ def test_new_data_is_named_once_whether_the_check_passes_or_fails():
             "Since the recording, pump-1 has 50 new rows, which `--tad-refresh` will guard."
         ]
     assert explain(replace(drop(), **changed)).endswith("Other changes: pump-1 has 50 new rows.")
+
+
+def test_the_limit_of_a_share_is_never_negative():
+    row = Row("d", "precision", Outcome.WITHIN_NOISE, 0.3, 0.3, detectable=0.4, chance=0.1)
+    assert limit_text(row) == "min 0.000"
+    assert limit_text(replace(row, chance=None)) == "min -0.100"
+
+
+def test_only_a_stored_failure_is_called_accepted():
+    new, worse = (replace(it, accepted=True) for it in (result(outcome=Outcome.NEW), drop()))
+    assert (status(new), status(worse)) == ("new, recorded", "regressed, accepted")
 
 
 def test_a_failure_leads_with_the_totals():

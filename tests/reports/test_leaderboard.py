@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from pytest_tadeval.reports.ranking.leaderboard import leaderboards
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import markdown
+from pytest_tadeval.verdict.result import Outcome
 from tests.reports.results import result, shown
 
 
@@ -78,6 +79,12 @@ def test_other_settings_of_a_metric_and_costs_are_not_ranked():
 def test_one_class_with_two_settings_is_told_apart_by_its_tests(tests, expected):
     pair = [result(now=now, test=test) for now, test in zip((0.6, 0.5), tests, strict=True)]
     assert next(leaderboards(pair)).detectors == expected
+
+
+def test_a_check_that_got_worse_is_not_ranked():
+    assert not list(
+        leaderboards([result(detector="A"), result(detector="B", outcome=Outcome.REGRESSED)])
+    )
 
 
 def test_a_detector_that_ran_twice_is_no_contest():

@@ -201,7 +201,7 @@ def test_an_unrepeatable_detector_is_guarded_and_its_noise_is_not_recorded_again
     result = baseline.update(run(unseeded))
     assert (result.failed, result.proposal) == (False, None)
     assert result.runs > 1
-    assert result.seed_effect == "its scores differ for the same seed"
+    assert result.seeding == "unrepeatable"
     assert baseline.check(run(lambda X: X[:, 0])).outcome is Outcome.REGRESSED
 
 

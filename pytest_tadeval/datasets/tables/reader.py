@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ OTHER_FORMATS = {
     **dict.fromkeys([".npy", ".npz"], "numpy.load(path), as in Dataset(name, numpy.load(path), y)"),
     ".json": "pandas.read_json(path), or a file of periods with events=json.load(open(path))",
     ".jsonl": "pandas.read_json(path, lines=True)",
+    **dict.fromkeys([".pkl", ".pickle"], "pandas.read_pickle(path), if you trust the file"),
     ".feather": "pandas.read_feather(path)",
 }
 PANDAS_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]
@@ -59,15 +61,22 @@ def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
     except DatasetError:
         raise
     except ImportError as error:
+        fix = "The extra `parquet` installs pyarrow, and the extra `excel` installs openpyxl."
+        if suffix in (".xls", ".ods"):
+            fix = "Install the one that pandas.read_excel needs, or save the file as .xlsx."
         raise DatasetError(
-            f"A package for reading it is missing: {error!s:.120} The extra `parquet` installs "
-            "pyarrow, and the extra `excel` installs openpyxl."
+            f"A package for reading it is missing: {_clause(error)}. {fix}"
         ) from None
     except Exception as error:  # Each format has errors of its own.
-        place = "" if path.is_absolute() else f" The path is relative to {Path.cwd()}."
-        why = getattr(error, "strerror", None) or error
-        raise DatasetError(f"It cannot be read: {why!s:.200}.{place}") from None
+        is_astray = isinstance(error, FileNotFoundError) and not path.is_absolute()
+        place = f" The path is relative to {Path.cwd()}." if is_astray else ""
+        raise DatasetError(f"It cannot be read: {_clause(error)}.{place}") from None
     return _table(text, options, bare_column=bare_column)
+
+
+def _clause(error: Exception) -> str:
+    """Return what another package says, cut between words and without its full stop."""
+    return shorten(str(getattr(error, "strerror", None) or error).rstrip("."), 200)
 
 
 def _parquet(path: Path) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from pytest_tadeval.reports.html.slider import slider
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.incidents import lost_incidents
 from pytest_tadeval.verdict.measurement import Measurement
+from pytest_tadeval.verdict.noise.sameness import spares_a_seed
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import COST_METRICS, printable
 
@@ -59,7 +60,11 @@ def plots(
     rows = [row for row in result.scores if row.row in measured.metrics]
     regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
     findings = [sample.findings for sample in measured.samples]
-    lost = lost_incidents(stored, findings) if stored and result.missed else {}
+    lost = {}
+    if stored and result.missed:
+        is_paired = spares_a_seed(stored, measured.values(measured.seeds))
+        has_shifted = stored.seeding != "deterministic" and not is_paired
+        lost = lost_incidents(stored, findings, has_shifted=has_shifted)
     dots = seed_dots(measured, stored, rows)
     drawings, room = [], MOST_BYTES
     for place, (name, its_rows) in enumerate(_worst_first(result, measured.runs, lost)):

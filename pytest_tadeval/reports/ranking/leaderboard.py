@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from pytest_tadeval.verdict.result import Result
+from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import COST_METRICS
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ def leaderboards(results: Sequence[Result]) -> Iterator[Leaderboard]:
     The boards of the metric that covers the most datasets come first.
     """
     found: defaultdict[tuple[str, bool], _Meetings] = defaultdict(lambda: defaultdict(list))
-    for result in _numbered(results):
+    # A check that fails against its baseline is not ranked, as its detector may be broken.
+    for result in _numbered([it for it in results if not it.failed or it.outcome is Outcome.NEW]):
         for row in result.scores if result.detector else ():
             name = row.dataset
             if name in result.inputs and row.now is not None and row.metric not in COST_METRICS:

@@ -1,6 +1,6 @@
 """A session's leaderboards in the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from pytest_tadeval.reports.ranking.leaderboard import leaderboards
 from pytest_tadeval.reports.table import ScoreTable
@@ -11,12 +11,9 @@ def render(table: ScoreTable, width: int) -> Iterator[Line]:
     note = ""
     for board in leaderboards(table.results):
         rows = [[f"{'*' if best else ' '} {name}", *cells] for (name, *cells), best in board.rows()]
-        yield from _headed([[board.title, *board.headings[1:]], *rows], width)
+        headings = [board.title, *board.headings[1:]]
+        for place, texts in enumerate(tabulated([headings, *rows], "r" * len(headings), width)):
+            yield from ((text, {} if place else BOLD) for text in texts)
         if board.note("*") != note:
             yield from wrapped(note := board.note("*"), width, LIGHT)
         yield BLANK
-
-
-def _headed(rows: Sequence[Sequence[str]], width: int) -> list[Line]:
-    header, *others = tabulated(rows, "r" * len(rows[0]), width)
-    return [*((text, BOLD) for text in header), *((text, {}) for row in others for text in row)]

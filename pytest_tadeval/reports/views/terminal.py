@@ -37,11 +37,6 @@ def render(
     return _without_spare_blanks(lines)
 
 
-def scores(table: ScoreTable, detail: Detail, width: int = 80) -> list[Line]:
-    """Return only the table that has a line for each metric."""
-    return values.by_row(table, detail, width)
-
-
 def _findings(findings: Sequence[Finding], width: int) -> Iterator[Line]:
     """Put the names on the left and the causes on the right. A long name gets its own line."""
     names = [printable(finding.name) for finding in findings]
@@ -67,6 +62,9 @@ def _findings(findings: Sequence[Finding], width: int) -> Iterator[Line]:
 def _others(table: ScoreTable, detail: Detail, width: int) -> Iterator[Line]:
     """Show the checks that have no finding. At the lowest detail, only the new ones."""
     results = [it for it in table.results if not is_news(it)]
+    idle = dict.fromkeys(table.name(it) for it in results if it.outcome is Outcome.NOT_CHECKED)
+    if idle and detail is Detail.MOVED:
+        yield from wrapped(f"Not checked against a baseline: {some(list(idle))}", width, {})
     results = [it for it in results if detail is Detail.NORMAL or it.outcome is Outcome.NEW]
     # On a user's own data, the incidents found and the false alerts say more than the metrics.
     totals = [Finding(table.name(it), [it.totals], "plain") for it in results if _by_totals(it)]

@@ -34,8 +34,8 @@ def explain(result: Result, *notes: str) -> str:
     rows = failing_rows(result)
     if result.outcome is Outcome.REGRESSED and _trend(result.scores) is Outcome.IMPROVED:
         headline = f"{lead.pop()}: {result.detector} on {result.name}"
-    if rows and result.runs > 1 and result.seeding != "deterministic":
-        headline += f" ({count(result.runs, 'run')})"
+    if rows and result.seeds > 1 and result.seeding != "deterministic":
+        headline += f" ({count(result.seeds, 'seed')})"
     # The causes describe a cost in words, so it needs no row.
     table = _table([row for row in rows if row.metric not in COST_METRICS], len(result.inputs) > 1)
     opening = [f"{headline}.", *map(sentence, filter(None, lead))]
@@ -101,7 +101,9 @@ def changes_text(result: Result, most: int | None = 3) -> str:
 
 
 def baseline_text(row: Row) -> str:
-    return spread_text(row.metric, row.baseline, row.spread, row.unit)
+    # An unchanged row often shows one seed's value, which is not the centre of the spread.
+    spread = None if row.outcome is Outcome.UNCHANGED else row.spread
+    return spread_text(row.metric, row.baseline, spread, row.unit)
 
 
 def limit_text(row: Row) -> str:
@@ -115,7 +117,9 @@ def limit_text(row: Row) -> str:
     if room is None or start is None:
         return ""
     if row.higher_is_better:
-        return f"min {row.text(start - room)}"
+        # Few seeds can leave more room than a share has, and no share is negative.
+        is_share = row.span == 1 and row.chance is not None and start >= 0
+        return f"min {row.text(max(start - room, 0) if is_share else start - room)}"
     return f"max {row.text(start + room)}"
 
 
@@ -130,7 +134,7 @@ def _table(rows: list[Row], in_suite: bool) -> list[str]:
         cells.append((row.metric, baseline_text(row), row.now_text, limit_text(row), place))
     lines = [f"  {line}" for line in aligned(cells, "llrrl")]
     if hidden := len(rows) - len(shown):
-        lines.append(f"  and {hidden:,} more")
+        lines.append(f"  and {hidden:,} more, which --tad-table lists")
     undefined = {row.metric: row.note for row in shown if row.now is None}
     return lines + [
         f"{name} is undefined now: {why.rstrip('.')}." for name, why in undefined.items()

@@ -43,6 +43,9 @@ def explained(
 ) -> Result:
     """Return the result of a comparison, which says where and why a metric dropped."""
     result = result_of(measured, outcome, rows, None if outcome is Outcome.UNCHANGED else stored)
+    if result.totals and measured.seeds == 1 < stored.seeds and stored.seeding == "seeded":
+        # The recording showed the mean of all seeds, from which one seed's totals differ.
+        result = replace(result, totals=f"{result.totals} (seed {measured.subject.seed})")
     result = result.noted(*notes.on_rows(outcome, rows, stored, measured.values(measured.seeds)))
     if outcome is Outcome.MOVED_SCORES:
         result = result.noted(*notes.on_score_ranges(stored, measured))
@@ -68,6 +71,7 @@ def result_of(
         scores=with_units(rows, {name: run.points.in_time for name, run in runs.items()}),
         detector=measured.subject.detector,
         runs=measured.run_count,
+        seeds=measured.seeds,
         seconds=measured.seconds,
         inputs={name: it["data"] for name, it in identities.items()},
         protocols={name: it["protocol"] for name, it in identities.items()},
