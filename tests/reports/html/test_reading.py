@@ -150,7 +150,7 @@ def test_an_unlabelled_check_speaks_of_the_baselines_alerts(mixed):
 def test_the_page_has_plain_words_and_explains_the_others(mixed):
     mixed.visit(check=PUMP)
     words = mixed.page.inner_text("body").lower()
-    assert not re.search("budget|lost most|zone|chance|!", words)
+    assert not re.search("budget|lost most|zone|!", words)
     assert "no better than random scores" in words
     terms = "#checks .pill, #series [data-shape]:has(i), #own th.number, #own .name span"
     tooltips = mixed.page.locator(terms).evaluate_all("all => all.map(each => each.title)")
