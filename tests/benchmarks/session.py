@@ -215,6 +215,16 @@ from river import anomaly
 def test(n, tad_run, tad_baseline):
     tad_baseline.check(tad_run(anomaly.GaussianScorer(grace_period=9 + n % 90), "synthetic/spikes"))
 """
+# What a check cannot go below: pytest's own cost for a test, and the detector's loop.
+MANY_BARE = """
+import numpy as np, pytest
+
+VALUES = np.load("spikes.npy").tolist()
+
+@pytest.mark.parametrize("n", range({count}))
+def test(n):
+    assert loop(VALUES)
+"""
 # Two whole runs differ by more than reporting costs, so the reporting is timed from inside.
 STOPWATCH = """
 import time, pytest
@@ -228,10 +238,17 @@ def pytest_sessionfinish():
 
 
 def checks(counts=(1000, 5000)):
+    import numpy as np
+
+    from pytest_tadeval import load_dataset
+
+    np.save("spikes.npy", load_dataset("synthetic/spikes").X[:, 0])
     Path("conftest.py").write_text(STOPWATCH)
     reports = [f"--tad-report=scores.{suffix}" for suffix in ("md", "csv", "json")]
     for count in counts:
         shutil.rmtree("tad_baselines", ignore_errors=True)
+        Path("test_many.py").write_text(LOOP + MANY_BARE.format(count=count))
+        bare = seconds(*PYTEST, "-vv")
         Path("test_many.py").write_text(MANY.format(count=count))
         record = seconds(*OURS, "--tad-update", "--tad-report=new.json")
         began = time.perf_counter()
@@ -247,7 +264,8 @@ def checks(counts=(1000, 5000)):
             f"{count:,} checks: reporting adds {closing / (whole - closing):.1%} "
             "(target: under 10%); "
             + ", ".join(f"{name} {1000 * took / count:.1f} ms" for name, took in each.items())
-            + " a check"
+            + " a check (target: a check in at most 4 ms); "
+            f"a test of the bare loop takes {1000 * bare / count:.1f} ms"
         )
 
 
