@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from pytest_tadeval.wording import COST_METRICS
+
 Size = Annotated[int, Meta(ge=1, le=2**62)]
 
 
@@ -33,3 +35,7 @@ class CostRecord(Struct, frozen=True, forbid_unknown_fields=True):
     datasets: dict[str, DatasetCost]
     limits: dict[str, Annotated[float, Meta(gt=1, le=1e100)]]
     """For each guarded metric, the factor by which it may rise."""
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.limits.keys() - COST_METRICS):
+            raise ValueError(f"{unknown[0]!r} is no metric of cost")

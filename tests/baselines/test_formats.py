@@ -79,6 +79,12 @@ def test_any_damage_gives_usable_records_or_our_own_error(content):
             assert compare_records(record, whole or record).scores
 
 
+def test_a_limit_on_an_unknown_cost_is_refused():
+    content = Path(__file__).with_name("format_2.json").read_bytes()
+    with pytest.raises(BaselineError, match="'state_bites' is no metric of cost"):
+        formats.parse(content.replace(b'"state_bytes"', b'"state_bites"'), "misspelt")
+
+
 @given(st.text(min_size=1))
 def test_any_test_name_gives_one_plain_file_name(name):
     chosen = file_name(name)
