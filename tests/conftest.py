@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -53,6 +54,8 @@ def machine(monkeypatch):
 
 class Git:
     def __init__(self, folder):
+        if not shutil.which("git"):
+            pytest.skip("needs git")
         self.folder = folder
         self("init", "-b", "main")
         (folder / ".git/info/exclude").write_text("__pycache__\n")

@@ -3,6 +3,7 @@
 import re
 import shutil
 import xml.etree.ElementTree as ElementTree
+from importlib.util import find_spec
 
 import pytest
 
@@ -25,17 +26,26 @@ def table(result):
     return re.sub(r" +\d+ runs?, [\d.]+ s", "", text)
 
 
-def test_xdist_and_a_random_order_give_the_same_files_table_and_status(project):
+def test_xdist_gives_the_same_files_table_and_status(project):
     project.ini("markers = xdist_group")
     serial_files = project.record(MANY)
     serial = project.run("--tad-baseline", fault="lag")
     parallel = project.run("--tad-baseline", "-n", "2", "--dist=loadgroup", fault="lag")
     assert "6 checks got worse" in table(serial)
     assert (parallel.ret, table(parallel)) == (1, table(serial))
-    for args in (["-n", "2", "--dist=loadgroup"], ["-p", "randomly", "-p", "no:cacheprovider"]):
-        shutil.rmtree(project.path / "tad_baselines")
-        assert project.run("--tad-update", *args, subprocess="randomly" in args).ret == 0
-        assert project.files() == serial_files
+    shutil.rmtree(project.path / "tad_baselines")
+    assert project.run("--tad-update", "-n", "2", "--dist=loadgroup").ret == 0
+    assert project.files() == serial_files
+
+
+@pytest.mark.skipif(not find_spec("pytest_randomly"), reason="needs pytest-randomly")
+def test_a_random_order_gives_the_same_files(project):
+    project.ini("markers = xdist_group")
+    in_order = project.record(MANY)
+    shutil.rmtree(project.path / "tad_baselines")
+    args = ["--tad-update", "-p", "randomly", "-p", "no:cacheprovider"]
+    assert project.run(*args, subprocess=True).ret == 0
+    assert project.files() == in_order
 
 
 def test_jobs_give_the_same_files_for_a_class_of_the_test_module_under_importlib(project):
