@@ -1,7 +1,9 @@
 """A user's project in a scratch folder, driven through pytester."""
 
 import json
+import os
 import pkgutil
+import shlex
 from importlib import import_module
 from textwrap import dedent
 
@@ -61,6 +63,14 @@ GUARD = """
 def test_guard(tad_run, tad_baseline):
     tad_baseline.check(tad_run(gaussian, "synthetic/spikes"))
 """
+
+
+def arguments(run, label):
+    """The arguments of the command that a run printed after `label`, as a shell reads them."""
+    line = next(line for line in run.outlines if line.startswith(f"{label}:"))
+    command = line.partition("pytest ")[2]
+    # PowerShell reads two single quotes inside single quotes as one.
+    return shlex.split(command.replace("''", r"'\''") if os.name == "nt" else command)
 
 
 class Project:

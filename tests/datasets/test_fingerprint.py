@@ -65,7 +65,7 @@ def test_the_timed_fingerprint_follows_the_steps_in_seconds():
         return Dataset("a", np.ones(N), LABELS, timestamps=times)
 
     stored = dataset(TIMES).timed_fingerprint
-    unix = 1_700_000_000 + 60 * np.arange(N)
+    unix = 1_700_000_000 + 60 * np.arange(N, dtype=np.int64)
     for same in (TIMES + np.timedelta64(9, "D"), unix, unix * 1000, unix / 1):
         assert dataset(same).matches(stored)
     for other in (np.arange(N), unix + (np.arange(N) > 30), None):

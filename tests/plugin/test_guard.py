@@ -1,12 +1,11 @@
 """What each command does with each outcome."""
 
 import json
-import shlex
 import shutil
 
 import pytest
 
-from tests.project import GUARD
+from tests.project import GUARD, arguments
 
 FILE = "tad_baselines/test_it/test_guard.json"
 TREES = """
@@ -77,8 +76,7 @@ def test_the_accept_command_of_a_failure_accepts_that_test_alone(project):
         def test_guard(label, tad_run, tad_baseline):
             tad_baseline.check(tad_run(gaussian, "synthetic/spikes"))
     """)
-    line = next(it for it in project.run("-x", fault="lag").outlines if "Accept:" in it)
-    accepted = project.run(*shlex.split(line.partition("Accept:  pytest")[2]), fault="lag")
+    accepted = project.run(*arguments(project.run("-x", fault="lag"), "Accept"), fault="lag")
     accepted.assert_outcomes(passed=1)
     accepted.stdout.fnmatch_lines(["*  accepted drop: * -> *", "Recorded 1 baseline in 1 file*"])
     project.run(fault="lag").assert_outcomes(passed=1, failed=1)

@@ -2,13 +2,12 @@
 
 import os
 import re
-import shlex
 import subprocess
 
 import pytest
 
 from pytest_tadeval.plugin.next_steps import quoted
-from tests.project import GUARD
+from tests.project import GUARD, arguments
 
 # With FAULT=lag, the first five of these thirteen checks get worse.
 THIRTEEN = """
@@ -27,13 +26,6 @@ ONE = """
         sign = -1 if os.environ["FAULT"] else 1
         tad_baseline.check(tad_run(lambda X: sign * abs(X[:, 0]), "synthetic/spikes"))
 """
-
-posix_only = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell's quoting")
-
-
-def arguments(run, label):
-    [line] = [line for line in run.outlines if line.startswith(f"{label}:")]
-    return shlex.split(line.partition("pytest ")[2])
 
 
 def test_a_red_run_fits_one_screen_and_ends_with_its_commands(project, monkeypatch):
@@ -55,7 +47,6 @@ def test_a_red_run_fits_one_screen_and_ends_with_its_commands(project, monkeypat
     assert project.run(fault="lag").ret == 0
 
 
-@posix_only
 def test_the_accept_command_takes_no_drop_that_the_session_left_out(project):
     project.record(THIRTEEN)
     run = project.run("-k", "not 4", "--tb=long", fault="lag")
@@ -63,7 +54,6 @@ def test_the_accept_command_takes_no_drop_that_the_session_left_out(project):
     project.run(*arguments(run, "Accept"), fault="lag").assert_outcomes(passed=4)
 
 
-@posix_only
 def test_the_accept_command_takes_no_drop_of_a_test_that_raised(project):
     service = GUARD.replace("    tad_b", "    assert os.environ['FAULT'] != 'lag' or UP\n    tad_b")
     project.record("UP = os.path.exists('up')\n", service, THIRTEEN)
@@ -81,7 +71,6 @@ def test_no_command_accepts_a_test_whose_later_check_did_not_run(project):
     assert "No command accepts test_it.py::test_guard: the failure kept later checks" in output
 
 
-@posix_only
 def test_the_commands_start_pytest_as_the_session_was_started(project, monkeypatch):
     project.record(GUARD)
     monkeypatch.setattr("sys.argv", [pytest.__file__.replace("__init__", "__main__")])
@@ -126,7 +115,6 @@ def test_the_numbers_of_a_random_detector_say_which_seeds_they_are_of(project):
     assert alone == with_report
 
 
-@posix_only
 def test_a_missing_baseline_is_recorded_by_a_refresh_and_a_drop_by_an_update(project, monkeypatch):
     project.write(ONE, name="deep/test_it")
     monkeypatch.chdir(project.path / "deep")
@@ -162,7 +150,7 @@ def test_constant_scores_cannot_be_accepted(project):
     assert ("Inspect:" in output, "Accept:" in output, "Record:" in output) == (True, False, False)
 
 
-@posix_only
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_the_shell_reads_a_quoted_word_as_it_was():
     word = 't[it\'s "$HOME" `id`; * !]'
     said = subprocess.run(

@@ -18,6 +18,7 @@ ELSEWHERE = {
     "false_alerts_per_day",
     "repeat_alerts",
     "alert_agreement",
+    "alert_overlap",
     *COST_METRICS,
 }
 NAMES = [it.name for it in METRICS if it.name not in ELSEWHERE]

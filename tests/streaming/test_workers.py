@@ -30,6 +30,10 @@ from tests.streaming.helpers import Distance, same, series
 
 DATASETS = [series(n, name=f"series{n}") for n in (60, 100, 80)]
 
+# Wine's taskkill fails, so joblib warns and then ends the worker in another way. As an error, the
+# warning would leave the worker running.
+pytestmark = pytest.mark.filterwarnings("ignore:Failed to kill subprocesses")
+
 
 @pytest.fixture(autouse=True)
 def _workers_under_wine(monkeypatch):
@@ -168,7 +172,6 @@ def test_what_a_worker_cannot_unpickle_stays_here(capsys):
     assert "it failed in a worker: ValueError" in capsys.readouterr().err
 
 
-@pytest.mark.filterwarnings("ignore:Failed to kill subprocesses")  # joblib says so under Wine.
 def test_a_worker_that_dies_is_an_error():
     with pytest.raises(DetectorError, match="A worker process died"):
         evaluate_suite(lambda X: os._exit(1), DATASETS, jobs=2)
