@@ -6,31 +6,31 @@ from tests.project import GUARD
 
 CHECK = 'tad_baseline.check(tad_run(gaussian, "synthetic/spikes", max_points=600))'
 LIVE = f"""
-    if os.environ["FAULT"] == "collection error":
+    if os.environ.get("FAULT") == "collection error":
         raise ImportError
-    if os.environ["FAULT"] == "module skip":
+    if os.environ.get("FAULT") == "module skip":
         pytest.skip("not today", allow_module_level=True)
 
     @pytest.fixture
     def setup():
-        assert os.environ["FAULT"] != "setup error"
+        assert os.environ.get("FAULT") != "setup error"
 
     def test_first(tad_run, tad_baseline):
-        if os.environ["FAULT"] == "interrupt":
+        if os.environ.get("FAULT") == "interrupt":
             raise KeyboardInterrupt
-        if os.environ["FAULT"] == "crash":
+        if os.environ.get("FAULT") == "crash":
             os._exit(1)
-        if os.environ["FAULT"] == "skip":
+        if os.environ.get("FAULT") == "skip":
             pytest.skip("not today")
-        assert os.environ["FAULT"] != "failure"
+        assert os.environ.get("FAULT") != "failure"
         {CHECK}
 
     @pytest.mark.heavy
-    @pytest.mark.parametrize("n", [] if os.environ["FAULT"] == "no parameters" else [1, 2])
+    @pytest.mark.parametrize("n", [] if os.environ.get("FAULT") == "no parameters" else [1, 2])
     def test_numbered(n, setup, tad_run, tad_baseline):
         {CHECK}
 
-    if os.environ["FAULT"] != "no library":
+    if os.environ.get("FAULT") != "no library":
         test_alias = test_first
 
         class TestOptional:
