@@ -76,7 +76,8 @@ def test_an_untouched_detector_is_traced_if_it_is_quick_or_its_state_has_changed
         ({"steps": 30}, "The time for a point does not grow with the stream."),
         ({"slowing": 0.1}, "The time for a point grows with the stream, from 40 µs"),
         ({"sleep": 90}, "100 µs, from 10 µs. The limit is 20 µs. It waits for 90% of that time."),
-        ({"size": 100_000}, "The limit is 21.1 kB. It does not grow with the stream."),
+        ({"size": 100_000}, "The limit is 21."),  # The decimals depend on the release of river.
+        ({"size": 100_000}, "kB. It does not grow with the stream."),
         ({"leak": 1000}, "kB. It grows with the stream by 1 kB a point."),
         ({"leak": 2}, "Its state grows with the stream by 2 B a point, and has reached"),
         ({"window": 790, "emptied": True, "size": 12_000}, "Its state is 1.5 times larger"),
