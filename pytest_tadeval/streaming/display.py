@@ -18,8 +18,8 @@ def value_text(name: str, value: float) -> str:
 
 
 def _shown(names: Iterable[str]) -> list[str]:
-    """Leave out the agreement with a baseline, as only a check has one."""
-    return [name for name in names if name != "alert_agreement"]
+    """Leave out the metrics that compare with a baseline, as only a check has one."""
+    return [name for name in names if name not in ("alert_agreement", "alert_overlap")]
 
 
 def summary(heading: str, values: Mapping[str, float]) -> str:
