@@ -232,3 +232,23 @@ def test_records_are_periods():
 def test_a_log_that_would_lose_its_incidents_is_refused(tmp_path, text, message):
     with pytest.raises(DatasetError, match=message):
         labelled(save(tmp_path / "incidents.txt", text))
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        {"opened": STARTS[::-1], "closed": ["ongoing", "2024-01-20 10:12"]},
+        {"start": STARTS[::-1], "fixed": ["open", ENDS[0]]},
+        {"opened": STARTS[::-1], "closed": ["open", ENDS[0]], "updated": TIMES[-2:]},
+        {"started_at": UNIX[[10, 40]], "resolved_at": UNIX[[12, 40]]},
+        {"start": STARTS, "downtime_min": [2, 0]},
+    ],
+)
+def test_a_log_with_ends_is_not_read_as_instants(log):
+    with pytest.raises(DatasetError, match="not clear where its periods start and end"):
+        labelled(pd.DataFrame(log), timezone="UTC")
+
+
+def test_instants_may_say_whether_and_by_whom_they_were_resolved():
+    log = pd.DataFrame({"time": STARTS, "resolved": ["yes", "no"], "resolved_by": [17, 4]})
+    assert labelled(log) == [10, 40]

@@ -44,7 +44,7 @@ VALUES = {"value", "values", "data"}
 STARTS = {"start", "starts", "started", "begin", "began", "from", "first", "onset", "since"}
 ENDS = {"end", "ends", "ended", "stop", "stopped", "to", "until", "last", "finish", "finished"}
 POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at", "when"}
-DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days"}
+DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days", "downtime"}
 SERIES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant", "site",
           "station", "machine", "device", "asset", "unit"}  # fmt: skip
 SERIES_IN_LOGS = SERIES | {"location", "service", "equipment", "pump", "anlage", "standort"}

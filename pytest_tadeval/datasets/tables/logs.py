@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from pytest_tadeval.datasets.arrays import is_frame
+from pytest_tadeval.datasets.dates import is_time
 from pytest_tadeval.datasets.incidents import Log
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import compact_dates, read_times
-from pytest_tadeval.datasets.tables.column import Column, as_name
+from pytest_tadeval.datasets.tables.column import TELLING_CELLS, Column, as_name
 from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.parts import Parts, Share
 from pytest_tadeval.datasets.tables.roles import is_label_like
@@ -147,13 +148,14 @@ def _find_ends(columns: list[Column]) -> list[Column]:
     # If one of two headings is known, as in 'start' and 'ticket_closed', the other may be no end.
     bounds = [c for c in possible if {*c.words} & (headings.STARTS | headings.ENDS)]
     is_pair = len(dated) == 2 or [column.plain for column in possible] == ["0", "1"]
-    if is_pair and not instants and not bounds:
+    unread = [column for column in columns if column not in dated and _may_hold_ends(column)]
+    if is_pair and not instants and not bounds and not unread:
         return possible
     # What is left is a single column of instants, if nothing says that they have ends.
     instant = dated or [c for c in possible if c in instants + bounds] or possible
     rest = [column for column in columns if column not in instant]
     _check_unlabelled(rest)
-    has_end = ends or any({*column.words} & headings.ENDS for column in bounds)
+    has_end = ends or unread or any({*column.words} & headings.ENDS for column in bounds)
     has_length = any({*column.words} & headings.DURATIONS for column in rest)
     is_date_and_time = [column.plain for column in dated] == ["date", "time"]
     if has_end or has_length or len(instant) != (2 if is_date_and_time else 1):
@@ -163,6 +165,14 @@ def _find_ends(columns: list[Column]) -> list[Column]:
             "a single column of instants."
         )
     return [instant[0], *instant]
+
+
+def _may_hold_ends(column: Column) -> bool:
+    """Tell whether it has times below a word such as 'ongoing', or numbers under 'resolved'."""
+    is_closing = headings.is_bound(column.heading, {"closed", "resolved"})
+    if is_closing and not column.is_binary and np.isfinite(column.numbers).any():
+        return True
+    return any(is_time(str(cell)) for cell in column.distinct[1][:TELLING_CELLS])
 
 
 def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -> Stamps:
