@@ -252,3 +252,9 @@ def test_a_log_with_ends_is_not_read_as_instants(log):
 def test_instants_may_say_whether_and_by_whom_they_were_resolved():
     log = pd.DataFrame({"time": STARTS, "resolved": ["yes", "no"], "resolved_by": [17, 4]})
     assert labelled(log) == [10, 40]
+
+
+@pytest.mark.parametrize(("start", "end"), [("Fault start", "End"), ("opened", "ended")])
+def test_the_date_of_a_ticket_is_not_taken_for_its_start(start, end):
+    with pytest.raises(DatasetError, match=r"not clear.*Call one column 'start'"):
+        labelled(pd.DataFrame({"Date": "2024-01-20", start: STARTS, end: ENDS}))

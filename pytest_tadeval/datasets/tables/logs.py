@@ -143,7 +143,8 @@ def _find_ends(columns: list[Column]) -> list[Column]:
     ends = [c for c in columns if headings.is_bound(c.heading, headings.ENDS, shared)]
     ends = [column for column in ends if column in possible] or ends
     instants = [column for column in possible if column.plain in headings.POSITIONS]
-    if len(starts or instants) == len(ends) == 1:
+    # A column 'date' is the start only if no third column of dates could be.
+    if len(starts or instants) == len(ends) == 1 and (starts or len(dated) < 3):
         return (starts or instants) + ends
     # If one of two headings is known, as in 'start' and 'ticket_closed', the other may be no end.
     bounds = [c for c in possible if {*c.words} & (headings.STARTS | headings.ENDS)]
