@@ -258,3 +258,15 @@ def test_instants_may_say_whether_and_by_whom_they_were_resolved():
 def test_the_date_of_a_ticket_is_not_taken_for_its_start(start, end):
     with pytest.raises(DatasetError, match=r"not clear.*Call one column 'start'"):
         labelled(pd.DataFrame({"Date": "2024-01-20", start: STARTS, end: ENDS}))
+
+
+def test_plain_dates_in_a_workbook_are_not_taken_for_midnight(tmp_path):
+    pytest.importorskip("openpyxl")
+    log = pd.DataFrame({"start": [dt.date(2024, 1, 2)], "end": [dt.date(2024, 1, 3)]})
+    log.to_excel(path := tmp_path / "log.xlsx", index=False)
+    hourly, daily = (pump(time=pd.date_range("2024", periods=N, freq=step)) for step in "hD")
+    assert labelled(path, daily) == [1, 2]
+    with pytest.raises(DatasetError, match="no time of day at its end"):
+        labelled(path, hourly)
+    log.assign(end=dt.datetime(2024, 1, 2, 2)).to_excel(path, index=False)
+    assert labelled(path, hourly) == [24, 25, 26]

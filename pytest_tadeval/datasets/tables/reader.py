@@ -10,6 +10,7 @@ import stat
 import warnings
 import zipfile
 from collections.abc import Sequence
+from datetime import datetime, time
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -90,6 +91,11 @@ def _parquet(path: Path) -> pd.DataFrame:
 def _sheet(path: Path) -> bytes:
     """Return a workbook's first sheet as text, so that its header is found like a text file's."""
     sheet = pd.read_excel(path.absolute(), header=None, dtype=object, keep_default_na=False)
+    # A workbook stores a plain date as its midnight. As the end of a period, it may mean the day.
+    for place, cells in sheet.items():
+        if all(cell.time() == time.min for cell in cells if isinstance(cell, datetime)):
+            plain = [cell.date() if isinstance(cell, datetime) else cell for cell in cells]
+            sheet[place] = pd.Series(plain, dtype=object)
     return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
 
 
