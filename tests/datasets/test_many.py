@@ -306,3 +306,19 @@ def test_sources_that_give_no_clear_list_are_refused(folder):
     save(folder / "plant_01.tsv", pump())
     with pytest.raises(DatasetError, match="would have one name, 'plant_01'"):
         Dataset.many(folder)
+
+
+def test_a_cause_that_is_spelled_like_the_dataset_is_asked_about():
+    def read(events):
+        return rows(Dataset.from_frame(pump(), name="pump", events=events).y)
+
+    log = incidents("Pump", "valve", "cause")
+    with pytest.raises(DatasetError, match=r"'cause'.*'valve'.*'dataset'.*events={'pump': "):
+        read(log)
+    assert read({"pump": log}) == rows(LABELS)
+    assert read(log.rename(columns={"cause": "dataset"})) == [10, 11, 12]
+
+
+def test_a_row_that_lists_the_dataset_among_others_is_not_dropped():
+    with pytest.raises(DatasetError, match="'pump, fan' is none of the datasets"):
+        Dataset.from_frame(pump(), name="pump", events=incidents("pump", "pump, fan", "dataset"))

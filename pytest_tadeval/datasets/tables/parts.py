@@ -109,6 +109,8 @@ class Parts:
             named = split(keys)
             with blaming(f"Column {listed(keys)}"):
                 rows = self._by_dataset(named, argument)
+                if argument in ("events", "exclude") and not self.options.by:
+                    self._check_names_series(keys[0], named, argument)
         return [
             Share(table, np.sort(np.concatenate(rows.get(part.name, [NO_ROWS]))), keys)
             for part in self.each
@@ -141,7 +143,8 @@ class Parts:
         """Hand each value to the dataset that its key names, and refuse a key that may be a slip.
 
         A table may also be about files beside the datasets. And if there is a single dataset, it
-        may be one of many in the table. But a name that is nearly a dataset's is always an error.
+        may be one of many in the table. But a name that is nearly a dataset's is always an error,
+        and so is a list of names that includes it.
         """
         found: dict[str, list[Any]] = {}
         for name, value in named.items():
@@ -151,9 +154,8 @@ class Parts:
         strays = [name for name in named if self._dataset(name) is None]
         near = set(map(_loosely, self._names if strays else ()))
         for name in strays:
-            if _loosely(name) in near or not (
-                is_one_of_many or name.casefold() in self._neighbours
-            ):
+            is_near = not near.isdisjoint(map(_loosely, [name, *re.split("[,;]", name)]))
+            if is_near or not (is_one_of_many or name.casefold() in self._neighbours):
                 names = [part.name for part in self.each]
                 raise DatasetError(
                     f"{name!r:.60} is none of the datasets {listed(list(map(repr, names)))}."
@@ -161,6 +163,20 @@ class Parts:
                     f"To give a dataset a whole table, pass {argument}={{{names[0]!r}: table}}."
                 )
         return found
+
+    def _check_names_series(self, key: Column, names: Iterable[str], argument: str) -> None:
+        """Refuse to drop a log's rows by a column such as 'cause', in which 'pump' is no name."""
+        if headings.names_a_series(key.heading, headings.SERIES_IN_LOGS):
+            return
+        own = self.each[0].name
+        for name in names:
+            is_known = self._dataset(name) is not None or name.casefold() in self._neighbours
+            if not is_known and not _kinds([name]) & _kinds([own]):
+                raise DatasetError(
+                    f"It holds both {own!r} and {name!r:.60}, so it may name series or describe "
+                    f"the periods. Call it 'dataset' to take only the rows of {own!r}, or pass "
+                    f"{argument}={{{own!r}: table}} to take them all."
+                )
 
     def _keys(self, table: Table, argument: str) -> list[Column]:
         """Return the columns of a second table that hold the datasets' names, if it has any."""
