@@ -270,3 +270,19 @@ def test_plain_dates_in_a_workbook_are_not_taken_for_midnight(tmp_path):
         labelled(path, hourly)
     log.assign(end=dt.datetime(2024, 1, 2, 2)).to_excel(path, index=False)
     assert labelled(path, hourly) == [24, 25, 26]
+
+
+def test_a_log_in_another_unit_than_the_data_is_refused():
+    log, frame = pd.DataFrame({"start_s": [1, 4], "end_s": [1.2, 4]}), pump(time=np.arange(N) * 100)
+    with pytest.raises(DatasetError, match=r"'start_s' has another unit.* 0\.001 s.*time_unit='s'"):
+        labelled(log, frame.rename(columns={"time": "time_ms"}))
+    assert labelled(log * 1000, frame) == ROWS
+    assert labelled(pd.DataFrame({"time_ms": UNIX[LABELS] * 1000}), pump(time=UNIX)) == ROWS
+
+
+def test_a_log_of_rows_is_not_read_as_times():
+    log = pd.DataFrame({"first_row": [10, 40], "last_row": [12, 40]})
+    frame = pump(time=np.arange(N) * 10)
+    with pytest.raises(DatasetError, match=r"'first_row' seems to count rows.*ignore=\['time'\]"):
+        labelled(log, frame)
+    assert labelled(log, frame, ignore=["time"]) == labelled(log, pump(time=np.arange(N))) == ROWS

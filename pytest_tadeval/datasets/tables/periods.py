@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.dates import lacks_clock
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
-from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.stamps import SECONDS, Stamps, unix_tick
+from pytest_tadeval.datasets.tables import headings
 from pytest_tadeval.datasets.tables.labels import on_clock_of
 from pytest_tadeval.datasets.tables.logs import Periods, period_table
 from pytest_tadeval.datasets.tables.options import Options
@@ -64,6 +65,8 @@ def _place(
         return LoggedIncidents(periods.log, rows, numbers[order], 0)
     if part.stamps.are_dates and periods.first.holds_times and not logged.are_dates:
         periods.refuse(numbers[0], "has no date. Write the date and the time in one cell.")
+    if not (part.stamps.are_dates or logged.are_dates or periods.first.holds_times):
+        _check_units(periods, logged, part.stamps)
     flat = replace(logged, values=logged.values.ravel())
     begins, ends = on_clock_of(flat, part.stamps, options).reshape(-1, 2).T
     times = part.stamps.values
@@ -84,6 +87,26 @@ def _place(
     order = np.lexsort((stops, -leads, starts))
     rows = IncidentRows(starts[order], stops[order], leads[order])
     return LoggedIncidents(periods.log, rows, numbers[inside[order]], outside)
+
+
+def _check_units(periods: Periods, logged: Stamps, data: Stamps) -> None:
+    """Refuse numbers whose heading says that they count something else than the data's times."""
+    if unix_tick(float(logged.values.min()), float(logged.values.max())):
+        return  # Unix times show their unit by their size, and are converted.
+    for column in (periods.first, periods.last):
+        units = [headings.TIME_UNITS[word] for word in column.words if word in headings.TIME_UNITS]
+        if units and SECONDS[units[-1]] != data.tick:
+            raise DatasetError(
+                f"Column {column} has another unit than the data's times, which count "
+                f"{data.tick:g} s. Convert it, or pass time_unit={units[-1]!r} if the data has "
+                "that unit too."
+            )
+        says_rows = {"row", "rows"} & ({*column.words} - {*headings.words(str(data.name))})
+        if says_rows and not np.array_equal(data.values, np.arange(len(data.values))):
+            raise DatasetError(
+                f"Column {column} seems to count rows, but the data has times. Give times under "
+                f"'start' and 'end', or leave the data's out with ignore=[{data.name!r}]."
+            )
 
 
 def _stretches(
