@@ -81,8 +81,11 @@ class Stamps:
             return index
         return pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.zone)
 
-    def placed_in(self, zone: tzinfo | None) -> Stamps:
-        """Read datetimes that have no zone as this zone's local time."""
+    def placed_in(self, zone: tzinfo | None, *, in_order: bool = True) -> Stamps:
+        """Read datetimes that have no zone as this zone's local time.
+
+        If they are `in_order`, that shows which pass of a repeated hour each belongs to.
+        """
         if zone is None or not self.are_dates:
             return self
         if self.zone is not None:
@@ -93,8 +96,7 @@ class Stamps:
         placed = local.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
         if placed.hasnans:
             try:
-                # The order of the rows shows which pass of a repeated hour each belongs to.
-                placed = local.tz_localize(zone, ambiguous="infer")
+                placed = local.tz_localize(zone, ambiguous="infer" if in_order else "raise")
             except Exception:  # Its class differs between releases of pandas.
                 raise DatasetError(
                     f"{self.spell(int(placed.isna().argmax()))} happens twice or not at all in "

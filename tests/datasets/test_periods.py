@@ -286,3 +286,10 @@ def test_a_log_of_rows_is_not_read_as_times():
     with pytest.raises(DatasetError, match=r"'first_row' seems to count rows.*ignore=\['time'\]"):
         labelled(log, frame)
     assert labelled(log, frame, ignore=["time"]) == labelled(log, pump(time=np.arange(N))) == ROWS
+
+
+def test_an_instant_in_the_repeated_hour_needs_its_offset():
+    frame = pump(time=pd.date_range("2025-10-26", periods=N, freq="10min", tz="Europe/Berlin"))
+    with pytest.raises(DatasetError, match=r"02:30 happens twice.*UTC offset"):
+        labelled(["2025-10-26 02:30"], frame, timezone="Europe/Berlin")
+    assert labelled(["2025-10-26 02:30+01:00"], frame, timezone="Europe/Berlin") == [21]

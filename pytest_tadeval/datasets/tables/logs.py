@@ -55,7 +55,7 @@ class Periods:
         written = _read_ends(*ends)
         if (data := parts.each[0].stamps) and data.are_dates:
             written = compact_dates(written)
-        times = written.placed_in(options.timezone)
+        times = written.placed_in(options.timezone, in_order=False)
         periods = cls(ends[0], ends[1], written.take(ENDS), _log(times, ids, share.keys, rest))
         if (backwards := written.values[ENDS] < written.values[STARTS]).any():
             periods.refuse(int(backwards.argmax()), "ends before it starts.")
