@@ -163,3 +163,18 @@ def test_a_word_that_need_not_be_a_unit_is_asked_about(read):
     with pytest.raises(DatasetError, match="time_unit='min' or time_unit='s'"):
         read(text, timestamp="min_time")
     assert read(text, timestamp="min_time", time_unit="s").tick == 1
+
+
+def test_a_time_of_day_is_not_added_to_a_date_that_has_one(read):
+    text = times("2024-01-30 08:30;08:30", "2024-01-31 13:00;13:00", heading="date;time")
+    with pytest.raises(DatasetError, match=r"'date' has times of day of its own.*timestamp="):
+        read(text)
+    assert read(text, timestamp="date").timestamps.tolist() == TIMES
+
+
+def test_ten_digits_that_may_be_a_date_and_an_hour_are_asked_about(read):
+    text = times(2025030123, 2025030200)
+    with pytest.raises(DatasetError, match=r"'2025030123' may be a date.*time_unit='s'"):
+        read(text)
+    assert read(text, time_unit="s").timestamps.tolist() == [2025030123, 2025030200]
+    assert read(times(2025030123, 2025030183)).timestamps.tolist() == [2025030123, 2025030183]

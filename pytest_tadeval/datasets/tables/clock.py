@@ -1,6 +1,6 @@
 """Find a table's time column, read it, and refuse times that cannot be those of one series."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -54,6 +54,12 @@ def read_times(columns: Sequence[Column]) -> Stamps:
                 f"The columns {listed(columns)} are not a date and a time of day. Choose "
                 "one with timestamp=."
             )
+        days = pd.DatetimeIndex(stamps.index()).tz_localize(None)
+        if not days.is_normalized:
+            raise DatasetError(
+                f"Column {columns[0]} has times of day of its own. Choose one of "
+                f"{listed(columns)} with timestamp=, or drop the other."
+            )
         since_midnight = np.round(clock[0].values * 1e6).astype("timedelta64[us]")
         stamps = replace(stamps, values=stamps.values + since_midnight)
     return replace(stamps, name=columns[-1].heading)
@@ -74,6 +80,12 @@ def read_clock(columns: Sequence[Column], time_unit: str | None) -> Stamps:
     if time_unit is None:
         if (dates := compact_dates(stamps)).are_dates:
             return dates
+        if compact_dates(stamps, {10: "%Y%m%d%H"}).are_dates:
+            column.refuse(
+                0,
+                "may be a date with its hour, or a Unix time. Write it like 2024-01-31 08:00, or "
+                "pass time_unit='s'.",
+            )
         if SERIAL_DAYS[0] < stamps.values.min() and stamps.values.max() < SERIAL_DAYS[1]:
             column.refuse(
                 0,
@@ -83,15 +95,15 @@ def read_clock(columns: Sequence[Column], time_unit: str | None) -> Stamps:
     return replace(Stamps.of_numbers(stamps.values, SECONDS.get(time_unit or "")), name=stamps.name)
 
 
-def compact_dates(stamps: Stamps) -> Stamps:
-    """Turn numbers such as 20240131 into dates, if they all are some."""
+def compact_dates(stamps: Stamps, formats: Mapping[int, str] = COMPACT_DATES) -> Stamps:
+    """Turn numbers such as 20240131 into dates, if they all are some. `formats` go by length."""
     first = str(stamps.values[0])
-    if stamps.values.dtype.kind != "i" or len(first) not in COMPACT_DATES:
+    if stamps.values.dtype.kind != "i" or len(first) not in formats:
         return stamps
     if not "1900" < first < "2100":
         return stamps
     texts = stamps.values.astype(str)
-    dates = pd.to_datetime(texts, format=COMPACT_DATES[len(first)], errors="coerce")
+    dates = pd.to_datetime(texts, format=formats[len(first)], errors="coerce")
     return stamps if dates.hasnans else replace(stamps, values=dates.to_numpy("datetime64[us]"))
 
 
