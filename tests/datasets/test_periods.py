@@ -241,6 +241,7 @@ def test_a_log_that_would_lose_its_incidents_is_refused(tmp_path, text, message)
         {"start": STARTS[::-1], "fixed": ["open", ENDS[0]]},
         {"opened": STARTS[::-1], "closed": ["open", ENDS[0]], "updated": TIMES[-2:]},
         {"started_at": UNIX[[10, 40]], "resolved_at": UNIX[[12, 40]]},
+        {"opened": STARTS, "closed": None},
         {"start": STARTS, "downtime_min": [2, 0]},
     ],
 )

@@ -169,9 +169,16 @@ def _find_ends(columns: list[Column]) -> list[Column]:
 
 
 def _may_hold_ends(column: Column) -> bool:
-    """Tell whether it has times below a word such as 'ongoing', or numbers under 'resolved'."""
+    """Tell whether it has times below a word such as 'ongoing'.
+
+    Under 'closed' or 'resolved', numbers may be ends too, and empty cells may be open tickets.
+    """
     is_closing = headings.is_bound(column.heading, {"closed", "resolved"})
-    if is_closing and not column.is_binary and np.isfinite(column.numbers).any():
+    if (
+        is_closing
+        and not column.is_binary
+        and (column.is_empty or np.isfinite(column.numbers).any())
+    ):
         return True
     return any(is_time(str(cell)) for cell in column.distinct[1][:TELLING_CELLS])
 
