@@ -13,6 +13,7 @@ from pytest_tadeval.cost.rule import NOT_TIMED
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
+from pytest_tadeval.streaming.thresholds import Budgets
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
@@ -78,7 +79,8 @@ def assert_not_worse(
 
     Args:
         run: The run or the suite of the new detector.
-        reference: That of the detector which it replaces. Its threshold may differ.
+        reference: That of the detector which it replaces. Its threshold may differ, but it must
+            have a threshold or alerts of its own if the new detector has.
         metrics: The metrics to compare. The default is what a check would guard.
         tolerance: The drop that always passes, as in `tad_baseline.check`.
         seeds: The most seeds to run for each side (64).
@@ -122,7 +124,14 @@ def _difference(new: Mapping[str, Run], old: Mapping[str, Run]) -> str:
         for part, words in parts.items()
         if new[name].identity[part] != old[name].identity[part]
     )
-    return next(differences, "")
+    # A check would put such a run back under the budgets, and so would never see its alerts.
+    unjudged = (
+        f"on {name} it has its own alert rule ({run.rule}), and the reference has only budgets. "
+        "Give both a threshold=, or pass threshold='budgets' to both to compare their scores alone"
+        for name, run in new.items()
+        if run.rule.ships and not run.only_alerts and isinstance(old[name].rule, Budgets)
+    )
+    return next(differences, "") or next(unjudged, "")
 
 
 def _assert_limits(

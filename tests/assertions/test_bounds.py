@@ -87,3 +87,11 @@ def test_a_suite_is_judged_by_its_mean_and_names_its_worst_datasets():
 def test_a_limit_that_checks_nothing_is_refused(check, message):
     with pytest.raises(InputError, match=message):
         check()
+
+
+@pytest.mark.parametrize("threshold", [99, -1])
+def test_a_threshold_is_not_compared_with_a_reference_that_has_only_budgets(threshold):
+    reference, candidate = RUN.under("budgets"), RUN.under(threshold)
+    with pytest.raises(AssertionError, match=r"not comparable.*threshold='budgets'"):
+        assert_not_worse(candidate, reference)
+    assert_not_worse(candidate.under("budgets"), reference)
