@@ -16,6 +16,9 @@ ALIGN_NOTE = (
     "If each score is that of a window, say which of its points gets it: "
     "align='start', 'centre' or 'end'."
 )
+# A training point that is scored as a new one is its own neighbour, so the two scores differ.
+# For PyOD's detectors, their ranks still correlate by 0.96 or more.
+LEAST_CORRELATION = 0.5
 
 
 class NoAlertsError(Exception):

@@ -69,9 +69,33 @@ def test_a_broken_predict_is_seen(base, normal, fit):
 @pytest.mark.parametrize(
     ("base", "method"), [(KNN, "decision_function"), (partial(LOF, novelty=True), "score_samples")]
 )
-def test_a_predict_that_broken_scores_have_silenced_is_judged_on_the_training_points(base, method):
-    silent = type("Silent", (type(base()),), {method: lambda self, X: np.zeros(len(X))})
+@pytest.mark.parametrize("factor", [0, -1])
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_a_predict_that_broken_scores_have_silenced_is_judged_on_the_training_points(
+    base, method, factor
+):
+    healthy = getattr(type(base()), method)
+    silent = type("Silent", (type(base()),), {method: lambda self, X: factor * healthy(self, X)})
     assert not alerts(silent(**base().get_params()), "all").any()
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        partial(KNN, n_neighbors=1),
+        partial(KNN, n_neighbors=2, contamination=0.002),
+        partial(LOF, n_neighbors=1, novelty=True),
+    ],
+)
+def test_a_healthy_model_whose_predict_finds_no_training_point_keeps_its_alerts(new):
+    model = new().fit(X)
+    if isinstance(model, KNN):
+        predicted, expected = model.predict(X), model.labels_
+    else:
+        predicted, expected = model.predict(X) == -1, new(novelty=False).fit_predict(X) == -1
+    assert expected.any()
+    assert not predicted.any()
+    assert_array_equal(evaluate(new(), PUMP, fit="all", warmup=0).alerts[0], expected)
 
 
 @pytest.mark.parametrize("fit", ["warmup", "all"])

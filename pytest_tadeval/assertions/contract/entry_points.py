@@ -14,13 +14,9 @@ import numpy as np
 from pytest_tadeval.assertions.contract.trial import Trial, differing
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.detectors import Batch, Stream
-from pytest_tadeval.detectors.outputs import as_score
+from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, as_score
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
-
-# A training point that is scored as a new one is its own neighbour, so the two scores differ.
-# For PyOD's detectors, their ranks still correlate by 0.96 or more.
-_LEAST_CORRELATION = 0.5
 
 
 def entry_points(trial: Trial) -> str | None:
@@ -158,7 +154,7 @@ def _training_scores(trial: Trial) -> str | None:
         return None
     from scipy.stats import spearmanr
 
-    if (correlation := spearmanr(fitting, later).statistic) >= _LEAST_CORRELATION:
+    if (correlation := spearmanr(fitting, later).statistic) >= LEAST_CORRELATION:
         return None
     return (
         "the scores of the training points from fitting it, and those from scoring them "

@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, package_of
-from pytest_tadeval.detectors.libraries.sklearn import form_for, has_fitted_step, last_step
+from pytest_tadeval.detectors.libraries.sklearn import (
+    form_for,
+    has_fitted_step,
+    is_stuck,
+    last_step,
+)
 from pytest_tadeval.metrics.inputs import Floats
 
 
@@ -45,15 +50,16 @@ def connect_pyod(detector: Any) -> Batch:
     def training_alerts(X: Any) -> Any:
         """PyOD documents `labels_` for the training points, as `predict` takes them for new ones.
 
-        `predict` is judged in their place if it gives one answer for all points, or if it does
-        more or less than apply the threshold.
+        `predict` is judged in their place if it does more or less than apply the threshold, or if
+        broken scores make it give one answer for all points.
         """
         if not all(hasattr(model, it) for it in ("threshold_", "labels_", "contamination")):
             return alerts(X)
         labels, scores = np.array(model.labels_), np.array(model.decision_scores_)
         with suppress(NotImplementedError):  # Some models score only their training points.
             if not np.array_equal(predicted := alerts(X), labels) and (
-                len(np.unique(predicted)) == 1 or not np.array_equal(predicted, classify(score(X)))
+                not np.array_equal(predicted, classify(later := score(X)))
+                or is_stuck(model, predicted, scores, later)
             ):
                 return predicted
         # If the labels are as `contamination` asks, `threshold_` may still have been changed.

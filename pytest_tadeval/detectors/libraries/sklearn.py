@@ -14,6 +14,7 @@ from pytest_tadeval.detectors.adapter import (
     label,
     package_of,
 )
+from pytest_tadeval.detectors.outputs import LEAST_CORRELATION
 from pytest_tadeval.detectors.state import attributes
 from pytest_tadeval.metrics.inputs import Floats
 
@@ -82,6 +83,22 @@ def has_fitted_step(detector: Any) -> bool | None:
     return any(name.endswith("_") and name[0] != "_" for name in vars(detector))
 
 
+def is_stuck(model: object, predicted: Any, fitting: Floats, later: Any) -> bool:
+    """Whether broken scores have made `predict` give one answer for all training points.
+
+    `fitting` are their scores from the fit, and `later` those that they get as new points. Each is
+    then its own neighbour, so a healthy model may alert on none. With one neighbour, `later` says
+    nothing at all.
+    """
+    if len(np.unique(predicted)) > 1 or getattr(model, "n_neighbors", None) == 1:
+        return False
+    if np.all(predicted) or not (np.ptp(fitting) > 0 and np.ptp(later) > 0):
+        return True
+    from scipy.stats import spearmanr
+
+    return bool(spearmanr(fitting, np.ravel(later)).statistic < LEAST_CORRELATION)
+
+
 def _connect(detector: Any) -> Batch:
     model = _deciding_model(detector)
     # Without `novelty`, LocalOutlierFactor decides only in fit_predict and scores no new point.
@@ -118,12 +135,13 @@ def _connect(detector: Any) -> Batch:
     def training_alerts(X: Any) -> Any:
         if fit_labels:
             return _as_alerts(fit_labels[-1], is_declared)
-        factors = getattr(_deciding_model(detector), "negative_outlier_factor_", None)
-        predicted = alerts(X)
+        fitted, predicted = _deciding_model(detector), alerts(X)
+        if (factors := getattr(fitted, "negative_outlier_factor_", None)) is None:
+            return predicted
         # If predict only applies the threshold, apply that to the scores of the training points.
-        has_both = factors is not None and len(np.unique(predicted)) > 1
-        is_plain = has_both and np.array_equal(predicted, classify(score(X)))
-        return classify(-factors) if is_plain else predicted  # type: ignore[operator]
+        is_plain = np.array_equal(predicted, classify(later := score(X)))
+        is_healthy = is_plain and not is_stuck(fitted, predicted, -factors, later)
+        return classify(-factors) if is_healthy else predicted
 
     # The predict of scikit-learn's mixtures gives the number of a component.
     decides = is_declared or (
