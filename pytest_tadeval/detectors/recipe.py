@@ -99,7 +99,9 @@ class Recipe:
             if not takes_points(source):
                 return as_factory
         duplicate = _copied(source, memo := dict[int, Any]())
-        return cls(duplicate, "instance", adapters, tuple(left_behind(duplicate, memo)))
+        # A plain function is not copied, so what it refers to is shared on purpose.
+        shared = () if duplicate is source else tuple(left_behind(duplicate, memo))
+        return cls(duplicate, "instance", adapters, shared)
 
     def build(self, points: Points, seed: int, *, is_refit: bool = False) -> Built:
         """Return a detector that nothing else holds. Call it with the global generators seeded.
@@ -132,7 +134,7 @@ class Recipe:
                 raise DetectorError(f"{label(self.source)} returned this: {_no_detector(detector)}")
             detector = partial(detector, **ask(detector))
             arguments |= detector.keywords
-        elif self.left_behind and not as_it_is:
+        if self.left_behind and not as_it_is:
             _check_independent(detector, self.left_behind)
         return Built(detector, seeder, frozenset(arguments), trained, learned)
 

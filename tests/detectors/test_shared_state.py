@@ -1,0 +1,37 @@
+"""An instance whose copy would go on using the original is refused."""
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from pytest_tadeval import evaluate
+from pytest_tadeval.errors import DetectorError
+from tests.detectors.plant import dataset, pump
+
+FRAME = pump()
+PUMP = dataset(FRAME)
+
+
+def test_a_callable_instance_that_would_write_into_the_original_is_refused():
+    class Recorder:
+        def __init__(self):
+            self.seen = []
+            self.push = self.seen.append
+
+        def __call__(self, X):
+            self.push(len(X))
+            return X[:, 0]
+
+    with pytest.raises(DetectorError, match="Recorder cannot be copied"):
+        evaluate(instance := Recorder(), PUMP)
+    assert not instance.seen
+    assert_array_equal(evaluate(Recorder, PUMP).scores, PUMP.X[100:, 0])
+
+
+def test_a_plain_function_may_use_an_object_that_holds_a_closure():
+    class Picker:
+        def __init__(self):
+            columns = [0]
+            self.pick = lambda X: X[:, columns]
+
+    picker = Picker()
+    assert_array_equal(evaluate(lambda X: picker.pick(X), PUMP).scores, PUMP.X[100:, 0])
