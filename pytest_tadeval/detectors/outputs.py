@@ -57,6 +57,8 @@ def read_output(
     [False, True, True, False]
     """
     n = len(span)
+    if binary and n > 2 and is_every_position(output, n):
+        return np.ones(n, dtype=bool)
     # With `align`, the user has said that a short result holds the scores of windows.
     if (intervals := _as_intervals(output, n, binary or not points.align)) is not None:
         # A pandas Index was picked from the frame's own index, so it is known to hold times.
@@ -186,7 +188,7 @@ def _as_intervals(output: Any, n: int, may_be_rows: bool) -> list[Any] | None:
     if isinstance(output, np.ndarray) and output.ndim == 2:
         is_pairs = output.shape[1] == 2 and output.dtype.kind in "iuM" and len(output) != n
         return list(output) if is_pairs else None
-    if _are_instants(output, n, may_be_rows):
+    if are_instants(output, n, may_be_rows):
         return [(instant, instant) for instant in np.asarray(detached(output))]
     if not isinstance(output, list | tuple) or len(output) == n > 1:
         return None
@@ -196,7 +198,12 @@ def _as_intervals(output: Any, n: int, may_be_rows: bool) -> list[Any] | None:
     return list(output) if all(is_pair) else None
 
 
-def _are_instants(output: Any, n: int, may_be_rows: bool) -> bool:
+def is_every_position(output: Any, n: int) -> bool:
+    """Whether these are the whole numbers from 0 to n - 1, which up to n = 2 may be 0 and 1 too."""
+    return are_instants(output, n + 1, True) and np.array_equal(detached(output), np.arange(n))
+
+
+def are_instants(output: Any, n: int, may_be_rows: bool) -> bool:
     """Whether these are times, or fewer whole numbers than points, in rising order."""
     if isinstance(output, list) and not all(isinstance(it, Integral | datetime) for it in output):
         return False

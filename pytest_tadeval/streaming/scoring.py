@@ -19,7 +19,14 @@ from pytest_tadeval.detectors import Batch, Recipe, Stream, label
 from pytest_tadeval.detectors.digest import keep_outline
 from pytest_tadeval.detectors.generators import imported_torch, seed_globals, seeded_globals
 from pytest_tadeval.detectors.notes import note_on_error, note_on_function
-from pytest_tadeval.detectors.outputs import NoAlertsError, as_score, read_alerts, read_output
+from pytest_tadeval.detectors.outputs import (
+    NoAlertsError,
+    are_instants,
+    as_score,
+    is_every_position,
+    read_alerts,
+    read_output,
+)
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError, InputError, TadError
 from pytest_tadeval.metrics.inputs import Bools, Floats
@@ -123,6 +130,7 @@ class _Execution:
     built: Built
     connected: Stream | Batch
     note = ""
+    gave_positions = was_ambiguous = False
 
     def __init__(self, job: Job, connect: Connect) -> None:
         self.job, self.points, self.connect = job, job.points, connect
@@ -250,9 +258,11 @@ class _Execution:
             # The scores are copied first, so the call that decides cannot change them.
             scores = read_output(output, points, span, binary=batch.binary, saw_times=saw_times)
             if batch.binary and scores.dtype == bool:
+                self._check_positions(output, len(span))
                 return scores, scores
             if decide := (at_once and batch.training_alerts) or batch.alerts:
                 found = call(decide, span)
+                self._check_positions(found, len(span))
                 return scores, read_alerts(found, points, span, batch.may_not_alert, saw_times)
             found = batch.classify(scores) if batch.classify and scores.dtype != bool else None
             return scores, None if found is None else np.reshape(found, len(span)).astype(bool)
@@ -265,6 +275,16 @@ class _Execution:
         except Exception as error:
             is_one = not (self.job.recipe.adapter(detector) or hasattr(output, "__len__"))
             raise self._failure(detector, error, when, note_on_function(points) * is_one) from error
+
+    def _check_positions(self, decision: Any, n: int) -> None:
+        """Refuse a window's `[0]` or `[0, 1]` if other windows show that it may hold positions."""
+        self.gave_positions |= are_instants(decision, n, True)
+        self.was_ambiguous |= n <= 2 and is_every_position(decision, n)
+        if self.gave_positions and self.was_ambiguous:
+            raise TypeError(
+                "it gives positions, which in a window of one or two points cannot be told from "
+                "0 and 1. Return booleans"
+            )
 
     def _failure(
         self, detector: object, error: Exception, when: str, note: str = ""

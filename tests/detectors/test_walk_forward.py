@@ -166,3 +166,28 @@ def test_the_contract_sees_whether_a_detector_looks_ahead_within_a_span():
     assert_contract(Monitor, PUMP, fit=BY_ROWS)
     with pytest.raises(AssertionError, match=r"1 of 8 checks:\n  no_lookahead"):
         assert_contract(Peeks, PUMP, fit=BY_ROWS)
+
+
+@pytest.mark.parametrize("has_scores", [False, True])
+def test_positions_that_fill_a_window_are_alerts_or_else_refused(has_scores):
+    class Positions:
+        def fit(self, X): ...
+
+        def detect(self, X):
+            return np.flatnonzero(X[:, 0] > 4)
+
+    class Flags(Positions):
+        def detect(self, X):
+            return (X[:, 0] > 4).astype(int)
+
+    if has_scores:
+        Positions.score = lambda self, X: X[:, 0]
+    labels = np.array([0] * 9 + [1] * 3 + [0] * 6)
+    data = Dataset("outage", 9 * labels + np.linspace(0, 1, 18), labels)
+    run = evaluate(Positions, data, fit=WalkForward(6, 3))
+    assert_array_equal(run.scored.decisions, labels)
+    for every in (1, 2):
+        with pytest.raises(DetectorError, match="Return booleans"):
+            evaluate(Positions, data, fit=WalkForward(6, every))
+        run = evaluate(Flags, data, fit=WalkForward(6, every))
+        assert_array_equal(run.scored.decisions, labels)
