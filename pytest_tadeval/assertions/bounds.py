@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from pytest_tadeval.assertions.failures import failure
+from pytest_tadeval.assertions.failures import failure, require_working_predict
 from pytest_tadeval.cost.rule import NOT_TIMED
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
@@ -146,6 +146,8 @@ def _assert_limits(
     for name, limit in limits:
         wanted = metric(name)
         _check_limit(wanted, limit, at_least)
+        if wanted.of_alerts:
+            require_working_predict(result)
         first = _strictly(result, wanted)
         seems_slow = wanted.name == TIME and not isinstance(first, Undefined) and first > limit
         value = _settled_time(result) if seems_slow else first

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pytest_tadeval.assertions.failures import failure
+from pytest_tadeval.assertions.failures import failure, require_working_predict
 from pytest_tadeval.datasets.stamps import as_seconds
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools
@@ -58,6 +58,7 @@ def assert_detects(
             "has no incident to detect: the data has no anomaly after the warm-up, or no order in "
             "time.",
         )
+    require_working_predict(result)
     ids = _counted_ids(result, named)
     others = [it for it in named if not (isinstance(it, str) and it in ids)]
     if (others or rows) and isinstance(result, Suite):

@@ -1,8 +1,9 @@
-"""The message of a failed assertion."""
+"""The message of a failed assertion, and a failure that several assertions share."""
 
 from collections.abc import Sequence
 
-from pytest_tadeval.streaming import Run, Suite
+from pytest_tadeval.streaming import Run, Suite, runs_of
+from pytest_tadeval.streaming.thresholds import Budgets
 
 _MOST_LINES = 10
 
@@ -16,3 +17,15 @@ def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> A
         lines += result.notes
     heading = f"{result.detector} on {result.name} (seed {result.seed}) {problem}"
     return AssertionError("\n  ".join([heading, *lines]))
+
+
+def require_working_predict(result: Run | Suite) -> None:
+    """Fail if alert budgets would be judged in place of a `predict` that raised."""
+    __tracebackhide__ = True
+    for run in runs_of(result).values():
+        if run.scored.predict_raised and isinstance(run.rule, Budgets):
+            raise failure(
+                run,
+                "has no alerts to judge, as its predict raised. If that method is not its "
+                "decision, pass a number, a Quantile or a TopK as threshold=.",
+            )

@@ -62,6 +62,8 @@ class Scored:
     in_batch: bool = False
     note: str = ""
     """A sentence for the user, if a method that may be the detector's decision is not guarded."""
+    predict_raised: bool = False
+    """Whether that is because the method raised an error."""
 
 
 def score(job: Job, *, connect: Connect | None = None) -> Scored:
@@ -130,7 +132,7 @@ class _Execution:
     built: Built
     connected: Stream | Batch
     note = ""
-    gave_positions = was_ambiguous = False
+    predict_raised = gave_positions = was_ambiguous = False
 
     def __init__(self, job: Job, connect: Connect) -> None:
         self.job, self.points, self.connect = job, job.points, connect
@@ -225,7 +227,9 @@ class _Execution:
         # A span in which every score is 0.0 cannot show by itself that they are alerts.
         if any(it.dtype == bool for it in outputs) and np.isin(scores[counted:], (0, 1)).all():
             return Scored(name, scores, scores == 1, in_batch=True)
-        return Scored(name, scores, in_batch=True, note=self.note)
+        return Scored(
+            name, scores, in_batch=True, note=self.note, predict_raised=self.predict_raised
+        )
 
     def _batch(
         self, training: range | None, span: range, meter: Meter | None
@@ -267,6 +271,7 @@ class _Execution:
             found = batch.classify(scores) if batch.classify and scores.dtype != bool else None
             return scores, None if found is None else np.reshape(found, len(span)).astype(bool)
         except NoAlertsError as error:
+            self.predict_raised |= error.__cause__ is not None
             self.note = (
                 f"The predict or detect of {label(detector)} is not guarded, as it gave no alerts "
                 f"({error}). To guard it, return booleans."

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pytest_tadeval import evaluate
+from pytest_tadeval import assert_at_least, assert_contract, assert_detects, evaluate
 from pytest_tadeval.errors import DetectorError
 from tests.detectors.plant import ZScore, dataset, pump, table
 from tests.detectors.test_batch_libraries import make
@@ -118,6 +118,21 @@ def test_the_error_of_a_predict_that_may_be_a_forecast_is_in_the_note():
 
     [note] = evaluate(Raises, PUMP, fit="warmup").notes
     assert "it raised ValueError: no threshold" in note
+
+
+def test_no_assertion_judges_budgets_in_place_of_a_predict_that_raised():
+    class Raises(ZScore):
+        def predict(self, X):
+            raise ValueError("no threshold")
+
+    run = evaluate(Raises, PUMP, fit="warmup")
+    for check in (assert_detects, partial(assert_at_least, pointwise_precision=0.1)):
+        with pytest.raises(AssertionError, match=r"(?s)as threshold=.*ValueError: no threshold"):
+            check(run)
+        check(run.under(3))
+    assert_at_least(run, auroc=0.9)
+    with pytest.raises(AssertionError, match=r"entry_points.*ValueError: no threshold"):
+        assert_contract(Raises, PUMP, fit="warmup")
 
 
 def test_a_raised_threshold_is_judged_although_the_labels_are_as_before():

@@ -73,6 +73,8 @@ def _learn_then_score(trial: Trial, stream: Any, X: Any) -> Any:
 
 
 def _of_batch(trial: Trial, batch: Batch) -> Iterator[str | None]:
+    if trial.plain.predict_raised:
+        yield f"its predict must not raise. {trial.plain.note.removesuffix('.')}"
     if batch.fit_score and trial.points.fit in ("warmup", "all"):
         yield _training_scores(trial) or _in_other_units(trial)
     if (alerts := trial.plain.decisions) is not None and batch.alerts and batch.classify:
