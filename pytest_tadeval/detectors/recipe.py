@@ -198,7 +198,8 @@ def _check_independent(detector: object, originals: tuple[object, ...]) -> None:
         raise DetectorError(
             f"{label(detector)} cannot be copied, and each run needs its own. It holds a function "
             "or a method, such as a lambda that uses self, which would go on using your instance. "
-            "Pass its class, or a factory that makes a new one."
+            "Pass its class, or a factory that makes a new one. For a batch detector that never "
+            "changes, such as a fixed rule, pass fit='never'."
         )
 
 

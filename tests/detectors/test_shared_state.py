@@ -35,3 +35,17 @@ def test_a_plain_function_may_use_an_object_that_holds_a_closure():
 
     picker = Picker()
     assert_array_equal(evaluate(lambda X: picker.pick(X), PUMP).scores, PUMP.X[100:, 0])
+
+
+def test_a_fixed_rule_runs_with_the_argument_that_its_error_names():
+    class Rules:
+        def __init__(self):
+            self.limit = 80
+            self.rules = [lambda X: X["temperature"] > self.limit]
+
+        def detect(self, X):
+            return self.rules[0](X)
+
+    with pytest.raises(DetectorError, match="pass fit='never'"):
+        evaluate(Rules(), PUMP)
+    assert_array_equal(evaluate(Rules(), PUMP, fit="never").alerts[0], FRAME["label"][100:])
