@@ -76,6 +76,17 @@ def on_incidents_outside(points: Points) -> str:
     return f"The log has {count(outside, 'incident')} {where}." if outside else ""
 
 
+def on_endless_alerts(run: RuleInput) -> str:
+    """Point out a batch detector whose own decision is 1 throughout, which may mean normal."""
+    scored = run.scored
+    if not scored.in_batch or scored.decisions is None or not scored.decisions[run.counted].all():
+        return ""
+    return (
+        "Its own decision is an alert at every point. If it gives 1 for a normal point and -1 "
+        "for an anomaly, return booleans instead."
+    )
+
+
 def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:
     """Explain a run without any alert."""
     scaling = (

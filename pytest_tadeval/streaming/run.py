@@ -367,6 +367,7 @@ class Run:
         sentences = (
             self.hint,
             self.scored.note,
+            notes.on_endless_alerts(self),
             notes.on_silence(self.rule, self.scores, scaled=scaled) if is_silent else "",
             notes.on_training_rows(self.points),
             notes.on_incidents_outside(self.points),

@@ -295,3 +295,12 @@ def test_the_alerts_of_detect_come_before_those_of_predict():
             return X["temperature"] > 0
 
     assert_array_equal(alerts(Both, None), FRAME["label"][100:])
+
+
+def test_a_predict_that_gives_only_ones_gets_a_note_on_its_signs():
+    class Signs(ZScore):
+        def predict(self, X):
+            return np.where(self.score(X) > 1e9, -1, 1)
+
+    [note] = evaluate(Signs, PUMP, fit="warmup").notes
+    assert "If it gives 1 for a normal point" in note
