@@ -14,6 +14,7 @@ from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.streaming import runs_of
 from pytest_tadeval.verdict.check import Check, unchecked
+from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Subject
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import printable
@@ -47,6 +48,7 @@ class Attempt:
         """The last failure of a check. It has a result, so it needs no row as an error."""
         self.spoiled = False
         self._pending: list[tuple[str, TracebackType]] = []
+        self._suspects: list[tuple[Key, int, Result, Check]] = []
         self._unchecked: dict[int, Subject] = {}
         self._keys: set[Key] = set()
         self._unfinished: Key | None = None
@@ -94,17 +96,20 @@ class Attempt:
         """Return where a check's baseline is stored, which may be under its former name."""
         if self.store.get(key):
             return key
-        former = orphans.resized_from(key, subject, self.stored())
-        return key if former is None or former in self._keys else former
+        return orphans.resized_from(key, subject, self._unclaimed()) or key
 
     def former_name(self, key: Key, subject: Subject) -> Key | None:
         """Return the entry of a check that was renamed, if this session would record it as new."""
         if self.options.update or not (self.options.refresh or self.options.baseline):
             return None
-        unnamed, record = self._key(subject.name), self.stored().get(subject.name)
-        if record and record.detector == subject.detector and unnamed not in self._keys:
-            return unnamed
-        return orphans.renamed_from(self.item.config, key, subject)
+        return orphans.renamed_from(self.item.config, key, subject, self._unclaimed())
+
+    def suspect(self, former: Key, result: Result, check: Check) -> None:
+        """Put this failure in place of the next result, unless a later check claims `former`.
+
+        Only the end of the test shows whether a check was renamed or was added above an old one.
+        """
+        self._suspects.append((former, len(self._findings.results), result, check))
 
     def keep(self, key: Key) -> None:
         """Protect a baseline from pruning, because it still guards a check of another name."""
@@ -137,7 +142,7 @@ class Attempt:
         if error is self.failure:
             return
         text = str(error) if isinstance(error, TadError) else raised.exconly()
-        ahead = [key for key in map(self._key, stored) if key not in self._keys]
+        ahead = list(self._unclaimed())
         key = self._unfinished or (ahead[0] if len(ahead) == 1 else None)
         no_check_yet = takes(self.item, "tad_baseline") and not self._keys
         if key or ahead or no_check_yet or isinstance(error, DetectorError):
@@ -158,6 +163,13 @@ class Attempt:
 
     def raise_deferred(self) -> None:
         __tracebackhide__ = True
+        suspects, self._suspects = self._suspects, []
+        for former, place, result, check in suspects:
+            if former not in self._keys:
+                del self._findings.results[place], self._findings.plots[place]
+                self.add(result, check)
+                self.failure = AssertionError(explain(result))
+                raise self.failure
         if self._pending:
             pending, self._pending = self._pending, []
             self.deferred = AssertionError("\n\n".join(message for message, _ in pending))
@@ -178,6 +190,11 @@ class Attempt:
 
     def findings(self) -> Findings:
         return replace(self._findings, sound=not self.spoiled)
+
+    def _unclaimed(self) -> dict[Key, Record]:
+        """The test's baselines that no check has asked for so far."""
+        entries = {self._key(check): record for check, record in self.stored().items()}
+        return {key: record for key, record in entries.items() if key not in self._keys}
 
     def _key(self, check: str) -> Key:
         return Key(self._unnamed.file, self._unnamed.test, check)

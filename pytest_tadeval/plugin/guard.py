@@ -81,17 +81,19 @@ class BaselineFixture:
         stored_as = attempt.baseline_key(key, run_or_suite)
 
         checked = check(run_or_suite, attempt.store.get(stored_as), settings, metrics)
+        result = None
         if checked.result.outcome is Outcome.NEW and (
             former := attempt.former_name(key, run_or_suite)
         ):
             # A new name must not turn a drop into a new baseline.
             as_before = check(run_or_suite, attempt.store.get(former), settings, metrics)
             if options.refresh or as_before.result.outcome is Outcome.REGRESSED:
-                checked, stored_as = as_before, former
-        if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
-            checked = with_obstacle(checked, doubt)
-        result = options.policy.decide(checked, attempt.store.get(key))
-        result = self._named(result, checked, key, stored_as)
+                renamed = self._decided(as_before, key, former)
+                if renamed.failed and former.test == key.test:
+                    attempt.suspect(former, renamed, as_before)
+                else:
+                    checked, result = as_before, renamed
+        result = result or self._decided(checked, key, stored_as)
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
@@ -102,9 +104,13 @@ class BaselineFixture:
             raise attempt.failure
         return result
 
-    def _named(self, result: Result, checked: Check, key: Key, stored_as: Key) -> Result:
-        """Give the result its name and key, and say so if the check seems to have been renamed."""
+    def _decided(self, checked: Check, key: Key, stored_as: Key) -> Result:
+        """Return the result with its name, its key and any baseline that the session wants."""
+        __tracebackhide__ = True
         attempt = self._attempt
+        if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
+            checked = with_obstacle(checked, doubt)
+        result = attempt.options.policy.decide(checked, attempt.store.get(key))
         if stored_as != key:
             result = result.noted(
                 f"It is judged against the baseline of {orphans.title(stored_as)}."

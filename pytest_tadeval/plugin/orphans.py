@@ -24,23 +24,33 @@ def title(key: Key) -> str:
     return check_title(key.test, key.check)
 
 
-def resized_from(key: Key, subject: Subject, entries: Mapping[str, Record]) -> Key | None:
-    """Return the entry that a test's only suite had before it gained or lost a dataset.
+def resized_from(key: Key, subject: Subject, entries: Mapping[Key, Record]) -> Key | None:
+    """Return the entry that a suite had before it gained or lost a dataset.
 
     A suite is named after its datasets, so such a change gives its check another name.
     """
-    if len(entries) != 1 or key.check != subject.name or not isinstance(subject, Suite):
+    if key.check != subject.name or not isinstance(subject, Suite):
         return None
-    [(check, record)] = entries.items()
-    is_alike = record.suite and record.detector == subject.detector
-    shares_a_dataset = not subject.runs.keys().isdisjoint(record.datasets)
-    return Key(key.file, key.test, check) if is_alike and shares_a_dataset else None
+    shared = {
+        old: len(subject.runs.keys() & record.datasets)
+        for old, record in entries.items()
+        if record.suite and record.detector == subject.detector
+    }
+    return max(filter(shared.get, shared), key=shared.__getitem__, default=None)
 
 
-def renamed_from(config: pytest.Config, key: Key, subject: Subject) -> Key | None:
-    """Return the entry of this detector on these datasets whose test is gone, if there is one."""
-    entries = _gone(config, key)
-    arguments = digest_of_all(runs_of(subject).values()).arguments if entries else ""
+def renamed_from(
+    config: pytest.Config, key: Key, subject: Subject, own: Mapping[Key, Record]
+) -> Key | None:
+    """Return this detector's entry on this data, among the test's own or those of a lost test."""
+    runs = runs_of(subject)
+    data = {run.identity["data"] for run in runs.values()}
+    entries = {
+        old: record
+        for old, record in own.items()
+        if any(name in runs or part.data in data for name, part in record.datasets.items())
+    } or _gone(config, key)
+    arguments = digest_of_all(runs.values()).arguments if entries else ""
     alike = {old: it for old, it in entries.items() if it.detector == subject.detector}
     return max(alike, key=lambda old: alike[old].arguments == arguments, default=None)
 
