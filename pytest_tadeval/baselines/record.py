@@ -182,6 +182,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     number: Count
     left: str
     """A digest of the conditions before the update."""
+    accepted: dict[str, float] = {}
+    """The accepted means before the update, which show if the baseline was recorded anew."""
     outcome: Outcome
     changes: tuple[str, ...] = ()
     totals: str = ""

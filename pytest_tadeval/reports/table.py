@@ -142,6 +142,12 @@ class ScoreTable:
         if changes := list(dict.fromkeys(change for it in due for change in it.changes)):
             new = some(changes, most, "; ")
             yield f"Since the recording, {new}, which `--tad-refresh` will guard."
+        waiting = [it for it in self.results if not (it.due or it.accepted or self.failed)]
+        if changes := list(dict.fromkeys(change for it in waiting for change in it.changes)):
+            yield (
+                f"Since the recording, {some(changes, most, '; ')}. A new baseline would guard "
+                "less, so only `--tad-update` stores that."
+            )
         if reasons := dict.fromkeys(reason for it in due if not it.changes for reason in it.due):
             yield f"A refresh is due ({', '.join(reasons)}): run `--tad-refresh` on main."
 

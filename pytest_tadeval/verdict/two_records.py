@@ -16,6 +16,7 @@ from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, as_recorded, weigh
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.result import Result, Row, with_units
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
+from pytest_tadeval.verdict.update.steps import accepted_means
 from pytest_tadeval.wording import some
 
 
@@ -46,7 +47,19 @@ def _steps_between(before: Record, after: Record) -> Sequence[Step]:
     last = before.steps[-1] if before.steps else None
     steps = [step for step in after.steps if last is None or step.number > last.number]
     starts_there = steps and steps[0].number == (last.number if last else 0) + 1
-    return steps if starts_there and steps[0].left == before.conditions else ()
+    is_linked = starts_there and steps[0].left == before.conditions
+    return steps if is_linked and not _starts_lower(steps[0], before) else ()
+
+
+def _starts_lower(step: Step, before: Record) -> bool:
+    """Tell whether the step began from a worse baseline, which was deleted and recorded anew."""
+    means = accepted_means(before)
+    return any(
+        replace(row, baseline=means[row.metric], now=step.accepted[row.metric]).loss
+        > (row.detectable or row.tolerance or 0.0)
+        for row in as_recorded(before, Outcome.NEW, CheckSettings.of(before))
+        if row.row in before.leading_rows and row.metric in means.keys() & step.accepted
+    )
 
 
 def _by_steps(steps: Sequence[Step], after: Record) -> Result:

@@ -224,6 +224,39 @@ def test_a_baseline_without_the_detectors_own_alerts_keeps_guarding_its_budgets(
     assert baseline.diff.outcome is Outcome.UNCHANGED
 
 
+def test_a_first_threshold_that_never_alerts_fails(fleet):
+    baseline = Baseline(fleet.suite(threshold=None))
+    assert not baseline.check(fleet.suite()).failed
+    assert "a new threshold that never alerts" in baseline.message(fleet.suite(threshold=5000))
+
+
+def test_series_that_are_all_renamed_do_not_hide_another_threshold(fleet):
+    baseline = Baseline(fleet.suite())
+    fleet.loads = {f"new-{host}": load for host, load in fleet.loads.items()}
+    fleet.tickets = [it | {"host": f"new-{it['host']}"} for it in fleet.tickets]
+    assert baseline.refresh(fleet.suite(threshold=2), prune=True).accept_with == UPDATE
+    assert not baseline.refresh(fleet.suite(), prune=True).failed
+
+
+def test_new_rows_do_not_hide_from_diff_that_a_worse_baseline_was_recorded_anew(fleet):
+    honest, anew = Baseline(fleet.suite()), Baseline(fleet.suite(gain=0.45))
+    before = honest.stored
+    fleet.next_month()
+    assert not honest.refresh(fleet.suite()).failed
+    assert not anew.refresh(fleet.suite(gain=0.45)).failed
+    assert not compare_records(before, honest.stored).failed
+    assert compare_records(before, anew.stored).failed
+
+
+def test_a_refresh_does_not_accept_the_small_drop_that_failed_an_exact_check():
+    def scored(anomaly):
+        return Run.from_scores([0] * 500 + [1], [*range(500), anomaly], name="pump")
+
+    baseline = Baseline(scored(498.5), ["auroc"], exact=True)
+    assert baseline.refresh(scored(497.5)).accept_with == UPDATE
+    assert not baseline.refresh(scored(499.5)).failed
+
+
 def test_another_protocol_is_named_and_needs_an_update():
     baseline = Baseline(run(surprise), seeds=2)
     result = baseline.refresh(run(surprise, scale=False))

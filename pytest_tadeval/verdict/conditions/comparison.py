@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.streaming import Run, runs_of
+from pytest_tadeval.streaming import OwnAlerts, Run, runs_of
 from pytest_tadeval.verdict.conditions import mismatches, recorded
 from pytest_tadeval.verdict.conditions.changes import changes_since
 from pytest_tadeval.verdict.conditions.part import restricted
@@ -91,6 +91,8 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     ]:
         change = f"the detector has lost its own alerts or its threshold on {some(silent)}"
         obstacles.append(Obstacle(change, Remedy.UPDATE))
+    if runs and all(_is_new_and_mute(shared[name], run) for name, run in runs.items()):
+        obstacles.append(Obstacle("the check has a new threshold that never alerts", Remedy.UPDATE))
     if not runs:
         return Comparison(None, tuple(changes), tuple(obstacles), unguarded)
 
@@ -113,6 +115,12 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     can_judge = measured.metrics and not mismatches.rescaled(part, measured.scales, measured.floors)
     pair = Pair(measured, part) if can_judge else None
     return Comparison(pair, tuple(changes), tuple(obstacles), unguarded)
+
+
+def _is_new_and_mute(run: Run, as_recorded: Run) -> bool:
+    """Tell whether a threshold has replaced the baseline's budgets, and gives no alert."""
+    is_new = run.rule != as_recorded.rule and not isinstance(run.rule, OwnAlerts)
+    return is_new and bool(run.labels.any()) and not run.alerts[-1].any()
 
 
 def _unguarded(today: Measurement, stored: Record) -> tuple[str, ...]:
@@ -181,14 +189,20 @@ def _sizes_from_the_data(points: Points) -> tuple[str, ...]:
 
 def is_as_recorded(runs: Mapping[str, Run], stored: Record) -> bool:
     """Tell whether the detector's code, libraries, features and alert rules are as recorded."""
-    for name in runs.keys() & stored.datasets.keys():
-        run, part = runs[name], stored.datasets[name]
-        if (run.rule.ships or part.ships) and str(run.rule) != part.alerts:
-            return False
-        if recorded.has_other_features(run.points.dataset, part):
-            return False
+    parts = stored.datasets
+    # If every series has a new name, each must be run as one of the old ones was.
+    pairs = [(run, [parts[name]]) for name, run in runs.items() if name in parts] or [
+        (run, [*parts.values()]) for run in runs.values()
+    ]
+    if not all(any(_is_run_alike(run, part) for part in among) for run, among in pairs):
+        return False
     digest = digest_of_all(runs.values())
     return digest.code == stored.code != "" and digest.libraries == stored.libraries
+
+
+def _is_run_alike(run: Run, part: DatasetRecord) -> bool:
+    has_its_rule = str(run.rule) == part.alerts or not (run.rule.ships or part.ships)
+    return has_its_rule and not recorded.has_other_features(run.points.dataset, part)
 
 
 def _runs_on(

@@ -147,8 +147,9 @@ def _without_rounding(stored: Record, new: Record) -> Record:
     for name, part in new.datasets.items():
         was, metrics = stored.datasets[name], table.get(name, {})
         parts[name] = replace(part, metrics=metrics)
-        if was.metrics == metrics and was.orders and sameness.has_same_scores(was, part):
-            parts[name] = replace(was, alerts=part.alerts, missed=part.missed, owed=())
+        is_unmoved = (was.metrics, was.alerts) == (metrics, part.alerts)
+        if is_unmoved and was.orders and sameness.has_same_scores(was, part):
+            parts[name] = replace(was, missed=part.missed, owed=())
     return replace(new, suite=table.get(WHOLE_SUITE, {}), datasets=parts)
 
 

@@ -11,7 +11,7 @@ from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Remedy
 from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.verdict.update.baseline import new_baseline, out_of_date
-from pytest_tadeval.wording import some
+from pytest_tadeval.wording import COST_METRICS, some
 
 _NO_VALUES = "No metric has a value on today's data, so the baseline stays as it is."
 
@@ -79,7 +79,11 @@ def _remedy(check: Check) -> Remedy | None:
     if result.outcome is Outcome.CONSTANT or not check.today.has_values:
         return None
     is_looser = result.loosened or (check.comparison and check.comparison.unguarded)
-    if result.outcome is Outcome.REGRESSED or is_looser or _may_be_loosened(check):
+    is_lower = any(row.loss > 0 for row in result.scores if row.metric not in COST_METRICS)
+    has_dropped = result.outcome is Outcome.REGRESSED or (
+        result.exact and result.failed and is_lower
+    )
+    if has_dropped or is_looser or _may_be_loosened(check):
         return Remedy.UPDATE
     needs = [obstacle.remedy for obstacle in check.comparison.obstacles] if check.comparison else []
     return next((it for it in (Remedy.UPDATE, Remedy.PRUNE) if it in needs), Remedy.REFRESH)

@@ -1,8 +1,10 @@
 """What a baseline remembers of its updates, so that `diff` can see through a change of data."""
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
-from pytest_tadeval.baselines.record import Record, Step, StepRow
+from pytest_tadeval.baselines.record import Record, Step, StepRow, by_row
 from pytest_tadeval.verdict.check import Check
+from pytest_tadeval.verdict.noise.seeds import defined
+from pytest_tadeval.verdict.noise.statistics import mean
 
 MOST_STEPS = 60
 """A baseline remembers so many updates, which is more than a year of weekly ones."""
@@ -21,12 +23,20 @@ def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tup
     step = Step(
         number=stored.steps[-1].number + 1 if stored.steps else 1,
         left=stored.conditions,
+        accepted=accepted_means(stored),
         outcome=most_urgent([at_best, *(row.outcome for row in rows)]),
         changes=(*check.result.changes, *(obstacle.change for obstacle in obstacles)),
         totals=totals,
         rows=rows,
     )
     return (*stored.steps[1 - MOST_STEPS :], step)
+
+
+def accepted_means(record: Record) -> dict[str, float]:
+    """Return the mean of the accepted values for each metric that stands for the check."""
+    accepted = by_row(record.accepted)
+    values = {row[1]: defined(accepted.get(row, it)) for row, it in record.leading_rows.items()}
+    return {metric: _short(mean(it)) or 0.0 for metric, it in values.items() if len(it)}
 
 
 def _short(value: float | None) -> float | None:
