@@ -320,9 +320,9 @@ def module(load, tmp_path, monkeypatch):
             (folder / path).write_bytes(text if isinstance(text, bytes) else text.encode())
         monkeypatch.chdir(folder)
         monkeypatch.syspath_prepend(folder)
-        sys.modules.pop(name, None)
-        monkeypatch.setitem(sys.modules, name, importlib.import_module(name))
-        return sys.modules[name]
+        monkeypatch.setitem(sys.modules, name, None)  # so that the test's end removes it
+        del sys.modules[name]
+        return importlib.import_module(name)
 
     return module
 
