@@ -33,7 +33,7 @@ def entry(level):
         metric: tuple(round(0.8 + level / 2000 + draw.gauss(0, 0.01), 6) for _ in range(SEEDS))
         for metric in METRICS
     }
-    part = DatasetRecord(data="114883ebedd1", protocol="warmup=256", alerts="", metrics=values)
+    part = DatasetRecord(data="114883ebedd1", protocol={"warmup": 256}, alerts="", metrics=values)
     record = Record(detector="Trees", seeding="seeded", first_seed=0, datasets={"pump": part})
     text = formats.render({"test": {"pump": record}})
     return text[text.index(b'{\n      "pump"') : text.rindex(b"\n  }")]
@@ -57,7 +57,7 @@ def repository(folder, files, changed):
                 tests = b",".join(
                     b'"test_%d[%d]": %s' % (file, it, entry(levels[it])) for it in checks
                 )
-                content = b'{"format": 2, "tests": {%s}}' % tests
+                content = b'{"format": 3, "tests": {%s}}' % tests
                 git.stdin.write(b"M 644 inline tad_baselines/test_it/test_%d.json\n" % file)
                 git.stdin.write(b"data %d\n%s\n" % (len(content), content))
 
