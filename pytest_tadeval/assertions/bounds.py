@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from pytest_tadeval.assertions.failures import failure, require_working_predict
 from pytest_tadeval.cost.rule import NOT_TIMED
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.streaming import Metric, Run, Suite, metric, runs_of
+from pytest_tadeval.streaming import Budgets, Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
-from pytest_tadeval.streaming.thresholds import Budgets
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_tadeval.streaming import Run, Suite, runs_of
-from pytest_tadeval.streaming.thresholds import Budgets
+from pytest_tadeval.streaming import Budgets, Run, Suite, runs_of
 
 _MOST_LINES = 10
 

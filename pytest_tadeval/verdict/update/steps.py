@@ -1,7 +1,7 @@
 """What a baseline remembers of its updates, so that `diff` can see through a change of data."""
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
-from pytest_tadeval.baselines.record import Record, Step, StepRow, by_row
+from pytest_tadeval.baselines.record import Record, Step, StepRow
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.noise.seeds import defined
 from pytest_tadeval.verdict.noise.statistics import mean
@@ -34,8 +34,8 @@ def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tup
 
 def accepted_means(record: Record) -> dict[str, float]:
     """Return the mean of the accepted values for each metric that stands for the check."""
-    accepted = by_row(record.accepted)
-    values = {row[1]: defined(accepted.get(row, it)) for row, it in record.leading_rows.items()}
+    accepted = record.accepted_rows
+    values = {row[1]: defined(accepted[row]) for row in record.leading_rows}
     return {metric: _short(mean(it)) or 0.0 for metric, it in values.items() if len(it)}
 
 
