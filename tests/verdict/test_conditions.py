@@ -230,6 +230,12 @@ def test_a_first_threshold_that_never_alerts_fails(fleet):
     assert "a new threshold that never alerts" in baseline.message(fleet.suite(threshold=5000))
 
 
+def test_a_series_without_incidents_does_not_excuse_a_threshold_that_never_alerts(fleet):
+    fleet.tickets = [it for it in fleet.tickets if it["host"] != "web1"]
+    baseline = Baseline(fleet.suite(threshold=None))
+    assert "a new threshold that never alerts" in baseline.message(fleet.suite(threshold=5000))
+
+
 def test_series_that_are_all_renamed_do_not_hide_another_threshold(fleet):
     baseline = Baseline(fleet.suite())
     fleet.loads = {f"new-{host}": load for host, load in fleet.loads.items()}

@@ -91,7 +91,8 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     ]:
         change = f"the detector has lost its own alerts or its threshold on {some(silent)}"
         obstacles.append(Obstacle(change, Remedy.UPDATE))
-    if runs and all(_is_new_and_mute(shared[name], run) for name, run in runs.items()):
+    labelled = [name for name in runs if shared[name].labels.any()]
+    if labelled and all(_is_new_and_mute(shared[name], runs[name]) for name in labelled):
         obstacles.append(Obstacle("the check has a new threshold that never alerts", Remedy.UPDATE))
     if not runs:
         return Comparison(None, tuple(changes), tuple(obstacles), unguarded)
@@ -120,7 +121,7 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
 def _is_new_and_mute(run: Run, as_recorded: Run) -> bool:
     """Tell whether a threshold has replaced the baseline's budgets, and gives no alert."""
     is_new = run.rule != as_recorded.rule and not isinstance(run.rule, OwnAlerts)
-    return is_new and bool(run.labels.any()) and not run.alerts[-1].any()
+    return is_new and not run.alerts[-1].any()
 
 
 def _unguarded(today: Measurement, stored: Record) -> tuple[str, ...]:
