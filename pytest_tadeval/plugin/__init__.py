@@ -14,7 +14,6 @@ from pytest_tadeval import progress
 from pytest_tadeval.plugin import hookspecs, options
 from pytest_tadeval.plugin.controller import SURVEY, Controller
 from pytest_tadeval.plugin.fixtures import (
-    _tad_attempt,
     pytest_generate_tests,
     tad_baseline,
     tad_catalog,
@@ -25,7 +24,6 @@ from pytest_tadeval.plugin.fixtures import (
 from pytest_tadeval.plugin.inventory import INVENTORY, Inventory, takes
 
 __all__ = [
-    "_tad_attempt",
     "pytest_generate_tests",
     "tad_baseline",
     "tad_catalog",
@@ -33,6 +31,8 @@ __all__ = [
     "tad_run",
     "tad_suite",
 ]
+
+_SCORING = ("tad_run", "tad_suite", "tad_baseline")
 
 
 class _PlainImports:
@@ -84,7 +84,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Prepare for the fixtures, but only if a selected test takes one."""
     config = session.config
-    if any(takes(item, "_tad_attempt") or takes(item, "tad_catalog") for item in session.items):
+    if any(takes(item, *_SCORING, "tad_catalog") for item in session.items):
         _PlainImports().install(config)
         # pytest is not capturing now, so this copy lets progress reach the user during tests.
         log = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2), errors="backslashreplace")
@@ -98,7 +98,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     """Start the attempt before any fixture, so that it hears of one that fails or skips."""
     __tracebackhide__ = True
-    if takes(item, "_tad_attempt"):
+    if takes(item, *_SCORING):
         from pytest_tadeval.plugin.each_test import attempt_at
 
         attempt_at(item)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import BaselineError, DetectorError, InputError, TadError
-from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.streaming import runs_of
@@ -27,10 +26,9 @@ _LARGEST = 1e100  # that a baseline or a report can hold
 class Findings(msgspec.Struct, frozen=True):
     """What a test's last report carries to the controller, as one JSON string."""
 
-    results: list[Result] = []
-    plots: list[str] = []
-    """For each result, what an HTML report draws. It is empty if none was asked for."""
-    sound: bool = True
+    results: list[tuple[Result, str]]
+    """Each result, with what an HTML report draws of it. That is empty if none was asked for."""
+    sound: bool
     """Whether nothing else in the test failed or skipped, so that its baselines may be stored."""
 
 
@@ -40,8 +38,9 @@ class Attempt:
     def __init__(self, item: pytest.Item) -> None:
         self.item = item
         self.options = item.config.stash[OPTIONS]
-        self.store = item.config.stash[INVENTORY].store
-        self.test = item.config.stash[INVENTORY].title(item)
+        self.inventory = item.config.stash[INVENTORY]
+        self.store = self.inventory.store
+        self.test = self.inventory.title(item)
         self._unnamed = self.store.key(item.path, full_name(item), "")
         self.deferred: AssertionError | None = None
         self.failure: AssertionError | None = None
@@ -52,7 +51,7 @@ class Attempt:
         self._unchecked: dict[int, Subject] = {}
         self._keys: set[Key] = set()
         self._unfinished: Key | None = None
-        self._findings = Findings()
+        self._results: list[tuple[Result, str]] = []
         # An earlier attempt's scores are not this one's.
         kept = [each for each in item.user_properties if not str(each[0]).startswith(_PROPERTY)]
         item.user_properties[:] = kept
@@ -87,33 +86,17 @@ class Attempt:
             raise InputError(f"This test has two checks named {name!r}. Tell them apart by name=.")
         self._keys.add(key)
         self._unfinished = key
-        self.item.config.stash[INVENTORY].used.add(key)
+        self.inventory.used.add(key)
         for checked in (subject, *runs.values()):
             self._unchecked.pop(id(checked), None)
         return key
-
-    def baseline_key(self, key: Key, subject: Subject) -> Key:
-        """Return where a check's baseline is stored, which may be under its former name."""
-        if self.store.get(key):
-            return key
-        return orphans.resized_from(key, subject, self._unclaimed()) or key
-
-    def former_name(self, key: Key, subject: Subject) -> Key | None:
-        """Return the entry of a check that was renamed, if this session would record it as new."""
-        if self.options.update or not (self.options.refresh or self.options.baseline):
-            return None
-        return orphans.renamed_from(self.item.config, key, subject, self._unclaimed())
 
     def suspect(self, former: Key, result: Result, check: Check) -> None:
         """Put this failure in place of the next result, unless a later check claims `former`.
 
         Only the end of the test shows whether a check was renamed or was added above an old one.
         """
-        self._suspects.append((former, len(self._findings.results), result, check))
-
-    def keep(self, key: Key) -> None:
-        """Protect a baseline from pruning, because it still guards a check of another name."""
-        self.item.config.stash[INVENTORY].used.add(key)
+        self._suspects.append((former, len(self._results), result, check))
 
     def add(self, result: Result, check: Check) -> None:
         for row in result.scores:
@@ -128,8 +111,7 @@ class Attempt:
 
             plot = plots(result, *check.shown, values=self.options.report_values)
         self._unfinished = None
-        self._findings.results.append(replace(result, test=self.test))
-        self._findings.plots.append(plot)
+        self._results.append((replace(result, test=self.test), plot))
         for row in result.scores:
             dataset = "" if row.dataset in ("", check.today.subject.name) else f"{row.dataset}:"
             name = printable(f"{_PROPERTY}{result.name}:{dataset}{row.metric}")
@@ -139,10 +121,8 @@ class Attempt:
     def add_error(self, raised: pytest.ExceptionInfo[BaseException]) -> None:
         """Give a result to the check that an error cut short, so that no report lacks it."""
         error, stored = raised.value, self.stored()
-        if error is self.failure:
-            return
         text = str(error) if isinstance(error, TadError) else raised.exconly()
-        ahead = list(self._unclaimed())
+        ahead = self.unclaimed()
         key = self._unfinished or (ahead[0] if len(ahead) == 1 else None)
         no_check_yet = takes(self.item, "tad_baseline") and not self._keys
         if key or ahead or no_check_yet or isinstance(error, DetectorError):
@@ -152,8 +132,7 @@ class Attempt:
             detector = stored[name].detector if name in stored else ""
             result = Result(name, Outcome.ERROR, (), self.test, detector, key=key)
             lines = map(printable, text.splitlines()[:_LINES_OF_AN_ERROR])
-            self._findings.results.append(result.noted(*lines))
-            self._findings.plots.append("")
+            self._results.append((result.noted(*lines), ""))
 
     def fail_later(self, message: str, caller: FrameType) -> None:
         """Let the test go on, so that its later checks are recorded too."""
@@ -166,7 +145,7 @@ class Attempt:
         suspects, self._suspects = self._suspects, []
         for former, place, result, check in suspects:
             if former not in self._keys:
-                del self._findings.results[place], self._findings.plots[place]
+                del self._results[place]
                 self.add(result, check)
                 self.failure = AssertionError(explain(result))
                 raise self.failure
@@ -178,7 +157,7 @@ class Attempt:
     def skip_if_nothing_was_guarded(self) -> None:
         """Skip at the end of the test, as a skip at once would hide the checks that follow."""
         __tracebackhide__ = True
-        results = self._findings.results
+        results = [result for result, _ in self._results]
         if results and not any(result.outcome.guarded for result in results):
             pytest.skip(f"nothing to guard on {results[0].name}: {'; '.join(results[0].causes)}")
 
@@ -189,12 +168,11 @@ class Attempt:
             self.add(check.result, check)
 
     def findings(self) -> Findings:
-        return replace(self._findings, sound=not self.spoiled)
+        return Findings(self._results, sound=not self.spoiled)
 
-    def _unclaimed(self) -> dict[Key, Record]:
+    def unclaimed(self) -> list[Key]:
         """The test's baselines that no check has asked for so far."""
-        entries = {self._key(check): record for check, record in self.stored().items()}
-        return {key: record for key, record in entries.items() if key not in self._keys}
+        return [key for key in map(self._key, self.stored()) if key not in self._keys]
 
     def _key(self, check: str) -> Key:
         return Key(self._unnamed.file, self._unnamed.test, check)

@@ -74,14 +74,11 @@ class TestHooks:
         if attempt := item.stash.get(_ATTEMPT, None):
             is_deferred = call.excinfo is not None and call.excinfo.value is attempt.deferred
             attempt.spoiled |= not report.passed and not is_deferred
-            if report.failed and call.excinfo and not is_deferred:
-                attempt.add_error(call.excinfo)
-            if (
-                report.failed
-                and call.excinfo
-                and (is_deferred or call.excinfo.value is attempt.failure)
-            ):
-                shorten(item, report, call.excinfo)
+            if report.failed and call.excinfo:
+                if is_deferred or call.excinfo.value is attempt.failure:
+                    shorten(item, report, call.excinfo)
+                else:
+                    attempt.add_error(call.excinfo)
             if call.when == "teardown":
                 del item.stash[_ATTEMPT]
                 setattr(report, FINDINGS, msgspec.json.encode(attempt.findings()).decode())

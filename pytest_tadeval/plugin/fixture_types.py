@@ -19,7 +19,7 @@ Evaluated = TypeVar("Evaluated", Run, Suite)
 class _Evaluator:
     def __init__(self, attempt: Attempt, **defaults: Any) -> None:
         self._attempt = attempt
-        self._defaults = defaults
+        self._defaults = {"cost": attempt.guards_cost(), **defaults}
 
 
 def _as_method(

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from pytest_tadeval.plugin.guard import BaselineFixture
 
 
-@pytest.fixture
-def _tad_attempt(request: pytest.FixtureRequest) -> Attempt:
+def _attempt(request: pytest.FixtureRequest) -> Attempt:
     from pytest_tadeval.plugin.each_test import attempt_at
 
     return attempt_at(request.node)
@@ -43,28 +42,28 @@ def tad_dataset(request: pytest.FixtureRequest, tad_catalog: CatalogFixture) -> 
 
 
 @pytest.fixture
-def tad_run(_tad_attempt: Attempt) -> RunFixture:
+def tad_run(request: pytest.FixtureRequest) -> RunFixture:
     """`tad_run(detector, dataset)` runs a detector on one dataset, as `evaluate` does."""
     from pytest_tadeval.plugin.fixture_types import RunFixture
 
-    return RunFixture(_tad_attempt, cost=_tad_attempt.guards_cost())
+    return RunFixture(_attempt(request))
 
 
 @pytest.fixture
-def tad_suite(_tad_attempt: Attempt) -> SuiteFixture:
+def tad_suite(request: pytest.FixtureRequest) -> SuiteFixture:
     """`tad_suite(detector, *datasets)` runs a detector on each one, as `evaluate_suite` does."""
     from pytest_tadeval.plugin.fixture_types import SuiteFixture
 
-    jobs = _tad_attempt.options.jobs
-    return SuiteFixture(_tad_attempt, jobs=jobs, cost=_tad_attempt.guards_cost())
+    attempt = _attempt(request)
+    return SuiteFixture(attempt, jobs=attempt.options.jobs)
 
 
 @pytest.fixture
-def tad_baseline(_tad_attempt: Attempt) -> BaselineFixture:
+def tad_baseline(request: pytest.FixtureRequest) -> BaselineFixture:
     """`tad_baseline.check(run_or_suite)` fails if the detector is worse than its baseline."""
     from pytest_tadeval.plugin.guard import BaselineFixture
 
-    return BaselineFixture(_tad_attempt)
+    return BaselineFixture(_attempt(request))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -2,20 +2,24 @@
 
 import dataclasses
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
-from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.plugin import orphans
 from pytest_tadeval.plugin.attempt import Attempt
+from pytest_tadeval.streaming import Suite
 from pytest_tadeval.verdict.check import Check, check, with_obstacle
 from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Subject
 from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance
+from pytest_tadeval.wording import check_title
 
 _ALLOW_CONSTANT = "If that is intended, pass allow_constant=True."
 
@@ -78,22 +82,12 @@ class BaselineFixture:
             verbose=attempt.item.config.get_verbosity() > 0,
         )
         key = attempt.claim(run_or_suite, name)
-        stored_as = attempt.baseline_key(key, run_or_suite)
-
-        checked = check(run_or_suite, attempt.store.get(stored_as), settings, metrics)
-        result = None
-        if checked.result.outcome is Outcome.NEW and (
-            former := attempt.former_name(key, run_or_suite)
-        ):
-            # A new name must not turn a drop into a new baseline.
-            as_before = check(run_or_suite, attempt.store.get(former), settings, metrics)
-            if options.refresh or as_before.result.outcome is Outcome.REGRESSED:
-                renamed = self._decided(as_before, key, former)
-                if renamed.failed and former.test == key.test:
-                    attempt.suspect(former, renamed, as_before)
-                else:
-                    checked, result = as_before, renamed
-        result = result or self._decided(checked, key, stored_as)
+        judge = partial(check, run_or_suite, settings=settings, metrics=metrics)
+        if stored := attempt.store.get(key):
+            checked = judge(stored)
+            result = self._decided(checked, key, key)
+        else:
+            checked, result = self._without_a_baseline(judge, key, run_or_suite)
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.baseline:
@@ -104,6 +98,34 @@ class BaselineFixture:
             raise attempt.failure
         return result
 
+    def _without_a_baseline(
+        self, judge: Callable[[Record | None], Check], key: Key, subject: Subject
+    ) -> tuple[Check, Result]:
+        """Judge a check that is new or renamed. A new name must not turn a drop into a baseline."""
+        __tracebackhide__ = True
+        attempt, options = self._attempt, self._attempt.options
+        own = attempt.unclaimed()
+        former = orphans.former_entry(attempt.item.config, key, subject, own)
+        record = attempt.store.get(former) if former else None
+        if former and record and record.detector == subject.detector:
+            # A suite is named after its datasets, so it gets another name when it gains one.
+            is_named_for_data = isinstance(subject, Suite) and key.check == subject.name
+            if former in own and record.suite and is_named_for_data:
+                checked = judge(record)
+                return checked, self._decided(checked, key, former)
+            if (options.refresh or options.baseline) and not options.update:
+                checked = judge(record)
+                if options.refresh or checked.result.outcome is Outcome.REGRESSED:
+                    result = self._decided(checked, key, former)
+                    if not (result.failed and former in own):
+                        return checked, result
+                    attempt.suspect(former, result, checked)
+        checked = judge(None)
+        result = self._decided(checked, key, key)
+        if former and record and former not in own and result.outcome is Outcome.NEW:
+            result = result.noted(orphans.on_a_rename(former, record, checked.today))
+        return checked, result
+
     def _decided(self, checked: Check, key: Key, stored_as: Key) -> Result:
         """Return the result with its name, its key and any baseline that the session wants."""
         __tracebackhide__ = True
@@ -112,11 +134,9 @@ class BaselineFixture:
             checked = with_obstacle(checked, doubt)
         result = attempt.options.policy.decide(checked, attempt.store.get(key))
         if stored_as != key:
-            result = result.noted(
-                f"It is judged against the baseline of {orphans.title(stored_as)}."
-            )
+            title = check_title(stored_as.test, stored_as.check)
+            result = result.noted(f"It is judged against the baseline of {title}.")
             if not attempt.options.policy.stores(result):
-                attempt.keep(stored_as)
-        elif result.outcome is Outcome.NEW:
-            result = result.noted(*orphans.on_a_rename(attempt.item.config, key, checked.today))
+                # The entry still guards this check, so it must not be pruned.
+                attempt.inventory.used.add(stored_as)
         return replace(result, name=key.check, key=key if result.proposal else stored_as)

@@ -31,8 +31,9 @@ def identity(test: pytest.Item | pytest.TestReport) -> str:
     return str(getattr(test, _IDENTITY, test.nodeid))  # xdist makes the report of a crash
 
 
-def takes(item: pytest.Item | pytest.Collector, fixture: str) -> bool:
-    return fixture in getattr(item, "fixturenames", ())
+def takes(item: pytest.Item | pytest.Collector, *fixtures: str) -> bool:
+    """Whether a test uses any of these fixtures."""
+    return not set(fixtures).isdisjoint(getattr(item, "fixturenames", ()))
 
 
 class Inventory:

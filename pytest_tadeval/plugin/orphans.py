@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import pytest
 
@@ -10,69 +10,51 @@ from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.pruning import parameters_of, stored_entries
-from pytest_tadeval.streaming import Suite, runs_of
+from pytest_tadeval.streaming import runs_of
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Obstacle, Remedy
 from pytest_tadeval.verdict.measurement import Measurement, Subject, digest_of_all
-from pytest_tadeval.wording import check_title, number
+from pytest_tadeval.wording import number
 
 _ORPHANS = pytest.StashKey[dict[tuple[str, str | None], list[Key]]]()
 _MOST_COMPARED = 20
 
 
-def title(key: Key) -> str:
-    return check_title(key.test, key.check)
+def former_entry(config: pytest.Config, key: Key, subject: Subject, own: list[Key]) -> Key | None:
+    """Return the entry that a check without a baseline most likely had under another name.
 
-
-def resized_from(key: Key, subject: Subject, entries: Mapping[Key, Record]) -> Key | None:
-    """Return the entry that a suite had before it gained or lost a dataset.
-
-    A suite is named after its datasets, so such a change gives its check another name.
+    It shares a dataset with the check. It is one of `own`, which are the test's entries that no
+    check has asked for, or else it belongs to a test that is gone.
     """
-    if key.check != subject.name or not isinstance(subject, Suite):
-        return None
-    shared = {
-        old: len(subject.runs.keys() & record.datasets)
-        for old, record in entries.items()
-        if record.suite and record.detector == subject.detector
-    }
-    return max(filter(shared.get, shared), key=shared.__getitem__, default=None)
-
-
-def renamed_from(
-    config: pytest.Config, key: Key, subject: Subject, own: Mapping[Key, Record]
-) -> Key | None:
-    """Return this detector's entry on this data, among the test's own or those of a lost test."""
-    runs = runs_of(subject)
+    store, runs = config.stash[INVENTORY].store, runs_of(subject)
     data = {run.identity["data"] for run in runs.values()}
-    entries = {
-        old: record
-        for old, record in own.items()
-        if any(name in runs or part.data in data for name, part in record.datasets.items())
-    } or _gone(config, key)
-    arguments = digest_of_all(runs.values()).arguments if entries else ""
-    alike = {old: it for old, it in entries.items() if it.detector == subject.detector}
-    return max(alike, key=lambda old: alike[old].arguments == arguments, default=None)
-
-
-def on_a_rename(config: pytest.Config, key: Key, measured: Measurement) -> tuple[str, ...]:
-    """Point a check without a baseline to an entry on the same data whose test is gone."""
-    data = {name: run.identity["data"] for name, run in measured.runs.items()}
-    notes = {}
-    for old, record in _gone(config, key).items():
-        if {name: part.data for name, part in record.datasets.items()} == data:
-            then = {row: values[0] for row, values in record.rows.items()}
-            differences = [
-                f"{row[1]} was {number(then[row])} and is {number(value)}"
-                for row, value in measured.first.values.items()
-                if then.get(row, value) != value
-            ]
-            verdict = f"its {differences[0]}." if differences else "the scores are the same."
-            notes[len(differences)] = (
-                f"Was it renamed from {old.test}? That entry is in {old.file}, and {verdict} "
-                "--tad-refresh --tad-prune moves it.",
+    likeness = {}
+    for old in (*own, *_gone(config, key)):
+        record = store.checks(old)[old.check]
+        shared = sum(name in runs or part.data in data for name, part in record.datasets.items())
+        if shared:
+            same_arguments = record.arguments == digest_of_all(runs.values()).arguments
+            likeness[old] = (
+                record.detector == subject.detector,
+                old in own,
+                same_arguments,
+                shared,
             )
-    return notes[min(notes)] if notes else ()
+    return max(likeness, key=likeness.__getitem__, default=None)
+
+
+def on_a_rename(former: Key, record: Record, measured: Measurement) -> str:
+    """Point a check without a baseline to its former entry, and say whether the scores match."""
+    then = {row: values[0] for row, values in record.rows.items()}
+    differences = (
+        f"its {row[1]} was {number(then[row])} and is {number(value)}"
+        for row, value in measured.first.values.items()
+        if then.get(row, value) != value
+    )
+    return (
+        f"Was it renamed from {former.test}? That entry is in {former.file}, and "
+        f"{next(differences, 'the scores are the same')}. --tad-refresh --tad-prune moves it."
+    )
 
 
 def shifted_id(item: pytest.Item, key: Key, check: Check) -> Obstacle | None:
@@ -144,11 +126,11 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
                     yield str(name)
 
 
-def _gone(config: pytest.Config, key: Key) -> dict[Key, Record]:
+def _gone(config: pytest.Config, key: Key) -> list[Key]:
     """Return a few entries of this check whose test is gone, with its parameters if possible."""
-    store, orphans = config.stash[INVENTORY].store, _orphans(config)
+    orphans = _orphans(config)
     alike = orphans.get((key.check, parameters_of(key.test))) or orphans.get((key.check, None), [])
-    return {old: store.entries(old.file)[old.test][old.check] for old in alike[:_MOST_COMPARED]}
+    return alike[:_MOST_COMPARED]
 
 
 def _orphans(config: pytest.Config) -> dict[tuple[str, str | None], list[Key]]:

@@ -124,7 +124,7 @@ class SessionSummary:
         for place, findings in self._findings.items():
             # xfail may excuse a check that cannot be made, but not a drop or a missing baseline.
             excused = place in self._controller.expected_to_fail
-            for result in findings.results:
+            for result, _ in findings.results:
                 if not findings.sound:
                     result = self._options.policy.withhold(result)
                 excusable = result.outcome in (Outcome.CONSTANT, Outcome.NOT_COMPARABLE)
@@ -138,7 +138,7 @@ class SessionSummary:
         explained = {
             place
             for place, findings in self._findings.items()
-            if any(result.failed for result in findings.results)
+            if any(result.failed for result, _ in findings.results)
         }
         if others := len({test for test, _ in self._controller.failed - explained}):
             yield f"{count(others, 'test')} failed outside a check."
@@ -160,7 +160,7 @@ def _worst(by_worker: list[Findings]) -> Iterable[tuple[Result, str]]:
     """One result and plot for each check of a test: the worst, if several workers ran it."""
     worst: dict[object, tuple[Result, str]] = {}
     for findings in by_worker:
-        for place, (result, plot) in enumerate(zip(findings.results, findings.plots, strict=True)):
+        for place, (result, plot) in enumerate(findings.results):
             other, _ = worst.setdefault(result.key or place, (result, plot))
             if _severity(result) > _severity(other):
                 worst[result.key or place] = result, plot
