@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 import pytest
 
 from pytest_tadeval import progress
-from pytest_tadeval.plugin import hookspecs, options
+from pytest_tadeval.plugin import errors, hookspecs, options
 from pytest_tadeval.plugin.controller import SURVEY, Controller
 from pytest_tadeval.plugin.fixtures import (
     pytest_generate_tests,
@@ -21,7 +21,7 @@ from pytest_tadeval.plugin.fixtures import (
     tad_run,
     tad_suite,
 )
-from pytest_tadeval.plugin.inventory import INVENTORY, Inventory, takes
+from pytest_tadeval.plugin.inventory import INVENTORY, TEST_HOOKS, Inventory, takes
 
 __all__ = [
     "pytest_generate_tests",
@@ -77,6 +77,7 @@ def pytest_configure(config: pytest.Config) -> None:
     hookspecs.register_extensions(config)
     inventory = config.stash[INVENTORY] = Inventory(config)
     config.pluginmanager.register(inventory, "tadeval-inventory")
+    config.pluginmanager.register(errors, "tadeval-errors")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config), "tadeval-controller")
 
@@ -120,7 +121,7 @@ def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
             summary = SessionSummary(controller, session)
             summary.close()
             config.pluginmanager.register(summary, "tadeval-summary")
-    elif inventory.has_guards or config.stash[options.OPTIONS].asked:
+    elif config.pluginmanager.has_plugin(TEST_HOOKS) or config.stash[options.OPTIONS].asked:
         from pytest_tadeval.plugin.pruning import survey
 
         # A worker of xdist that crashes hands over nothing, and so proves nothing stale.

@@ -141,7 +141,6 @@ class Attempt:
         )
 
     def raise_deferred(self) -> None:
-        __tracebackhide__ = True
         suspects, self._suspects = self._suspects, []
         for former, place, result, check in suspects:
             if former not in self._keys:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_tadeval.plugin.inventory import identity
+from pytest_tadeval.plugin.inventory import MISSING_DATA, identity
 from pytest_tadeval.plugin.options import OPTIONS, as_usage_error
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 # The names under which reports and workers carry their facts to the main process.
 FINDINGS = "tadeval_findings"
 SURVEY = "tadeval_survey"
-MISSING_DATA = "tadeval_missing_data"
 
 Place = tuple[str, str]
 """A test and the worker that ran it. With `--dist each`, every worker runs every test."""

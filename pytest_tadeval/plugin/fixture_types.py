@@ -29,7 +29,6 @@ def _as_method(
 
     @wraps(function, assigned=["__doc__"])
     def __call__(self: _Evaluator, /, *args: Any, **kwargs: Any) -> Evaluated:
-        __tracebackhide__ = True
         result = function(*args, **self._defaults | kwargs)
         self._attempt.remember(result)
         return result

@@ -23,12 +23,10 @@ def _attempt(request: pytest.FixtureRequest) -> Attempt:
 
 
 @pytest.fixture(scope="session")
-def tad_catalog(pytestconfig: pytest.Config) -> CatalogFixture:
+def tad_catalog() -> CatalogFixture:
     """Every benchmark dataset: `.names(pattern)` and `.load(name)`."""
-    from pytest_tadeval.plugin.each_test import TestHooks
     from pytest_tadeval.plugin.fixture_types import CatalogFixture
 
-    TestHooks.start(pytestconfig)
     return CatalogFixture()
 
 

@@ -71,7 +71,6 @@ class BaselineFixture:
         Returns:
             The result of a check that passed, with a row for each metric in `scores`.
         """
-        __tracebackhide__ = True
         attempt, options = self._attempt, self._attempt.options
         settings = dataclasses.replace(
             options.limits.overridden(
@@ -102,7 +101,6 @@ class BaselineFixture:
         self, judge: Callable[[Record | None], Check], key: Key, subject: Subject
     ) -> tuple[Check, Result]:
         """Judge a check that is new or renamed. A new name must not turn a drop into a baseline."""
-        __tracebackhide__ = True
         attempt, options = self._attempt, self._attempt.options
         own = attempt.unclaimed()
         former = orphans.former_entry(attempt.item.config, key, subject, own)
@@ -128,7 +126,6 @@ class BaselineFixture:
 
     def _decided(self, checked: Check, key: Key, stored_as: Key) -> Result:
         """Return the result with its name, its key and any baseline that the session wants."""
-        __tracebackhide__ = True
         attempt = self._attempt
         if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
             checked = with_obstacle(checked, doubt)

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_tadeval.plugin.errors import LACKS_DATA
 from pytest_tadeval.plugin.options import OPTIONS
 
 if TYPE_CHECKING:
     from pytest_tadeval.baselines.record import Key
     from pytest_tadeval.baselines.store import Store
 
+TEST_HOOKS = "tadeval-test-hooks"
+"""The name of the hooks that are registered when the first test with a run or a check starts."""
+MISSING_DATA = "tadeval_missing_data"
 _IDENTITY = "tadeval_test"
 
 
@@ -50,8 +54,6 @@ class Inventory:
         self.skipped: set[tuple[Path, str]] = set()
         """The module and full name of each test that skipped. The name is empty for a module."""
         self.used: set[Key] = set()
-        self.has_guards = False
-        """Whether any test with a `tad_` fixture has started."""
         self._passed: dict[str, bool] = {}
 
     @cached_property
@@ -93,6 +95,7 @@ class Inventory:
         setattr(report, _IDENTITY, identity(item))
         if report.skipped:
             self.skipped.add((item.path, full_name(item)))
+            setattr(report, MISSING_DATA, LACKS_DATA in item.stash)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -59,6 +59,22 @@ def test_a_detector_that_raises_shows_its_own_line(project):
     assert "pytest_tadeval" in project.run("--full-trace").stdout.str().partition("E  ")[0]
 
 
+def test_an_assertion_shows_only_the_users_lines_also_without_a_fixture(project):
+    project.write("""
+        from pytest_tadeval import assert_at_least, evaluate
+
+        def test_low():
+            assert_at_least(evaluate(gaussian, "synthetic/drift"), auroc=1.0)
+
+        def test_misspelt():
+            evaluate(gaussian, "synthetic/drfit")
+    """)
+    result = project.run()
+    result.assert_outcomes(failed=2)
+    result.stdout.fnmatch_lines([">*assert_at_least(*", "E*auroc*", ">*drfit*"])
+    assert "pytest_tadeval/" not in result.stdout.str()
+
+
 def test_nan_scores_are_not_recorded(project):
     project.write(GUARD)
     project.run("--tad-update", fault="nan").stdout.fnmatch_lines(["E*NaN*"])
