@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from pytest_tadeval.baselines.migrations import converted
+from pytest_tadeval.baselines.migrations import upgraded
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.errors import BaselineError
 
@@ -23,13 +23,11 @@ Entries = dict[str, dict[str, Record]]
 Shape = TypeVar("Shape")
 
 
-class BaselineFile(msgspec.Struct, forbid_unknown_fields=True):
-    format: int
-    tests: Entries
+class _Versioned(msgspec.Struct):
+    format: Annotated[int, msgspec.Meta(ge=1)]
 
 
-class _UnreadFile(msgspec.Struct, forbid_unknown_fields=True):
-    format: int
+class _UnreadFile(_Versioned, forbid_unknown_fields=True):
     tests: dict[str, dict[str, msgspec.Raw]]
 
 
@@ -50,21 +48,19 @@ def decode(content: bytes, shape: type[Shape], source: object, *, newest: int = 
     try:
         text = content.decode("utf-8-sig")
         # Finding the version checks the syntax and builds nothing, so most damage costs little.
-        if (version := _version(text)) <= newest:
+        if (version := msgspec.json.decode(text, type=_Versioned).format) <= newest:
             decoded = msgspec.json.decode(text, type=shape)
             json.loads(text, object_pairs_hook=_refuse_repeats, parse_float=bool)
             return decoded
     except MemoryError:
         raise BaselineError(f"{source} does not fit in memory.") from None
-    except RecursionError:
-        raise BaselineError(f"{source} is damaged: it is nested too deeply.") from None
-    except (ValueError, msgspec.DecodeError) as error:
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
         if marker := re.search(rb"\n(<<<<<<<|=======|>>>>>>>)", b"\n" + content):
             line = content.count(b"\n", 0, marker.start()) + 1
-            problem = f"has a merge conflict at line {line}. Resolve it first"
-        else:
-            problem = f"is damaged: {error!s:.300}"
-        raise BaselineError(f"{source} {problem}.") from None
+            raise BaselineError(
+                f"{source} has a merge conflict at line {line}. Resolve it first."
+            ) from None
+        raise BaselineError(f"{source} is damaged: {error!s:.300}.") from None
     raise BaselineError(
         f"{source} has format {version}, and this release reads up to {newest}. "
         "Upgrade pytest-tadeval."
@@ -79,18 +75,6 @@ def _check_size(content: bytes, source: object) -> None:
         most = MOST_BYTES // least_bytes
         if len(content) > most and sum(map(content.count, marks)) > most:
             raise BaselineError(f"{source} is over the limit of {most:,} values.")
-
-
-class _Versioned(msgspec.Struct):
-    format: Annotated[int, msgspec.Meta(ge=1)]
-
-
-def _version(text: str) -> int:
-    whole = msgspec.json.decode(text, type=msgspec.Raw)
-    try:
-        return msgspec.json.decode(whole, type=_Versioned).format
-    except msgspec.ValidationError:
-        raise ValueError('it has no "format" number') from None
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
@@ -118,7 +102,8 @@ def entry(text: msgspec.Raw, format: int) -> Record:
     try:
         if format == FORMAT:
             return msgspec.json.decode(text, type=Record)
-        return converted(msgspec.json.decode(text, type=dict[str, Any]), format)
+        fields = msgspec.json.decode(text, type=dict[str, Any])
+        return msgspec.convert(upgraded(fields, format), Record)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{error!s:.300}") from None
 
@@ -132,7 +117,7 @@ def render(entries: Entries) -> bytes:
       "tests": {}
     }
     """
-    plain = msgspec.to_builtins(BaselineFile(FORMAT, entries), order="deterministic")
+    plain = msgspec.to_builtins({"format": FORMAT, "tests": entries}, order="deterministic")
     return (_lay_out(plain, "") + "\n").encode()
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from pytest_tadeval.baselines.record import Record, Table
+from pytest_tadeval.baselines.record import Table
 
 Fields = dict[str, Any]
 
@@ -14,12 +14,8 @@ _RULES_THAT_SHIP = ("score >=", "the detector's own", "conformal", "Gaussian tai
 _TRUTHS = {"True": True, "False": False}
 
 
-def converted(entry: Fields, format: int) -> Record:
-    """Return the baseline that an entry of an older format stands for."""
-    return msgspec.convert(_upgraded(entry, format), Record)
-
-
-def _upgraded(entry: Fields, format: int) -> Fields:
+def upgraded(entry: Fields, format: int) -> Fields:
+    """Return the fields that an entry of an older format has in the newest."""
     datasets = msgspec.convert(entry.get("datasets"), dict[str, Fields])
     new = entry | {"datasets": {name: _dataset(part) for name, part in datasets.items()}}
     if format == 2:
@@ -31,7 +27,7 @@ def _upgraded(entry: Fields, format: int) -> Fields:
         for name, rows in msgspec.convert(new.get("accepted", {}), Table[Any]).items()
     }
     if unscaled := new.get("unscaled"):
-        new["unscaled"] = _upgraded(msgspec.convert(unscaled, Fields), format)
+        new["unscaled"] = upgraded(msgspec.convert(unscaled, Fields), format)
     return new
 
 

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -44,8 +44,7 @@ class Store:
         self.root = root
         self.baseline_dir = baseline_dir
         self._files: dict[str, formats.Entries | BaselineError] = {}
-        self._listings: dict[str, dict[str, list[str]]] = {}
-        self._places: dict[str, list[str]] = {}
+        self._listings: dict[str, dict[str, str]] = {}
 
     def name(self, path: Path) -> str:
         """A path as seen from the project's root, with forward slashes."""
@@ -57,17 +56,12 @@ class Store:
 
     def located(self, key: Key) -> Key:
         """The key with its file spelled as on the disk."""
-        if key.file not in self._places:
-            above, name = posixpath.split(key.file)
-            folder = self._folder(*posixpath.split(above))
-            names = self._spellings(folder, name) or [name]
-            self._places[key.file] = [f"{folder}/{each}" for each in names]
-        if len(files := self._places[key.file]) > 1:
-            files = sorted(files, key=lambda file: key.test not in self.entries(file))
-        return Key(files[0], key.test, key.check)
+        above, name = posixpath.split(key.file)
+        folder = self._folder(above)
+        return Key(f"{folder}/{self._spelled(folder, name)}", key.test, key.check)
 
     def folder_of(self, module: Path) -> str:
-        return self._folder(*posixpath.split(_module_folder(module, self.root, self.baseline_dir)))
+        return self._folder(_module_folder(module, self.root, self.baseline_dir))
 
     def get(self, key: Key) -> Record | None:
         return self.checks(key).get(key.check)
@@ -92,9 +86,8 @@ class Store:
         """The baseline files of the test modules in a folder."""
         return sorted(self.name(path) for path in (folder / self.baseline_dir).glob("*/*.json"))
 
-    def keys(self, file: str) -> Iterator[Key]:
-        for test, checks in self.entries(file).items():
-            yield from (Key(file, test, check) for check in checks)
+    def keys(self, file: str) -> list[Key]:
+        return [Key(file, test, it) for test, checks in self.entries(file).items() for it in checks]
 
     def apply(self, changes: Mapping[Key, Record | None], tidy: Iterable[Path] = ()) -> None:
         """Store each record, or delete the entry where it is None.
@@ -113,12 +106,11 @@ class Store:
                         _remove(left)
                 self._forget()  # another process may have written before the locks were taken
                 paths = {self._writable(file): it for file, it in self._merged(changes).items()}
-                drafts = {path: _draft(path, entries, stack) for path, entries in paths.items()}
+                drafts = {path: _draft(path, it, stack) for path, it in paths.items() if it}
                 for path, draft in drafts.items():
-                    if draft:
-                        draft.replace(path)
-                    else:
-                        _remove(path)
+                    draft.replace(path)
+                for path in paths.keys() - drafts:
+                    _remove(path)
         except OSError as error:
             raise BaselineError(f"Cannot write the baselines: {error}.") from None
         finally:
@@ -131,26 +123,23 @@ class Store:
     def _forget(self) -> None:
         self._files.clear()
         self._listings.clear()
-        self._places.clear()
 
-    def _spellings(self, folder: str, name: str) -> list[str]:
-        """The names in a folder that equal this one apart from case. An exact match is first."""
+    def _spelled(self, folder: str, name: str) -> str:
+        """The name if the folder has it, or else the first that differs from it only in case."""
         if folder not in self._listings:
-            listing = self._listings[folder] = {}
-            with suppress(OSError):
-                for path in sorted((self.root / folder).iterdir()):
-                    listing.setdefault(_folded(path.name), []).append(path.name)
-        return sorted(self._listings[folder].get(_folded(name), ()), key=name.__ne__)
+            names = sorted(path.name for path in (self.root / folder).glob("*"))
+            alike = {_folded(it): it for it in reversed(names)}
+            self._listings[folder] = alike | {it: it for it in names}
+        listing = self._listings[folder]
+        # A file that is yet to be written keeps the spelling that is asked for first.
+        return listing.get(name) or listing.setdefault(_folded(name), name)
 
-    def _folder(self, baselines: str, module: str) -> str:
+    def _folder(self, folder: str) -> str:
         """A module's folder. Its name may differ in case, unless another module has that name."""
-        for name in self._spellings(baselines, module):
-            source = f"{name}.py"
-            if name == module or source not in self._spellings(
-                posixpath.dirname(baselines), source
-            ):
-                return f"{baselines}/{name}"
-        return f"{baselines}/{module}"
+        baselines, module = posixpath.split(folder)
+        name = self._spelled(baselines, module)
+        is_taken = self._spelled(posixpath.dirname(baselines), f"{name}.py") == f"{name}.py"
+        return folder if is_taken else f"{baselines}/{name}"
 
     def _writable(self, file: str) -> Path:
         path = Path(os.path.normpath(self.root / file))
@@ -165,11 +154,8 @@ class Store:
     def _merged(self, changes: Mapping[Key, Record | None]) -> dict[str, formats.Entries]:
         """The new content of each file that changes."""
         files: dict[str, formats.Entries] = {}
-        first_spellings: dict[tuple[str, str], str] = {}
-        for key, file in [(key, self.located(key).file) for key in sorted(changes)]:
-            folder, name = posixpath.split(file)
-            if not self._spellings(folder, name):
-                file = first_spellings.setdefault((folder, _folded(name)), file)
+        for key in sorted(changes):
+            file = self.located(key).file
             checks = files.setdefault(file, self.entries(file)).setdefault(key.test, {})
             if (record := changes[key]) is None:
                 checks.pop(key.check, None)
@@ -209,10 +195,8 @@ def _lock(folder: Path, stack: ExitStack) -> None:
     stack.enter_context(FileLock(path, timeout=LOCK_SECONDS))
 
 
-def _draft(path: Path, entries: formats.Entries, stack: ExitStack) -> Path | None:
-    """Write a file's new content beside it. A file without entries needs no draft."""
-    if not entries:
-        return None
+def _draft(path: Path, entries: formats.Entries, stack: ExitStack) -> Path:
+    """Write a file's new content beside it."""
     content = formats.render(entries)
     try:
         formats.parse(content, path)

@@ -41,10 +41,11 @@ def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (b"[]", 'no "format" number'),
+        (b"[]", "Expected `object`"),
+        (b"{}", "missing required field `format`"),
         (b'{"format": 1, "tests": {"a": {}, "a": {}}}', "'a' appears twice"),
         (b'{"format": 1, "tests": {}, "more": 1}', "unknown field"),
-        (b"[" * 1_000_000, "nested too deeply"),
+        (b'{"tests": ' + b"[" * 1_000_000, "recursion depth"),
         (FORMAT_1.replace(b'"first_seed": 0', b'"first_seed": "0"'), "first_seed"),
         (FORMAT_1.replace(b'"aupr": [', b'"aupr": [0.5, '), "one value for each seed"),
         (FORMAT_1.replace(b'"delay": [', b'"delay": [1, '), "differ in length"),
