@@ -40,7 +40,6 @@ def suggesting_keywords(function: Callable[Arguments, Returned]) -> Callable[Arg
 
     @wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
-        __tracebackhide__ = True
         for name in kwargs:
             check_setting(name, known)
         return function(*args, **kwargs)

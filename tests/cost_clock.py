@@ -33,7 +33,7 @@ MACHINE = Machine()
 def installed(monkeypatch):
     MACHINE.__init__()
     monkeypatch.setattr(clock, "clocks", MACHINE.clocks)
-    monkeypatch.setattr(clock, "cpu_tick", lambda: MACHINE.tick)
+    monkeypatch.setattr(clock, "CPU_TICK", 0.0)
     monkeypatch.setattr(clock, "machine_load", lambda: MACHINE.load)
     monkeypatch.setattr(clock, "time_workload", lambda: MACHINE.speed)
     monkeypatch.setattr(clock, "is_traced", lambda: MACHINE.traced)

@@ -1,10 +1,10 @@
 """Assert that a streaming detector could run for ever."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from pytest_tadeval.cost.meter import Cost, TimeMeter
 from pytest_tadeval.cost.rule import FILLS_SHARED, least_leak
@@ -50,7 +50,6 @@ def assert_bounded(
     AssertionError: GaussianScorer is not bounded on 2,000 points of a noisy wave (seed 0):
       Its state grows by ... B a point, ...
     """
-    __tracebackhide__ = True
     if dataset is not None and length is not None:
         raise InputError("length= is for the generated stream. Cut a dataset with max_points=.")
     recipe, seed = Recipe.of(detector), checked_seed(seed)
@@ -87,7 +86,6 @@ def _wave(length: int) -> Dataset:
 
 def _growth(job: Job) -> tuple[Cost, list[str]]:
     """Run the job, and return its cost with a note on each thing that grows."""
-    __tracebackhide__ = True
     if len(job.points) < _SHORTEST:
         raise InputError(f"It takes {_SHORTEST} points to see growth, not {len(job.points)}.")
     [cost] = measure([job])
@@ -107,10 +105,9 @@ def _growth(job: Job) -> tuple[Cost, list[str]]:
 
 def _shared_growth(job: Job, first: Cost) -> list[str]:
     """Look for a leak outside the state. Tracing is slow, so this comes last."""
-    __tracebackhide__ = True
     if leak := _leak(PEAK, trace(job, _LAPS).held, len(job.points)):
         return [leak]
-    return [f"It {FILLS_SHARED}."] if left_objects(first, job) else []
+    return [f"It {FILLS_SHARED}."] if left_objects(job, first) else []
 
 
 def _leak(metric: str, sizes: tuple[int, ...], points: int) -> str:

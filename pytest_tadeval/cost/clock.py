@@ -9,7 +9,6 @@ import sys
 import time
 import timeit
 import tracemalloc
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ _SENSORS = np.linspace(0.0, 1.0, 8)
 # A container that is throttled gets its share of the processor once in this many seconds.
 _SECONDS_TO_SEE_THE_LOAD = 0.1
 _SHORTEST_WAIT = 0.05
+CPU_TICK = 1 / 64 if sys.platform == "win32" else 0.0
 
 
 def clocks() -> Floats:
@@ -34,7 +34,7 @@ def running_time(wall: Any, cpu: Any) -> Any:
     A tick takes 16 ms on Windows, which is longer than many runs. Elsewhere it is too short to
     matter, and the result is the CPU time.
     """
-    return np.clip(wall, cpu - cpu_tick(), cpu + cpu_tick())
+    return np.clip(wall, cpu - CPU_TICK, cpu + CPU_TICK)
 
 
 def waiting_time(wall: float, running: float) -> float:
@@ -55,15 +55,6 @@ def machine_load() -> float:
     while (spent := clocks() - started)[0] < _SECONDS_TO_SEE_THE_LOAD:
         _workload()
     return max(float(spent[0] / max(spent[1], 1e-6)), 1.0)
-
-
-@cache
-def cpu_tick() -> float:
-    """Measure the seconds by which the CPU clock advances at a time."""
-    first = time.process_time()
-    while (later := time.process_time()) == first:
-        pass
-    return later - first
 
 
 def time_workload() -> float:

@@ -5,31 +5,26 @@ A batch detector has no stops on the way, so its loop calls `lap` once, at the e
 
 import gc
 import math
-import statistics
 import sys
 import tracemalloc
 import weakref
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from msgspec import Struct
 
 from pytest_tadeval.cost import clock
 from pytest_tadeval.cost.state import state_size
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.wording import TIME, cost_text
 
-# The workload takes under half a millisecond, so this keeps it within 5% of a long run.
-_SECONDS_BETWEEN_WORKLOADS = 0.01
 # If a point takes time in proportion to the points seen so far, the factor is 2.3.
 _SLOWING = 1.5
 # The loop prepares the points of a lap at once, and that memory is not the detector's.
 _POINTS_IN_A_TRACED_LAP = 32
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(Struct, frozen=True):
     """The time that one run took, and the size of the detector's state."""
 
     stops: tuple[int, ...]
@@ -48,8 +43,8 @@ class Cost:
     """The bytes of state at even distances along the stream. The last is at its end."""
     unseen: tuple[str, ...]
     """The types in the state whose contents the sizes leave out."""
-    new_objects: tuple[float, ...]
-    """For each point of the last two quarters, by how many the process's objects increased."""
+    new_objects: float
+    """The objects that the process gained for each point, in the lesser of the last two quarters."""
 
     @property
     def time_per_point(self) -> float:
@@ -67,8 +62,7 @@ class Cost:
         return note if late > _SLOWING * early else ""
 
 
-@dataclass(frozen=True)
-class Allocations:
+class Allocations(Struct, frozen=True):
     """The memory that was allocated in one run, in bytes beyond what the new detector held."""
 
     peak: int
@@ -96,18 +90,15 @@ class TimeMeter:
         self._sizes: list[int] = []
         self._counted_at, self._objects = _even_stops(points, 4)[1:], list[int]()
         self._unseen: set[str] = set()
-        self._units, self._since_workload = [clock.time_workload()], 0.0
+        self._units = [clock.time_workload()]
         self._started = clock.clocks()
         pause = partial(_pause_for_full_collection, self._started)
         gc.callbacks.append(pause)
         weakref.finalize(self, gc.callbacks.remove, pause)
 
     def lap(self, stop: int, detector: object) -> None:
-        self._laps[stop] = wall, _ = clock.clocks() - self._started
-        self._since_workload += wall
-        if self._since_workload > _SECONDS_BETWEEN_WORKLOADS:
-            self._units.append(clock.time_workload())
-            self._since_workload = 0.0
+        self._laps[stop] = clock.clocks() - self._started
+        self._units.append(clock.time_workload())
         if stop in self._counted_at:
             _clear_garbage(generation=1)
             self._objects.append(sys.getallocatedblocks())
@@ -125,11 +116,11 @@ class TimeMeter:
             microseconds=tuple((1e6 * laps / np.diff([0, *self._laps])).tolist()),
             seconds=running + waiting,
             waiting=waiting,
-            unit=statistics.median(self._units),
+            unit=float(np.median(self._units)),
             traced=clock.is_traced(),
             sizes=tuple(self._sizes),
             unseen=tuple(sorted(self._unseen)),
-            new_objects=tuple((4 * np.diff(self._objects) / self.stops[-1]).tolist()),
+            new_objects=4 * int(min(np.diff(self._objects), default=0)) / self.stops[-1],
         )
 
 
@@ -160,15 +151,7 @@ class AllocationMeter:
         return Allocations(max(self._peak, 1), tuple(self._held))
 
 
-Measured = Cost | Allocations
 Meter = TimeMeter | AllocationMeter
-Metering = Callable[[int], Meter]
-"""Makes the meter for a run of so many points."""
-
-
-def start_meter(cost: bool | Metering, points: int) -> Meter | None:
-    """Start the meter that a job asks for. True stands for the one that times the run."""
-    return cost(points) if callable(cost) else TimeMeter(points) if cost else None
 
 
 def _pause_for_full_collection(started: Floats, phase: str, info: dict[str, int]) -> None:

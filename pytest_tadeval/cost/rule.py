@@ -1,10 +1,18 @@
 """The rule by which a cost has got worse, for a check and for `diff` alike. It measures nothing."""
 
+from collections.abc import Mapping
+from numbers import Real
+
 import numpy as np
 
 from pytest_tadeval.cost.record import DatasetCost
+from pytest_tadeval.errors import InputError
+from pytest_tadeval.registry import check_setting
 from pytest_tadeval.wording import PEAK, STATE, TIME
 
+DEFAULT_LIMITS = {TIME: 2.0, STATE: 1.5, PEAK: 1.5}
+FEWEST_RUNS_TO_RECORD = 4
+"""Two that are timed, one that is sized at each quarter, and one that is traced."""
 NOT_TIMED = "not judged under a tracer or profiler"
 FILLS_SHARED = "keeps adding objects to something that outlives it, such as a cache or a global"
 
@@ -19,6 +27,26 @@ _LEAST_LEAK = {STATE: (0.9, 64), PEAK: (4.0, 1000)}
 # Waiting does not follow the workload, as it depends on disks, networks and other processes.
 _ROOM_FOR_WAITING = 10
 _EVEN_GAIN = 1.5
+
+
+def cost_limits(cost: bool | Mapping[str, float | None]) -> dict[str, float]:
+    """The factor by which each guarded metric may rise.
+
+    >>> cost_limits({"time_per_point": 3, "peak_bytes": None})
+    {'time_per_point': 3.0, 'state_bytes': 1.5}
+    """
+    if isinstance(cost, bool):
+        return dict(DEFAULT_LIMITS) if cost else {}
+    if not isinstance(cost, Mapping):
+        raise InputError(f"cost is True, False or limits such as {{{TIME!r}: 3}}, not {cost!r}.")
+    for metric, limit in cost.items():
+        check_setting(str(metric), list(DEFAULT_LIMITS))
+        if limit is not None and not (isinstance(limit, Real) and 1 < limit < 1e100):
+            raise InputError(
+                f"The limit of {metric} is a factor above 1, or None to leave it unguarded, "
+                f"not {limit!r}."
+            )
+    return {metric: float(limit) for metric, limit in {**DEFAULT_LIMITS, **cost}.items() if limit}
 
 
 def value_of(metric: str, cost: DatasetCost) -> float | None:

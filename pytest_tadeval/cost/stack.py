@@ -16,7 +16,6 @@ def with_stack_room(call: Callable[[], Returned]) -> Returned:
     >>> with_stack_room(list)
     []
     """
-    __tracebackhide__ = True
     return call()
 
 

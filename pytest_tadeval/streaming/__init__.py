@@ -7,8 +7,7 @@ from pytest_tadeval.streaming.definition import METRICS, Metric
 from pytest_tadeval.streaming.evaluation import evaluate, evaluate_suite
 from pytest_tadeval.streaming.incidents import Totals
 from pytest_tadeval.streaming.lookup import Metrics, metric
-from pytest_tadeval.streaming.measures.built_in import labelled_metrics
-from pytest_tadeval.streaming.measures.cost import cost_metrics
+from pytest_tadeval.streaming.measures.built_in import built_in_metrics
 from pytest_tadeval.streaming.measures.operators import operator_metrics
 from pytest_tadeval.streaming.run import Run
 from pytest_tadeval.streaming.suite import Suite, runs_of
@@ -51,5 +50,5 @@ __all__ = [
 
 # A run looks its metrics up by name, and they are functions of a run. Adding them here, and not
 # where the registry is made, keeps the two from importing each other.
-for _metric in (*labelled_metrics(), *operator_metrics(), *cost_metrics()):
+for _metric in (*built_in_metrics(), *operator_metrics()):
     METRICS.add(_metric)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pytest_tadeval.cost.meter import TimeMeter
 from pytest_tadeval.datasets import Dataset, dataset_names
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dataset import NamedDatasets
@@ -79,7 +80,6 @@ def evaluate(
     >>> evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
     <Run of GaussianScorer on synthetic/spikes, seed 0: auroc 0.933, affiliation_precision ...>
     """
-    __tracebackhide__ = True
     overrides = _chosen(
         fit=fit,
         missing=missing,
@@ -92,7 +92,12 @@ def evaluate(
         calibrate=calibrate,
         clock=clock,
     )
-    job = Job(Recipe.of(detector), Points.of(dataset, **overrides), checked_seed(seed), cost)
+    job = Job(
+        Recipe.of(detector),
+        Points.of(dataset, **overrides),
+        checked_seed(seed),
+        TimeMeter if cost else None,
+    )
     return make_runs([job], _rules(threshold, [job.points.dataset.name]), jobs=1)[0]
 
 
@@ -143,7 +148,6 @@ def evaluate_suite(
     >>> evaluate_suite(anomaly.GaussianScorer(), "synthetic/spikes", "synthetic/f*")
     <Suite of GaussianScorer on synthetic/spikes+synthetic/f*, 3 runs, seed 0: auroc 0...>
     """
-    __tracebackhide__ = True
     overrides = _chosen(
         fit=fit,
         missing=missing,
@@ -170,7 +174,10 @@ def evaluate_suite(
         raise InputError(f"threshold= names {unknown[0]!r}, which the suite lacks.{suggestion}")
     rules = _rules(threshold, names)
     # All data is loaded first, so that a missing file does not end an hour of work.
-    todo = [Job(recipe, Points.of(dataset, **overrides), seed, cost) for dataset in datasets]
+    todo = [
+        Job(recipe, Points.of(dataset, **overrides), seed, TimeMeter if cost else None)
+        for dataset in datasets
+    ]
     name = "+".join(name for group in groups for name in _names(group))
     return Suite.from_runs(make_runs(todo, rules, jobs), name=name)
 

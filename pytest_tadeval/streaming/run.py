@@ -66,7 +66,7 @@ class Run:
     seed: int = 0
     recipe: Recipe | None = None
     """How to make the detector again, unless the scores were made elsewhere."""
-    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    cache: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if not len(self.labels):
@@ -245,7 +245,7 @@ class Run:
     @property
     def metrics(self) -> Metrics:
         """The value of any metric, as in `run.metrics["auroc"]`."""
-        return Metrics(self.metric, self._measure, self.default_metrics, self._cache)
+        return Metrics(self.metric, self._measure, self.default_metrics, self.cache)
 
     def metric(self, name_or_metric: str | Metric) -> Metric:
         """Return the metric that a name stands for, with the settings of the dataset's protocol."""
@@ -257,9 +257,9 @@ class Run:
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """Compute something once for all the metrics of this run."""
-        if key not in self._cache:
-            self._cache[key] = compute()
-        return self._cache[key]  # type: ignore[no-any-return]
+        if key not in self.cache:
+            self.cache[key] = compute()
+        return self.cache[key]  # type: ignore[no-any-return]
 
     def _measure(self, wanted: Metric) -> float:
         if reason := wanted.unsuited(self.points):
@@ -449,7 +449,6 @@ class Run:
 
     def on(self, points: Points) -> Run:
         """Run the same detector with the same seed and alert rule on other points."""
-        __tracebackhide__ = True
         return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
@@ -470,7 +469,6 @@ def checked_seed(seed: object) -> int:
 
 def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> list[Run]:
     """Return a run for each job, under its rule or else the detector's default."""
-    __tracebackhide__ = True
     runs = []
     for job, rule, scored in zip(todo, rules, score_all(todo, jobs), strict=True):
         if missing := missing_scores(scored.scores, job.points):
@@ -487,7 +485,6 @@ def repeat_runs(runs: Sequence[Run], seeds: Iterable[int], jobs: int) -> Iterato
 
     The first run gets that seed, and each other run moves as far from its own seed.
     """
-    __tracebackhide__ = True
     originals = [_job_of(run) for run in runs]
     moves = (checked_seed(seed) - runs[0].seed for seed in seeds)
     # A wave runs to its end, so a caller that stops early leaves nothing to cancel. Workers wait

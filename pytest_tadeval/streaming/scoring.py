@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.cost.meter import Measured, Meter, Metering, start_meter
+from pytest_tadeval.cost.meter import Allocations, Cost, Meter
 from pytest_tadeval.cost.stack import with_stack_room
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Batch, Recipe, Stream, label
@@ -42,8 +42,8 @@ class Job:
     recipe: Recipe
     points: Points
     seed: int
-    cost: bool | Metering = False
-    """Whether to measure the detector's time and memory, or how."""
+    meter: Callable[[int], Meter] | None = None
+    """Makes the meter that watches a run of so many points, if its cost is wanted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Scored:
     """Whether it has alerts of its own, which are then the default alert rule."""
     seconds: float = 0.0
     randomness: Randomness = "none"
-    cost: Measured | None = None
+    cost: Cost | Allocations | None = None
     in_batch: bool = False
     note: str = ""
     """A sentence for the user, if a method that may be the detector's decision is not guarded."""
@@ -147,7 +147,7 @@ class _Execution:
             if job.points.folds:
                 # The first read makes the frame that all folds share, which is no cost of theirs.
                 self.connected.read(job.points, 0, 1)
-            meter, start = start_meter(job.cost, len(job.points)), time.perf_counter()
+            meter, start = job.meter(len(job.points)) if job.meter else None, time.perf_counter()
             if isinstance(self.connected, Stream):
                 scored = self._stream(self.connected, meter)
             else:

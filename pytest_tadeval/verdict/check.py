@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import Record, cost_on
+from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions import mismatches
 from pytest_tadeval.verdict.conditions.comparison import (
@@ -19,7 +20,7 @@ from pytest_tadeval.verdict.conditions.comparison import (
     is_as_recorded,
 )
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
-from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
+from pytest_tadeval.verdict.cost.check import CostVerdict
 from pytest_tadeval.verdict.explain.results import described, explained
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
 from pytest_tadeval.verdict.noise import sameness

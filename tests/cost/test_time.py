@@ -42,17 +42,14 @@ def test_time_is_cpu_time_and_the_waiting_that_the_load_does_not_explain(
     assert time_for_a_point(steps=steps, sleep=sleep) == pytest.approx(microseconds)
 
 
-def test_a_cpu_clock_with_the_ticks_of_windows_times_short_runs_and_busy_machines(machine):
+def test_a_cpu_clock_with_the_ticks_of_windows_times_short_runs_and_busy_machines(
+    machine, monkeypatch
+):
     machine.tick = 0.015625
+    monkeypatch.setattr(clock, "CPU_TICK", machine.tick)
     assert time_for_a_point(steps=3) == pytest.approx(3)
     machine.load = 6
     assert time_for_a_point(steps=300) == pytest.approx(300, rel=0.15)
-
-
-def test_the_tick_of_the_cpu_clock_is_measured(monkeypatch):
-    readings = (count // 5 / 64 for count in itertools.count(3))
-    monkeypatch.setattr(time, "process_time", partial(next, readings))
-    assert clock.cpu_tick.__wrapped__() == 1 / 64
 
 
 def test_the_load_is_the_wall_time_for_a_second_of_cpu_time(monkeypatch):

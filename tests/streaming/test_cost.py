@@ -7,6 +7,7 @@ import pytest
 
 from pytest_tadeval import Run, Undefined, assert_at_most, evaluate, evaluate_suite
 from pytest_tadeval.cost.meter import TimeMeter
+from pytest_tadeval.streaming.scoring import Job, score
 from tests.cost_clock import Costly
 from tests.streaming.helpers import Distance, series
 
@@ -68,8 +69,9 @@ class Fragile(Distance):
 
 
 def test_sizing_never_disturbs_a_detector_and_sees_what_its_pickle_hides():
-    run = evaluate(Fragile, DATA, cost=partial(TimeMeter, sizings=4))
-    assert np.array_equal(run.scores, evaluate(Distance, DATA).scores)
+    run = evaluate(Fragile, DATA)
+    sized = score(Job(run.recipe, run.points, run.seed, partial(TimeMeter, sizings=4)))
+    assert np.array_equal(sized.scores, evaluate(Distance, DATA).scored.scores)
     assert run.metrics["state_bytes"] == pytest.approx(800 * 9, abs=200)
 
 

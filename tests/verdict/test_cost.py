@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from pytest_tadeval import Run, evaluate, evaluate_suite
 from pytest_tadeval.cost.record import CostRecord
+from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.html.cost import cost_panels
-from pytest_tadeval.verdict.cost.check import CostVerdict, cost_limits
+from pytest_tadeval.verdict.cost.check import CostVerdict
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from tests.cost_clock import Costly
 from tests.streaming.helpers import series
@@ -253,7 +254,7 @@ def test_limits_can_be_changed_or_left_out():
     [
         (2, "cost is True, False or limits"),
         ({"time_per_pont": 2}, "Did you mean 'time_per_point'"),
-        ({"x": 2}, "It takes time_per_point, state_bytes and peak_bytes"),
+        ({"x": 2}, "time_per_point, state_bytes, peak_bytes"),
         ({STATE: 0.5}, "a factor above 1"),
     ],
 )
@@ -268,7 +269,7 @@ def test_a_suite_is_judged_on_each_dataset():
     verdict = judged(evaluate_suite(partial(Costly, steps=30), data), before)
     assert rows(verdict, "")[TIME].now == 30
     assert verdict.notes[0].startswith("On a, it is 3.0 times slower")
-    assert "time_per_point also passed its limit on 2 more datasets." in verdict.notes
+    assert "time_per_point also passed its limit on b, c, d and 1 more." in verdict.notes
 
 
 def test_a_dataset_without_a_stored_cost_is_new_and_needs_no_note():

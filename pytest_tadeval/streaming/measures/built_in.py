@@ -1,4 +1,4 @@
-"""The metrics of `pytest_tadeval.metrics`, as functions of a run."""
+"""The metrics of `pytest_tadeval.metrics` and those of cost, as functions of a run."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ from pytest_tadeval.metrics.nab_score import Profile
 from pytest_tadeval.streaming.calibrated_thresholds import calibrate_all
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
 from pytest_tadeval.streaming.run import Run
+from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.wording import COST_METRICS, STATE, TIME
+
+MADE_ELSEWHERE = Undefined("the scores were made elsewhere, so there is no detector to measure")
 
 
 def _of_scores(family: Callable[..., Any], part: str | None, run: Run, **settings: Any) -> float:
@@ -89,6 +93,16 @@ def _affiliation_chance(part: str, run: Run) -> float:
     return mean_where_defined([getattr(it, part) for it in run.shared("chance", chances)])
 
 
+def _cost(name: str, run: Run) -> float:
+    from pytest_tadeval.streaming.measures import cost
+
+    if not run.repeatable:
+        return MADE_ELSEWHERE
+    if name == TIME:
+        return cost.cost_of(run).time_per_point
+    return max(cost.sized(run).sizes) if name == STATE else cost.allocations_of(run).peak
+
+
 _PARTS = ("precision", "recall", "f1")
 _RANGE = {"alpha": 0.0, "cardinality": "one", "precision_bias": "flat", "recall_bias": "flat"}
 _FAMILIES: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
@@ -99,7 +113,7 @@ _FAMILIES: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
 }
 
 
-def labelled_metrics() -> Iterator[Metric]:
+def built_in_metrics() -> Iterator[Metric]:
     plain = partial(Metric, needs_labels=True)
     timed = partial(plain, needs_order=True)
     yield plain("auroc", partial(_of_scores, metrics.auroc, None), chance=lambda run: 0.5)
@@ -134,3 +148,5 @@ def labelled_metrics() -> Iterator[Metric]:
     margin = {"margin": 100}
     solved = partial(_of_scores, metrics.ucr_solved, None)
     yield timed("solved", solved, settings=margin, implied=margin)
+    for name in COST_METRICS:
+        yield Metric(name, partial(_cost, name), higher_is_better=False)

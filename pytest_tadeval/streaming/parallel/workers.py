@@ -49,7 +49,6 @@ def worker_count(jobs: int) -> int:
 
 def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
     """Return the scores of each job, in order."""
-    __tracebackhide__ = True
     name, problem = label(todo[0].recipe.source) if todo else "", ""
     spread = worker_count(jobs) > 1 and len(todo) > 1
     if spread and all(_WORKERS_AGREE.get(job.recipe, True) for job in todo):
@@ -66,14 +65,12 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
 
 
 def _score_here(job: Job) -> Scored:
-    __tracebackhide__ = True
     scored = score(job)
     _FIRST_RUNS.setdefault(job.recipe, (job.points, job.seed, scored))
     return scored
 
 
 def _in_workers(todo: Sequence[Job], jobs: int, name: str) -> list[Scored]:
-    __tracebackhide__ = True
     from concurrent.futures import BrokenExecutor
 
     import joblib
@@ -116,7 +113,6 @@ def _in_workers(todo: Sequence[Job], jobs: int, name: str) -> list[Scored]:
 
 def _compare(job: Job, there: Scored, *, on_cluster: bool) -> None:
     """Raise unless a worker's scores and alerts are exactly those of this process."""
-    __tracebackhide__ = True
     with warnings.catch_warnings(record=True):  # The worker has given them already.
         here = _FIRST_RUNS[job.recipe][2] if job.recipe in _FIRST_RUNS else _score_here(job)
     same_alerts = np.array_equal(np.asarray(here.decisions), np.asarray(there.decisions))

@@ -1,13 +1,14 @@
 """Compare two records of cost, and give the rows and the notes of the result."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE
+from pytest_tadeval.cost.meter import Cost
 from pytest_tadeval.cost.record import CostRecord, DatasetCost
 from pytest_tadeval.cost.rule import (
     FILLS_SHARED,
@@ -18,14 +19,12 @@ from pytest_tadeval.cost.rule import (
     value_of,
 )
 from pytest_tadeval.verdict.result import Row
-from pytest_tadeval.wording import PEAK, STATE, TIME, cost_text, count
+from pytest_tadeval.wording import PEAK, STATE, TIME, cost_text, some
 
 _UNMEASURED = {TIME: NOT_TIMED, PEAK: "not traced, as the detector is untouched"}
-_DATASETS_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class CostChange:
+class CostChange(NamedTuple):
     """How the cost of one check compares with its baseline."""
 
     outcome: Outcome
@@ -37,20 +36,20 @@ def compare_costs(
     before: CostRecord | None,
     after: CostRecord | None,
     is_new: bool = False,
-    units: Mapping[str, float] | None = None,
+    costs: Mapping[str, Cost] | None = None,
 ) -> CostChange:
     """Compare the cost on each dataset. A metric that the baseline lacks fails nothing.
 
-    `is_new` says that there is no baseline at all. `units` has the microseconds that a step of the
-    workload took beside each dataset. Without it, a step is shown as one microsecond.
+    `is_new` says that there is no baseline at all. `costs` has the measurements behind `after`.
+    Without them, a step of the workload is shown as one microsecond.
     """
-    before, after = before or CostRecord({}, {}), after or CostRecord({}, {})
+    before, after, costs = before or CostRecord({}, {}), after or CostRecord({}, {}), costs or {}
     rows = [
-        _row(name, metric, before.datasets.get(name), now, limit, (units or {}).get(name, 1.0))
+        _row(name, metric, before.datasets.get(name), now, limit, costs.get(name))
         for name, now in after.datasets.items()
         for metric, limit in after.limits.items()
     ]
-    notes = list(_on_drops(rows, after))
+    notes = list(_on_drops(rows, after, costs))
     outcomes = [Outcome.UNCHANGED, *(row.outcome for row in rows if row.outcome is not Outcome.NEW)]
     if dropped := [metric for metric in before.limits if metric not in after.limits]:
         notes.append(f"The baseline guards {' and '.join(dropped)}, and this check does not.")
@@ -87,22 +86,20 @@ def beside(before: DatasetCost, now: DatasetCost) -> DatasetCost:
 
 
 def _row(
-    name: str, metric: str, before: DatasetCost | None, now: DatasetCost, limit: float, unit: float
+    name: str,
+    metric: str,
+    before: DatasetCost | None,
+    now: DatasetCost,
+    limit: float,
+    cost: Cost | None,
 ) -> Row:
     row = Row(name, metric, moved(metric, before, now, limit), higher_is_better=False)
     if row.outcome is Outcome.NOT_CHECKED:
         return replace(row, note=_UNMEASURED.get(metric, ""))
     reference = beside(before, now) if before and row.outcome is not Outcome.NEW else now
-    value, was, tolerance = (
-        round((figure or 0) * (unit if metric == TIME else 1.0), 4)
-        for figure in (
-            value_of(metric, now),
-            value_of(metric, reference),
-            allowed_rise(metric, reference, limit),
-        )
-    )
-    rate = growth(metric, now)
-    outside = "still growing outside the detector" if metric == PEAK and now.fills_shared else ""
+    unit = cost.unit if cost and metric == TIME else 1.0
+    value, was = (round((value_of(metric, it) or 0) * unit, 4) for it in (now, reference))
+    tolerance = round(allowed_rise(metric, reference, limit) * unit, 4)
     return replace(
         row,
         now=value,
@@ -110,8 +107,16 @@ def _row(
         tolerance=tolerance,
         detectable=tolerance,
         span=was or 1.0,
-        note=f"still growing by {cost_text(metric, rate)} a point" if rate else outside,
+        note=_row_note(metric, now, cost.unseen if cost else ()),
     )
+
+
+def _row_note(metric: str, now: DatasetCost, unseen: tuple[str, ...]) -> str:
+    if rate := growth(metric, now):
+        return f"still growing by {cost_text(metric, rate)} a point"
+    if metric == PEAK and now.fills_shared:
+        return "still growing outside the detector"
+    return f"without what is inside {', '.join(unseen)}" if metric == STATE and unseen else ""
 
 
 def _mean(rows: list[Row], metric: str) -> Row:
@@ -124,18 +129,23 @@ def _mean(rows: list[Row], metric: str) -> Row:
     return replace(worst, dataset=WHOLE_SUITE, **means)
 
 
-def _on_drops(rows: list[Row], after: CostRecord) -> Iterator[str]:
-    drops = sorted((it for it in rows if it.outcome is Outcome.REGRESSED), key=lambda it: -it.share)
+def _on_drops(rows: list[Row], after: CostRecord, costs: Mapping[str, Cost]) -> Iterator[str]:
+    """Describe each metric's worst drop."""
+    drops = [row for row in rows if row.outcome is Outcome.REGRESSED]
     # A larger state takes more memory too, which needs no note of its own.
     larger = {row.dataset for row in drops if row.metric == STATE}
     drops = [row for row in drops if row.metric != PEAK or row.dataset not in larger]
-    for metric in after.limits:
-        of_metric = [row for row in drops if row.metric == metric]
-        for row in of_metric[:_DATASETS_SHOWN]:
-            start = f"On {row.dataset}, it" if len(after.datasets) > 1 else "It"
-            yield start + _on_drop(row, after.datasets[row.dataset])
-        if hidden := of_metric[_DATASETS_SHOWN:]:
-            yield f"{metric} also passed its limit on {count(len(hidden), 'more dataset')}."
+    for metric in dict.fromkeys(row.metric for row in drops):
+        worst, *others = sorted(
+            (it for it in drops if it.metric == metric), key=lambda it: -it.share
+        )
+        now, cost = after.datasets[worst.dataset], costs.get(worst.dataset)
+        start = f"On {worst.dataset}, it" if len(after.datasets) > 1 else "It"
+        yield start + _on_drop(worst, now)
+        if others:
+            yield f"{metric} also passed its limit on {some([row.dataset for row in others])}."
+        if metric == TIME and cost and not now.batch:
+            yield cost.slowing or "The time for a point does not grow with the stream."
 
 
 def _on_drop(row: Row, now: DatasetCost) -> str:
@@ -147,12 +157,11 @@ def _on_drop(row: Row, now: DatasetCost) -> str:
     if row.metric == TIME:
         waits = f" It waits for {now.waiting}% of that time." if now.waiting else ""
         return f" is {factor} slower: a point takes {figures}. The limit is {limit}.{waits}"
-    if row.metric == PEAK and now.fills_shared and row.loss <= (row.tolerance or 0):
-        return f" {FILLS_SHARED}."
     what, rate = "state" if row.metric == STATE else "peak memory", growth(row.metric, now)
     pace = f"{cost_text(row.metric, rate)} a point" if rate else "more than it did"
-    grows = f"grows with the stream by {pace}"
-    if row.loss <= (row.tolerance or 0):
-        return f"s {what} {grows}, and has reached {figures}."
-    trend = grows if rate else "does not grow with the stream"
-    return f"s {what} is {factor} larger: {figures}. The limit is {limit}. It {trend}."
+    if row.loss > (row.tolerance or 0):
+        trend = f"grows with the stream by {pace}" if rate else "does not grow with the stream"
+        return f"s {what} is {factor} larger: {figures}. The limit is {limit}. It {trend}."
+    if row.metric == PEAK and now.fills_shared:
+        return f" {FILLS_SHARED}."
+    return f"s {what} grows with the stream by {pace}, and has reached {figures}."

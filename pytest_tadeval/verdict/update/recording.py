@@ -16,7 +16,7 @@ from pytest_tadeval.baselines.record import (
     Values,
     as_table,
 )
-from pytest_tadeval.streaming.measures.cost import FEWEST_RUNS_TO_RECORD
+from pytest_tadeval.cost.rule import FEWEST_RUNS_TO_RECORD
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions.recorded import conditions_of
 from pytest_tadeval.verdict.events import average_events, thinned
