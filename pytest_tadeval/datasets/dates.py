@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, date, tzinfo
+from datetime import UTC, tzinfo
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,29 +16,37 @@ from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.errors import DatasetError
 
 ISO = re.compile(r"\d{4}-\d\d?(?:-\d\d?(?:[T ][\d:.]+\s*(?:Z|[+-][\d:]+)?)?)?|\d{8}T\d{4,6}Z?")
-CLOCK = re.compile(
-    r"\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?(?P<half>\s*[ap]m\b)?", re.I
-)
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
-MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.I)
-WEEKDAY = re.compile(r"mon|tue|wed|thu|fri|sat|sun", re.I)
+ZONE = r"(?:Z|UTC|GMT|[+-][01]\d(?::?\d\d)?)$"
 CODE = re.compile(r"\d{4}-\d\d?|\d\d?\.\d\d?\.\d\d")
 """Dates that are written like batch or version numbers, such as 4711-3 and 2.4.10."""
 PADDED_DATE = re.compile(r"(?:1[789]|20)\d\d-(?:0\d|1[012])|[0-3]\d\.(?:0\d|1[012])\.\d\d")
+MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+WEEKDAY = "(?i:mon|tue|wed|thu|fri|sat|sun)"
+FIELDS = {
+    r"(:.*)(?:Z|[+-][01]\d:?\d\d)$": r"\1%z",  # 08:30+01:00
+    r"(:.*)(?:UTC|GMT)$": r"\1%Z",  # 08:30 GMT
+    r"\d\d?:\d\d": "%H:%M",  # 08:30
+    r"%M:\d\d": "%M:%S",  # 08:30:00
+    r"%S([.,])\d+": r"%S\1%f",  # 08:30:00.5
+    r"%H(\S*\s*)(?i:[ap]m)\b": r"%I\1%p",  # 8:30 pm
+    rf"{MONTH}[a-zA-Z]+": "%B",  # January
+    MONTH: "%b",  # Jan
+    rf"{WEEKDAY}[a-zA-Z]+": "%A",  # Monday
+    WEEKDAY: "%a",  # Mon
+    r"\d{4}([./ -])\d\d?\1\d\d?": r"%Y\1%m\1%d",  # 2024/01/31
+    r"^\d{4}/\d\d$": "%Y/%m",  # 2024/01
+    r"\d\d?([./ -])\d\d?\1\d{4}": r"%d\1%m\1%Y",  # 31/01/2024
+    r"\d\d?([./ -])\d\d?\1\d\d": r"%d\1%m\1%y",  # 31/01/24
+    r"^\d\d?(\W?%[bB]\W?)\d\d\b": r"%d\1%y",  # 31-Jan-24
+    r"\d{4}": "%Y",  # The year beside a month's name.
+    r"^(?!.*%d)(\D*)\d\d?": r"\1%d",  # The day beside a month's name.
+    r"(%[dyY][ T])\d\d?$": r"\1%H",  # An hour after the date, as in 31/01/24 05.
+}
+"""Replaced in this order, these turn a cell into the format that reads it with the day first."""
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%y", "%m/%d/%y", "%y/%m/%d"
 LONGEST = 60
 MOST_FORMATS = 8
-DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "dmy", "mdy", "ymd"
-
-
-@dataclass(frozen=True)
-class DateOrder:
-    """What the user said about dates such as 01/02/03. None leaves it to the dates."""
-
-    day_first: bool | None = None
-    year_first: bool | None = None
-
-
-NO_ORDER = DateOrder()
 
 
 def is_time(text: str) -> bool:
@@ -54,188 +62,116 @@ def is_time(text: str) -> bool:
     """
     if CODE.fullmatch(text := text.strip()):
         return PADDED_DATE.fullmatch(text) is not None
-    return _format(text, DAY_FIRST) is not None
-
-
-def lacks_clock(text: str) -> bool:
-    """Tell whether a cell is a date without a time of day."""
-    spelling = _format(text.strip(), DAY_FIRST)
-    if spelling == "ISO8601":
-        return len(text.strip()) <= len("2024-01-31")
-    return spelling is not None and not re.search("%[HI]", spelling)
+    return _format(text) is not None
 
 
 def read_dates(
     cells: NDArray[Any] | pd.Series[Any],
     where: Callable[[int], str],
-    order: DateOrder = NO_ORDER,
+    day_first: bool | None = None,
+    year_first: bool | None = None,
 ) -> Stamps:
     """Return datetimes, or seconds for times of day alone. `where` names a cell by its row."""
-    texts = pd.Series(cells).astype("string").fillna("")
+    texts = pd.Series(cells).astype("string").fillna("").str.strip()
 
     def refuse(row: int, why: str) -> NoReturn:
         raise DatasetError(f"{where(int(row))}: {texts.iloc[row]!r:.60} {why}")
 
     values = np.full(len(texts), "NaT", dtype="datetime64[us]")
-    todo, fields, formats = np.arange(len(texts)), "", list[str]()
-    zones: list[tzinfo | None] = []
+    order, formats = "", list[str]()
     # A column may need several formats, as spreadsheets leave out midnight and whole seconds.
-    while len(todo):
-        rest = texts.take(todo).str.strip() if formats else texts
-        first = rest.iloc[0].strip()
-        if not fields and YEAR_LAST.search(first):
-            fields = _field_order(texts, order, refuse)
-        spelling = _format(first, fields or DAY_FIRST)
-        if spelling is None or spelling in formats[1:] or len(formats) > MOST_FORMATS:
+    while len(todo := np.flatnonzero(np.isnat(values))):
+        rest = texts.take(todo)
+        if not order and YEAR_LAST.search(rest.iloc[0]):
+            order = _field_order(rest, partial(refuse, todo[0]), day_first, year_first)
+        spelling = _format(rest.iloc[0], order or DAY_FIRST)
+        if spelling is None or spelling in formats or len(formats) > MOST_FORMATS:
             refuse(todo[0], "is no date or time. Write it like 2024-01-31 08:30:00.")
         if formats and _year_digits(spelling) != _year_digits(formats[0]):
             refuse(todo[0], f"is not written like {texts.iloc[0]!r}. Write all the times alike.")
         formats.append(spelling)
         parsed = pd.to_datetime(rest.array, format=spelling, errors="coerce", utc=True)
         values[todo] = parsed.to_numpy(dtype="datetime64[us]")
-        read = ~np.isnat(values[todo])
-        for row, zone in _zones(rest if read.all() else rest[read], spelling):
-            zones.append(zone)
-            if (zone is None) != (zones[0] is None):
-                refuse(
-                    todo[read][row], "is among times with and without a time zone. Give all one."
-                )
-        todo = todo[~read]
     if not _year_digits(formats[0]):
         return Stamps((values - values.astype("datetime64[D]")) / np.timedelta64(1, "s"))
-    return Stamps(values, zones[0] if len(set(zones)) == 1 else UTC)
+    may_have_zone = re.search("ISO8601|%[zZ]", " ".join(formats))
+    return Stamps(values, _zone(texts, formats[0], refuse) if may_have_zone else None)
 
 
 def _year_digits(spelling: str) -> int:
     return 4 if spelling == "ISO8601" or "%Y" in spelling else 2 if "%y" in spelling else 0
 
 
-def _zones(texts: pd.Series[Any], spelling: str) -> list[tuple[int, tzinfo | None]]:
-    """Return each time zone that these times have, or None, with a row that has it."""
-    if texts.empty:
-        return []
-    if spelling != "ISO8601" and "%z" not in spelling.lower():
-        return [(0, None)]
-
-    def zones_of_each(kind: pd.Series[Any]) -> list[tuple[int, tzinfo | None]]:
-        rows = np.flatnonzero(~kind.duplicated().to_numpy()).tolist()
-        return [(row, pd.to_datetime(texts.iloc[row], format=spelling).tz) for row in rows]
-
-    # A zone makes a cell longer, so one cell of each length shows whether any has a zone. That is
-    # far quicker than looking at the end of every cell.
-    zones = zones_of_each(texts.str.len())
-    if any(zone is not None for _, zone in zones):
-        zones += zones_of_each(texts.str.replace(r"^.*?(Z|[+-][\d:]{2,5})?$", r"\1", regex=True))
-    return zones
+def _zone(
+    texts: pd.Series[Any], first_format: str, refuse: Callable[[int, str], NoReturn]
+) -> tzinfo | None:
+    """Return the time zone that all these times have, or UTC if they have several."""
+    has_zone = texts.str.contains(rf"(?:\d[T ]\d|:).*{ZONE}").to_numpy(dtype=bool)
+    if (odd := has_zone != has_zone[0]).any():
+        refuse(int(odd.argmax()), "is among times with and without a time zone. Give all one.")
+    if has_zone[0] and texts.str.replace(f"^.*?({ZONE})", r"\1", regex=True).nunique() > 1:
+        return UTC
+    return pd.to_datetime(str(texts.iloc[0]), format=first_format).tz
 
 
-def _format(text: str, fields: str) -> str | None:
-    """Return the format that reads this cell, or None if a year, month or day would be guessed."""
-    if len(text) > LONGEST or "%" in text:
+def _format(text: str, order: str = DAY_FIRST) -> str | None:
+    """Return the format that reads this cell, or None if a year, month or day would be guessed.
+
+    >>> _format("1/31/24 8:30 PM", MONTH_FIRST)
+    '%m/%d/%y %I:%M %p'
+    """
+    if len(text) > LONGEST or "%" in text or not re.search(r"\d", text):
         return None
     if ISO.fullmatch(text):
         return "ISO8601"
-    if clock := CLOCK.search(text):
-        after = re.sub(r"(?<![A-Z])(?:UTC|GMT)$", "%Z", text[clock.end() :])
-        after = re.sub(r"Z$(?<!%Z)|[+-]\d\d:?\d\d$", "%z", after)
-        hours = "%I:%M" if clock["half"] else "%H:%M"
-        seconds = (":%S" if clock["seconds"] else "") + (
-            clock["fraction"][0] + "%f" if clock["fraction"] else ""
-        )
-        half = clock["half"][:-2] + "%p" if clock["half"] else ""
-        text = text[: clock.start()] + hours + seconds + half + after
-    text = re.sub(r"(?<![%\w])[a-zA-Z]{3,}|(?<=\d)[a-zA-Z]{3}(?=\d)", _named_field, text)
-    numbers = re.findall(r"\d+", text)
-    codes = _number_fields(text, numbers, fields)
-    literal = re.sub(r"%.|\d+|(?<=\d)T|\b(?:at|UTC|GMT)\b", "", text)
-    if codes is None or literal.strip(" ,./:-"):
-        return None
-    spelling = re.sub(r"\d+", "{}", text).format(*codes)
-    named = re.findall(r"%(.)", spelling.replace("%B", "%b").replace("%A", "%a"))
-    return spelling if named and len(set(named)) == len(named) else None
-
-
-def _named_field(word: re.Match[str]) -> str:
-    for pattern, code in ((MONTH, "%b"), (WEEKDAY, "%a")):
-        if pattern.match(word[0]):
-            return code if len(word[0]) == 3 else code.upper()
-    return word[0]
-
-
-def _number_fields(text: str, numbers: list[str], fields: str) -> list[str] | None:
-    """Name the numbers that are left beside the time of day and the names of month and weekday."""
-    shape = "".join({1: "n", 2: "n", 4: "Y"}.get(len(number), "?") for number in numbers)
-    if "%b" in text.lower():
-        known = {"Y": "Y", "nY": "dY", "Yn": "Yd"}
-        if re.match(r"\d+\W?%[bB]\W?\d\d\b", text):
-            known["nn"] = "yd" if fields == YEAR_FIRST else "dy"
-    elif YEAR_LAST.search(text):
-        whole = fields.replace("y", "Y") if fields != YEAR_FIRST else "dmY"
-        known = {"nnY": whole, "nnn": fields}
-    else:
-        known = {"Ynn": "Ymd"} if re.search(r"\d{4}([./ -])\d\d?\1\d", text) else {}
-        known |= {"Yn": "Ym"} if re.fullmatch(r"\d{4}/\d\d", text) else {}
-        known |= {"": ""} if text.startswith(("%H", "%I")) else {}
-    if shape in known:
-        return [f"%{code}" for code in known[shape]]
-    if len(shape) > 1 and shape[:-1] in known and re.search(r"\d[ T]\d\d?$", text):  # An hour.
-        return [f"%{code}" for code in known[shape[:-1]] + "H"]
-    return None
+    for pattern, field in FIELDS.items():
+        text = re.sub(pattern, field, text, count=1)
+    if date := re.search(r"%d(.)%m.(%[yY])", text):
+        text = text.replace(date[0], order.replace("/", date[1]).replace("%y", date[2]))
+    named = {field.lower() for field in re.findall("%([dmbByY])", text)}
+    is_date = "y" in named and len(named & {"m", "b"}) == 1
+    is_time_of_day = not named and text.startswith(("%H", "%I"))
+    unread = re.sub(r"%.T?|\b(?:at|UTC|GMT)\b|[ ,./:-]", "", text)
+    fields = re.findall("%.", text.replace("%B", "%b").replace("%A", "%a"))
+    is_clear = not unread and len(set(fields)) == len(fields)
+    return text if is_clear and (is_date or is_time_of_day) else None
 
 
 def _field_order(
-    texts: pd.Series[Any], order: DateOrder, refuse: Callable[[int, str], NoReturn]
+    texts: pd.Series[Any],
+    ask: Callable[[str], NoReturn],
+    day_first: bool | None,
+    year_first: bool | None,
 ) -> str:
     """Return the one order of day, month and year that fits all the dates."""
     found = list(dict.fromkeys(YEAR_LAST.findall("\n".join(texts.tolist()))))
-
-    def refuse_date(number: int, why: str) -> NoReturn:
-        first, mark, second, third = found[number]
-        holds = texts.str.contains(mark.join((first, second, third)), regex=False)
-        refuse(int(holds.to_numpy(dtype=bool).argmax()), why)
-
-    if order.year_first and all(len(third) == 2 for *_, third in found):
+    _, mark, _, year = found[0]
+    if year_first and len(year) == 2:
         return YEAR_FIRST
-    readings = {
-        fields: [_date(fields, parts) for parts in found]
-        for fields in (DAY_FIRST, MONTH_FIRST, YEAR_FIRST)
-    }
-    if order.day_first is not None:
-        return DAY_FIRST if order.day_first else MONTH_FIRST
-    year_first = readings.pop(YEAR_FIRST)
-    if found[0][1] == ".":  # Nobody writes the month first between full stops.
-        del readings[MONTH_FIRST]
-    # If no order fits all dates, take the one that fits the most, so the error names the bad cell.
-    best = max(readings, key=lambda fields: [*readings[fields], None].index(None))
+    if day_first is not None:
+        return DAY_FIRST if day_first else MONTH_FIRST
+    dates = [f"{first}/{second}/{third}" for first, _, second, third in found]
+    by_day, by_month, by_year = (
+        pd.to_datetime(dates, format=_format(dates[0], order), errors="coerce")
+        for order in (DAY_FIRST, MONTH_FIRST, YEAR_FIRST)
+    )
+    if mark == ".":  # Nobody writes the month first between full stops.
+        by_month = by_day
     # A year of two digits may also come first. Ask if the dates lie closer together that way.
     # With dashes the year is often first, so ask there even if they lie equally close.
-    spans = _span(year_first), min(map(_span, readings.values()))
-    if order.year_first is None and spans[0] < spans[1] + (found[0][1] == "-"):
-        refuse_date(
-            0,
+    if year_first is None and _span(by_year) < min(_span(by_day), _span(by_month)) + (mark == "-"):
+        ask(
             "may have the year first or last. Write it with four digits, or pass year_first=True "
             "or False.",
         )
-    if all(None not in dates for dates in readings.values()):
-        for number, dates in enumerate(zip(*readings.values(), strict=True)):
-            if len(set(dates)) > 1:
-                refuse_date(
-                    number,
-                    "may have the day or the month first. Write the year first, or pass "
-                    "day_first=True or False.",
-                )
-    return best
+    if not (by_day.hasnans or by_month.hasnans or by_day.equals(by_month)):
+        ask(
+            "starts dates that may have the day or the month first. Write the year first, or pass "
+            "day_first=True or False.",
+        )
+    # If no order fits all dates, take the one that fits the most, so the error names a bad cell.
+    return MONTH_FIRST if len(by_month.dropna()) > len(by_day.dropna()) else DAY_FIRST
 
 
-def _date(fields: str, parts: tuple[str, str, str, str]) -> date | None:
-    numbers = dict(zip(fields, (int(parts[0]), int(parts[2]), int(parts[3])), strict=True))
-    century = 0 if numbers["y"] > 99 else 1900 if numbers["y"] > 68 else 2000
-    try:
-        return date(century + numbers["y"], numbers["m"], numbers["d"])
-    except ValueError:
-        return None
-
-
-def _span(dates: list[date | None]) -> float:
-    days = [each.toordinal() for each in dates if each]
-    return max(days) - min(days) if len(days) == len(dates) else np.inf
+def _span(dates: pd.DatetimeIndex) -> float:
+    return np.inf if dates.hasnans else (dates.max() - dates.min()).days

@@ -141,7 +141,7 @@ def test_a_column_without_one_usable_number_is_not_dropped_as_text(read, cell):
     ],
 )
 def test_decimals_or_thousands_is_asked_for(read, text, mark):
-    with pytest.raises(DatasetError, match=r"'flow', row 2.*decimals or thousands"):
+    with pytest.raises(DatasetError, match=r"'flow': .*decimals or thousands"):
         read(text)
     assert read(text, decimal=mark).X[:, 0].tolist() == [1.25, 987]
 
@@ -173,12 +173,15 @@ def test_a_bad_cell_is_found_far_down(read):
         ("flow,label\n0.5,normal\n9,anomaly\n", "'label', row 2: 'normal' is no label"),
         (CLEAN + CLEAN, "row 5: 'timestamp' is no date"),
         (CLEAN + "Total,2.25,3003.25,1\n", "row 5: 'Total'"),
-        (CLEAN.replace("label\n", "label\n,l/s,hPa,\n"), "Row 2 holds units"),
-        (CLEAN.replace("987.5,1", "1"), "Row 3 has 3 of the 4 cells"),
-        (CLEAN.replace("0.5", "0,5"), "more cells in row 2"),
-        (CLEAN + f"{ROWS[0]}\n" * 300 + f"{ROWS[0]},1\n", "more cells in row 305"),
-        (CLEAN + f"{ROWS[0]}\n" * 300 + f"{ROWS[0]},,,1\n", "more cells in row 305"),
-        (CLEAN.replace("987.5", '"987.5'), "quote that opens in row 3"),
+        (
+            CLEAN.replace("label\n", "label\n,l/s,hPa,\n"),
+            "Rows 1 and 2 both look like a header.*units",
+        ),
+        (CLEAN.replace("987.5,1", "1"), "Row 3 has 3 cells, and the header names 4"),
+        (CLEAN.replace("0.5", "0,5"), "Row 2 has 5 cells"),
+        (CLEAN + f"{ROWS[0]}\n" * 300 + f"{ROWS[0]},1\n", "Row 305 has . cells"),
+        (CLEAN + f"{ROWS[0]}\n" * 300 + f"{ROWS[0]},,,1\n", "Row 305 has . cells"),
+        (CLEAN.replace("987.5", '"987.5'), "Row 3 has 3 cells.*close every quote"),
         (CLEAN.replace("pressure", "flow"), "Several columns are called 'flow'"),
         (GERMAN.replace("1013", "1.013"), "'pressure', row 2: '1.013'.*thousands"),
         (CLEAN.replace("1013", "10\x0013"), "not UTF-8"),
@@ -194,9 +197,9 @@ def test_a_broken_table_is_refused_with_the_cause(read, text, message):
 
 def test_a_path_that_is_no_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(DatasetError, match=r"gone\.csv: It cannot be read.*relative to"):
+    with pytest.raises(DatasetError, match=r"gone\.csv: There is no such file.*relative to"):
         Dataset.from_file("gone.csv")
-    with pytest.raises(DatasetError, match="not a file"):
+    with pytest.raises(DatasetError, match="Read a folder"):
         Dataset.from_file(tmp_path)
     with pytest.raises(InputError, match="needs a path"):
         Dataset.from_file(pd.DataFrame())
@@ -265,7 +268,7 @@ def test_an_old_workbook_names_no_extra_that_would_not_help(tmp_path, monkeypatc
     monkeypatch.setitem(sys.modules, "xlrd", None)
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     (tmp_path / "old.xls").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1"))
-    with pytest.raises(DatasetError, match=r"the one that pandas\.read_excel needs"):
+    with pytest.raises(DatasetError, match=r"openpyxl, which reads only \.xlsx"):
         Dataset.from_file(tmp_path / "old.xls")
 
 
@@ -319,16 +322,23 @@ def test_a_second_header_row_is_named_even_without_a_label_column(read, header):
         read(f"{header}\n0,0.5,3\n60,1.5,2\n", events=[])
 
 
+@pytest.mark.parametrize("separator", ",\t")
+def test_spaces_within_headings_separate_nothing(read, tmp_path, separator):
+    log = f"Start time{separator}End time\n2024-01-31 12:00{separator}2024-01-31 14:00\n"
+    (tmp_path / "log.csv").write_text(log)
+    assert_clean(read(CLEAN, events=tmp_path / "log.csv"))
+
+
 def test_a_header_of_numbers_is_a_header(read):
     assert read("Pump 7, north\n0,1,Label\n0.5,3,0\n1.5,2,1\n").columns == ("0", "1")
 
 
 @pytest.mark.parametrize("row", ["60,2", "60", "60,,"])
 def test_a_row_that_has_lost_a_cell_is_not_read_as_a_gap(read, row):
-    with pytest.raises(DatasetError, match=r"Row 3 has . of the 4 cells"):
+    with pytest.raises(DatasetError, match=r"Row 3 has . cells?, and the header names 4"):
         read(f"time,a,b,c\n0,0.5,3,1\n{row}\n120,1.5,2,1\n", events=[])
 
 
 def test_a_decimal_comma_in_every_row_is_not_taken_for_row_names(read):
-    with pytest.raises(DatasetError, match="more cells in row 2"):
+    with pytest.raises(DatasetError, match="Row 2 has 3 cells"):
         read("flow,label\n3,5,0\n7,25,0\n9,5,1\n")

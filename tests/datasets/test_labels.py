@@ -112,7 +112,7 @@ def test_labels_that_repeat_a_time_with_the_data_keep_their_rows():
         (FLAGS.assign(other=0), "not clear which of 'broken', 'other' is the label"),
         (pd.DataFrame({"start": TIMES[:1], "end": TIMES[1:2]}), "holds periods.*events="),
         (FLAGS[:0], "no labels for 'frame'"),
-        ("gone.csv", r"gone\.csv: It cannot be read"),
+        ("gone.csv", r"gone\.csv: There is no such file"),
     ],
 )
 def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):

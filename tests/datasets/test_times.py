@@ -47,7 +47,7 @@ def test_dates_that_leave_no_doubt(read, cells, expected):
 
 def test_day_or_month_first_is_asked_for(read):
     text = times("01/01/2024", "01/02/2024")
-    with pytest.raises(DatasetError, match=r"'time', row 3: '01/02/2024' may have.*day_first"):
+    with pytest.raises(DatasetError, match=r"'time', row 2: .* the month first.*day_first"):
         read(text)
     assert read(text, day_first=True).timestamps[1] == np.datetime64("2024-02-01")
     assert read(text, day_first=False).timestamps[1] == np.datetime64("2024-01-02")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -15,9 +15,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.dates import NO_ORDER, DateOrder, is_time, read_dates
+from pytest_tadeval.datasets.dates import is_time, read_dates
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import headings
+from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.errors import DatasetError
 
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -35,10 +36,10 @@ TELLING_CELLS = 1000
 class Column:
     heading: Any
     cells: pd.Series[Any]
+    options: Options = field(default_factory=Options)
+    """These say how its numbers and dates are written."""
     where: Callable[[int], str] = "row {} (counted from 0)".format
     """Names the row at a position as the user would find it."""
-    decimal: str = "."
-    order: DateOrder = NO_ORDER
     as_text: Callable[[], pd.Series[Any]] | None = None
     """If the column comes from a text file, this reads its cells again as they are written."""
 
@@ -89,7 +90,7 @@ class Column:
             return np.asarray(self.cells.to_numpy(dtype=np.float64, na_value=np.nan))
         if self.holds_times:
             return np.full(len(self), np.nan)
-        return self.each(lambda cell: as_number(cell, self.decimal), np.nan)
+        return self.each(lambda cell: as_number(cell, self.options.decimal or "."), np.nan)
 
     @cached_property
     def flags(self) -> NDArray[np.float64]:
@@ -155,8 +156,8 @@ class Column:
             self.refuse(
                 int(wrong.argmax()),
                 f"is no finite number ({wrong.sum()} such in this column). Write numbers with the "
-                f"decimal mark {self.decimal!r} and without thousands separators or units, and "
-                f"leave gaps empty. Or leave the column out with ignore=[{self}].",
+                f"decimal mark {self.options.decimal or '.'!r} and without thousands separators or "
+                f"units, and leave gaps empty. Or leave the column out with ignore=[{self}].",
             )
         return numbers
 
@@ -173,7 +174,9 @@ class Column:
         if kind in "iu":
             return Stamps(self.cells.to_numpy(dtype=np.int64, copy=True))
         if self.holds_times or np.isnan(self.numbers[0]):
-            return read_dates(self.cells, self.place, self.order)
+            return read_dates(
+                self.cells, self.place, self.options.day_first, self.options.year_first
+            )
         if not (known := np.isfinite(self.numbers)).all():
             self.refuse(int(known.argmin()), "is no time. Correct it, or drop the row.")
         numbers = self.numbers

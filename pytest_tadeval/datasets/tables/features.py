@@ -16,6 +16,7 @@ from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import is_clock, rises
 from pytest_tadeval.datasets.tables.column import TRUTH, Column
 from pytest_tadeval.datasets.tables.doubts import ask_about
+from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.roles import Roles
 from pytest_tadeval.datasets.tables.table import Table, table_of
 from pytest_tadeval.errors import DatasetError
@@ -60,7 +61,7 @@ def choose_features(
 
 def whole_frame(frame: object) -> Features:
     """Take every column of a frame that was given as X."""
-    table = table_of(frame)
+    table = table_of(frame, Options())
     if not len(table):
         raise DatasetError("X must hold one row for each point, and at least one value.")
     for column in table.columns if hasattr(frame, "columns") else ():

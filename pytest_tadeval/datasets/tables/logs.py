@@ -195,7 +195,7 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
     # They are read as one column, so that a date in either shows whether days come first in both.
     cells = pd.concat([first.cells, last.cells], ignore_index=True)
     by_turns = cells.take(np.arange(len(cells)).reshape(2, -1).T.ravel())
-    return _BothEnds((first, last), by_turns, decimal=first.decimal, order=first.order).stamps
+    return _BothEnds((first, last), by_turns, first.options).stamps
 
 
 class _BothEnds(Column):

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from pytest_tadeval.datasets.dates import DateOrder
 from pytest_tadeval.datasets.protocol import Protocol
 from pytest_tadeval.datasets.stamps import SECONDS
 from pytest_tadeval.errors import InputError
@@ -40,7 +39,8 @@ class Options:
     ignore: list[object] = field(default_factory=list)
     timezone: tzinfo | None = None
     time_unit: str | None = None
-    date_order: DateOrder = field(default_factory=DateOrder)
+    day_first: bool | None = None
+    year_first: bool | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
     ordered: bool = True
@@ -58,7 +58,6 @@ class Options:
             raise InputError("anomalous= is empty. For data without an anomaly, pass events=[].")
         if "timezone" in given:
             given["timezone"] = _zone(given["timezone"])
-        given["date_order"] = DateOrder(given.get("day_first"), given.get("year_first"))
         return cls(**{each.name: given[each.name] for each in fields(cls) if each.name in given})
 
     @property

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.dates import lacks_clock
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps, unix_tick
 from pytest_tadeval.datasets.tables import headings
@@ -20,6 +19,8 @@ from pytest_tadeval.datasets.tables.parts import Part, Parts, RowNumbers
 from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.metrics.events import ranges
+
+TIME_OF_DAY = re.compile(r":|\d[T ]0+\b")
 
 
 def read_periods(argument: str, parts: Parts) -> list[LoggedIncidents]:
@@ -156,8 +157,7 @@ def _check_whole_days(
     ends = periods.written_ends.take(numbers)
     at_midnight = np.flatnonzero(ends.values == ends.values.astype("datetime64[D]"))
     cells = periods.last.cells.array.take(numbers[at_midnight])
-    is_bare = cache(lambda cell: lacks_clock(str(cell)) or str(cell).isdecimal())
-    bare = at_midnight[np.array([is_bare(cell) for cell in cells], dtype=bool)]
+    bare = at_midnight[np.array([not TIME_OF_DAY.search(str(cell)) for cell in cells], dtype=bool)]
     if not len(bare):
         return
     last_moments = replace(

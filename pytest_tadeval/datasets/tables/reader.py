@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import codecs
-import csv
-import io
 import re
-import stat
 import warnings
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, time
 from functools import partial
 from importlib import import_module
@@ -27,6 +25,7 @@ from pytest_tadeval.datasets.tables.header import Layout, find_decimal, find_lay
 from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.table import Table, table_of
 from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.wording import count
 
 PARQUET = (".parquet", ".pq")
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -46,38 +45,35 @@ ISO_TIME = re.compile(r"\d{4}-(0\d|1[012])-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[
 def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
     """With `bare_column`, a file of a single column needs no header."""
     suffix = path.suffix.lower()
+    if not path.is_file():
+        place = "" if path.is_absolute() else f" The path is relative to {Path.cwd()}."
+        note = " Read a folder with Dataset.many." if path.is_dir() else place
+        raise DatasetError(f"There is no such file.{note}")
+    if suffix in OTHER_FORMATS:
+        raise DatasetError(
+            f"Only CSV, TSV, Excel and Parquet files are read. Read this one with "
+            f"{OTHER_FORMATS[suffix]}, and pass the result."
+        )
+    DATA_FILES.add(path.resolve())
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            note = " Read a folder with Dataset.many." if path.is_dir() else ""
-            raise DatasetError(f"It is not a file.{note}")
-        if suffix in OTHER_FORMATS:
-            raise DatasetError(
-                f"Only CSV, TSV, Excel and Parquet files are read. Read this one with "
-                f"{OTHER_FORMATS[suffix]}, and pass the result."
-            )
-        DATA_FILES.add(path.resolve())
         if suffix in PARQUET:
-            return table_of(_parquet(path), options.date_order)
+            return table_of(_parquet(path), options)
         text = _sheet(path) if suffix in EXCEL else _text(path, options.encoding)
+        return _table(text, options, bare_column=bare_column)
     except DatasetError:
         raise
     except ImportError as error:
-        fix = "The extra `parquet` installs pyarrow, and the extra `excel` installs openpyxl."
-        if suffix in (".xls", ".ods"):
-            fix = "Install the one that pandas.read_excel needs, or save the file as .xlsx."
         raise DatasetError(
-            f"A package for reading it is missing: {_clause(error)}. {fix}"
+            f"A package for reading it is missing: {_clause(error)}. The extra `parquet` installs "
+            "pyarrow, and the extra `excel` installs openpyxl, which reads only .xlsx and .xlsm."
         ) from None
     except Exception as error:  # Each format has errors of its own.
-        is_astray = isinstance(error, FileNotFoundError) and not path.is_absolute()
-        place = f" The path is relative to {Path.cwd()}." if is_astray else ""
-        raise DatasetError(f"It cannot be read: {_clause(error)}.{place}") from None
-    return _table(text, options, bare_column=bare_column)
+        raise DatasetError(f"It cannot be read: {_clause(error)}.") from None
 
 
 def _clause(error: Exception) -> str:
     """Return what another package says, cut between words and without its full stop."""
-    return shorten(str(getattr(error, "strerror", None) or error).rstrip("."), 200)
+    return shorten(str(error), 200).rstrip(".")
 
 
 def _parquet(path: Path) -> pd.DataFrame:
@@ -127,39 +123,29 @@ def _unpacked(path: Path) -> bytes:
 
 def _table(text: bytes, options: Options, *, bare_column: bool) -> Table:
     layout = find_layout(text, options.headings, bare_column=bare_column)
-    width = len(layout.header)
-    # Each cell takes at least a separator. pandas would fill in the rest, and run out of memory.
-    if text.count(b"\n") * layout.width > 10 * len(text) + 1_000_000:
-        raise DatasetError(
-            f"Most rows have far fewer cells than the {layout.width} of the longest."
-        )
-    decimal = options.decimal or find_decimal(text, layout)
-    by = {str(name).strip().casefold() for name in options.by}
-    names = [place for place, heading in enumerate(layout.header) if heading.casefold() in by]
-    parse = partial(_parse, text, layout, decimal, names)
-    columns = parse()
-    widths = _blank_rows(text, layout, columns)
-    blank, rows = list(widths), len(columns[0])
-    numbers = np.delete(np.arange(rows), blank) if blank else range(rows)
+    options = replace(options, decimal=options.decimal or find_decimal(text, layout))
+    columns, width = _parse(text, layout, options), len(layout.header)
+    # pandas fills an empty or a short row with NaN, as it does a gap. Only the text tells which.
+    last, empty = _filled(columns[width - 1]), {}
+    if not last.all() or any(_filled(cells).any() for cells in columns[width:]):
+        holds_numbers = columns[width - 1].dtype.kind == "f" and last.any()
+        empty = _empty_rows(text, layout, fewest=width if holds_numbers else 0)
+    kept = np.delete(np.arange(len(last)), list(empty)) if empty else range(len(last))
+    if empty:  # An empty row has turned integers into floats, and booleans into objects.
+        columns = _parse(text, layout, options, list(empty))
     # A row of empty cells may also be a point at which every value is missing.
-    last = numbers[-1] if len(numbers) else 0
-    hollow = [row for row in blank if row < last and (width == 1 or widths[row] >= width)]
-    if blank:  # An empty row has turned integers into floats, and booleans into objects.
-        columns = parse(blank)
+    end = kept[-1] if len(kept) else 0
+    hollow = [row for row, cells in empty.items() if row < end and (width == 1 or cells >= width)]
 
     def where(row: int) -> str:
-        return f"row {layout.header_row + 1 + numbers[row]}"
+        return f"row {layout.header_row + 1 + kept[row]}"
 
     def as_text(place: int) -> pd.Series[Any]:
-        return parse(blank, as_text=place)[place]
+        return _parse(text, layout, options, list(empty), as_text=place)[place]
 
-    for cells in columns[width:]:
-        if (spilled := _filled(cells)).any():
-            raise _too_many_cells(where(int(spilled.argmax())), width)
-    style = where, decimal, options.date_order
     return Table(
         [
-            Column(heading or f"Unnamed: {place}", cells, *style, partial(as_text, place))
+            Column(heading or f"Unnamed: {place}", cells, options, where, partial(as_text, place))
             for place, (heading, cells) in enumerate(zip(layout.header, columns, strict=False))
             if heading or _filled(cells).any()
         ],
@@ -167,100 +153,61 @@ def _table(text: bytes, options: Options, *, bare_column: bool) -> Table:
     )
 
 
-def _body(text: bytes, layout: Layout) -> io.BytesIO:
-    file = io.BytesIO(text)
-    file.seek(layout.start)
-    return file
-
-
 def _parse(
-    text: bytes,
-    layout: Layout,
-    decimal: str,
-    names: list[int],
-    skipped: Sequence[int] = (),
-    as_text: int = -1,
+    text: bytes, layout: Layout, options: Options, skipped: Sequence[int] = (), as_text: int = -1
 ) -> list[pd.Series[Any]]:
     """Return the columns, with the one at the place `as_text` exactly as it is written.
 
-    The columns at `names` repeat a few names of series, and are read fastest as categories.
-    Blank rows are kept, so that rows can be counted. One spare column shows any cells too many.
+    Empty rows are kept, so that rows can be counted. One spare column shows any cells too many.
     """
-    # pandas reads ISO times fastest as it parses. If any has another format, it leaves all as text.
-    first_row = enumerate(layout.first_row[: layout.width])
-    times = [place for place, cell in first_row if ISO_TIME.fullmatch(cell) and as_text < 0]
+    width = max(map(len, [layout.header, *layout.first_rows]))
+    # Each cell takes at least a separator. pandas would fill in the rest, and run out of memory.
+    if text.count(b"\n") * width > 10 * len(text) + 1_000_000:
+        raise DatasetError(f"Most rows have far fewer cells than the {width} of the longest.")
+    # The few names of series are read fastest as categories, and ISO times as pandas parses.
+    by = {str(name).strip().casefold() for name in options.by}
+    types = {n: "category" for n, heading in enumerate(layout.header) if heading.casefold() in by}
+    first_row = next(iter(layout.first_rows), [])
+    times = [place for place, cell in enumerate(first_row) if ISO_TIME.fullmatch(cell)]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            # Times that are impossible or have several UTC offsets are looked at later.
-            warnings.simplefilter("ignore", UserWarning)
-            warnings.simplefilter("ignore", FutureWarning)
+        # pandas warns of mixed types and of odd times, which `Column` looks at later.
+        with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error", pd.errors.ParserWarning)
             frame = pd.read_csv(
-                _body(text, layout),
+                layout.body(text),
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                decimal=decimal,
+                decimal=options.decimal or ".",
                 header=None,
-                names=range(layout.width + 1),
+                names=range(width + 1),
                 index_col=False,
                 skiprows=skipped or None,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=PANDAS_GAPS if as_text < 0 else [""],
-                dtype={as_text: object}
-                if as_text >= 0
-                else dict.fromkeys(names, "category") or None,
-                parse_dates=times,
+                dtype=(types or None) if as_text < 0 else {as_text: object},
+                parse_dates=times if as_text < 0 else None,
             )
-    except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
-        if line := re.search(r"fields in line (\d+)", str(error)):
-            row = f"row {layout.header_row + int(line[1])}"
-            raise _too_many_cells(row, len(layout.header)) from None
-        if line := re.search(r"inside string starting at row (\d+)", str(error)):
-            row = f"row {layout.header_row + int(line[1]) + 1}"
-            raise DatasetError(f"A quote that opens in {row} is never closed.") from None
-        raise DatasetError(f"Its rows do not fit its header: {error}") from None
+    except (pd.errors.ParserError, pd.errors.ParserWarning):
+        _empty_rows(text, layout, fewest=len(layout.header))  # This names the row, if it can.
+        raise
     return [cells for _, cells in frame.items()]
 
 
-def _blank_rows(text: bytes, layout: Layout, columns: list[pd.Series[Any]]) -> dict[int, int]:
-    """Return the number of cells in each empty row, and refuse a row that is too short.
-
-    pandas fills both with NaN, as it does a gap. So the rows that end in NaN are read again.
-    """
-    width = len(layout.header)
-    last = columns[width - 1]
-    suspects = ~_filled(last)
-    if not suspects.any():
-        return {}
-    numeric = last.dtype.kind == "f" and not suspects.all()
-    separators = text.count(layout.separator.encode(), layout.start)
-    whole = separators == len(last) * (layout.width - 1) and text.find(b'"', layout.start) < 0
-    if (whole or not numeric) and not (suspects & ~_filled(columns[0])).any():
-        return {}
-    blank = {}
-    try:
-        rows = zip(records(_body(text, layout), layout.separator), suspects.tolist(), strict=False)
-        for row, (cells, suspect) in enumerate(rows):
-            # pandas writes a gap in a single column as "", which is one empty cell.
-            if suspect and not "".join(cells).strip() and (width > 1 or cells != [""]):
-                blank[row] = len(cells)
-            elif suspect and numeric and len(cells) < width:
-                raise DatasetError(
-                    f"Row {layout.header_row + 1 + row} has {len(cells)} of the {width} cells that "
-                    "the header names. Give a gap an empty cell or NaN, and delete any notes."
-                )
-    except csv.Error as error:
-        raise DatasetError(f"Its rows do not fit its header: {error}") from None
-    return blank
-
-
-def _too_many_cells(row: str, width: int) -> DatasetError:
-    return DatasetError(
-        f"There are more cells in {row} than the {width} that the header names. Name every "
-        "column, and quote any cell that holds the separator."
-    )
+def _empty_rows(text: bytes, layout: Layout, *, fewest: int) -> dict[int, int]:
+    """Return the number of cells in each empty row, and refuse a row that is too long or short."""
+    width, empty = len(layout.header), {}
+    for row, cells in enumerate(records(layout.body(text), layout.separator)):
+        # pandas writes a gap in a single column as "", which is one empty cell.
+        if not "".join(cells).strip() and (width > 1 or cells != [""]):
+            empty[row] = len(cells)
+        elif len(cells) < fewest or any(cell.strip() not in PANDAS_GAPS for cell in cells[width:]):
+            raise DatasetError(
+                f"Row {layout.header_row + 1 + row} has {count(len(cells), 'cell')}, and the "
+                f"header names {width}. Name every column, quote any cell that holds the "
+                "separator, close every quote, give a gap an empty cell, and delete any notes."
+            )
+    return empty
 
 
 def _filled(cells: pd.Series[Any]) -> NDArray[np.bool_]:

@@ -67,7 +67,7 @@ def open_table(source: object, options: Options, argument: str = "") -> Table:
         if is_path(source):
             table = read_table(as_path(source), options, bare_column=argument == "label")
         else:
-            table = table_of(source, options.date_order)
+            table = table_of(source, options)
     return replace(table, origin=origin)
 
 

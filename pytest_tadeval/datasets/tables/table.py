@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 
 from pytest_tadeval.datasets.arrays import is_frame
-from pytest_tadeval.datasets.dates import NO_ORDER, DateOrder
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.datasets.tables.column import Column
+from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.registry import near_matches
 
@@ -76,18 +76,18 @@ def blaming(origin: str) -> Iterator[None]:
         raise DatasetError(f"{origin}: {error}" if origin else str(error)) from None
 
 
-def table_of(given: Any, order: DateOrder = NO_ORDER) -> Table:
+def table_of(given: Any, options: Options) -> Table:
     if not is_frame(given):
-        return _from_stream(given, order)
+        return _from_stream(given, options)
     if isinstance(given, pd.Series):
         given = given.to_frame()
     frame = given if isinstance(given, pd.DataFrame) else _from_polars(given)
     index = frame.index
     levels = [] if index.names == [None] and index.dtype.kind in "iu" else range(index.nlevels)
     return Table(
-        [Column(heading, cells, order=order) for heading, cells in frame.items()],
+        [Column(heading, cells, options) for heading, cells in frame.items()],
         [
-            Column(index.names[n] or "index", pd.Series(index.get_level_values(n)), order=order)
+            Column(index.names[n] or "index", pd.Series(index.get_level_values(n)), options)
             for n in levels
         ],
         index if frame is given else None,
@@ -109,7 +109,7 @@ def _from_polars(given: Any) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _from_stream(given: object, order: DateOrder) -> Table:
+def _from_stream(given: object, options: Options) -> Table:
     refusal = InputError(
         "A table is a pandas or polars DataFrame, or (x, y) pairs in which x is a dict, not "
         f"{type(given).__name__}. Give arrays to Dataset(name, X, y), and a path to from_file."
@@ -124,4 +124,4 @@ def _from_stream(given: object, order: DateOrder) -> Table:
             raise refusal
         points.append(dict(pair[0]))  # A generator may fill one dict again and again.
         targets.append(pair[1])
-    return replace(table_of(pd.DataFrame(points), order), targets=Column("y", pd.Series(targets)))
+    return replace(table_of(pd.DataFrame(points), options), targets=Column("y", pd.Series(targets)))
