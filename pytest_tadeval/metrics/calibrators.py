@@ -1,7 +1,6 @@
 """Calibrators map each score to [0, 1], using that score and earlier ones only."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
@@ -9,9 +8,6 @@ from pytest_tadeval.metrics.inputs import Floats, Ints, as_scores
 from pytest_tadeval.metrics.ranking import tie_edges
 from pytest_tadeval.validation import whole_number
 
-# Up to this window, comparing every pair is faster than counting in O(n log n).
-_SHORT_WINDOW = 1000
-_PAIRS_AT_ONCE = 1 << 20
 # Sums of squares of larger scores could overflow.
 _LARGEST_GAUSSIAN_SCORE = 1e145
 
@@ -31,12 +27,14 @@ def conformal(scores: ArrayLike, *, window: int | None = 300) -> Floats:
     scores = as_scores(scores)
     n = len(scores)
     window = n if window is None else min(whole_number("window", window, least=1), n)
-    if window == n:
-        lower = _lower_before(scores)
-    elif window <= _SHORT_WINDOW:
-        lower = _lower_in_short_window(scores, window)
-    else:
-        lower = _lower_in_long_window(scores, window)
+    lower = _lower_before(scores)
+    if window < n:
+        # Subtract the lower scores that have left the window. To count these, interleave each score
+        # with the one that has just left its window. The scores before it are then all that have
+        # left, and the earlier ones of `moved`.
+        moved = scores[window:]
+        interleaved = np.column_stack([scores[:-window], moved]).ravel()
+        lower[window:] -= _lower_before(interleaved)[1::2] - _lower_before(moved)
     return lower / np.minimum(np.arange(1, n + 1), window)
 
 
@@ -67,35 +65,13 @@ def gaussian_tail(scores: ArrayLike, *, window: int = 8000, recent: int = 10) ->
             f"The score {scores[largest]} at index {largest} is too large for a mean and a "
             "deviation. Clip the scores, or use the conformal calibrator."
         )
-    origin, (mean, mean_square) = _rolling_moments(scores, window, powers=(1, 2))
-    recent_origin, (recent_mean,) = _rolling_moments(scores, recent, powers=(1,))
+    origin, mean, mean_square = _rolling_moments(scores, window)
+    recent_origin, recent_mean, _ = _rolling_moments(scores, recent)
     excess = (recent_origin - origin) + (recent_mean - mean)
     deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
     with np.errstate(divide="ignore", over="ignore"):  # Without spread, any excess is infinite.
         z = np.divide(excess, deviation, out=np.zeros_like(excess), where=excess != 0)
     return np.asarray(ndtr(z), dtype=np.float64)
-
-
-def _lower_in_short_window(scores: Floats, window: int) -> Ints:
-    lagged = sliding_window_view(np.concatenate([np.full(window - 1, np.inf), scores]), len(scores))
-    lower = np.empty(len(scores), dtype=np.int64)
-    step = _PAIRS_AT_ONCE // window
-    for start in range(0, len(scores), step):
-        block = slice(start, start + step)
-        is_lower = lagged[:, block] < scores[block]
-        lower[block] = is_lower.view(np.uint8).sum(axis=0, dtype=np.uint16)
-    return lower
-
-
-def _lower_in_long_window(scores: Floats, window: int) -> Ints:
-    # Count all earlier scores that are lower, and subtract those that have left the window. To
-    # count these, interleave each score with the one that has just left its window. The scores
-    # before it are then all that have left, and the earlier ones of `moved`.
-    moved = scores[window:]
-    interleaved = np.column_stack([scores[:-window], moved]).ravel()
-    lower = _lower_before(scores)
-    lower[window:] -= _lower_before(interleaved)[1::2] - _lower_before(moved)
-    return lower
 
 
 def _lower_before(scores: Floats) -> Ints:
@@ -137,10 +113,8 @@ def _ascending_with_latest_tie_first(scores: Floats) -> Ints:
     return run - np.sort(run - order)
 
 
-def _rolling_moments(
-    scores: Floats, window: int, powers: tuple[int, ...]
-) -> tuple[Floats, list[Floats]]:
-    """Return an origin for each trailing window, and the means of (score - origin) ** power.
+def _rolling_moments(scores: Floats, window: int) -> tuple[Floats, Floats, Floats]:
+    """Return an origin for each trailing window, and the mean and mean square of score - origin.
 
     The scores are cut into blocks of `window`, so each window consists of the end of one block and
     the start of the next. Summing those two parts uses only the window's own scores, unlike a
@@ -152,10 +126,7 @@ def _rolling_moments(
     blocks = np.concatenate([scores, np.zeros(-n % window)]).reshape(-1, window)
     origins = blocks[:, :1]
     heads, tails = blocks - origins, blocks[:-1, :0:-1] - origins[1:]
-    sizes = np.minimum(np.arange(1, n + 1), window)
-    means = []
-    for power in powers:
-        sums = (heads**power).cumsum(axis=1)
-        sums[1:, :-1] += (tails**power).cumsum(axis=1)[:, ::-1]
-        means.append(sums.ravel()[:n] / sizes)
-    return origins.repeat(window)[:n], means
+    sums = np.cumsum([heads, heads**2], axis=2)
+    sums[:, 1:, :-1] += np.cumsum([tails, tails**2], axis=2)[..., ::-1]
+    mean, mean_square = sums.reshape(2, -1)[:, :n] / np.minimum(np.arange(1, n + 1), window)
+    return origins.repeat(window)[:n], mean, mean_square

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from pytest_tadeval.metrics.inputs import Bools, Ints
 
 
-@dataclass(frozen=True, eq=False)
-class Events:
+class Events(Struct, frozen=True, eq=False):
     """Sorted half-open ranges of positions that do not overlap.
 
     >>> events = Events.of(np.array([True, True, False, True]))

@@ -115,12 +115,7 @@ def _as_binary(array: NDArray[Any], name: str) -> Bools:
     if array.dtype.kind == "b":
         return array
     ones: Bools = array == 1
-    if array.dtype.kind == "f":
-        binary = np.count_nonzero(array != 0) == np.count_nonzero(ones)
-    else:
-        # Read as unsigned, a negative number is huge, so one pass checks both bounds.
-        binary = array.view(array.dtype.str.replace("i", "u")).max(initial=0) <= 1
-    if not binary:
+    if np.count_nonzero(array != 0) != np.count_nonzero(ones):
         index = np.argmax(~ones & (array != 0))
         raise InputError(
             f"The {name} must be 0 or 1, but index {index} holds {array[index]}. "

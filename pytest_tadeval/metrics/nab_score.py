@@ -5,7 +5,7 @@ the earlier it comes. Every alert outside the windows has a cost, which is lower
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints, as_labels, as_scores, check_choice
+from pytest_tadeval.metrics.events import Events, ranges
+from pytest_tadeval.metrics.inputs import Bools, Floats, as_labels, as_scores, check_choice
 from pytest_tadeval.metrics.ranking import tie_edges
 from pytest_tadeval.undefined import Undefined
 
@@ -37,16 +37,6 @@ class NabScore:
 
     score: float
     threshold: float
-
-
-@dataclass(frozen=True, eq=False)
-class _Corpus:
-    """All series end to end, each followed by one unscored point that keeps windows apart."""
-
-    labels: Bools
-    scores: Floats
-    scored: Bools
-    series_starts: Ints
 
 
 def nab_probation(n: int) -> int:
@@ -77,98 +67,73 @@ def nab_score(
     """
     check_choice("profile", profile, _PROFILES)
     false_alert_cost, miss_cost = _PROFILES[profile]
-    corpus = _join(pairs)
-    windows = Events.of(corpus.labels)
-    count = int(np.count_nonzero(corpus.scored[windows.stops - 1]))
+    count, detections, false_alerts = 0, [], []
+    for labels, scores in _checked(pairs):
+        windows, first = Events.of(labels), nab_probation(len(labels))
+        count += int(np.count_nonzero(windows.stops > first))
+        detections.append(_detections(windows, scores, first, miss_cost))
+        false_alerts.append(_false_alerts(windows, labels, scores, first))
     if count == 0:
         undefined = Undefined("the labels hold no anomaly after the probation")
         return NabScore(undefined, undefined)
-    perfect = (1 + miss_cost) * count
 
     # Only a threshold that improves some window's first alert can be the best one.
-    thresholds, gains = _detections(corpus, windows, miss_cost)
-    affordable = perfect / false_alert_cost
-    false_scores, costs = _false_alerts(corpus, windows, affordable)
+    thresholds, gains = np.hstack(detections)
+    false_scores, costs = np.hstack(false_alerts)
     totals = _sum_from_top(thresholds, gains, thresholds)
     totals -= false_alert_cost * _sum_from_top(false_scores, costs, thresholds)
     best = totals.max()
     if best <= 0:
         return NabScore(0.0, math.inf)
-    return NabScore(
-        min(100 * float(best / perfect), 100.0), float(thresholds[totals == best].max())
-    )
+    share = float(best / ((1 + miss_cost) * count))
+    return NabScore(min(100 * share, 100.0), float(thresholds[totals == best].max()))
 
 
-def _join(pairs: Iterable[tuple[ArrayLike, ArrayLike]]) -> _Corpus:
-    series = []
+def _checked(pairs: Iterable[tuple[ArrayLike, ArrayLike]]) -> Iterator[tuple[Bools, Floats]]:
     for index, pair in enumerate(pairs):
         try:
             labels, scores = pair
             labels = as_labels(labels)
-            series.append((labels, as_scores(scores, len(labels))))
+            yield labels, as_scores(scores, len(labels))
         except (TypeError, ValueError) as error:
             raise InputError(f"Series {index} is no valid (labels, scores) pair: {error}") from None
-    starts = np.cumsum([0] + [len(labels) + 1 for labels, _ in series], dtype=np.int64)
-    size = starts[-1]
-    corpus = _Corpus(np.zeros(size, bool), np.zeros(size), np.zeros(size, bool), starts[:-1])
-    for start, (labels, scores) in zip(starts.tolist(), series, strict=False):
-        stop = start + len(labels)
-        corpus.labels[start:stop] = labels
-        corpus.scores[start:stop] = scores
-        corpus.scored[start + nab_probation(len(labels)) : stop] = True
-    return corpus
 
 
-def _detections(corpus: _Corpus, windows: Events, miss_cost: float) -> tuple[Floats, Floats]:
+def _detections(windows: Events, scores: Floats, first: int, miss_cost: float) -> Floats:
     """Return each score that can be a window's first alert, and the gain from a threshold there.
 
-    Such a score is a *record*: it is higher than all earlier scores in its window.
+    Such a score is a *record*: it is higher than all earlier scores in its window. Points before
+    `first` are not scored.
     """
     points = windows.points()
-    window = np.arange(len(windows)).repeat(windows.lengths)
-    scored = corpus.scored[points]
-    points, window = points[scored], window[scored]
+    points = points[points >= first]
+    window = windows.stops.searchsorted(points, side="right")
 
     # Complex numbers compare by real part first, so this running maximum restarts in each window.
     keys = window.astype(np.complex128)
-    keys.imag = corpus.scores[points]
+    keys.imag = scores[points]
     records = tie_edges(np.maximum.accumulate(keys))[:-1]
     points, window = points[records], window[records]
 
     earliness = (windows.stops[window] - points) / windows.lengths[window]
-    worth = miss_cost + np.tanh(_STEEPNESS * earliness) / np.tanh(_STEEPNESS)
+    gains = miss_cost + np.tanh(_STEEPNESS * earliness) / np.tanh(_STEEPNESS)
     # A lower threshold moves the first alert from the window's next record to this one.
-    replaced = np.append(np.where(window[1:] == window[:-1], worth[1:], 0), 0)
-    return corpus.scores[points], worth - replaced
+    gains[:-1] -= np.where(window[1:] == window[:-1], gains[1:], 0)
+    return np.array([scores[points], gains])
 
 
-def _false_alerts(corpus: _Corpus, windows: Events, affordable: float) -> tuple[Floats, Floats]:
-    """Return the highest scores outside the windows, and the cost of an alert at each.
+def _false_alerts(windows: Events, labels: Bools, scores: Floats, first: int) -> Floats:
+    """Return the scores outside the windows from `first` on, and the cost of an alert at each.
 
-    A full false alert costs 1. Once the costs add up to more than `affordable`, raising no alert is
-    better than any lower threshold. The remaining scores are therefore replaced by a single one
-    with an infinite cost, which saves sorting them.
+    The cost is 1, but less in the tail of a window, which ends where the next window starts.
     """
-    outside = corpus.scored & ~corpus.labels
-    # False alerts just after a window cost less than 1. Those discounts add up to less than the
-    # window's length times the integral of 1 - tanh(2.5x), which is 0.277.
-    enough = math.ceil(affordable + 0.28 * windows.lengths.sum())
-    candidates = corpus.scores[outside]
-    floor = np.empty(0)
-    if len(candidates) > enough:
-        candidates.partition(-enough)
-        floor = candidates[[-enough]]
-        outside &= corpus.scores > floor
-    points = outside.nonzero()[0]
-
-    latest = windows.stops.searchsorted(points, side="right") - 1
-    series_start = corpus.series_starts[corpus.series_starts.searchsorted(points, "right") - 1]
-    last_point, width = windows.stops[latest] - 1, windows.lengths[latest] - 1
-    delay = points - last_point
-    in_tail = (latest >= 0) & (last_point >= series_start) & (delay <= _TAIL_WINDOWS * width)
-    costs = np.ones(len(points))
-    costs[in_tail] = np.tanh(_STEEPNESS * delay[in_tail] / width[in_tail])
-    return np.append(corpus.scores[points], floor), np.append(costs, np.full_like(floor, np.inf))
+    widths = windows.lengths - 1
+    gaps = np.append(windows.starts[1:], len(labels)) - windows.stops
+    tails = np.minimum(_TAIL_WINDOWS * widths, gaps)
+    delays = ranges(np.ones_like(tails), tails)
+    costs = np.ones(len(labels))
+    costs[ranges(windows.stops, tails)] = np.tanh(_STEEPNESS * delays / widths.repeat(tails))
+    return np.array([scores[first:], costs[first:]]).compress(~labels[first:], axis=1)
 
 
 def _sum_from_top(scores: Floats, weights: Floats, thresholds: Floats) -> Floats:

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import (
-    Bools,
     Ints,
     as_alerts,
     as_labels,
@@ -48,14 +47,15 @@ def pointwise(labels: ArrayLike, alerts: ArrayLike) -> Pointwise:
     Pointwise(precision=0.5, recall=0.5, false_alert_rate=0.5, alerts=2)
     """
     labels = as_labels(labels)
-    true, false = _true_and_false(labels, as_alerts(alerts, len(labels)))
+    alerts = as_alerts(alerts, len(labels))
+    true, raised = int(np.count_nonzero(labels & alerts)), int(np.count_nonzero(alerts))
     anomalies = int(np.count_nonzero(labels))
     normal = len(labels) - anomalies
     return Pointwise(
-        precision=_precision(true, false) if anomalies else NO_ANOMALY,
+        precision=true / max(raised, 1) if anomalies else NO_ANOMALY,
         recall=true / anomalies if anomalies else NO_ANOMALY,
-        false_alert_rate=false / normal if normal else NO_NORMAL_POINT,
-        alerts=true + false,
+        false_alert_rate=(raised - true) / normal if normal else NO_NORMAL_POINT,
+        alerts=raised,
     )
 
 
@@ -74,11 +74,10 @@ def point_adjusted(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
     labels = as_labels(labels)
     alerts = as_alerts(alerts, len(labels))
     events = Events.of(labels)
-    if not events:
-        return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
-    _, false = _true_and_false(labels, alerts)
-    true = int(events.lengths @ _hit(events, labels, alerts))
-    return PrecisionRecall(_precision(true, false), true / int(events.lengths.sum()))
+    adjusted = alerts.copy()
+    adjusted[labels] = np.logical_or.reduceat(labels & alerts, events.starts).repeat(events.lengths)
+    result = pointwise(labels, adjusted)
+    return PrecisionRecall(result.precision, result.recall)
 
 
 def event_based(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
@@ -98,21 +97,8 @@ def event_based(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
     events = Events.of(labels)
     if not events:
         return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
-    hits = int(np.count_nonzero(_hit(events, labels, alerts)))
-    return PrecisionRecall(_precision(*_true_and_false(labels, alerts)), hits / len(events))
-
-
-def _true_and_false(labels: Bools, alerts: Bools) -> tuple[int, int]:
-    true = int(np.count_nonzero(labels & alerts))
-    return true, int(np.count_nonzero(alerts)) - true
-
-
-def _precision(true: int, false: int) -> float:
-    return true / (true + false) if true else 0.0
-
-
-def _hit(events: Events, labels: Bools, alerts: Bools) -> Bools:
-    return np.logical_or.reduceat(labels & alerts, events.starts)
+    hits = np.logical_or.reduceat(labels & alerts, events.starts)
+    return PrecisionRecall(pointwise(labels, alerts).precision, float(hits.mean()))
 
 
 def _flat(k: Ints, length: Ints) -> Ints:

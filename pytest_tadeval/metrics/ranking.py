@@ -1,7 +1,5 @@
 """Metrics that need only the order of the scores: AUROC, AUPR and the UCR archive's rule."""
 
-import math
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -21,38 +19,6 @@ from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT
 from pytest_tadeval.undefined import Undefined
 
 _UCR_MARGIN = 100
-_MANY_ANOMALIES = 0.18
-_BLOCK = 1 << 14
-
-
-class Ranking:
-    """Scores in ascending order, for counting the points on either side of a threshold.
-
-    Sorting values is several times as fast as sorting indices, and most metrics need the ranks
-    of only the few points in or near events.
-
-    >>> below, up_to = Ranking(np.array([3.0, 1.0, 3.0, 7.0])).span(np.array([3.0]))
-    >>> below.tolist(), up_to.tolist()
-    ([1], [3])
-    """
-
-    def __init__(self, scores: Scores) -> None:
-        self.ascending = np.sort(scores)
-
-    def below(self, thresholds: Scores) -> Ints:
-        """Count the scores under each threshold. Ascending thresholds are the fastest."""
-        return self.ascending.searchsorted(thresholds)
-
-    def span(self, members: Scores) -> tuple[Ints, Ints]:
-        """For each of `members`, count the lower scores, and the scores that are lower or equal.
-
-        Each member must be one of the ranked scores.
-        """
-        below = self.below(members)
-        up_to = below + 1
-        tied = (self.ascending.take(up_to, mode="clip") == members).nonzero()[0]
-        up_to[tied] = self.ascending.searchsorted(members[tied], side="right")
-        return below, up_to
 
 
 def tie_edges(ordered: NDArray[Any]) -> Ints:
@@ -91,12 +57,13 @@ def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
     scores = as_float_scores(scores, len(labels))
     if (undefined := one_class(labels)) is not None:
         return undefined
-    count = int(np.count_nonzero(labels))
-    runs = _anomaly_ranks(labels, scores, count, both_ends=True)
-    # This is twice the Mann-Whitney statistic, which keeps it a whole number. The ranks also count
-    # the pairs of two anomalous points, and those add up to count².
-    twice_wins = sum(int(sizes @ ranks) for sizes, ranks in runs) - count**2
-    return twice_wins / (2 * count * (len(labels) - count))
+    normal, levels, at_least = _sorted_classes(labels, scores)
+    sizes = at_least[:-1] - at_least[1:]
+    lower = _count_below(normal, levels)
+    tied = (normal.take(lower, mode="clip") == levels).nonzero()[0]
+    ties = normal.searchsorted(levels[tied], side="right") - lower[tied]
+    twice_wins = 2 * int(sizes @ lower) + int(sizes[tied] @ ties)
+    return twice_wins / (2 * int(at_least[0]) * len(normal))
 
 
 def aupr(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -116,14 +83,11 @@ def aupr(labels: ArrayLike, scores: ArrayLike) -> float:
     scores = as_float_scores(scores, len(labels))
     if (undefined := one_class(labels)) is not None:
         return undefined
-    count = int(np.count_nonzero(labels))
-    area, recalled = 0.0, count
-    for sizes, below in _anomaly_ranks(labels, scores, count, both_ends=False):
-        hits = recalled - sizes.cumsum()
-        recalled = hits[-1]
-        hits += sizes
-        area += float((sizes * (hits / (len(labels) - below))).sum())
-    return area / count
+    normal, levels, at_least = _sorted_classes(labels, scores)
+    hits = at_least[:-1]
+    precisions = hits / (len(normal) - _count_below(normal, levels) + hits)
+    precisions *= hits - at_least[1:]
+    return float(precisions.sum() / hits[0])
 
 
 def ucr_solved(
@@ -155,82 +119,23 @@ def ucr_solved(
     return float((distances <= margins).any())
 
 
-def _anomaly_ranks(
-    labels: Bools, scores: Scores, count: int, *, both_ends: bool
-) -> Iterator[tuple[Ints, Ints]]:
-    """Yield two counts for each distinct score of an anomalous point, from low to high.
+def _sorted_classes(labels: Bools, scores: Scores) -> tuple[Scores, Scores, Ints]:
+    """Return the normal scores and the distinct anomalous scores, both from low to high.
 
-    The first is the number of anomalous points with that score. The second is the number of all
-    lower scores. With `both_ends`, the number of lower or equal scores is added to the second,
-    which makes it twice the score's mid-rank. The counts come in blocks that fit in the processor's
-    cache.
+    The third array counts the anomalous points at or above each of the latter, and ends with 0.
+    Sorting the values of each class is several times as fast as sorting indices.
     """
-    keys = None if _few_searches(scores, count) else _keys(labels, scores)
-    if keys is None:
-        # A mask is quicker for rare anomalies, and several times slower for many scattered ones.
-        anomalous = scores[labels] if 32 * count < len(labels) else scores.compress(labels)
-        anomalous.sort()
-        edges = tie_edges(anomalous)
-        ranking, distinct = Ranking(scores), anomalous.take(edges[:-1])
-        ranks = np.add(*ranking.span(distinct)) if both_ends else ranking.below(distinct)
-        yield edges[1:] - edges[:-1], ranks
-        return
-    keys.sort()
-    start = 0
-    while start < len(keys):
-        stop = int(keys.searchsorted(keys[: start + _BLOCK][-1] | 1, side="right"))
-        sizes, below, up_to = _anomalous_runs(keys[start:stop])
-        if len(sizes):
-            yield sizes, below + up_to + 2 * start if both_ends else below + start
-        start = stop
+    normal, anomalous = scores.compress(~labels), scores.compress(labels)
+    normal.sort()
+    anomalous.sort()
+    edges = tie_edges(anomalous)
+    return normal, anomalous.take(edges[:-1]), len(anomalous) - edges
 
 
-def _anomalous_runs(keys: NDArray[Any]) -> tuple[Ints, Ints, Ints]:
-    """Return three counts for each distinct anomalous score among sorted `_keys`.
-
-    They are the anomalous points with that score, the points with a lower score, and the points
-    with a lower or equal one.
-    """
-    edges = tie_edges(keys)
-    distinct = keys if len(edges) > len(keys) else keys.take(edges[:-1])
-    runs = (distinct.astype(np.int8) & 1).view(bool).nonzero()[0]
-    below, up_to = edges.take(runs), edges[1:].take(runs)
-    sizes = up_to - below
-    # The normal points with the same score come just before, in a run whose key is 1 lower.
-    normal = ((distinct[1:] ^ distinct[:-1]) == 1).nonzero()[0]
-    below[runs.searchsorted(normal + 1)] = edges.take(normal)
-    return sizes, below, up_to
-
-
-def _few_searches(scores: Scores, count: int) -> bool:
-    """Tell if searching for each distinct anomalous score is cheaper than sorting with `_keys`."""
-    if count < _MANY_ANOMALIES * len(scores):
-        return True
-    sample = scores[:: len(scores) // 40 + 1].tolist()
-    return len(set(sample)) < 0.9 * len(sample)
-
-
-def _keys(labels: Bools, scores: Scores) -> NDArray[Any] | None:
-    """Return integers in the order of the scores, each with its label as the lowest bit.
-
-    Return None if the scores leave no bit free: some are infinite, or huge beside tiny ones.
-    """
-    largest = float(max(scores.max(), -scores.min()))
-    if largest == math.inf:
-        return None
-    try:
-        # Halve the scores until all are below 2, where a float's highest exponent bit is always 0.
-        # Halving is exact unless it underflows.
-        with np.errstate(under="raise"):
-            scaled = scores * 0.5 ** max(math.frexp(largest)[1] - 1, 0)
-    except FloatingPointError:
-        return None
-    # The bits of a positive float sort as an integer does. The shift drops the sign and frees the
-    # lowest bit for the label. Negative scores are then negated, by inverting all bits and adding
-    # 1, which also makes -0 equal to 0.
-    negative = -np.signbit(scaled).view(np.int8)
-    keys: NDArray[Any] = scaled.view(f"i{scaled.itemsize}")
-    keys <<= 1
-    keys ^= negative
-    keys += labels - negative
-    return keys
+def _count_below(ascending: Scores, levels: Scores) -> Ints:
+    """Count the scores below each of these ascending levels."""
+    if 3 * len(levels) < len(ascending):
+        return ascending.searchsorted(levels)
+    # A stable sort merges two sorted runs in one pass, which is quicker than so many searches.
+    merged = np.concatenate([levels, ascending]).argsort(kind="stable")
+    return (merged < len(levels)).nonzero()[0] - np.arange(len(levels))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.metrics.ranking import Ranking
 from pytest_tadeval.plots.style import AMBER, AXIS, BLUE, GREY, LAYOUT, Json, faded
 from pytest_tadeval.plots.timeline import Timeline
 
@@ -124,8 +123,8 @@ def _histograms(run: Timeline) -> Panel:
 def _curves(run: Timeline) -> list[Panel]:
     thresholds = np.unique(run.scores)[::-1]
     anomalies, rows = int(run.labels.sum()), len(run.labels)
-    hits = anomalies - Ranking(run.scores[run.labels]).below(thresholds)
-    alerts = rows - Ranking(run.scores).below(thresholds)
+    hits = anomalies - np.sort(run.scores[run.labels]).searchsorted(thresholds)
+    alerts = rows - np.sort(run.scores).searchsorted(thresholds)
     rates = {
         "false positive rate": np.append(0, alerts - hits) / (rows - anomalies),
         "true positive rate": np.append(0, hits) / anomalies,

@@ -14,7 +14,6 @@ from pytest_tadeval import metrics
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
-from pytest_tadeval.metrics.ranking import Ranking
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming.scoring import Scored
 from pytest_tadeval.validation import whole_number
@@ -181,10 +180,10 @@ class BestF1(Rule):
         if run.points.ordered and not self.pointwise:
             return [run.scores >= run.curve.best_threshold]
         # Only the score of an anomaly can be the best threshold. F1 = 2 hits / (alerts + anomalies)
-        anomalous = Ranking(run.scores[run.labels])
-        thresholds = anomalous.ascending[::-1]
-        hits = len(thresholds) - anomalous.below(thresholds)
-        alerts = len(run.scores) - Ranking(run.scores).below(thresholds)
+        anomalous = np.sort(run.scores[run.labels])
+        thresholds = anomalous[::-1]
+        hits = len(thresholds) - anomalous.searchsorted(thresholds)
+        alerts = len(run.scores) - np.sort(run.scores).searchsorted(thresholds)
         return [run.scores >= thresholds[np.argmax(hits / (alerts + len(thresholds)))]]
 
     def __str__(self) -> str:

@@ -1,12 +1,10 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics import aupr, auroc, ranking, top_k_alerts, ucr_solved
+from pytest_tadeval.metrics import aupr, auroc, top_k_alerts, ucr_solved
 from tests.metrics import literal
 from tests.metrics.cases import close, each_case, flags, labelled, scores_for, with_scores
 
@@ -24,16 +22,15 @@ def test_the_areas_follow_their_definitions(series):
     assert aupr(*series) == close(literal.aupr(*series))
 
 
-@given(labelled(), st.sampled_from([32, 64]), st.sampled_from([1, 5, 100]), st.data())
-def test_many_anomalies_are_ranked_exactly_whatever_the_floats(labels, width, block, data):
+@given(labelled(), st.sampled_from([32, 64]), st.data())
+def test_many_anomalies_are_ranked_exactly_whatever_the_floats(labels, width, data):
     pool = data.draw(st.lists(st.floats(allow_nan=False, width=width), min_size=1))
     pool = np.array(pool, dtype=f"float{width}")
     pool = np.r_[pool, -pool, np.nextafter(pool, np.zeros_like(pool))]
     n = len(labels)
     scores = pool[data.draw(st.lists(st.integers(0, len(pool) - 1), min_size=n, max_size=n))]
-    with mock.patch.multiple(ranking, _BLOCK=block, _few_searches=lambda *_: False):
-        assert auroc(labels, scores) == close(literal.auroc(labels, scores))
-        assert aupr(labels, scores) == close(literal.aupr(labels, scores))
+    assert auroc(labels, scores) == close(literal.auroc(labels, scores))
+    assert aupr(labels, scores) == close(literal.aupr(labels, scores))
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.5, 0.99])

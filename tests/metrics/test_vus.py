@@ -28,7 +28,7 @@ def test_vus_agrees_with_tsb_ad(case):
     st.sampled_from([1, 200, 10**6]),
 )
 def test_vus_follows_its_definition_in_blocks_of_any_size(series, window, thresholds, block):
-    with mock.patch.multiple(sys.modules[vus.__module__], _BLOCK=block, _TILE=block // 10):
+    with mock.patch.object(sys.modules[vus.__module__], "_BLOCK", block):
         result = vus(*series, window=window, thresholds=thresholds)
     assert [result.roc, result.pr] == close(literal.vus(*series, window, thresholds))
 

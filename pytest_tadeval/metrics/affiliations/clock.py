@@ -1,10 +1,10 @@
 """Converts time stamps to the plain numbers in which affiliation measures distances."""
 
-from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.errors import InputError
@@ -13,8 +13,7 @@ from pytest_tadeval.metrics.inputs import Floats
 Times = NDArray[Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Clock:
+class Clock(Struct, frozen=True, eq=False):
     """Converts times to the time elapsed since an origin, and back.
 
     Subtracting in the stamps' own type keeps Unix seconds and nanoseconds exact.
@@ -29,11 +28,7 @@ class Clock:
     def elapsed(self, times: Times) -> Floats:
         if _family(times) != _family(self.origin):
             raise InputError(f"The times mix {_family(times)} and {_family(self.origin)}.")
-        differences = times - self.origin
-        elapsed: Floats = (
-            differences / self._tick if self._has_unit else differences.astype(np.float64)
-        )
-        return elapsed
+        return np.asarray((times - self.origin) / self._tick, dtype=np.float64)
 
     def rounding(self, length: float) -> float:
         """Return how far rounding may have moved a time of a series of this length."""
@@ -42,7 +37,7 @@ class Clock:
 
     def durations(self, elapsed: Floats) -> Times:
         """Return timedeltas if the stamps have a unit. NaN and infinity then become NaT."""
-        if not self._has_unit:
+        if self.origin.dtype.kind not in "mM":
             return elapsed
         # NaN times a duration is NaT too, but on Windows that product warns.
         finite = np.isfinite(elapsed)
@@ -55,11 +50,10 @@ class Clock:
         return times
 
     @property
-    def _has_unit(self) -> bool:
-        return self.origin.dtype.kind in "mM"
-
-    @property
     def _tick(self) -> Any:
+        """One unit of elapsed time."""
+        if self.origin.dtype.kind not in "mM":
+            return 1
         unit: Any = np.datetime_data(self.origin.dtype)
         return np.timedelta64(1, unit)
 

@@ -20,7 +20,6 @@ from pytest_tadeval.validation import whole_number
 if TYPE_CHECKING:
     import pandas as pd
 
-_DRAWS_AT_ONCE = 1 << 18
 _ONE_EVENT = Undefined("one event says nothing about the spread between events")
 
 
@@ -189,11 +188,8 @@ def affiliation_interval(
     alerted = columns["predicted_events"] > 0
     values = np.array([np.nan_to_num(columns["precision"]), alerted, columns["recall"]])
     random = np.random.RandomState(np.random.MT19937(seed))
-    totals = np.empty((len(values), resamples))
-    step = max(_DRAWS_AT_ONCE // count, 1)
-    for start in range(0, resamples, step):
-        drawn = random.randint(count, size=(min(step, resamples - start), count), dtype=np.int64)
-        totals[:, start : start + step] = values.take(drawn, axis=1).sum(axis=2)
+    draws = (random.randint(count, size=count, dtype=np.int64) for _ in range(resamples))
+    totals = np.transpose([values.take(drawn, axis=1).sum(axis=1) for drawn in draws])
     defined = totals[1] > 0
     precision, recall = totals[0] / np.maximum(totals[1], 1), totals[2] / count
 

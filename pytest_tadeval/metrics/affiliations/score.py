@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.errors import InputError
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledEvents:
+class LabelledEvents(Struct, frozen=True, eq=False):
     """The labelled events and their zones. `starts` and `stops` are in the caller's own times.
 
     `edges` holds the elapsed time at the start of each point and at the end of the last. It is None

@@ -8,11 +8,11 @@ of the zone would have been no nearer.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from pytest_tadeval.metrics.events import ranges
@@ -21,11 +21,8 @@ from pytest_tadeval.metrics.ranking import tie_edges
 
 Positions = NDArray[Any]
 
-_BLOCK = 1 << 13
 
-
-@dataclass(frozen=True, eq=False)
-class Zones:
+class Zones(Struct, frozen=True, eq=False):
     """Events [start, stop) inside their zones [zone_start, zone_stop).
 
     >>> Zones.around(np.array([1, 7]), np.array([2, 8]), 10).zone_stop.tolist()
@@ -63,16 +60,12 @@ class Zones:
         return len(self.start)
 
     def __getitem__(self, index: Ints) -> Zones:
-        return Zones(*(column.take(index) for column in self._columns))
+        return Zones(*(column.take(index) for column in astuple(self)))
 
     def tile(self, copies: int, period: float) -> Zones:
         """Return copies of these zones, each one `period` later than the last."""
         shifts = np.arange(copies, dtype=np.float64)[:, None] * period
-        return Zones(*((column + shifts).ravel() for column in self._columns))
-
-    @property
-    def _columns(self) -> tuple[Floats, ...]:
-        return self.zone_start, self.start, self.stop, self.zone_stop
+        return Zones(*((column + shifts).ravel() for column in astuple(self)))
 
     @property
     def event_length(self) -> Floats:
@@ -88,8 +81,7 @@ class Zones:
         return np.minimum(self.start - self.zone_start, self.zone_stop - self.stop)
 
 
-@dataclass(frozen=True, eq=False)
-class Pieces:
+class Pieces(Struct, frozen=True, eq=False):
     """The predicted events, cut in two wherever they cross the border between zones.
 
     `zone` has the index of each piece's zone, and `counts` the number of pieces in each zone.
@@ -111,11 +103,6 @@ class Pieces:
         index, zone = ranges(first, counts), np.arange(len(zones)).repeat(counts)
         start = np.maximum(starts.take(index), zones.zone_start.take(zone))
         return cls(start, np.minimum(stops.take(index), zones.zone_stop.take(zone)), zone, counts)
-
-
-def blocks(n: int) -> Iterator[slice]:
-    """Cut a long computation into parts whose temporary arrays fit in the processor's cache."""
-    return (slice(start, min(start + _BLOCK, n)) for start in range(0, n, _BLOCK))
 
 
 def capped_integral(near: Floats, far: Floats, cap: Floats) -> Floats:
@@ -146,8 +133,7 @@ def recall_loss(near: Floats, far: Floats, room: Floats) -> Floats:
     return 2 * capped_integral(near, far, room * 0.5)
 
 
-@dataclass(frozen=True, eq=False)
-class ZoneValues:
+class ZoneValues(Struct, frozen=True, eq=False):
     """One value for each zone.
 
     The mean distance from the alerts to the event is split into `early`, from the alerts before the
@@ -162,7 +148,7 @@ class ZoneValues:
     predicted_events: Ints
 
     def __getitem__(self, rows: slice) -> ZoneValues:
-        return ZoneValues(*(column[rows] for column in vars(self).values()))
+        return ZoneValues(*(column[rows] for column in astuple(self)))
 
 
 def measure(zones: Zones, pieces: Pieces) -> ZoneValues:
@@ -171,20 +157,16 @@ def measure(zones: Zones, pieces: Pieces) -> ZoneValues:
     half_gaps = np.full(len(pieces.zone) + 1, np.inf)
     neighbours = pieces.zone[1:] == pieces.zone[:-1]
     np.copyto(half_gaps[1:-1], (pieces.start[1:] - pieces.stop[:-1]) * 0.5, where=neighbours)
-    totals = np.zeros((6, len(zones)))
-    for block in blocks(len(pieces.zone)):
-        zone = pieces.zone[block]
-        territory = np.array([half_gaps[1:][block], half_gaps[block]])
-        integrals = _integrals(pieces.start[block], pieces.stop[block], zones[zone], territory)
-        firsts = tie_edges(zone)[:-1]
-        totals[:, zone[firsts]] += np.add.reduceat(integrals, firsts, axis=1)
+    territory = np.array([half_gaps[1:], half_gaps[:-1]])
+    integrals = _integrals(pieces.start, pieces.stop, zones[pieces.zone], territory)
+    totals, empty = np.zeros((len(integrals), len(zones))), pieces.counts == 0
+    totals[:, ~empty] = np.add.reduceat(integrals, tie_edges(pieces.zone)[:-1], axis=1)
 
     with np.errstate(invalid="ignore"):  # 0 / 0 is the NaN of a zone without alerts.
         early, late, mean_alert_loss = totals[1:4] / totals[0]
         recall_distance, mean_event_loss = totals[4:] / zones.event_length
         precision = 1 - mean_alert_loss / zones.zone_length
         recall = 1 - mean_event_loss / zones.zone_length
-    empty = pieces.counts == 0
     recall[empty], recall_distance[empty] = 0, np.inf
     return ZoneValues(precision, recall, early, late, recall_distance, pieces.counts)
 
