@@ -5,7 +5,7 @@ Other packages can add to the registries of dataset collections, adapters and me
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import wraps
 from typing import Generic, ParamSpec, Protocol, TypeVar
 
@@ -47,10 +47,11 @@ def suggesting_keywords(function: Callable[Arguments, Returned]) -> Callable[Arg
     return checked
 
 
-def check_setting(name: str, known: list[str]) -> None:
+def check_setting(name: str, known: Collection[str], kind: str = "setting") -> None:
+    """Raise for a name that is not known, and suggest the one that was probably meant."""
     if name not in known:
-        suggestion = near_matches(name, known) or f" There are {', '.join(known)}."
-        raise InputError(f"Unknown setting {name!r}.{suggestion}")
+        suggestion = near_matches(name, known) or f" There are {', '.join(known) or 'none'}."
+        raise InputError(f"Unknown {kind} {name!r}.{suggestion}")
 
 
 class Registry(Generic[Item]):
@@ -71,9 +72,7 @@ class Registry(Generic[Item]):
         del self._items[item.name]
 
     def __getitem__(self, name: str) -> Item:
-        if name not in self._items:
-            suggestion = near_matches(name, self._items) or f" Known: {', '.join(self._items)}."
-            raise InputError(f"Unknown {self.kind} {name!r}.{suggestion}")
+        check_setting(name, self._items, self.kind)
         return self._items[name]
 
     def __contains__(self, name: object) -> bool:

@@ -44,7 +44,7 @@ class Cost(Struct, frozen=True):
     unseen: tuple[str, ...]
     """The types in the state whose contents the sizes leave out."""
     new_objects: float
-    """The objects that the process gained for each point, in the lesser of the last two quarters."""
+    """How many objects the process gained a point, in the lesser of the last two quarters."""
 
     @property
     def time_per_point(self) -> float:

@@ -10,11 +10,12 @@ import numpy as np
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from pytest_tadeval.streaming.thresholds import Rule, RuleInput, check_level
+from pytest_tadeval.streaming.counted import Counted
+from pytest_tadeval.streaming.thresholds import Rule, check_level
 from pytest_tadeval.validation import whole_number
 
 
-class _Calibrated(Rule):
+class Calibrated(Rule):
     """A rule that maps the scores to [0, 1], and alerts from a level on."""
 
     level: float
@@ -28,20 +29,16 @@ class _Calibrated(Rule):
     def _highest(self, count: int) -> float:
         """Return the most that any of so many scores can be mapped to."""
 
-    def check(self, run: RuleInput) -> None:
+    def check(self, run: Counted) -> None:
         self._check_reachable(int(np.count_nonzero(~np.isnan(self._seen(run)))))
 
-    @property
-    def line(self) -> float:
-        return self.level
-
-    def calibrated(self, run: RuleInput) -> Floats:
+    def calibrated(self, run: Counted) -> Floats:
         return calibrate_all(self._seen(run), self._calibrate)[run.counted]
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         return [self.calibrated(run) >= self.level]
 
-    def _seen(self, run: RuleInput) -> Floats:
+    def _seen(self, run: Counted) -> Floats:
         """Return the scores to calibrate. Like the detector, the rule also sees excluded rows."""
         scores = run.scored.scores.copy()
         scores[: 0 if self.with_warmup else run.points.warmup] = np.nan
@@ -57,7 +54,7 @@ class _Calibrated(Rule):
 
 
 @dataclass(frozen=True)
-class Conformal(_Calibrated):
+class Conformal(Calibrated):
     """Alert where a score exceeds most of the latest scores.
 
     Args:
@@ -91,7 +88,7 @@ class Conformal(_Calibrated):
 
 
 @dataclass(frozen=True)
-class GaussianTail(_Calibrated):
+class GaussianTail(Calibrated):
     """Alert where the mean of the last few scores is in the upper tail of a normal distribution.
 
     Args:

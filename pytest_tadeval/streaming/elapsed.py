@@ -1,18 +1,17 @@
 """How long each point of a run lasts, for the metrics that are measured in time."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.stamps import as_seconds
 from pytest_tadeval.metrics.inputs import Floats, Ints
 
 
-@dataclass(frozen=True, eq=False)
-class Elapsed:
+class Elapsed(Struct, frozen=True, eq=False, dict=True):
     """The seconds since the first point that counts. They do not advance during excluded rows.
 
     A point lasts until the next time stamp, and the last point lasts as long as the one before it.

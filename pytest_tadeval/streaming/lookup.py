@@ -10,12 +10,9 @@ from typing import Any
 import numpy as np
 
 from pytest_tadeval.datasets import Protocol
-from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Bools
-from pytest_tadeval.registry import near_matches
+from pytest_tadeval.registry import check_setting
 from pytest_tadeval.streaming.definition import METRICS, Metric
-from pytest_tadeval.streaming.thresholds import Rule
 from pytest_tadeval.undefined import Undefined
 
 _SCIKIT_LEARN_NAMES = {"average_precision": "aupr", "roc_auc": "auroc"}
@@ -43,38 +40,16 @@ def metric(name_or_metric: str | Metric, /, **settings: Any) -> Metric:
     if not settings:
         return found
     for name in settings:
-        if name not in found.settings:
-            known = f" Its settings: {', '.join(found.settings) or 'none'}."
-            suggestion = near_matches(name, found.settings) or known
-            raise InputError(f"The metric {found.name} has no setting {name!r}.{suggestion}")
+        check_setting(name, list(found.settings), kind=f"{found.name} setting")
     plain = {name: it.item() if isinstance(it, np.generic) else it for name, it in settings.items()}
     unchosen = found.unchosen.difference(plain)
     return replace(found, settings={**found.settings, **plain}, unchosen=unchosen)
 
 
-def default_metrics(
-    points: Points, rule: Rule, labels: Bools, *, has_days: bool
-) -> tuple[str, ...]:
-    """Return the protocol's metrics, and those of the alerts if the rule is one that ships."""
-    if points.dataset.unlabelled:
-        return ("alert_agreement", "alert_overlap") if points.ordered else ("alert_agreement",)
-    # Fewer alerts always means fewer false ones, so what the alerts find is guarded too.
-    # An alert that never stops touches an incident, so only the rate counts it as false.
-    applies = {
-        "detection_delay": labels.any() and points.ordered,
-        "false_alerts_per_day": has_days,
-        "false_alert_rate": True,
-        "pointwise_recall": labels.any(),
-        "repeat_alerts": labels.any() and points.ordered,
-    }
-    of_alerts = filter(applies.get, applies) if rule.ships else ()
-    return tuple(dict.fromkeys([*points.protocol.metrics, *of_alerts]))
-
-
 def under_protocols(name_or_metric: str | Metric, protocols: Iterable[Protocol]) -> Metric:
     """Return a metric with the protocols' values for the settings that the user did not choose."""
     found = metric(name_or_metric)
-    if found is name_or_metric and not found.unchosen:
+    if not found.unchosen:
         return found
     chosen = found.settings.keys() - found.unchosen
     given = [

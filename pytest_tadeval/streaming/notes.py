@@ -1,24 +1,17 @@
-"""Sentences about what would make a run's values mislead. Each is "" where it does not apply."""
+"""Sentences about what would make a run's values mislead."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.errors import TadError
-from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.streaming.thresholds import Rule, RuleInput
+from pytest_tadeval.streaming.alerted import Alerted
 from pytest_tadeval.wording import count, some
 
 
-def on_sign(auroc: float) -> str:
-    """Point out scores that rank anomalies far below normal points.
-
-    >>> on_sign(0.07)
-    'AUROC is 0.070, far below the 0.5 of chance. ...'
-    """
+def hint(run: Alerted, auroc: float, *, has_values: bool) -> str:
+    """Point out scores that are constant, or that rank anomalies far below normal points."""
+    if run.constant:
+        return _on_constant_scores(run, has_values=has_values)
     if np.isnan(auroc) or auroc >= 0.35:
         return ""
     return (
@@ -27,71 +20,53 @@ def on_sign(auroc: float) -> str:
     )
 
 
-def on_constant_scores(
-    run: RuleInput, rerun: Callable[[Points], RuleInput] | None, *, only_alerts: bool
-) -> str:
-    """Say that all scores are equal. A setting is recommended only if a rerun shows it to help."""
-    points, fact = run.points, f"Every score is {run.scores[0]:g}."
-    if only_alerts:
-        fact = "It alerts on every point." if run.scores[0] else "It raises no alert."
-    if rerun is None:
+def _on_constant_scores(run: Alerted, *, has_values: bool) -> str:
+    points, score = run.points, run.scores[0]
+    fact = f"Every score is {score:g}."
+    if run.only_alerts:
+        fact = "It alerts on every point." if score else "It raises no alert."
+    if not has_values:
         return fact
-    if (points.values[run.counted] == points.values[run.counted][0]).all():
+    if (points.values == points.values[0]).all():
         return "The data itself is constant."
-    trials = {}
-    if not points.protocol.scale and not only_alerts:
-        note = "On values in [0, 1] its scores vary: pass scale=True, or give it a scaler."
-        trials[note] = replace(points, protocol=replace(points.protocol, scale=True))
-    if points.gaps.any() and points.ordered:
-        note = "Without the gaps in the data its scores vary: pass missing='previous' or 'drop'."
-        trials[note] = points.with_gaps("previous")
-    for note, other_points in trials.items():
-        with suppress(TadError):
-            if (scores := rerun(other_points).scores).min() < scores.max():
-                return f"{fact} {note}"
-    untrained = f" It may need more than {len(points):,} points to train, or may not learn."
-    return fact if only_alerts else fact + untrained
+    if points.gaps.any():
+        return f"{fact} If it cannot take the gaps in the data, pass missing='previous' or 'drop'."
+    untrained = f"It may need more than {len(points):,} points to train, or may not learn."
+    scaling = "" if points.protocol.scale else " If it expects values in [0, 1], pass scale=True."
+    return fact if run.only_alerts else f"{fact} {untrained}{scaling}"
 
 
-def on_training_rows(points: Points) -> str:
-    """Name the incidents that a batch detector is fitted on, and that no metric counts in full."""
-    if not points.has_own_incidents or not (points.fit == "warmup" or points.folds):
-        return ""
-    dataset = points.dataset
-    inside = np.flatnonzero(
-        dataset.incident_rows.starts <= points.rows[: points.warmup].max(initial=-1)
-    )
-    names = [dataset.incident_name(incident) for incident in inside.tolist()]
-    note = (
-        f"The training rows hold {count(len(names), 'incident')} "
-        f"({some(names)}). The detector is fitted on these rows, and no metric counts them."
-    )
-    return note if names else ""
+def on_alerts(run: Alerted, *, scaled: bool) -> Iterator[str]:
+    """Point out a run that alerts at every point, or at none."""
+    decisions = run.scored.decisions
+    if run.scored.in_batch and decisions is not None and decisions[run.counted].all():
+        yield (
+            "Its own decision is an alert at every point. If it gives 1 for a normal point and -1 "
+            "for an anomaly, return booleans instead."
+        )
+    should_alert = scaled or (run.labels.any() and not run.constant)
+    if run.rule.ships and should_alert and not run.alerts[0].any():
+        scaling = (
+            " The protocol scales each feature to [0, 1] before the detector sees it. If the "
+            "threshold is meant for the values as they are, pass scale=False."
+        )
+        fact = f"Nothing alerts ({run.rule}). The highest score is {run.scores.max():g}."
+        yield fact + scaling if scaled else fact
 
 
-def on_incidents_outside(points: Points) -> str:
-    """Count the logged incidents that the data does not reach, as a mistyped date would be."""
-    outside = points.dataset.incidents_outside
-    where = "before the data's first row or after its last"
-    return f"The log has {count(outside, 'incident')} {where}." if outside else ""
-
-
-def on_endless_alerts(run: RuleInput) -> str:
-    """Point out a batch detector whose own decision is 1 throughout, which may mean normal."""
-    scored = run.scored
-    if not scored.in_batch or scored.decisions is None or not scored.decisions[run.counted].all():
-        return ""
-    return (
-        "Its own decision is an alert at every point. If it gives 1 for a normal point and -1 "
-        "for an anomaly, return booleans instead."
-    )
-
-
-def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:
-    """Explain a run without any alert."""
-    scaling = (
-        " The protocol scales each feature to [0, 1] before the detector sees it. If the "
-        "threshold is meant for the values as they are, pass scale=False."
-    )
-    fact = f"Nothing alerts ({rule}). The highest score is {scores.max():g}."
-    return fact + scaling if scaled else fact
+def on_incidents(run: Alerted) -> Iterator[str]:
+    """Point out incidents that a batch detector is fitted on, or that the data does not reach."""
+    points, dataset = run.points, run.points.dataset
+    if points.has_own_incidents and (points.fit == "warmup" or points.folds):
+        last_row = points.rows[: points.warmup].max(initial=-1)
+        inside = np.flatnonzero(dataset.incident_rows.starts <= last_row).tolist()
+        if names := [dataset.incident_name(incident) for incident in inside]:
+            yield (
+                f"The training rows hold {count(len(names), 'incident')} ({some(names)}). "
+                "The detector is fitted on these rows, and no metric counts them."
+            )
+    if outside := dataset.incidents_outside:
+        yield (
+            f"The log has {count(outside, 'incident')} before the data's first row or after its "
+            "last."
+        )

@@ -1,4 +1,4 @@
-"""One detector on one dataset with one seed."""
+"""One detector on one dataset with one seed: its metrics, and the runs that follow from it."""
 
 from __future__ import annotations
 
@@ -8,46 +8,34 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from pytest_tadeval.cost.meter import Meter
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.arrays import read_only
-from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.notes import note_on_missing_scores
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
-from pytest_tadeval.metrics import (
-    Affiliation,
-    AffiliationCurve,
-    affiliation,
-    affiliation_curve,
-    affiliation_each,
-)
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
-from pytest_tadeval.streaming import display, events, given, incidents, notes
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.streaming import display, given, notes
+from pytest_tadeval.streaming.alerted import Alerted
 from pytest_tadeval.streaming.definition import Metric
-from pytest_tadeval.streaming.elapsed import Elapsed
-from pytest_tadeval.streaming.incidents import Columns, Totals
-from pytest_tadeval.streaming.lookup import Metrics, default_metrics, under_protocols
+from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
-from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
+from pytest_tadeval.streaming.scoring import Job, Randomness, missing_scores
 from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule, default_rule
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
-from pytest_tadeval.wording import count, duration_name
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from pytest_tadeval.plots import Timeline
 
 Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Alerted):
     """A detector's scores on a dataset, its alerts, and all that is measured on them.
 
     `evaluate` and the fixture `tad_run` make one. Its arrays have an entry for each point that
@@ -60,9 +48,6 @@ class Run:
     [{'start': 2, 'stop': 3, 'hits': 1}]
     """
 
-    points: Points
-    scored: Scored
-    rule: Rule
     seed: int = 0
     recipe: Recipe | None = None
     """How to make the detector again, unless the scores were made elsewhere."""
@@ -118,18 +103,6 @@ class Run:
         scored = given.as_scored(detector, scores, points)
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))
 
-    # What was run.
-
-    @property
-    def name(self) -> str:
-        """The name of the dataset."""
-        return self.points.dataset.name
-
-    @property
-    def detector(self) -> str:
-        """The name of the detector."""
-        return self.scored.detector
-
     @property
     def seconds(self) -> float:
         return self.scored.seconds
@@ -138,10 +111,6 @@ class Run:
     def randomness(self) -> Randomness:
         """Whether the detector was given the seed, drew from a global generator, or neither."""
         return self.scored.randomness
-
-    @property
-    def ordered(self) -> bool:
-        return self.points.ordered
 
     @property
     def repeatable(self) -> bool:
@@ -157,90 +126,28 @@ class Run:
             "alerts": str(self.rule),
         }
 
-    # The points that count.
-
-    @cached_property
-    def counted(self) -> slice | Ints:
-        """Which of the kept points count."""
-        warmup = self.points.warmup
-        if self.points.dataset.excluded is None:
-            return slice(warmup, None)
-        return warmup + np.flatnonzero(~self.points.excluded[warmup:])
-
-    @cached_property
-    def labels(self) -> Bools:
-        """For each point, whether it is anomalous."""
-        return read_only(self.points.labels[self.counted])
-
-    @cached_property
-    def scores(self) -> Floats:
-        """The detector's score for each point."""
-        return read_only(self.scored.scores[self.counted])
-
-    @cached_property
-    def alerts(self) -> list[Bools]:
-        """The one set of alerts that the rule gives, or one for each budget, the smallest first."""
-        return [read_only(alerts) for alerts in self.rule.alerts(self)]
-
-    @cached_property
-    def rows(self) -> NDArray[np.int_]:
-        """Each point's row in the dataset."""
-        return read_only(self.points.rows[self.counted])
-
-    @cached_property
-    def timestamps(self) -> NDArray[Any] | None:
-        """The time of each point, or None if the dataset has no times."""
-        stamps = self.points.timestamps
-        return None if stamps is None else read_only(stamps[self.counted])
-
     @property
     def values(self) -> Floats | None:
         """The features as the dataset has them, or None if the scores were made elsewhere."""
         return read_only(self.points.values[self.counted]) if self.repeatable else None
 
     @cached_property
-    def constant(self) -> bool:
-        """Whether all scores are equal."""
-        return bool(self.scores.min() == self.scores.max())
-
-    @cached_property
-    def only_alerts(self) -> bool:
-        """Whether the detector says yes or no for each point, and gives no score besides."""
-        decisions = self.scored.decisions if self.scored.gives_alerts else None
-        return decisions is not None and np.array_equal(self.scores, decisions[self.counted])
-
-    # Distances in time.
-
-    @cached_property
-    def elapsed(self) -> Elapsed | None:
-        """The times of the points, if they are in order and have time stamps that advance."""
-        stamps, warmup = self.points.timestamps, self.points.warmup
-        if stamps is None or not self.ordered:
-            return None
-        counted = slice(None) if isinstance(self.counted, slice) else self.counted - warmup
-        return Elapsed.of(stamps[warmup:], self.points.dataset.tick, counted)
-
-    @property
-    def clock(self) -> Elapsed | None:
-        """The times in which affiliation and delays are measured, or None for rows."""
-        return self.elapsed if self.points.in_time else None
-
-    @property
-    def uneven_edges(self) -> Floats | None:
-        """The `timestamps` for an affiliation function, or None where rows give the same result."""
-        return None if self.clock is None or self.clock.is_regular else self.clock.edges
-
-    def delay_name(self, delay: float) -> str:
-        """Spell a delay on this run's clock, as in "26.5 min" or "3 rows"."""
-        return count(delay, "row") if self.clock is None else duration_name(delay)
-
-    # Metrics.
-
-    @cached_property
     def default_metrics(self) -> tuple[str, ...]:
         """The names of the metrics that a check guards unless it is given others."""
-        has_days = self.rule.ships and self.elapsed is not None
-        return default_metrics(self.points, self.rule, self.labels, has_days=has_days)
+        if self.points.dataset.unlabelled:
+            return ("alert_agreement", "alert_overlap") if self.ordered else ("alert_agreement",)
+        if not self.rule.ships:
+            return tuple(dict.fromkeys(self.points.protocol.metrics))
+        # Fewer alerts always means fewer false ones, so what the alerts find is guarded too.
+        # An alert that never stops touches an incident, so only the rate counts it as false.
+        applies = {
+            "detection_delay": self.labels.any() and self.ordered,
+            "false_alerts_per_day": self.elapsed is not None,
+            "false_alert_rate": True,
+            "pointwise_recall": self.labels.any(),
+            "repeat_alerts": self.labels.any() and self.ordered,
+        }
+        return tuple(dict.fromkeys([*self.points.protocol.metrics, *filter(applies.get, applies)]))
 
     @property
     def metrics(self) -> Metrics:
@@ -266,142 +173,29 @@ class Run:
             return reason
         value = wanted.value_of([self] if wanted.corpus else self)
         if isinstance(value, Undefined) and self.points.labels.any() and not self.labels.any():
-            warmup = self.points.warmup
-            by_warmup = not self.points.labels[warmup:].any()
-            cause = f"the warm-up of {warmup} points" if by_warmup else "exclude="
-            return Undefined(f"{cause} removed all the anomalies")
+            removers = f"the warm-up of {self.points.warmup} points"
+            if self.points.dataset.excluded is not None:
+                removers += " and exclude="
+            return Undefined(f"{removers} removed all the anomalies")
         return value
-
-    # Events, which are the runs of anomalous points.
-
-    @cached_property
-    def affiliations(self) -> list[Affiliation]:
-        """The affiliation of each set of alerts."""
-        if (edges := self.uneven_edges) is None:
-            return affiliation_each(self.labels, self.alerts)
-        return [affiliation(self.labels, alerts, timestamps=edges) for alerts in self.alerts]
-
-    @cached_property
-    def curve(self) -> AffiliationCurve:
-        """The affiliation at every threshold."""
-        return affiliation_curve(self.labels, self.scores, timestamps=self.uneven_edges)
-
-    @cached_property
-    def zone_stops(self) -> Floats:
-        """Where each event's affiliation zone ends, as a position among the points."""
-        stops, edges = self.affiliations[0].columns["zone_stop"], self.uneven_edges
-        return stops if edges is None else np.interp(stops, edges, np.arange(len(edges)))
-
-    @cached_property
-    def event_columns(self) -> Columns:
-        """The table of `events` as plain arrays, which needs no pandas."""
-        if not self.ordered or not self.labels.any():
-            return events.NO_EVENTS
-        alerts = self.alerts[-1]
-        return events.columns(self.labels, alerts, self.affiliations, self.zone_stops, self.clock)
-
-    @property
-    def events(self) -> pd.DataFrame:
-        """A row for each event, which is a stretch of anomalous points.
-
-        `start` and `stop` are its positions in `labels`, and `precision` and `recall` are its
-        affiliation. `hits` counts the alerts inside it, `delay` is the wait for the first one, and
-        `false_alerts` counts the other alerts in its zone. Under budgets, these three are those of
-        the largest budget.
-        """
-        import pandas as pd
-
-        table = pd.DataFrame(self.event_columns).rename_axis("event")
-        if self.timestamps is not None:
-            table["first_time"] = self.timestamps[self.event_columns["start"]]
-            table["last_time"] = self.timestamps[self.event_columns["stop"] - 1]
-        return table
-
-    def event_name(self, event: int) -> str:
-        """Name an event by its times or its rows, after the ids of its incidents."""
-        start, stop = self.event_columns["start"][event], self.event_columns["stop"][event]
-        return events.name(self.points.dataset, self.rows[start], self.rows[stop - 1])
-
-    # Incidents, which are the rows of the user's log.
-
-    @cached_property
-    def counted_incidents(self) -> tuple[Ints, IncidentRows]:
-        """The numbers of the dataset's incidents that count, and their places among the points."""
-        return incidents.counted_incidents(self.points, self.rows)
-
-    @cached_property
-    def incident_columns(self) -> Columns:
-        """For each incident that counts: its number, `found`, `delay` and `repeats`."""
-        return incidents.columns(*self.counted_incidents, self.alerts[-1], self.clock)
-
-    @property
-    def incidents(self) -> pd.DataFrame:
-        """A row for each incident that counts: the log's columns, `found`, `delay` and `repeats`.
-
-        `repeats` counts the runs of alerts inside the incident after its first. A column of the
-        log that has one of these three names gets the suffix `_in_log`.
-        """
-        return incidents.table(self.points.dataset, self.incident_columns)
-
-    @cached_property
-    def totals(self) -> Totals:
-        """The incidents that were found, their delays, and the false alerts."""
-        return Totals.of(self.incident_columns, self.labels, self.alerts[-1], ordered=self.ordered)
-
-    # What a person reads.
 
     @cached_property
     def hint(self) -> str:
         """The note on scores that are constant or rank anomalies below normal points, or ""."""
-        if self.constant:
-            rerun = self.on if self.repeatable else None
-            return notes.on_constant_scores(self, rerun, only_alerts=self.only_alerts)
-        return notes.on_sign(self.metrics["auroc"])
+        return notes.hint(self, self.metrics["auroc"], has_values=self.repeatable)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences about anything that makes this run's values mean less than they seem to."""
-        scaled = self.repeatable and self.points.protocol.scale
-        should_alert = scaled or (self.labels.any() and not self.constant)
-        is_silent = self.rule.ships and should_alert and not self.alerts[0].any()
-        sentences = (
-            self.hint,
-            self.scored.note,
-            notes.on_endless_alerts(self),
-            notes.on_silence(self.rule, self.scores, scaled=scaled) if is_silent else "",
-            notes.on_training_rows(self.points),
-            notes.on_incidents_outside(self.points),
-        )
+        on_alerts = notes.on_alerts(self, scaled=self.repeatable and self.points.protocol.scale)
+        sentences = (self.hint, self.scored.note, *on_alerts, *notes.on_incidents(self))
         return tuple(filter(None, sentences))
 
     @property
     def timeline(self) -> Timeline:
         """What a plot shows of this run."""
-        from pytest_tadeval.plots import Timeline
-
-        dataset, values = self.points.dataset, self.values
-        seed, zone = (
-            f" · seed {self.seed}" * self.repeatable,
-            " · times in UTC" * bool(dataset.zone),
-        )
-        top = f"the top {count(int(self.alerts[-1].sum()), 'score')}"
-        return Timeline(
-            title=f"{self.detector} on {self.name}{seed}{zone}",
-            ordered=self.ordered,
-            unlabelled=dataset.unlabelled,
-            rows=self.rows,
-            labels=self.labels,
-            scores=self.scores,
-            only_alerts=self.only_alerts,
-            rule=top if len(self.alerts) > 1 else str(self.rule),
-            alerts=self.alerts[-1],
-            cutoffs=display.cutoffs(self.rule, self.scores, self.alerts),
-            calibrated=self.rule.calibrated(self),
-            features={} if values is None else display.features(dataset, values, self.rows),
-            stamps=dataset.timestamps,
-            events=self.event_columns,
-            zone_borders=self.zone_stops[:-1] if len(self.event_columns["start"]) else np.empty(0),
-        )
+        seed = f" · seed {self.seed}" if self.repeatable else ""
+        return display.timeline(self, f"{self.detector} on {self.name}{seed}", self.values)
 
     def plot(self, *, points: int = 20_000) -> Any:
         """Return a plotly figure of the values, scores, events and alerts.
@@ -428,8 +222,6 @@ class Run:
     def __reduce__(self) -> tuple[type[Run], tuple[object, ...]]:
         return Run, (self.points, self.scored, self.rule, self.seed, self.recipe)
 
-    # Other runs that follow from this one.
-
     def under(self, threshold: ThresholdLike) -> Run:
         """Return the same scores under another `threshold`, without running the detector.
 
@@ -449,7 +241,13 @@ class Run:
 
     def on(self, points: Points) -> Run:
         """Run the same detector with the same seed and alert rule on other points."""
-        return make_runs([replace(_job_of(self), points=points)], [self.rule], jobs=1)[0]
+        return make_runs([replace(self.job(), points=points)], [self.rule], jobs=1)[0]
+
+    def job(self, later_seed: int = 0, meter: Callable[[int], Meter] | None = None) -> Job:
+        """Return the job that makes this run again, with its seed or one so much higher."""
+        if self.recipe is None:
+            raise InputError("Scores that were made elsewhere cannot be repeated.")
+        return Job(self.recipe, self.points, (self.seed + later_seed) % 2**32, meter)
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
         """Yield the same run with each of these `seeds`.
@@ -485,19 +283,12 @@ def repeat_runs(runs: Sequence[Run], seeds: Iterable[int], jobs: int) -> Iterato
 
     The first run gets that seed, and each other run moves as far from its own seed.
     """
-    originals = [_job_of(run) for run in runs]
     moves = (checked_seed(seed) - runs[0].seed for seed in seeds)
     # A wave runs to its end, so a caller that stops early leaves nothing to cancel. Workers wait
     # for each other at that end, so a list of seeds, which is likely all wanted, gets long waves.
     workers = worker_count(jobs)
     length = workers * (32 if workers > 1 and isinstance(seeds, list) else 1)
     while wave := list(islice(moves, -(-length // len(runs)))):
-        todo = [replace(job, seed=(job.seed + move) % 2**32) for move in wave for job in originals]
+        todo = [run.job(move) for move in wave for run in runs]
         made = make_runs(todo, [run.rule for run in runs] * len(wave), jobs)
         yield from (made[start : start + len(runs)] for start in range(0, len(made), len(runs)))
-
-
-def _job_of(run: Run) -> Job:
-    if run.recipe is None:
-        raise InputError("Scores that were made elsewhere cannot be repeated with another seed.")
-    return Job(run.recipe, run.points, run.seed)

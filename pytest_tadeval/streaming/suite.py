@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import display
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
-from pytest_tadeval.streaming.incidents import Totals
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.run import Run, repeat_runs
 from pytest_tadeval.wording import count
@@ -104,18 +103,6 @@ class Suite:
         runs = self._runs_for(wanted)
         floor = fmean(map(wanted.floor, runs)) / len(runs)
         return wanted.least_tolerance(floor, self.metrics[wanted])
-
-    @property
-    def totals(self) -> Totals:
-        """The sum over the labelled runs. If any has a clock, only those that do give delays."""
-        runs = [run for run in self.runs.values() if not run.points.dataset.unlabelled]
-        timed = [run for run in runs if run.clock] or runs
-        return Totals(
-            found=sum(run.totals.found for run in runs),
-            incidents=sum(run.totals.incidents for run in runs),
-            false_alerts=sum(run.totals.false_alerts for run in runs),
-            delays=tuple(delay for run in timed for delay in run.totals.delays),
-        )
 
     @property
     def repeatable(self) -> bool:

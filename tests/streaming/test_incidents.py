@@ -131,12 +131,9 @@ def test_alerts_that_flap_are_counted_and_have_room_to_double():
     assert Suite.from_runs([steady, flapping(2000, "other")]).floor(repeats) == 1.5
 
 
-def test_a_suite_adds_up_its_labelled_runs_and_does_not_mix_rows_with_seconds():
-    in_rows = Run.from_scores([0, 0, 1, 1], [True, False, False, True], name="rows")
+def test_each_false_alert_on_unordered_data_counts_alone():
     unordered = Run.from_scores([0, 0, 1], [True] * 3, name="unordered", ordered=False)
     assert unordered.totals == Totals(0, 0, 2, ())
-    assert Suite.from_runs([in_rows, unordered, unlabelled()]).totals == Totals(1, 1, 3, (1,))
-    assert Suite.from_runs([in_rows, logged("17:05")]).totals == Totals(2, 4, 1, (840,))
 
 
 TRAFFIC = np.random.RandomState(0).rand(1000)

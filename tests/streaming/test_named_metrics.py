@@ -5,8 +5,7 @@ import pytest
 
 from pytest_tadeval import Dataset, Protocol, Suite, evaluate, metrics
 from pytest_tadeval.errors import InputError, UndefinedMetricError
-from pytest_tadeval.streaming import METRICS, Metric, Run, metric
-from pytest_tadeval.streaming import run as run_module
+from pytest_tadeval.streaming import METRICS, Metric, Run, alerted, metric
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.wording import COST_METRICS
 
@@ -129,7 +128,7 @@ def test_settings_change_the_value_and_are_kept_apart():
 
 def test_metrics_of_one_family_share_their_work(monkeypatch):
     calls, real = [], metrics.affiliation_each
-    monkeypatch.setattr(run_module, "affiliation_each", lambda *it: calls.append(1) or real(*it))
+    monkeypatch.setattr(alerted, "affiliation_each", lambda *it: calls.append(1) or real(*it))
     run = Run.from_scores(LABELS, SCORES)
     assert run.metrics["affiliation_f1"] > run.metrics["affiliation_recall"] / 2
     assert len(run.events) == 5
@@ -211,7 +210,7 @@ def test_metrics_iterate_over_the_defaults_and_hold_the_rest():
         (lambda: "AUROC", "Did you mean 'auroc'"),
         (lambda: len, "A metric is a name"),
         (lambda: metric("vus_pr", windw=3), "Did you mean 'window'"),
-        (lambda: metric("auroc", window=3), "Its settings: none"),
+        (lambda: metric("auroc", window=3), "There are none"),
         (lambda: metric("vus_pr", window=-1), "window must be"),
         (lambda: metric("vus_pr", window=object()), "must be JSON"),
         (lambda: Metric(len, "name"), "a name and then a function"),

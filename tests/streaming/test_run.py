@@ -1,5 +1,6 @@
 import inspect
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, evaluate, evaluate_suite
+from pytest_tadeval.streaming.thresholds import AtLeast, Budgets
 from pytest_tadeval.undefined import Undefined
 from tests.streaming.helpers import Distance, Replay, same, series
 
@@ -65,7 +67,7 @@ def test_constant_scores_come_with_their_likely_causes():
     unscaled = evaluate(anomaly.HalfSpaceTrees(n_trees=2), series(480), scale=False, warmup=250)
     assert unscaled.constant
     assert "pass scale=True" in unscaled.hint
-    assert evaluate(Replay([0] * 400), series()).hint == (
+    assert evaluate(Replay([0] * 400), series(), scale=True).hint == (
         "Every score is 0. It may need more than 400 points to train, or may not learn."
     )
     gappy = Dataset("a", [1, np.nan, 2, 4], [0, 0, 0, 1])
@@ -93,10 +95,10 @@ def test_runs_and_suites_show_their_main_metrics_and_escape_names():
     assert repr(run) == "<Run of R&D on <b>, seed 0: auroc 1.000, aupr 1.000>"
     assert repr(suite) == "<Suite of R&D+scores on suite, 2 runs, seed 0: auroc 1.000, aupr 1.000>"
     for page in (run._repr_html_(), suite._repr_html_()):
-        assert "<td>&lt;b&gt;</td><td>1.000</td>" in page
+        assert re.search(r"<td>&lt;b&gt;</td>\s*<td>1.000</td>", page)
         assert "<b>" not in page
         assert "R&amp;D" in page
-    assert "<td>calm</td><td>undefined</td>" in suite._repr_html_()
+    assert re.search(r"<td>calm</td>\s*<td>undefined</td>", suite._repr_html_())
 
 
 def test_the_same_scores_can_be_judged_under_another_rule_and_other_labels():
@@ -217,8 +219,8 @@ def test_each_dataset_can_have_its_own_threshold():
     data, rules = [series(name=name) for name in "abc"], {"c": None, "b": 5, "a": 3}
     suite = evaluate_suite(Distance, data, threshold=rules)
     for made in (suite, *suite.repeat([1])):
-        assert [run.rule.line for run in made.runs.values()] == [3, 5, None]
-    assert evaluate(Distance, data[1], threshold=rules).rule.line == 5
+        assert [run.rule for run in made.runs.values()] == [AtLeast(3), AtLeast(5), Budgets()]
+    assert evaluate(Distance, data[1], threshold=rules).rule == AtLeast(5)
 
 
 def test_runs_with_different_seeds_each_move_on_from_their_own():

@@ -16,7 +16,6 @@ from msgspec import structs
 
 from pytest_tadeval.cost.meter import AllocationMeter, Allocations, Cost, TimeMeter
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors import Recipe
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming.parallel.workers import score_all
@@ -59,14 +58,16 @@ def settle_time(
     for done in range(_MOST_ROUNDS):
         runs = list(filter(in_doubt, runs))
         if runs and (done < _FEWEST_ROUNDS or seconds < _ENOUGH_SECONDS):
-            for run, cost in zip(runs, measure([job_of(it) for it in runs], jobs), strict=True):
+            for run, cost in zip(
+                runs, measure([it.job(meter=TimeMeter) for it in runs], jobs), strict=True
+            ):
                 _timings(run).append(cost)
                 seconds += cost.seconds
 
 
 def sized(run: Run, later_seed: int = 0) -> Cost:
     """The cost of a repeat that is sized at each quarter, with a seed so much higher."""
-    job = replace(job_of(run, later_seed), meter=partial(TimeMeter, sizings=4))
+    job = run.job(later_seed, partial(TimeMeter, sizings=4))
     return run.shared(("sized", later_seed), lambda: measure([job])[0])
 
 
@@ -74,7 +75,7 @@ def allocations_of(run: Run, later_seed: int = 0) -> Allocations:
     """What the detector allocates, with the run's seed or one so much higher."""
     # The run may have been made by a worker. This one does the lazy imports in this process.
     sized(run)
-    return run.shared(("allocations", later_seed), lambda: trace(job_of(run, later_seed)))
+    return run.shared(("allocations", later_seed), lambda: trace(run.job(later_seed)))
 
 
 def trace(job: Job, sizings: int = 4) -> Allocations:
@@ -130,8 +131,3 @@ class _NewValues(Points):
 def _timings(run: Run) -> list[Cost]:
     """The costs of the repeats that were made to time the run."""
     return run.shared("timings", list[Cost])
-
-
-def job_of(run: Run, later_seed: int = 0) -> Job:
-    """The job that repeats a run under a `TimeMeter`."""
-    return Job(cast("Recipe", run.recipe), run.points, (run.seed + later_seed) % 2**32, TimeMeter)

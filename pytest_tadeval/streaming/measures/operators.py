@@ -10,7 +10,7 @@ from pytest_tadeval import metrics
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.results import NO_ANOMALY
-from pytest_tadeval.streaming import incidents
+from pytest_tadeval.streaming.alerted import repeats
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
 from pytest_tadeval.streaming.run import Run
 from pytest_tadeval.undefined import Undefined
@@ -56,7 +56,7 @@ def _delay(run: Run) -> float:
         return NO_ANOMALY
     starts, stops, clock = timed.starts, timed.stops, run.clock
     lengths = clock.edges[stops] - clock.edges[starts] + timed.leads if clock else stops - starts
-    delays = np.array([incidents.delays(timed, Events.of(it), clock) for it in run.alerts])
+    delays = np.array([run.delays(timed, Events.of(it)) for it in run.alerts])
     return float(np.where(np.isnan(delays), lengths, delays).mean())
 
 
@@ -70,8 +70,7 @@ def _per_day(run: Run) -> float:
         return Undefined("the data has no time stamps")
     if run.rule.fixes_count and not run.labels.any():
         return _fixed_count(run)
-    counts = [incidents.false_alerts(run.labels, Events.of(alerts)) for alerts in run.alerts]
-    return fmean(counts) / run.elapsed.days
+    return fmean(map(run.false_alerts, run.alerts)) / run.elapsed.days
 
 
 def _few_a_day(run: Run) -> float:
@@ -87,7 +86,7 @@ def _false_alert_rate(run: Run) -> float:
 
 def _repeat_alerts(run: Run) -> float:
     _, places = run.counted_incidents
-    counts = [incidents.repeats(places, Events.of(alerts)).sum() for alerts in run.alerts]
+    counts = [repeats(places, Events.of(alerts)).sum() for alerts in run.alerts]
     return fmean(counts) if len(places) else NO_ANOMALY
 
 

@@ -8,10 +8,10 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -29,51 +29,44 @@ class WorkerFailedError(Exception):
     """Workers cannot make these runs. Only this process can tell if the detector is at fault."""
 
 
-@dataclass(frozen=True)
-class Shipment:
-    """A pickled job, and the settings of this process that a worker must take over."""
+def packed(job: Job, *, same_machine: bool) -> Callable[[], tuple[Scored, list[Warned]]]:
+    """Return a call that makes the job's run in a worker, under the settings of this process."""
+    # Sending the project's code as it is now takes a test's patches along. A cluster's workers
+    # may be threads of this process, where unpickling a class would overwrite the user's own.
+    try:
+        content = _pickled(job, _is_the_projects if same_machine else _cannot_be_imported)
+    except Exception as error:
+        raise WorkerFailedError(f"it could not be sent to a worker: {error!r}") from None
+    # The environment may hold secrets, so it never goes to a cluster.
+    environment = dict(os.environ) if same_machine else None
+    return partial(_run, content, list(sys.path), np.geterr(), environment, Path.cwd())
 
-    content: bytes
-    path: list[str]
-    numpy_errors: Any
-    environment: dict[str, str] | None
-    folder: Path
 
-    @classmethod
-    def of(cls, job: Job, *, same_machine: bool) -> Self:
-        """Pack a job. The environment may hold secrets, so it never goes to a cluster."""
-        environment = dict(os.environ) if same_machine else None
-        # Sending the project's code as it is now takes a test's patches along. A cluster's workers
-        # may be threads of this process, where unpickling a class would overwrite the user's own.
-        try:
-            content = _pickled(job, _is_the_projects if same_machine else _cannot_be_imported)
-        except Exception as error:
-            raise WorkerFailedError(f"it could not be sent to a worker: {error!r}") from None
-        return cls(content, list(sys.path), np.geterr(), environment, Path.cwd())
-
-    def run(self) -> tuple[Scored, list[Warned]]:
-        """In a worker, return the job's scores and the warnings that it gave."""
-        self._take_over()
-        try:
-            job, filters = pickle.loads(self.content)
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.filters[:] = filters  # type: ignore[index]
-                scored = score(job)
-        except Exception as error:
-            raise WorkerFailedError(f"it failed in a worker: {error!r}") from None
-        return scored, [(str(it.message), it.category, it.filename, it.lineno) for it in caught]
-
-    def _take_over(self) -> None:
-        # Workers are reused, and pytest adds to the path as it collects.
-        sys.path.extend(folder for folder in self.path if folder not in sys.path)
-        np.seterr(**self.numpy_errors)
-        if self.environment is not None:
-            for name in os.environ.keys() - self.environment.keys():
-                # joblib limits each worker's threads through the environment.
-                if "_THREADS" not in name:
-                    del os.environ[name]
-            os.environ.update(self.environment)
-            os.chdir(self.folder)
+def _run(
+    content: bytes,
+    path: list[str],
+    numpy_errors: Any,
+    environment: dict[str, str] | None,
+    folder: Path,
+) -> tuple[Scored, list[Warned]]:
+    """In a worker, return the job's scores and the warnings that it gave."""
+    # Workers are reused, and pytest adds to the path as it collects.
+    sys.path.extend(each for each in path if each not in sys.path)
+    np.seterr(**numpy_errors)
+    if environment is not None:
+        # joblib limits each worker's threads through the environment.
+        limits = {name: value for name, value in os.environ.items() if "_THREADS" in name}
+        os.environ.clear()
+        os.environ.update(limits | environment)
+        os.chdir(folder)
+    try:
+        job, filters = pickle.loads(content)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.filters[:] = filters  # type: ignore[index]
+            scored = score(job)
+    except Exception as error:
+        raise WorkerFailedError(f"it failed in a worker: {error!r}") from None
+    return scored, [(str(it.message), it.category, it.filename, it.lineno) for it in caught]
 
 
 def _pickled(job: Job, is_sent: Callable[[Path, str], bool]) -> bytes:

@@ -11,7 +11,6 @@ import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,7 +19,7 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.progress import counted, tell
-from pytest_tadeval.streaming.parallel.shipping import Shipment, Warned, WorkerFailedError
+from pytest_tadeval.streaming.parallel.shipping import WorkerFailedError, packed
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 _WATCH_SECONDS = 0.5
@@ -44,7 +43,9 @@ def worker_count(jobs: int) -> int:
         return 1
     import joblib
 
-    return int(joblib.effective_n_jobs(jobs))
+    # Threads share the global generators, so their runs could only take turns.
+    backend, _ = joblib.parallel.get_active_backend()
+    return 1 if getattr(backend, "uses_threads", False) else int(joblib.effective_n_jobs(jobs))
 
 
 def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
@@ -76,39 +77,32 @@ def _in_workers(todo: Sequence[Job], jobs: int, name: str) -> list[Scored]:
     import joblib
 
     backend, _ = joblib.parallel.get_active_backend()
-    has_threads = getattr(backend, "uses_threads", False)
-    has_children = not has_threads and type(backend).__module__.startswith("joblib._parallel")
+    has_children = type(backend).__module__.startswith("joblib._parallel")
     # The longest go first, so that no worker starts one when the others are about to finish.
-    order = sorted(range(len(todo)), key=lambda index: -todo[index].points.values.size)
+    longest_first = sorted(todo, key=lambda job: -job.points.values.size)
     # A worker repeats the run that the test has made. If there is none, the shortest is made twice.
-    doubted = {todo[it].recipe: it for it in order if todo[it].recipe not in _WORKERS_AGREE}
-    tasks = list(todo)
-    for recipe in doubted.keys() & _FIRST_RUNS.keys():
-        doubted[recipe] = len(tasks)
-        order.insert(0, len(tasks))
-        tasks.append(Job(recipe, *_FIRST_RUNS[recipe][:2]))
-    pack = partial(Shipment.of, same_machine=has_children)
-    calls = (
-        joblib.delayed(_work)(it, tasks[it] if has_threads else pack(tasks[it])) for it in order
-    )
+    doubted = {job.recipe: job for job in longest_first if job.recipe not in _WORKERS_AGREE}
+    repeats = {it: Job(it, *_FIRST_RUNS[it][:2]) for it in doubted if it in _FIRST_RUNS}
+    tasks = [*repeats.values(), *longest_first]
+    calls = (joblib.delayed(packed(job, same_machine=has_children))() for job in tasks)
     parallel = joblib.Parallel(
         jobs,
-        return_as="generator_unordered" if backend.supports_return_generator else "list",
+        return_as="generator" if backend.supports_return_generator else "list",
         batch_size=1,
         **({"initializer": _end_with_parent, "initargs": (os.getpid(),)} if has_children else {}),
     )
     try:
-        replies = dict(counted(parallel(calls), name, len(tasks), "run"))
+        replies = dict(zip(tasks, counted(parallel(calls), name, len(tasks), "run"), strict=True))
     except BrokenExecutor as error:
         raise DetectorError(
             f"A worker process died while it ran {name}. The detector may "
             "have crashed or run out of memory: run it with one job to see where."
         ) from error
-    for index in doubted.values():
-        _compare(tasks[index], replies[index][0], on_cluster=not has_children and not has_threads)
-    for warning in (it for index in range(len(todo)) for it in replies[index][1]):
+    for job in (doubted | repeats).values():
+        _compare(job, replies[job][0], on_cluster=not has_children)
+    for warning in (it for job in todo for it in replies[job][1]):
         warnings.warn_explicit(*warning)
-    return [replies[index][0] for index in range(len(todo))]
+    return [replies[job][0] for job in todo]
 
 
 def _compare(job: Job, there: Scored, *, on_cluster: bool) -> None:
@@ -122,10 +116,6 @@ def _compare(job: Job, there: Scored, *, on_cluster: bool) -> None:
     if on_cluster and here.randomness == "global":
         raise WorkerFailedError("it would share the global generators with the cluster's threads")
     _WORKERS_AGREE[job.recipe] = True
-
-
-def _work(index: int, task: Job | Shipment) -> tuple[int, tuple[Scored, list[Warned]]]:
-    return index, task.run() if isinstance(task, Shipment) else (score(task), [])
 
 
 def _end_with_parent(parent: int) -> None:

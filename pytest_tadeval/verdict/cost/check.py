@@ -6,7 +6,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE
-from pytest_tadeval.cost.meter import Cost
+from pytest_tadeval.cost.meter import Cost, TimeMeter
 from pytest_tadeval.cost.record import CostRecord, DatasetCost
 from pytest_tadeval.cost.rule import gains_evenly, growth, least_leak, value_of
 from pytest_tadeval.cost.shared_tables import reaches_large_table
@@ -15,7 +15,6 @@ from pytest_tadeval.streaming.measures.built_in import MADE_ELSEWHERE
 from pytest_tadeval.streaming.measures.cost import (
     allocations_of,
     cost_of,
-    job_of,
     known_cost,
     left_objects,
     settle_time,
@@ -135,7 +134,9 @@ class CostVerdict:
         if first.has_table and not before.has_table and not growth(PEAK, first):
             # If a worker made the run, the one that was sized is the first in this process.
             own = cast("Cost | None", run.scored.cost) or sized(run)
-            first = replace(first, fills_shared=left_objects(job_of(run), own, sized(run)))
+            first = replace(
+                first, fills_shared=left_objects(run.job(meter=TimeMeter), own, sized(run))
+            )
         outcome = moved(metric, before, first, limit)
         # The noise of other seeds could hide a leak that is plain to see in this one.
         is_plain_leak = gains_evenly(metric, before, first) and not growth(metric, before)
@@ -152,7 +153,7 @@ def _with_memory(cost: DatasetCost, run: Run, metric: str, later_seed: int) -> D
     if metric == STATE:
         return replace(cost, state=sized(run, later_seed).sizes)
     found = allocations_of(run, later_seed)
-    has_table = reaches_large_table(job_of(run).recipe.source, len(run.points) / 2)
+    has_table = reaches_large_table(run.job().recipe.source, len(run.points) / 2)
     return replace(cost, peak=found.peak, allocated=found.held, has_table=has_table)
 
 
