@@ -37,7 +37,6 @@ def assert_beats_random(result: Run | Suite, *, alpha: float = 0.01) -> None:
     AssertionError: scores on scores (seed 0) does not beat random: p = 1, above alpha = 0.01.
       AUROC is 0.490, and the scores fit 1000 of 1000 random placements of the events as well.
     """
-    __tracebackhide__ = True
     if not isinstance(alpha, Real) or not _SMALLEST_ALPHA <= alpha < 0.5:
         raise InputError(f"alpha must be at least {_SMALLEST_ALPHA} and below 0.5, not {alpha!r}.")
     runs = list(runs_of(result).values())
@@ -96,19 +95,15 @@ def _running_weights(scores: Floats | Bools) -> Ints:
     """Return the running totals of two weights, as whole numbers so that equal sums are equal.
 
     The first weight is a point's rank, whose sum over the events gives AUROC. The second is 1 over
-    its rank from the top, which suits a detector that marks only a point or two of each event.
+    its rank from the top, which suits a detector that marks only a point or two of each event. The
+    totals run through the series twice, for events that are placed across its end.
     """
-    n = len(scores)
-    # For booleans the stable sort is a radix sort.
-    order = scores.argsort(kind="stable" if scores.dtype == bool else None)
+    order = scores.argsort()
     edges = tie_edges(scores.take(order))
-    twice_from_top = np.empty(n, dtype=np.uint32)
-    ranks = (2 * n + 1 - edges[:-1] - edges[1:]).astype(np.uint32)
-    twice_from_top[order] = ranks if len(ranks) == n else ranks.repeat(np.diff(edges))
-    totals = np.zeros((n + 1, 2), dtype=np.int64)
-    np.subtract(0, twice_from_top, out=totals[1:, 0], dtype=np.int64)
-    np.divide(2.0**40, twice_from_top, out=totals[1:, 1], casting="unsafe")
-    return totals.cumsum(axis=0, out=totals)
+    twice_from_top = np.empty(len(scores), dtype=np.int64)
+    twice_from_top[order] = (2 * len(scores) + 1 - edges[:-1] - edges[1:]).repeat(np.diff(edges))
+    weights = np.column_stack([-twice_from_top, 2**40 // twice_from_top])
+    return np.vstack([[0, 0], weights, weights]).cumsum(axis=0)
 
 
 def _placed_sums(
@@ -120,19 +115,14 @@ def _placed_sums(
     gap to its nearest neighbour. Without that, every rotation by less than an event's length
     would still fit the scores, however many events the detector found.
     """
-    n, lengths = len(totals) - 1, events.lengths
+    n = len(totals) // 2
     gaps = (np.roll(events.starts, -1) - events.stops) % n
     reach = np.minimum(gaps, np.roll(gaps, 1)) // 2
 
     def sums(starts: Ints) -> Ints:
-        starts = starts - starts // n * n
-        stops = starts + lengths
-        wraps = stops > n
-        stops[wraps] -= n
-        inside = totals.take(stops, axis=0) - totals.take(starts, axis=0)
-        placed: Ints = np.stack([inside[..., 0].sum(axis=1), inside[..., 1].sum(axis=1)], axis=1)
-        placed += np.outer(wraps.sum(axis=1), totals[-1])
-        return placed
+        starts = starts % n
+        inside = totals.take(starts + events.lengths, axis=0) - totals.take(starts, axis=0)
+        return np.asarray(np.einsum("ijk->ik", inside))
 
     found = [sums(events.starts[None])]
     step = max(1, _EVENTS_AT_ONCE // len(events))

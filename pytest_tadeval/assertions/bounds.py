@@ -44,7 +44,6 @@ def assert_at_least(result: Run | Suite, limits: Bounds | None = None, /, **name
     AssertionError: Mine on pump (seed 0) misses a limit:
       auroc is 0.75, below 0.8 by 0.05
     """
-    __tracebackhide__ = True
     _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=True)
 
 
@@ -60,7 +59,6 @@ def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named
     >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], threshold=0.5)
     >>> assert_at_most(run, false_alert_rate=0.01)
     """
-    __tracebackhide__ = True
     _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=False)
 
 
@@ -92,7 +90,6 @@ def assert_not_worse(
     >>> new = Run.from_scores([0, 0, 1, 0], [0.1, 0.3, 0.8, 0.2], name="pump")
     >>> assert_not_worse(new, old)
     """
-    __tracebackhide__ = True
     defaults = CheckSettings(same_detector=False, jobs=jobs)
     settings = defaults.overridden(tolerance, seeds, exact=exact)
     old = Measurement.of(with_own_alerts_as_labels(reference), metrics, jobs)
@@ -136,7 +133,6 @@ def _difference(new: Mapping[str, Run], old: Mapping[str, Run]) -> str:
 def _assert_limits(
     result: Run | Suite, limits: list[tuple[str | Metric, float]], *, at_least: bool
 ) -> None:
-    __tracebackhide__ = True
     runs_of(result)
     if not limits:
         example = "auroc=0.8" if at_least else "false_alert_rate=0.01"

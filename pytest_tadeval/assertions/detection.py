@@ -46,7 +46,6 @@ def assert_detects(
     AssertionError: Mine on pump (seed 0) misses 1 of 2 incidents (alerts: score >= 5.0):
       rows 1 to 3: first alert after 2 points, not within 1 point
     """
-    __tracebackhide__ = True
     limit = None if within is None else points_or_duration("within", within)
     named, rows = [it for given in events for it in _one_or_many(given)], _one_or_many(rows)
     if events and not named:

@@ -20,7 +20,6 @@ def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> A
 
 def require_working_predict(result: Run | Suite) -> None:
     """Fail if alert budgets would be judged in place of a `predict` that raised."""
-    __tracebackhide__ = True
     for run in runs_of(result).values():
         if run.scored.predict_raised and isinstance(run.rule, Budgets):
             raise failure(

@@ -97,7 +97,7 @@ class Handler(BaseHTTPRequestHandler):
         content = b"<html>Quota exceeded</html>" if fault == "html" else self.server.files[path]
         self.send_response(200)
         asked = "gzip" in self.headers["Accept-Encoding"]
-        if fault == "always packed" or (fault == "packed if asked" and asked):
+        if fault == "packed if asked" and asked:
             content, fault = gzip.compress(content), "labelled gzip"
         if fault in ("labelled gzip", "labelled gzip without length"):
             self.send_header("Content-Encoding", "gzip")

@@ -3,11 +3,11 @@ import io
 import json
 import math
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from scipy.io import savemat
 
 from pytest_tadeval.datasets import built_in_names, dataset_names, describe, load_dataset

@@ -5,13 +5,12 @@ import socket
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
+from msgspec.structs import replace
 
-from pytest_tadeval.datasets.catalog import cache as cache_module
-from pytest_tadeval.datasets.catalog import download
+from pytest_tadeval.datasets.catalog import collection, download
 from pytest_tadeval.datasets.catalog.cache import Settings, fill_cache, locate
 from pytest_tadeval.errors import DataUnavailableError
 from tests.datasets.conftest import put
@@ -145,7 +144,7 @@ def test_a_failing_host_gets_its_retries_back_when_it_delivers(host, status):
 
 
 @pytest.mark.parametrize(
-    "habit", ["labelled gzip", "labelled gzip without length", "packed if asked", "always packed"]
+    "habit", ["labelled gzip", "labelled gzip without length", "packed if asked"]
 )
 def test_a_gz_file_arrives_as_it_is_whatever_the_content_encoding(host, habit):
     packed = gzip.compress(CONTENT)
@@ -169,7 +168,7 @@ def test_a_damaged_cache_is_named_offline_and_mended_online(host, monkeypatch):
 
 
 def test_what_a_killed_download_left_is_cleared(host, cache):
-    put(cache, f"{PATH}.partial/pump.csv", CONTENT[:10])
+    put(cache, f"{PATH}.part", CONTENT[:10])
     assert locate(host.offer(PATH, CONTENT)).read_bytes() == CONTENT
     assert kept(cache) == ["pump.csv"]
 
@@ -221,11 +220,6 @@ def test_a_folder_mirror_is_only_read_and_works_offline(folder, cache):
     assert not cache.exists()
 
 
-def test_a_folder_mirror_may_be_a_file_url(folder, monkeypatch):
-    monkeypatch.setenv("TADEVAL_MIRROR", folder.as_uri())
-    assert locate(put(folder, PATH, CONTENT)) == folder / PATH
-
-
 def test_a_file_that_a_folder_mirror_lacks_is_not_sought_upstream(host, folder):
     source = host.offer(PATH, CONTENT)
     with pytest.raises(DataUnavailableError, match=r"TADEVAL_MIRROR folder .* lacks it"):
@@ -245,17 +239,16 @@ def test_a_folder_mirror_is_checksummed(folder):
 
 def test_an_unreadable_mirror_is_named(folder):
     source = put(folder, PATH, CONTENT)
-    with pytest.raises(DataUnavailableError, match="TADEVAL_MIRROR cannot be read"):
+    with pytest.raises(DataUnavailableError, match="TADEVAL_MIRROR is damaged or unreadable"):
         locate(replace(source, path="plant"))
 
 
-def test_a_large_file_is_hashed_again_only_when_it_changes(folder, monkeypatch):
-    monkeypatch.setattr(cache_module, "LARGE_FILE_BYTES", 10)
+def test_a_file_is_hashed_again_only_when_it_changes(folder):
     source = put(folder, PATH, CONTENT)
     locate(source)
-    misses = cache_module._remembered_digest.cache_info().misses
+    misses = collection._sha256.cache_info().misses
     locate(source)
-    assert cache_module._remembered_digest.cache_info().misses == misses
+    assert collection._sha256.cache_info().misses == misses
     put(folder, PATH, CONTENT[:-1])
     with pytest.raises(DataUnavailableError, match="damaged"):
         locate(source)

@@ -54,7 +54,7 @@ def test_the_names_are_those_of_the_published_lists_and_tables(mirror):
 
     for suite, table in (("tsb-ad-u", "uni_VUS-PR.csv"), ("tsb-ad-m", "multi_VUS-PR.csv")):
         assert dataset_names(suite) == [f"tsb-ad/{it.split('_tr_')[0]}" for it in files(table)]
-    ours = sorted(series.source.path for series in tsb_ad.SERIES.values())
+    ours = sorted(series.path for series in tsb_ad.SERIES.values())
     assert ours == [f"tsb-ad/{file}" for file in files("TSB-AD-U.csv", "TSB-AD-M.csv")]
 
 

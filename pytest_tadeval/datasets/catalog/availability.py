@@ -1,19 +1,18 @@
 """What this machine holds of the catalog, and filling the cache ahead of a run."""
 
-from dataclasses import dataclass
-from typing import Literal
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from pytest_tadeval.datasets.catalog.benchmarks import shuttle
 from pytest_tadeval.datasets.catalog.cache import Settings, cached, fill_cache, mirrored
 from pytest_tadeval.datasets.catalog.collection import Source
-from pytest_tadeval.datasets.catalog.names import built_in_names, dataset_names, find
+from pytest_tadeval.datasets.catalog.names import dataset_names, find
 from pytest_tadeval.errors import DataUnavailableError
 
 State = Literal["built in", "cached", "mirrored", "missing"]
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(NamedTuple):
     name: str
     size: int | None
     """Bytes to download, if there are any and their number is known."""
@@ -27,8 +26,7 @@ def describe(*patterns: str) -> list[Description]:
     >>> describe("synthetic/spikes")
     [Description(name='synthetic/spikes', size=None, licence='MIT', state='built in')]
     """
-    settings = Settings.from_environment()
-    return [_describe(name, settings) for name in dataset_names(*patterns)]
+    return [_describe(name) for name in dataset_names(*patterns)]
 
 
 def fetch(*patterns: str) -> list[Description]:
@@ -44,24 +42,20 @@ def fetch(*patterns: str) -> list[Description]:
     return describe(*patterns)
 
 
-def _describe(name: str, settings: Settings) -> Description:
+def _describe(name: str) -> Description:
     collection, key = find(name)
     sources = collection.sources.get(key, ())
-    sizes = [source.size for source in sources]
-    size = sum(filter(None, sizes)) if sizes and all(sizes) else None
+    size = sum(source.size or 0 for source in sources) or None
+    lacking = collection is shuttle.COLLECTION and not shuttle.shuttle_file()
+    return Description(name, size, collection.licence, "missing" if lacking else _state(sources))
+
+
+def _state(sources: tuple[Source, ...]) -> State:
+    settings = Settings.from_environment()
     absent = [source for source in sources if not cached(source, settings)]
-    state: State
-    if collection is shuttle.COLLECTION and name not in built_in_names():
-        state = "missing"
-    elif not absent:
-        state = "cached" if sources else "built in"
-    else:
-        state = "mirrored" if all(_in_mirror(source, settings) for source in absent) else "missing"
-    return Description(name, size, collection.licence, state)
-
-
-def _in_mirror(source: Source, settings: Settings) -> bool:
-    try:
-        return mirrored(source, settings) is not None
-    except DataUnavailableError:
-        return False
+    if not absent:
+        return "cached" if sources else "built in"
+    with suppress(DataUnavailableError):
+        if all(mirrored(source, settings) for source in absent):
+            return "mirrored"
+    return "missing"

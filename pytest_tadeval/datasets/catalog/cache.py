@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
-from pytest_tadeval.datasets.catalog.collection import Address, Source
+from msgspec import Struct
+
+from pytest_tadeval.datasets.catalog.collection import Address, Source, checksum
 from pytest_tadeval.errors import DataUnavailableError
 
-LARGE_FILE_BYTES = 16 * 2**20
 
-
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """Where data is kept and where it may come from."""
 
     data_dir: str
-    mirror: str = field(repr=False)  # It may hold a password, and tracebacks show arguments.
+    mirror: Address
     offline: bool
 
     @classmethod
@@ -29,7 +26,7 @@ class Settings:
         offline = os.environ.get("TADEVAL_OFFLINE", "").strip().lower()
         return cls(
             data_dir=os.environ.get("TADEVAL_DATA_DIR", "").strip(),
-            mirror=os.environ.get("TADEVAL_MIRROR", "").strip(),
+            mirror=Address(os.environ.get("TADEVAL_MIRROR", "").strip()),
             offline=offline not in ("", "0", "false", "no", "off"),
         )
 
@@ -41,21 +38,10 @@ class Settings:
 
         return platformdirs.user_cache_path("pytest-tadeval", appauthor=False)
 
-    def addresses(self, source: Source) -> list[Address]:
-        """Return where to download a file from: the mirror if there is one, or else upstream."""
-        urls = [f"{self.mirror.rstrip('/')}/{source.path}"] if self.mirror else source.urls
-        return [Address(url) for url in urls]
-
     @property
     def mirror_folder(self) -> Path | None:
-        if not self.mirror or self.mirror.lower().startswith(("http://", "https://")):
-            return None
-        if self.mirror.lower().startswith("file://"):
-            from urllib.parse import urlsplit
-            from urllib.request import url2pathname
-
-            return Path(url2pathname(urlsplit(self.mirror).path))
-        return Path(self.mirror).expanduser()
+        is_url = self.mirror.url.lower().startswith(("http://", "https://"))
+        return Path(self.mirror.url).expanduser() if self.mirror.url and not is_url else None
 
 
 def locate(source: Source) -> Path:
@@ -70,37 +56,31 @@ def fill_cache(source: Source) -> None:
     settings = Settings.from_environment()
     if cached(source, settings):
         return
-    if found := mirrored(source, settings):
+    if found := mirrored(source, settings, vet=True):
         form, path = found
-        try:
-            if form.vet:
-                form.vet(path)
-        except ValueError as error:
-            raise DataUnavailableError(
-                f"{path} in TADEVAL_MIRROR is damaged: {error}. Replace it with the original file."
-            ) from None
         _store(form, settings, partial(shutil.copyfile, path))
     else:
         _download(source, settings)
 
 
-def mirrored(source: Source, settings: Settings) -> tuple[Source, Path] | None:
+def mirrored(
+    source: Source, settings: Settings, *, vet: bool = False
+) -> tuple[Source, Path] | None:
+    """Find a form of the file in a folder mirror. `vet` also parses one that has no known sum."""
     if (folder := settings.mirror_folder) is None:
         return None
     for form in source.forms:
         path = folder / form.path
         try:
-            path.open("rb").close()
-            digest = form.sha256 and _sha256(path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError as error:
-            raise DataUnavailableError(f"TADEVAL_MIRROR cannot be read: {error}") from None
-        if digest != form.sha256:
+            if not path.exists():
+                continue
+            if form.sha256 or vet:
+                form.verify(path)
+        except (OSError, ValueError) as error:
             raise DataUnavailableError(
-                f"{path} in TADEVAL_MIRROR is damaged: its SHA-256 checksum is {digest}, not "
-                f"{form.sha256}. Replace it with the original file, line ends unchanged."
-            )
+                f"{path} in TADEVAL_MIRROR is damaged or unreadable: {error}. Replace it with a "
+                "readable copy of the original file, line ends unchanged."
+            ) from None
         return form, path
     return None
 
@@ -114,29 +94,11 @@ def cached(source: Source, settings: Settings) -> Path | None:
 
 def _is_whole(source: Source, path: Path) -> bool:
     try:
-        return _sha256(path).encode() == (
+        return checksum(path).encode() == (
             source.sha256.encode() if source.sha256 else _beside(path, "sha256").read_bytes()
         )
     except OSError:
         return False
-
-
-def _sha256(path: Path) -> str:
-    status = path.stat()
-    if status.st_size < LARGE_FILE_BYTES:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    return _remembered_digest(path, status.st_size, status.st_mtime_ns)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@lru_cache(maxsize=16)
-def _remembered_digest(path: Path, size: int, modified: int) -> str:
-    """Hash an archive once, not once for each of its members."""
-    return _digest(path)
 
 
 def _beside(path: Path, extension: str) -> Path:
@@ -149,16 +111,23 @@ def _download(source: Source, settings: Settings) -> Path:
 
     failures = []
     for form in source.forms:
-        for address in settings.addresses(form):
+        for address in _addresses(form, settings):
             try:
                 return _store(form, settings, partial(download, form, address))
             except DownloadError as failure:
                 failures.append(f"\n  {address}: {failure}")
-    fix = "Check TADEVAL_MIRROR" if settings.mirror else "Try again, or set TADEVAL_MIRROR"
+    fix = "Check TADEVAL_MIRROR" if settings.mirror.url else "Try again, or set TADEVAL_MIRROR"
     raise DataUnavailableError(
         f"{source.path} could not be downloaded:{''.join(failures)}\n"
         f"{fix}: a folder or URL that holds {source.path}."
     )
+
+
+def _addresses(source: Source, settings: Settings) -> list[Address]:
+    """Return where to download a file from: the mirror if there is one, or else upstream."""
+    if settings.mirror.url:
+        return [Address(f"{settings.mirror.url.rstrip('/')}/{source.path}")]
+    return [Address(url) for url in source.urls]
 
 
 def _require_network(source: Source, settings: Settings) -> None:
@@ -184,23 +153,19 @@ def _store(source: Source, settings: Settings, write: Callable[[Path], object]) 
     from filelock import FileLock
 
     path = settings.cache / source.path
-    staging = _beside(path, "partial")
+    staged = _beside(path, "part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(_beside(path, "lock")):
             if _is_whole(source, path):  # Another process was first.
                 return path
-            shutil.rmtree(staging, ignore_errors=True)  # A killed process may have left it.
-            staging.mkdir()
             try:
-                write(staged := staging / path.name)
-                # pooch's temporary files are private; the new folder has the user's usual mode.
-                staged.chmod(staging.stat().st_mode & 0o666)
+                write(staged)
                 if source.sha256 is None:
-                    _beside(path, "sha256").write_bytes(_digest(staged).encode())
+                    _beside(path, "sha256").write_bytes(checksum(staged).encode())
                 staged.replace(path)
             finally:
-                shutil.rmtree(staging, ignore_errors=True)
+                staged.unlink(missing_ok=True)
     except OSError as error:
         raise DataUnavailableError(
             f"{source.path} cannot be written to the cache: {error}. Set TADEVAL_DATA_DIR to a "

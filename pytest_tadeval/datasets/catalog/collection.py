@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.errors import InputError
 
 
-@dataclass(frozen=True, repr=False)
-class Address:
+class Address(Struct, frozen=True):
     """A URL that is shown without its password, in messages and in tracebacks."""
 
     url: str
@@ -22,13 +24,8 @@ class Address:
     def __repr__(self) -> str:
         return re.sub(r"://[^/]*@", "://", self.url, count=1)
 
-    @property
-    def host(self) -> str:
-        return repr(self).split("/")[2]
 
-
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     """A file of a public collection: where it is, and what its bytes must be."""
 
     path: str
@@ -40,11 +37,30 @@ class Source:
     archive: Source | None = None
     """An archive that holds this file, and serves where the file itself is not to be had."""
     vet: Callable[[Path], object] | None = None
-    """Checks a download that has no known sum: it raises ValueError on the wrong content."""
+    """Checks a file that has no known sum: it raises ValueError on the wrong content."""
 
     @property
     def forms(self) -> tuple[Source, ...]:
         return (self, self.archive) if self.archive else (self,)
+
+    def verify(self, path: Path) -> None:
+        """Raise ValueError unless the file at `path` can be this one."""
+        if self.vet:
+            self.vet(path)
+        elif (found := checksum(path)) != self.sha256:
+            raise ValueError(f"its SHA-256 checksum is {found}, not {self.sha256}")
+
+
+def checksum(path: Path) -> str:
+    status = path.stat()
+    return _sha256(path, status.st_size, status.st_mtime_ns, status.st_ino)
+
+
+@lru_cache(maxsize=16)
+def _sha256(path: Path, *version: int) -> str:
+    """Hash each version of a file once, so that an archive is not hashed for each member."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def packaged_text(name: str) -> str:

@@ -1,11 +1,8 @@
 """One file from one address, with a time-out, retries and a checksum."""
 
-import logging
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +19,6 @@ TIMEOUT_SECONDS = 20.0
 RETRY_WAITS = (1.0, 2.0)
 LONGEST_WAIT_SECONDS = 120.0
 """A host whose Retry-After asks for more is given up at once."""
-CHUNK_BYTES = 2**16
 
 # These hosts have used up a file's retries. Each has the time until which it asked for a pause.
 # Until such a host answers again, its other files get one attempt each, so a suite waits only once.
@@ -35,7 +31,7 @@ class DownloadError(Exception):
 
 def download(source: Source, address: Address, target: Path) -> None:
     """urllib3's `Retry` cannot replace this loop, since it does not repeat a cut or wrong body."""
-    host = address.host
+    host = repr(address).split("/")[2]
     if (pause := _failing_hosts.get(host, -math.inf) - time.monotonic()) > 0:
         raise DownloadError(f"the host has asked for no request in the next {math.ceil(pause)} s")
     waits = [] if host in _failing_hosts else list(RETRY_WAITS)
@@ -52,44 +48,21 @@ def download(source: Source, address: Address, target: Path) -> None:
         else:
             _failing_hosts.pop(host, None)
             return
-        target.unlink(missing_ok=True)
         time.sleep(max(waits.pop(0), pause))
 
 
 def _attempt(source: Source, address: Address, target: Path) -> None:
-    options: dict[str, Any] = {"timeout": TIMEOUT_SECONDS}
+    options: dict[str, Any] = {"timeout": TIMEOUT_SECONDS, "chunk_size": 2**16}
     if source.path.endswith(".gz"):
-        options["headers"] = {"Accept-Encoding": "identity"}
-        options["hooks"] = {"response": partial(_keep_packed, source)}
-    with _progress(source) as bar:
-        fetch = pooch.HTTPDownloader(bar, CHUNK_BYTES, **options)
-        pooch.retrieve(address.url, source.sha256, target.name, target.parent, downloader=fetch)
-    if source.vet:
-        source.vet(target)
+        options.update(headers={"Accept-Encoding": "identity"}, hooks={"response": _keep_packed})
+    with progress.bar(source.path, 1, "B") or nullcontext() as bar:
+        pooch.HTTPDownloader(bar, **options)(address.url, target, None)
+    source.verify(target)
 
 
-def _keep_packed(source: Source, response: requests.Response, **_: object) -> None:
-    """Keep requests from unpacking a .gz file that the host sends as "Content-Encoding: gzip".
-
-    If the body's length is not the file's, the host packed it a second time, and that is undone.
-    """
-    if response.headers.get("Content-Length") in (None, str(source.size)):
-        response.raw.headers.discard("Content-Encoding")
-
-
-@contextmanager
-def _progress(source: Source) -> Iterator[Any]:
-    """Show a bar on a terminal, in place of pooch's log lines, which hold the whole address."""
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel(logging.WARNING)
-    bar = progress.bar(source.path, 1, "B")
-    try:
-        yield bar
-    finally:
-        logger.setLevel(level)
-        if bar is not None:
-            bar.close()
+def _keep_packed(response: requests.Response, **_: object) -> None:
+    """Keep requests from unpacking a .gz file that the host sends as "Content-Encoding: gzip"."""
+    response.raw.headers.discard("Content-Encoding")
 
 
 def _answer(error: Exception) -> tuple[int, float]:
@@ -106,11 +79,7 @@ def _cause(error: Exception, status: int, pause: float) -> str:
     if status:
         request = f" and asked for a pause of {math.ceil(pause)} s" if pause else ""
         return f"the host answered with status {status}{request}"
-    if not isinstance(error, requests.RequestException):
-        return "the content fails its checksum or format, as a cut file or an HTML page would"
-    # requests reports a time-out in the middle of the body as a ConnectionError.
-    if isinstance(error, requests.Timeout) or "timed out" in str(error):
-        return f"timed out after {TIMEOUT_SECONDS:g} s of silence"
-    if isinstance(error, requests.exceptions.ChunkedEncodingError):
-        return "the download was cut short"
-    return f"no connection ({type(error).__name__})"
+    if isinstance(error, requests.RequestException):
+        # The error's own text may hold the address with its password.
+        return f"the connection failed, timed out or was cut short ({type(error).__name__})"
+    return "the content fails its checksum or format, as a cut file or an HTML page would"

@@ -2,24 +2,23 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import IO, NamedTuple
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.catalog.benchmarks.archives import (
-    read_member,
-    unpinned_zip,
-    zip_member,
-)
+from pytest_tadeval.datasets.catalog.benchmarks.archives import read_member, vet_zip
 from pytest_tadeval.datasets.catalog.collection import Source, downloaded, packaged_text
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
 from pytest_tadeval.metrics import vus_window
 
 ARCHIVES = {
-    part: unpinned_zip(
-        f"tsb-ad/TSB-AD-{part}.zip", f"https://www.thedatum.org/datasets/TSB-AD-{part}.zip"
+    part: Source(
+        f"tsb-ad/TSB-AD-{part}.zip",
+        urls=(f"https://www.thedatum.org/datasets/TSB-AD-{part}.zip",),
+        vet=vet_zip,
     )
     for part in "UM"
 }
@@ -33,17 +32,9 @@ PROTOCOL = replace(
 )
 
 
-class Listed(NamedTuple):
-    """What the list of names says of a series."""
-
-    source: Source
-    training: int
-    suite: str | None
-
-
 def read(key: str) -> Dataset:
-    source, training, _ = SERIES[key]
-    table = read_member(source, partial(_complete_rows, training))
+    training = TRAINING[key]
+    table = read_member(SERIES[key], partial(_complete_rows, training))
     protocol = replace(PROTOCOL, training=training)
     return Dataset(f"tsb-ad/{key}", table[:, :-1], table[:, -1], protocol=protocol, period=_period)
 
@@ -53,7 +44,7 @@ def _period(dataset: Dataset) -> int:
     return vus_window(dataset.X[:, 0])
 
 
-def _complete_rows(training: int, file: IO[bytes]) -> NDArray[np.float64]:
+def _complete_rows(training: int, file: Path | IO[bytes]) -> NDArray[np.float64]:
     import pandas as pd
 
     frame = pd.read_csv(file, dtype=np.float64)
@@ -68,24 +59,27 @@ def _complete_rows(training: int, file: IO[bytes]) -> NDArray[np.float64]:
     return frame.dropna().to_numpy()
 
 
-def _listed(line: str) -> tuple[str, Listed]:
-    part, key, training, first_anomaly, role = line.split()
-    path = f"tsb-ad/{key}_tr_{training}_1st_{first_anomaly}.csv"
-    source = zip_member(path, ARCHIVES[part], partial(_complete_rows, int(training)))
-    suite = f"tsb-ad-{part.lower()}" if role == "evaluated" else None
-    return key, Listed(source, int(training), suite)
-
-
-SERIES = dict(
-    _listed(line) for line in packaged_text("tsb_ad_series.txt").splitlines() if line[0] != "#"
-)
+# Each line has a series' zip, its key, its training rows, its first anomalous row, and its role.
+_LINES = [
+    line.split() for line in packaged_text("tsb_ad_series.txt").splitlines() if line[0] != "#"
+]
+TRAINING = {key: int(training) for _, key, training, _, _ in _LINES}
+SERIES = {
+    key: Source(
+        f"tsb-ad/{key}_tr_{training}_1st_{first_anomaly}.csv",
+        archive=ARCHIVES[part],
+        vet=partial(_complete_rows, TRAINING[key]),
+    )
+    for part, key, training, first_anomaly, _ in _LINES
+}
+_EVALUATED = [(part, key) for part, key, _, _, role in _LINES if role == "evaluated"]
 SUITES = {
-    suite: tuple(f"tsb-ad/{key}" for key, series in SERIES.items() if series.suite == suite)
-    for suite in ("tsb-ad-u", "tsb-ad-m")
+    f"tsb-ad-{suite.lower()}": tuple(f"tsb-ad/{key}" for part, key in _EVALUATED if part == suite)
+    for suite in ARCHIVES
 }
 COLLECTION = downloaded(
     "tsb-ad",
     "Apache-2.0; each source keeps its terms",
     read,
-    {key: (series.source,) for key, series in SERIES.items()},
+    {key: (SERIES[key],) for key in SERIES},
 )

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.catalog.benchmarks.archives import read_member, zip_member
-from pytest_tadeval.datasets.catalog.collection import SOURCES, downloaded, packaged_text
+from pytest_tadeval.datasets.catalog.benchmarks.archives import read_member
+from pytest_tadeval.datasets.catalog.collection import SOURCES, Source, downloaded, packaged_text
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
 
@@ -29,9 +30,10 @@ def read(key: str) -> Dataset:
     return Dataset(f"ucr/{key}", values, labels, protocol=protocol)
 
 
-def _values(file: str, content: IO[bytes]) -> NDArray[np.float64]:
+def _values(file: str, content: Path | IO[bytes]) -> NDArray[np.float64]:
     # Most files have one value on a line, but some have them all on one.
-    values = np.array(content.read().split(), dtype=np.float64)
+    text = content.read_bytes() if isinstance(content, Path) else content.read()
+    values = np.array(text.split(), dtype=np.float64)
     if len(values) < _positions(file)[2]:
         raise ValueError(f"it ends after {len(values)} values, before its anomaly does")
     return values
@@ -51,6 +53,7 @@ _LINES = [line.split() for line in packaged_text("ucr_series.txt").splitlines()]
 FILES = {_key(line[0]): line[0] for line in _LINES}
 SHORT = tuple(f"ucr/{_key(line[0])}" for line in _LINES if "short" in line)
 SERIES = {
-    key: zip_member(f"ucr/{file}", ARCHIVE, partial(_values, file)) for key, file in FILES.items()
+    key: Source(f"ucr/{file}", archive=ARCHIVE, vet=partial(_values, file))
+    for key, file in FILES.items()
 }
 COLLECTION = downloaded("ucr", "none stated", read, {key: (SERIES[key],) for key in SERIES})
