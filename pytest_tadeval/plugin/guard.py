@@ -1,6 +1,5 @@
 """`tad_baseline.check`: a check, and what each outcome means for the test."""
 
-import dataclasses
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -72,7 +71,7 @@ class BaselineFixture:
             The result of a check that passed, with a row for each metric in `scores`.
         """
         attempt, options = self._attempt, self._attempt.options
-        settings = dataclasses.replace(
+        settings = replace(
             options.limits.overridden(
                 tolerance, seeds, dataset_tolerance=dataset_tolerance, exact=exact, cost=cost
             ),
@@ -127,7 +126,7 @@ class BaselineFixture:
     def _decided(self, checked: Check, key: Key, stored_as: Key) -> Result:
         """Return the result with its name, its key and any baseline that the session wants."""
         attempt = self._attempt
-        if checked.comparison and (doubt := orphans.shifted_id(attempt.item, key, checked)):
+        if checked.stored and (doubt := orphans.shifted_id(attempt.item, key, checked)):
             checked = with_obstacle(checked, doubt)
         result = attempt.options.policy.decide(checked, attempt.store.get(key))
         if stored_as != key:

@@ -145,7 +145,7 @@ class Result(Struct, frozen=True):
 
     def noted(self, *lines: str) -> Self:
         """The result with more lines about the whole check."""
-        lines = tuple(line for line in lines if line and line not in self.notes)
+        lines = tuple(dict.fromkeys(line for line in lines if line and line not in self.notes))
         return replace(self, causes=self.causes + lines, notes=self.notes + lines)
 
     def joined(self, outcome: Outcome, scores: tuple[Row, ...], notes: Iterable[str]) -> Self:

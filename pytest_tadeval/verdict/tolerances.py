@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import (
     MOST_SEEDS,
@@ -24,9 +26,8 @@ Tolerance = float | Mapping[str, float] | None
 Cost = bool | Mapping[str, float | None]
 
 
-@dataclass(frozen=True)
-class CheckSettings:
-    tolerance: Tolerances = field(default_factory=Tolerances)
+class CheckSettings(Struct, frozen=True):
+    tolerance: Tolerances = Tolerances()
     dataset_tolerance: Tolerances | None = None
     """For each dataset of a suite, if that differs from the tolerance of its means."""
     seeds: int = 64
@@ -41,12 +42,6 @@ class CheckSettings:
     jobs: int = 1
     verbose: bool = False
     """Whether a failure lists every event that got worse."""
-
-    def __post_init__(self) -> None:
-        if not _between(self.seeds, Integral, 1, MOST_SEEDS + 1):
-            raise InputError(f"seeds is a count from 1 to {MOST_SEEDS}, not {self.seeds!r}.")
-        if not isinstance(self.exact, bool):
-            raise InputError(f"exact must be True or False, not {self.exact!r}.")
 
     @classmethod
     def of(cls, record: Record) -> Self:
@@ -67,11 +62,15 @@ class CheckSettings:
         >>> CheckSettings().overridden({"aupr": 0.05}, dataset_tolerance=0.1).dataset_tolerance
         Tolerances(share=0.1, by_metric={})
         """
+        if seeds is not None and not _between(seeds, Integral, 1, MOST_SEEDS + 1):
+            raise InputError(f"seeds is a count from 1 to {MOST_SEEDS}, not {seeds!r}.")
+        if not isinstance(exact, bool | None):
+            raise InputError(f"exact must be True or False, not {exact!r}.")
         means = _with(self.tolerance, tolerance)
         datasets = None if dataset_tolerance is None else _with(means, dataset_tolerance)
         given = {"seeds": seeds, "exact": exact, "cost": cost, "dataset_tolerance": datasets}
         changes = {name: value for name, value in given.items() if value is not None}
-        return replace(self, tolerance=means, **changes)  # type: ignore[arg-type]
+        return replace(self, tolerance=means, **changes)
 
     def validate(
         self, rows: Collection[MetricKey], scales: Mapping[str, Scale], relative: Collection[str]
@@ -79,25 +78,18 @@ class CheckSettings:
         """Refuse a tolerance that applies to nothing, or that no drop could exceed."""
         if self.dataset_tolerance and all(dataset != WHOLE_SUITE for dataset, _ in rows):
             raise InputError("dataset_tolerance= is for a suite. For one run, pass tolerance=.")
-        for tolerances in filter(None, (self.tolerance, self.dataset_tolerance)):
-            for metric, drop in tolerances.by_metric.items():
-                if metric == LOST_INCIDENTS:
-                    continue
-                if metric not in scales:
-                    hint = near_matches(str(metric), scales) or f" It guards {', '.join(scales)}."
-                    raise InputError(
-                        f"tolerance= names {metric!r}, which is not guarded here.{hint}"
-                    )
-                if metric not in relative and drop >= scales[metric].span:
-                    raise InputError(
-                        f"The tolerance for {metric} must be from 0 to below its range of "
-                        f"{scales[metric].span:g}, not {drop:g}."
-                    )
-
-    @property
-    def may_lose(self) -> float:
-        """How many incidents a check may lose. No share of a range applies to them."""
-        return self.tolerance.by_metric.get(LOST_INCIDENTS, 0.0)
+        given = [it.by_metric for it in (self.tolerance, self.dataset_tolerance) if it]
+        for metric, drop in (
+            it for drops in given for it in drops.items() if it[0] != LOST_INCIDENTS
+        ):
+            if metric not in scales:
+                hint = near_matches(str(metric), scales) or f" It guards {', '.join(scales)}."
+                raise InputError(f"tolerance= names {metric!r}, which is not guarded here.{hint}")
+            if metric not in relative and drop >= scales[metric].span:
+                raise InputError(
+                    f"The tolerance for {metric} must be from 0 to below its range of "
+                    f"{scales[metric].span:g}, not {drop:g}."
+                )
 
     def halves_seeds_of(self, stored: Record) -> bool:
         return 2 * self.seeds <= stored.seeds
@@ -123,17 +115,18 @@ def loosened(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
 def wider_tolerances(stored: Record, settings: CheckSettings) -> tuple[str, ...]:
     """Each tolerance that is wider than the baseline's. An unknown one counts as the default."""
     recorded, floors = CheckSettings.of(stored), by_row(stored.floors)
+    spans = {
+        row: span_of(values, stored.scale(row[1]), floors.get(row))
+        for row, values in stored.accepted_rows.items()
+    }
     lines: dict[tuple[str, bool], str] = {}
-    for row, values in stored.accepted_rows.items():
-        span = span_of(values, stored.scale(row[1]), floors.get(row))
+    # No share of a range applies to lost incidents.
+    for row, span in (spans | {(WHOLE_SUITE, LOST_INCIDENTS): 0}).items():
         was, now = (each.tolerated(row, span, floors.get(row, 0)) for each in (recorded, settings))
         if now > was:
             place = " on each dataset" if row[0] != WHOLE_SUITE and stored.suite else ""
             line = f"The tolerance of {row[1]}{place} was {was:.3g} and is {now:.3g}."
             lines.setdefault((row[1], bool(place and settings.dataset_tolerance)), line)
-    if settings.may_lose > recorded.may_lose:
-        change = f"was {recorded.may_lose:g} and is {settings.may_lose:g}"
-        lines[LOST_INCIDENTS, False] = f"The tolerance of {LOST_INCIDENTS} {change}."
     return tuple(lines.values())
 
 

@@ -1,19 +1,20 @@
 """The verdict when one baseline has replaced another, for `diff`, `history` and --tad-base."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
-from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Step, by_row, cost_on
+from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Step, cost_on
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions import mismatches
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import sentence, summary
-from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, as_recorded, weigh_values
+from pytest_tadeval.verdict.judge import FEWEST_STORED, as_recorded, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
+from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.result import Result, Row, with_units
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
 from pytest_tadeval.verdict.update.steps import accepted_means
@@ -63,30 +64,22 @@ def _starts_lower(step: Step, before: Record) -> bool:
 
 
 def _by_steps(steps: Sequence[Step], after: Record) -> Result:
-    """Show each row's first drop, or else its gain or its last values under the old conditions."""
+    """Show each row as the step that moved it most urgently found it, under the old conditions."""
     rows: dict[MetricKey, Row] = {}
-    for it in (row for step in steps for row in step.rows):
-        earlier, scale = rows.get((it.dataset, it.metric)), after.scale(it.metric)
-        if not (
-            earlier and earlier.outcome.moved and earlier.outcome.urgency <= it.outcome.urgency
-        ):
-            rows[it.dataset, it.metric] = Row(
-                it.dataset, it.metric, it.outcome, it.now, it.baseline,
-                higher_is_better=it.higher_is_better, span=scale.span, settings=scale.settings,
-            )  # fmt: skip
-    leading = after.leading_rows
-    recorded = as_recorded(after, Outcome.NEW, CheckSettings.of(after))
-    outcome = most_urgent(step.outcome for step in steps)
-    others = (
-        replace(it, outcome=Outcome.NOT_CHECKED)
-        for it in recorded
-        if it.row in leading.keys() - rows
-    )
+    found = [row for step in steps for row in step.rows]
+    for it in sorted(found, key=lambda row: row.outcome.urgency):
+        scale = after.scale(it.metric)
+        row = Row(
+            it.dataset, it.metric, it.outcome, it.now, it.baseline,
+            higher_is_better=it.higher_is_better, span=scale.span, settings=scale.settings,
+        )  # fmt: skip
+        rows.setdefault(row.row, row)
+    recorded = as_recorded(after, Outcome.NOT_CHECKED, CheckSettings.of(after))
+    others = [row for row in recorded if row.row not in rows and row.row in after.leading_rows]
+    result = _result(after, most_urgent(it.outcome for it in steps), (*rows.values(), *others))
     said = Counter(change for step in steps for change in step.changes)
     changes = tuple(it if times == 1 else f"{it} ({times} times)" for it, times in said.items())
-    return replace(_result(after, outcome, (*rows.values(), *others)), changes=changes).noted(
-        steps[-1].totals and sentence(steps[-1].totals)
-    )
+    return replace(result, changes=changes).noted(steps[-1].totals and sentence(steps[-1].totals))
 
 
 def _directly(before: Record, after: Record) -> Result:
@@ -97,31 +90,36 @@ def _directly(before: Record, after: Record) -> Result:
     if gone := [name for name in before.datasets if name not in shared]:
         lines.append(f"the check has lost {some(gone)}")
     held = [*now.rows, *(row for row in before.rows if row[0] in gone)]
-    lines += mismatches.other_metrics(before, held, scales, by_row(after.floors))
-    rescaled = mismatches.rescaled(before, scales, by_row(after.floors))
+    lines += mismatches.other_metrics(before, held, scales, now.floors)
+    rescaled = mismatches.rescaled(before, scales, now.floors)
     other += [WHOLE_SUITE] if other or before.datasets.keys() != after.datasets.keys() else []
     apart = {row for row in before.rows.keys() & now.rows if row[0] in other or row[1] in rescaled}
+    now = replace(
+        now,
+        rows={row: values for row, values in now.rows.items() if row not in apart},
+        misses={name: misses for name, misses in now.misses.items() if name not in other},
+    )
 
     # Format 1 stored no tolerance. The later baseline may narrow the default, and never widen it.
     settings = CheckSettings.of(after)
     if before.tolerance or wider_tolerances(before, settings):
         settings = CheckSettings.of(before)
-    verdict = weigh_values(before, now, settings, after.seeds, but=apart)
+    verdict = weigh_values(before, now, settings)
     rows = verdict.rows
     if doubt := mismatches.another_detector(before, after.detector, now, verdict.outcome):
-        rows = tuple(map(mismatches.not_compared, rows))
+        rows = mismatches.not_compared(rows)
         lines.append(doubt)
-    if len(rows) < len(now.rows):
+    if len(rows) < len(after.rows):
         rows = _with_other_rows(rows, before, after, apart)
-    if lost := _lost(before, after, [name for name in shared if name not in other]):
+    if lost := incidents.lost_incidents(before, now):
         rows = (incidents.lost_row(before, lost, settings), *rows)
     if before.unscaled and not apart and verdict.outcome is not Outcome.REGRESSED:
         rows += _on_unscaled_values(before.unscaled, after, settings)
     outcomes = [verdict.outcome, *(row.outcome for row in rows if row.outcome is not Outcome.NEW)]
     outcome = most_urgent([*outcomes, *([Outcome.NOT_COMPARABLE] if lines or apart else [])])
-    result = _result(after, outcome, rows).noted(
-        *map(sentence, lines), *notes.on_rows(outcome, rows, before, now)
-    )
+    moved = notes.MOVED if outcome is Outcome.MOVED_SCORES else ""
+    result = _result(after, outcome, rows)
+    result = result.noted(*map(sentence, lines), *notes.on_drops(rows, now), moved)
     cost = compare_costs(cost_on(before, {*shared} - {*other}), after.cost, False)
     return result.joined(cost.outcome, cost.rows, cost.notes)
 
@@ -129,17 +127,6 @@ def _directly(before: Record, after: Record) -> Result:
 def _is_alike(before: Record, after: Record, name: str) -> bool:
     was, now = before.datasets[name], after.datasets[name]
     return (was.data, was.protocol) == (now.data, now.protocol)
-
-
-def _lost(before: Record, after: Record, names: Iterable[str]) -> dict[str, list[int]]:
-    """Return the incidents that the earlier baseline required and the later one does not."""
-    pairs = {name: (before.datasets[name].missed, after.datasets[name].missed) for name in names}
-    lost = {
-        name: sorted({*(now or ())} - {*was})
-        for name, (was, now) in pairs.items()
-        if was is not None
-    }
-    return {name: each for name, each in lost.items() if each}
 
 
 def _result(record: Record, outcome: Outcome, rows: Sequence[Row]) -> Result:
@@ -162,11 +149,10 @@ def _with_other_rows(
     judged: tuple[Row, ...], before: Record, after: Record, apart: set[MetricKey]
 ) -> tuple[Row, ...]:
     """Return every row of the later baseline, also those that are new or not comparable."""
-    settings = CheckSettings.of(after)
-    was = {row.row: row.now for row in as_recorded(before, Outcome.NEW, settings)}
-    rows = {row.row: row for row in as_recorded(after, Outcome.NEW, settings)}
+    rows = {row.row: row for row in as_recorded(after, Outcome.NEW, CheckSettings.of(after))}
     for key in apart:
-        rows[key] = replace(rows[key], outcome=Outcome.NOT_COMPARABLE, baseline=was[key])
+        was = mean_of(before.rows[key])
+        rows[key] = replace(rows[key], outcome=Outcome.NOT_COMPARABLE, baseline=was)
     return tuple((rows | {row.row: row for row in judged}).values())
 
 
@@ -175,12 +161,10 @@ def _on_unscaled_values(was: Record, after: Record, settings: CheckSettings) -> 
     raw = after.unscaled
     lost = (was.datasets.keys() & after.datasets.keys()) - set(raw.datasets if raw else ())
     rows = unscaled.lost(was, settings, lost, "it has stopped coping") if lost else ()
-    if raw:
-        means = [
-            row for row in was.rows if not row[0] and was.datasets.keys() != raw.datasets.keys()
-        ]
-        verdict = weigh_values(
-            was, SeedValues.of(raw), settings, raw.seeds, one_of_many=True, but=means
-        )
-        rows += unscaled.drops(verdict.rows)
-    return rows
+    if raw is None:
+        return rows
+    now = SeedValues.of(raw)
+    if was.datasets.keys() != raw.datasets.keys():  # Their means cannot be compared.
+        now = replace(now, rows={row: values for row, values in now.rows.items() if row[0]})
+    verdict = weigh_values(was, now, settings, one_of_many=True)
+    return rows + unscaled.drops(verdict.rows)

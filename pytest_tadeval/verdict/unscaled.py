@@ -17,8 +17,8 @@ from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.streaming import Run
+from pytest_tadeval.verdict.judge import as_recorded, judge
 from pytest_tadeval.verdict.measurement import Measurement, gathered, run_again
-from pytest_tadeval.verdict.noise.judge import as_recorded, judge
 from pytest_tadeval.verdict.result import CONSTANT, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings
 
@@ -41,12 +41,12 @@ def judged(
             if flat := [
                 run.name for run in made if run.constant and _beat_chance(stored, run.name)
             ]:
-                return lost(stored, settings, flat, CONSTANT), measured.counting(1, raw.seconds)
+                return lost(stored, settings, flat, CONSTANT), measured.counting(raw)
             verdict, raw = judge(stored, raw, settings, 1, one_of_many=True)
     except TadError as error:
         leading = [name for name, _ in stored.leading_rows]
         return lost(stored, settings, leading, str(error).splitlines()[0]), measured
-    return drops(verdict.rows), measured.counting(raw.run_count, raw.seconds)
+    return drops(verdict.rows), measured.counting(raw)
 
 
 def where_it_copes(

@@ -10,8 +10,9 @@ from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import DatasetRecord, Record, Tolerances
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS, judge
+from pytest_tadeval.verdict.judge import judge
 from pytest_tadeval.verdict.noise.sameness import SeedValues
+from pytest_tadeval.verdict.noise.seeds import TOUCHED_SEEDS
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
 from pytest_tadeval.verdict.update.policy import UpdatePolicy

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_tadeval.baselines.record import Scale
-from pytest_tadeval.verdict.noise.judge import TOUCHED_SEEDS, judge, weigh_values
+from pytest_tadeval.verdict.judge import judge, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
-from pytest_tadeval.verdict.noise.seeds import Criteria, weigh
+from pytest_tadeval.verdict.noise.seeds import TOUCHED_SEEDS, Criteria, weigh
 from pytest_tadeval.verdict.noise.statistics import p_count, p_paired, p_ranks
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings

@@ -222,15 +222,15 @@ def test_all_seeds_are_stored_where_a_quarter_repeat_others(distinct, seeds):
 
 
 def test_a_long_recording_says_how_long_and_how_to_shorten_it(capsys, monkeypatch):
-    for seconds in (19.9, 20.1):
+    for seconds in (29.9, 30.1):
         monkeypatch.setattr(Run, "seconds", seconds)
         Baseline(run(anomaly.GaussianScorer), "auroc")
-        assert ("takes 3 runs" in capsys.readouterr().err) == (3 * seconds > 60)
-    monkeypatch.setattr(Run, "seconds", 17.0)
+        assert ("takes 2 or more runs" in capsys.readouterr().err) == (2 * seconds > 60)
+    monkeypatch.setattr(Run, "seconds", 18.0)
     Baseline(run(surprise), "auroc")
     assert capsys.readouterr().err.strip() == (
-        "Recording surprise on synthetic/spikes takes 22 to 75 runs of 17 s: about 6.23 min to "
-        "21.2 min of one core. To shorten it, pass seeds=5, a lower max_points= or --tad-jobs."
+        "Recording surprise on synthetic/spikes takes 20 or more runs of 18 s: at least 6 min "
+        "of one core. To shorten it, pass seeds=5, a lower max_points= or --tad-jobs."
     )
 
 
@@ -238,7 +238,7 @@ def test_the_estimate_gets_through_pytests_capture(project):
     project.pytester.makeconftest("import pytest_tadeval\npytest_tadeval.Run.seconds = 40.0")
     project.write(GUARD)
     project.run("--tad-update", subprocess=True).stderr.fnmatch_lines(
-        ["Recording * 3 runs of 40 s*"]
+        ["Recording * 2 or more runs of 40 s*"]
     )
 
 

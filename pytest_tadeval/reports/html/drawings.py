@@ -21,7 +21,6 @@ from pytest_tadeval.reports.html.slider import slider
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.incidents import lost_incidents
 from pytest_tadeval.verdict.measurement import Measurement
-from pytest_tadeval.verdict.noise.sameness import spares_a_seed
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import COST_METRICS, printable
 
@@ -59,12 +58,7 @@ def plots(
     # A row of the cost, or of a run on unscaled values, says nothing about these runs' events.
     rows = [row for row in result.scores if row.row in measured.metrics]
     regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
-    findings = [sample.findings for sample in measured.samples]
-    lost = {}
-    if stored and result.missed:
-        is_paired = spares_a_seed(stored, measured.values(measured.seeds))
-        has_shifted = stored.seeding != "deterministic" and not is_paired
-        lost = lost_incidents(stored, findings, has_shifted=has_shifted)
+    lost = lost_incidents(stored, measured.values()) if stored and result.missed else {}
     dots = seed_dots(measured, stored, rows)
     drawings, room = [], MOST_BYTES
     for place, (name, its_rows) in enumerate(_worst_first(result, measured.runs, lost)):

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
 from pytest_tadeval.datasets.points import Points
@@ -36,8 +36,7 @@ class Remedy(Enum):
     UPDATE = ("--tad-update",)
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(Struct, frozen=True):
     """A reason why a part of the baseline cannot be compared, which fails the check."""
 
     change: str
@@ -50,22 +49,14 @@ class Obstacle:
         return f"{sentence(self.change)} {self.way_out}".rstrip()
 
 
-class Pair(NamedTuple):
-    """Today's detector under the baseline's conditions, and the part of the baseline for those."""
-
+class Comparison(Struct, frozen=True):
     measured: Measurement
-    stored: Record
-
-
-@dataclass(frozen=True)
-class Comparison:
-    pair: Pair | None
-    """It is None if no dataset can be compared."""
-    changes: tuple[str, ...]
+    """Today's detector under the baseline's conditions, or under today's if `stored` is None."""
+    stored: Record | None = None
+    """The part of the baseline that can be compared, if there is any."""
+    changes: tuple[str, ...] = ()
     """What is new since the recording. It is not guarded until the baseline is refreshed."""
-    obstacles: tuple[Obstacle, ...]
-    unguarded: tuple[str, ...]
-    """What the baseline guards, and a baseline of today's run could not."""
+    obstacles: tuple[Obstacle, ...] = ()
 
     @property
     def has_moved(self) -> bool:
@@ -75,11 +66,10 @@ class Comparison:
 
 def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen) -> Comparison:
     """Set a run or a suite beside its baseline, and run it again on older data if need be."""
-    __tracebackhide__ = True
     shared = {name: run for name, run in runs_of(subject).items() if name in stored.datasets}
     points, obstacles = _recorded_points(shared, stored)
     runs = _runs_on(points, shared, stored, today.jobs)
-    changes, unguarded = list(changes_since(runs, today.runs, stored)), _unguarded(today, stored)
+    changes = tuple(changes_since(runs, today.runs, stored))
     if gone := [name for name in stored.datasets if name not in shared]:
         change = f"the check has lost {some(gone)}"
         if runs or is_as_recorded(shared or today.runs, stored):
@@ -95,7 +85,7 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     if labelled and all(_is_new_and_mute(shared[name], runs[name]) for name in labelled):
         obstacles.append(Obstacle("the check has a new threshold that never alerts", Remedy.UPDATE))
     if not runs:
-        return Comparison(None, tuple(changes), tuple(obstacles), unguarded)
+        return Comparison(today, None, changes, tuple(obstacles))
 
     part = restricted(stored, runs.keys())
     unjudged = sorted(stored.suite.keys() - part.suite.keys())
@@ -110,28 +100,18 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
         sorted({metric for name, metric in new_rows if name in runs or name == WHOLE_SUITE})
     )
     if added and (chosen is None or added == WHAT_ALERTS_FIND):
-        changes.append(f"{today.subject.name} has new metrics ({added})")
+        changes += (f"{today.subject.name} has new metrics ({added})",)
     elif added:
         obstacles.append(Obstacle(f"the baseline does not hold {added}", Remedy.REFRESH))
-    can_judge = measured.metrics and not mismatches.rescaled(part, measured.scales, measured.floors)
-    pair = Pair(measured, part) if can_judge else None
-    return Comparison(pair, tuple(changes), tuple(obstacles), unguarded)
+    if not measured.metrics or mismatches.rescaled(part, measured.scales, measured.floors):
+        return Comparison(today, None, changes, tuple(obstacles))
+    return Comparison(measured, part, changes, tuple(obstacles))
 
 
 def _is_new_and_mute(run: Run, as_recorded: Run) -> bool:
     """Tell whether a threshold has replaced the baseline's budgets, and gives no alert."""
     is_new = run.rule != as_recorded.rule and not isinstance(run.rule, OwnAlerts)
     return is_new and not run.alerts[-1].any()
-
-
-def _unguarded(today: Measurement, stored: Record) -> tuple[str, ...]:
-    """Name the metrics that have no value today on any dataset, or that have other settings."""
-    held = {metric for (_, metric), values in stored.rows.items() if values[0] is not None}
-    held -= {metric for (_, metric), value in today.first.values.items() if value is not None}
-    if not any(run.points.dataset.unlabelled for run in today.runs.values()):
-        # Labels are a better guard than agreement with the old alerts.
-        held -= {it for part in stored.datasets.values() if part.unlabelled for it in part.metrics}
-    return tuple(sorted({*held, *mismatches.rescaled(stored, today.scales, today.floors)}))
 
 
 def _measured_on(
@@ -143,7 +123,7 @@ def _measured_on(
     subject = today.subject if runs == today.runs else gathered([*runs.values()], today.subject)
     measured = Measurement.of(subject, chosen, today.jobs, only=stored.rows)
     ran_again = any(run.scored is not today.runs[name].scored for name, run in runs.items())
-    return measured.counting(1, today.seconds) if ran_again else measured
+    return measured.counting(today) if ran_again else measured
 
 
 def _recorded_points(
@@ -209,7 +189,6 @@ def _is_run_alike(run: Run, part: DatasetRecord) -> bool:
 def _runs_on(
     points: Mapping[str, Points], runs: Mapping[str, Run], stored: Record, jobs: int
 ) -> dict[str, Run]:
-    __tracebackhide__ = True
     known = {name: recorded.without_a_new_run(runs[name], it) for name, it in points.items()}
     fresh = iter(run_again([runs[name] for name, run in known.items() if not run], points, jobs))
     return {

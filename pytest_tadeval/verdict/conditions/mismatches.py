@@ -1,6 +1,6 @@
 """Whether new values are of the same protocol, metrics and detector as the baseline's."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -72,10 +72,14 @@ def another_detector(stored: Record, detector: str, now: SeedValues, outcome: Ou
     return ""
 
 
-def not_compared(row: Row) -> Row:
-    """Mark a row of another detector, which has neither improved nor stayed within noise."""
-    passed = row.outcome.guarded and not row.outcome.fails
-    return replace(row, outcome=Outcome.NOT_COMPARABLE) if passed else row
+def not_compared(rows: Iterable[Row]) -> tuple[Row, ...]:
+    """Mark the rows of another detector, which have neither improved nor stayed within noise."""
+    return tuple(
+        row
+        if row.outcome.fails or not row.outcome.guarded
+        else replace(row, outcome=Outcome.NOT_COMPARABLE)
+        for row in rows
+    )
 
 
 def _spelled(scale: Scale) -> str:

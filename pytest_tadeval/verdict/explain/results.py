@@ -1,22 +1,24 @@
 """Turn a measurement and its verdict into the result that reports show."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable
+from statistics import fmean
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Record
+from pytest_tadeval.baselines.record import Record
+from pytest_tadeval.streaming import runs_of
 from pytest_tadeval.verdict import incidents
 from pytest_tadeval.verdict.explain import causes, notes
 from pytest_tadeval.verdict.explain.failure import summary
-from pytest_tadeval.verdict.measurement import Measurement
+from pytest_tadeval.verdict.judge import Verdict
+from pytest_tadeval.verdict.measurement import Measurement, rounded
 from pytest_tadeval.verdict.result import AT_CHANCE, CONSTANT, Result, Row, with_units
-from pytest_tadeval.verdict.tolerances import resolution
+from pytest_tadeval.verdict.tolerances import CheckSettings, resolution
 
 
-def described(
-    measured: Measurement, outcome: Outcome, *lines: str, before: Record | None = None
-) -> Result:
+def described(measured: Measurement, outcome: Outcome, before: Record | None = None) -> Result:
     """Return the first seed's values, with no baseline beside them."""
     rows = (
         Row(
@@ -29,34 +31,39 @@ def described(
         )
         for key, value in measured.first.values.items()
     )
-    return result_of(measured, outcome, rows, before).noted(*lines, *notes.on_runs(measured))
+    result = result_of(measured, outcome, rows, before)
+    reasons = [row.note for row in result.scores if outcome is Outcome.UNDEFINED]
+    return result.noted(*reasons, *notes.on_runs(measured))
 
 
 def explained(
     measured: Measurement,
     stored: Record,
-    outcome: Outcome,
-    rows: Sequence[Row],
-    lost: Mapping[str, Sequence[int]],
-    *,
-    every_event: bool,
+    verdict: Verdict,
+    lost: incidents.Lost,
+    settings: CheckSettings,
 ) -> Result:
     """Return the result of a comparison, which says where and why a metric dropped."""
-    result = result_of(measured, outcome, rows, None if outcome is Outcome.UNCHANGED else stored)
-    if result.totals and measured.seeds == 1 < stored.seeds and stored.seeding == "seeded":
-        # The recording showed the mean of all seeds, from which one seed's totals differ.
-        result = replace(result, totals=f"{result.totals} (seed {measured.subject.seed})")
-    result = result.noted(*notes.on_rows(outcome, rows, stored, measured.values(measured.seeds)))
+    outcome, rows = verdict.outcome, verdict.rows
+    result = result_of(measured, outcome, rows, stored)
     if outcome is Outcome.MOVED_SCORES:
-        result = result.noted(*notes.on_score_ranges(stored, measured))
+        result = result.noted(notes.MOVED, notes.on_score_ranges(stored, measured))
     if outcome is Outcome.REGRESSED:
-        lines = causes.of_drops(measured, stored, rows, lost, every_event=every_event)
+        result = result.noted(*notes.on_drops(rows, measured.values()))
+        lines = causes.of_drops(measured, stored, rows, lost, in_full=settings.verbose)
         result = replace(result, causes=(*result.causes, *lines))
         result = result.noted(*notes.on_the_detector(measured, stored))
     # What unlabelled data loses are alerts, which have no names that an operator would know.
     labelled = [name for name in lost if not measured.runs[name].points.dataset.unlabelled]
     missed = [causes.incident_name(measured, name, it) for name in labelled for it in lost[name]]
-    return replace(result, missed=tuple(dict.fromkeys(missed))).noted(*notes.on_runs(measured))
+    # Ties that rounding made or broke do not fail an exact check.
+    only_rounding = verdict.reproduces and outcome is Outcome.WITHIN_NOISE
+    return replace(
+        result.noted(*notes.on_runs(measured)),
+        missed=tuple(dict.fromkeys(missed)),
+        seeding=stored.seeding,
+        exact=settings.exact and not only_rounding,
+    )
 
 
 def result_of(
@@ -70,42 +77,42 @@ def result_of(
         outcome=outcome,
         scores=with_units(rows, {name: run.points.in_time for name, run in runs.items()}),
         detector=measured.subject.detector,
-        runs=measured.run_count,
+        runs=len(measured.times),
         seeds=measured.seeds,
-        seconds=measured.seconds,
+        seconds=sum(measured.times),
         inputs={name: it["data"] for name, it in identities.items()},
         protocols={name: it["protocol"] for name, it in identities.items()},
         alert_rules={name: it["alerts"] for name, it in identities.items()},
         summary=summary(rows),
-        totals=_totals(measured, before),
+        totals=_totals(measured, outcome, before),
     )
 
 
-def _totals(measured: Measurement, before: Record | None) -> str:
+def _totals(measured: Measurement, outcome: Outcome, before: Record | None) -> str:
     """Say what the alerts achieve on the user's own data, whose incidents an operator knows."""
-    totals = incidents.mean_totals([sample.findings for sample in measured.samples])
     own = [run for run in measured.runs.values() if not run.points.protocol.pinned]
-    if totals is None or not own:
+    if not own or not (totals := incidents.mean_totals([it.totals for it in measured.samples])):
         return ""
-    return incidents.totals_text(totals, before.totals if before else None, own[0])
+    was = before.totals if before and outcome is not Outcome.UNCHANGED else None
+    text = incidents.totals_text(totals, was or totals, own[0])
+    # The recording showed the mean of all seeds, from which one seed's totals differ.
+    is_one_of_many = before and before.seeding == "seeded" and measured.seeds == 1 < before.seeds
+    return f"{text} (seed {measured.subject.seed})" if is_one_of_many else text
 
 
 def _annotated(row: Row, measured: Measurement) -> Row:
     """Add what chance gets, and a note if the value is undefined, constant or no better."""
     if row.now is None:
         return replace(row, note=measured.why_undefined(row.row))
-    row = replace(row, chance=measured.chance(row.row))
-    runs = [measured.runs[row.dataset]] if row.dataset else measured.runs.values()
-    if row.dataset != WHOLE_SUITE and measured.runs[row.dataset].constant:
-        return replace(row, note=CONSTANT, constant=True)
+    metric, runs = measured.metrics[row.row], runs_of(measured.part(row.row)).values()
+    chance = None
+    if metric.chance and not metric.corpus:
+        levels = [metric.chance(run) for run in runs if not math.isnan(run.metrics[metric])]
+        chance = rounded(fmean(levels), metric) if levels else None
+    if row.dataset and measured.runs[row.dataset].constant:
+        return replace(row, chance=chance, note=CONSTANT, constant=True)
     # Few false alerts are no worse than chance, even where a detector finds nothing.
     can_beat_chance = row.higher_is_better and any(run.labels.any() for run in runs)
-    step = resolution(measured.metrics[row.row].span)
-    if (
-        can_beat_chance
-        and row.chance is not None
-        and row.now is not None
-        and row.now - row.chance < step
-    ):
-        return replace(row, note=row.note or AT_CHANCE, at_chance=True)
-    return row
+    if can_beat_chance and chance is not None and row.now - chance < resolution(metric.span):
+        return replace(row, chance=chance, note=row.note or AT_CHANCE, at_chance=True)
+    return replace(row, chance=chance)

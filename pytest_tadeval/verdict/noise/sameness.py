@@ -4,11 +4,19 @@ Where scores tie, their last bits decide the order, and that can move a metric b
 tolerance. Such a move is no drop, as long as the order is otherwise the same.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
 from typing import Self
 
-from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, MetricKey, Record, by_row
+from msgspec import Struct
+
+from pytest_tadeval.baselines.record import (
+    WHOLE_SUITE,
+    DatasetRecord,
+    MetricKey,
+    Numbers,
+    Record,
+    by_row,
+)
 from pytest_tadeval.verdict.noise.scores import DOUBLE_ROUNDING, SINGLE_ROUNDING, Order
 from pytest_tadeval.verdict.noise.seeds import Values, same
 from pytest_tadeval.verdict.tolerances import resolution
@@ -17,37 +25,40 @@ SEEDS_TO_MISS_A_SEED = 4
 """If so many seeds give the same scores, the detector has stopped using its seed."""
 
 
-@dataclass(frozen=True)
-class SeedValues:
+class SeedValues(Struct, frozen=True):
     """What a verdict weighs against a baseline: a check's measurement, or a later baseline."""
 
-    rows: dict[MetricKey, Values]
-    checksums: dict[str, Sequence[float]] = field(default_factory=dict)
-    floors: dict[MetricKey, float] = field(default_factory=dict)
+    seeds: int
+    rows: dict[MetricKey, Numbers]
+    checksums: dict[str, tuple[float, ...]]
+    floors: dict[MetricKey, float]
+    of_alerts: Collection[str]
+    """The metrics that are computed from the user's own alerts."""
+    misses: dict[str, Mapping[int, int]]
+    """For each series with such alerts, how many seeds miss each of its incidents."""
+    # These two digests take a sort each, and are asked for only when a value has moved.
+    order: Callable[[str, int], Order]
+    ranks: Callable[[str], str]
     deterministic: bool = False
     """Whether the one seed is known to stand for all."""
-    of_alerts: Collection[str] = ()
-    """The metrics that are computed from the user's own alerts."""
-    # These two digests take a sort each, and are asked for only when a value has moved.
-    order: Callable[[str, int], Order] = lambda dataset, seed: Order("")
-    ranks: Callable[[str], str] = lambda dataset: ""
 
     @classmethod
     def of(cls, record: Record) -> Self:
         parts = record.datasets
         return cls(
-            dict(record.rows),
-            {name: part.checksums for name, part in parts.items() if part.checksums},
-            by_row(record.floors),
-            record.seeding == "deterministic",
-            record.of_alerts,
-            lambda dataset, seed: _stored_order(parts[dataset], seed),
-            lambda dataset: parts[dataset].ranks,
+            seeds=record.seeds,
+            rows=record.rows,
+            checksums={name: part.checksums for name, part in parts.items() if part.checksums},
+            floors=by_row(record.floors),
+            of_alerts=record.of_alerts,
+            # A baseline lets every seed miss the incidents that it lists.
+            misses={
+                name: dict.fromkeys(it.missed or (), record.seeds) for name, it in parts.items()
+            },
+            order=lambda dataset, seed: _stored_order(parts[dataset], seed),
+            ranks=lambda dataset: parts[dataset].ranks,
+            deterministic=record.seeding == "deterministic",
         )
-
-    @property
-    def seeds(self) -> int:
-        return len(next(iter(self.rows.values())))
 
     @property
     def varies(self) -> bool:
@@ -58,7 +69,7 @@ class SeedValues:
         return any(max(each) - min(each) > within for each in sums) if sums else differ
 
 
-def without_rounding(stored: Record, now: SeedValues) -> dict[MetricKey, Values]:
+def without_rounding(stored: Record, now: SeedValues) -> dict[MetricKey, Numbers]:
     """Return the new values of the rows that both hold, but the stored one where rounding moved it.
 
     These are for the verdict to weigh. A report shows the values that were measured.
@@ -78,7 +89,7 @@ def reproduces(stored: Record, now: SeedValues) -> bool:
     """Tell whether each seed gave its stored scores and values, apart from rounding."""
     before, seeds = stored.rows, range(min(stored.seeds, now.seeds))
     known = [name for name in now.checksums if name in stored.datasets]
-    if not all(_is_close(stored, now, name, seed) for name in known for seed in seeds):
+    if not all(is_close(stored, now, name, seed) for name in known for seed in seeds):
         return False
     return not (stored.seeding == "deterministic" and now.varies) and all(
         same(before[row], values, resolution(stored.scale(row[1]).span))
@@ -86,20 +97,13 @@ def reproduces(stored: Record, now: SeedValues) -> bool:
     )
 
 
-def has_same_scores(was: DatasetRecord, now: DatasetRecord) -> bool:
-    """Tell whether both hold the same seeds' scores on a dataset, given that their values agree."""
-    pairs = zip(was.checksums, now.checksums, strict=False)
-    same_seeds = len(was.checksums) == len(now.checksums)
-    return same_seeds and all(abs(old - new) <= SINGLE_ROUNDING for old, new in pairs)
-
-
-def spares_a_seed(stored: Record, now: SeedValues) -> bool:
-    """Tell whether some seed gave its stored scores, so that the random numbers are intact."""
-    known = [
-        name for name, part in stored.datasets.items() if part.checksums and name in now.checksums
-    ]
+def has_shifted(stored: Record, now: SeedValues) -> bool:
+    """Tell whether the seeds draw other random numbers, so that none gave its stored scores."""
+    if stored.seeding == "deterministic":
+        return False
+    known = [it for it in now.checksums if it in stored.datasets and stored.datasets[it].checksums]
     seeds = range(min(stored.seeds, now.seeds) if known else 0)
-    return any(all(_is_close(stored, now, name, seed) for name in known) for seed in seeds)
+    return not any(all(is_close(stored, now, name, seed) for name in known) for seed in seeds)
 
 
 def lost_its_seed(stored: Record, now: SeedValues) -> bool:
@@ -123,7 +127,7 @@ def _is_rounding(
     if not all(
         part.orders
         and name in now.checksums
-        and _is_close(stored, now, name, seed)
+        and is_close(stored, now, name, seed)
         and now.order(name, seed).keeps(_stored_order(part, seed))
         for name, part in parts.items()
     ):
@@ -139,6 +143,7 @@ def _stored_order(part: DatasetRecord, seed: int) -> Order:
     return Order(part.orders[seed] if part.orders else "", near, distinct, near)
 
 
-def _is_close(stored: Record, now: SeedValues, name: str, seed: int) -> bool:
+def is_close(stored: Record, now: SeedValues, name: str, seed: int) -> bool:
+    """Tell whether a seed's scores on a dataset are within rounding of the stored ones."""
     checksums = stored.datasets[name].checksums
     return not checksums or abs(checksums[seed] - now.checksums[name][seed]) <= SINGLE_ROUNDING

@@ -6,17 +6,20 @@ move the mean, so they are counted apart.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
+from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.verdict.noise import statistics
-from pytest_tadeval.verdict.noise.statistics import Floats, deviation, mean
+from pytest_tadeval.verdict.noise.statistics import deviation, mean
 from pytest_tadeval.verdict.result import Outcome
 
 Values = Sequence[float | None]
 
+TOUCHED_SEEDS = 12
+"""Touched code runs this many seeds, which meet a fault in a quarter of them 97% of the time."""
 LEVEL = 1.2e-4
 """A check's significance level, once all seeds are in. Its rows share it."""
 EARLY_LOOK = 0.1
@@ -39,8 +42,7 @@ DEEP_COLLAPSES = 2
 """This many of those are a regression. A single one may be a healthy detector's rare miss."""
 
 
-@dataclass(frozen=True)
-class Criteria:
+class Criteria(Struct, frozen=True):
     """What one row is judged by."""
 
     tolerance: float
@@ -91,8 +93,7 @@ class Criteria:
         return self.provable(error, stored) + MARGIN * error
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     outcome: Outcome
     settled: bool
     """More seeds are unlikely to turn this into a regression."""
@@ -117,6 +118,11 @@ def defined(values: Values) -> Floats:
     return np.array([value for value in values if value is not None], dtype=np.float64)
 
 
+def mean_of(values: Values) -> float | None:
+    """Return the mean over the seeds that have a value, if any has."""
+    return mean(known) if len(known := defined(values)) else None
+
+
 def weigh(stored: Values, now: Values, criteria: Criteria) -> Evidence:
     """Judge the values of the first few seeds against all the stored ones.
 
@@ -127,7 +133,7 @@ def weigh(stored: Values, now: Values, criteria: Criteria) -> Evidence:
     before, after = defined(stored), defined(now)
     if not len(before):
         outcome = Outcome.IMPROVED if len(after) else Outcome.UNDEFINED
-        return Evidence(outcome, True, None, mean(after) if len(after) else None)
+        return Evidence(outcome, True, None, mean_of(now))
     baseline, spread = mean(before), deviation(before)
     detectable = criteria.detectable(spread, len(before))
     if same(stored, now, criteria.step):
@@ -255,7 +261,8 @@ class _RowValues:
         criteria, estimate, stored = self.criteria, self.estimate, len(self.before)
         if self.is_last:
             return True
-        if self.some_spared and criteria.exceeded_by(self._drop_where_changed):
+        drop_where_changed = estimate.drop * len(self.after) / max(len(self.changed), 1)
+        if self.some_spared and criteria.exceeded_by(drop_where_changed):
             return False
         if by_seed and estimate.error < math.inf:
             last = unproved = estimate.error * math.sqrt(len(self.after) / criteria.most_seeds)
@@ -265,7 +272,3 @@ class _RowValues:
             unproved = self.spread * math.sqrt(1 / stored + 1 / criteria.most_seeds)
         with_luck = estimate.drop + LUCK * math.sqrt(max(estimate.error**2 - last**2, 0))
         return with_luck <= criteria.provable(unproved, stored) + 1.5 * criteria.step
-
-    @cached_property
-    def _drop_where_changed(self) -> float:
-        return self.estimate.drop * len(self.after) / max(len(self.changed), 1)

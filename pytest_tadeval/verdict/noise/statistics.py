@@ -4,21 +4,18 @@ Here higher values are always better, and every p is one-sided.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 
-import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct
 
-Floats = NDArray[np.float64]
+from pytest_tadeval.metrics.inputs import Floats
 
 # With more values than this, counting the orders takes too long, and the normal curve fits.
 _MOST_COUNTED = 128
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     """Two means, and the standard error of their difference."""
 
     baseline: float
@@ -51,6 +48,7 @@ def mean(values: Floats) -> float:
 def deviation(values: Floats) -> float:
     """The standard deviation, which is exactly 0 if all values are the same.
 
+    >>> import numpy as np
     >>> deviation(np.array([1.0, 2.0, 3.0])), deviation(np.array([0.1] * 3))
     (1.0, 0.0)
     """
@@ -70,6 +68,7 @@ def p_ranks(before: Floats, after: Floats) -> float:
     A few seeds can never make its p small. So where every new value is below every stored one,
     Student's t may say by how much.
 
+    >>> import numpy as np
     >>> round(1 / p_ranks(np.array([0.8, 0.9, 0.7, 0.6]), np.array([0.1, 0.65])), 1)
     7.5
     """
@@ -111,6 +110,7 @@ def p_paired(before: Floats, after: Floats, *, all_stored: bool) -> float:
     The first k seeds of a metric with two values drop alike by luck with a chance of up to
     4**-k, where Student's t would be certain. So p is not below that until all seeds are in.
 
+    >>> import numpy as np
     >>> p_paired(np.ones(3), np.zeros(3), all_stored=False)
     0.015625
     """

@@ -8,8 +8,8 @@ from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import sentence
 from pytest_tadeval.verdict.explain.results import result_of
+from pytest_tadeval.verdict.judge import as_recorded, weigh_values
 from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
-from pytest_tadeval.verdict.noise.judge import as_recorded, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.verdict.tolerances import CheckSettings
@@ -25,36 +25,32 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
     The baseline is first brought up to date under its own conditions, and only then moves to
     today's. `is_forced` means that only a person may store this result.
     """
-    __tracebackhide__ = True
     stored, settings, (measured, comparable) = check.stored, check.settings, check.shown
-    moves = check.comparison is not None and check.comparison.has_moved
+    moves = check.comparison.has_moved
     quality = most_urgent(row.outcome for row in result.scores if row.metric not in COST_METRICS)
     # A drop that a person accepts starts the baseline anew. Anything else builds on the old one.
     earlier = [stored] if stored and not (comparable and quality.fails) else []
     if stored and earlier and comparable:
-        new, measured = _refreshed(result, measured, comparable, settings)
+        new = comparable
+        if out_of_date(result, measured, comparable, settings):
+            new, measured = record(measured, settings, comparable)
+            new = accepted.under_same_conditions(comparable, new, settings)
+        new = with_heading(new, measured, settings)
         if hidden := _on_hidden_drops(new, settings):
             # Moving on would forget the drop, so the baseline stays under its old conditions.
-            result, moves, new = (
-                result.noted(hidden),
-                False,
-                new if comparable is stored else stored,
-            )
+            result, moves = result.noted(hidden), False
+            new = new if comparable is stored else stored
         earlier.append(new)
     if moves or not earlier:
         new, measured = record(_of_today(check, measured), settings, stored if earlier else None)
         new = accepted.under_new_conditions(earlier, new, settings)
     on_new_data = _on_new_data(check, measured) if moves else ""
-    result = result.noted(
-        on_new_data and sentence(on_new_data), *(notes.on_runs(measured) if moves else ())
-    )
+    if moves:
+        result = result.noted(on_new_data and sentence(on_new_data), *notes.on_runs(measured))
     if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
         shown = result_of(measured, quality, as_recorded(new, quality, settings))
         costs = tuple(row for row in result.scores if row.metric in COST_METRICS)
-        result = replace(
-            result,
-            scores=shown.scores + costs,
-        )
+        result = replace(result, scores=shown.scores + costs)
     new = replace(new, cost=check.cost and check.cost.to_store(measured.subject))
     if stored:
         is_step = moves or (is_forced and result.outcome.fails)
@@ -63,7 +59,7 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
         )
         if not _has_moved_before(stored) and replace(new, libraries=stored.libraries) == stored:
             new = stored  # A new version of a library alone changes no file.
-    return new, replace(result, runs=measured.run_count, seconds=measured.seconds)
+    return new, replace(result, runs=len(measured.times), seconds=sum(measured.times))
 
 
 def out_of_date(
@@ -103,7 +99,7 @@ def _of_today(check: Check, measured: Measurement) -> Measurement:
     today = check.today
     if measured.subject is today.subject and measured.metrics.keys() == today.metrics.keys():
         return measured
-    return today.counting(measured.run_count - 1, measured.seconds - today.seconds)
+    return replace(today, times=measured.times)
 
 
 def _on_new_data(check: Check, today: Measurement) -> str:
@@ -112,20 +108,9 @@ def _on_new_data(check: Check, today: Measurement) -> str:
     return totals and f"the totals on the new data: {totals}"
 
 
-def _refreshed(
-    result: Result, measured: Measurement, stored: Record, settings: CheckSettings
-) -> tuple[Record, Measurement]:
-    """Return the baseline under its own conditions, after a check that found no drop."""
-    __tracebackhide__ = True
-    if out_of_date(result, measured, stored, settings):
-        new, measured = record(measured, settings, stored)
-        stored = accepted.under_same_conditions(stored, new, settings)
-    return with_heading(stored, measured, settings), measured
-
-
 def _on_hidden_drops(new: Record, settings: CheckSettings) -> str:
     """Say so if all the seeds together prove a drop that the check's few did not."""
-    rows = weigh_values(new, SeedValues.of(new), settings, new.seeds).rows if new.accepted else ()
+    rows = weigh_values(new, SeedValues.of(new), settings).rows if new.accepted else ()
     if drops := sorted({row.metric for row in rows if row.outcome is Outcome.REGRESSED}):
         return (
             f"All {new.seeds} seeds prove a drop in {some(drops)}, which this update does not "

@@ -1,14 +1,15 @@
 """Which checks get a new baseline."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key, Record, Tolerances, digest
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Remedy
+from pytest_tadeval.verdict.conditions.mismatches import rescaled
 from pytest_tadeval.verdict.result import Proposal, Result
 from pytest_tadeval.verdict.update.baseline import new_baseline, out_of_date
 from pytest_tadeval.wording import COST_METRICS, some
@@ -16,8 +17,7 @@ from pytest_tadeval.wording import COST_METRICS, some
 _NO_VALUES = "No metric has a value on today's data, so the baseline stays as it is."
 
 
-@dataclass(frozen=True)
-class UpdatePolicy:
+class UpdatePolicy(Struct, frozen=True):
     """Which baselines a session was asked for."""
 
     accept: bool = False
@@ -37,13 +37,12 @@ class UpdatePolicy:
         `replaced` is what is now stored under the check's name. The check may have been judged
         against the baseline of its former name.
         """
-        __tracebackhide__ = True
-        result, remedy = check.result, _remedy(check)
-        if remedy is None:
-            has_lost_all = check.comparison is not None and not check.today.has_values
-            return result.noted(_NO_VALUES) if has_lost_all else result
+        result = check.result
+        if result.outcome is Outcome.CONSTANT or not check.today.has_values:
+            return result.noted(_NO_VALUES) if check.stored else result
+        remedy = _remedy(check)
         is_safe = remedy is Remedy.REFRESH or (remedy is Remedy.PRUNE and self.prune)
-        due = tuple(_reasons_to_refresh(check, replaced)) if remedy is not Remedy.UPDATE else ()
+        due = tuple(_reasons_to_refresh(check)) if remedy is not Remedy.UPDATE else ()
         result = replace(result, due=due, accept_with=remedy.value if result.failed else ())
         accepts = self.accept or (self.refresh and is_safe)
         proposes = self.propose and (result.failed or result.outcome.moved or bool(result.changes))
@@ -73,26 +72,35 @@ class UpdatePolicy:
         return self.record_missing and result.outcome is Outcome.NEW
 
 
-def _remedy(check: Check) -> Remedy | None:
-    """Return the least that it takes to store this result, or None if it cannot be stored."""
+def _remedy(check: Check) -> Remedy:
+    """Return the least that it takes to store this result."""
     result = check.result
-    if result.outcome is Outcome.CONSTANT or not check.today.has_values:
-        return None
-    is_looser = result.loosened or (check.comparison and check.comparison.unguarded)
     is_lower = any(row.loss > 0 for row in result.scores if row.metric not in COST_METRICS)
     has_dropped = result.outcome is Outcome.REGRESSED or (
         result.exact and result.failed and is_lower
     )
-    if has_dropped or is_looser or _may_be_loosened(check):
+    if has_dropped or result.loosened or _unguarded(check) or _may_be_loosened(check):
         return Remedy.UPDATE
-    needs = [obstacle.remedy for obstacle in check.comparison.obstacles] if check.comparison else []
+    needs = [obstacle.remedy for obstacle in check.comparison.obstacles]
     return next((it for it in (Remedy.UPDATE, Remedy.PRUNE) if it in needs), Remedy.REFRESH)
 
 
 def _why_refused(check: Check) -> str:
-    unguarded = check.comparison.unguarded if check.comparison else ()
-    loss = f"would not guard {some(unguarded)}" if unguarded else "would be looser"
+    loss = f"would not guard {some(names)}" if (names := _unguarded(check)) else "would be looser"
     return f"It is not refreshed, because the new baseline {loss}. That needs --tad-update."
+
+
+def _unguarded(check: Check) -> list[str]:
+    """Name the stored metrics that have no value on any of today's data, or other settings."""
+    today, stored = check.today, check.stored
+    if stored is None:
+        return []
+    held = {metric for (_, metric), values in stored.rows.items() if values[0] is not None}
+    held -= {metric for (_, metric), value in today.first.values.items() if value is not None}
+    if not any(run.points.dataset.unlabelled for run in today.runs.values()):
+        # Labels are a better guard than agreement with the old alerts.
+        held -= {it for part in stored.datasets.values() if part.unlabelled for it in part.metrics}
+    return sorted({*held, *rescaled(stored, today.scales, today.floors)})
 
 
 def _may_be_loosened(check: Check) -> bool:
@@ -104,14 +112,12 @@ def _may_be_loosened(check: Check) -> bool:
     )
 
 
-def _reasons_to_refresh(check: Check, replaced: Record | None) -> Iterator[str]:
-    if check.comparison is None:
-        return
-    if check.comparison.has_moved or any(row.outcome is Outcome.NEW for row in check.result.scores):
+def _reasons_to_refresh(check: Check) -> Iterator[str]:
+    result, (measured, comparable) = check.result, check.shown
+    has_new_rows = comparable and any(row.outcome is Outcome.NEW for row in result.scores)
+    if check.comparison.has_moved or has_new_rows:
         yield "new data or metrics"
-    if replaced is None:
-        yield "a new name"
-    if check.result.outcome is Outcome.IMPROVED:
+    if result.outcome is Outcome.IMPROVED:
         yield "gains"
-    elif check.pair and (reason := out_of_date(check.result, *check.pair, check.settings)):
+    elif comparable and (reason := out_of_date(result, measured, comparable, check.settings)):
         yield reason

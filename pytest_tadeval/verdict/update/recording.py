@@ -16,19 +16,19 @@ from pytest_tadeval.baselines.record import (
     Values,
     as_table,
 )
-from pytest_tadeval.cost.rule import FEWEST_RUNS_TO_RECORD
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions.recorded import conditions_of
-from pytest_tadeval.verdict.events import average_events, thinned
+from pytest_tadeval.verdict.events import average_events
 from pytest_tadeval.verdict.explain.notes import score_range
-from pytest_tadeval.verdict.measurement import Measurement, digest_of_all, ranks_of
-from pytest_tadeval.verdict.noise.judge import FEWEST_STORED, detects_its_aim
-from pytest_tadeval.verdict.noise.seeds import defined
-from pytest_tadeval.verdict.noise.statistics import mean
+from pytest_tadeval.verdict.judge import FEWEST_STORED, detects_its_aim
+from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
+from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.tolerances import CheckSettings
-from pytest_tadeval.wording import count, duration_name, printable
+from pytest_tadeval.wording import duration_name, printable
 
 LONG_SECONDS = 60
+MOST_EVENTS = 1000
+"""For one dataset. Events only explain a drop, and a sample of them does that too."""
 LUMPY = 0.75
 """If no more than this share of the seeds' values differ, a detector gets all the seeds allowed."""
 
@@ -40,12 +40,11 @@ def record(
 
     It has no fewer seeds than the `stored` one, and keeps guarding its unscaled runs.
     """
-    __tracebackhide__ = True
     new, measured = record_seeds(measured, settings, stored)
     before = stored.unscaled if stored else None
     if raw := unscaled.where_it_copes(measured, before.datasets if before else (), new.seeds):
         new = replace(new, unscaled=_bare(_record_of(raw, raw.seeds, new.seeding, before)))
-        measured = measured.counting(raw.run_count, raw.seconds)
+        measured = measured.counting(raw)
     return with_heading(new, measured, settings), measured
 
 
@@ -53,7 +52,6 @@ def record_seeds(
     measured: Measurement, settings: CheckSettings, stored: Record | None = None
 ) -> tuple[Record, Measurement]:
     """Find out what the seed does to the detector, and record as many seeds as that calls for."""
-    __tracebackhide__ = True
     if settings.seeds == 1 or not measured.subject.repeatable:
         return _record_of(measured, 1, "untried", stored), measured
     trial = min(measured.seeds_to_see_chance, settings.seeds)
@@ -74,15 +72,15 @@ def record_seeds(
 
 def with_heading(stored: Record, measured: Measurement, settings: CheckSettings) -> Record:
     """Bring up to date what the baseline says of the detector and the check."""
-    values = {metric: defined(values) for (_, metric), values in stored.leading_rows.items()}
+    means = {metric: mean_of(values) for (_, metric), values in stored.leading_rows.items()}
     digest = digest_of_all(measured.runs.values())
     return replace(
         stored,
-        detector=measured.detector,
+        detector=measured.subject.detector,
         arguments=digest.arguments,
         code=digest.code,
         libraries=digest.libraries,
-        means={name: float(f"{mean(it):.4g}") if len(it) else None for name, it in values.items()},
+        means={name: mean and float(f"{mean:.4g}") for name, mean in means.items()},
         tolerance=settings.tolerance,
         dataset_tolerance=settings.dataset_tolerance,
     )
@@ -105,32 +103,31 @@ def seeds_wanted(stored: Record, settings: CheckSettings) -> int:
 def _record_of(
     measured: Measurement, seeds: int, seeding: Seeding, stored: Record | None
 ) -> Record:
-    samples, table = measured.samples[:seeds], as_table(measured.values(seeds).rows)
-    findings = [sample.findings for sample in samples]
-    parts = {}
+    now = measured.values(seeds)
+    table, parts = as_table(now.rows), {}
     for name, run in measured.runs.items():
-        orders = [sample.details(name).order for sample in samples]
+        orders = [now.order(name, seed) for seed in range(seeds)]
         has_tails = any(order.near != order.strict for order in orders)
         parts[name] = DatasetRecord(
             **conditions_of(run, stored.datasets.get(name) if stored else None),
             score_range=score_range(run),
-            ranks=ranks_of(run),
-            metrics={metric: tuple(values) for metric, values in table.get(name, {}).items()},
-            checksums=tuple(sample.checksums[name] for sample in samples),
+            ranks=now.ranks(name),
+            metrics=table.get(name, {}),
+            checksums=now.checksums[name],
             orders=tuple(order.strict for order in orders),
             tails=tuple((order.near, order.distinct) for order in orders if has_tails),
-            missed=incidents.missed_by_any(findings, name),
-            events=thinned(average_events(measured.events(name, seeds))),
+            missed=tuple(sorted(now.misses[name])) if name in now.misses else None,
+            events=average_events(measured.events(name, seeds), MOST_EVENTS),
         )
     return Record(
-        detector=measured.detector,
-        totals=incidents.mean_totals(findings),
+        detector=measured.subject.detector,
+        totals=incidents.mean_totals([sample.totals for sample in measured.samples[:seeds]]),
         seeding=seeding,
         first_seed=measured.subject.seed,
         scales={name: scale for name, scale in measured.scales.items() if scale != Scale()},
-        of_alerts=measured.of_alerts,
+        of_alerts=tuple(sorted(now.of_alerts)),
         floors=as_table(measured.floors),
-        suite={metric: tuple(values) for metric, values in table.get(WHOLE_SUITE, {}).items()},
+        suite=table.get(WHOLE_SUITE, {}),
         datasets=parts,
     )
 
@@ -148,24 +145,15 @@ def _distinct(rows: Iterable[Values]) -> int:
 
 
 def _tell_if_long(measured: Measurement, settings: CheckSettings) -> None:
-    """Tell a person who is about to wait long how long it will take.
-
-    The time is that of the faster of two runs, as the first may have had to compile the detector.
-    """
-    each = min(sample.seconds for sample in measured.samples)
-    scaled = any(run.points.protocol.scale for run in measured.runs.values())
-    extra = scaled + FEWEST_RUNS_TO_RECORD * bool(settings.cost)
-    fewest = most = min(measured.seeds_to_see_chance, settings.seeds) + extra
-    if is_random := measured.values(2).varies:
-        fewest = min(FEWEST_STORED, settings.seeds) + 1 + extra
-        most = settings.seeds + 1 + extra + scaled * (min(settings.seeds, unscaled.MOST_SEEDS) - 1)
-    if fewest * each <= LONG_SECONDS:
-        return
-    runs = count(most, "run") if fewest == most else f"{fewest} to {count(most, 'run')}"
-    times = dict.fromkeys(duration_name(it * each) for it in (fewest, most))
-    ways = ["seeds=5"] * (is_random and settings.seeds > 5) + ["a lower max_points="]
-    check = printable(f"{measured.detector} on {measured.subject.name}")
-    progress.tell(
-        f"Recording {check} takes {runs} of {duration_name(each)}: about {' to '.join(times)} of "
-        f"one core. To shorten it, pass {', '.join(ways)} or --tad-jobs."
-    )
+    """Tell a person who is about to wait long how long it will take."""
+    each = measured.times[-1]  # The first run may have had to compile the detector.
+    is_random = measured.values(2).varies
+    runs = min(FEWEST_STORED if is_random else measured.seeds_to_see_chance, settings.seeds)
+    if runs * each > LONG_SECONDS:
+        check = printable(f"{measured.subject.detector} on {measured.subject.name}")
+        fewer = "seeds=5, " if is_random and runs > 5 else ""
+        progress.tell(
+            f"Recording {check} takes {runs} or more runs of {duration_name(each)}: at least "
+            f"{duration_name(runs * each)} of one core. To shorten it, pass {fewer}a lower "
+            "max_points= or --tad-jobs."
+        )

@@ -3,8 +3,7 @@
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import Record, Step, StepRow
 from pytest_tadeval.verdict.check import Check
-from pytest_tadeval.verdict.noise.seeds import defined
-from pytest_tadeval.verdict.noise.statistics import mean
+from pytest_tadeval.verdict.noise.seeds import mean_of
 
 MOST_STEPS = 60
 """A baseline remembers so many updates, which is more than a year of weekly ones."""
@@ -19,13 +18,12 @@ def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tup
         if row.baseline is not None and (row.outcome is Outcome.REGRESSED or row.row in leading)
     )
     at_best = Outcome.NOT_COMPARABLE if is_forced else Outcome.NOT_CHECKED
-    obstacles = check.comparison.obstacles if check.comparison else ()
     step = Step(
         number=stored.steps[-1].number + 1 if stored.steps else 1,
         left=stored.conditions,
         accepted=accepted_means(stored),
         outcome=most_urgent([at_best, *(row.outcome for row in rows)]),
-        changes=(*check.result.changes, *(obstacle.change for obstacle in obstacles)),
+        changes=(*check.result.changes, *(it.change for it in check.comparison.obstacles)),
         totals=totals,
         rows=rows,
     )
@@ -34,9 +32,8 @@ def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tup
 
 def accepted_means(record: Record) -> dict[str, float]:
     """Return the mean of the accepted values for each metric that stands for the check."""
-    accepted = record.accepted_rows
-    values = {row[1]: defined(accepted[row]) for row in record.leading_rows}
-    return {metric: _short(mean(it)) or 0.0 for metric, it in values.items() if len(it)}
+    means = {row[1]: _short(mean_of(record.accepted_rows[row])) for row in record.leading_rows}
+    return {metric: mean for metric, mean in means.items() if mean is not None}
 
 
 def _short(value: float | None) -> float | None:

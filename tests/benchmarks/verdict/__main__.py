@@ -39,9 +39,9 @@ OTHERWISE = [
     {"noise.seeds.COLLAPSES": 1e9},
     {"noise.seeds.COLLAPSES": 1},
     {"noise.seeds.COLLAPSE_DEVIATIONS": 0},
-    {"noise.judge.COLLAPSE_SHARE": 1e-9},
-    {"noise.judge.TOUCHED_SEEDS": 4},
-    {"noise.judge.AIM": 1e9},
+    {"judge.COLLAPSE_SHARE": 1e-9},
+    {"judge.TOUCHED_SEEDS": 4},
+    {"judge.AIM": 1e9},
     {"update.recording.LUMPY": 0},
 ]
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from pytest_tadeval.baselines.record import DatasetRecord, Record
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.verdict.noise import judge
+from pytest_tadeval.verdict import judge
 from pytest_tadeval.verdict.noise import seeds as seed_noise
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings

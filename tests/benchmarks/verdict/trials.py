@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from scipy.special import stdtr
 
 from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.verdict import judge
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.measurement import Measurement
-from pytest_tadeval.verdict.noise import judge
 from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.update.recording import record, seeds_wanted

@@ -3,25 +3,30 @@
 A check and `diff` both come here, so they cannot disagree about the same values.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeVar
-
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, by_row
+from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.noise import sameness
 from pytest_tadeval.verdict.noise.sameness import SeedValues
-from pytest_tadeval.verdict.noise.seeds import Criteria, Evidence, Values, defined, same, weigh
-from pytest_tadeval.verdict.noise.statistics import deviation, mean
+from pytest_tadeval.verdict.noise.seeds import (
+    TOUCHED_SEEDS,
+    Criteria,
+    Evidence,
+    Values,
+    defined,
+    mean_of,
+    same,
+    weigh,
+)
+from pytest_tadeval.verdict.noise.statistics import deviation
 from pytest_tadeval.verdict.result import ROUNDING, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings, resolution, span_of
 
 LOOKS = (4, 8, 12, 20, 32, 48)
 """A check looks at its evidence after these numbers of seeds, and again after the last."""
-TOUCHED_SEEDS = 12
-"""Touched code runs this many seeds, which meet a fault in a quarter of them 97% of the time."""
 FEWEST_STORED = 20
 """A random detector's baseline has at least this many seeds, unless `seeds=` allows fewer."""
 COLLAPSE_SHARE = 0.1
@@ -30,19 +35,7 @@ AIM = 2
 """A baseline stores enough seeds to detect a drop of this many tolerances, if `seeds=` allows."""
 
 
-class Measurable(Protocol):
-    """What the verdict needs of a measurement."""
-
-    def with_seeds(self, seeds: int) -> Self: ...
-
-    def values(self, seeds: int) -> SeedValues: ...
-
-
-Measured = TypeVar("Measured", bound=Measurable)
-
-
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     rows: tuple[Row, ...]
     seeds: int
     settled: bool
@@ -58,17 +51,16 @@ class Verdict:
 
 def judge(
     stored: Record,
-    measured: Measured,
+    measured: Measurement,
     settings: CheckSettings,
     fewest: int,
     *,
     one_of_many: bool = False,
-) -> tuple[Verdict, Measured]:
+) -> tuple[Verdict, Measurement]:
     """Run more seeds until the verdict is settled, and return it with the longer measurement.
 
     No check passes on fewer than `fewest` seeds, if it may run that many.
     """
-    __tracebackhide__ = True
     was_deterministic = stored.seeding == "deterministic"
     # It may have become random, and then needs as many seeds as a random detector.
     most = min(FEWEST_STORED if was_deterministic else stored.seeds, settings.seeds)
@@ -88,28 +80,21 @@ def weigh_values(
     stored: Record,
     now: SeedValues,
     settings: CheckSettings,
-    most: int,
+    most: int | None = None,
     *,
     one_of_many: bool = False,
-    but: Collection[MetricKey] = (),
 ) -> Verdict:
-    """Judge the rows that both hold, when `now` has the first of at most `most` seeds."""
-    values = {
-        row: it for row, it in sameness.without_rounding(stored, now).items() if row not in but
-    }
-    weighing = _Weighing(stored, now, settings, values, most, one_of_many)
+    """Judge the rows that both hold. `most` is given if `now` has only the first of its seeds."""
+    weighing = _Weighing(stored, now, settings, most or now.seeds, one_of_many)
     verdict = weighing.verdict(lenient=False)
     return weighing.verdict(lenient=True) if verdict.outcome is Outcome.REGRESSED else verdict
 
 
 def as_recorded(record: Record, outcome: Outcome, settings: CheckSettings) -> tuple[Row, ...]:
     """Return the rows of a new baseline, with the drops that it will be able to detect."""
-    latest = msgspec.structs.replace(record, accepted={})
     return tuple(
-        msgspec.structs.replace(
-            row, baseline=None, outcome=outcome if row.outcome.guarded else row.outcome
-        )
-        for row in weigh_values(latest, SeedValues.of(latest), settings, record.seeds).rows
+        replace(row, baseline=None, outcome=outcome if row.outcome.guarded else row.outcome)
+        for row in weigh_values(replace(record, accepted={}), SeedValues.of(record), settings).rows
     )
 
 
@@ -118,8 +103,7 @@ def detects_its_aim(record: Record, settings: CheckSettings, seeds: int) -> bool
 
     Among many datasets one is always noisy, so a suite goes by its means.
     """
-    now = SeedValues.of(record)
-    weighing = _Weighing(record, now, settings, now.rows, seeds, one_of_many=False)
+    weighing = _Weighing(record, SeedValues.of(record), settings, seeds, one_of_many=False)
     for row, values in record.leading_rows.items():
         criteria, known = weighing.criteria(row, seeds), defined(values)
         if len(known) and criteria.detectable(deviation(known), seeds) > AIM * criteria.tolerance:
@@ -128,25 +112,21 @@ def detects_its_aim(record: Record, settings: CheckSettings, seeds: int) -> bool
 
 
 class _Weighing:
+    """The rows of one check, and what they share: the seeds, and the significance level."""
+
     def __init__(
-        self,
-        stored: Record,
-        now: SeedValues,
-        settings: CheckSettings,
-        values: dict[MetricKey, Values],
-        most: int,
-        one_of_many: bool,
+        self, stored: Record, now: SeedValues, settings: CheckSettings, most: int, one_of_many: bool
     ) -> None:
         self._stored, self._now, self._settings = stored, now, settings
-        self._latest, self._accepted = stored.rows, stored.accepted_rows
-        self._values, self._most, self._one_of_many = values, most, one_of_many
+        self._most, self._one_of_many = most, one_of_many
+        self._values = sameness.without_rounding(stored, now)
         self._floors, self._spent = now.floors | by_row(stored.floors), by_row(stored.spent)
-        self._on_suite = sum(dataset == WHOLE_SUITE for dataset, _ in values)
+        self._on_suite = sum(dataset == WHOLE_SUITE for dataset, _ in self._values)
         self._was_deterministic = stored.seeding == "deterministic"
         self._reproduces = sameness.reproduces(stored, now)
         self._knows_scores = all(part.checksums for part in stored.datasets.values())
         self._became_random = self._was_deterministic and now.varies
-        self._has_shifted = not self._was_deterministic and not sameness.spares_a_seed(stored, now)
+        self._has_shifted = sameness.has_shifted(stored, now)
         self._has_one_value = now.deterministic or sameness.lost_its_seed(stored, now)
 
     def verdict(self, *, lenient: bool) -> Verdict:
@@ -157,7 +137,9 @@ class _Weighing:
     def criteria(self, row: MetricKey, most: int, *, lenient: bool = False) -> Criteria:
         scale, span, floor = self._stored.scale(row[1]), self._span(row), self._floors.get(row, 0.0)
         in_suite = bool(self._on_suite and row[0] != WHOLE_SUITE)
-        knows_its_spread = len(self._accepted[row]) >= FEWEST_STORED or self._was_deterministic
+        knows_its_spread = (
+            len(self._stored.accepted_rows[row]) >= FEWEST_STORED or self._was_deterministic
+        )
         return Criteria(
             tolerance=self._settings.tolerated(row, span, floor) * (1 - self._spent.get(row, 0)),
             step=resolution(scale.span),
@@ -178,12 +160,12 @@ class _Weighing:
         outcome, baseline = evidence.outcome, evidence.baseline
         if outcome is Outcome.UNCHANGED and len(self._now.rows[key]) < len(latest):
             # A few seeds differ from the mean of many, so they are shown beside the same few.
-            baseline = _mean(latest[: self._now.seeds])
+            baseline = mean_of(latest[: self._now.seeds])
         rounding = self._now.rows[key] != self._values[key] and outcome is not Outcome.REGRESSED
         row = Row(
             *key,
             most_urgent([outcome, Outcome.WITHIN_NOISE]) if rounding else outcome,
-            now=None if evidence.now is None else _mean(self._now.rows[key]),
+            now=None if evidence.now is None else mean_of(self._now.rows[key]),
             baseline=baseline,
             spread=evidence.spread,
             tolerance=criteria.tolerance,
@@ -199,7 +181,11 @@ class _Weighing:
 
     def _aligned(self, row: MetricKey) -> tuple[Values, Values, Values, int]:
         """Return a row's accepted, latest and new values, and how many new ones there may be."""
-        accepted, latest, values = self._accepted[row], self._latest[row], self._values[row]
+        accepted, latest, values = (
+            self._stored.accepted_rows[row],
+            self._stored.rows[row],
+            self._values[row],
+        )
         if self._reproduces and self._knows_scores and len(values) <= len(latest):
             # The seeds that have run gave their stored scores, so the others are taken to as well.
             return accepted, latest, latest, min(len(latest), self._most)
@@ -213,17 +199,15 @@ class _Weighing:
         return accepted, latest, values, self._most
 
     def _span(self, row: MetricKey) -> float:
-        return span_of(self._accepted[row], self._stored.scale(row[1]), self._floors.get(row))
+        return span_of(
+            self._stored.accepted_rows[row], self._stored.scale(row[1]), self._floors.get(row)
+        )
 
     def _share(self, row: MetricKey) -> float:
         """Split the significance level between a suite's means and its datasets, then evenly."""
         on_datasets = len(self._values) - self._on_suite
         groups = 2 if self._on_suite and on_datasets else 1
         return 1 / groups / (self._on_suite if row[0] == WHOLE_SUITE else on_datasets)
-
-
-def _mean(values: Values) -> float | None:
-    return mean(known) if len(known := defined(values)) else None
 
 
 def _weigh_against_both(
