@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pytest_tadeval.cost.meter import TimeMeter
 from pytest_tadeval.datasets import Dataset, dataset_names
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dataset import NamedDatasets
@@ -92,12 +91,7 @@ def evaluate(
         calibrate=calibrate,
         clock=clock,
     )
-    job = Job(
-        Recipe.of(detector),
-        Points.of(dataset, **overrides),
-        checked_seed(seed),
-        TimeMeter if cost else None,
-    )
+    job = _job(Recipe.of(detector), Points.of(dataset, **overrides), checked_seed(seed), cost)
     return make_runs([job], _rules(threshold, [job.points.dataset.name]), jobs=1)[0]
 
 
@@ -174,12 +168,17 @@ def evaluate_suite(
         raise InputError(f"threshold= names {unknown[0]!r}, which the suite lacks.{suggestion}")
     rules = _rules(threshold, names)
     # All data is loaded first, so that a missing file does not end an hour of work.
-    todo = [
-        Job(recipe, Points.of(dataset, **overrides), seed, TimeMeter if cost else None)
-        for dataset in datasets
-    ]
+    todo = [_job(recipe, Points.of(dataset, **overrides), seed, cost) for dataset in datasets]
     name = "+".join(name for group in groups for name in _names(group))
     return Suite.from_runs(make_runs(todo, rules, jobs), name=name)
+
+
+def _job(recipe: Recipe, points: Points, seed: int, cost: bool) -> Job:
+    if not cost:
+        return Job(recipe, points, seed)
+    from pytest_tadeval.cost.meter import TimeMeter
+
+    return Job(recipe, points, seed, TimeMeter)
 
 
 def _chosen(**keywords: object) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -65,17 +65,20 @@ def under_protocols(name_or_metric: str | Metric, protocols: Iterable[Protocol])
     return metric(found, **(given[0] if given else {}))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Metrics(Mapping[str, float]):
     """The value of any metric, by name or as a `Metric`. Each is computed when first asked for.
 
     Iterating gives the names of the metrics that a check guards by default.
     """
 
-    _find: Callable[[str | Metric], Metric]
-    _measure: Callable[[Metric], float]
-    _defaults: tuple[str, ...]
-    _cache: dict[Hashable, Any]
+    def __init__(
+        self,
+        find: Callable[[str | Metric], Metric],
+        measure: Callable[[Metric], float],
+        defaults: tuple[str, ...],
+        cache: dict[Hashable, Any],
+    ) -> None:
+        self._find, self._measure, self._defaults, self._cache = find, measure, defaults, cache
 
     def __getitem__(self, name_or_metric: str | Metric) -> float:
         wanted = self._find(name_or_metric)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from pytest_tadeval.cost.meter import Meter
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.arrays import read_only
 from pytest_tadeval.datasets.points import Points
@@ -29,6 +28,7 @@ from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
 
 if TYPE_CHECKING:
+    from pytest_tadeval.cost.meter import Meter
     from pytest_tadeval.plots import Timeline
 
 Shared = TypeVar("Shared")
@@ -233,8 +233,6 @@ class Run(Alerted):
     def against(self, dataset: Dataset) -> Run:
         """Return the same scores and warm-up on a `dataset` of the same values and other labels."""
         points = replace(self.points, dataset=dataset)
-        if len(points) != len(self.points):
-            raise InputError(f"{dataset.name} must have the same rows as {self.name}.")
         if points.warmup != self.points.warmup:
             points = replace(points, protocol=replace(points.protocol, warmup=self.points.warmup))
         return replace(self, points=points)

@@ -110,8 +110,6 @@ def test_the_same_scores_can_be_judged_under_another_rule_and_other_labels():
     assert same(other, run)
     assert other.rows[other.labels].tolist() == [120, 220, 320]
     assert built == [1]
-    with pytest.raises(InputError, match="same rows"):
-        run.against(series(200))
 
 
 @pytest.mark.parametrize("run", [evaluate, evaluate_suite])

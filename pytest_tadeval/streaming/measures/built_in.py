@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 
@@ -23,17 +23,14 @@ from pytest_tadeval.wording import COST_METRICS, STATE, TIME
 MADE_ELSEWHERE = Undefined("the scores were made elsewhere, so there is no detector to measure")
 
 
-def _of_scores(family: Callable[..., Any], part: str | None, run: Run, **settings: Any) -> float:
-    key = (family, repr(settings))
-    result = run.shared(key, lambda: family(run.labels, run.scores, **settings))
-    value: float = getattr(result, part) if part else result
-    return value
+def _of_scores(metric: Callable[..., float], run: Run, **settings: Any) -> float:
+    return metric(run.labels, run.scores, **settings)
 
 
-def _of_alerts(family: Callable[..., Any], part: str | None, run: Run, **settings: Any) -> float:
+def _of_alerts(family: Callable[..., Any], part: str, run: Run, **settings: Any) -> float:
     key = (family, repr(settings))
     results = run.shared(key, lambda: [family(run.labels, it, **settings) for it in run.alerts])
-    return mean_where_defined([getattr(result, part) if part else result for result in results])
+    return mean_where_defined([getattr(result, part) for result in results])
 
 
 def _affiliation(part: str, run: Run) -> float:
@@ -47,12 +44,13 @@ def _skill(run: Run) -> float:
     )
 
 
-def _vus(part: str, run: Run, *, window: int | str, thresholds: int | str) -> float:
+def _vus(part: str, run: Run, *, window: Any, thresholds: Any) -> float:
     if window == "period":
         if not run.repeatable:
             raise InputError("window='period' needs the data. For given scores, give a number.")
         window = run.shared("period", lambda: metrics.vus_window(run.points.values[:, 0]))
-    return _of_scores(metrics.vus, part, run, window=window, thresholds=thresholds)
+    both = partial(metrics.vus, run.labels, run.scores, window=window, thresholds=thresholds)
+    return cast("float", getattr(run.shared(("vus", repr(both.keywords)), both), part))
 
 
 def _nab(profile: Profile, runs: Sequence[Run]) -> float:
@@ -103,7 +101,6 @@ def _cost(name: str, run: Run) -> float:
     return max(cost.sized(run).sizes) if name == STATE else cost.allocations_of(run).peak
 
 
-_PARTS = ("precision", "recall", "f1")
 _RANGE = {"alpha": 0.0, "cardinality": "one", "precision_bias": "flat", "recall_bias": "flat"}
 _FAMILIES: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
     "point_adjusted": (metrics.point_adjusted, {}),
@@ -116,29 +113,27 @@ _FAMILIES: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
 def built_in_metrics() -> Iterator[Metric]:
     plain = partial(Metric, needs_labels=True)
     timed = partial(plain, needs_order=True)
-    yield plain("auroc", partial(_of_scores, metrics.auroc, None), chance=lambda run: 0.5)
-    yield plain("aupr", partial(_of_scores, metrics.aupr, None), chance=_anomaly_rate)
-    for part in _PARTS:
-        chance = partial(_affiliation_chance, part)
-        yield timed(
-            f"affiliation_{part}", partial(_affiliation, part), chance=chance, of_alerts=True
-        )
+    yield plain("auroc", partial(_of_scores, metrics.auroc), chance=lambda run: 0.5)
+    yield plain("aupr", partial(_of_scores, metrics.aupr), chance=_anomaly_rate)
     yield timed("affiliation_ap", lambda run: run.curve.average_precision)
     yield timed("affiliation_best_f1", lambda run: run.curve.best_f1)
     yield timed("affiliation_skill", _skill, chance=lambda run: 0.0, of_alerts=True)
-    for part in _PARTS:
-        compute = partial(_of_alerts, metrics.pointwise, part)
-        yield plain(
-            f"pointwise_{part}", compute, chance=partial(_pointwise_chance, part), of_alerts=True
+    for part in ("precision", "recall", "f1"):
+        yield timed(
+            f"affiliation_{part}",
+            partial(_affiliation, part),
+            chance=partial(_affiliation_chance, part),
+            of_alerts=True,
         )
-    for prefix, (family, settings) in _FAMILIES.items():
-        for part in _PARTS:
-            yield timed(
-                f"{prefix}_{part}",
-                partial(_of_alerts, family, part),
-                settings=settings,
-                of_alerts=True,
-            )
+        yield plain(
+            f"pointwise_{part}",
+            partial(_of_alerts, metrics.pointwise, part),
+            chance=partial(_pointwise_chance, part),
+            of_alerts=True,
+        )
+        for prefix, (family, settings) in _FAMILIES.items():
+            compute = partial(_of_alerts, family, part)
+            yield timed(f"{prefix}_{part}", compute, settings=settings, of_alerts=True)
     for part in ("pr", "roc"):
         yield timed(
             f"vus_{part}", partial(_vus, part), settings={"window": 100, "thresholds": "all"}
@@ -146,7 +141,6 @@ def built_in_metrics() -> Iterator[Metric]:
     for profile in get_args(Profile):
         yield timed(f"nab_{profile}", partial(_nab, profile), corpus=True, span=100.0)
     margin = {"margin": 100}
-    solved = partial(_of_scores, metrics.ucr_solved, None)
-    yield timed("solved", solved, settings=margin, implied=margin)
+    yield timed("solved", partial(_of_scores, metrics.ucr_solved), settings=margin, implied=margin)
     for name in COST_METRICS:
         yield Metric(name, partial(_cost, name), higher_is_better=False)

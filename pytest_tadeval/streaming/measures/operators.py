@@ -37,8 +37,13 @@ def operator_metrics() -> Iterator[Metric]:
     yield plain(
         "alert_count", _alert_count, higher_is_better=False, span=100.0, floor=lambda run: FEW
     )
-    yield plain("alert_agreement", _agreement)
-    yield plain("alert_overlap", _overlap, needs_order=True, floor=_few_of_all_alerts)
+    yield plain("alert_agreement", partial(_agreement, by_rows=False))
+    yield plain(
+        "alert_overlap",
+        partial(_agreement, by_rows=True),
+        needs_order=True,
+        floor=_few_of_all_alerts,
+    )
 
 
 def _timed_incidents(run: Run) -> IncidentRows:
@@ -94,22 +99,18 @@ def _alert_count(run: Run) -> float:
     return _fixed_count(run) if run.rule.fixes_count else fmean(map(np.count_nonzero, run.alerts))
 
 
-def _agreement(run: Run) -> float:
-    """Compare the alerts with the baseline's, which a check puts in place of the labels."""
+def _agreement(run: Run, *, by_rows: bool) -> float:
+    """Compare the alerts with the baseline's, which a check puts in place of the labels.
+
+    Comparing them row by row also shows alerts that are a little late or shorter.
+    """
     if not run.points.dataset.unlabelled:
         return Undefined("the data has labels")
     if not run.labels.any():
         return float(not run.alerts[0].any())
-    return (
-        run.affiliations[0].f1 if run.ordered else metrics.pointwise(run.labels, run.alerts[0]).f1
-    )
-
-
-def _overlap(run: Run) -> float:
-    """Compare the alerts with the baseline's row by row, which shows late or shorter ones."""
-    if not run.points.dataset.unlabelled or not run.labels.any():
-        return _agreement(run)
-    return metrics.pointwise(run.labels, run.alerts[0]).f1
+    if by_rows or not run.ordered:
+        return metrics.pointwise(run.labels, run.alerts[0]).f1
+    return run.affiliations[0].f1
 
 
 def _few_of_all_alerts(run: Run) -> float:
