@@ -11,8 +11,6 @@ from pytest_tadeval.registry import check_setting
 from pytest_tadeval.wording import PEAK, STATE, TIME
 
 DEFAULT_LIMITS = {TIME: 2.0, STATE: 1.5, PEAK: 1.5}
-FEWEST_RUNS_TO_RECORD = 4
-"""Two that are timed, one that is sized at each quarter, and one that is traced."""
 NOT_TIMED = "not judged under a tracer or profiler"
 FILLS_SHARED = "keeps adding objects to something that outlives it, such as a cache or a global"
 

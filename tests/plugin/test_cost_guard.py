@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from pytest_tadeval import Run
 from pytest_tadeval.commands import main
 
 pytestmark = pytest.mark.usefixtures("machine")
@@ -142,10 +141,3 @@ def test_a_table_that_the_first_test_fills_does_not_count_for_any(project):
     for name in ("first", "second"):
         _, [result] = project.results("--tad-update", "-k", name)
         assert (result["outcome"], project.files()) == ("unchanged", files)
-
-
-def test_the_estimate_of_a_long_recording_counts_the_runs_for_the_cost(project, monkeypatch, capfd):
-    monkeypatch.setattr(Run, "seconds", 15.0)
-    project.write(guard())
-    project.run("--tad-update")
-    assert "takes 7 runs of 15 s" in capfd.readouterr().err
