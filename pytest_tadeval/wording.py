@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 TIME, STATE, PEAK = COST_METRICS = ("time_per_point", "state_bytes", "peak_bytes")
 LOST_INCIDENTS = "lost_incidents"
@@ -144,10 +144,11 @@ def aligned(rows: Sequence[Sequence[str]], alignment: str, gap: str = "  ") -> l
     return [line.format(*row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def wrap(line: str, width: int, hanging: int = 0) -> list[str]:
+def wrap(line: str, width: int, hanging: int = 0, most: int | None = None) -> list[str]:
     """Break a line at spaces. Later lines keep its indent, and get `hanging` more spaces.
 
-    "0.9 -> 0.5" stays on one line, and so do "12 min" and a short text in brackets.
+    "0.9 -> 0.5" stays on one line, and so do "12 min" and a short text in brackets. Text that
+    needs more than `most` lines is cut, and ends in "...".
 
     >>> wrap("  auroc 0.9 -> 0.5 (on pump-1)", 16)
     ['  auroc', '  0.9 -> 0.5', '  (on pump-1)']
@@ -159,7 +160,14 @@ def wrap(line: str, width: int, hanging: int = 0) -> list[str]:
     indent = " " * min(len(line) - len(line.lstrip()), width // 2)
     glued = indent + _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), line.lstrip())
     later = indent + " " * hanging
-    lines = textwrap.wrap(glued, width, subsequent_indent=later, break_on_hyphens=False)
+    lines = textwrap.wrap(
+        glued,
+        width,
+        subsequent_indent=later,
+        break_on_hyphens=False,
+        max_lines=most,
+        placeholder=" ...",
+    )
     return [each.replace("\0", " ") for each in lines]
 
 
@@ -200,17 +208,18 @@ def markdown_code(text: str) -> str:
     return f"<code>{markdown_text(text)}</code>" if text else ""
 
 
-def markdown_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def markdown_table(
+    headings: Iterable[str], alignment: str, rows: Iterable[Iterable[str]]
+) -> Iterator[str]:
+    """Yield the lines of a table, or none if it has no rows.
 
-
-def markdown_header(headings: Iterable[str], alignment: str) -> list[str]:
+    >>> list(markdown_table(["metric", "now"], "lr", [["auroc", "0.500"]]))
+    ['| Metric | Now |', '| :-- | --: |', '| auroc | 0.500 |']
     """
-    >>> markdown_header(["metric", "now"], "lr")
-    ['| Metric | Now |', '|:--|--:|']
-    """
-    rule = "".join(":--|" if side == "l" else "--:|" for side in alignment)
-    return [markdown_row(text[:1].upper() + text[1:] for text in headings), f"|{rule}"]
+    capitals = (text[:1].upper() + text[1:] for text in headings)
+    rule = (":--" if side == "l" else "--:" for side in alignment)
+    for place, row in enumerate(rows):
+        yield from (f"| {' | '.join(it)} |" for it in ([row] if place else [capitals, rule, row]))
 
 
 def latex_text(text: str) -> str:

@@ -1,9 +1,9 @@
 """Baselines as git holds them. No output is parsed that a user's settings could alter."""
 
+import io
 import os
 import subprocess
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -39,10 +39,14 @@ def is_baseline(name: str, baseline_dir: str = FOLDER) -> bool:
     return parts[-3:-2] == (baseline_dir,) and "site-packages" not in parts
 
 
-def records_in(name: str, content: bytes, place: str) -> dict[Key, Record]:
-    """The baselines of one file. `place` says in an error which version of the file it is."""
-    tests = formats.parse(content, f"{name} {place}")
-    return {Key(name, test, check): tests[test][check] for test in tests for check in tests[test]}
+def records_in(files: Files, place: str) -> dict[Key, Record]:
+    """The baselines in these files. `place` says in an error which version of them it is."""
+    return {
+        Key(name, test, check): record
+        for name, content in sorted(files.items())
+        for test, checks in formats.parse(content, f"{name} {place}").items()
+        for check, record in checks.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -94,14 +98,15 @@ class Repository:
         first = self.merge_base(start, end) if dots == "..." else self.resolve(start)
         return first, self.resolve(end)
 
-    def files_at(self, commit: str) -> Files:
-        """The baseline files of a commit, with those of the submodules that are checked out."""
+    def files_at(self, commit: str, names: Collection[str] | None = None) -> Files:
+        """The baseline files of a commit, or else the named files, also in its submodules."""
         tree = self._listing("ls-tree", "-r", commit)
-        files = self._read(self._baseline_blobs(tree))
-        for name, inner in self._submodules(tree):
+        files = self._read(self._blobs(tree, names))
+        for folder, inner in self._submodules(tree):
             # A shallow submodule may lack the commit. That is an error only if it has baselines.
-            if inner._find(pinned := tree[name][2]) or inner.work_tree():
-                files |= _below(name, inner.files_at(inner.resolve(pinned)))
+            if inner._find(pinned := tree[folder][2]) or inner.work_tree():
+                below = names and {name.removeprefix(f"{folder}/") for name in names}
+                files |= _below(folder, inner.files_at(inner.resolve(pinned), below))
         return files
 
     def work_tree(self) -> Files:
@@ -117,21 +122,12 @@ class Repository:
             files |= _below(name, inner.work_tree())
         return files
 
-    def source_at(self, commit: str, name: str) -> bytes:
-        """A file's content at a commit, which is empty if the commit lacks the file."""
-        with suppress(BaselineError):
-            return self._run("cat-file", "blob", f"{commit}:./{name}")
-        for folder, inner in self._submodules(tree := self._listing("ls-tree", "-r", commit)):
-            if name.startswith(f"{folder}/"):
-                return inner.source_at(tree[folder][2], name.removeprefix(f"{folder}/"))
-        return b""
-
     def commits(self, start: str | None, end: str) -> list[Commit]:
         """The first-parent line from `start` to `end`, in order. The first has all its files."""
         line = self._log(end, *([f"^{start}"] if start else []))
         if start and (not line or line[0].parent):
             line[:0] = self._log("--max-count=1", line[0].parent if line else end)
-        line[0].blobs.update(self._baseline_blobs(self._listing("ls-tree", "-r", line[0].id)))
+        line[0].blobs.update(self._blobs(self._listing("ls-tree", "-r", line[0].id)))
         by_id = {commit.id: commit for commit in line}
         pairs = "".join(f"{commit.id} {commit.parent}\n" for commit in line[1:])
         raw = self._git("diff-tree", "--stdin", "-r", "-z", "--relative", self._paths, given=pairs)
@@ -145,28 +141,22 @@ class Repository:
                 commit.blobs[name] = blob if mode.startswith(_FILE) else ""
         return line
 
-    def contents(self, blobs: Sequence[tuple[str, str]]) -> Generator[bytes, None, None]:
+    def contents(self, blobs: Sequence[tuple[str, str]]) -> Iterator[bytes]:
         """The content of each (path, blob) in turn, as a checkout would write it to the disk."""
         names = "".join(f"{name}\0" for name in {name for name, _ in blobs})
         answers = self._git("check-attr", "-z", "--stdin", "filter", given=names).split("\0")
         filters = dict(zip(answers[::3], answers[2::3], strict=False))
-        command, pipe = ["git", "cat-file", "--batch=%(objectsize)"], subprocess.PIPE
-        with subprocess.Popen(
-            command, cwd=self.folder, env=_environment(), stdin=pipe, stdout=pipe
-        ) as git:
-            assert git.stdin is not None
-            assert git.stdout is not None
-            for name, blob in blobs:
-                # In a batch, git reports the size before a filter such as LFS, and not after it.
-                if filters.get(name, "unset") not in ("unspecified", "unset"):
-                    path = self._git("rev-parse", "--show-prefix").rstrip("\n") + name
-                    yield self._run("cat-file", "--filters", f"--path={path}", blob)
-                    continue
-                git.stdin.write(f"{blob}\n".encode())
-                git.stdin.flush()
-                if not (size := git.stdout.readline().strip()).isdigit():
-                    raise BaselineError(f"git cannot read its object {blob}. Try `git fetch`.")
-                yield git.stdout.read(int(size) + 1)[:-1]
+        asked = "".join(f"{blob}\n" for _, blob in blobs)
+        batch = io.BytesIO(self._run("cat-file", "--batch=%(objectsize)", given=asked))
+        for name, blob in blobs:
+            if not (size := batch.readline().strip()).isdigit():
+                raise BaselineError(f"git cannot read its object {blob}. Try `git fetch`.")
+            content = batch.read(int(size) + 1)[:-1]
+            # A batch cannot apply a filter such as LFS, as it reports the size before the filter.
+            if filters.get(name, "unset") not in ("unspecified", "unset"):
+                path = self._git("rev-parse", "--show-prefix").rstrip("\n") + name
+                content = self._run("cat-file", "--filters", f"--path={path}", blob)
+            yield content
 
     @property
     def _paths(self) -> str:
@@ -194,9 +184,12 @@ class Repository:
         lines = (line.partition("\t") for line in self._git(command, "-z", *arguments).split("\0"))
         return {name: fields.split() for fields, _, name in lines if name}
 
-    def _baseline_blobs(self, tree: dict[str, list[str]]) -> dict[str, str]:
-        names = filter(self._is_baseline, tree)
-        return {name: tree[name][2] for name in names if tree[name][0].startswith(_FILE)}
+    def _blobs(
+        self, tree: dict[str, list[str]], names: Collection[str] | None = None
+    ) -> dict[str, str]:
+        """The blob of each baseline file in a tree, or else of each of the named files."""
+        wanted = filter(self._is_baseline, tree) if names is None else tree.keys() & names
+        return {name: tree[name][2] for name in wanted if tree[name][0].startswith(_FILE)}
 
     def _submodules(self, listing: dict[str, list[str]]) -> Iterator[tuple[str, Self]]:
         for name, (mode, *_) in listing.items():
@@ -212,7 +205,7 @@ class Repository:
             done = subprocess.run(
                 ["git", *arguments],
                 cwd=self.folder,
-                env=_environment(),
+                env={name: it for name, it in os.environ.items() if name not in _HOOK_VARIABLES},
                 input=given.encode(),
                 capture_output=True,
             )
@@ -222,10 +215,6 @@ class Repository:
             said = done.stderr.decode(errors="replace").strip()
             raise BaselineError(f"git failed in {self.folder.resolve()}: {said}")
         return done.stdout
-
-
-def _environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
 
 
 def _below(folder: str, files: Files) -> Files:

@@ -9,10 +9,10 @@ from pytest_tadeval.baselines.record import Key, digest
 from pytest_tadeval.baselines.store import Store
 from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError
-from pytest_tadeval.reports.table import Detail, ScoreTable, title
+from pytest_tadeval.reports.table import Detail, ScoreTable, entry_title
 from pytest_tadeval.reports.views import document, terminal
 from pytest_tadeval.verdict.result import Proposal, Result
-from pytest_tadeval.wording import count, printable
+from pytest_tadeval.wording import check_title, count, printable
 
 
 def accept(reports: list[Path], root: Path, baseline_dir: str | None) -> int:
@@ -29,7 +29,7 @@ def accept(reports: list[Path], root: Path, baseline_dir: str | None) -> int:
             continue
         if digest(stored) != proposal.replaces:
             raise BaselineError(
-                f"The baseline of {title(result)} is not the one that the report was made "
+                f"The baseline of {entry_title(key)} is not the one that the report was made "
                 "against. Check out that commit, or rerun CI. Nothing was changed."
             )
         due[key] = (replace(result, accepted=True), proposal.record)
@@ -40,7 +40,8 @@ def accept(reports: list[Path], root: Path, baseline_dir: str | None) -> int:
     print(f"Recorded {count(len(due), 'baseline')}" + (": review and commit." if due else "."))
     refused = [result for result in results if result.outcome.fails and not result.proposal]
     for result in refused:
-        print(printable(f"Cannot accept {title(result)}: it is {result.outcome}, with no record."))
+        title = printable(check_title(result.test, result.name))
+        print(f"Cannot accept {title}: it is {result.outcome}, with no record.")
     return 1 if refused else 0
 
 
@@ -50,7 +51,9 @@ def _proposals(results: Iterable[Result]) -> dict[Key, tuple[Result, Proposal]]:
         if result.key and result.proposal:
             _, first = found.setdefault(result.key, (result, result.proposal))
             if first != result.proposal:
-                raise BaselineError(f"The reports disagree on {title(result)}. Accept only one.")
+                raise BaselineError(
+                    f"The reports disagree on {entry_title(result.key)}. Accept only one."
+                )
     return found
 
 

@@ -7,14 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines import formats
-from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.revisions import Files, Repository, is_baseline, records_in
 from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError, InputError
-from pytest_tadeval.reports.review.differences import Difference, differences
-from pytest_tadeval.reports.table import Detail, ScoreTable, entry_title
+from pytest_tadeval.reports.causes import notes
+from pytest_tadeval.reports.review.differences import differences
+from pytest_tadeval.reports.table import ScoreTable, entry_title, is_suite, outcomes_text
 from pytest_tadeval.reports.views import markdown as markdown_view
 from pytest_tadeval.reports.views import values
+from pytest_tadeval.reports.views.lines import fitted
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import printable
 
@@ -23,49 +24,49 @@ _is_folder = os.path.isdir  # Path.is_dir raises an error for a name that is too
 
 def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir: str | None) -> int:
     git = Repository(Path(), baseline_dir or configured_folder(Path.cwd()))
-    sides = _sides(old, new, git)
-    before, after = (_records(files, name) for name, files in sides)
+    old, new = _sides(old, new, git)
+    before = records_in(_named(old, git), f"in {old}")
+    later = new or "the work tree"
+    after = records_in(_named(new, git) if new else git.work_tree(), f"in {later}")
     if not before and not after:
         raise BaselineError(
-            f"Neither {sides[0][0]} nor {sides[1][0]} holds a baseline in a folder named "
+            f"Neither {old} nor {later} holds a baseline in a folder named "
             f"{git.baseline_dir}. --baseline-dir gives another name."
         )
     found = differences(before, after)
-    results = [_shown(each) for each in found if each.after]
+    # Without a detector there is no leaderboard: `diff` sets each check against its own past.
+    results = [
+        replace(it.explained, detector="", accepted=not it.before) for it in found if it.after
+    ]
     gone = [f"Deleted: {entry_title(each.key)}" for each in found if not each.after]
     if markdown:
         print(markdown_view.render(ScoreTable(results, errors=gone)), end="")
     else:
-        changed = [
-            it
-            for it in results
-            if verbose or it.outcome is not Outcome.UNCHANGED or it.notes or it.changes
-        ]
-        detail, width = Detail.ALL if verbose else Detail.NORMAL, shutil.get_terminal_size().columns
-        shown = [text for text, _ in values.by_row(ScoreTable(changed), detail, width)]
-        print(*shown, *map(printable, gone), ScoreTable(results).summary(), sep="\n")
+        changed = [_moved(it) for it in results if it.outcome is not Outcome.UNCHANGED or notes(it)]
+        width = shutil.get_terminal_size().columns
+        rows = values.by_row(ScoreTable(results if verbose else changed), width)
+        table = [text for text, _ in fitted([rows], width)]
+        print(*table, *map(printable, gone), outcomes_text(ScoreTable(results).results), sep="\n")
     return int(any(change.kind.concerns for each in found for change in each.changes()))
 
 
-def _shown(difference: Difference) -> Result:
-    """The result, with a note on each change that its rows do not show."""
-    result = difference.result.noted(*difference.notes)
-    # Without a detector there is no leaderboard: `diff` sets each check against its own past.
-    return replace(result, detector="", accepted=result.outcome is Outcome.NEW)
+def _moved(result: Result) -> Result:
+    """Leave out the rows of a suite's datasets that did not move."""
+    rows = tuple(row for row in result.scores if row.outcome.moved or not row.dataset)
+    return replace(result, scores=rows) if is_suite(result) else result
 
 
-def _sides(old: str, new: str | None, git: Repository) -> list[tuple[str, Files]]:
-    """The name and the files of each side."""
+def _sides(old: str, new: str | None, git: Repository) -> tuple[str, str | None]:
+    """The folder or the revision on each side. None stands for the work tree."""
     if "" in (old, new):  # as from an unset variable; a Path would read it as this folder
         raise InputError("An empty name is neither a folder nor a git revision.")
-    if ".." in old and ".." not in Path(old).parts and not _is_folder(old):
-        if new is not None:
-            raise InputError(f"{old} names both sides, which leaves no place for {new}.")
-        start, end = git.span(old)
-        return [(commit[:7], git.files_at(commit)) for commit in (start, end)]
-    if new is None and not _is_folder(old):
-        return [(old, _named(old, git)), ("the work tree", git.work_tree())]
-    return [(name, _named(name, git)) for name in (old, new or ".")]
+    if _is_folder(old):
+        return old, new or "."
+    if ".." not in old or ".." in Path(old).parts:
+        return old, new
+    if new is not None:
+        raise InputError(f"{old} names both sides, which leaves no place for {new}.")
+    return git.span(old)
 
 
 def _named(name: str, git: Repository) -> Files:
@@ -86,8 +87,3 @@ def _in_folder(folder: Path, baseline_dir: str) -> Files:
     if not paths and folder != Path():
         paths = {f"{baseline_dir}/{it.parent.name}/{it.name}": it for it in folder.glob("*/*.json")}
     return {name: formats.read_bytes(path) for name, path in paths.items()}
-
-
-def _records(files: Files, source: str) -> dict[Key, Record]:
-    parsed = (records_in(name, content, f"in {source}") for name, content in sorted(files.items()))
-    return {key: record for records in parsed for key, record in records.items()}

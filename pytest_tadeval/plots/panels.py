@@ -1,28 +1,13 @@
-"""Small charts side by side: how scores rank anomalies, and what a detector costs."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""The figure of rows in no order: how their scores rank the anomalies."""
 
 import numpy as np
 
 from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.plots.style import AMBER, AXIS, BLUE, GREY, LAYOUT, Json, faded
+from pytest_tadeval.plots.layout import Panel, side_by_side
+from pytest_tadeval.plots.style import AMBER, BLUE, DOTTED, GREY, Json, faded
 from pytest_tadeval.plots.timeline import Timeline
 
 _BINS, _CURVE_POINTS = 40, 400
-_PANEL_PIXELS = 260
-_REFERENCE = {"color": GREY, "width": 1.5, "dash": "2px,3px"}
-
-Series = tuple[Sequence[float], Sequence[float]]
-"""The x and the y of a line's points."""
-
-
-class Panel(NamedTuple):
-    heading: str
-    """It is in plotly's markup."""
-    traces: list[Json]
-    x: Json
-    y: Json
 
 
 def ranking_figure(run: Timeline) -> Json:
@@ -37,56 +22,6 @@ def ranking_figure(run: Timeline) -> Json:
     if run.labels.any() and not (run.labels.all() or run.unlabelled):
         panels += _curves(run)
     return side_by_side(panels)
-
-
-def along_the_stream(heading: str, unit: str, now: Series, before: Series | None) -> Panel:
-    """Draw a cost against the number of points seen, with the baseline's as a dotted line.
-
-    >>> along_the_stream("state", "B", ([10, 20], [80, 160]), None).traces[0]["y"]
-    [80, 160]
-    """
-    traces, heading = [_curve("now", *now)], f"<b>{heading}</b>"
-    traces[0] |= {"mode": "lines+markers", "marker": {"size": 5}}
-    if before:
-        traces.insert(0, _curve("baseline", *before) | {"line": _REFERENCE})
-        heading += "   ··· baseline"
-    for trace in traces:
-        spelled = f"%{{y:.3~s}}{unit} after %{{x:,}} points"
-        trace["hovertemplate"] = f"{trace['name']}: {spelled}<extra></extra>"
-    x = {"title": {"text": "points seen"}, "range": [0, 1.03 * now[0][-1]]}
-    highest = max(max(trace["y"]) for trace in traces)
-    y = {"range": [0, 1.15 * highest], "tickformat": "~s", "ticksuffix": unit}
-    return Panel(heading, traces, x, y)
-
-
-def side_by_side(panels: Sequence[Panel]) -> Json:
-    """Return the `data` and the `layout` of a figure with these panels in one row.
-
-    >>> side_by_side([Panel("", [], {}, {})] * 2)["layout"]["grid"]["columns"]
-    2
-    """
-    data: list[Json] = []
-    axes, headings = {}, []
-    for place, panel in enumerate(panels, start=1):
-        n = str(place) if place > 1 else ""
-        data += [{"xaxis": f"x{n}", "yaxis": f"y{n}", **trace} for trace in panel.traces]
-        for name, own in (f"xaxis{n}", panel.x), (f"yaxis{n}", panel.y):
-            title = {**own.get("title", {}), "standoff": 4, "font": {"size": 11}}
-            axes[name] = {**AXIS, "nticks": 6, "fixedrange": True, **own, "title": title}
-        corner = {"xref": f"x{n} domain", "x": 0, "yref": f"y{n} domain", "y": 1}
-        anchors = {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
-        headings.append({"text": panel.heading, **corner, **anchors, "yshift": 2})
-    layout = {
-        **LAYOUT,
-        "height": _PANEL_PIXELS,
-        "margin": {"l": 58, "r": 14, "t": 26, "b": 42},
-        "grid": {"rows": 1, "columns": len(panels), "pattern": "independent", "ygap": 0.3},
-        "barmode": "overlay",
-        "bargap": 0.1,
-        "annotations": headings,
-        **axes,
-    }
-    return {"data": data, "layout": layout}
 
 
 def _histograms(run: Timeline) -> Panel:
@@ -113,11 +48,9 @@ def _histograms(run: Timeline) -> Panel:
             }
         )
         keys.append(f"<span style='color:{colour}'>■</span> {counts.sum():,} {name}")
-    heading = "   ".join(["<b>scores</b>", *keys])
-    share = {"title": {"text": "share of the class"}, "tickformat": ".0%"}
-    return Panel(
-        heading, traces, {"title": {"text": "score, with the tails in the outer bars"}}, share
-    )
+    x = {"title": {"text": "score, with the tails in the outer bars"}}
+    y = {"title": {"text": "share of the class"}, "tickformat": ".0%"}
+    return Panel("   ".join(["<b>scores</b>", *keys]), traces, y, x)
 
 
 def _curves(run: Timeline) -> list[Panel]:
@@ -147,14 +80,14 @@ def _unit_square(name: str, axes: dict[str, Floats], chance: list[float], shape:
     way = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
     marks = way.searchsorted(np.linspace(0, way[-1], _CURVE_POINTS))
     kept = np.union1d(marks, np.maximum(marks - 1, 0))
-    curve = _curve(name, x[kept].round(5).tolist(), y[kept].round(5).tolist())
-    curve["line"]["shape"] = shape
-    curve["hovertemplate"] = f"{across} %{{x:.3f}}<br>{up} %{{y:.3f}}<extra></extra>"
-    level = _curve("random", [0, 1], chance) | {"line": _REFERENCE, "hoverinfo": "skip"}
-    scales = ({"title": {"text": text}, "range": [-0.02, 1.02]} for text in axes)
-    return Panel(f"<b>{name} curve</b>   ··· random scores", [level, curve], *scales)
-
-
-def _curve(name: str, x: Sequence[float], y: Sequence[float]) -> Json:
-    line = {"color": BLUE, "width": 2}
-    return {"type": "scatter", "name": name, "x": x, "y": y, "mode": "lines", "line": line}
+    curve = {
+        "name": name,
+        "x": x[kept].round(5).tolist(),
+        "y": y[kept].round(5).tolist(),
+        "mode": "lines",
+        "line": {"color": BLUE, "shape": shape},
+        "hovertemplate": f"{across} %{{x:.3f}}<br>{up} %{{y:.3f}}<extra></extra>",
+    }
+    level = {"name": "random", "y": chance, "mode": "lines", "line": DOTTED, "hoverinfo": "skip"}
+    y_axis, x_axis = ({"title": {"text": text}, "range": [-0.02, 1.02]} for text in (up, across))
+    return Panel(f"<b>{name} curve</b>   ··· random scores", [level, curve], y_axis, x_axis)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.metrics.inputs import Floats, Ints
-from pytest_tadeval.plots.sketch import Sketch, Window
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import AMBER, GREY, RED, Json, faded
 from pytest_tadeval.plots.timeline import Timeline
 
-_FEW_ZONES, _DATED_CLOSE_UPS = 40, 10
+_FEW_ZONES = 40
 
 
 def rows_axis(sketch: Sketch) -> Json:
@@ -39,7 +39,6 @@ def rows_axis(sketch: Sketch) -> Json:
         "ticklen": 4,
         "tickcolor": GREY,
         "showgrid": False,
-        "zeroline": False,
         "spikethickness": 1,
         "spikedash": "solid",
         "spikecolor": GREY,
@@ -56,7 +55,9 @@ def backdrop(run: Timeline, marked: Sequence[int]) -> list[Json]:
     'M0.5,0V1H1.5V0Z'
     """
     events = _bands(run.spans(run.events["start"], run.events["stop"]))
-    gaps = _bands(run.spans(run.gaps + 1, run.gaps + 1)[:, ::-1])
+    # Rows that were excluded or dropped leave a longer step than the protocol's own.
+    after_gaps = np.flatnonzero(np.diff(run.rows) > run.step) + 1
+    gaps = _bands(run.spans(after_gaps, after_gaps)[:, ::-1])
     borders = np.interp(run.zone_borders - 0.5, np.arange(len(run.rows)), run.rows).round(2)
     # Dashes that stand close together would merge into stripes.
     zone_style = (0.7, "2px,3px") if len(events) <= _FEW_ZONES else (0.1, "solid")
@@ -92,31 +93,16 @@ def _stamps(sketch: Sketch) -> dict[str, str]:
     run = sketch.run
     if run.stamps is None:
         return {}
-    ticks = [_ticks(run, (0, len(run.rows)), sketch.points // 3)]
-    ticks += [
-        _ticks(run, window, 100)
-        for window in sketch.surroundings[sketch.close_ups[:_DATED_CLOSE_UPS]]
-    ]
-    rows = np.unique(np.concatenate([run.rows[sketch.kept], run.rows[run.peaks], *ticks]))
+    # Plotly puts its ticks at round rows, and the multiples of this step include them.
+    first, last = run.rows[[0, -1]].tolist()
+    step = 10 ** math.ceil(math.log10(max(3 * (last - first) / sketch.points, 1)))
+    ticks = np.arange(first + -first % step, last + 1, step)
+    rows = np.unique(np.concatenate([run.rows[sketch.kept], run.rows[run.peaks], ticks]))
     texts = _spelled(run.stamps[rows])
     return {f"row {row}": text for row, text in zip(rows.tolist(), texts, strict=True)}
 
 
-def _ticks(run: Timeline, window: Window, most: int) -> Ints:
-    # Plotly puts ticks at multiples of 1, 2 or 5 times a power of ten. The multiples of the
-    # finest step that it may take include nearly all those of the coarser steps.
-    first, last = run.rows[[window[0], window[1] - 1]].tolist()
-    least = max((last - first) / most, 1)
-    power = 10 ** math.ceil(math.log10(least))
-    step = power // 2 if power // 2 >= least else power
-    return np.arange(first + -first % step, last + 1, step)
-
-
 def _spelled(stamps: NDArray[Any]) -> list[str]:
-    if stamps.dtype.kind == "f":
-        return [f"{stamp:.15g}" for stamp in stamps.tolist()]
-    if stamps.dtype.kind != "M":
-        return [str(stamp) for stamp in stamps.tolist()]
-    units = ("D", "m", "s", "ms", "us")
-    exact = (cut for unit in units if ((cut := stamps.astype(f"M8[{unit}]")) == stamps).all())
-    return [text.replace("T", " ") for text in np.datetime_as_string(next(exact, stamps)).tolist()]
+    if stamps.dtype.kind == "M":
+        return [it.replace("T", " ") for it in np.datetime_as_string(stamps, "auto").tolist()]
+    return [f"{it:.15g}" if isinstance(it, float) else str(it) for it in stamps.tolist()]

@@ -14,16 +14,12 @@ from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.plots.timeline import Timeline
 from pytest_tadeval.validation import whole_number
 
-Window = tuple[int, int]
-"""A half-open range of positions."""
-
 FOCUS_POINTS = 100_000
 """The events in focus share this many points, in addition to a sketch's own."""
 
 _MOST_FEATURES = 4
 _MOST_CLOSE_UPS = 10
 _MOST_IN_WINDOW = 3000
-_MOST_BREAKS = 50
 _LEAST_MARGIN = 50
 _ROWS_COMPARED = 2000
 
@@ -33,7 +29,7 @@ class Feature:
     """A feature as a line. Text is numbered from its commonest value to its rarest."""
 
     line: Floats
-    names: Sequence[object] = ()
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +61,7 @@ class Sketch:
         during = np.zeros_like(run.labels) if self.focus else run.labels
         for event in self.focus:
             during[run.events["start"][event] : run.events["stop"][event]] = True
-        names = telling_features(columns, ~run.labels, during, _MOST_FEATURES)
-        return {name: _as_line(columns[name]) for name in names}
+        return telling_features(columns, ~run.labels, during, _MOST_FEATURES)
 
     @cached_property
     def kept(self) -> Ints:
@@ -75,18 +70,18 @@ class Sketch:
         lines: list[NDArray[Any]] = [run.scores, run.alerts]
         lines += [] if run.judged is run.scores else [run.judged]
         lines += [feature.line for feature in self.features.values()]
+        # These events are drawn in more detail: those in focus, and a few others.
+        missed_first = np.argsort(run.events["hits"] > 0, kind="stable")[:_MOST_CLOSE_UPS]
+        close_ups = list({*self.focus, *missed_first.tolist()})
         budget = FOCUS_POINTS if self.focus else self.points // 2
-        share = min(budget // max(len(self.close_ups), 1), _MOST_IN_WINDOW)
+        share = min(budget // max(len(close_ups), 1), _MOST_IN_WINDOW)
         # Each event is also thinned by itself, so that its surroundings cannot crowd it out.
         own = np.column_stack([run.events["start"], run.events["stop"]])
-        windows = np.concatenate([own[self.close_ups], self.surroundings[self.close_ups]])
+        windows = np.concatenate([own[close_ups], self.surroundings[close_ups]])
         close = [thin(lines, (start, stop), share) for start, stop in windows.tolist()]
         taken = 0 if self.focus or len(run.rows) <= self.points else sum(map(len, close))
         whole = thin(lines, (0, len(run.rows)), max(self.points - taken, self.points // 2))
-        longest = run.gaps[np.argsort(-np.diff(run.rows)[run.gaps])[:_MOST_BREAKS]]
-        return np.unique(
-            np.concatenate([[0, len(run.rows) - 1], whole, *close, longest, longest + 1])
-        )
+        return np.unique(np.concatenate([[0, len(run.rows) - 1], whole, *close]))
 
     @cached_property
     def surroundings(self) -> Ints:
@@ -96,14 +91,8 @@ class Sketch:
         windows: Ints = np.column_stack([starts - margins, stops + margins])
         return windows.clip(0, len(self.run.labels))
 
-    @cached_property
-    def close_ups(self) -> list[int]:
-        """The events that are drawn in more detail: those in focus, and a few others."""
-        missed_first = np.argsort(self.run.events["hits"] > 0, kind="stable")[:_MOST_CLOSE_UPS]
-        return list(dict.fromkeys([*self.focus, *missed_first.tolist()]))
 
-
-def thin(lines: Sequence[NDArray[Any]], window: Window, points: int) -> Ints:
+def thin(lines: Sequence[NDArray[Any]], window: tuple[int, int], points: int) -> Ints:
     """Cut a window into stretches, and return where each line is lowest and highest in each.
 
     That makes about `points` positions, and some may be there twice.
@@ -128,44 +117,41 @@ def thin(lines: Sequence[NDArray[Any]], window: Window, points: int) -> Ints:
 
 def telling_features(
     features: Mapping[str, NDArray[Any]], normal: Bools, anomalous: Bools, most: int
-) -> list[str]:
+) -> dict[str, Feature]:
     """Return the features that most often leave their normal range, or have unusual gaps.
 
     >>> features = {"calm": np.array([0, 1, 0.5]), "wild": np.array([0, 1, 9.0])}
     >>> anomalous = np.array([False, False, True])
-    >>> telling_features(features, ~anomalous, anomalous, most=1)
+    >>> list(telling_features(features, ~anomalous, anomalous, most=1))
     ['wild']
     """
-    if len(features) <= most or not normal.any() or not anomalous.any():
-        return list(features)[:most]
+    lines = {name: _as_line(column) for name, column in features.items()}
+    if len(lines) <= most or not normal.any() or not anomalous.any():
+        return dict(list(lines.items())[:most])
     usual, during = (
         rows[:: math.ceil(len(rows) / _ROWS_COMPARED)]
         for rows in map(np.flatnonzero, (normal, anomalous))
     )
-    rows = np.concatenate([usual, during])
 
     def straying(name: str) -> float:
-        feature = _as_line(features[name][rows], len(usual))
-        if len(feature.names) > len(rows) / 2:  # Every value of an id is new, in any event.
-            return 0.0
-        before, inside = np.split(feature.line, [len(usual)])
+        before, inside = lines[name].line[usual], lines[name].line[during]
         known = np.sort(before[~np.isnan(before)])
         edge = len(known) // 100
         outside = (inside < known[edge]) | (inside > known[-1 - edge]) if len(known) else 0
         return float(np.mean(outside) + abs(np.isnan(inside).mean() - np.isnan(before).mean()))
 
-    chosen = set(sorted(features, key=straying, reverse=True)[:most])
-    return [name for name in features if name in chosen]
+    # Every value of an id is new, in any event, so it tells nothing.
+    telling = [name for name, it in lines.items() if len(it.names) <= len(it.line) / 2]
+    chosen = sorted(telling, key=straying, reverse=True)[:most]
+    return {name: line for name, line in lines.items() if name in chosen}
 
 
-def _as_line(column: NDArray[Any], counted: int | None = None) -> Feature:
+def _as_line(column: NDArray[Any]) -> Feature:
     if column.dtype.kind == "f":
         return Feature(column)
     import pandas as pd
 
-    codes, names = pd.factorize(column)
-    known = codes[:counted][codes[:counted] >= 0]
-    order = np.argsort(-np.bincount(known, minlength=len(names)), kind="stable")
-    # A gap has the code -1, which picks the last entry.
-    line = np.append(np.argsort(order), np.nan)[codes]
-    return Feature(line, list(names[order]))
+    values = pd.Index(column, dtype=object)
+    names = values.value_counts().index
+    codes = names.get_indexer(values)
+    return Feature(np.where(codes < 0, np.nan, codes), list(map(str, names)))

@@ -11,6 +11,7 @@ Json = dict[str, Any]
 # The background is transparent, and these colours can be read on light and on dark pages.
 GREY, BLUE, RED, GREEN, PURPLE = "#8590a2", "#3b82e0", "#e5484d", "#14a08c", "#9a6be0"
 AMBER = "#e0a020"
+DOTTED = {"color": GREY, "width": 1.5, "dash": "2px,3px"}
 
 _FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 
@@ -24,20 +25,21 @@ def faded(colour: str, opacity: float) -> str:
     return "rgba({},{},{},{})".format(*bytes.fromhex(colour[1:]), opacity)
 
 
+_AXIS = {
+    "gridcolor": faded(GREY, 0.16),
+    "zeroline": False,
+    "ticklabelstandoff": 4,
+    "exponentformat": "SI",
+    "title": {"standoff": 4, "font": {"size": 11}},
+}
 LAYOUT: Json = {
-    "template": {"layout": {"font": {"family": _FONT, "size": 11}}},
+    "template": {"layout": {"font": {"family": _FONT, "size": 11}, "xaxis": _AXIS, "yaxis": _AXIS}},
     "font": {"color": "#737c8a"},
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
     "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": BLUE},
     "showlegend": False,
     "hoverlabel": {"bgcolor": "#fff", "bordercolor": GREY, "font": {"color": "#1c2330"}},
-}
-AXIS: Json = {
-    "gridcolor": faded(GREY, 0.16),
-    "zeroline": False,
-    "ticklabelstandoff": 4,
-    "exponentformat": "SI",
 }
 
 

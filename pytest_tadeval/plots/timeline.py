@@ -54,11 +54,6 @@ class Timeline:
         return int(np.diff(self.rows).min()) if len(self.rows) > 1 else 1
 
     @cached_property
-    def gaps(self) -> Ints:
-        """The positions after which rows do not count, because they were excluded or dropped."""
-        return np.flatnonzero(np.diff(self.rows) > self.step)
-
-    @cached_property
     def peaks(self) -> Ints:
         """The position at which each event comes closest to an alert."""
         bounds = zip(self.events["start"].tolist(), self.events["stop"].tolist(), strict=True)

@@ -1,8 +1,9 @@
 """What happened to a check, in a few short lines. Every view starts with these."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from pytest_tadeval.verdict.explain.failure import failing_rows
+from pytest_tadeval.verdict.explain.failure import changes_text, failing_rows
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import COST_METRICS, PEAK, STATE, TIME, count, some
 
@@ -15,8 +16,33 @@ FAILURES = {
 }
 """What a check did that failed with this outcome. An exact check can also fail with any other."""
 
+LINES_OF_A_FINDING = 3
 _SHORT_NAME = 16
 _COSTS = {TIME: "time per point", STATE: "memory", PEAK: "peak memory"}
+_TONES = {
+    **dict.fromkeys([Outcome.ERROR, Outcome.REGRESSED, Outcome.CONSTANT], "bad"),
+    **dict.fromkeys([Outcome.NOT_COMPARABLE, Outcome.NEW, Outcome.MOVED_SCORES], "warn"),
+    Outcome.IMPROVED: "good",
+}
+_ONCE_STORED = {Outcome.REGRESSED: "regressed (accepted)", Outcome.NOT_COMPARABLE: "recorded anew"}
+
+
+class Finding(NamedTuple):
+    """What happened to one check, or to several checks of one test function."""
+
+    name: str
+    lines: list[str]
+    """The first line is the cause. A view shows as many of the others as it has room for."""
+    tone: str
+
+
+def status(result: Result) -> str:
+    """The outcome, which reads otherwise once an update has stored a failure."""
+    return _ONCE_STORED.get(result.outcome, result.outcome) if result.accepted else result.outcome
+
+
+def tone(outcome: Outcome) -> str:
+    return _TONES.get(outcome, "plain")
 
 
 def causes(result: Result) -> list[str]:
@@ -30,7 +56,8 @@ def causes(result: Result) -> list[str]:
         first, *others = filter(None, _of_a_drop(result))
         lines = [f"accepted drop: {first}" if result.accepted else first, *others]
     elif result.outcome.fails:
-        lines = [": ".join([FAILURES[result.outcome], *result.notes[:1]]), *result.notes[1:]]
+        what = FAILURES[result.outcome] if result.failed else status(result)
+        lines = [": ".join([what, *result.notes[:1]]), *result.notes[1:]]
     elif result.failed or result.outcome is Outcome.IMPROVED:
         rows = failing_rows(result)
         rows = [row for row in rows if row.outcome is Outcome.IMPROVED] or rows
@@ -40,6 +67,20 @@ def causes(result: Result) -> list[str]:
     else:
         lines = list(result.notes)
     return list(filter(None, [*result.loosened, *lines] if not result.failed else lines))
+
+
+def notes(result: Result) -> list[str]:
+    """Return all that there is to say about a whole check, for the views that show every row."""
+    # The causes of a drop also list its events, for which a table has no room.
+    said = result.notes if result.outcome is Outcome.REGRESSED else result.causes
+    missed = missed_text(result.missed, in_full=True)
+    lines = [result.totals, missed, result.summary, *said, *result.loosened]
+    # The session's closing notes name the changes that a refresh will store.
+    if result.failed or result.accepted or not result.due:
+        lines.append(changes_text(result, None))
+    if result.seeding == "unrepeatable":
+        lines.append(f"{result.detector or 'detector'}: its scores differ for the same seed")
+    return list(dict.fromkeys(filter(None, lines)))
 
 
 def _of_a_drop(result: Result) -> list[str]:

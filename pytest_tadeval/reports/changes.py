@@ -7,9 +7,8 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from pytest_tadeval.reports.causes import Finding
 from pytest_tadeval.wording import change_text, check_title, count, value_text
-
-HEADINGS = ("what", "check", "dataset", "metric", "before", "after", "change", "note")
 
 
 class ChangeKind(StrEnum):
@@ -56,12 +55,18 @@ class Change(Struct, frozen=True):
             return None
         return round(self.after - self.before, 12)
 
-    def cells(self) -> tuple[str, ...]:
-        """The texts under HEADINGS."""
-        before, after = (value_text(self.metric, it, self.unit) for it in (self.before, self.after))
+    @property
+    def text(self) -> str:
+        """The change in a line, such as "auroc on odds/pima: 0.912 -> 0.500 (-0.412)"."""
+        if not self.metric:
+            return self.note
+        where = "" if self.dataset in ("", self.check) else f" on {self.dataset}"
+        ends = (
+            value_text(self.metric, it, self.unit) or "none" for it in (self.before, self.after)
+        )
         change = change_text(self.metric, self.before, self.after, self.unit)
-        dataset = "" if self.dataset == self.check else self.dataset
-        return self.kind, self.title, dataset, self.metric, before, after, change, self.note
+        words = f"{self.metric}{where}:", " -> ".join(ends), change and f"({change})", self.note
+        return " ".join(filter(None, words))
 
 
 class BaseChanges(Struct, frozen=True):
@@ -90,12 +95,18 @@ class BaseChanges(Struct, frozen=True):
         return ", ".join(count(amount, kind) for kind, amount in kinds.items())
 
     def by_check(self) -> Iterator[list[Change]]:
-        """Group the concerns and the data updates by their kind and their check."""
-        shown = (it for it in self.changes if it.kind.concerns or it.kind is ChangeKind.DATA)
-        groups = groupby(shown, key=lambda it: (it.kind, it.test, it.check))
+        """Group the changes by their kind and their check."""
+        groups = groupby(self.changes, key=lambda it: (it.kind, it.test, it.check))
         return (list(group) for _, group in groups)
 
-
-def leading(changes: list[Change]) -> list[Change]:
-    """Choose what a short report shows of one check: its first value, and a note before it."""
-    return changes[: 1 if changes[0].metric else 2]
+    def findings(self, *, in_full: bool = False) -> Iterator[Finding]:
+        """List the concerns and the data updates. A short report has each check's first value."""
+        for first, *others in self.by_check():
+            lines = [change.text for change in (first, *others)]
+            # A change without a metric is a note, which comes before the values.
+            shown = lines if in_full else lines[: 1 if first.metric else 2]
+            if hidden := len(lines) - len(shown):
+                shown[-1] = f"{shown[-1].rstrip('.')}, and {hidden:,} more"
+            if first.kind.concerns or first.kind is ChangeKind.DATA:
+                tone = "warn" if first.kind.concerns else "plain"
+                yield Finding(f"{first.kind}: {first.title}", shown, tone)

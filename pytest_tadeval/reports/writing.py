@@ -1,26 +1,20 @@
 """Choosing a view by a path's suffix, and writing it."""
 
 import os
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_tadeval.baselines.store import FOLDER
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.table import ScoreTable
-from pytest_tadeval.reports.views import document, markdown, spreadsheet
 
-
-def _html(table: ScoreTable) -> str:
-    from pytest_tadeval.reports.html import render  # only this view needs the plots
-
-    return render(table)
-
-
+# The module that renders each kind of file. It is imported only when such a file is written.
 _VIEWS = {
-    ".md": markdown.render,
-    ".csv": spreadsheet.render,
-    ".json": document.render,
-    ".html": _html,
+    ".md": "views.markdown",
+    ".csv": "views.spreadsheet",
+    ".json": "views.document",
+    ".html": "html",
 }
 
 
@@ -43,7 +37,8 @@ def ensure_writable(path: Path) -> None:
 
 
 def write_report(table: ScoreTable, path: Path) -> None:
-    write_text(_VIEWS[path.suffix.lower()](table), path)
+    view = import_module(f"pytest_tadeval.reports.{_VIEWS[path.suffix.lower()]}")
+    write_text(view.render(table), path)
 
 
 def write_text(text: str, path: Path) -> None:

@@ -57,7 +57,7 @@ def test_excluded_rows_are_a_grey_band_that_moves_no_event():
     assert shape(drawn, "gaps") == "M99.5,0V1H149.5V0Z"
     assert bands(drawn) == [(49.5, 59.5), (199.5, 209.5)]
     scores = points(drawn, "score")
-    assert (scores[99], scores[100], 101 in scores, scores[205]) == (0, None, False, 9)
+    assert (scores[99], 100 in scores, scores[205]) == (0, False, 9)
 
 
 def test_a_zone_ends_halfway_in_time_between_two_events():

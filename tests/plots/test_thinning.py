@@ -62,5 +62,5 @@ def test_a_gap_or_a_rare_word_in_the_events_makes_a_feature_telling():
         "dropout": np.where(anomalous, np.nan, 1),
         "status": np.where(anomalous, "fault", "ok").astype(object),
     }
-    assert telling_features(features, ~anomalous, anomalous, 2) == ["dropout", "status"]
-    assert telling_features(features, ~anomalous, anomalous & False, 2) == ["calm", "empty"]
+    assert list(telling_features(features, ~anomalous, anomalous, 2)) == ["dropout", "status"]
+    assert list(telling_features(features, ~anomalous, anomalous & False, 2)) == ["calm", "empty"]

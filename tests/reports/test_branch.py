@@ -107,7 +107,7 @@ def costly(**limits):
 @pytest.mark.parametrize(
     ("before", "after", "kind", "said"),
     [
-        (record(more={"aupr": 0.4}), record(), "removed guard", "aupr 0.400"),
+        (record(more={"aupr": 0.4}), record(), "removed guard", "aupr: 0.400"),
         (record((0.9, 0.901) * 10), record((0.9, 0.901)), "loosened guard", "2 seeds, where it"),
         (record(), record(tolerance=Tolerances(0.2)), "loosened guard", "0.01 and is 0.2"),
         (costly(state_bytes=1.5), record(), "removed guard", "leaves out state_bytes"),
@@ -118,7 +118,7 @@ def costly(**limits):
 def test_each_way_to_weaken_a_guard_is_a_concern(stored, before, after, kind, said):
     first, *_ = branch(stored, {"test_a": before}, {"test_a": after}).concerns
     assert first.kind == kind
-    assert said in " ".join(first.cells())
+    assert said in first.text
 
 
 @pytest.mark.parametrize(
@@ -299,7 +299,7 @@ def test_every_view_leads_with_the_values_before_and_after():
     ]
     text = markdown.render(table)
     assert text.startswith("### ⚠️ 1 check passed: 1 unchanged\n\n**Against main")
-    assert text.index("| 0.900 | 0.500 | -0.400 |") < text.index("<details>")
+    assert text.index(r"0.900 -\> 0.500 (-0.400)") < text.index("<details>")
     first, second = csv.DictReader(io.StringIO(spreadsheet.render(table)))
     assert [first[it] for it in ("outcome", "baseline", "now")] == ["accepted drop", "0.9", "0.5"]
     assert second["outcome"] == "unchanged"
@@ -324,7 +324,7 @@ def test_names_stay_text(name):
     text = markdown.render(ScoreTable([], base=base))
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
     ours = {"h3", "p", "strong", "table", "thead", "tbody", "tr", "th", "td", "code"}
-    ours |= {"details", "summary"}
+    ours |= {"details", "summary", "ul", "li"}
     assert set(re.findall(r"</?(\w+)", page)) <= ours
     assert page.count("<strong>") == 1
     assert all(line.isprintable() for line in shown([], base=base))

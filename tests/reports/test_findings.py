@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from pytest_tadeval.reports.table import Detail, ScoreTable, status
+from pytest_tadeval.reports.causes import status
+from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import markdown
 from pytest_tadeval.verdict.explain.failure import explain, limit_text, summary
 from pytest_tadeval.verdict.result import Outcome, Result, Row
@@ -163,7 +164,15 @@ def test_the_limit_of_a_share_is_never_negative():
 
 def test_only_a_stored_failure_is_called_accepted():
     new, worse = (replace(it, accepted=True) for it in (result(outcome=Outcome.NEW), drop()))
-    assert (status(new), status(worse)) == ("new, recorded", "regressed, accepted")
+    assert (status(new), status(worse)) == ("new", "regressed (accepted)")
+
+
+def test_a_baseline_that_a_refresh_replaced_is_said_to_be_recorded_anew():
+    moved = replace(result(outcome=Outcome.NOT_COMPARABLE), accepted=True).noted("Rows changed.")
+    assert shown([moved])[::2] == [
+        "1 check: 1 recorded anew",
+        "test_A[d]  recorded anew: Rows changed.",
+    ]
 
 
 def test_a_failure_leads_with_the_totals():

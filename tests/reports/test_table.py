@@ -110,8 +110,10 @@ def test_costs_stand_beside_the_scores_in_their_units():
 
 def test_the_checks_that_took_most_of_the_time_are_named():
     timed = [replace(result(f"d{i}"), seconds=it) for i, it in enumerate((1, 50, 2, 30, 17))]
-    sentence = "Slowest, of 100.0 s in detectors: test_A[d1] 50.0 s, test_A[d3] 30.0 s."
-    assert shown(timed, Detail.ALL)[-1] == sentence
+    sentence = (
+        "Slowest, of 100.0 s in detectors: test_A[d1] 50.0 s, test_A[d3] 30.0 s, test_A[d4] 17.0 s."
+    )
+    assert shown(timed, Detail.ALL, 100)[-1] == sentence
     assert "Slowest, of 100.0 s" in markdown.render(ScoreTable(timed))
     assert ScoreTable([result("a"), result("b")]).slowest() == ""
 

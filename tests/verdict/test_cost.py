@@ -140,7 +140,7 @@ def test_a_new_table_that_no_run_fills_is_no_leak():
 def test_the_report_draws_the_allocated_memory_of_a_leak_first():
     before = recorded(numbering(abs))
     verdict = judged(subject := numbering([].append), before)
-    figure = cost_panels(subject, SimpleNamespace(cost=before), verdict.rows)["cost"]
+    figure = cost_panels(subject, SimpleNamespace(cost=before), verdict.rows)
     was, now = (trace["y"] for trace in figure["data"][:2])
     # Each of the last 400 points leaves an integer of 32 bytes, and its place in the list.
     assert max(was) < 5000

@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
@@ -18,6 +18,7 @@ from pytest_tadeval.reports.html.cost import cost_panels
 from pytest_tadeval.reports.html.event_rows import EventChanges
 from pytest_tadeval.reports.html.seeds import seed_dots
 from pytest_tadeval.reports.html.slider import slider
+from pytest_tadeval.reports.table import by_dataset
 from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.incidents import lost_incidents
 from pytest_tadeval.verdict.measurement import Measurement
@@ -61,8 +62,13 @@ def plots(
     lost = lost_incidents(stored, measured.values()) if stored and result.missed else {}
     dots = seed_dots(measured, stored, rows)
     drawings, room = [], MOST_BYTES
-    for place, (name, its_rows) in enumerate(_worst_first(result, measured.runs, lost)):
-        run, own = measured.runs[name], [row for row in its_rows if row.row in measured.metrics]
+    by_name = by_dataset(result)
+    worst_first = sorted(
+        measured.runs, key=lambda it: _place(by_name.get(it, []), lost.get(it, ()))
+    )
+    for place, name in enumerate(worst_first):
+        run, its_rows = measured.runs[name], by_name.get(name, [])
+        own = [row for row in its_rows if row.row in measured.metrics]
         dropped = name in lost or (regressed and (not own or any(row.loss > 0 for row in own)))
         changes = EventChanges.of(measured, stored, name, own, lost.get(name, ()), dropped=dropped)
         packed = ""
@@ -70,7 +76,7 @@ def plots(
             points = POINTS_AFTER_DROP if dropped else POINTS
             points = points if place < WORST_FEW else POINTS_FOR_THE_REST
             figures = _figures(run, changes, points, values=values, has_baseline=bool(stored))
-            figures |= cost_panels(run, stored, its_rows)
+            figures["cost"] = cost_panels(run, stored, its_rows)
             figures["cost_first"] = not dropped and any(
                 row.metric in COST_METRICS and row.outcome is Outcome.REGRESSED
                 for row in result.scores
@@ -84,23 +90,16 @@ def plots(
     return msgspec.json.encode(drawings).decode()
 
 
-def _worst_first(
-    result: Result, names: Iterable[str], lost: Mapping[str, Sequence[int]]
-) -> list[tuple[str, list[Row]]]:
-    """Return each dataset with its rows. It has none if every metric is of the whole suite."""
-    datasets: dict[str, list[Row]] = {name: [] for name in names}
-    for row in result.scores:
-        datasets.get(row.dataset, []).append(row)
-
-    def place(name: str) -> tuple[int, bool, float, float]:
-        """Order by lost incidents, then by the largest drop, then by the first metric's value."""
-        rows = datasets[name]
-        regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
-        levels = (it.now if it.higher_is_better else -it.now for it in rows if it.now is not None)
-        drop = max([0, *(row.share for row in rows)])
-        return -len(lost.get(name, ())), not regressed, -drop, next(levels, math.inf)
-
-    return [(name, datasets[name]) for name in sorted(datasets, key=place)]
+def _place(rows: Sequence[Row], lost: Sequence[int]) -> tuple[int, bool, float, float]:
+    """Order datasets by lost incidents, then by the largest drop, then by the first metric."""
+    regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
+    levels = (it.now if it.higher_is_better else -it.now for it in rows if it.now is not None)
+    return (
+        -len(lost),
+        not regressed,
+        -max([0, *(row.share for row in rows)]),
+        next(levels, math.inf),
+    )
 
 
 def _figures(
@@ -115,7 +114,7 @@ def _figures(
     if timeline.features and not (values or data.public):
         # They go before anything is chosen, because thinning keeps the features' peaks.
         timeline = replace(timeline, features=None)
-    sketch = Sketch(timeline, points, focus=changes.worse if changes else ())
+    sketch = Sketch(timeline, points, focus=list(changes.worse) if changes else ())
     figures: Json = {"caption": printable(sketch.caption), "unlabelled": data.unlabelled}
     if not run.ordered:
         return figures | {"ranking": ranking_figure(timeline)}

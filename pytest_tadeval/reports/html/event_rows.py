@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -81,44 +80,49 @@ class EventChanges:
         return cls(run, now, f"{own}, not compared with the baseline's {_mean_of(stored.seeds)}")
 
     @cached_property
-    def worse(self) -> list[int]:
-        """The events that got worse. Those with a lost incident come first."""
-        before = self.before
-        fell = worsened_events(before, self.now, self.run) if before and self.dropped else []
-        return list(dict.fromkeys([*self._with_a_lost_incident, *fell]))
-
-    @cached_property
-    def _with_a_lost_incident(self) -> dict[int, None]:
-        return dict.fromkeys(self._event_of[it] for it in self.lost)
+    def worse(self) -> dict[int, str]:
+        """What happened to each event that got worse. Those with a lost incident come first."""
+        changes = {self._event_of[it]: "an incident in it is missed now" for it in self.lost}
+        if self.before and self.dropped:
+            alert = "alert" if self.run.points.dataset.unlabelled else "false alert"
+            for event in worsened_events(self.before, self.now, self.run):
+                text = what_happened(self.before, self.now, event, self.run.delay_name)
+                changes.setdefault(event, text.replace("->", "→").replace("false alert", alert))
+        return changes
 
     def causes(self) -> list[tuple[str, int | None]]:
         """List the lost incidents and the worst events, each with the event that it links to."""
-        lost = {it: self._event_of[it] for it in self.lost}
-        others = self.worse[len(self._with_a_lost_incident) :]
-        lines = chain(
-            ((self._incident_line(it, self._missed(event)), event) for it, event in lost.items()),
-            ((f"{self.run.event_name(event)}: {self._change(event)}", event) for event in others),
-        )
-        more = len(lost) + len(others) - _CAUSES_SHOWN
-        return [*islice(lines, _CAUSES_SHOWN), *[(f"and {more:,} more", None)] * (more > 0)]
+        others = list(self.worse)[len({self._event_of[it] for it in self.lost}) :]
+        lines: list[tuple[str, int | None]] = [
+            *(
+                (self._incident_line(it, "missed now"), self._event_of[it])
+                for it in self.lost[:_CAUSES_SHOWN]
+            ),
+            *(
+                (f"{self.run.event_name(it)}: {self.worse[it]}", it)
+                for it in others[:_CAUSES_SHOWN]
+            ),
+        ]
+        more = len(self.lost) + len(others) - _CAUSES_SHOWN
+        return [*lines[:_CAUSES_SHOWN], (f"and {more:,} more", None)] if more > 0 else lines
 
     def table(self, sketch: Sketch) -> Json:
         """Return a row for each event, the worse ones first, with what the plot marks for it."""
-        run, worse = sketch.run, set(self.worse)
+        run = sketch.run
         bounds = run.spans(run.events["start"], run.events["stop"]).tolist()
         windows = run.spans(*sketch.surroundings.T).tolist()
-        peaks = self._peaks(sketch)
+        heights = judged_heights(sketch, run.judged[run.peaks])
         rows = [
             {
                 "event": event,
                 "where": self.run.event_name(event),
                 "incidents": self._incidents(event) if place < _ROWS_WITH_DETAILS else [],
-                "worse": event in worse,
-                "cells": [self._cell(field, event, event in worse) for field in _COLUMNS],
-                "story": self._story(run, event, event in worse),
+                "worse": event in self.worse,
+                "cells": [self._cell(field, event) for field in _COLUMNS],
+                "story": self._story(run, event),
                 "bounds": bounds[event],
                 "window": windows[event],
-                "peak": peaks[event],
+                "peak": None if run.only_alerts else _peak(run, event, heights[event]),
                 "former": self._former_alert(event),
             }
             for place, event in enumerate(dict.fromkeys([*self.worse, *range(len(bounds))]))
@@ -146,10 +150,7 @@ class EventChanges:
         details = data.incident_details(incident)
         return f"{data.incident_name(incident)}: {fate}" + (f" ({details})" if details else "")
 
-    def _missed(self, event: int) -> str:
-        return "missed now" + " by most seeds" * (0 < (self.now.found[event] or 0) < 1)
-
-    def _cell(self, field: str, event: int, is_worse: bool) -> tuple[str, str, bool]:
+    def _cell(self, field: str, event: int) -> tuple[str, str, bool]:
         """Return the baseline's text if it differs, today's text, and whether that is a loss."""
         now = getattr(self.now, field)[event]
         is_stored = self.before and self.before.found[event] is not None
@@ -157,7 +158,11 @@ class EventChanges:
         was_text, text = self._text(field, was), self._text(field, now)
         lower_is_better = field in ("delay", "false_alerts")
         is_loss = was is not None and (now is None or (now > was) == lower_is_better)
-        return ("", text, False) if was_text == text else (was_text, text, is_worse and is_loss)
+        return (
+            ("", text, False)
+            if was_text == text
+            else (was_text, text, is_loss and event in self.worse)
+        )
 
     def _text(self, field: str, value: float | None) -> str:
         spell: dict[str, Callable[[float], str]] = {
@@ -167,36 +172,14 @@ class EventChanges:
         }
         return "none" if value is None else spell.get(field, "{:.2f}".format)(value)
 
-    def _change(self, event: int) -> str:
-        if event in self._with_a_lost_incident or not self.before:
-            return "an incident in it is " * (self.now.found[event] == 1) + self._missed(event)
-        text = what_happened(self.before, self.now, event, self.run.delay_name).replace("->", "→")
-        return text.replace("false alert", "alert") if self.run.points.dataset.unlabelled else text
-
-    def _story(self, drawn: Timeline, event: int, is_worse: bool) -> str:
+    def _story(self, drawn: Timeline, event: int) -> str:
         found = self.now.found[event] or 0
         return (
             sentence(drawn.reason(event))
             + ("" if drawn.events["hits"][event] or self.run.rule.ships else _MOVING_LINE)
             + (f" That is this seed: {found:.0%} of the seeds find it." if 0 < found < 1 else "")
-            + (f" Against the baseline: {self._change(event)}." if is_worse else "")
+            + (f" Against the baseline: {self.worse[event]}." if event in self.worse else "")
         )
-
-    def _peaks(self, sketch: Sketch) -> list[Json | None]:
-        run = sketch.run
-        if run.only_alerts:
-            return [None] * len(run.peaks)
-        values, line = run.judged[run.peaks], run.cutoffs[-1:]
-        marks = zip(
-            run.rows[run.peaks].tolist(),
-            judged_heights(sketch, values),
-            values.tolist(),
-            strict=True,
-        )
-        return [
-            {"row": row, "height": height, "text": f"its highest: {apart(value, *line)[0]}"}
-            for row, height, value in marks
-        ]
 
     def _former_alert(self, event: int) -> int | None:
         """Return the row of the baseline's first alert in an event, by its mean delay."""
@@ -206,6 +189,16 @@ class EventChanges:
         clock = self.run.clock
         times = np.arange(start, stop) if clock is None else clock.times[start:stop]
         return int(self.run.rows[start + np.abs(times - times[0] - delay).argmin()])
+
+
+def _peak(run: Timeline, event: int, height: float | None) -> Json:
+    """Mark the point at which an event came closest to an alert."""
+    text = apart(float(run.judged[run.peaks[event]]), *run.cutoffs[-1:])[0]
+    return {
+        "row": int(run.rows[run.peaks[event]]),
+        "height": height,
+        "text": f"its highest: {text}",
+    }
 
 
 def _mean_of(seeds: int) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
-from pytest_tadeval.errors import TadError
-from pytest_tadeval.reports.table import tone
+from pytest_tadeval.reports.causes import tone
 from pytest_tadeval.verdict.explain.failure import sentence
 from pytest_tadeval.wording import count, printable
 
@@ -22,11 +21,8 @@ def page(template: str, scripts: Sequence[str], *, plotly: bool, **content: Any)
     >>> page("history", [], plotly=False, title="Empty", checks=[]).splitlines()[0]
     '<!doctype html>'
     """
-    try:
-        from jinja2 import Environment, FunctionLoader, StrictUndefined
-        from plotly.offline import get_plotlyjs
-    except ImportError:
-        raise TadError("A page needs jinja2 and plotly: install the extra `report`.") from None
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+    from plotly.offline import get_plotlyjs
 
     own = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in ("page", *scripts))])
     closing = [get_plotlyjs(), own] if plotly else [own]

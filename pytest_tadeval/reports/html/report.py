@@ -8,22 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE
-from pytest_tadeval.reports.causes import causes
-from pytest_tadeval.reports.columns import SHOWN
+from pytest_tadeval.reports.causes import causes, notes, status
+from pytest_tadeval.reports.columns import COLUMNS
 from pytest_tadeval.reports.html.drawings import Drawing
 from pytest_tadeval.reports.html.page import page
 from pytest_tadeval.reports.ranking.leaderboard import leaderboards
-from pytest_tadeval.reports.table import (
-    ScoreTable,
-    is_news,
-    is_suite,
-    notes,
-    severity,
-    status,
-    title,
-)
+from pytest_tadeval.reports.table import ScoreTable, is_news, is_suite, severity
 from pytest_tadeval.verdict.result import Result, Row
-from pytest_tadeval.wording import LOST_INCIDENTS, printable, value_text
+from pytest_tadeval.wording import LOST_INCIDENTS, check_title, printable, value_text
 
 MOST_BYTES = 100_000_000
 """The drawings of one page stop at this size, and the least urgent checks go without."""
@@ -74,9 +66,9 @@ def render(table: ScoreTable) -> str:
         table=table,
         outcomes=Counter(result.outcome for result in table.results),
         checks=checks,
-        columns=[column for column in SHOWN if column.spell and not column.of_check],
-        boards=list(leaderboards(table.results)),
-        title_of=title,
+        columns=COLUMNS,
+        boards=list(leaderboards(table)),
+        check_title=check_title,
         status=status,
         is_suite=is_suite,
         notes=notes,
@@ -87,12 +79,12 @@ def render(table: ScoreTable) -> str:
 def _entries(table: ScoreTable) -> Iterator[Entry]:
     room = MOST_BYTES
     seen: Counter[str] = Counter()
-    for result, text in zip(table.results, table.plots or [""] * len(table.results), strict=True):
+    for result, text in zip(table.results, table.plots, strict=True):
         drawings = msgspec.json.decode(text or "[]", type=list[Drawing])
         if (room := room - len(text)) < 0:
             drawings = [replace(each, packed="") for each in drawings]
         # A test may run the same dataset twice without a check, and both need an address.
-        seen[key := printable(title(result))] += 1
+        seen[key := printable(check_title(result.test, result.name))] += 1
         key += f" {seen[key]}" if seen[key] > 1 else ""
         cause = causes(result)[0] if result.failed or is_news(result) else result.totals
         ranked = sorted(result.scores, key=_rank)

@@ -219,7 +219,6 @@ def compare(
     >>> compare({"right": suite([0.1, 0.9]), "wrong": suite([0.9, 0.1])}).best
     ['right']
     """
-    __tracebackhide__ = True
     wanted = streaming.metric(metric)
     if not 0 < alpha < 1:
         raise InputError(f"alpha is a level between 0 and 1, such as 0.05, not {alpha!r}.")

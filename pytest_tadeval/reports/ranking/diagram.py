@@ -1,13 +1,12 @@
 """The critical-difference diagram of a leaderboard (Demšar, JMLR 2006)."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.plots.style import AXIS, BLUE, GREY, LAYOUT, Json, plain, plotly_figure
+from pytest_tadeval.plots.style import BLUE, GREY, LAYOUT, Json, plain, plotly_figure
 
 _ROW_PIXELS = 20
 
@@ -22,13 +21,11 @@ def critical_difference(
     """Detectors on an axis of mean ranks, with a bar across each group that no test tells apart."""
     groups = list(_groups(apart))
     top, left = 1 + len(groups) / 2, (len(names) + 1) // 2
-    low, high = math.ceil(ranks[0]) - 1, math.floor(ranks[-1]) + 1
-    low, high = max(low, 1), min(high, len(names))
     # Each half hangs its labels in the order that keeps the lines from crossing.
     data, labels = [], []
     for place, (name, rank) in enumerate(zip(names, ranks.tolist(), strict=True)):
         on_left, colour = place < left, BLUE if name in best else GREY
-        edge, row = (low, place) if on_left else (high, len(names) - 1 - place)
+        edge, row = (1, place) if on_left else (len(names), len(names) - 1 - place)
         data.append(_line([rank, rank, edge], [0, top + row, top + row], colour, 1.2))
         label = {"text": f"{plain(name)} ({rank:.2f})", "x": edge, "y": top + row}
         side = {"xanchor": "right" if on_left else "left", "showarrow": False}
@@ -37,16 +34,15 @@ def critical_difference(
         ends = {"mode": "lines+markers", "marker": {"size": 5}, "name": "no significant difference"}
         data.append(_line(ranks[[first, last]].tolist(), [row / 2] * 2, "#586272", 4) | ends)
     margin = 7 * max(map(len, names)) + 70
-    pad = (high - low) / 200
-    axis = {
-        "side": "top",
-        "showgrid": False,
-        "showline": True,
-        "linecolor": GREY,
-        "ticks": "outside",
-    }
     layout = {
-        "xaxis": AXIS | axis | {"range": [low - pad, high + pad]},
+        "xaxis": {
+            "range": [0.99, len(names) + 0.01],
+            "side": "top",
+            "showgrid": False,
+            "showline": True,
+            "linecolor": GREY,
+            "ticks": "outside",
+        },
         "yaxis": {"visible": False, "range": [top + left, 0]},
         "title": {"text": f"Mean rank by {plain(title)}", "x": 0.5, "font": {"size": 14}},
         "annotations": labels,

@@ -15,7 +15,7 @@ from pytest_tadeval.baselines.store import FOLDER, Store
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
 from pytest_tadeval.reports.review.differences import differences
-from pytest_tadeval.reports.table import node_of
+from pytest_tadeval.reports.table import node_of, place
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 
 _UNTRACKED = "It was not compared, because git ignores it or it lies outside of this repository."
@@ -67,7 +67,7 @@ def since(
     after = _readable(now, touched, "in the work tree", changes)
     after = {key: record for key, record in after.items() if key not in deleted}
     found = [it for it in differences(before, after) if it.renamed_from or it.before != it.after]
-    for difference in sorted(found, key=lambda it: it.worst):
+    for difference in sorted(found, key=lambda it: place(it.result)):
         changes += difference.changes()
     for key in sorted(unused.keys() & before.keys() & after.keys()):
         where = node_of(key), key.check, before[key].detector
@@ -89,30 +89,31 @@ def _without_tests(
     not say that the branch is the cause.
     """
 
-    @cache
-    def sources(module: str) -> tuple[bytes, bytes]:
-        path = root / f"{module}.py"
-        name = Path(os.path.relpath(path, git.folder)).as_posix()
-        return git.source_at(commit, name), path.read_bytes() if path.is_file() else b""
-
+    paths = {key.module: root / f"{key.module}.py" for key in (*stale, *skipped)}
+    files = {it: Path(os.path.relpath(path, git.folder)).as_posix() for it, path in paths.items()}
+    at_base = git.files_at(commit, set(files.values())) if files else {}
+    sources = {
+        module: (at_base.get(files[module], b""), path.read_bytes() if path.is_file() else b"")
+        for module, path in paths.items()
+    }
     names = cache(names_in)
     deleted, unused = set(), {}
     for key in stale:
-        was, now = map(names, sources(key.module))
+        was, now = map(names, sources[key.module])
         parts = key.test.partition("[")[0].split("::")
         if (was - now).intersection(parts):
             deleted.add(key)
         elif parts[0] in was:
             unused[key] = "No test checks it in this run."
     for key in skipped:
-        old, new = sources(key.module)
+        old, new = sources[key.module]
         if old.splitlines() != new.splitlines():
             unused[key] = "Its test skipped in this run, and the branch edits the test's file."
     return deleted, unused
 
 
 def _readable(
-    files: Files, wanted: set[str], place: str, changes: list[Change]
+    files: Files, wanted: set[str], version: str, changes: list[Change]
 ) -> dict[Key, Record]:
     """The baselines of the wanted files. A damaged file is added to `changes`, and is no error.
 
@@ -121,7 +122,7 @@ def _readable(
     records: dict[Key, Record] = {}
     for name in sorted(wanted & files.keys()):
         try:
-            records |= records_in(name, files[name], place)
+            records |= records_in({name: files[name]}, version)
         except BaselineError as error:
             changes.append(Change(ChangeKind.UNREADABLE, name, note=str(error)))
     return records

@@ -1,9 +1,10 @@
 """What became of each baseline between two versions, for `diff`, `history` and --tad-base."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -36,96 +37,67 @@ class Difference:
         """The verdict on the later baseline, by the rule that a check applies to a run."""
         if self.after is None:
             return Result(self.key.check, Outcome.NOT_CHECKED, (), node_of(self.key))
-        result = compare_records(self.before, self.after)
-        return replace(result, name=self.key.check, test=node_of(self.key))
+        result, limits = compare_records(self.before, self.after), _cost_limits(self.after)
+        wider = (
+            f"The limit of {metric} was {was:g} times and is {limits[metric]:g}."
+            for metric, was in _cost_limits(self.before).items()
+            if limits.get(metric, was) > was
+        )
+        loosened = (*result.loosened, *wider)
+        return replace(result, name=self.key.check, test=node_of(self.key), loosened=loosened)
 
     @property
-    def worst(self) -> tuple[int, float]:
-        """A key that sorts the largest drop first."""
-        return min(map(severity, self.result.scores), default=(0, 0.0))
+    def explained(self) -> Result:
+        """The result, with a note on each change that its rows do not show."""
+        return self.result.noted(*(it.note for it in (*self._renamed(), *self._unguarded())))
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> Iterator[Change]:
         """Everything that happened to the baseline, as the reports list it."""
-        before, after, result = self.before, self.after, self.result
-        if before is None:
-            return [self._change(ChangeKind.NEW)]
-        if after is None:
-            return self._removed(before, before.leading_rows)
-        removed = list(self._unguarded(before, after))
-        found = [*self._moved(explained=bool(removed)), *removed]
-        found += (self._change(ChangeKind.LOOSENED, note=line) for line in self._looser)
-        if result.changes and not result.outcome.fails:
-            found.append(self._change(ChangeKind.DATA, note=self.data_note))
-        if self.renamed_from:
-            # A baseline that did better, or cannot be compared, may as well be another check's.
-            doubtful = result.outcome in (Outcome.IMPROVED, Outcome.NOT_COMPARABLE)
-            kind = ChangeKind.REPLACED if doubtful else ChangeKind.RENAMED
-            found.append(self._change(kind, note=self._old_name))
-        return found
-
-    @property
-    def notes(self) -> list[str]:
-        """The changes that neither the result's rows nor its own notes show."""
-        removed = self._unguarded(self.before, self.after) if self.before and self.after else ()
-        return [*filter(None, [self._old_name, *(it.note for it in removed)]), *self._looser]
-
-    @property
-    def data_note(self) -> str:
-        """What changed besides the detector, in one sentence."""
-        return f"{'; '.join(self.result.changes)}." if self.result.changes else ""
-
-    @property
-    def _old_name(self) -> str:
-        return f"It was {entry_title(self.renamed_from)}." if self.renamed_from else ""
-
-    @cached_property
-    def _looser(self) -> list[str]:
-        lines, limits = list(self.result.loosened), _cost_limits(self.after)
-        for metric, was in _cost_limits(self.before).items():
-            if limits.get(metric, was) > was:
-                lines.append(f"The limit of {metric} was {was:g} times and is {limits[metric]:g}.")
-        return lines
-
-    def _moved(self, *, explained: bool) -> Iterator[Change]:
-        """The rows that moved. `explained` is whether a removed guard is reported as well."""
-        result = self.result
-        note = " ".join([*result.notes, self.data_note]).strip()
+        result, removed = self.result, list(self._unguarded())
+        if self.before is None:
+            yield self._change(ChangeKind.NEW)
+        data_note = f"{'; '.join(result.changes)}." if result.changes else ""
+        note = " ".join([*result.notes, data_note]).strip()
         # A suite's own rows come first, and then the largest changes.
         rows = sorted(result.scores, key=lambda it: (bool(it.dataset), severity(it)))
         for outcome, kind in _KINDS.items():
             moved = [row for row in rows if row.outcome is outcome]
             # The notes say what no mean shows, such as a few seeds that fell far. A failing
-            # outcome is reported even if it has no row.
-            has_heading = bool(note) if moved else not explained
+            # outcome is reported even if it has no row, unless a removed guard explains it.
+            has_heading = bool(note) if moved else not removed
             if result.outcome is outcome and outcome.fails and has_heading:
                 yield self._change(kind, note=note)
-            for row in moved:
-                values = row.baseline, row.now, row.note
-                yield replace(self._change(kind, row.dataset, row.metric, *values), unit=row.unit)
+            for it in moved:
+                yield self._change(kind, *it.row, it.baseline, it.now, it.note, it.unit)
+        yield from removed
+        yield from (self._change(ChangeKind.LOOSENED, note=line) for line in result.loosened)
+        if data_note and not result.outcome.fails:
+            yield self._change(ChangeKind.DATA, note=data_note)
+        yield from self._renamed()
 
-    def _unguarded(self, before: Record, after: Record) -> Iterator[Change]:
-        if datasets := [name for name in before.datasets if name not in after.datasets]:
-            yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(datasets)}.")
-        kept = {metric for _, metric in after.rows}
-        yield from self._removed(before, [it for it in before.leading_rows if it[1] not in kept])
-        if costs := sorted(_cost_limits(before).keys() - _cost_limits(after).keys()):
-            yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(costs)}.")
+    def _renamed(self) -> Iterator[Change]:
+        if self.renamed_from:
+            # A baseline that did better, or cannot be compared, may as well be another check's.
+            doubtful = self.result.outcome in (Outcome.IMPROVED, Outcome.NOT_COMPARABLE)
+            kind = ChangeKind.REPLACED if doubtful else ChangeKind.RENAMED
+            yield self._change(kind, note=f"It was {entry_title(self.renamed_from)}.")
 
-    def _removed(self, before: Record, rows: Iterable[MetricKey]) -> list[Change]:
-        return [self._change(ChangeKind.REMOVED, *row, stored_mean(before, row)) for row in rows]
+    def _unguarded(self) -> Iterator[Change]:
+        """The datasets, costs and metrics that only the earlier baseline guards."""
+        before, after = self.before, self.after
+        if before is None:
+            return
+        if after and (gone := [it for it in _parts(before) if it not in _parts(after)]):
+            yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(gone)}.")
+        kept = {metric for _, metric in after.rows} if after else set()
+        for row in (row for row in before.leading_rows if row[1] not in kept):
+            yield self._change(ChangeKind.REMOVED, *row, stored_mean(before, row))
 
-    def _change(
-        self,
-        kind: ChangeKind,
-        dataset: str = "",
-        metric: str = "",
-        before: float | None = None,
-        after: float | None = None,
-        note: str = "",
-    ) -> Change:
+    def _change(self, kind: ChangeKind, *fields: Any, **named: Any) -> Change:
+        """A change to this check. The other arguments are those of `Change`, from `dataset` on."""
         record = self.after or self.before
         names = node_of(self.key), self.key.check, record.detector if record else ""
-        return Change(kind, *names, dataset, metric, before, after, note)
+        return Change(kind, *names, *fields, **named)
 
 
 def differences(before: Mapping[Key, Record], after: Mapping[Key, Record]) -> list[Difference]:
@@ -141,12 +113,15 @@ def differences(before: Mapping[Key, Record], after: Mapping[Key, Record]) -> li
     ]
 
 
+def stored_mean(record: Record, row: MetricKey) -> float | None:
+    known = [value for value in record.rows[row] if value is not None]
+    return round(fmean(known), 12) if known else None
+
+
+def _parts(record: Record) -> list[str]:
+    """The names of the datasets and the costs that a baseline guards."""
+    return [*record.datasets, *_cost_limits(record)]
+
+
 def _cost_limits(record: Record | None) -> dict[str, float]:
     return record.cost.limits if record and record.cost else {}
-
-
-def stored_mean(record: Record, row: MetricKey) -> float | None:
-    dataset, metric = row
-    values = (record.datasets[dataset].metrics if dataset else record.suite)[metric]
-    known = [value for value in values if value is not None]
-    return round(fmean(known), 12) if known else None

@@ -1,25 +1,27 @@
 """Each check's baseline over a line of commits. Only git is read, and no detector runs."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Annotated
 
 import msgspec
-from msgspec import Raw
+from msgspec.structs import replace
 
 from pytest_tadeval.baselines import formats
-from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.renames import renames
-from pytest_tadeval.baselines.revisions import Commit, Repository, records_in
+from pytest_tadeval.baselines.revisions import Commit, Repository
 from pytest_tadeval.errors import BaselineError
+from pytest_tadeval.reports.causes import notes
 from pytest_tadeval.reports.review.differences import Difference, stored_mean
 from pytest_tadeval.reports.table import entry_title
-from pytest_tadeval.wording import COST_METRICS, value_text
+from pytest_tadeval.verdict.result import Row
+from pytest_tadeval.wording import COST_METRICS
 
-_Text = tuple[Raw, int]
+_Text = tuple[msgspec.Raw, int]
 """An entry as its file holds it, and the format of that file."""
 
 
@@ -56,15 +58,13 @@ class Step:
 
     commit: Commit
     outcome: str
-    values: dict[str, float | None]
-    """The stored mean of each metric. For a suite, these are the means over its datasets."""
-    notes: tuple[str, ...] = ()
-    units: dict[str, str] = field(default_factory=dict)
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
-    """The outcome of each metric in `values`."""
+    rows: dict[str, Row]
+    """Each metric's outcome and stored mean. For a suite, these are its own rows."""
+    notes: list[str]
 
     def text(self, metric: str) -> str:
-        return value_text(metric, self.values.get(metric), self.units.get(metric, ""))
+        row = self.rows.get(metric)
+        return row.text(row.now) if row else ""
 
 
 @dataclass
@@ -78,66 +78,59 @@ class CheckHistory:
         record = next(filter(None, (it.record for it in reversed(self.versions))), None)
         return f"{title}: {record.detector}" if record and record.detector else title
 
-    @property
-    def titles(self) -> set[str]:
-        """Every name that the check has had."""
-        return {entry_title(key) for key in {version.key for version in self.versions}}
+    def is_named(self, text: str) -> bool:
+        """Whether any name that the check has had contains this text, in any case."""
+        keys = {version.key for version in self.versions}
+        return any(text.lower() in entry_title(key).lower() for key in keys)
 
-    def is_flat(self) -> bool:
-        return not any(self._changes_backwards())
+    def steps(self, most: int | None = None) -> list[Step]:
+        """The first step and the latest ones. The first has a note if any are left out."""
+        first, changes = _step(None, self.versions[0]), self.changes_backwards()
+        latest = [_step(*pair) for pair in islice(changes, most)]
+        if any(changes):
+            first.notes.append("Some steps after the first are left out: -v lists all.")
+        return [first, *reversed(latest)]
 
-    def steps(self, most: int | None = None) -> list[Step | None]:
-        """The first step and the latest ones, with None in the place of those left out."""
-        latest = list(islice(self._changes_backwards(), None if most is None else most + 1))
-        steps: list[Step | None] = [_step(*pair) for pair in reversed(latest[:most])]
-        return [_step(None, self.versions[0]), *[None] * (len(latest) > len(steps)), *steps]
-
-    def _changes_backwards(self) -> Iterator[tuple[_Version, _Version]]:
+    def changes_backwards(self) -> Iterator[tuple[_Version, _Version]]:
         pairs = zip(self.versions[-2::-1], self.versions[::-1], strict=False)
         return ((before, after) for before, after in pairs if before.gist != after.gist)
 
 
-def metrics_of(steps: Iterable[Step | None]) -> list[str]:
-    return list(dict.fromkeys(metric for step in steps if step for metric in step.values))
+def metrics_of(steps: Iterable[Step]) -> list[str]:
+    return list(dict.fromkeys(metric for step in steps for metric in step.rows))
 
 
 def _step(earlier: _Version | None, version: _Version) -> Step:
     if (record := version.record) is None:
-        return Step(version.commit, "damaged" if version.text else "removed", {})
+        return Step(version.commit, "damaged" if version.text else "removed", {}, [])
     old_key = earlier.key if earlier and earlier.key != version.key else None
-    difference = Difference(version.key, earlier.record if earlier else None, record, old_key)
-    result, rows = difference.result, list(record.leading_rows)
-    values = {metric: stored_mean(record, (dataset, metric)) for dataset, metric in rows}
-    costs = (it for it in result.scores if it.metric in COST_METRICS and it.dataset == rows[0][0])
-    values |= {score.metric: score.now for score in costs}
-    lines = difference.data_note, result.summary, *result.notes, *difference.notes
+    result = Difference(version.key, earlier.record if earlier else None, record, old_key).explained
+    # After a change of the data, the result has the values under the old conditions.
+    judged, leading = {row.row: row for row in result.scores}, list(record.leading_rows)
+    rows = [replace(judged[it], now=stored_mean(record, it)) for it in leading if it in judged]
+    rows += (
+        it for it in result.scores if it.metric in COST_METRICS and it.dataset == leading[0][0]
+    )
     outcome = "start" if version.place == 0 and version.commit.parent else result.outcome
-    units = {score.metric: score.unit for score in result.scores}
-    outcomes = {it.metric: it.outcome for it in result.scores if it.dataset == rows[0][0]}
-    notes = tuple(dict.fromkeys(filter(None, lines)))
-    return Step(version.commit, outcome, values, notes, units, outcomes)
+    return Step(version.commit, outcome, {row.metric: row for row in rows}, notes(result))
 
 
 class _UndecodedFile(msgspec.Struct):
-    format: int
-    tests: dict[str, dict[str, Raw]]
+    format: Annotated[int, msgspec.Meta(ge=1, le=formats.FORMAT)]
+    tests: dict[str, dict[str, msgspec.Raw]]
 
 
-def _undecoded(name: str, content: bytes, place: str) -> dict[Key, _Text]:
+def _undecoded(name: str, content: bytes, commit: Commit) -> dict[Key, _Text]:
     """The text of each entry in a file. Finding it is many times faster than decoding it."""
-    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+    try:
         file = msgspec.json.decode(content, type=_UndecodedFile)
-        if file.format <= formats.FORMAT:
-            tests = file.tests.items()
-            return {
-                Key(name, test, check): (it[check], file.format)
-                for test, it in tests
-                for check in it
-            }
-    # The full reader accepts a byte order mark, and otherwise says what is wrong.
-    records = records_in(name, content, place)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        # The careful reader accepts a byte order mark, and otherwise says what is wrong.
+        file = formats.decode(content, _UndecodedFile, f"{name} at {commit.short}")
     return {
-        key: (Raw(msgspec.json.encode(record)), formats.FORMAT) for key, record in records.items()
+        Key(name, test, check): (text, file.format)
+        for test, checks in file.tests.items()
+        for check, text in checks.items()
     }
 
 
@@ -145,28 +138,32 @@ class History:
     """The histories of all checks, made by playing the commits in order."""
 
     def __init__(self, repository: Repository, commits: list[Commit]) -> None:
-        self.commits = commits
         self.problems: list[str] = []
         """The files that could not be read. Their checks keep the values that they had."""
         self._checks: dict[Key, CheckHistory] = {}
         self._files: dict[str, dict[Key, _Text]] = {}
         blobs = [(name, blob) for it in commits for name, blob in it.blobs.items() if blob]
-        with closing(repository.contents(blobs)) as contents:
-            for place, commit in enumerate(commits):
-                changed: dict[Key, _Text | None] = {}
-                for name, blob in commit.blobs.items():
-                    changed |= self._read(name, next(contents) if blob else None, commit)
-                self._play([_Version(place, commit, key, text) for key, text in changed.items()])
+        contents = repository.contents(blobs)
+        for place, commit in enumerate(commits):
+            changed: dict[Key, _Text | None] = {}
+            for name, blob in commit.blobs.items():
+                changed |= self._read(name, next(contents) if blob else None, commit)
+            for key, text in changed.items():
+                check = self._checks.setdefault(key, CheckHistory([]))
+                check.versions.append(_Version(place, commit, key, text))
+            if gone := [key for key, text in changed.items() if not text]:
+                self._follow_renames(gone, place)
 
     @property
     def checks(self) -> list[CheckHistory]:
         """Every check's history. Those that changed come first."""
-        return sorted((self._checks[key] for key in sorted(self._checks)), key=CheckHistory.is_flat)
+        by_name = (self._checks[key] for key in sorted(self._checks))
+        return sorted(by_name, key=lambda it: not any(it.changes_backwards()))
 
     def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, _Text | None]:
         """The entries of a file that this commit changed, with None for those it deleted."""
         try:
-            now = {} if content is None else _undecoded(name, content, f"at {commit.short}")
+            now = {} if content is None else _undecoded(name, content, commit)
         except BaselineError as error:
             self.problems.append(str(error))
             return {}
@@ -174,12 +171,6 @@ class History:
         # Without a copy, each entry's text would keep its whole file in memory.
         changed = {key: (it[0].copy(), it[1]) for key, it in now.items() if was.get(key) != it}
         return dict.fromkeys(was.keys() - now.keys()) | changed
-
-    def _play(self, versions: list[_Version]) -> None:
-        for version in versions:
-            self._checks.setdefault(version.key, CheckHistory([])).versions.append(version)
-        if gone := [version.key for version in versions if not version.text]:
-            self._follow_renames(gone, versions[0].place)
 
     def _follow_renames(self, gone: list[Key], place: int) -> None:
         last = {key: self._checks[key].versions[-2] for key in gone}

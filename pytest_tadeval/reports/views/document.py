@@ -26,7 +26,7 @@ def render(table: ScoreTable) -> str:
         format=FORMAT,
         base=table.base,
         results=table.results,
-        unchecked=table.unchecked_keys,
+        unchecked=list(table.unchecked),
         errors=list(table.errors),
     )
     return msgspec.json.encode(report).decode() + "\n"

@@ -1,21 +1,20 @@
 """The report for a pull request or a step summary. The tables of values are folded."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from textwrap import shorten
 
-from pytest_tadeval.reports.changes import HEADINGS, Change, leading
-from pytest_tadeval.reports.columns import SHOWN
-from pytest_tadeval.reports.ranking.leaderboard import leading_boards
-from pytest_tadeval.reports.table import ScoreTable, in_order, is_suite, notes, tone
+from pytest_tadeval.reports.causes import LINES_OF_A_FINDING, Finding, notes, status, tone
+from pytest_tadeval.reports.columns import COLUMNS
+from pytest_tadeval.reports.ranking.leaderboard import leaderboards
+from pytest_tadeval.reports.table import ScoreTable, by_dataset, is_suite
 from pytest_tadeval.verdict.result import Outcome, Row
-from pytest_tadeval.wording import markdown_code, markdown_header, markdown_row, markdown_text
+from pytest_tadeval.wording import markdown_code, markdown_table, markdown_text
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _LONGEST_TEXT = 500
-_LINES_OF_A_FINDING = 3
-_COLUMNS = [column for column in SHOWN if column.spell and not column.of_check]
+_MOST_BOARDS = 3
 _SIGNS = {"bad": "❌", "warn": "⚠️", "good": "✅"}
 _MARKS = {"bad": "🔴 ", "warn": "🟡 ", "good": "🟢 ", "plain": ""}
 
@@ -23,63 +22,53 @@ _MARKS = {"bad": "🔴 ", "warn": "🟡 ", "good": "🟢 ", "plain": ""}
 def render(table: ScoreTable) -> str:
     lines = [f"### {_SIGNS[table.tone]} {markdown_text(table.verdict)}", ""]
     lines += _fitting((f"**Error:** {markdown_code(_short(it))}\n" for it in table.errors), 1 / 12)
-    lines += _fitting(_findings(table), 1 / 6)
+    lines += _fitting(_findings(table.findings()), 1 / 6)
     commands = (f"**{label}:** {markdown_code(it)}\n" for label, it in table.commands.items())
     lines += _fitting(commands, 1 / 12)
     if base := table.base:
-        first = [change for changes in base.by_check() for change in leading(changes)]
-        lines += [f"**{markdown_text(base.headline)}**", "", *_fitting(_changes(first), 1 / 8)]
+        lines += [f"**{markdown_text(base.headline)}**", ""]
+        lines += _fitting(_findings(base.findings()), 1 / 8)
     # The notes name a flag in backticks, which here become code.
-    for note in filter(None, [*table.closing_notes(), table.untimed]):
+    for note in filter(None, [*table.closing_notes(), table.untimed, table.slowest()]):
         lines += [markdown_text(note).replace(r"\`--tad-refresh\`", "`--tad-refresh`"), ""]
-    if base and len(first) < len(base.changes):
-        lines += _folded("All changes to the baselines", _changes(base.changes), 1 / 8)
-    lines += _folded("Notes and events", _notes(table), 1 / 6)
-    boards = (board.to_markdown().split("\n") for board in leading_boards(table.results))
-    lines += _folded("Leaderboard", chain.from_iterable(boards), 1 / 12)
-    unchecked = (f"- {markdown_code(name)}" for name in table.unchecked)
+    changes = ((name, said) for name, said, _ in base.findings(in_full=True)) if base else ()
+    lines += _folded("All changes to the baselines", _lists(changes), 1 / 8)
+    events = ((table.label(it), dict.fromkeys([*notes(it), *it.causes])) for it in table.results)
+    lines += _folded("Notes and events", _lists(events), 1 / 6)
+    boards = "\n".join(it.to_markdown() for it in islice(leaderboards(table), _MOST_BOARDS))
+    lines += _folded("Leaderboard", boards.splitlines(), 1 / 12)
+    unchecked = (f"- {markdown_code(name)}" for name in table.unchecked.values())
     lines += _folded("Baselines that no test checked", unchecked, 1 / 12)
+    headings = ["check", "metric", *(column.heading for column in COLUMNS), "outcome"]
+    values = markdown_table(headings, f"ll{'r' * len(COLUMNS)}l", _values(table))
     left = 1 - sum(len(line) + 1 for line in lines) / _MOST_CHARACTERS
-    return "\n".join([*lines, *_folded("All values", _values(table), left)])
+    return "\n".join([*lines, *_folded("All values", values, left)])
 
 
-def _findings(table: ScoreTable) -> Iterator[str]:
-    for place, (name, causes, colour) in enumerate(table.findings()):
-        yield from markdown_header(["check", "what happened"], "ll") if place == 0 else ()
-        what = "<br>".join(markdown_text(_short(it)) for it in causes[:_LINES_OF_A_FINDING])
-        yield markdown_row([_MARKS[colour] + markdown_code(name), what])
+def _findings(findings: Iterable[Finding]) -> Iterator[str]:
+    def cells(finding: Finding) -> list[str]:
+        lines = (markdown_text(_short(it)) for it in finding.lines[:LINES_OF_A_FINDING])
+        return [_MARKS[finding.tone] + markdown_code(finding.name), "<br>".join(lines)]
+
+    return markdown_table(["check", "what happened"], "ll", map(cells, findings))
 
 
-def _changes(changes: Sequence[Change]) -> Iterator[str]:
-    yield from markdown_header(HEADINGS, "llllrrrl") if changes else ()
-    for change in changes:
-        kind, check, dataset, metric, *values, note = change.cells()
-        names = map(markdown_code, (check, dataset, metric))
-        yield markdown_row([kind, *names, *values, markdown_text(note)])
+def _lists(lists: Iterable[tuple[str, Collection[str]]]) -> Iterator[str]:
+    """List the lines under each name that has any. An indented line becomes a nested item."""
+    for name, lines in lists:
+        items = [f"{'  ' * it.startswith(' ')}- {markdown_text(it.strip())}" for it in lines]
+        yield from [markdown_code(name), "", *items, ""] if items else ()
 
 
-def _notes(table: ScoreTable) -> Iterator[str]:
+def _values(table: ScoreTable) -> Iterator[list[str]]:
     for result in table.results:
-        if lines := dict.fromkeys([*notes(result), *result.causes]):
-            items = (f"{'  ' * it.startswith(' ')}- {markdown_text(it.strip())}\n" for it in lines)
-            yield f"{markdown_code(table.title(result))}\n\n{''.join(items)}"
-    yield from filter(None, [markdown_code(table.slowest())])
-
-
-def _values(table: ScoreTable) -> Iterator[str]:
-    headings = ["check", "metric", *(column.heading for column in _COLUMNS), "outcome"]
-    yield from markdown_header(headings, f"ll{'r' * len(_COLUMNS)}l") if table.results else ()
-    for result in table.results:
-        check = markdown_code(table.title(result)) + " (accepted)" * result.accepted
-        dataset = "" if is_suite(result) else next(iter(result.inputs), "")
+        check = markdown_code(table.label(result)) + f", {status(result)}" * result.accepted
         # A check that raised an error has no rows, and gets an empty one for its outcome.
-        for row in in_order(result.scores) or [Row(dataset, "", result.outcome)]:
-            if row.dataset != dataset:
-                dataset = row.dataset
-                check = f"{check} ↳ {markdown_code(dataset)}".lstrip()
-            values = (column.text(row) for column in _COLUMNS)
-            yield markdown_row([check, markdown_code(row.metric), *values, _outcome(row)])
-            check = ""
+        for dataset, rows in by_dataset(result).items() or [("", [Row("", "", result.outcome)])]:
+            name = f"↳ {markdown_code(dataset)}" if dataset and is_suite(result) else check
+            for place, row in enumerate(rows):
+                values = (column.text(row) for column in COLUMNS)
+                yield ["" if place else name, markdown_code(row.metric), *values, _outcome(row)]
 
 
 def _outcome(row: Row) -> str:
@@ -105,4 +94,4 @@ def _fitting(lines: Iterable[str], share: float) -> list[str]:
         if room < 0:
             return [*kept, "", "The rest is in the other report formats.", ""]
         kept.append(line)
-    return [*kept, ""] if kept and kept[-1][-1:] not in ("", "\n") else kept
+    return [*kept, ""] if kept else []

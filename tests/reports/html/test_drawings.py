@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from itertools import groupby
 
 import numpy as np
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 from river import anomaly
 
 from pytest_tadeval import Dataset, Run, Suite, evaluate, metrics
-from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
 from pytest_tadeval.reports.html import drawings, plots, render, report, slider
 from pytest_tadeval.reports.table import ScoreTable
@@ -251,7 +249,9 @@ def test_two_results_with_one_title_get_addresses_of_their_own():
 
 
 def test_a_suite_with_many_accepted_drops_does_not_hide_another_checks():
-    drops = [Change(ChangeKind.DROP, "test_suite", dataset=f"d{n}") for n in range(50)]
+    drops = [
+        Change(ChangeKind.DROP, "test_suite", dataset=f"d{n}", metric="auroc") for n in range(50)
+    ]
     drops.append(Change(ChangeKind.REMOVED, "test_other"))
     html = render(ScoreTable([], base=BaseChanges("main", "abc", tuple(drops))))
     shown = re.sub(r"<details>.*?</details>", "", html, flags=re.DOTALL)
@@ -262,9 +262,3 @@ def test_the_page_is_green_only_if_something_was_checked():
     verdict = '<h1 id="verdict" class="{}">'.format
     assert verdict("good") in render(ScoreTable([checked(series(), series())[0]]))
     assert verdict("warn") in render(ScoreTable([]))
-
-
-def test_without_jinja_the_error_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "jinja2", None)
-    with pytest.raises(TadError, match="extra `report`"):
-        render(ScoreTable([]))

@@ -102,7 +102,7 @@ def test_a_branch_leads_with_its_accepted_drop_and_counts_unchecked_baselines(pr
     assert tab.page.eval_on_selector("main", "main => main.children[1].id") == "base"
     assert "1 accepted drop" in tab.text("#base h2")
     after = next(each for each in results if "spikes" in each["test"])["scores"][0]["now"]
-    assert f"auroc {before:.3f} → {after:.3f}" in tab.texts("#base .what")[0]
+    assert f"auroc: {before:.3f} → {after:.3f}" in tab.texts("#base .what")[0]
     assert "An accepted drop is a worse value" in tab.text("#base")
     assert tab.text("#verdict.warn").endswith("1 baseline not checked")
     tab.click("#base > details summary")

@@ -79,7 +79,6 @@ class Detail {
     $("#detail").classList.toggle("unlabelled", Boolean(drawing.unlabelled));
     $("#detail").classList.toggle("cost-first", Boolean(drawing.cost_first));
     for (const caption of $$("#detail .caption")) caption.textContent = drawing.caption;
-    $("#cost-note").textContent = drawing.cost_note;
     this.events.load(drawing.events);
     this.plot.load(drawing.series, drawing.events?.rows);
     this.slider.load(drawing.slider);
