@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -99,8 +101,10 @@ def _misses(
     if isinstance(limit, timedelta):
         start, first = _stamps(run, "a duration")[run.rows[span]]
         delays = (as_seconds(first - start, run.points.dataset.tick) + places.leads).round(6)
+        most, spell = limit.total_seconds(), duration_name
     else:
         delays = np.diff(run.points.rows.searchsorted(run.rows[span]), axis=0)[0]
+        most, spell = math.inf if limit is None else limit, partial(count, noun="point")
     for it in chosen:
         # Ties are broken at random, so constant scores would hit some incidents by luck.
         if run.constant and not run.only_alerts:
@@ -109,16 +113,8 @@ def _misses(
             yield it, "every point has an alert"
         elif firsts[it] >= ends[it]:
             yield it, "no alert"
-        elif limit is not None and (late := _lateness(float(delays[it]), limit)):
-            yield it, late
-
-
-def _lateness(delay: float, limit: int | timedelta) -> str:
-    most = limit if isinstance(limit, int) else limit.total_seconds()
-    texts = [
-        count(it, "point") if isinstance(limit, int) else duration_name(it) for it in (delay, most)
-    ]
-    return "first alert after {}, not within {}".format(*texts) if delay > most else ""
+        elif delays[it] > most:
+            yield it, f"first alert after {spell(float(delays[it]))}, not within {spell(most)}"
 
 
 def _one_or_many(given: Any) -> list[Any]:

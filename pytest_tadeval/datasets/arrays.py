@@ -31,8 +31,6 @@ class Features:
     training_rows: int = 0
 
     def named(self, columns: Iterable[Hashable]) -> Features:
-        if self.columns:
-            raise InputError("columns= is for arrays. X has names of its own: rename them there.")
         several = isinstance(columns, Iterable) and not isinstance(columns, str)
         names: tuple[Any, ...] = tuple(
             name.item() if isinstance(name, np.generic) else name
@@ -40,10 +38,16 @@ class Features:
         )
         width = self.values.shape[1]
         usable = len(names) == width and all(isinstance(name, Hashable) for name in names)
-        if not usable or len(set(names)) < width or isinstance(columns, set | frozenset):
+        if (
+            self.columns
+            or not usable
+            or len(set(names)) < width
+            or isinstance(columns, set | frozenset)
+        ):
             raise InputError(
                 f"columns must list a different name for each of the {width} columns of X, in "
-                f"their order, not {columns!r:.200}."
+                f"their order, not {columns!r:.200}. columns= is for arrays: if X has names of its "
+                "own, rename them there."
             )
         return replace(self, columns=names)
 
@@ -89,8 +93,6 @@ def as_features(X: ArrayLike) -> Features:
 
 def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bool_]:
     given = _one_for_each_row(name, _numbers(name, flags), n)
-    if given.dtype == bool:
-        return read_only(given.copy())
     ones: NDArray[np.bool_] = given == 1
     if (wrong := ~ones & (given != 0)).any():
         row = wrong.argmax()
@@ -118,13 +120,12 @@ def _stamps(timestamps: ArrayLike, n: int) -> Stamps:
         return read_dates(given, lambda row: f"timestamps, row {row} (counted from 0)")
     if not (known := np.isfinite(given)).all():
         raise DatasetError(f"timestamps has no value in row {known.argmin()} (counted from 0).")
-    if given.dtype in ("datetime64[Y]", "datetime64[M]"):  # These have no length in seconds.
-        given = given.astype("datetime64[D]")
+    if given.dtype.kind == "M":
+        # Years and months have no length in seconds, so they become days.
+        return Stamps(given.astype(np.promote_types(given.dtype, "datetime64[D]")), zone)
     if given.dtype.kind == "m":
         return Stamps(given / np.timedelta64(1, "s"))
-    return (
-        Stamps(given.copy(), zone) if given.dtype.kind == "M" else Stamps.of_numbers(given.copy())
-    )
+    return Stamps.of_numbers(given.copy())
 
 
 def _array(name: str, given: ArrayLike, dtype: str | None = None) -> NDArray[Any]:

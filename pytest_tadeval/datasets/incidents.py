@@ -49,10 +49,8 @@ class IncidentRows:
 
     def before(self, row: int) -> IncidentRows:
         """Return these incidents as they are in data that ends before this row."""
-        starts = np.asarray(self.starts, dtype=np.intp)
-        stops = np.minimum(np.asarray(self.stops, dtype=np.intp), row)
-        kept = starts < row
-        return IncidentRows(starts[kept], stops[kept], np.asarray(self.leads, dtype=float)[kept])
+        kept = self.starts < row
+        return IncidentRows(self.starts[kept], self.stops[kept].clip(max=row), self.leads[kept])
 
     def places_in(self, other: IncidentRows) -> Ints:
         """Return, for each incident, the number of its counterpart in `other`, or -1.

@@ -3,9 +3,8 @@
 The last is that of Tatbul and others (NeurIPS 2018).
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,32 +100,6 @@ def event_based(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
     return PrecisionRecall(pointwise(labels, alerts).precision, float(hits.mean()))
 
 
-def _flat(k: Ints, length: Ints) -> Ints:
-    return k
-
-
-def _back(k: Ints, length: Ints) -> Ints:
-    return k * (k + 1) // 2
-
-
-def _front(k: Ints, length: Ints) -> Ints:
-    return k * (2 * length - k + 1) // 2
-
-
-def _middle(k: Ints, length: Ints) -> Ints:
-    rising = np.minimum(k, length // 2)
-    return _back(rising, length) + _front(k, length) - _front(rising, length)
-
-
-# Each gives the total weight of the first k positions of an event.
-_BIASES: dict[Bias, Callable[[Ints, Ints], Ints]] = {
-    "flat": _flat,
-    "front": _front,
-    "middle": _middle,
-    "back": _back,
-}
-
-
 def range_based(
     labels: ArrayLike,
     alerts: ArrayLike,
@@ -156,8 +129,8 @@ def range_based(
     """
     check_share("alpha", alpha)
     check_choice("cardinality", cardinality, ("one", "reciprocal"))
-    check_choice("precision_bias", precision_bias, _BIASES)
-    check_choice("recall_bias", recall_bias, _BIASES)
+    check_choice("precision_bias", precision_bias, get_args(Bias))
+    check_choice("recall_bias", recall_bias, get_args(Bias))
     labels = as_labels(labels)
     truth, predicted = Events.of(labels), Events.of(as_alerts(alerts, len(labels)))
     if not truth:
@@ -173,11 +146,27 @@ def range_based(
 
 
 def _mean_cover(events: Events, owner: Ints, shared: Events, bias: Bias, reciprocal: bool) -> float:
-    weight = _BIASES[bias]
     start = events.starts[owner]
     length = events.stops[owner] - start
-    covered = weight(shared.stops - start, length) - weight(shared.starts - start, length)
-    shares = covered / weight(length, length)
+    covered = _weight(bias, shared.stops - start, length) - _weight(
+        bias, shared.starts - start, length
+    )
+    shares = covered / _weight(bias, length, length)
     if reciprocal:
         shares /= np.bincount(owner)[owner]
     return float(shares.sum()) / len(events)
+
+
+def _weight(bias: Bias, k: Ints, length: Ints) -> Ints:
+    """Return the total weight of the first k positions of an event.
+
+    Unless they are flat, the weights first rise from 1, and then fall to 1 at the event's end.
+    """
+    if bias == "flat":
+        return k
+    rising = np.minimum(k, {"front": 0, "middle": length // 2, "back": length}[bias])
+    return _sum_to(rising) + _sum_to(length - rising) - _sum_to(length - k)
+
+
+def _sum_to(k: Ints) -> Ints:
+    return k * (k + 1) // 2

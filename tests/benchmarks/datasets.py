@@ -34,14 +34,14 @@ def collections(mirror):
     """Ours also verifies each file's checksum."""
     yield compare(
         "NAB, 58 series, against pandas",
-        lambda: [nab.read(key) for key in nab.SERIES],
+        lambda: [load() for load in nab.COLLECTION.loaders.values()],
         lambda: nab_by_hand(mirror),
         "under 1",
     )
     keys = [name.removeprefix("ucr/") for name in dataset_names("ucr")]
     yield compare(
         "UCR, 84 series, against np.loadtxt",
-        lambda: [ucr.read(key) for key in keys],
+        lambda: [ucr.COLLECTION.loaders[key]() for key in keys],
         lambda: [np.loadtxt(mirror / "ucr" / ucr.FILES[key]) for key in keys],
         "about 1",
     )

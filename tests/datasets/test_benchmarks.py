@@ -33,8 +33,8 @@ def test_nab_keeps_file_order_and_both_ends_of_a_window(folder, monkeypatch):
     rows = [f"{day} 00:{minute:02}:00,{minute}.5" for minute in (0, 5, 5, 10, 3, 15)]
     series = put(folder, f"nab/data/{key}.csv", "\r\n".join(["timestamp,value", *rows]).encode())
     windows = {f"{key}.csv": [[f"{day} 00:05:00.000000", f"{day} 00:10:00.000000"]]}
-    monkeypatch.setitem(nab.SERIES, key, series)
-    monkeypatch.setattr(nab, "WINDOWS", put(folder, "windows", json.dumps(windows).encode()))
+    labels = put(folder, "windows", json.dumps(windows).encode())
+    monkeypatch.setitem(nab.COLLECTION.sources, key, (series, labels))
     dataset = load_dataset(f"nab/{key}")
     assert dataset.X[:, 0].tolist() == [0.5, 5.5, 5.5, 10.5, 3.5, 15.5]
     assert dataset.y.tolist() == [0, 1, 1, 1, 0, 0]
@@ -61,7 +61,9 @@ def test_a_real_nab_series_equals_what_pandas_reads(mirror):
 
 def test_odds_is_cast_from_small_integers(folder, monkeypatch):
     savemat(file := io.BytesIO(), {"X": np.uint8([[255, 1], [2, 3]]), "y": [[0.0], [1.0]]})
-    monkeypatch.setitem(odds.FILES, "letter", put(folder, "odds/letter.mat", file.getvalue()))
+    monkeypatch.setitem(
+        odds.COLLECTION.sources, "letter", (put(folder, "letter.mat", file.getvalue()),)
+    )
     dataset = load_dataset("odds/letter")
     assert ((dataset.X + 1).tolist(), dataset.y.tolist()) == ([[256, 2], [3, 4]], [0, 1])
     assert (dataset.ordered, dataset.protocol.max_points) == (False, 5_000)
@@ -117,14 +119,16 @@ def test_ucr_reads_one_member_of_the_zip_and_extracts_none(url_mirror, tmp_path,
         str(tmp_path / "absolute.txt"): b"",
     }
     archive = url_mirror.offer(ucr.ARCHIVE.path, zipped(members))
-    monkeypatch.setitem(ucr.SERIES, KEY, replace(ucr.SERIES[KEY], archive=archive))
+    [series] = ucr.COLLECTION.sources[KEY]
+    monkeypatch.setitem(ucr.COLLECTION.sources, KEY, (replace(series, archive=archive),))
     assert load_dataset(f"ucr/{KEY}").X[:, 0].tolist() == list(range(5000))
     assert list(tmp_path.rglob("*.txt")) == []
 
 
 def test_a_zip_without_the_series_is_named(folder, monkeypatch):
     archive = put(folder, ucr.ARCHIVE.path, zipped({UCR_FILE: LINES}))
-    monkeypatch.setitem(ucr.SERIES, KEY, replace(ucr.SERIES[KEY], archive=archive))
+    [series] = ucr.COLLECTION.sources[KEY]
+    monkeypatch.setitem(ucr.COLLECTION.sources, KEY, (replace(series, archive=archive),))
     with pytest.raises(DatasetError, match=r"\.zip does not hold the series"):
         load_dataset(f"ucr/{KEY}")
 
@@ -151,8 +155,8 @@ def test_the_real_ucr_suite_is_the_short_series(mirror):
 
 
 def test_smd_joins_values_and_labels(folder, monkeypatch):
-    monkeypatch.setitem(smd.VALUES, "machine-1-1", put(folder, "values", b"0.1,0.2\n0.3,0.4\n"))
-    monkeypatch.setitem(smd.LABELS, "machine-1-1", put(folder, "labels", b"0\n1\n"))
+    files = put(folder, "values", b"0.1,0.2\n0.3,0.4\n"), put(folder, "labels", b"0\n1\n")
+    monkeypatch.setitem(smd.COLLECTION.sources, "machine-1-1", files)
     dataset = load_dataset("smd/machine-1-1")
     assert (dataset.X.tolist(), dataset.y.tolist()) == ([[0.1, 0.2], [0.3, 0.4]], [0, 1])
 
@@ -160,7 +164,9 @@ def test_smd_joins_values_and_labels(folder, monkeypatch):
 def test_insects_has_its_label_last_written_as_a_float(folder, monkeypatch):
     table = np.c_[np.arange(66).reshape(2, 33) / 4, [0, 1]]
     text = "\n".join(",".join(map(str, row)) for row in table.tolist())
-    monkeypatch.setitem(insects.FILES, "abrupt", put(folder, "abrupt.csv", text.encode()))
+    monkeypatch.setitem(
+        insects.COLLECTION.sources, "abrupt", (put(folder, "abrupt.csv", text.encode()),)
+    )
     dataset = load_dataset("insects/abrupt")
     assert np.array_equal(np.c_[dataset.X, dataset.y], table)
     assert (dataset.protocol.keep, dataset.protocol.max_points) == ("thinned", 10_000)
@@ -177,7 +183,9 @@ def test_kdd_keeps_logged_in_http_connections(folder, monkeypatch):
         f"0,tcp,{service},SF,181,5450,0,0,0,0,0,{logged_in},{'0,' * 29}{label}\n"
         for service, logged_in, label in rows
     )
-    monkeypatch.setattr(kddcup99, "FILE", put(folder, "kdd.gz", gzip.compress(text.encode())))
+    monkeypatch.setitem(
+        kddcup99.COLLECTION.sources, "http", (put(folder, "kdd.gz", gzip.compress(text.encode())),)
+    )
     dataset = load_dataset("kddcup99/http")
     assert dataset.y.tolist() == [0, 1]
     assert dataset.X[0] == pytest.approx([math.log(0.1), math.log(181.1), math.log(5450.1)])

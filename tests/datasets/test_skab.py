@@ -12,7 +12,7 @@ from tests.datasets.conftest import put
 def test_sensors_keep_their_names_and_change_points_are_no_feature(folder, monkeypatch):
     rows = ["2020-03-09 10:14:33;1.5;32.0;0.0;1.0", "2020-03-09 10:14:35;2.5;31.0;1.0;0.0"]
     text = "\r\n".join(["datetime;Current;Flow Rate;anomaly;changepoint", *rows, ""])
-    monkeypatch.setitem(skab.FILES, "valve1/0", put(folder, "0.csv", text.encode()))
+    monkeypatch.setitem(skab.COLLECTION.sources, "valve1/0", (put(folder, "0.csv", text.encode()),))
     dataset = load_dataset("skab/valve1/0")
     assert dataset.columns == ("Current", "Flow Rate")
     assert (dataset.X.tolist(), dataset.y.tolist()) == ([[1.5, 32], [2.5, 31]], [0, 1])

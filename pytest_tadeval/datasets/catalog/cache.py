@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
-from pytest_tadeval.datasets.catalog.collection import Address, Source, checksum
+from pytest_tadeval.datasets.catalog.collection import Address, Collection, Source, checksum
+from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.errors import DataUnavailableError
 
 
@@ -42,6 +43,17 @@ class Settings(Struct, frozen=True):
     def mirror_folder(self) -> Path | None:
         is_url = self.mirror.url.lower().startswith(("http://", "https://"))
         return Path(self.mirror.url).expanduser() if self.mirror.url and not is_url else None
+
+
+def downloaded(
+    name: str, licence: str, read: Callable[..., Dataset], files: Mapping[str, tuple[Source, ...]]
+) -> Collection:
+    """Return a collection in which `read(key, *paths)` makes a dataset of that key's files."""
+
+    def load(key: str) -> Dataset:
+        return read(key, *map(locate, files[key]))
+
+    return Collection(name, {key: partial(load, key) for key in files}, licence, files)
 
 
 def locate(source: Source) -> Path:
@@ -134,11 +146,10 @@ def _require_network(source: Source, settings: Settings) -> None:
     damaged = [path for form in source.forms if (path := settings.cache / form.path).exists()]
     state = f"its cached copy {damaged[0]} is damaged" if damaged else "it is not cached"
     if folder := settings.mirror_folder:
-        lack = "lacks it" if folder.is_dir() else "does not exist"
         raise DataUnavailableError(
             f"{' or '.join(form.path for form in source.forms)} is needed, but {state} and the "
-            f"TADEVAL_MIRROR folder {folder} {lack}. Add the file, or unset TADEVAL_MIRROR to "
-            "download it."
+            f"TADEVAL_MIRROR folder {folder} lacks it or does not exist. Add the file, or unset "
+            "TADEVAL_MIRROR to download it."
         )
     if settings.offline:
         raise DataUnavailableError(

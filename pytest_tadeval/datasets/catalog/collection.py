@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -73,10 +73,13 @@ SOURCES = {
 }
 
 
-def sources_in(folder: str) -> dict[str, Source]:
-    """Return the sources under a folder, by their path in it without the extension."""
+def sources_in(folder: str, *shared: Source) -> dict[str, tuple[Source, ...]]:
+    """Return each source under a folder, followed by the `shared` ones.
+
+    The key is its path in the folder, without the extension.
+    """
     return {
-        path.removeprefix(folder).rpartition(".")[0]: source
+        path.removeprefix(folder).rpartition(".")[0]: (source, *shared)
         for path, source in SOURCES.items()
         if path.startswith(folder)
     }
@@ -117,10 +120,3 @@ class Collection:
     @property
     def names(self) -> list[str]:
         return [f"{self.name}/{key}" for key in sorted(self.loaders)]
-
-
-def downloaded(
-    name: str, licence: str, read: Callable[[str], Dataset], files: Mapping[str, tuple[Source, ...]]
-) -> Collection:
-    """Return a collection in which `read(key)` makes a dataset of that key's files."""
-    return Collection(name, {key: partial(read, key) for key in files}, licence, files)

@@ -3,37 +3,30 @@
 import zipfile
 import zlib
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO
 
-import numpy as np
-from numpy.typing import NDArray
-
-from pytest_tadeval.datasets.catalog.cache import locate
-from pytest_tadeval.datasets.catalog.collection import Source
 from pytest_tadeval.errors import DatasetError
+from pytest_tadeval.metrics.inputs import Floats
 
 # A RuntimeError is zipfile's answer to a method of packing, or an encryption, that it lacks.
 _ZIP_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 
 
-def read_member(
-    source: Source, parse: Callable[[Path | IO[bytes]], NDArray[np.float64]], folder: str = ""
-) -> NDArray[np.float64]:
-    """Parse the plain file, or else the zip's member whose path ends in `folder` and its name.
+def read_member(path: Path, member: str, parse: Callable[[Path | IO[bytes]], Floats]) -> Floats:
+    """Parse a plain file, or the member of a zip whose own path ends in `member`.
 
     `parse` raises ValueError if a file is not that series.
     """
-    path, name = locate(source), PurePosixPath(source.path).name
     try:
-        if path.name == name:
+        if path.suffix != ".zip":
             return parse(path)
-        with zipfile.ZipFile(path) as archive, archive.open(_find(archive, folder + name)) as file:
+        with zipfile.ZipFile(path) as archive, archive.open(_find(archive, member)) as file:
             return parse(file)
     except (ValueError, OSError, *_ZIP_ERRORS) as error:
         raise DatasetError(
-            f"{path} does not hold the series {name}: {error}. Replace it with the original, or "
-            "delete it if it is in the cache."
+            f"{path} does not hold the series {Path(member).name}: {error}. Replace it with the "
+            "original, or delete it if it is in the cache."
         ) from None
 
 

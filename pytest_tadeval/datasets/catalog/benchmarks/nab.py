@@ -3,26 +3,26 @@
 import json
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
-from pytest_tadeval.datasets.catalog.cache import Settings, locate
-from pytest_tadeval.datasets.catalog.collection import SOURCES, downloaded, sources_in
+from pytest_tadeval.datasets.catalog.cache import downloaded
+from pytest_tadeval.datasets.catalog.collection import SOURCES, sources_in
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
 
-SERIES = sources_in("nab/data/")
 WINDOWS = SOURCES["nab/labels/combined_windows.json"]
 PROTOCOL = replace(PUBLISHED, suite_metrics=("nab_standard",))
 
 
-def read(key: str) -> Dataset:
+def read(key: str, path: Path, windows: Path) -> Dataset:
     """Keep every row in file order, although some times repeat and one steps back."""
     columns = np.dtype([("time", "S19"), ("value", np.float64)])
-    table = np.loadtxt(locate(SERIES[key]), columns, delimiter=",", skiprows=1)
+    table = np.loadtxt(path, columns, delimiter=",", skiprows=1)
     times = table["time"].astype("datetime64[s]")  # Quicker than loadtxt's own conversion.
     labels = np.zeros(len(table), dtype=bool)
-    for window in _windows(Settings.from_environment())[f"{key}.csv"]:
+    for window in _windows(windows)[f"{key}.csv"]:
         first, last = np.array(window, dtype="datetime64[s]")
         labels |= (first <= times) & (times <= last)
     return Dataset(
@@ -36,9 +36,9 @@ def read(key: str) -> Dataset:
 
 
 @lru_cache(maxsize=1)
-def _windows(settings: Settings) -> dict[str, list[list[str]]]:
-    """Verify and parse the labels of all series once, for as long as the settings stay the same."""
-    return dict(json.loads(locate(WINDOWS).read_bytes()))
+def _windows(path: Path) -> dict[str, list[list[str]]]:
+    """Parse the labels of all series once."""
+    return dict(json.loads(path.read_bytes()))
 
 
 def daily_period(dataset: Dataset) -> int | None:
@@ -50,4 +50,4 @@ def daily_period(dataset: Dataset) -> int | None:
     return lag if varies and centred[lag:] @ centred[:-lag] >= 0.5 * (centred @ centred) else None
 
 
-COLLECTION = downloaded("nab", "MIT", read, {key: (SERIES[key], WINDOWS) for key in SERIES})
+COLLECTION = downloaded("nab", "MIT", read, sources_in("nab/data/", WINDOWS))

@@ -1,18 +1,18 @@
 """The Outlier Detection DataSets, as MATLAB files. Their rows are in no time order."""
 
-from pytest_tadeval.datasets.catalog.cache import locate
-from pytest_tadeval.datasets.catalog.collection import downloaded, sources_in
+from pathlib import Path
+
+from pytest_tadeval.datasets.catalog.cache import downloaded
+from pytest_tadeval.datasets.catalog.collection import sources_in
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import ODDS
 
-FILES = sources_in("odds/")
 
-
-def read(key: str) -> Dataset:
+def read(key: str, path: Path) -> Dataset:
     from scipy.io import loadmat
 
-    arrays = loadmat(str(locate(FILES[key])))
+    arrays = loadmat(str(path))
     return Dataset(f"odds/{key}", arrays["X"], arrays["y"], ordered=False, protocol=ODDS)
 
 
-COLLECTION = downloaded("odds", "none stated", read, {key: (FILES[key],) for key in FILES})
+COLLECTION = downloaded("odds", "none stated", read, sources_in("odds/"))

@@ -1,21 +1,21 @@
 """The Skoltech Anomaly Benchmark: eight sensors of a water circuit, in their own units."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from pytest_tadeval.datasets.catalog.cache import locate
-from pytest_tadeval.datasets.catalog.collection import downloaded, sources_in
+from pytest_tadeval.datasets.catalog.cache import downloaded
+from pytest_tadeval.datasets.catalog.collection import sources_in
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
 
-FILES = sources_in("skab/")
 PROTOCOL = replace(PUBLISHED, scale=False, warmup=400)
 
 
-def read(key: str) -> Dataset:
+def read(key: str, path: Path) -> Dataset:
     """The last column marks change points. It is a second label, and so no feature."""
-    header, *lines = locate(FILES[key]).read_text(encoding="ascii").splitlines()
+    header, *lines = path.read_text(encoding="ascii").splitlines()
     _, *sensors, _, _ = header.split(";")
     row = [("time", "S19"), ("values", np.float64, (len(sensors),)), ("labels", np.float64, (2,))]
     table = np.loadtxt(lines, np.dtype(row), delimiter=";")
@@ -29,4 +29,4 @@ def read(key: str) -> Dataset:
     )
 
 
-COLLECTION = downloaded("skab", "GPL-3.0", read, {key: (FILES[key],) for key in FILES})
+COLLECTION = downloaded("skab", "GPL-3.0", read, sources_in("skab/"))

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.catalog.benchmarks.archives import read_member, vet_zip
-from pytest_tadeval.datasets.catalog.collection import Source, downloaded, packaged_text
+from pytest_tadeval.datasets.catalog.cache import downloaded
+from pytest_tadeval.datasets.catalog.collection import Source, packaged_text
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
 from pytest_tadeval.metrics import vus_window
@@ -32,9 +33,9 @@ PROTOCOL = replace(
 )
 
 
-def read(key: str) -> Dataset:
+def read(key: str, path: Path) -> Dataset:
     training = TRAINING[key]
-    table = read_member(SERIES[key], partial(_complete_rows, training))
+    table = read_member(path, Path(SERIES[key].path).name, partial(_complete_rows, training))
     protocol = replace(PROTOCOL, training=training)
     return Dataset(f"tsb-ad/{key}", table[:, :-1], table[:, -1], protocol=protocol, period=_period)
 

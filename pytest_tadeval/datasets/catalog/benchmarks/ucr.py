@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.catalog.benchmarks.archives import read_member
-from pytest_tadeval.datasets.catalog.collection import SOURCES, Source, downloaded, packaged_text
+from pytest_tadeval.datasets.catalog.cache import downloaded
+from pytest_tadeval.datasets.catalog.collection import SOURCES, Source, packaged_text
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
 
@@ -20,9 +21,9 @@ ARCHIVE_FOLDER = (
 )
 
 
-def read(key: str) -> Dataset:
+def read(key: str, path: Path) -> Dataset:
     file = FILES[key]
-    values = read_member(SERIES[key], partial(_values, file), folder=ARCHIVE_FOLDER)
+    values = read_member(path, ARCHIVE_FOLDER + file, partial(_values, file))
     training, first, last = _positions(file)
     labels = np.zeros(len(values), dtype=bool)
     labels[first - 1 : last] = True
@@ -52,8 +53,8 @@ def _key(file: str) -> str:
 _LINES = [line.split() for line in packaged_text("ucr_series.txt").splitlines()]
 FILES = {_key(line[0]): line[0] for line in _LINES}
 SHORT = tuple(f"ucr/{_key(line[0])}" for line in _LINES if "short" in line)
-SERIES = {
-    key: Source(f"ucr/{file}", archive=ARCHIVE, vet=partial(_values, file))
+_SOURCES = {
+    key: (Source(f"ucr/{file}", archive=ARCHIVE, vet=partial(_values, file)),)
     for key, file in FILES.items()
 }
-COLLECTION = downloaded("ucr", "none stated", read, {key: (SERIES[key],) for key in SERIES})
+COLLECTION = downloaded("ucr", "none stated", read, _SOURCES)
