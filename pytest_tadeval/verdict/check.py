@@ -1,6 +1,7 @@
 """One check from start to end: measure, repeat the baseline's conditions, judge and explain."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +19,6 @@ from pytest_tadeval.verdict.conditions.comparison import (
     is_as_recorded,
 )
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
-from pytest_tadeval.verdict.cost.check import CostVerdict
 from pytest_tadeval.verdict.explain.results import described, explained
 from pytest_tadeval.verdict.judge import Verdict, judge
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
@@ -26,6 +26,9 @@ from pytest_tadeval.verdict.noise import sameness
 from pytest_tadeval.verdict.noise.seeds import TOUCHED_SEEDS, defined
 from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_limits
+
+if TYPE_CHECKING:
+    from pytest_tadeval.verdict.cost.check import CostVerdict
 
 
 class Check(Struct, frozen=True):
@@ -37,7 +40,7 @@ class Check(Struct, frozen=True):
     """The test's own run or suite."""
     stored: Record | None
     comparison: Comparison
-    cost: CostVerdict | None = None
+    cost: "CostVerdict | None" = None
 
     @property
     def shown(self) -> tuple[Measurement, Record | None]:
@@ -163,6 +166,10 @@ def _with_cost(check: Check) -> Check:
     """Add the verdict on time and memory, under the same conditions as the scores."""
     (measured, stored), limits = check.shown, cost_limits(check.settings.cost)
     before = cost_on(stored, measured.runs.keys()) if stored else None
+    if not (limits or before):
+        return check
+    from pytest_tadeval.verdict.cost.check import CostVerdict
+
     touched = bool(limits) and not (stored and _is_untouched(measured, stored))
     cost = CostVerdict(measured.subject, before, limits, measured.jobs, touched, not stored)
     result = check.result.joined(cost.outcome, cost.rows, cost.notes)

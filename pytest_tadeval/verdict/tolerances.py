@@ -78,10 +78,10 @@ class CheckSettings(Struct, frozen=True):
         """Refuse a tolerance that applies to nothing, or that no drop could exceed."""
         if self.dataset_tolerance and all(dataset != WHOLE_SUITE for dataset, _ in rows):
             raise InputError("dataset_tolerance= is for a suite. For one run, pass tolerance=.")
-        given = [it.by_metric for it in (self.tolerance, self.dataset_tolerance) if it]
-        for metric, drop in (
-            it for drops in given for it in drops.items() if it[0] != LOST_INCIDENTS
-        ):
+        of_datasets = self.dataset_tolerance.by_metric if self.dataset_tolerance else {}
+        for metric, drop in [*self.tolerance.by_metric.items(), *of_datasets.items()]:
+            if metric == LOST_INCIDENTS:
+                continue
             if metric not in scales:
                 hint = near_matches(str(metric), scales) or f" It guards {', '.join(scales)}."
                 raise InputError(f"tolerance= names {metric!r}, which is not guarded here.{hint}")

@@ -17,7 +17,7 @@ from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.result import Result, Row, with_units
 from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
-from pytest_tadeval.verdict.update.steps import accepted_means
+from pytest_tadeval.verdict.update.steps import accepted_means, next_number
 from pytest_tadeval.wording import some
 
 
@@ -45,10 +45,9 @@ def compare_records(before: Record | None, after: Record) -> Result:
 
 def _steps_between(before: Record, after: Record) -> Sequence[Step]:
     """Return the steps that lead from one baseline to the other, if the later one has them all."""
-    last = before.steps[-1] if before.steps else None
-    steps = [step for step in after.steps if last is None or step.number > last.number]
-    starts_there = steps and steps[0].number == (last.number if last else 0) + 1
-    is_linked = starts_there and steps[0].left == before.conditions
+    number = next_number(before)
+    steps = [step for step in after.steps if step.number >= number]
+    is_linked = steps and (steps[0].number, steps[0].left) == (number, before.conditions)
     return steps if is_linked and not _starts_lower(steps[0], before) else ()
 
 
@@ -64,7 +63,7 @@ def _starts_lower(step: Step, before: Record) -> bool:
 
 
 def _by_steps(steps: Sequence[Step], after: Record) -> Result:
-    """Show each row as the step that moved it most urgently found it, under the old conditions."""
+    """Show each row's most urgent outcome, with its values under the conditions of that time."""
     rows: dict[MetricKey, Row] = {}
     found = [row for step in steps for row in step.rows]
     for it in sorted(found, key=lambda row: row.outcome.urgency):

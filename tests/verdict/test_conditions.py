@@ -376,3 +376,11 @@ def test_no_sequence_of_refreshes_makes_a_harmful_edit_green(commits):
             assert refreshed.failed
         assert baseline.check(suite).failed == refreshed.failed
     assert all(baseline.check(fleet.suite(**harm)).failed for harm in HARMS)
+
+
+def test_a_corpus_score_lets_a_series_go_only_under_an_untouched_detector(fleet):
+    baseline = Baseline(fleet.suite(), ["auroc", "nab_standard"])
+    fleet.retire_host()
+    result = baseline.refresh(fleet.suite(window=47), prune=True)
+    assert (result.accept_with, "separate commits" in result.notes[0]) == (UPDATE, True)
+    assert not baseline.refresh(fleet.suite(), prune=True).failed

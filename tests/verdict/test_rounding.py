@@ -241,7 +241,7 @@ def test_squared_scores_pass_as_moved_and_fail_an_exact_check():
     squared = run(partial(detector, power=2))
     result = baseline.check(squared)
     assert (result.outcome, result.failed) == (Outcome.MOVED_SCORES, False)
-    assert "The lowest, median and highest score on synthetic/spikes were" in result.notes[1]
+    assert result.notes[0].startswith("Its scores have moved")
     assert "its outcome is 'moved scores'" in baseline.message(squared, exact=True)
     assert not baseline.update(squared, exact=True).failed
     assert baseline.diff.outcome is Outcome.MOVED_SCORES

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from enum import Enum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
 from pytest_tadeval.datasets.points import Points
@@ -24,8 +25,6 @@ from pytest_tadeval.verdict.measurement import (
     run_again,
 )
 from pytest_tadeval.wording import some
-
-_APART = "Change the data and the detector in separate commits, so that each can be judged."
 
 
 class Remedy(Enum):
@@ -70,12 +69,14 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     points, obstacles = _recorded_points(shared, stored)
     runs = _runs_on(points, shared, stored, today.jobs)
     changes = tuple(changes_since(runs, today.runs, stored))
+    part = restricted(stored, runs.keys()) if runs else None
     if gone := [name for name in stored.datasets if name not in shared]:
-        change = f"the check has lost {some(gone)}"
-        if runs or is_as_recorded(shared or today.runs, stored):
-            obstacles.append(Obstacle(change, Remedy.PRUNE))
-        else:
-            obstacles.append(Obstacle(change, Remedy.UPDATE, _APART))
+        obstacle = Obstacle(f"the check has lost {some(gone)}", Remedy.PRUNE)
+        # A score of the whole corpus, for one, cannot be judged on the series that are left.
+        is_judged = part is not None and part.suite.keys() == stored.suite.keys()
+        obstacles.append(
+            obstacle if is_judged else _unless_touched(obstacle, shared or today.runs, stored)
+        )
     if silent := [
         name for name, run in shared.items() if stored.datasets[name].ships and not run.rule.ships
     ]:
@@ -84,14 +85,9 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     labelled = [name for name in runs if shared[name].labels.any()]
     if labelled and all(_is_new_and_mute(shared[name], runs[name]) for name in labelled):
         obstacles.append(Obstacle("the check has a new threshold that never alerts", Remedy.UPDATE))
-    if not runs:
+    if part is None:
         return Comparison(today, None, changes, tuple(obstacles))
 
-    part = restricted(stored, runs.keys())
-    unjudged = sorted(stored.suite.keys() - part.suite.keys())
-    if unjudged and not is_as_recorded(shared, stored):
-        change = f"the suite's {some(unjudged)} cannot be judged on a part of it"
-        obstacles.append(Obstacle(change, Remedy.UPDATE, _APART))
     measured = _measured_on(runs, today, chosen, part)
     lacking = mismatches.other_metrics(part, measured.metrics, measured.scales, measured.floors)
     obstacles += (Obstacle(change, Remedy.UPDATE) for change in lacking)
@@ -149,15 +145,18 @@ def _recorded_points(
     ]
     if other_data:
         change = f"old rows or values of {some(other_data)} have changed"
-        if is_as_recorded(runs, stored):
-            obstacles.append(Obstacle(change, Remedy.REFRESH, "The detector is untouched."))
-        else:
-            versions = on_libraries(stored.libraries, digest_of_all(runs.values()).libraries)
-            doubt = (
-                versions or "The detector, its features or its training rows may have changed too."
-            )
-            obstacles.append(Obstacle(change, Remedy.UPDATE, f"{doubt} {_APART}"))
+        obstacles.append(_unless_touched(Obstacle(change, Remedy.REFRESH), runs, stored))
     return points, obstacles
+
+
+def _unless_touched(obstacle: Obstacle, runs: Mapping[str, Run], stored: Record) -> Obstacle:
+    """Let a refresh take data that no baseline can judge only if the detector is untouched."""
+    if is_as_recorded(runs, stored):
+        return replace(obstacle, way_out="The detector is untouched.")
+    versions = on_libraries(stored.libraries, digest_of_all(runs.values()).libraries)
+    doubt = versions or "The detector, its features or its training rows may have changed too."
+    way_out = "Change the data and the detector in separate commits, so that each can be judged."
+    return Obstacle(obstacle.change, Remedy.UPDATE, f"{doubt} {way_out}")
 
 
 def _sizes_from_the_data(points: Points) -> tuple[str, ...]:

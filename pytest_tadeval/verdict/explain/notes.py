@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Record
-from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
 from pytest_tadeval.verdict.noise import sameness
 from pytest_tadeval.verdict.noise.sameness import SeedValues
@@ -14,7 +11,7 @@ from pytest_tadeval.verdict.noise.seeds import defined
 from pytest_tadeval.verdict.result import Row
 from pytest_tadeval.wording import some
 
-MOVED = "Its scores have moved, and no guarded metric has."
+MOVED = "Its scores have moved, and no guarded metric has. A threshold may need a look."
 _NOTES_ON_A_SUITE = 3
 
 
@@ -45,18 +42,6 @@ def on_runs(measured: Measurement) -> list[str]:
         note if len(names) == len(measured.runs) else f"On {some(names)}: {note}"
         for note, names in list(datasets.items())[:_NOTES_ON_A_SUITE]
     ]
-
-
-def on_score_ranges(stored: Record, measured: Measurement) -> str:
-    """Name the first dataset whose scores have another range."""
-    for name, run in measured.runs.items():
-        was, is_now = stored.datasets[name].score_range, score_range(run)
-        if was and was != is_now:
-            return (
-                f"The lowest, median and highest score on {name} were {was} and are {is_now}, "
-                "which matters to anyone who has set a threshold."
-            )
-    return ""
 
 
 def on_the_detector(measured: Measurement, stored: Record) -> Iterator[str]:
@@ -104,9 +89,3 @@ def on_libraries(was: Mapping[str, str], now: Mapping[str, str]) -> str:
         if was[it] != now[it]
     ]
     return f"It was recorded with {', '.join(moved)}." if moved else ""
-
-
-def score_range(run: Run) -> tuple[float, ...]:
-    """Return the lowest, the median and the highest score, to four digits."""
-    scores = np.quantile(run.scores.clip(-1e100, 1e100), [0, 0.5, 1], method="lower")
-    return tuple(float(f"{score:.4g}") + 0.0 for score in scores)

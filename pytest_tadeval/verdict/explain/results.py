@@ -47,7 +47,7 @@ def explained(
     outcome, rows = verdict.outcome, verdict.rows
     result = result_of(measured, outcome, rows, stored)
     if outcome is Outcome.MOVED_SCORES:
-        result = result.noted(notes.MOVED, notes.on_score_ranges(stored, measured))
+        result = result.noted(notes.MOVED)
     if outcome is Outcome.REGRESSED:
         result = result.noted(*notes.on_drops(rows, measured.values()))
         lines = causes.of_drops(measured, stored, rows, lost, in_full=settings.verbose)

@@ -44,8 +44,10 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
     if moves or not earlier:
         new, measured = record(_of_today(check, measured), settings, stored if earlier else None)
         new = accepted.under_new_conditions(earlier, new, settings)
-    on_new_data = _on_new_data(check, measured) if moves else ""
+    totals = result_of(measured, Outcome.NEW, (), stored).totals if moves else ""
+    on_new_data = totals and f"the totals on the new data: {totals}"
     if moves:
+        # No baseline can judge the new data, so a person must review how the detector does there.
         result = result.noted(on_new_data and sentence(on_new_data), *notes.on_runs(measured))
     if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
         shown = result_of(measured, quality, as_recorded(new, quality, settings))
@@ -100,12 +102,6 @@ def _of_today(check: Check, measured: Measurement) -> Measurement:
     if measured.subject is today.subject and measured.metrics.keys() == today.metrics.keys():
         return measured
     return replace(today, times=measured.times)
-
-
-def _on_new_data(check: Check, today: Measurement) -> str:
-    """Say how the detector does on data that no baseline can judge, for a person to review."""
-    totals = result_of(today, Outcome.NEW, (), check.stored).totals
-    return totals and f"the totals on the new data: {totals}"
 
 
 def _on_hidden_drops(new: Record, settings: CheckSettings) -> str:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
 
 from pytest_tadeval import progress
@@ -16,10 +17,10 @@ from pytest_tadeval.baselines.record import (
     Values,
     as_table,
 )
+from pytest_tadeval.streaming import Run
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions.recorded import conditions_of
 from pytest_tadeval.verdict.events import average_events
-from pytest_tadeval.verdict.explain.notes import score_range
 from pytest_tadeval.verdict.judge import FEWEST_STORED, detects_its_aim
 from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
 from pytest_tadeval.verdict.noise.seeds import mean_of
@@ -104,13 +105,14 @@ def _record_of(
     measured: Measurement, seeds: int, seeding: Seeding, stored: Record | None
 ) -> Record:
     now = measured.values(seeds)
-    table, parts = as_table(now.rows), {}
+    table = as_table(now.rows)
+    parts = {}
     for name, run in measured.runs.items():
         orders = [now.order(name, seed) for seed in range(seeds)]
         has_tails = any(order.near != order.strict for order in orders)
         parts[name] = DatasetRecord(
             **conditions_of(run, stored.datasets.get(name) if stored else None),
-            score_range=score_range(run),
+            score_range=_score_range(run),
             ranks=now.ranks(name),
             metrics=table.get(name, {}),
             checksums=now.checksums[name],
@@ -130,6 +132,12 @@ def _record_of(
         suite=table.get(WHOLE_SUITE, {}),
         datasets=parts,
     )
+
+
+def _score_range(run: Run) -> tuple[float, ...]:
+    """Return the lowest, the median and the highest score, to four digits."""
+    scores = np.quantile(run.scores.clip(-1e100, 1e100), [0, 0.5, 1], method="lower")
+    return tuple(float(f"{score:.4g}") + 0.0 for score in scores)
 
 
 def _bare(raw: Record) -> Record:

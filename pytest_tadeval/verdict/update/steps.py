@@ -19,7 +19,7 @@ def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tup
     )
     at_best = Outcome.NOT_COMPARABLE if is_forced else Outcome.NOT_CHECKED
     step = Step(
-        number=stored.steps[-1].number + 1 if stored.steps else 1,
+        number=next_number(stored),
         left=stored.conditions,
         accepted=accepted_means(stored),
         outcome=most_urgent([at_best, *(row.outcome for row in rows)]),
@@ -28,6 +28,10 @@ def with_step(stored: Record, check: Check, is_forced: bool, totals: str) -> tup
         rows=rows,
     )
     return (*stored.steps[1 - MOST_STEPS :], step)
+
+
+def next_number(record: Record) -> int:
+    return record.steps[-1].number + 1 if record.steps else 1
 
 
 def accepted_means(record: Record) -> dict[str, float]:
