@@ -2,10 +2,10 @@
 
 from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.detectors import ADAPTERS, Adapter, Batch, Stream
-from pytest_tadeval.streaming.alerted import Totals
 from pytest_tadeval.streaming.calibrated_thresholds import Conformal, GaussianTail
 from pytest_tadeval.streaming.definition import METRICS, Metric
 from pytest_tadeval.streaming.evaluation import evaluate, evaluate_suite
+from pytest_tadeval.streaming.incidents import Totals
 from pytest_tadeval.streaming.lookup import Metrics, metric
 from pytest_tadeval.streaming.measures.built_in import built_in_metrics
 from pytest_tadeval.streaming.measures.operators import operator_metrics

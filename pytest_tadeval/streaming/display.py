@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.streaming.alerted import Alerted
+from pytest_tadeval.datasets import Dataset
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming.calibrated_thresholds import Calibrated
-from pytest_tadeval.streaming.thresholds import AtLeast
+from pytest_tadeval.streaming.thresholds import AtLeast, Rule
 from pytest_tadeval.undefined import Undefined
-from pytest_tadeval.wording import count, number
-
-if TYPE_CHECKING:
-    from pytest_tadeval.plots import Timeline
+from pytest_tadeval.wording import number
 
 
 def _texts(names: Iterable[str], values: Mapping[str, float]) -> dict[str, str]:
@@ -46,42 +42,19 @@ def html_table(
     return f"<p>{escape(caption)}</p>{table.to_html(index=False)}"
 
 
-def timeline(run: Alerted, title: str, values: Floats | None) -> Timeline:
-    """Gather what a plot shows of a run."""
-    from pytest_tadeval.plots import Timeline
-
-    dataset, rule = run.points.dataset, run.rule
-    top = f"the top {count(int(run.alerts[-1].sum()), 'score')}"
-    return Timeline(
-        title=f"{title} · times in UTC" if dataset.zone else title,
-        ordered=run.ordered,
-        unlabelled=dataset.unlabelled,
-        rows=run.rows,
-        labels=run.labels,
-        scores=run.scores,
-        only_alerts=run.only_alerts,
-        rule=top if len(run.alerts) > 1 else str(rule),
-        alerts=run.alerts[-1],
-        cutoffs=[rule.level] if isinstance(rule, AtLeast | Calibrated) else _cutoffs(run),
-        calibrated=rule.calibrated(run) if isinstance(rule, Calibrated) else None,
-        features={} if values is None else _features(run, values),
-        stamps=dataset.timestamps,
-        events=run.event_columns,
-        zone_borders=run.zone_stops[:-1] if len(run.event_columns["start"]) else np.empty(0),
-    )
-
-
-def _cutoffs(run: Alerted) -> list[float]:
-    """Return the lowest score of each set of alerts, if all higher scores alert too."""
-    if not all(each.any() for each in run.alerts):
+def cutoffs(rule: Rule, scores: Floats, alerts: Sequence[Bools]) -> list[float]:
+    """Return the rule's own level, or else the lowest score that alerts if all higher ones do."""
+    if isinstance(rule, AtLeast | Calibrated):
+        return [rule.level]
+    if not all(each.any() for each in alerts):
         return []
-    lowest = [float(run.scores[each].min()) for each in run.alerts]
-    return [] if (run.scores[~run.alerts[-1]] > lowest[-1]).any() else lowest
+    lowest = [float(scores[each].min()) for each in alerts]
+    return [] if (scores[~alerts[-1]] > lowest[-1]).any() else lowest
 
 
-def _features(run: Alerted, values: Floats) -> dict[str, NDArray[Any]]:
+def features(dataset: Dataset, values: Floats, rows: Ints) -> dict[str, NDArray[Any]]:
     """Return the columns of `values` by name, with text in place of its codes."""
-    dataset, width = run.points.dataset, values.shape[1]
+    width = values.shape[1]
     unnamed = ["value"] if width == 1 else [f"feature {column}" for column in range(width)]
     columns = dict(zip(dataset.columns or unnamed, values.T, strict=True))
     for name in dataset.non_numeric:
@@ -89,5 +62,5 @@ def _features(run: Alerted, values: Floats) -> dict[str, NDArray[Any]]:
         if (original := dataset.originals[name]).dtype.kind == "M":
             del columns[name]
         else:
-            columns[name] = original.to_numpy(object)[run.rows]
+            columns[name] = original.to_numpy(object)[rows]
     return {str(name): column for name, column in columns.items()}

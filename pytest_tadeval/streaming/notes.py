@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_tadeval.streaming.alerted import Alerted
+from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.streaming.thresholds import Rule, RuleInput
 from pytest_tadeval.wording import count, some
 
 
-def hint(run: Alerted, auroc: float, *, has_values: bool) -> str:
-    """Point out scores that are constant, or that rank anomalies far below normal points."""
-    if run.constant:
-        return _on_constant_scores(run, has_values=has_values)
+def on_sign(auroc: float) -> str:
+    """Point out scores that rank anomalies far below normal points."""
     if np.isnan(auroc) or auroc >= 0.35:
         return ""
     return (
@@ -20,10 +20,11 @@ def hint(run: Alerted, auroc: float, *, has_values: bool) -> str:
     )
 
 
-def _on_constant_scores(run: Alerted, *, has_values: bool) -> str:
+def on_constant_scores(run: RuleInput, *, only_alerts: bool, has_values: bool) -> str:
+    """Say that all scores are equal, and name the likely causes."""
     points, score = run.points, run.scores[0]
     fact = f"Every score is {score:g}."
-    if run.only_alerts:
+    if only_alerts:
         fact = "It alerts on every point." if score else "It raises no alert."
     if not has_values:
         return fact
@@ -33,30 +34,33 @@ def _on_constant_scores(run: Alerted, *, has_values: bool) -> str:
         return f"{fact} If it cannot take the gaps in the data, pass missing='previous' or 'drop'."
     untrained = f"It may need more than {len(points):,} points to train, or may not learn."
     scaling = "" if points.protocol.scale else " If it expects values in [0, 1], pass scale=True."
-    return fact if run.only_alerts else f"{fact} {untrained}{scaling}"
+    return fact if only_alerts else f"{fact} {untrained}{scaling}"
 
 
-def on_alerts(run: Alerted, *, scaled: bool) -> Iterator[str]:
-    """Point out a run that alerts at every point, or at none."""
-    decisions = run.scored.decisions
-    if run.scored.in_batch and decisions is not None and decisions[run.counted].all():
-        yield (
-            "Its own decision is an alert at every point. If it gives 1 for a normal point and -1 "
-            "for an anomaly, return booleans instead."
-        )
-    should_alert = scaled or (run.labels.any() and not run.constant)
-    if run.rule.ships and should_alert and not run.alerts[0].any():
-        scaling = (
-            " The protocol scales each feature to [0, 1] before the detector sees it. If the "
-            "threshold is meant for the values as they are, pass scale=False."
-        )
-        fact = f"Nothing alerts ({run.rule}). The highest score is {run.scores.max():g}."
-        yield fact + scaling if scaled else fact
+def on_endless_alerts(run: RuleInput) -> str:
+    """Point out a batch detector whose own decision is 1 throughout, which may mean normal."""
+    scored = run.scored
+    if not scored.in_batch or scored.decisions is None or not scored.decisions[run.counted].all():
+        return ""
+    return (
+        "Its own decision is an alert at every point. If it gives 1 for a normal point and -1 "
+        "for an anomaly, return booleans instead."
+    )
 
 
-def on_incidents(run: Alerted) -> Iterator[str]:
+def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:
+    """Explain a run without any alert."""
+    scaling = (
+        " The protocol scales each feature to [0, 1] before the detector sees it. If the "
+        "threshold is meant for the values as they are, pass scale=False."
+    )
+    fact = f"Nothing alerts ({rule}). The highest score is {scores.max():g}."
+    return fact + scaling if scaled else fact
+
+
+def on_incidents(points: Points) -> Iterator[str]:
     """Point out incidents that a batch detector is fitted on, or that the data does not reach."""
-    points, dataset = run.points, run.points.dataset
+    dataset = points.dataset
     if points.has_own_incidents and (points.fit == "warmup" or points.folds):
         last_row = points.rows[: points.warmup].max(initial=-1)
         inside = np.flatnonzero(dataset.incident_rows.starts <= last_row).tolist()

@@ -1,4 +1,4 @@
-"""One detector on one dataset with one seed: its metrics, and the runs that follow from it."""
+"""One detector on one dataset with one seed."""
 
 from __future__ import annotations
 
@@ -8,26 +8,40 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.arrays import read_only
+from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.notes import note_on_missing_scores
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
-from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.streaming import display, given, notes
-from pytest_tadeval.streaming.alerted import Alerted
+from pytest_tadeval.metrics import (
+    Affiliation,
+    AffiliationCurve,
+    affiliation,
+    affiliation_curve,
+    affiliation_each,
+)
+from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+from pytest_tadeval.streaming import display, events, given, incidents, notes
+from pytest_tadeval.streaming.calibrated_thresholds import Calibrated
 from pytest_tadeval.streaming.definition import Metric
+from pytest_tadeval.streaming.elapsed import Elapsed
+from pytest_tadeval.streaming.incidents import Columns, Totals
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
-from pytest_tadeval.streaming.scoring import Job, Randomness, missing_scores
+from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
 from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule, default_rule
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
+from pytest_tadeval.wording import count, duration_name
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pytest_tadeval.cost.meter import Meter
     from pytest_tadeval.plots import Timeline
 
@@ -35,7 +49,7 @@ Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Alerted):
+class Run:
     """A detector's scores on a dataset, its alerts, and all that is measured on them.
 
     `evaluate` and the fixture `tad_run` make one. Its arrays have an entry for each point that
@@ -48,6 +62,9 @@ class Run(Alerted):
     [{'start': 2, 'stop': 3, 'hits': 1}]
     """
 
+    points: Points
+    scored: Scored
+    rule: Rule
     seed: int = 0
     recipe: Recipe | None = None
     """How to make the detector again, unless the scores were made elsewhere."""
@@ -103,6 +120,18 @@ class Run(Alerted):
         scored = given.as_scored(detector, scores, points)
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))
 
+    # What was run.
+
+    @property
+    def name(self) -> str:
+        """The name of the dataset."""
+        return self.points.dataset.name
+
+    @property
+    def detector(self) -> str:
+        """The name of the detector."""
+        return self.scored.detector
+
     @property
     def seconds(self) -> float:
         return self.scored.seconds
@@ -111,6 +140,10 @@ class Run(Alerted):
     def randomness(self) -> Randomness:
         """Whether the detector was given the seed, drew from a global generator, or neither."""
         return self.scored.randomness
+
+    @property
+    def ordered(self) -> bool:
+        return self.points.ordered
 
     @property
     def repeatable(self) -> bool:
@@ -126,10 +159,84 @@ class Run(Alerted):
             "alerts": str(self.rule),
         }
 
+    # The points that count.
+
+    @cached_property
+    def counted(self) -> slice | Ints:
+        """Which of the kept points count."""
+        warmup = self.points.warmup
+        if self.points.dataset.excluded is None:
+            return slice(warmup, None)
+        return warmup + np.flatnonzero(~self.points.excluded[warmup:])
+
+    @cached_property
+    def labels(self) -> Bools:
+        """For each point, whether it is anomalous."""
+        return read_only(self.points.labels[self.counted])
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The detector's score for each point."""
+        return read_only(self.scored.scores[self.counted])
+
+    @cached_property
+    def alerts(self) -> list[Bools]:
+        """The one set of alerts that the rule gives, or one for each budget, the smallest first."""
+        return [read_only(alerts) for alerts in self.rule.alerts(self)]
+
+    @cached_property
+    def rows(self) -> NDArray[np.int_]:
+        """Each point's row in the dataset."""
+        return read_only(self.points.rows[self.counted])
+
+    @cached_property
+    def timestamps(self) -> NDArray[Any] | None:
+        """The time of each point, or None if the dataset has no times."""
+        stamps = self.points.timestamps
+        return None if stamps is None else read_only(stamps[self.counted])
+
     @property
     def values(self) -> Floats | None:
         """The features as the dataset has them, or None if the scores were made elsewhere."""
         return read_only(self.points.values[self.counted]) if self.repeatable else None
+
+    @cached_property
+    def constant(self) -> bool:
+        """Whether all scores are equal."""
+        return bool(self.scores.min() == self.scores.max())
+
+    @cached_property
+    def only_alerts(self) -> bool:
+        """Whether the detector says yes or no for each point, and gives no score besides."""
+        decisions = self.scored.decisions
+        return decisions is not None and np.array_equal(self.scores, decisions[self.counted])
+
+    # Distances in time.
+
+    @cached_property
+    def elapsed(self) -> Elapsed | None:
+        """The times of the points, if they are in order and have time stamps that advance."""
+        stamps, warmup = self.points.timestamps, self.points.warmup
+        if stamps is None or not self.ordered:
+            return None
+        counted = slice(None) if isinstance(self.counted, slice) else self.counted - warmup
+        return Elapsed.of(stamps[warmup:], self.points.dataset.tick, counted)
+
+    @property
+    def clock(self) -> Elapsed | None:
+        """The times in which affiliation and delays are measured, or None for rows."""
+        return self.elapsed if self.points.in_time else None
+
+    @property
+    def uneven_edges(self) -> Floats | None:
+        """The `timestamps` for an affiliation function, or None where rows give the same result."""
+        return None if self.clock is None or self.clock.is_regular else self.clock.edges
+
+    def delay_name(self, delay: float) -> str:
+        """Spell a delay on this run's clock, as in "26.5 min" or "3 rows"."""
+        return count(delay, "row") if self.clock is None else duration_name(delay)
+
+    # Metrics.
 
     @cached_property
     def default_metrics(self) -> tuple[str, ...]:
@@ -179,23 +286,136 @@ class Run(Alerted):
             return Undefined(f"{removers} removed all the anomalies")
         return value
 
+    # Events, which are the runs of anomalous points.
+
+    @cached_property
+    def affiliations(self) -> list[Affiliation]:
+        """The affiliation of each set of alerts."""
+        if (edges := self.uneven_edges) is None:
+            return affiliation_each(self.labels, self.alerts)
+        return [affiliation(self.labels, alerts, timestamps=edges) for alerts in self.alerts]
+
+    @cached_property
+    def curve(self) -> AffiliationCurve:
+        """The affiliation at every threshold."""
+        return affiliation_curve(self.labels, self.scores, timestamps=self.uneven_edges)
+
+    @cached_property
+    def zone_stops(self) -> Floats:
+        """Where each event's affiliation zone ends, as a position among the points."""
+        stops, edges = self.affiliations[0].columns["zone_stop"], self.uneven_edges
+        return stops if edges is None else np.interp(stops, edges, np.arange(len(edges)))
+
+    @cached_property
+    def event_columns(self) -> Columns:
+        """The table of `events` as plain arrays, which needs no pandas."""
+        if not self.ordered or not self.labels.any():
+            return events.NO_EVENTS
+        alerts = self.alerts[-1]
+        return events.columns(self.labels, alerts, self.affiliations, self.zone_stops, self.clock)
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """A row for each event, which is a stretch of anomalous points.
+
+        `start` and `stop` are its positions in `labels`, and `precision` and `recall` are its
+        affiliation. `hits` counts the alerts inside it, `delay` is the wait for the first one, and
+        `false_alerts` counts the other alerts in its zone. Under budgets, these three are those of
+        the largest budget.
+        """
+        import pandas as pd
+
+        table = pd.DataFrame(self.event_columns).rename_axis("event")
+        if self.timestamps is not None:
+            table["first_time"] = self.timestamps[self.event_columns["start"]]
+            table["last_time"] = self.timestamps[self.event_columns["stop"] - 1]
+        return table
+
+    def event_name(self, event: int) -> str:
+        """Name an event by its times or its rows, after the ids of its incidents."""
+        start, stop = self.event_columns["start"][event], self.event_columns["stop"][event]
+        return events.name(self.points.dataset, self.rows[start], self.rows[stop - 1])
+
+    # Incidents, which are the rows of the user's log.
+
+    @cached_property
+    def counted_incidents(self) -> tuple[Ints, IncidentRows]:
+        """The numbers of the dataset's incidents that count, and their places among the points."""
+        return incidents.counted_incidents(self.points, self.rows)
+
+    @cached_property
+    def incident_columns(self) -> Columns:
+        """For each incident that counts: its number, `found`, `delay` and `repeats`."""
+        return incidents.columns(*self.counted_incidents, self.alerts[-1], self.clock)
+
+    @property
+    def incidents(self) -> pd.DataFrame:
+        """A row for each incident that counts: the log's columns, `found`, `delay` and `repeats`.
+
+        `repeats` counts the runs of alerts inside the incident after its first. A column of the
+        log that has one of these three names gets the suffix `_in_log`.
+        """
+        return incidents.table(self.points.dataset, self.incident_columns)
+
+    @cached_property
+    def totals(self) -> Totals:
+        """The incidents that were found, their delays, and the false alerts."""
+        found, delays = self.incident_columns["found"], self.incident_columns["delay"]
+        false_alerts = incidents.false_alerts(self.labels, self.alerts[-1], ordered=self.ordered)
+        return Totals(int(found.sum()), len(found), false_alerts, tuple(delays[found].tolist()))
+
+    # What a person reads.
+
     @cached_property
     def hint(self) -> str:
         """The note on scores that are constant or rank anomalies below normal points, or ""."""
-        return notes.hint(self, self.metrics["auroc"], has_values=self.repeatable)
+        if self.constant:
+            return notes.on_constant_scores(
+                self, only_alerts=self.only_alerts, has_values=self.repeatable
+            )
+        return notes.on_sign(self.metrics["auroc"])
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences about anything that makes this run's values mean less than they seem to."""
-        on_alerts = notes.on_alerts(self, scaled=self.repeatable and self.points.protocol.scale)
-        sentences = (self.hint, self.scored.note, *on_alerts, *notes.on_incidents(self))
+        scaled = self.repeatable and self.points.protocol.scale
+        should_alert = scaled or (self.labels.any() and not self.constant)
+        is_silent = self.rule.ships and should_alert and not self.alerts[0].any()
+        sentences = (
+            self.hint,
+            self.scored.note,
+            notes.on_endless_alerts(self),
+            notes.on_silence(self.rule, self.scores, scaled=scaled) if is_silent else "",
+            *notes.on_incidents(self.points),
+        )
         return tuple(filter(None, sentences))
 
     @property
     def timeline(self) -> Timeline:
         """What a plot shows of this run."""
+        from pytest_tadeval.plots import Timeline
+
+        dataset, values = self.points.dataset, self.values
         seed = f" · seed {self.seed}" if self.repeatable else ""
-        return display.timeline(self, f"{self.detector} on {self.name}{seed}", self.values)
+        zone = " · times in UTC" if dataset.zone else ""
+        top = f"the top {count(int(self.alerts[-1].sum()), 'score')}"
+        return Timeline(
+            title=f"{self.detector} on {self.name}{seed}{zone}",
+            ordered=self.ordered,
+            unlabelled=dataset.unlabelled,
+            rows=self.rows,
+            labels=self.labels,
+            scores=self.scores,
+            only_alerts=self.only_alerts,
+            rule=top if len(self.alerts) > 1 else str(self.rule),
+            alerts=self.alerts[-1],
+            cutoffs=display.cutoffs(self.rule, self.scores, self.alerts),
+            calibrated=self.rule.calibrated(self) if isinstance(self.rule, Calibrated) else None,
+            features={} if values is None else display.features(dataset, values, self.rows),
+            stamps=dataset.timestamps,
+            events=self.event_columns,
+            zone_borders=self.zone_stops[:-1] if len(self.event_columns["start"]) else np.empty(0),
+        )
 
     def plot(self, *, points: int = 20_000) -> Any:
         """Return a plotly figure of the values, scores, events and alerts.
@@ -221,6 +441,8 @@ class Run(Alerted):
 
     def __reduce__(self) -> tuple[type[Run], tuple[object, ...]]:
         return Run, (self.points, self.scored, self.rule, self.seed, self.recipe)
+
+    # Other runs that follow from this one.
 
     def under(self, threshold: ThresholdLike) -> Run:
         """Return the same scores under another `threshold`, without running the detector.

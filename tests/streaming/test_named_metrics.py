@@ -5,7 +5,8 @@ import pytest
 
 from pytest_tadeval import Dataset, Protocol, Suite, evaluate, metrics
 from pytest_tadeval.errors import InputError, UndefinedMetricError
-from pytest_tadeval.streaming import METRICS, Metric, Run, alerted, metric
+from pytest_tadeval.streaming import METRICS, Metric, Run, metric
+from pytest_tadeval.streaming import run as run_module
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.wording import COST_METRICS
 
@@ -128,7 +129,7 @@ def test_settings_change_the_value_and_are_kept_apart():
 
 def test_metrics_of_one_family_share_their_work(monkeypatch):
     calls, real = [], metrics.affiliation_each
-    monkeypatch.setattr(alerted, "affiliation_each", lambda *it: calls.append(1) or real(*it))
+    monkeypatch.setattr(run_module, "affiliation_each", lambda *it: calls.append(1) or real(*it))
     run = Run.from_scores(LABELS, SCORES)
     assert run.metrics["affiliation_f1"] > run.metrics["affiliation_recall"] / 2
     assert len(run.events) == 5

@@ -10,8 +10,8 @@ from pytest_tadeval import metrics
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.results import NO_ANOMALY
-from pytest_tadeval.streaming.alerted import repeats
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
+from pytest_tadeval.streaming.incidents import delays, false_alerts, repeats
 from pytest_tadeval.streaming.run import Run
 from pytest_tadeval.undefined import Undefined
 
@@ -61,8 +61,8 @@ def _delay(run: Run) -> float:
         return NO_ANOMALY
     starts, stops, clock = timed.starts, timed.stops, run.clock
     lengths = clock.edges[stops] - clock.edges[starts] + timed.leads if clock else stops - starts
-    delays = np.array([run.delays(timed, Events.of(it)) for it in run.alerts])
-    return float(np.where(np.isnan(delays), lengths, delays).mean())
+    waits = np.array([delays(timed, Events.of(it), clock) for it in run.alerts])
+    return float(np.where(np.isnan(waits), lengths, waits).mean())
 
 
 def _few_rows(run: Run) -> float:
@@ -75,7 +75,7 @@ def _per_day(run: Run) -> float:
         return Undefined("the data has no time stamps")
     if run.rule.fixes_count and not run.labels.any():
         return _fixed_count(run)
-    return fmean(map(run.false_alerts, run.alerts)) / run.elapsed.days
+    return fmean(false_alerts(run.labels, it, ordered=True) for it in run.alerts) / run.elapsed.days
 
 
 def _few_a_day(run: Run) -> float:
