@@ -18,9 +18,11 @@ from pytest_tadeval.errors import DatasetError
 ISO = re.compile(r"\d{4}-\d\d?(?:-\d\d?(?:[T ][\d:.]+\s*(?:Z|[+-][\d:]+)?)?)?|\d{8}T\d{4,6}Z?")
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
 ZONE = r"(?:Z|UTC|GMT|[+-][01]\d(?::?\d\d)?)$"
-CODE = re.compile(r"\d{4}-\d\d?|\d\d?\.\d\d?\.\d\d")
-"""Dates that are written like batch or version numbers, such as 4711-3 and 2.4.10."""
-PADDED_DATE = re.compile(r"(?:1[789]|20)\d\d-(?:0\d|1[012])|[0-3]\d\.(?:0\d|1[012])\.\d\d")
+CODE = re.compile(
+    r"(?!(?:1[789]|20)\d\d-(?:0\d|1[012])$)\d{4}-\d\d?"
+    r"|(?![0-3]\d\.(?:0\d|1[012])\.\d\d$)\d\d?\.\d\d?\.\d\d"
+)
+"""Batch or version numbers such as 4711-3 and 2.4.10, but not 1949-01 or 02.04.10."""
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 WEEKDAY = "(?i:mon|tue|wed|thu|fri|sat|sun)"
 FIELDS = {
@@ -60,9 +62,7 @@ def is_time(text: str) -> bool:
     >>> is_time("02.04.10"), is_time("1949-01"), is_time("2.4.10"), is_time("4711-03")
     (True, True, False, False)
     """
-    if CODE.fullmatch(text := text.strip()):
-        return PADDED_DATE.fullmatch(text) is not None
-    return _format(text) is not None
+    return not CODE.fullmatch(text.strip()) and _format(text.strip()) is not None
 
 
 def read_dates(
@@ -120,7 +120,7 @@ def _format(text: str, order: str = DAY_FIRST) -> str | None:
     >>> _format("1/31/24 8:30 PM", MONTH_FIRST)
     '%m/%d/%y %I:%M %p'
     """
-    if len(text) > LONGEST or "%" in text or not re.search(r"\d", text):
+    if len(text) > LONGEST or "%" in text or not re.search(rf"\d[ ./:T-]\d|{MONTH}", text):
         return None
     if ISO.fullmatch(text):
         return "ISO8601"

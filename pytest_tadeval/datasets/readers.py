@@ -206,7 +206,7 @@ class Readers:
         # This module imports pandas, which a check of arrays or of the catalog does not need.
         from pytest_tadeval.datasets.tables.assembly import assemble
 
-        return assemble(cls, method, source, arguments)
+        return list(assemble(cls, method, source, arguments))
 
 
 class NamedDatasets(list[Any]):

@@ -175,7 +175,7 @@ def test_a_bad_cell_is_found_far_down(read):
         (CLEAN + "Total,2.25,3003.25,1\n", "row 5: 'Total'"),
         (
             CLEAN.replace("label\n", "label\n,l/s,hPa,\n"),
-            "Rows 1 and 2 both look like a header.*units",
+            "Row 1 and the next both look like a header.*units",
         ),
         (CLEAN.replace("987.5,1", "1"), "Row 3 has 3 cells, and the header names 4"),
         (CLEAN.replace("0.5", "0,5"), "Row 2 has 5 cells"),

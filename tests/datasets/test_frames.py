@@ -82,17 +82,17 @@ def test_row_numbers_and_words_are_left_out(heading, cells):
         ("when", 1.7e9 + 60 * COUNT, "like a Unix time"),
         ("when", 1.7e12 + 500 * (COUNT // 2), "like a Unix time"),
         ("ts", COUNT // 4, "named like a time"),
-        ("hour", COUNT % 4, "part of the date"),
+        ("hour", COUNT % 4, "named like a time"),
         ("anomaly_score", NOISE, "named like a label"),
-        ("flag", LABELS, "exactly where the labels are"),
-        ("ok", 1 - LABELS, "exactly where the labels are"),
-        ("tripped", COUNT == 4, "only on labelled rows"),
-        ("fault_code", LABELS * COUNT, "exactly where the labels are"),
+        ("flag", LABELS, "only with the labels"),
+        ("ok", 1 - LABELS, "only with the labels"),
+        ("tripped", COUNT == 4, "only with the labels"),
+        ("fault_code", LABELS * COUNT, "only with the labels"),
         ("is_ignored", OTHER_LABELS, "named like a mask.*exclude='is_ignored'"),
-        ("grade", LABELS + 1, "exactly where the labels are"),
-        ("grade", 2 - LABELS, "exactly where the labels are"),
-        ("sign", 1 - 2 * LABELS, "exactly where the labels are"),
-        ("stage", np.where(COUNT == 4, 4, 2), "only on labelled rows"),
+        ("grade", LABELS + 1, "only with the labels"),
+        ("grade", 2 - LABELS, "only with the labels"),
+        ("sign", 1 - 2 * LABELS, "only with the labels"),
+        ("stage", np.where(COUNT == 4, 4, 2), "only with the labels"),
         ("T", COUNT**2, "named like a time.*timestamp='T'"),
         ("T1", COUNT**2, "named like a time"),
         ("T-12", COUNT**2, "named like a time"),
@@ -305,7 +305,7 @@ def test_a_rare_flag_is_a_feature_only_if_it_is_deep_inside_one_anomaly():
     rows = np.arange(2000)
     frame = pd.DataFrame({"flow": np.sin(rows), "label": rows % 1000 >= 700})
     for ones in ([700], [750, 1750], range(750, 760)):
-        with pytest.raises(DatasetError, match=r"'ticket' .*only on labelled rows"):
+        with pytest.raises(DatasetError, match=r"'ticket' .*only with the labels"):
             Dataset.from_frame(frame.assign(ticket=np.isin(rows, ones)))
     assert Dataset.from_frame(frame.assign(valve=rows == 750)).columns == ("flow", "valve")
 

@@ -101,17 +101,18 @@ def test_labels_that_repeat_a_time_with_the_data_keep_their_rows():
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (FLAGS.drop([7, 8]), "no label for 2 of the 60 rows .* 2024-01-20 10:07.*events="),
-        (FLAGS[LABELS], "no label for 56 of the 60 rows"),
-        (FLAGS.assign(time=TIMES + pd.Timedelta("1h")), "no label for 60 of the 60 rows"),
+        (FLAGS.drop([7, 8]), "no label.* for 2 of the 60 rows .* 2024-01-20 10:07.*events="),
+        (FLAGS[LABELS], "no label.* for 56 of the 60 rows"),
+        (FLAGS.assign(time=TIMES + pd.Timedelta("1h")), "no label.* for 60 of the 60 rows"),
         (FLAGS.assign(time=TIMES.tz_localize("UTC")), "data's times have no time zone"),
-        (pd.concat([FLAGS, FLAGS[:1].assign(broken=1)]), "10:00 both as normal and as anom"),
+        (pd.concat([FLAGS, FLAGS[:1].assign(broken=1)]), "two that differ, for 1 .* 10:00"),
         (LABELS[1:], "59 labels for the 60 rows"),
         (pd.Series(LABELS)[::-1], r"another order.*\.to_numpy\(\)"),
         (np.where(LABELS, -1, 1), r"row 10 .*'-1' is no label.*anomalous="),
         (FLAGS.assign(other=0), "not clear which of 'broken', 'other' is the label"),
         (pd.DataFrame({"start": TIMES[:1], "end": TIMES[1:2]}), "holds periods.*events="),
-        (FLAGS[:0], "no labels for 'frame'"),
+        ([(1, 2), (5, 6)], "Periods go in events="),
+        (FLAGS[:0], "no rows for 'frame'"),
         ("gone.csv", r"gone\.csv: There is no such file"),
     ],
 )
@@ -123,8 +124,7 @@ def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"label": [(1, 2), (5, 6)]}, "Periods go in events="),
-        ({"label": 0.5}, "label= takes a column's name"),
+        ({"label": 0.5}, "label= takes a frame"),
         ({"label": "flow", "events": []}, "label= and events=.*only one"),
         ({"anomalous": 1, "events": []}, "anomalous= and events=.*only one"),
         ({"events": [], "unlabelled": True}, "events= and unlabelled=True.*only one"),

@@ -293,9 +293,9 @@ def test_an_error_names_its_file(folder):
 def test_sources_that_give_no_clear_list_are_refused(folder):
     with pytest.raises(DatasetError, match="no CSV, TSV or Parquet file at"):
         Dataset.many("nowhere/*.csv")
-    with pytest.raises(DatasetError, match="given no table"):
+    with pytest.raises(DatasetError, match="no CSV, TSV or Parquet file"):
         Dataset.many([])
-    with pytest.raises(InputError, match="with by="):
+    with pytest.raises(InputError, match="as by="):
         Dataset.many(HOSTS)
     with pytest.raises(InputError, match="by= splits one table"):
         Dataset.many(folder, by="host")
@@ -319,6 +319,18 @@ def test_a_cause_that_is_spelled_like_the_dataset_is_asked_about():
     assert read(log.rename(columns={"cause": "dataset"})) == [10, 11, 12]
 
 
-def test_a_row_that_lists_the_dataset_among_others_is_not_dropped():
-    with pytest.raises(DatasetError, match="'pump, fan' is none of the datasets"):
-        Dataset.from_frame(pump(), name="pump", events=incidents("pump", "pump, fan", "dataset"))
+@pytest.mark.parametrize("several", ["pump, fan", "all", "All pumps", "site-wide"])
+def test_a_row_about_several_series_is_not_dropped(several):
+    with pytest.raises(DatasetError, match=f"'{several}' is none of the datasets"):
+        Dataset.from_frame(pump(), name="pump", events=incidents("pump", several, "dataset"))
+
+
+def test_a_single_dataset_asks_about_words_that_recur_under_an_unknown_heading():
+    def read(events):
+        return rows(Dataset.from_frame(pump(), name="pump", events=events).y)
+
+    log = pd.concat([incidents("Nord", "Sued", "Werk")] * 2)
+    with pytest.raises(DatasetError, match=r"further columns \('Werk'\).*events={'pump': log}"):
+        read(log)
+    for answer in ({"pump": log}, log.rename(columns={"Werk": "root_cause"}), log.assign(Werk="a")):
+        assert read(answer) == rows(LABELS)

@@ -124,12 +124,12 @@ def test_times_in_different_zones_meet_in_utc():
     ("events", "message"),
     [
         ([INCIDENTS[0][::-1]], "10:12 to 2024-01-20 10:10 ends before it starts"),
-        (["2023-01-20 10:20"], "nor does any other.* runs from 2024-01-20 10:00"),
-        ([(10, 12)], "Its times are numbers, like 10, and the data's are dates"),
+        (["2023-01-20 10:20"], "No incident covers a row.* 2023-01-20 10:20.* 2024-01-20 10:00"),
+        ([(10, 12)], "like 10, are of another kind than the data's"),
         ([("2024-01-19", "2024-01-20")], "no time of day at its end"),
         ([dt.date(2024, 1, 20)], "no time of day at its end"),
         ([(TIMES[3], None)], "ends no period"),
-        ([(TIMES[3], "ongoing")], "'end', row 0 .* 'ongoing' is no date"),
+        ([(TIMES[3], "ongoing")], "end', row 0 .* 'ongoing' is no date"),
         (LABELS.astype(int), "is 0 or 1.*label="),
         (pd.Series(LABELS), "is 0 or 1"),
         (pd.DataFrame({"time": TIMES, "broken": LABELS * 1}), "'broken' is 0 or 1.*label="),
@@ -208,7 +208,7 @@ def test_exclusions_are_periods_a_column_or_a_mask(exclude):
 
 
 def test_rows_are_not_taken_for_unix_times():
-    with pytest.raises(DatasetError, match="Give times, and not rows"):
+    with pytest.raises(DatasetError, match=r"Give times.* not rows"):
         Dataset.from_frame(pump(time=UNIX), events=[], exclude=[(10, 20)])
 
 
@@ -275,7 +275,7 @@ def test_plain_dates_in_a_workbook_are_not_taken_for_midnight(tmp_path):
 
 def test_a_log_in_another_unit_than_the_data_is_refused():
     log, frame = pd.DataFrame({"start_s": [1, 4], "end_s": [1.2, 4]}), pump(time=np.arange(N) * 100)
-    with pytest.raises(DatasetError, match=r"'start_s' has another unit.* 0\.001 s.*time_unit='s'"):
+    with pytest.raises(DatasetError, match=r"'start_s' seems to count.* 0\.001 s.*time_unit="):
         labelled(log, frame.rename(columns={"time": "time_ms"}))
     assert labelled(log * 1000, frame) == ROWS
     assert labelled(pd.DataFrame({"time_ms": UNIX[LABELS] * 1000}), pump(time=UNIX)) == ROWS
@@ -284,7 +284,7 @@ def test_a_log_in_another_unit_than_the_data_is_refused():
 def test_a_log_of_rows_is_not_read_as_times():
     log = pd.DataFrame({"first_row": [10, 40], "last_row": [12, 40]})
     frame = pump(time=np.arange(N) * 10)
-    with pytest.raises(DatasetError, match=r"'first_row' seems to count rows.*ignore=\['time'\]"):
+    with pytest.raises(DatasetError, match=r"'first_row' seems to count.*ignore=\['time'\]"):
         labelled(log, frame)
     assert labelled(log, frame, ignore=["time"]) == labelled(log, pump(time=np.arange(N))) == ROWS
 

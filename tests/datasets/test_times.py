@@ -76,7 +76,7 @@ def test_times_of_day_become_seconds_or_join_their_date(read):
     assert read(times("0:01", "08:30:00.5")).timestamps.tolist() == [60, 30_600.5]
     both = read(times("30.01.2024;08:30", "31.01.2024;13:00", heading="Date;Time"))
     assert both.timestamps.tolist() == TIMES[:2]
-    with pytest.raises(DatasetError, match="not a date and a time of day"):
+    with pytest.raises(DatasetError, match="not a plain date and a time of day"):
         read(times("2024-01-30;2024-01-30 08:30", heading="Date;Time"))
 
 
@@ -154,7 +154,7 @@ def test_the_unit_of_numbers(read, heading, first, options, tick):
 
 
 def test_serial_dates_are_not_taken_for_seconds(read):
-    with pytest.raises(DatasetError, match=r"row 2: '45321.25' may be a spreadsheet's.*time_unit"):
+    with pytest.raises(DatasetError, match=r"row 2: '45321.25' may be a date.*time_unit='D'"):
         read(times(45_321.25, 45_321.5))
 
 
@@ -167,7 +167,7 @@ def test_a_word_that_need_not_be_a_unit_is_asked_about(read):
 
 def test_a_time_of_day_is_not_added_to_a_date_that_has_one(read):
     text = times("2024-01-30 08:30;08:30", "2024-01-31 13:00;13:00", heading="date;time")
-    with pytest.raises(DatasetError, match=r"'date' has times of day of its own.*timestamp="):
+    with pytest.raises(DatasetError, match=r"not a plain date and a time of day.*timestamp="):
         read(text)
     assert read(text, timestamp="date").timestamps.tolist() == TIMES
 

@@ -86,8 +86,8 @@ def test_each_series_of_a_long_table_gets_its_own_training_rows():
 @pytest.mark.parametrize(
     ("train", "message"),
     [
-        (CLEAN.drop(columns="flow"), "lacks the features 'flow'"),
-        (Dataset("wide", np.ones((5, 3)), np.zeros(5)), "lacks the features"),
+        (CLEAN.drop(columns="flow"), "'flow' names none of the columns"),
+        (Dataset("wide", np.ones((5, 3)), np.zeros(5)), "names none of the columns 0, 1, 2"),
         (CLEAN.assign(flow="offline"), "'flow', row 0 .* no finite number"),
         (CLEAN[::-1], "goes back in time"),
         (CLEAN.assign(time=CLEAN["time"].dt.tz_localize("UTC")), "no time zone"),
@@ -101,7 +101,7 @@ def test_training_rows_that_do_not_fit_are_refused(train, message):
 
 @pytest.mark.parametrize("cells", [1.5, TIMES[:20]])
 def test_a_feature_of_another_kind_is_refused(cells):
-    with pytest.raises(DatasetError, match=r"'mode' holds \w+ in only one"):
+    with pytest.raises(DatasetError, match=r"'mode' holds \w+, and the data's holds text"):
         trained(CLEAN.assign(mode=cells), pump(mode="run"), features=["mode"])
 
 

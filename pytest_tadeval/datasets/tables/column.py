@@ -60,12 +60,8 @@ class Column:
     @cached_property
     def written(self) -> Column:
         """This column as names, in which 007 is not the number 7 and NA is not a gap."""
-        if self.as_text is None:
-            return self
-        is_intact = (
-            all(isinstance(cell, str) for cell in self.distinct[1]) and not self.cells.hasnans
-        )
-        return self if is_intact else replace(self, cells=self.as_text())
+        is_intact = all(isinstance(c, str) for c in self.distinct[1]) and not self.cells.hasnans
+        return self if is_intact or not self.as_text else replace(self, cells=self.as_text())
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -85,24 +81,15 @@ class Column:
     def numbers(self) -> NDArray[np.float64]:
         """The cells as floats, with NaN for each that is no number."""
         if self.is_numeric:
-            if isinstance(self.cells.dtype, np.dtype):
-                return np.asarray(self.cells.to_numpy(), dtype=np.float64)
             return np.asarray(self.cells.to_numpy(dtype=np.float64, na_value=np.nan))
         if self.holds_times:
             return np.full(len(self), np.nan)
         return self.each(lambda cell: as_number(cell, self.options.decimal or "."), np.nan)
 
     @cached_property
-    def flags(self) -> NDArray[np.float64]:
-        """The cells as labels. Both 1.0 and 1,0 are read as 1, whatever the decimal mark is."""
-        if self.is_numeric or self.holds_times:
-            return self.numbers
-        return self.each(as_flag, np.nan)
-
-    @cached_property
     def gaps(self) -> NDArray[np.bool_]:
-        if self.is_numeric:
-            return np.isnan(self.numbers)
+        if self.cells.dtype.kind in "biufmM":
+            return np.asarray(pd.isna(self.cells.array))
         return self.each(lambda cell: isinstance(cell, str) and is_gap(cell), True)
 
     @cached_property
@@ -112,10 +99,9 @@ class Column:
     @cached_property
     def is_binary(self) -> bool:
         """Whether its numbers are all 0 or 1. A missing value must not hide a label column."""
-        flags = self.flags
-        if flags[0] not in (0, 1) and not math.isnan(flags[0]):
+        if self.numbers[0] not in (0, 1) and not math.isnan(self.numbers[0]):
             return False
-        known = flags[~np.isnan(flags)]
+        known = self.numbers[~np.isnan(self.numbers)]
         return len(known) > 0 and bool(((known == 0) | (known == 1)).all())
 
     @cached_property
@@ -123,10 +109,7 @@ class Column:
         """Whether it holds dates, times of day or durations, as opposed to plain numbers."""
         if self.is_numeric or self.cells.dtype.kind in "mM":
             return not self.is_numeric
-        first = self.cells.iloc[0]
-        if not isinstance(first, str) or is_gap(first):
-            first = next((str(cell) for cell in self.cells.dropna() if not is_gap(str(cell))), "")
-        return is_time(first)
+        return is_time(next((text for text in map(str, self.cells) if not is_gap(text)), ""))
 
     @cached_property
     def holds_words(self) -> bool:
@@ -161,11 +144,20 @@ class Column:
             )
         return numbers
 
+    def flags(self, why: str) -> NDArray[np.bool_]:
+        """Return the cells as booleans, and say `why` any other than 0 and 1 is refused."""
+        if (wrong := (self.numbers != 0) & (self.numbers != 1)).any():
+            self.refuse(int(wrong.argmax()), why)
+        return self.numbers.astype(bool)
+
     @cached_property
     def stamps(self) -> Stamps:
-        if (missing := np.asarray(pd.isna(self.cells.array))).any():
-            self.refuse(int(missing.argmax()), "is no time. Fill it in, or drop the row.")
         kind = self.cells.dtype.kind
+        are_floats = kind == "f" or (kind == "O" and not np.isnan(self.numbers[0]))
+        if (
+            missing := ~np.isfinite(self.numbers) if are_floats else pd.isna(self.cells.array)
+        ).any():
+            self.refuse(int(missing.argmax()), "is no time. Correct it, or drop the row.")
         if kind == "M":
             zone = getattr(self.cells.dtype, "tz", None)
             return Stamps(self.cells.to_numpy(dtype="datetime64[us]", copy=True), zone)
@@ -173,15 +165,12 @@ class Column:
             return Stamps(np.asarray(self.cells.to_numpy() / np.timedelta64(1, "s")))
         if kind in "iu":
             return Stamps(self.cells.to_numpy(dtype=np.int64, copy=True))
-        if self.holds_times or np.isnan(self.numbers[0]):
+        if np.isnan(self.numbers[0]):
             return read_dates(
                 self.cells, self.place, self.options.day_first, self.options.year_first
             )
-        if not (known := np.isfinite(self.numbers)).all():
-            self.refuse(int(known.argmin()), "is no time. Correct it, or drop the row.")
-        numbers = self.numbers
-        whole = (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**63
-        return Stamps(numbers.astype(np.int64 if whole else np.float64))
+        whole = (self.numbers % 1 == 0).all() and np.abs(self.numbers).max() < 2**63
+        return Stamps(self.numbers.astype(np.int64 if whole else np.float64))
 
     def place(self, row: int) -> str:
         return f"Column {self}, {self.where(row)}"
@@ -203,24 +192,20 @@ def as_name(cell: object) -> str:
 
 def as_label(cell: object) -> object:
     """Spell a label so that -1, -1.0 and '-1' are equal, and so are 'attack ' and 'A ttack'."""
-    return "".join(str(cell).split()).casefold() if math.isnan(flag := as_flag(cell)) else flag
-
-
-def as_flag(cell: object) -> float:
-    return as_number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".")
+    number = as_number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".")
+    return "".join(str(cell).split()).casefold() if math.isnan(number) else number
 
 
 def as_number(cell: object, decimal: str) -> float:
+    """Return NaN for what is no number. Labels such as 1.0 and 1,0 are read with either mark."""
     if isinstance(cell, str):
         text = cell.strip().casefold()
-        if text in TRUTH:
-            return TRUTH[text]
+        if text in TRUTH or re.fullmatch("[01][.,]00?", text):
+            return float(TRUTH.get(text, text[0]))
         if "_" in text or (decimal == "," and "." in text):
             return math.nan
         cell = text.replace(decimal, ".").replace("−", "-")
-    if not isinstance(cell, str | Real | Decimal | np.bool_):
-        return math.nan
     try:
-        return float(cell)
+        return float(cell) if isinstance(cell, str | Real | Decimal | np.bool_) else math.nan
     except (ValueError, OverflowError):
         return math.nan

@@ -25,24 +25,13 @@ GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|[+-]?\d*
 NO_FEATURES = headings.LABELS | headings.LABEL_WORDS | headings.TIMES | headings.ROW_NUMBERS
 
 
-def choose_features(
-    table: Table, roles: Roles, labels: NDArray[np.bool_], *, clock_is_named: bool
-) -> Features:
+def choose_features(table: Table, roles: Roles, labels: NDArray[np.bool_]) -> Features:
     """Take the features that the user named, or else every column that is surely one."""
-    reasons: dict[Column, str] = {
-        **dict.fromkeys(roles.times, "the time"),
-        **dict.fromkeys(roles.by, "the series"),
-        **dict.fromkeys(roles.ignored, "in ignore="),
-        **({} if roles.mask is None else {roles.mask: "the exclusions"}),
-        **({} if roles.label is None else {roles.label: "the label"}),
-    }
-    chosen = roles.features
-    if chosen is None and table.targets is not None:
-        chosen = roles.free
+    reasons, chosen = roles.taken, roles.features
     if chosen is None:
-        reasons |= {c: reason for c in roles.free if (reason := _why_left_out(c))}
-        chosen = [column for column in roles.free if column not in reasons]
-        ask_about(chosen, labels, clock_is_named=clock_is_named)
+        reasons = {c: reasons.get(c) or _why_left_out(c) for c in table.columns}
+        chosen = [column for column, reason in reasons.items() if not reason]
+        ask_about(chosen, labels)
     taken = set(chosen)
     left_out = {
         column.heading: reasons.get(column, "not in features=")
@@ -55,8 +44,7 @@ def choose_features(
             f"None of the columns is left as a feature: {others}. Name the features, text too, "
             "with features=[...]."
         )
-    named = roles.features is not None or table.targets is not None
-    return replace(take_features(chosen, named=named), left_out=left_out)
+    return replace(take_features(chosen, named=roles.features is not None), left_out=left_out)
 
 
 def whole_frame(frame: object) -> Features:
@@ -99,17 +87,20 @@ def take_features(columns: Sequence[Column], *, named: bool) -> Features:
     return with_stand_ins(Features(rows_first, names, originals, tuple(non_numeric)))
 
 
+def take_rows(features: Features, rows: NDArray[np.intp] | slice) -> Features:
+    return features if isinstance(rows, slice) else with_stand_ins(features.take(rows))
+
+
 def with_stand_ins(features: Features) -> Features:
     """Fill in the values for text and times: a code by order of appearance, or seconds."""
     for name in features.non_numeric:
-        assert features.columns is not None
-        column = Column(name, features.originals[name])
-        if (kind := column.cells.dtype.kind) in "mM":
-            ticks = column.cells.to_numpy(dtype=f"{kind}8[us]").view(np.int64) / 1e6
+        cells = features.originals[name]
+        if (kind := cells.dtype.kind) in "mM":
+            ticks = cells.to_numpy(dtype=f"{kind}8[us]").view(np.int64) / 1e6
         else:
-            ticks = column.distinct[0].astype(np.float64)
-        place = features.columns.index(name)
-        features.values[:, place] = np.where(column.cells.isna(), np.nan, ticks)
+            ticks = Column(name, cells).distinct[0].astype(np.float64)
+        place = (features.columns or ()).index(name)
+        features.values[:, place] = np.where(cells.isna(), np.nan, ticks)
     return features
 
 
@@ -158,13 +149,9 @@ def _why_left_out(column: Column) -> str:
     if column.plain in exact and column.is_binary:
         return "another label"
     unnamed = headings.is_unnamed(column.heading)
-    if unnamed or column.plain in headings.ROW_NUMBERS:
-        numbers = pd.Index(column.numbers)
-        in_order = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
-        if (
-            (column.numbers == np.floor(column.numbers)).all()
-            and numbers.is_unique
-            and (unnamed or in_order)
-        ):
-            return "the row number"
-    return ""
+    if not unnamed and column.plain not in headings.ROW_NUMBERS:
+        return ""
+    numbers = pd.Index(column.numbers)
+    in_order = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    are_whole = (column.numbers == np.floor(column.numbers)).all()
+    return "the row number" if are_whole and numbers.is_unique and (unnamed or in_order) else ""

@@ -31,8 +31,8 @@ class Layout:
     """Counted from 1, as a spreadsheet does."""
     first_rows: list[list[str]]
     """The first rows below the header."""
-    fault: str = ""
-    """Why the file cannot be read with this layout, if it cannot."""
+    familiar: int = 0
+    """How many of its headings were expected."""
 
     def body(self, text: bytes) -> io.BytesIO:
         """Open the text just below its header."""
@@ -57,8 +57,13 @@ def find_layout(text: bytes, expected: Iterable[object], *, bare_column: bool) -
     sample = b"".join(lines).decode().rstrip()
     last_line = sample.rpartition("\n")[2].strip()
     is_one_cell = _is_value(last_line) or set(last_line).isdisjoint(SEPARATORS + " ")
-    marks = [mark for mark in SEPARATORS if mark in sample] + [NO_SEPARATOR if is_one_cell else " "]
+    marks = [mark for mark in SEPARATORS if mark in sample]
     layouts = [layout for mark in marks if (layout := _layout(lines, mark, known))]
+    if not any(layout.familiar for layout in layouts):
+        last = _layout(lines, NO_SEPARATOR if is_one_cell else " ", known)
+        # If another separator finds the same header, its spaces lie within headings.
+        if last and all(layout.header_row != last.header_row for layout in layouts):
+            layouts.append(last)
     if not layouts and bare_column and is_one_cell:
         return Layout(NO_SEPARATOR, [""], 0, [])
     if not layouts:
@@ -67,13 +72,12 @@ def find_layout(text: bytes, expected: Iterable[object], *, bare_column: bool) -
             "commas, semicolons, tabs, bars or spaces. Read a file of numbers alone with "
             "numpy.loadtxt, as in Dataset(name, numpy.loadtxt(path), y)."
         )
-    # If another separator finds the same header, its spaces lie within headings like 'start time'.
-    found = [layout.header_row for layout in layouts[:-1] if not layout.fault]
-    if layouts[-1].separator == " " and layouts[-1].header_row in found:
-        layouts.pop()
-    best = max(layouts, key=lambda layout: _familiar(layout.header, known))
-    if best.fault:
-        raise DatasetError(best.fault)
+    best = max(layouts, key=lambda layout: layout.familiar)
+    if _starts_with_units(best.first_rows):
+        raise DatasetError(
+            f"Row {best.header_row} and the next both look like a header. Keep only one: delete "
+            "any row of units, of group names or of a title."
+        )
     return best
 
 
@@ -104,7 +108,8 @@ def _layout(lines: list[bytes], separator: str, known: set[str]) -> Layout | Non
         is_numbered = number == 1 and cells == ["", *map(str, range(len(cells) - 1))]
         values = set() if is_numbered else _value_places(cells)
         if _has_cell_at(cells, valued - values) or not valued:
-            ranks[number] = (_familiar(cells, known), not values, len(cells) >= usual)
+            familiar = len(known.intersection(map(headings.plain, cells)))
+            ranks[number] = (familiar, not values, len(cells) >= usual)
         # A header is never sought below data, which would be lost as if it were a title.
         if len(values) >= min(2, len(valued)):
             break
@@ -112,21 +117,15 @@ def _layout(lines: list[bytes], separator: str, known: set[str]) -> Layout | Non
         return None
     best = [number for number, rank in ranks.items() if rank == max(ranks.values())]
     # Of several rows that fit equally well, one with an empty row below it is a title.
-    number, *rivals = (n for n in best if n == best[-1] or n + 1 in filled)
+    number = next(n for n in best if n == best[-1] or n + 1 in filled)
     header = _cells(filled[number])
     if separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
         header = header[1:]
-    below = list(islice((n for n in filled if n > number), 5))
+    below = list(islice(filter(None, map(_cells, rows[number:])), 5))
     quoted = any(line.startswith(b'"') for line in lines[number : number + 1])
-    if below and _has_row_names(header, [_cells(filled[n]) for n in below], quoted=quoted):
+    if below and _has_row_names(header, below, quoted=quoted):
         header = ["", *header]
-    fault = ""
-    if second := rivals or [n for n in below[:1] if _holds_units(_cells(filled[n]), valued)]:
-        fault = (
-            f"Rows {number} and {second[0]} both look like a header. Keep only one: delete any "
-            "row of units, of group names or of a title."
-        )
-    return Layout(separator, header, number, rows[number:], fault)
+    return Layout(separator, header, number, rows[number:], ranks[number][0])
 
 
 def _cells(row: list[str]) -> list[str]:
@@ -135,10 +134,6 @@ def _cells(row: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
-
-
-def _familiar(cells: list[str], known: set[str]) -> int:
-    return len(known.intersection(map(headings.plain, cells)))
 
 
 def _is_value(cell: str) -> bool:
@@ -153,10 +148,13 @@ def _has_cell_at(cells: list[str], places: set[int]) -> bool:
     return any(place in places and not is_gap(cell) for place, cell in enumerate(cells))
 
 
-def _holds_units(cells: list[str], places: set[int]) -> bool:
-    """Tell whether a row has words where the data has values. A dash stands for "no unit"."""
-    spoken = _has_cell_at(cells, places) or (bool(places) and "-" in cells)
-    return spoken and not any(map(_is_value, cells))
+def _starts_with_units(rows: list[list[str]]) -> bool:
+    """Tell whether the first row has words where the last has values. A dash means "no unit"."""
+    first = next(filter(None, map(_cells, rows)), [])
+    if any(map(_is_value, first)):
+        return False
+    places = _value_places(next(filter(None, map(_cells, reversed(rows))), []))
+    return _has_cell_at(first, places) or bool(places and "-" in first)
 
 
 def _has_row_names(header: list[str], rows: list[list[str]], *, quoted: bool) -> bool:

@@ -14,8 +14,8 @@ LABELS_IF_BINARY = {"y", "ytrue", "class", "target", "truth", "gt", "attack", "i
 """These also head ordinary features: the y of an accelerometer, or the target of a thermostat."""
 LABEL_WORDS = {"label", "labels", "anomaly", "anomalies", "anomalous", "outlier", "outliers",
                "changepoint", "changepoints", "groundtruth"}  # fmt: skip
-LABEL_WORDS_IF_BINARY = {"normal", "abnormal", "fault", "faulty", "failure", "fraud", "incident",
-                         "pred", "predicted", "prediction"}  # fmt: skip
+ANY_LABEL_WORD = {*LABELS, *LABELS_IF_BINARY, *LABEL_WORDS, "normal", "abnormal", "fault", "faulty",
+                  "failure", "fraud", "incident", "pred", "predicted", "prediction"}  # fmt: skip
 MASK_WORDS_IF_BINARY = {"ignore", "ignored", "mask", "masked", "exclude", "excluded", "skip",
                         "train", "training", "test", "split", "maintenance", "valid",
                         "invalid"}  # fmt: skip
@@ -39,7 +39,6 @@ TIME_UNITS = {
 CALENDAR = {"year", "month", "week", "day", "weekday", "dayofweek", "hour", "minute", "second"}
 
 ROW_NUMBERS = {"index", "idx", "id", "row", "rowid", "rownumber", "rownum", "level0", "indexlevel0"}
-VALUES = {"value", "values", "data"}
 
 STARTS = {"start", "starts", "started", "begin", "began", "from", "first", "onset", "since"}
 ENDS = {"end", "ends", "ended", "stop", "stopped", "to", "until", "last", "finish", "finished"}
@@ -47,8 +46,14 @@ POSITIONS = TIMES | {"row", "rows", "index", "idx", "position", "t", "ts", "at",
 DURATIONS = {"duration", "length", "len", "minutes", "hours", "seconds", "days", "downtime"}
 SERIES = {"dataset", "series", "file", "filename", "host", "hostname", "server", "plant", "site",
           "station", "machine", "device", "asset", "unit"}  # fmt: skip
-SERIES_IN_LOGS = SERIES | {"location", "service", "equipment", "pump", "anlage", "standort"}
-"""In a table of data these could also head a feature."""
+PLACES = {"location", "service", "equipment", "pump", "anlage", "standort"}
+"""In a log these name series too. In a table of data they could head a feature."""
+DESCRIPTIONS = {"cause", "reason", "type", "kind", "category", "class", "label", "severity", "sev",
+                "priority", "impact", "level", "status", "state", "resolution", "action", "title",
+                "summary", "description", "message", "note", "notes", "comment", "comments",
+                "remark", "remarks", "ticket", "fault", "failure", "event", "incident", "by",
+                "owner", "assignee", "reporter", "operator", "team", "grund"}  # fmt: skip
+"""A log's column with one of these words in its heading says what happened, and not where."""
 
 
 @lru_cache(maxsize=1 << 15)
@@ -72,6 +77,15 @@ def is_unnamed(heading: object) -> bool:
     return re.fullmatch(r"#?|Unnamed: [\d.]+", str(heading).strip()) is not None
 
 
+def has_label_word(heading: object) -> bool:
+    return not ANY_LABEL_WORD.isdisjoint([plain(heading), *words(str(heading))])
+
+
+def time_unit(heading: object) -> str:
+    """Return the last unit of time in a heading, or "" if it has none."""
+    return next((TIME_UNITS[w] for w in reversed(words(str(heading))) if w in TIME_UNITS), "")
+
+
 def names_a_clock(heading: object) -> bool:
     """Tell whether a heading says "time" and nothing else but its unit.
 
@@ -84,14 +98,15 @@ def names_a_clock(heading: object) -> bool:
     return "".join(rest) in TIMES
 
 
-def names_a_series(heading: object, kinds: Set[str] = SERIES) -> bool:
+def names_a_series(heading: object, *, in_log: bool = False) -> bool:
     """Tell whether a heading is one for the names of series.
 
     >>> [names_a_series(h) for h in ("Host", "machine_id", "machine_status")]
     [True, True, False]
     """
     kind, *rest = words(str(heading)) or [""]
-    return kind in kinds and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}
+    is_series = kind in SERIES or (in_log and kind in PLACES)
+    return is_series and set(rest) <= {"id", "name", "no", "nr", "number", "key", "tag"}
 
 
 def is_bound(heading: object, bounds: Set[str], shared: Set[str] = frozenset()) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -19,13 +19,9 @@ from pytest_tadeval.datasets.tables.clock import compact_dates, read_times
 from pytest_tadeval.datasets.tables.column import TELLING_CELLS, Column, as_name
 from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.parts import Parts, Share
-from pytest_tadeval.datasets.tables.roles import is_label_like
 from pytest_tadeval.datasets.tables.sources import is_path, open_table
 from pytest_tadeval.datasets.tables.table import Table
 from pytest_tadeval.errors import DatasetError, InputError
-
-STARTS, ENDS = slice(0, None, 2), slice(1, None, 2)
-"""Where they are among times that hold each start, followed by its end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +30,8 @@ class Periods:
 
     first: Column
     last: Column
-    written_ends: Stamps
-    """The ends as the table has them, before timezone= gives them a zone."""
+    latest_ends: Stamps
+    """The ends, with each bare date moved to the last moment of its day."""
     log: Log
 
     @classmethod
@@ -50,14 +46,24 @@ class Periods:
         others = [column for column in share.others if column not in ids]
         ends = _find_ends(others)
         rest = [c for c in others if c not in ends and not headings.is_unnamed(c.heading)]
-        if not share.keys:
-            _check_common([c for c in rest if not c.holds_times], argument, parts)
+        if not share.keys and not isinstance(getattr(options, argument), Mapping):
+            _check_common(rest, argument, [part.name for part in parts.each])
         written = _read_ends(*ends)
         if (data := parts.each[0].stamps) and data.are_dates:
             written = compact_dates(written)
         times = written.placed_in(options.timezone, in_order=False)
-        periods = cls(ends[0], ends[1], written.take(ENDS), _log(times, ids, share.keys, rest))
-        if (backwards := written.values[ENDS] < written.values[STARTS]).any():
+        starts, stops = slice(len(table)), slice(len(table), None)
+        frame = {"start": times.take(starts).index(), "end": times.take(stops).index()}
+        names = {column.heading: column.written.cells.array for column in (*ids, *share.keys)}
+        details = {c.heading: c.cells.array for c in rest if c.heading not in frame}
+        log = Log(
+            replace(times, values=times.values.reshape(2, -1).T),
+            pd.DataFrame({**frame, **names, **details}),
+            ids[0].written.each(as_name, "").tolist() if ids else None,
+            list(details),
+        )
+        periods = cls(ends[0], ends[1], _latest(written.take(stops), ends[-1]), log)
+        if (backwards := written.values[stops] < written.values[starts]).any():
             periods.refuse(int(backwards.argmax()), "ends before it starts.")
         return periods
 
@@ -65,19 +71,6 @@ class Periods:
         start, end = (f"{column.cells.iloc[number]!s:.60}" for column in (self.first, self.last))
         period = start if start == end else f"{start} to {end}"
         raise DatasetError(f"In {self.first.where(number)}, {period} {why}")
-
-
-def _log(times: Stamps, ids: list[Column], keys: Sequence[Column], rest: list[Column]) -> Log:
-    """Keep the periods as records. `ids` names the incidents, and `keys` the series."""
-    ends = {"start": times.take(STARTS).index(), "end": times.take(ENDS).index()}
-    names = {column.heading: column.written.cells.array for column in (*ids, *keys)}
-    details = {column.heading: column.cells.array for column in rest if column.heading not in ends}
-    return Log(
-        replace(times, values=times.values.reshape(-1, 2)),
-        pd.DataFrame({**ends, **names, **details}),
-        ids[0].written.each(as_name, "").tolist() if ids else None,
-        list(details),
-    )
 
 
 def period_table(given: Any, options: Options, argument: str) -> Table:
@@ -94,38 +87,40 @@ def period_table(given: Any, options: Options, argument: str) -> Table:
                 "is a table with a header such as start,end."
             )
         return table
+    refusal = InputError(
+        f"{argument}= takes a frame, a file, or a list such as [(start, end)] for periods and "
+        "[first, second] for instants. One label for each row goes in label=."
+    )
     ends_alone = isinstance(given, tuple) and len(given) == 2 and not _is_pair(given[0])
     if ends_alone or not isinstance(given, Iterable):
-        raise InputError(
-            f"{argument}= takes a list, a frame or a file, not {given!r:.80}. Write "
-            "[(start, end)] for a period, and [first, second] for instants."
-        )
+        raise refusal
     pairs = [tuple(item) if _is_pair(item) else (item, item) for item in given]
-    for pair in pairs:
-        if len(pair) != 2 or isinstance(pair[0], bool | np.bool_ | range | slice | pd.Interval):
-            raise InputError(
-                f"{argument}= takes (start, end) pairs or instants, not {pair[0]!r:.60} or the "
-                "like. One label for each row goes in label=."
-            )
-    ends = {"start": [pair[0] for pair in pairs], "end": [pair[1] for pair in pairs]}
-    return open_table(pd.DataFrame(ends), options, argument)
+    unclear = bool | np.bool_ | range | slice | pd.Interval
+    if any(len(pair) != 2 or isinstance(pair[0], unclear) for pair in pairs):
+        raise refusal
+    return open_table(pd.DataFrame(pairs, columns=["start", "end"]), options, argument)
 
 
 def _is_pair(item: object) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str | range)
 
 
-def _check_common(further: list[Column], argument: str, parts: Parts) -> None:
-    """Refuse to give all periods to all series if a column may say which series each is about."""
-    is_common = len(parts.each) > 1 and not isinstance(getattr(parts.options, argument), Mapping)
-    if further and is_common:
-        names = [repr(part.name) for part in parts.each]
+def _check_common(rest: list[Column], argument: str, names: list[str]) -> None:
+    """Refuse to give every period to every series if a column may say where each happened."""
+    further = [c for c in rest if not c.holds_times and (len(names) > 1 or _may_name_places(c))]
+    if further:
         raise DatasetError(
             f"None of its further columns ({listed(further)}) names the series, which are "
-            f"{listed(names)}. Write these names in a column called 'dataset', or pass a dict by "
-            f"name, as in {argument}={{{names[0]}: log, {names[1]}: log}}. If every period is "
-            "about every series, you can also pass only the start and end columns."
+            f"{listed(list(map(repr, names)))}. Write these names in a column called 'dataset', or "
+            f"give each series its own log, as in {argument}={{{names[0]!r}: log}}. If every "
+            "period is about every series, you can also pass only the start and end columns."
         )
+
+
+def _may_name_places(column: Column) -> bool:
+    """Places are words that recur, unlike remarks and tickets."""
+    recurs = 1 < len(column.distinct[1]) < column.cells.count()
+    return column.holds_words and recurs and headings.DESCRIPTIONS.isdisjoint(column.words)
 
 
 def _find_ends(columns: list[Column]) -> list[Column]:
@@ -133,8 +128,9 @@ def _find_ends(columns: list[Column]) -> list[Column]:
 
     Instants that have their time of day in a column of its own get that as a third.
     """
-    usable = [c for c in columns if c.holds_times or not (c.holds_words or c.is_empty)]
-    usable = [column for column in usable if not headings.is_unnamed(column.heading)]
+    usable = [
+        c for c in columns if not (headings.is_unnamed(c.heading) or c.holds_words or c.is_empty)
+    ]
     dated = [column for column in usable if column.holds_times]
     possible = dated or [column for column in usable if column.plain != "id"]
     # Two columns may be called 'outage_start' and 'outage_end'. Among more, that could be a repair.
@@ -173,43 +169,41 @@ def _may_hold_ends(column: Column) -> bool:
 
     Under 'closed' or 'resolved', numbers may be ends too, and empty cells may be open tickets.
     """
-    is_closing = headings.is_bound(column.heading, {"closed", "resolved"})
-    if (
-        is_closing
-        and not column.is_binary
-        and (column.is_empty or np.isfinite(column.numbers).any())
-    ):
+    is_closing = headings.is_bound(column.heading, {"closed", "resolved"}) and not column.is_binary
+    if is_closing and (column.is_empty or np.isfinite(column.numbers).any()):
         return True
     return any(is_time(str(cell)) for cell in column.distinct[1][:TELLING_CELLS])
 
 
 def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -> Stamps:
-    """Return each start, followed by its end."""
+    """Return all the starts, followed by all the ends."""
     if time_of_day is not None:
-        return read_times([first, time_of_day]).take(np.arange(len(first)).repeat(2))
+        return read_times([first, time_of_day]).take(np.tile(np.arange(len(first)), 2))
     if first.cells.equals(last.cells):
         _check_unlabelled([first])
     if last.cells.hasnans and not first.cells.hasnans:
         row = int(last.cells.isna().to_numpy().argmax())
         last.refuse(row, "ends no period. Repeat the start for an instant, or give a late end.")
     # They are read as one column, so that a date in either shows whether days come first in both.
+    heading = first.heading if first is last else f"{first.heading} or {last.heading}"
     cells = pd.concat([first.cells, last.cells], ignore_index=True)
-    by_turns = cells.take(np.arange(len(cells)).reshape(2, -1).T.ravel())
-    return _BothEnds((first, last), by_turns, first.options).stamps
+    return Column(heading, cells, first.options, lambda row: first.where(row % len(first))).stamps
 
 
-class _BothEnds(Column):
-    """Starts and ends by turns. The heading is the pair of columns that they come from."""
-
-    def place(self, row: int) -> str:
-        return str(self.heading[row % 2].place(row // 2))
+def _latest(ends: Stamps, column: Column) -> Stamps:
+    if not ends.are_dates or column.cells.dtype.kind == "M":
+        return ends
+    has_clock = column.cells.astype(str).str.contains(r":|\d[T ]0+\b").to_numpy(dtype=bool)
+    is_bare = ~has_clock & (ends.values == ends.values.astype("datetime64[D]"))
+    return replace(ends, values=ends.values + is_bare * np.timedelta64(86_400_000_000 - 1, "us"))
 
 
 def _check_unlabelled(columns: list[Column]) -> None:
     """Refuse a table of labels that was given as instants, which would mark its normal rows too."""
     for column in columns:
         alone = len(columns) == 1 and (len(column) > 2 or column.cells.dtype.kind == "b")
-        if (alone or is_label_like(column)) and column.is_binary and not all(column.flags == 1):
+        may_be_label = alone or headings.has_label_word(column.heading)
+        if may_be_label and column.is_binary and not all(column.numbers == 1):
             raise DatasetError(
                 f"Column {column} is 0 or 1, so not every row seems to be an instant. Keep only "
                 "the rows that are. One label for each row goes in label=."

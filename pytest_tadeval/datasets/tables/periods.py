@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -12,71 +11,72 @@ from numpy.typing import NDArray
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps, unix_tick
 from pytest_tadeval.datasets.tables import headings
-from pytest_tadeval.datasets.tables.labels import on_clock_of
+from pytest_tadeval.datasets.tables.clock import on_clock_of
 from pytest_tadeval.datasets.tables.logs import Periods, period_table
 from pytest_tadeval.datasets.tables.options import Options
-from pytest_tadeval.datasets.tables.parts import Part, Parts, RowNumbers
+from pytest_tadeval.datasets.tables.parts import Part, Parts
 from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.metrics.events import ranges
-
-TIME_OF_DAY = re.compile(r":|\d[T ]0+\b")
+from pytest_tadeval.metrics.inputs import Ints
 
 
 def read_periods(argument: str, parts: Parts) -> list[LoggedIncidents]:
     """Return, for each dataset, where the periods of "events" or "exclude" lie in it."""
     tables: dict[Table, Periods] = {}
-    placed, strays = [], []
-    for part, share in zip(parts.each, parts.shares(argument, period_table), strict=True):
-        numbers = np.arange(len(share.table)) if share.rows is None else share.rows
+    shares, placed = parts.shares(argument, period_table), []
+    for part, share in zip(parts.each, shares, strict=True):
         with blaming(share.table.origin):
             if share.table not in tables:
                 tables[share.table] = Periods.of(share, argument, parts)
-            periods = tables[share.table]
-            placed.append(_place(periods, numbers, part, argument, parts.options))
+            numbers = np.arange(len(share.table))[share.rows]
+            placed.append(_place(tables[share.table], numbers, part, argument, parts.options))
             lists_all = len(numbers) >= len(part) > 2 and placed[-1].rows.flags(len(part)).all()
             if argument == "events" and lists_all:
                 raise DatasetError(
                     f"It lists every row of {part.name!r}. One label for each row goes in label=."
                 )
-        if len(numbers) and part.stamps:
-            strays.append((share.table.origin, periods, numbers[0], part.name, part.stamps))
     # A log may reach further than the data. If none of it is in the data, it is the wrong log.
-    if argument == "events" and strays and not any(len(each.rows) for each in placed):
-        origin, periods, number, name, stamps = strays[0]
-        with blaming(origin):
-            periods.refuse(
-                number,
-                f"covers no row, and nor does any other event: {name!r} runs from "
-                f"{stamps.spell(0)} to {stamps.spell(-1)}. Events are times if the data has "
-                "times. For data without an incident, pass events=[].",
-            )
+    if argument == "events" and not any(len(each.rows) for each in placed):
+        for part, each in zip(parts.each, placed, strict=True):
+            if each.outside and part.stamps:
+                raise DatasetError(
+                    f"events=: No incident covers a row. The log starts with "
+                    f"{each.log.times.take(0).span()}, and {part.name!r} has {part.stamps.span()}. "
+                    "Events are times if the data has times. For data without an incident, pass "
+                    "events=[]."
+                )
     return placed
 
 
 def _place(
-    periods: Periods, numbers: RowNumbers, part: Part, argument: str, options: Options
+    periods: Periods, numbers: Ints, part: Part, argument: str, options: Options
 ) -> LoggedIncidents:
     """Find the rows of one dataset that the periods with these numbers cover."""
-    logged = periods.log.times.take(numbers)
-    if not len(numbers) or part.stamps is None:
-        starts, stops = _as_rows(periods, numbers, part)
-        order = np.lexsort((stops, starts))
-        rows = IncidentRows(starts[order], stops[order], np.zeros(len(order)))
-        return LoggedIncidents(periods.log, rows, numbers[order], 0)
-    if part.stamps.are_dates and periods.first.holds_times and not logged.are_dates:
+    if not len(numbers):
+        return LoggedIncidents(periods.log, IncidentRows(numbers, numbers, np.zeros(0)), numbers, 0)
+    stamps = part.stamps or _rows_as_times(periods, numbers, part)
+    logged = replace(periods.log.times, values=periods.log.times.values[numbers].ravel())
+    if stamps.are_dates and periods.first.holds_times and not logged.are_dates:
         periods.refuse(numbers[0], "has no date. Write the date and the time in one cell.")
-    if not (part.stamps.are_dates or logged.are_dates or periods.first.holds_times):
-        _check_units(periods, logged, part.stamps)
-    flat = replace(logged, values=logged.values.ravel())
-    begins, ends = on_clock_of(flat, part.stamps, options).reshape(-1, 2).T
-    times = part.stamps.values
+    # Unix times show their unit by their size, and are converted.
+    are_numbers = not (stamps.are_dates or logged.are_dates or periods.first.holds_times)
+    if part.stamps and are_numbers and not unix_tick(logged.values):
+        _check_units(periods, stamps)
+    begins, ends = on_clock_of(logged, stamps, options).reshape(-1, 2).T
+    times = stamps.values
     by_time = None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
-    data = part.stamps if by_time is None else part.stamps.take(by_time)
+    data = stamps if by_time is None else stamps.take(by_time)
     starts = np.asarray(data.values.searchsorted(begins, "left"))
     stops = np.asarray(data.values.searchsorted(ends, "right"))
     if logged.are_dates:
-        _check_whole_days(periods, numbers, stops, data, options)
+        latest = on_clock_of(periods.latest_ends.take(numbers), data, options)
+        if (differs := data.values.searchsorted(latest, "right") > stops).any():
+            periods.refuse(
+                numbers[differs.argmax()],
+                "has no time of day at its end, so it may end as that day starts or as it ends. "
+                "Write 00:00 or 23:59:59 after the date.",
+            )
     if argument == "events":  # An incident between two rows belongs to the next row.
         stops += (starts == stops) & (starts > 0) & (starts < len(part))
     inside = np.flatnonzero(starts < stops)
@@ -84,35 +84,29 @@ def _place(
     if by_time is not None:
         owners, starts, stops = _stretches(by_time, starts, stops)
         inside = inside[owners]
-    leads = part.stamps.seconds(times[starts] - begins[inside])
+    leads = stamps.seconds(times[starts] - begins[inside])
     order = np.lexsort((stops, -leads, starts))
     rows = IncidentRows(starts[order], stops[order], leads[order])
     return LoggedIncidents(periods.log, rows, numbers[inside[order]], outside)
 
 
-def _check_units(periods: Periods, logged: Stamps, data: Stamps) -> None:
+def _check_units(periods: Periods, data: Stamps) -> None:
     """Refuse numbers whose heading says that they count something else than the data's times."""
-    if unix_tick(float(logged.values.min()), float(logged.values.max())):
-        return  # Unix times show their unit by their size, and are converted.
     for column in (periods.first, periods.last):
-        units = [headings.TIME_UNITS[word] for word in column.words if word in headings.TIME_UNITS]
-        if units and SECONDS[units[-1]] != data.tick:
-            raise DatasetError(
-                f"Column {column} has another unit than the data's times, which count "
-                f"{data.tick:g} s. Convert it, or pass time_unit={units[-1]!r} if the data has "
-                "that unit too."
-            )
+        unit = headings.time_unit(column.heading)
         says_rows = {"row", "rows"} & ({*column.words} - {*headings.words(str(data.name))})
-        if says_rows and not np.array_equal(data.values, np.arange(len(data.values))):
+        if (unit and SECONDS[unit] != data.tick) or (
+            says_rows and not np.array_equal(data.values, np.arange(len(data.values)))
+        ):
             raise DatasetError(
-                f"Column {column} seems to count rows, but the data has times. Give times under "
-                f"'start' and 'end', or leave the data's out with ignore=[{data.name!r}]."
+                f"Column {column} seems to count something else than the data's times, whose unit "
+                f"is {data.tick:g} s. Convert it, and call the columns 'start' and 'end'. Or "
+                "correct the data's unit with time_unit=, or count rows with "
+                f"ignore=[{data.name!r}]."
             )
 
 
-def _stretches(
-    by_time: RowNumbers, starts: RowNumbers, stops: RowNumbers
-) -> tuple[RowNumbers, RowNumbers, RowNumbers]:
+def _stretches(by_time: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints, Ints]:
     """Turn ranges of the rows in time order into ranges of the rows as they stand.
 
     Where the times step back, one period can cover several stretches of rows. For each stretch,
@@ -123,14 +117,11 @@ def _stretches(
     rows = np.sort(owners * spacing + by_time[ranges(starts, stops - starts)])
     firsts = rows[np.diff(rows, prepend=-2) > 1]
     lasts = rows[np.diff(rows, append=len(starts) * spacing + 1) > 1]
-    found = firsts // spacing, firsts % spacing, lasts % spacing + 1
-    return found[0].astype(np.intp), found[1].astype(np.intp), found[2].astype(np.intp)
+    return firsts // spacing, firsts % spacing, lasts % spacing + 1
 
 
-def _as_rows(periods: Periods, numbers: RowNumbers, part: Part) -> tuple[RowNumbers, RowNumbers]:
-    """Return the starts and stops of periods in data without times, where they are rows."""
-    if not len(numbers):
-        return numbers, numbers
+def _rows_as_times(periods: Periods, numbers: Ints, part: Part) -> Stamps:
+    """Number the rows of data without times, and refuse periods that are not among them."""
     if periods.log.times.are_dates or periods.first.holds_times:
         periods.refuse(
             numbers[0], f"is a time, but {part.name!r} has none. Name its time with timestamp=."
@@ -147,26 +138,4 @@ def _as_rows(periods: Periods, numbers: RowNumbers, part: Part) -> tuple[RowNumb
             f"{part.table.skipped_row} of {part.table.origin} is empty, so it is not clear how "
             "the rows are counted. Delete it, or write NaN in it."
         )
-    return rows[:, 0].astype(np.intp), rows[:, 1].astype(np.intp) + 1
-
-
-def _check_whole_days(
-    periods: Periods, numbers: RowNumbers, stops: RowNumbers, data: Stamps, options: Options
-) -> None:
-    """Refuse an end that is a bare date, if its midnight and its whole day cover other rows."""
-    ends = periods.written_ends.take(numbers)
-    at_midnight = np.flatnonzero(ends.values == ends.values.astype("datetime64[D]"))
-    cells = periods.last.cells.array.take(numbers[at_midnight])
-    bare = at_midnight[np.array([not TIME_OF_DAY.search(str(cell)) for cell in cells], dtype=bool)]
-    if not len(bare):
-        return
-    last_moments = replace(
-        ends, values=ends.values[bare] + np.timedelta64(86_400_000_000 - 1, "us")
-    )
-    later = np.searchsorted(data.values, on_clock_of(last_moments, data, options), "right")
-    if (differs := later > stops[bare]).any():
-        periods.refuse(
-            numbers[bare[differs.argmax()]],
-            "has no time of day at its end, so it may end as that day starts or as it ends. "
-            "Write 00:00 or 23:59:59 after the date.",
-        )
+    return Stamps(np.arange(len(part)))

@@ -17,7 +17,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.fingerprint import DATA_FILES
 from pytest_tadeval.datasets.tables.column import Column
@@ -126,9 +125,9 @@ def _table(text: bytes, options: Options, *, bare_column: bool) -> Table:
     options = replace(options, decimal=options.decimal or find_decimal(text, layout))
     columns, width = _parse(text, layout, options), len(layout.header)
     # pandas fills an empty or a short row with NaN, as it does a gap. Only the text tells which.
-    last, empty = _filled(columns[width - 1]), {}
-    if not last.all() or any(_filled(cells).any() for cells in columns[width:]):
-        holds_numbers = columns[width - 1].dtype.kind == "f" and last.any()
+    last, empty = Column("", columns[width - 1]), {}
+    if last.gaps.any() or any(pd.notna(cells.array).any() for cells in columns[width:]):
+        holds_numbers = last.is_numeric and not last.is_empty
         empty = _empty_rows(text, layout, fewest=width if holds_numbers else 0)
     kept = np.delete(np.arange(len(last)), list(empty)) if empty else range(len(last))
     if empty:  # An empty row has turned integers into floats, and booleans into objects.
@@ -147,7 +146,7 @@ def _table(text: bytes, options: Options, *, bare_column: bool) -> Table:
         [
             Column(heading or f"Unnamed: {place}", cells, options, where, partial(as_text, place))
             for place, (heading, cells) in enumerate(zip(layout.header, columns, strict=False))
-            if heading or _filled(cells).any()
+            if heading or not Column("", cells).is_empty
         ],
         skipped_row=f"Row {layout.header_row + 1 + hollow[0]}" if hollow else "",
     )
@@ -208,10 +207,3 @@ def _empty_rows(text: bytes, layout: Layout, *, fewest: int) -> dict[int, int]:
                 "separator, close every quote, give a gap an empty cell, and delete any notes."
             )
     return empty
-
-
-def _filled(cells: pd.Series[Any]) -> NDArray[np.bool_]:
-    filled = np.array(pd.notna(cells.array))
-    if cells.dtype.kind == "O" and filled.any():
-        filled &= ~cells.isin([c for c in cells.unique() if not str(c).strip()]).to_numpy()
-    return filled

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import find_times, rises
@@ -14,36 +18,25 @@ from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.datasets.tables.sources import as_path, is_table
 from pytest_tadeval.datasets.tables.table import Table
 from pytest_tadeval.errors import DatasetError
-
-ANY_LABEL_WORD = (
-    headings.LABELS
-    | headings.LABELS_IF_BINARY
-    | headings.LABEL_WORDS
-    | headings.LABEL_WORDS_IF_BINARY
-)
+from pytest_tadeval.metrics.inputs import Bools
 
 
 @dataclass(frozen=True)
 class Roles:
-    label: Column | None
-    times: list[Column]
-    mask: Column | None
-    """The column that exclude= names."""
-    by: list[Column]
-    features: list[Column] | None
-    """Those that the user named."""
-    ignored: list[Column]
-    free: list[Column]
-    """The columns that have none of these parts."""
+    label: Column | None = None
+    excluded: Bools | None = None
+    """The rows that exclude= marks, unless it gives periods."""
+    times: list[Column] = field(default_factory=list)
+    features: list[Column] | None = None
+    """Those that the user named, or all those of a stream."""
+    taken: dict[Column, str] = field(default_factory=dict)
+    """Each column that has a part, and what that is."""
 
     @classmethod
-    def of(cls, table: Table, options: Options) -> Roles:
-        if not len(table):
-            raise DatasetError("The table has no rows of data.")
+    def of(cls, table: Table, options: Options, by: list[Column]) -> Roles:
         label = _column_or_other(table, options.label, "label")
         mask = _column_or_other(table, options.exclude, "exclude")
-        stamp = [] if options.timestamp is None else [options.timestamp]
-        times, by = table.named(stamp, "timestamp"), table.named(options.by, "by")
+        times = table.named([] if options.timestamp is None else [options.timestamp], "timestamp")
         features = table.named(options.features or [], "features")
         ignored = table.named(options.ignore, "ignore")
         # A detector may be shown the time, the series' name or the mask, but never the label.
@@ -53,72 +46,83 @@ class Roles:
                     f"Column {twice[0]} is named twice in label, timestamp, features, ignore, "
                     "exclude and by."
                 )
-        taken = {*label, *mask, *times, *by, *features, *ignored}
-
-        def free(among: list[Column]) -> list[Column]:
-            return [column for column in among if column not in taken]
-
-        is_stream = table.targets is not None
+        named = {*label, *mask, *times, *by, *features, *ignored}
+        free = [column for column in table.columns if column not in named]
         if options.label is None and options.events is None and not options.unlabelled:
-            label = [table.targets or find_label(free(table.columns), options.anomalous)]
-            taken.update(label)
-        if not times and not is_stream:
-            times = find_times(free(table.columns)) or find_times(free(table.levels))
-            taken.update(times)
-        times = times or _clock_among(features + (free(table.columns) if is_stream else []))
+            label = [table.targets or _find_label(free, options.anomalous)]
+        if table.targets is None:
+            times = times or find_times(table, {*named, *label})
+        elif options.features is None:
+            features = free
+        times = times or _clock_among(features)
+        parts = {
+            "a feature": features,
+            "the time": times,
+            "the series": by,
+            "in ignore=": ignored,
+            "the exclusions": mask,
+            "the label": label,
+        }
         return cls(
             label[0] if label else None,
+            mask[0].flags("is neither 1 for an excluded row nor 0.")
+            if mask
+            else _mask(options.exclude, table),
             times,
-            mask[0] if mask else None,
-            by,
-            None if options.features is None else features,
-            ignored,
-            free(table.columns),
+            features or (None if options.features is None else []),
+            {column: part for part, columns in parts.items() for column in columns},
         )
 
 
-def find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Column:
+def label_columns(columns: Sequence[Column], anomalous: list[object] | None) -> list[Column]:
+    """Return the columns that look like labels."""
     names = headings.LABELS | headings.LABELS_IF_BINARY
-    candidates = [
+    found = [
         column
         for column in columns
         if column.plain in headings.LABELS
-        or is_label_like(column)
+        or (headings.has_label_word(column.heading) and column.is_binary)
         # With anomalous=, a column called 'class' may hold anything but measurements.
         or (anomalous and column.plain in names and len(column.distinct[1]) <= len(column) / 2)
     ]
-    if len(candidates) > 1:
-        raise DatasetError(
-            f"The columns {listed(candidates)} each look like labels. Choose one, as in "
-            f"label={candidates[0]}."
-        )
     # What 1 means in a column such as 'normal' or 'changepoint' is for the user to say.
-    if not candidates or candidates[0].plain not in names:
+    return [] if len(found) == 1 and found[0].plain not in names else found
+
+
+def _find_label(columns: Sequence[Column], anomalous: list[object] | None) -> Column:
+    if len(found := label_columns(columns, anomalous)) > 1:
+        raise DatasetError(
+            f"The columns {listed(found)} each look like labels. Choose one, as in "
+            f"label={found[0]}."
+        )
+    if not found:
         raise DatasetError(
             f"There is no label column among {listed(columns)}. Name it with label=, and pass "
             "anomalous= too if 1 does not mark its anomalies. Labels from elsewhere go in label= "
             "or, as periods, in events=. Pass events=[] if the data is known to be normal, and "
             "unlabelled=True if nobody has labelled it."
         )
-    return candidates[0]
-
-
-def is_label_like(column: Column) -> bool:
-    return has_label_word(column) and column.is_binary
-
-
-def has_label_word(column: Column) -> bool:
-    return not ANY_LABEL_WORD.isdisjoint([column.plain, *column.words])
+    return found[0]
 
 
 def _column_or_other(table: Table, given: object, argument: str) -> list[Column]:
     """Return the column that an argument names, or none if it gives a file or the values."""
-    if not isinstance(given, str | int | tuple):
-        return []
-    if (column := table.find(given)) is not None:
-        return [column]
     is_file = isinstance(given, str) and (is_table(Path(given)) or as_path(given).is_file())
-    return [] if is_file or isinstance(given, tuple) else table.named([given], argument)
+    is_heading = isinstance(given, str | int) and not is_file
+    if is_heading or (isinstance(given, str | tuple) and table.find(given)):
+        return table.named([given], argument)
+    return []
+
+
+def _mask(given: Any, table: Table) -> Bools | None:
+    """Tell a 0 or 1 for each row of the table, in the table's order, from a list of periods."""
+    cells = np.asarray(given, dtype=object)
+    is_series = isinstance(given, pd.Series) and table.index is not None
+    if cells.shape != (len(table),) or (is_series and not given.index.equals(table.index)):
+        return None
+    kind = pd.api.types.infer_dtype(cells, skipna=False)
+    is_mask = kind == "boolean" or (kind == "integer" and len(cells) > 2 and set(cells) <= {0, 1})
+    return cells.astype(bool) if is_mask else None
 
 
 def _clock_among(features: list[Column]) -> list[Column]:

@@ -7,6 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.tables.options import Options
@@ -34,26 +38,28 @@ def find_sources(method: str, source: object, name: str | None, options: Options
     return {stem(as_path(source)) if name is None and is_path(source) else name or "": source}
 
 
-def _several(source: object, options: Options) -> Sources:
+def _several(source: Any, options: Options) -> Sources:
+    is_list = isinstance(source, Iterable) and not is_frame(source)
     if isinstance(source, Mapping):
         found: Sources = {str(name): each for name, each in source.items()}
     elif is_path(source):
         beside = options.label, options.events, options.exclude, options.train
         files = [as_path(path) for path in beside if is_path(path) and as_path(path).is_file()]
         found = _files(as_path(source), files)
-    elif is_frame(source):
-        if not options.by:
-            raise InputError("To split one table, name the column of its series with by=.")
+    elif is_frame(source) and options.by:
         found = {"frame": source}
-    elif isinstance(source, Iterable) and all(map(is_path, paths := list(source))):
+    elif is_list and all(map(is_path, paths := list(source))):
         found = _named([(stem(as_path(path)), as_path(path)) for path in paths])
     else:
         raise InputError(
             "Dataset.many needs a folder, a glob, a list of paths, a dict of frames by name, or "
-            f"one table and by=, not {source!r:.80}."
+            f"one table and the column of its series as by=, not {type(source).__name__}."
         )
     if not found:
-        raise DatasetError("Dataset.many was given no table.")
+        raise DatasetError(
+            f"There is no CSV, TSV or Parquet file at {source}, as seen from {Path.cwd()}. Choose "
+            "other files with a glob such as 'data/*.xlsx'."
+        )
     if options.by and len(found) > 1:
         raise InputError(f"by= splits one table, but there are {len(found)}. Join them first.")
     return dict(sorted(found.items()))
@@ -71,11 +77,26 @@ def open_table(source: object, options: Options, argument: str = "") -> Table:
     return replace(table, origin=origin)
 
 
-def neighbours(sources: Sources) -> list[str]:
-    """Return the names of the tables in the same folders, which other rows may be about."""
+def open_rows(given: Any, options: Options, argument: str) -> Table:
+    """Open labels or training rows, which may also be an array or a Dataset."""
+    if is_path(given) or is_frame(given):
+        return open_table(given, options, argument)
+    if hasattr(given, "time_index"):  # A Dataset.
+        frame = given.to_frame()
+        frame.index.name = frame.index.name or (None if given.timestamps is None else "time")
+        return open_table(frame, options, argument)
+    values = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
+    if values.ndim not in (1, 2):
+        raise InputError(f"{argument}= takes a frame, an array or a file, not {given!r:.80}.")
+    table = open_table(pd.DataFrame(values).infer_objects(), options, argument)
+    return replace(table, index=None)
+
+
+def neighbours(sources: Sources) -> set[str]:
+    """Return the names of the tables in the same folders, in lower case."""
     folders = {as_path(path).parent for path in sources.values() if is_path(path)}
     files = (file for folder in folders for file in folder.iterdir() if is_table(file))
-    return [name for file in files for name in file_names(file)]
+    return {name.casefold() for file in files for name in file_names(file)}
 
 
 def file_names(path: Path) -> list[str]:
@@ -92,8 +113,7 @@ def is_path(given: object) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
-def as_path(given: object) -> Path:
-    assert isinstance(given, str | os.PathLike)
+def as_path(given: Any) -> Path:
     # Path.expanduser would raise on a file named like ~backup.csv.
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
@@ -123,12 +143,6 @@ def _files(source: Path, beside: list[Path]) -> Sources:
     files = [
         path for path in sorted(paths) if path.is_file() and not any(map(path.samefile, beside))
     ]
-    if not files:
-        place = "" if source.is_absolute() else f" The path is relative to {Path.cwd()}."
-        raise DatasetError(
-            f"There is no CSV, TSV or Parquet file at {source}.{place} Choose other files with a "
-            "glob such as 'data/*.xlsx'."
-        )
     return _named([((f.parent.relative_to(root) / stem(f)).as_posix(), f) for f in files])
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -45,26 +46,31 @@ class Table:
 
     def find(self, heading: object) -> Column | None:
         """Return the column with this heading, in this letter case or else in any."""
-        text = str(heading).strip()
-        for spell in (str.strip, lambda name: name.strip().casefold()):
-            for among in (self.columns, self.levels):
-                found = [c for c in among if spell(str(c.heading)) == spell(text)]
-                if len(found) == 1:
-                    return found[0]
-        return None
+        if str(heading) in self._by_heading:
+            return self._by_heading[str(heading)]
+        text = str(heading).strip().casefold()
+        found = [c for name, c in self._by_heading.items() if name.strip().casefold() == text]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _by_heading(self) -> dict[str, Column]:
+        return {str(column.heading): column for column in self.levels + self.columns}
 
     def named(self, names: Iterable[object], argument: str) -> list[Column]:
-        exact = {str(column.heading): column for column in self.columns}
-        found = []
-        for name in names:
-            column = exact[str(name)] if str(name) in exact else self.find(name)
+        """Return the columns that an argument names, and refuse a name that none has."""
+        found = [(name, self.find(name)) for name in names]
+        for name, column in found:
             if column is None:
                 raise DatasetError(
                     f"{argument}={name!r:.60} names none of the columns {listed(self.columns)}."
-                    + near_matches(str(name), exact)
+                    + near_matches(str(name), self._by_heading)
                 )
-            found.append(column)
-        return found
+        return [column for _, column in found if column is not None]
+
+    def alike(self, columns: Sequence[Column]) -> list[Column]:
+        """Return the columns that are headed like these of another table, if it has them all."""
+        found = [own for column in columns if (own := self.find(column.heading)) is not None]
+        return found if len(found) == len(columns) else []
 
 
 @contextmanager
