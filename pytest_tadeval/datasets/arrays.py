@@ -141,12 +141,11 @@ def _numbers(name: str, given: ArrayLike) -> NDArray[Any]:
     array = _array(name, given)
     if array.dtype.kind in "biuf":
         return array
-    if array.ndim == 0:
-        raise DatasetError(f"{name} must be an array or a list, not {type(given).__name__}.")
-    for index, value in np.ndenumerate(array):
+    for index, value in np.ndenumerate(np.atleast_1d(array)):
         if array.dtype != object or not isinstance(value, Real | np.bool_ | None):
             raise DatasetError(
-                f"{name} must hold numbers, but row {index[0]} (counted from 0) holds {value!r}."
+                f"{name} must hold numbers, in an array or a list, but row {index[0]} (counted "
+                f"from 0) holds {value!r:.200}."
             )
     return array.astype(np.float64)
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.metrics.events import Events
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 LONGEST_DETAILS = 120
 
 
-@dataclass(frozen=True, eq=False)
-class IncidentRows:
+class IncidentRows(Struct, frozen=True, eq=False):
     """The rows of each incident, as half-open ranges that are sorted by their start.
 
     They may touch or overlap. Together they cover exactly the rows that are labelled anomalous.
@@ -74,8 +74,7 @@ class IncidentRows:
         return places
 
 
-@dataclass(frozen=True, eq=False)
-class Log:
+class Log(Struct, frozen=True, eq=False):
     """The user's table of incidents. Several datasets may share it."""
 
     times: Stamps
@@ -94,8 +93,7 @@ class Log:
         return text if len(text) <= LONGEST_DETAILS else f"{text[: LONGEST_DETAILS - 3]}..."
 
 
-@dataclass(frozen=True, eq=False)
-class LoggedIncidents:
+class LoggedIncidents(Struct, frozen=True, eq=False):
     """The part of a log that is about one dataset."""
 
     log: Log

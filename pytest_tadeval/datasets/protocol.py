@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any, Literal, get_args
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +20,12 @@ Fold = tuple[int, int, int]
 SERIES_METRICS = ("auroc", "affiliation_precision", "affiliation_f1")
 RANKING_METRICS = ("auroc", "aupr")
 
+# The type that some of a protocol's fields must have, and how an error describes it.
+_KINDS = {
+    **dict.fromkeys(["scale", "calibrate", "pinned"], (bool, "True or False")),
+    **dict.fromkeys(["metrics", "suite_metrics"], (tuple[str, ...], "a tuple of metric names")),
+    "metric_settings": (dict[str, dict[str, Any]], "like {'vus_pr': {'window': 50}}"),
+}
 _MICROSECONDS = {"D": 86_400 * 10**6, "h": 3600 * 10**6, "min": 60 * 10**6, "s": 10**6, "us": 1}
 
 
@@ -71,21 +78,11 @@ class Protocol:
         for name, least in (("max_points", 1), ("warmup", 0), ("training", 0)):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, value, least=least))
-        for name in ("scale", "calibrate", "pinned"):
-            if not isinstance(value := getattr(self, name), bool):
-                raise InputError(f"{name} must be True or False, not {value!r}.")
-        for name in ("metrics", "suite_metrics"):
-            value = getattr(self, name)
-            if not isinstance(value, tuple | list) or not all(isinstance(v, str) for v in value):
-                raise InputError(f"{name} must be a tuple of metric names, not {value!r}.")
-            object.__setattr__(self, name, tuple(value))
-        settings = self.metric_settings
-        if not isinstance(settings, Mapping) or not all(
-            isinstance(each, Mapping) for each in settings.values()
-        ):
-            raise InputError(
-                f"metric_settings must be like {{'vus_pr': {{'window': 50}}}}, not {settings!r}."
-            )
+        for name, (kind, described) in _KINDS.items():
+            try:
+                object.__setattr__(self, name, msgspec.convert(value := getattr(self, name), kind))
+            except msgspec.ValidationError:
+                raise InputError(f"{name} must be {described}, not {value!r}.") from None
 
     def completed(self, *, ordered: bool) -> "Protocol":
         """Fill in the defaults that depend on whether the order of the rows means anything.

@@ -58,21 +58,15 @@ class Selection:
                 check_choice(name, value, choices)
         dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
         protocol = replace(dataset.protocol, **overrides) if overrides else dataset.protocol
+        if own.get("missing") == "drop" and "warmup" not in overrides:
+            # The dataset's warm-up and training part still end at the same rows.
+            complete = ~has_gap(dataset.X[protocol.rows(len(dataset))])
+            ends = protocol.warmup, protocol.training
+            warmup, training = (end and int(complete[:end].sum()) for end in ends)
+            protocol = replace(protocol, warmup=warmup, training=training)
         points = cls(dataset, protocol, **own)
-        if "warmup" not in overrides:
-            points = points.with_gaps(points.missing)
         points._check()
         return points
-
-    def with_gaps(self, missing: Missing) -> Self:
-        """Return these points under a rule for gaps. A warm-up still ends at the same row."""
-        protocol = self.protocol
-        if missing == "drop":
-            complete = ~has_gap(self.dataset.X[protocol.rows(len(self.dataset))])
-            ends: dict[str, Any] = {"warmup": protocol.warmup, "training": protocol.training}
-            ends = {name: end and int(complete[:end].sum()) for name, end in ends.items()}
-            protocol = replace(protocol, **ends)
-        return replace(self, protocol=protocol, missing=missing)
 
     def _check(self) -> None:
         name = self.dataset.name

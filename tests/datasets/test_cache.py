@@ -5,13 +5,14 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
 from msgspec.structs import replace
 
 from pytest_tadeval.datasets.catalog import collection, download
-from pytest_tadeval.datasets.catalog.cache import Settings, fill_cache, locate
+from pytest_tadeval.datasets.catalog.cache import cache_folder, fill_cache, locate
 from pytest_tadeval.errors import DataUnavailableError
 from tests.datasets.conftest import put
 
@@ -299,13 +300,15 @@ def test_four_processes_on_an_empty_cache_download_once(url_mirror):
 @pytest.mark.parametrize(
     ("value", "offline"), [("1", True), ("True", True), ("0", False), ("false", False), ("", False)]
 )
-def test_offline_is_read_as_a_switch(monkeypatch, value, offline):
+def test_offline_is_read_as_a_switch(host, monkeypatch, value, offline):
     monkeypatch.setenv("TADEVAL_OFFLINE", value)
-    assert Settings.from_environment().offline is offline
+    with suppress(DataUnavailableError):
+        locate(host.offer(PATH, CONTENT))
+    assert host.requests == ([] if offline else [PATH])
 
 
 def test_the_default_cache_is_the_users_own(monkeypatch):
     monkeypatch.delenv("TADEVAL_DATA_DIR")
-    cache = Settings.from_environment().cache
+    cache = cache_folder()
     assert cache.is_absolute()
     assert f"{os.sep}pytest-tadeval" in str(cache)

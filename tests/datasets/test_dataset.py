@@ -66,7 +66,7 @@ def test_a_dataset_and_the_callers_arrays_are_independent():
         (["1", "2", "3"], Y, "must hold numbers"),
         ([1j, 2j, 3j], Y, "must hold numbers"),
         (TIMES, Y, "must hold numbers"),
-        (iter(X), Y, "an array or a list, not list_iterator"),
+        (iter(X), Y, "an array or a list, .*list_iterator"),
         (np.ma.array(np.c_[X], mask=Y), Y, "masked"),
         (X, [0, 1], "each of the 3 rows"),
         (X, [1, 1, -1], "row 2 .* -1"),

@@ -153,8 +153,8 @@ def patched(content, position, byte):
 
 WHOLE_ZIP = zipped({FILE: csv(wave(24))})
 BROKEN = {
-    "no member has that name": ("TSB-AD-U.zip", zipped({"other.csv": b""})),
-    "differ": ("TSB-AD-U.zip", zipped({f"a/{FILE}": b"1", f"b/{FILE}": b"2"})),
+    "0 different members have that name": ("TSB-AD-U.zip", zipped({"other.csv": b""})),
+    "2 different members": ("TSB-AD-U.zip", zipped({f"a/{FILE}": b"1", f"b/{FILE}": b"2"})),
     "not a zip": ("TSB-AD-U.zip", WHOLE_ZIP[:-99]),
     "Replace it": ("TSB-AD-U.zip", WHOLE_ZIP[:999] + bytes(99) + WHOLE_ZIP[1098:]),
     "not supported": ("TSB-AD-U.zip", patched(WHOLE_ZIP, WHOLE_ZIP.rindex(b"PK\1\2") + 10, 9)),

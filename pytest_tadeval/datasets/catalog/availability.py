@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from pytest_tadeval.datasets.catalog.benchmarks import shuttle
-from pytest_tadeval.datasets.catalog.cache import Settings, cached, fill_cache, mirrored
+from pytest_tadeval.datasets.catalog.cache import cached, fill_cache, mirrored
 from pytest_tadeval.datasets.catalog.collection import Source
 from pytest_tadeval.datasets.catalog.names import dataset_names, find
 from pytest_tadeval.errors import DataUnavailableError
@@ -51,11 +51,10 @@ def _describe(name: str) -> Description:
 
 
 def _state(sources: tuple[Source, ...]) -> State:
-    settings = Settings.from_environment()
-    absent = [source for source in sources if not cached(source, settings)]
+    absent = [source for source in sources if not cached(source)]
     if not absent:
         return "cached" if sources else "built in"
     with suppress(DataUnavailableError):
-        if all(mirrored(source, settings) for source in absent):
+        if all(mirrored(source) for source in absent):
             return "mirrored"
     return "missing"

@@ -8,41 +8,32 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
-
 from pytest_tadeval.datasets.catalog.collection import Address, Collection, Source, checksum
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.errors import DataUnavailableError
 
 
-class Settings(Struct, frozen=True):
-    """Where data is kept and where it may come from."""
+def settings_hash() -> int:
+    """Return a number that changes with the settings. Unlike them, it holds no password."""
+    return hash((_setting("DATA_DIR"), _setting("MIRROR"), _setting("OFFLINE")))
 
-    data_dir: str
-    mirror: Address
-    offline: bool
 
-    @classmethod
-    def from_environment(cls) -> Settings:
-        offline = os.environ.get("TADEVAL_OFFLINE", "").strip().lower()
-        return cls(
-            data_dir=os.environ.get("TADEVAL_DATA_DIR", "").strip(),
-            mirror=Address(os.environ.get("TADEVAL_MIRROR", "").strip()),
-            offline=offline not in ("", "0", "false", "no", "off"),
-        )
+def _setting(name: str) -> str:
+    return os.environ.get(f"TADEVAL_{name}", "").strip()
 
-    @property
-    def cache(self) -> Path:
-        if self.data_dir:
-            return Path(self.data_dir).expanduser()
-        import platformdirs
 
-        return platformdirs.user_cache_path("pytest-tadeval", appauthor=False)
+def cache_folder() -> Path:
+    if folder := _setting("DATA_DIR"):
+        return Path(folder).expanduser()
+    import platformdirs
 
-    @property
-    def mirror_folder(self) -> Path | None:
-        is_url = self.mirror.url.lower().startswith(("http://", "https://"))
-        return Path(self.mirror.url).expanduser() if self.mirror.url and not is_url else None
+    return platformdirs.user_cache_path("pytest-tadeval", appauthor=False)
+
+
+def _mirror_folder() -> Path | None:
+    mirror = _setting("MIRROR")
+    is_url = mirror.lower().startswith(("http://", "https://"))
+    return Path(mirror).expanduser() if mirror and not is_url else None
 
 
 def downloaded(
@@ -58,28 +49,24 @@ def downloaded(
 
 def locate(source: Source) -> Path:
     """Return the verified file, or the archive that holds it."""
-    settings = Settings.from_environment()
-    if found := mirrored(source, settings):
+    if found := mirrored(source):
         return found[1]
-    return cached(source, settings) or _download(source, settings)
+    return cached(source) or _download(source)
 
 
 def fill_cache(source: Source) -> None:
-    settings = Settings.from_environment()
-    if cached(source, settings):
+    if cached(source):
         return
-    if found := mirrored(source, settings, vet=True):
+    if found := mirrored(source, vet=True):
         form, path = found
-        _store(form, settings, partial(shutil.copyfile, path))
+        _store(form, partial(shutil.copyfile, path))
     else:
-        _download(source, settings)
+        _download(source)
 
 
-def mirrored(
-    source: Source, settings: Settings, *, vet: bool = False
-) -> tuple[Source, Path] | None:
+def mirrored(source: Source, *, vet: bool = False) -> tuple[Source, Path] | None:
     """Find a form of the file in a folder mirror. `vet` also parses one that has no known sum."""
-    if (folder := settings.mirror_folder) is None:
+    if (folder := _mirror_folder()) is None:
         return None
     for form in source.forms:
         path = folder / form.path
@@ -97,9 +84,9 @@ def mirrored(
     return None
 
 
-def cached(source: Source, settings: Settings) -> Path | None:
+def cached(source: Source) -> Path | None:
     for form in source.forms:
-        if _is_whole(form, path := settings.cache / form.path):
+        if _is_whole(form, path := cache_folder() / form.path):
             return path
     return None
 
@@ -117,41 +104,41 @@ def _beside(path: Path, extension: str) -> Path:
     return path.with_name(f"{path.name}.{extension}")
 
 
-def _download(source: Source, settings: Settings) -> Path:
-    _require_network(source, settings)
+def _download(source: Source) -> Path:
+    _require_network(source)
     from pytest_tadeval.datasets.catalog.download import DownloadError, download
 
     failures = []
     for form in source.forms:
-        for address in _addresses(form, settings):
+        for address in _addresses(form):
             try:
-                return _store(form, settings, partial(download, form, address))
+                return _store(form, partial(download, form, address))
             except DownloadError as failure:
                 failures.append(f"\n  {address}: {failure}")
-    fix = "Check TADEVAL_MIRROR" if settings.mirror.url else "Try again, or set TADEVAL_MIRROR"
+    fix = "Check TADEVAL_MIRROR" if _setting("MIRROR") else "Try again, or set TADEVAL_MIRROR"
     raise DataUnavailableError(
         f"{source.path} could not be downloaded:{''.join(failures)}\n"
         f"{fix}: a folder or URL that holds {source.path}."
     )
 
 
-def _addresses(source: Source, settings: Settings) -> list[Address]:
+def _addresses(source: Source) -> list[Address]:
     """Return where to download a file from: the mirror if there is one, or else upstream."""
-    if settings.mirror.url:
-        return [Address(f"{settings.mirror.url.rstrip('/')}/{source.path}")]
+    if mirror := _setting("MIRROR"):
+        return [Address(f"{mirror.rstrip('/')}/{source.path}")]
     return [Address(url) for url in source.urls]
 
 
-def _require_network(source: Source, settings: Settings) -> None:
-    damaged = [path for form in source.forms if (path := settings.cache / form.path).exists()]
+def _require_network(source: Source) -> None:
+    damaged = [path for form in source.forms if (path := cache_folder() / form.path).exists()]
     state = f"its cached copy {damaged[0]} is damaged" if damaged else "it is not cached"
-    if folder := settings.mirror_folder:
+    if folder := _mirror_folder():
         raise DataUnavailableError(
             f"{' or '.join(form.path for form in source.forms)} is needed, but {state} and the "
             f"TADEVAL_MIRROR folder {folder} lacks it or does not exist. Add the file, or unset "
             "TADEVAL_MIRROR to download it."
         )
-    if settings.offline:
+    if _setting("OFFLINE").lower() not in ("", "0", "false", "no", "off"):
         raise DataUnavailableError(
             f"{source.path} is needed, but {state} and this run is offline (--tad-offline or "
             "TADEVAL_OFFLINE). Fill the cache with `python -m pytest_tadeval fetch PATTERN` while "
@@ -159,11 +146,11 @@ def _require_network(source: Source, settings: Settings) -> None:
         )
 
 
-def _store(source: Source, settings: Settings, write: Callable[[Path], object]) -> Path:
+def _store(source: Source, write: Callable[[Path], object]) -> Path:
     """Write the file under a lock, and move it into place only when it is complete."""
     from filelock import FileLock
 
-    path = settings.cache / source.path
+    path = cache_folder() / source.path
     staged = _beside(path, "part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

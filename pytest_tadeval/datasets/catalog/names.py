@@ -15,7 +15,7 @@ from pytest_tadeval.datasets.catalog.benchmarks import (
     tsb_ad,
     ucr,
 )
-from pytest_tadeval.datasets.catalog.cache import Settings
+from pytest_tadeval.datasets.catalog.cache import settings_hash
 from pytest_tadeval.datasets.catalog.collection import Collection
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.errors import DatasetError
@@ -77,7 +77,7 @@ def load_dataset(name: str) -> Dataset:
     >>> load_dataset("synthetic/spikes").X.shape
     (2000, 1)
     """
-    return _load(*find(name), Settings.from_environment())
+    return _load(*find(name), settings_hash())
 
 
 def find(name: str) -> tuple[Collection, str]:
@@ -119,7 +119,7 @@ def _checked(name: object) -> str:
 
 
 @lru_cache(maxsize=100)
-def _load(collection: Collection, key: str, settings: Settings) -> Dataset:
+def _load(collection: Collection, key: str, settings: int) -> Dataset:
     """Load a dataset. Other settings load it again, because it may be missing under them."""
     name, dataset = f"{collection.name}/{key}", collection.loaders[key]()
     if not isinstance(dataset, Dataset):

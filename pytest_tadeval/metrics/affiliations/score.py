@@ -150,11 +150,9 @@ def affiliation_each(labels: ArrayLike, alert_sets: Iterable[ArrayLike]) -> list
     labels = as_labels(labels)
     checked = [as_alerts(alerts, len(labels)) for alerts in alert_sets]
     truth = LabelledEvents.of(labels, None)
-    if not checked:
-        return []
     # Each zone is measured by itself, so the sets can be joined into one long series.
     zones = truth.zones.tile(len(checked), len(labels))
-    predicted = Events.of(np.concatenate(checked))
+    predicted = Events.of(np.ravel(checked))
     local = measure(zones, Pieces.cut(zones, predicted.starts, predicted.stops))
     count = len(truth.zones)
     return [_summarise(truth, local[i * count : (i + 1) * count]) for i in range(len(checked))]

@@ -33,10 +33,8 @@ def read_member(path: Path, member: str, parse: Callable[[Path | IO[bytes]], Flo
 def _find(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     endings = f"/{name}", f"\\{name}"  # Some Windows tools write their own separator.
     members = [it for it in archive.infolist() if f"/{it.filename}".endswith(endings)]
-    if not members:
-        raise ValueError("no member has that name")
-    if len({member.CRC for member in members}) > 1:
-        raise ValueError(f"{' and '.join(member.filename for member in members)} differ")
+    if (versions := len({member.CRC for member in members})) != 1:
+        raise ValueError(f"{versions} different members have that name")
     return members[0]
 
 
