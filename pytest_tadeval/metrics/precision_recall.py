@@ -164,7 +164,8 @@ def _weight(bias: Bias, k: Ints, length: Ints) -> Ints:
     """
     if bias == "flat":
         return k
-    rising = np.minimum(k, {"front": 0, "middle": length // 2, "back": length}[bias])
+    peaks = {"front": np.zeros_like(length), "middle": length // 2, "back": length}
+    rising = np.minimum(k, peaks[bias])
     return _sum_to(rising) + _sum_to(length - rising) - _sum_to(length - k)
 
 

@@ -14,6 +14,7 @@ from pytest_tadeval.datasets import (
     load_dataset,
 )
 from pytest_tadeval.datasets.catalog import names as catalog
+from pytest_tadeval.datasets.catalog.collection import Source
 from pytest_tadeval.errors import DatasetError, DataUnavailableError, InputError
 from tests.datasets.conftest import put
 
@@ -157,6 +158,11 @@ def test_describe_gives_sizes_and_counts_a_damaged_file_as_missing(folder):
     [cardio] = describe("odds/cardio")
     assert (cardio.state, cardio.licence) == ("missing", "none stated")
     assert 10_000 < cardio.size < 1_000_000
+
+
+def test_describe_gives_no_size_where_that_of_one_file_is_unknown(add):
+    add("plant", {"pump": pump}, "", {"pump": (Source("values"), Source("labels", size=9))})
+    assert describe("plant")[0].size is None
 
 
 def test_fetch_downloads(url_mirror):

@@ -45,7 +45,8 @@ def fetch(*patterns: str) -> list[Description]:
 def _describe(name: str) -> Description:
     collection, key = find(name)
     sources = collection.sources.get(key, ())
-    size = sum(source.size or 0 for source in sources) or None
+    sizes = [source.size or 0 for source in sources]
+    size = sum(sizes) if sizes and all(sizes) else None
     lacking = collection is shuttle.COLLECTION and not shuttle.shuttle_file()
     return Description(name, size, collection.licence, "missing" if lacking else _state(sources))
 
