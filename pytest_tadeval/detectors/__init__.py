@@ -1,6 +1,6 @@
 """What is known of each library's detectors: how to recognise, copy, seed and call them."""
 
-from pytest_tadeval.detectors.adapter import ADAPTERS, Adapter, Batch, Stream, label
+from pytest_tadeval.detectors.adapter import ADAPTERS, LIBRARIES, Adapter, Batch, Stream, label
 from pytest_tadeval.detectors.libraries.aeon import AEON
 from pytest_tadeval.detectors.libraries.darts import DARTS
 from pytest_tadeval.detectors.libraries.in_house import IN_HOUSE
@@ -15,7 +15,6 @@ from pytest_tadeval.detectors.recipe import Recipe
 
 __all__ = ["ADAPTERS", "Adapter", "Batch", "Recipe", "Stream", "label"]
 
-# The first that accepts a detector runs it.
-_LIBRARIES = RIVER, RIVER_DRIFT, PYSAD, TSB_AD, PYOD, AEON, SKTIME, DARTS, SKLEARN, TORCH, IN_HOUSE
-for _library in _LIBRARIES:
+LIBRARIES += RIVER, RIVER_DRIFT, PYSAD, TSB_AD, PYOD, AEON, SKTIME, DARTS, SKLEARN, TORCH, IN_HOUSE
+for _library in LIBRARIES:
     ADAPTERS.add(_library)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
@@ -154,24 +154,25 @@ class Library(Adapter):
     arguments: Callable[[Any, dict[str, Any]], dict[str, Any]] = lambda part, found: found
     """Completes the arguments of a part, which were looked for in attributes of their names."""
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return _registered, (self.name,)
-
 
 ADAPTERS: Registry[Adapter] = Registry("adapter")
+LIBRARIES: list[Library] = []
+"""The built-in adapters, in the order in which they are asked."""
 
 
-def _registered(name: str) -> Adapter:
-    return ADAPTERS[name]
+def added_adapters() -> list[Adapter]:
+    return [adapter for adapter in ADAPTERS if not isinstance(adapter, Library)]
 
 
-def libraries() -> list[Library]:
-    return [adapter for adapter in ADAPTERS if isinstance(adapter, Library)]
+def adapter_for(detector: object, added: Sequence[Adapter] = ()) -> Adapter | None:
+    """Return the first adapter that accepts it. Added ones can overrule the built-in ones."""
+    adapters = () if issubclass(type(detector), type) else (*added, *LIBRARIES)
+    return next((adapter for adapter in adapters if adapter.accepts(detector)), None)
 
 
 def is_trained(detector: object) -> bool | None:
     """Whether this batch detector has been fitted, or None if no library can tell."""
-    return next((it.trained(detector) for it in libraries() if it.accepts(detector)), None)
+    return next((it.trained(detector) for it in LIBRARIES if it.accepts(detector)), None)
 
 
 def has_methods(detector: object, *names: str) -> bool:
@@ -213,5 +214,5 @@ def label(detector: Any) -> str:
         return label(detector.func)
     if inspect.isclass(detector) or inspect.isroutine(detector):
         return str(detector.__name__).strip("<>")
-    names = (library.label(detector) for library in libraries())
+    names = (library.label(detector) for library in LIBRARIES)
     return next(filter(None, names), type(detector).__name__)

@@ -7,7 +7,7 @@ from inspect import Parameter
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapter import label, libraries
+from pytest_tadeval.detectors.adapter import LIBRARIES, label
 from pytest_tadeval.detectors.state import SEED_NAMES
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics import nab_probation
@@ -55,7 +55,7 @@ def arguments_for(
     """Return the seed, and each offered argument for which the function has no value of its own."""
     target = unbound(function)
     is_class = inspect.isclass(target)
-    more = {name: it for library in libraries() for name, it in library.offers(target).items()}
+    more = {name: it for library in LIBRARIES for name, it in library.offers(target).items()}
     parameters = named_parameters(function)[takes_points(function) :]
     arguments: dict[str, Any] = {}
     for parameter in parameters:

@@ -1,6 +1,7 @@
 """Copy the user's objects, and tell whether two of them hold the same."""
 
 import copy
+import dis
 import inspect
 import io
 import pickle
@@ -15,10 +16,18 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_tadeval.detectors.adapter import label
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS
-from pytest_tadeval.detectors.state import detached, is_a, is_opaque, parts, referred
+from pytest_tadeval.detectors.state import (
+    NEAREST_PARTS,
+    detached,
+    is_a,
+    is_opaque,
+    parts,
+    referred,
+)
+from pytest_tadeval.errors import DetectorError
 
-_FIRST_PARTS = 200
 _KEPT_ALIVE: list[object] = []
 
 
@@ -29,8 +38,8 @@ def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
     """
     memo = {} if memo is None else memo
     memo |= {id(shared): shared for shared in GLOBALS}
-    first = {id(it): it for it in islice(parts(value), _FIRST_PARTS)}
-    for key, it in first.items():
+    nearest = {id(it): it for it in islice(parts(value), NEAREST_PARTS)}
+    for key, it in nearest.items():
         # A bare object is a sentinel, which the detector's code knows by its identity.
         if type(it) is object:
             memo[key] = it
@@ -38,11 +47,13 @@ def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
         elif type(it) is random.Random and key not in memo:
             memo[key] = copy.copy(it)
         # deepcopy would cut a view off from the array that it writes into.
-        elif type(it) is np.ndarray and _is_buffer(base := it.base) and id(base) in first:
+        elif type(it) is np.ndarray and _is_buffer(base := it.base) and id(base) in nearest:
             buffer, offset = copy.deepcopy(base, memo), it.ctypes.data - base.ctypes.data
             memo[key] = np.ndarray(it.shape, it.dtype, buffer, offset, it.strides)
     try:
         return copy.deepcopy(value, memo)
+    except Exception as error:
+        raise _cannot_copy(value, str(error)) from error
     finally:
         keep_alive(memo.values())
 
@@ -51,25 +62,54 @@ def _is_buffer(base: Any) -> TypeGuard[NDArray[Any]]:
     return type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject
 
 
-def left_behind(duplicate: object, memo: dict[int, Any]) -> Iterable[object]:
-    """Yield the parts of the original that its copy still uses, and that a run could change.
+def left_behind(duplicate: object, memo: dict[int, Any]) -> list[object]:
+    """Return the parts of the original that its copy still uses, and that a run could change.
 
     `deepcopy` shares functions, so `self.error = lambda x: x - self.mean` goes on reading the
     original's mean.
 
     >>> seen, memo = [1], {}
-    >>> list(left_behind(copied({"seen": seen, "push": seen.append}, memo), memo))
+    >>> left_behind(copied({"seen": seen, "push": seen.append}, memo), memo)
     [[1]]
     """
-    for it in parts(duplicate, referred):
-        can_change = not is_opaque(it) or type(it).__hash__ is None or is_a(it, GENERATORS)
-        if can_change and memo.get(id(it), it) is not it:
-            yield it
-        # These two are parts of the original although only a function holds them.
-        elif type(it) is FunctionType and "__init__.<locals>" in it.__code__.co_qualname:
-            yield from (own for own in referred(it) if is_a(own, (list, dict, set, deque)))
-        elif type(it) is BuiltinMethodType and is_a(it.__self__, GENERATORS):
-            yield from {it.__self__} - {*GLOBALS}
+    return [
+        it
+        for it in parts(duplicate, referred)
+        if (memo.get(id(it), it) is not it and _can_change(it)) or _keeps_state(it)
+    ]
+
+
+def _can_change(part: object) -> bool:
+    return not is_opaque(part) or type(part).__hash__ is None or is_a(part, GENERATORS)
+
+
+def _keeps_state(part: Any) -> bool:
+    """Whether this is a function or a method with a state that nothing else holds."""
+    if type(part) is not FunctionType:
+        owner = part.__self__ if type(part) is BuiltinMethodType else None
+        return is_a(owner, GENERATORS) and owner not in GLOBALS
+    code = part.__code__
+    holds_container = any(is_a(it, (list, dict, set, deque)) for it in referred(part))
+    steps = dis.get_instructions(code) if code.co_freevars else ()
+    has_nonlocal = any(it.opname == "STORE_DEREF" and it.argval in code.co_freevars for it in steps)
+    return has_nonlocal or (holds_container and "__init__.<locals>" in code.co_qualname)
+
+
+def check_independent(detector: object, originals: list[object]) -> None:
+    """Refuse a copy that uses any of the parts that were left behind."""
+    if originals and not set(map(id, originals)).isdisjoint(map(id, parts(detector, referred))):
+        raise _cannot_copy(
+            detector,
+            "it holds a function, such as a lambda that uses self, which would go on using your "
+            "instance. For a batch detector that never changes, pass fit='never'",
+        )
+
+
+def _cannot_copy(detector: object, reason: str) -> DetectorError:
+    return DetectorError(
+        f"{label(detector)} cannot be copied ({reason}), and each run needs its own. "
+        "Pass its class, or a factory that makes a new one."
+    )
 
 
 def keep_alive(duplicates: Iterable[object]) -> None:

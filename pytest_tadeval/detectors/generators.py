@@ -1,6 +1,5 @@
 """Seed random generators, see whether they were used, and lend the global ones to a run."""
 
-import copy
 import pickle
 import random
 import sys
@@ -92,19 +91,6 @@ def seed_generator(generator: Any, seed: int) -> None:
         generator.seed(seed)
 
 
-def position(generator: Any) -> object:
+def position(generator: object) -> object:
     """Return a value that changes with every draw."""
-    if isinstance(generator, np.random.Generator):
-        return pickle.dumps(generator.bit_generator.state)
-    if isinstance(generator, random.SystemRandom):
-        return object()
-    if hasattr(generator, "getstate"):
-        return generator.getstate()
-    return pickle.dumps(generator.get_state(legacy=False))
-
-
-def first_position(generator: Any, seed: int) -> object:
-    """Return the position that a generator of this kind has when it has just been seeded."""
-    other = type(generator)() if isinstance(generator, random.Random) else copy.deepcopy(generator)
-    seed_generator(other, seed)
-    return position(other)
+    return object() if isinstance(generator, random.SystemRandom) else pickle.dumps(generator)

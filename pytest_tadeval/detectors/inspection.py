@@ -5,23 +5,23 @@ after its parameters, and must store them unchanged. If one is missing, it is no
 """
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import lru_cache
 from inspect import Parameter
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
-from pytest_tadeval.detectors.adapter import libraries, package_of
+from pytest_tadeval.detectors.adapter import LIBRARIES, package_of
 from pytest_tadeval.detectors.copies import copied, keep_alive, snapshot
 from pytest_tadeval.detectors.generators import GENERATORS, position, seeded_globals
 from pytest_tadeval.detectors.state import SEED_NAMES, attributes, is_a, parts
 
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
-@dataclass
-class Comparison:
+
+class Comparison(Struct):
     """How an instance differs from a new one with the same arguments."""
 
     part: Any
@@ -33,12 +33,11 @@ class Comparison:
     """Whether the user chose its seed."""
     problem: str = ""
     """Why it cannot be built again."""
-    draws_globally: bool = False
-    changed: list[str] = field(default_factory=list)
+    changed: list[str] = []
     """The attributes that were learned or set after it was built."""
-    drawn: list[str] = field(default_factory=list)
+    drawn: list[str] = []
     """The attributes that differ between two new ones too, such as random weights."""
-    generators_in_use: list[object] = field(default_factory=list)
+    generators_in_use: list[object] = []
     """Its generators that started from a seed of the user's, and have been drawn from since."""
 
 
@@ -63,18 +62,12 @@ def compare_with_new(part: Any) -> Comparison:
     if missing or not (name or _holds_numbers(part, arguments)):
         return found
 
-    def build(seed: dict[str, object], global_seed: int) -> object:
-        with seeded_globals(global_seed) as drew:
-            new = type(part)(**copied(arguments), **seed)
-            found.draws_globally |= drew()
-        keep_alive(parts(new))
-        return new
-
     try:
-        first = build(seed, 0)
+        first = _new(type(part), arguments | seed, global_seed=0)
         if not (differing := _differing(part, first)):
             return found
-        second = build(seed if has_seed else dict.fromkeys(seed, 1), 1)
+        other_seed = seed if has_seed else dict.fromkeys(seed, 1)
+        second = _new(type(part), arguments | other_seed, global_seed=1)
     except Exception as error:
         found.problem = f"its constructor refuses the arguments that it has stored ({error})"
         return found
@@ -89,6 +82,13 @@ def compare_with_new(part: Any) -> Comparison:
             now, start, start_again = map(position, three)
             found.generators_in_use += [generator] * (start == start_again != now)
     return found
+
+
+def _new(cls: type, arguments: dict[str, Any], global_seed: int) -> object:
+    with seeded_globals(global_seed):
+        new = cls(**copied(arguments))
+    keep_alive(parts(new))
+    return new
 
 
 def _holds_numbers(part: object, arguments: dict[str, Any]) -> bool:
@@ -123,39 +123,30 @@ def _differing(first: object, second: object) -> list[str]:
 
 def is_from_library(part: object) -> bool:
     """Whether its constructor is that of a library that we know."""
-    return package_of(type(part).__init__) in {it.package for it in libraries()}
+    return package_of(type(part).__init__) in {it.package for it in LIBRARIES}
 
 
-def constructor_parameters(cls: type) -> dict[str, Parameter]:
-    """Return the named parameters, with those of the bases to which `**kwargs` can lead."""
-    return _parameters(cls)[0]
+@lru_cache(maxsize=512)
+def constructor_parameters(cls: type, start: int = 0) -> dict[str, Parameter]:
+    """Return the parameters, with those of the bases in place of a `**kwargs` that leads there.
 
-
-def _parameters(cls: type) -> tuple[dict[str, Parameter], list[Parameter]]:
-    """Return the named parameters, and the `*args` and `**kwargs` that no base takes over."""
-    named: dict[str, Parameter] = {}
-    variadic: list[Parameter] = []
-    passes_positions = True
-    for base in cls.__mro__:
-        if inspect.isfunction(constructor := vars(base).get("__init__")):
-            own, others = _signature(constructor)
-            # A base without parameters takes nothing over.
-            variadic = others if own or others else variadic
-            # A subclass without *args fills in the required parameters of its base itself.
-            passed = {it.name: it for it in own if passes_positions or it.default is not it.empty}
-            named = passed | named
-            kinds = {it.kind for it in others}
-            if Parameter.VAR_KEYWORD not in kinds:
-                break
-            passes_positions &= Parameter.VAR_POSITIONAL in kinds
-    return named, variadic
-
-
-@lru_cache(maxsize=256)
-def _signature(constructor: Callable[..., None]) -> tuple[list[Parameter], list[Parameter]]:
-    parameters = list(inspect.signature(constructor).parameters.values())[1:]
-    variadic = [it for it in parameters if it.kind in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
-    return [it for it in parameters if it not in variadic], variadic
+    `start` is the place in the class's MRO from which to look for a constructor.
+    """
+    if start == len(cls.__mro__):
+        return {}
+    if not inspect.isfunction(constructor := vars(cls.__mro__[start]).get("__init__")):
+        return constructor_parameters(cls, start + 1)
+    own = dict(list(inspect.signature(constructor).parameters.items())[1:])
+    kinds = {it.kind for it in own.values()}
+    if Parameter.VAR_KEYWORD not in kinds or not (bases := constructor_parameters(cls, start + 1)):
+        return own
+    # A subclass without *args fills in the required parameters of its base itself.
+    passed = {
+        name: it
+        for name, it in bases.items()
+        if Parameter.VAR_POSITIONAL in kinds or it.default is not it.empty or it.kind in _VARIADIC
+    }
+    return passed | {name: it for name, it in own.items() if it.kind not in _VARIADIC}
 
 
 def seed_parameter(instance: object) -> str | None:
@@ -169,15 +160,17 @@ def seed_parameter(instance: object) -> str | None:
 
 def _stored_arguments(instance: object) -> tuple[dict[str, Any], list[str]]:
     """Return the constructor's arguments but for the seed, and the names of the missing ones."""
-    stored, (named, variadic) = attributes(instance), _parameters(type(instance))
-    found = {name: stored[key] for name in named for key in (f"_{name}", name) if key in stored}
-    missing = []
-    for parameter in variadic:
-        if parameter.kind is parameter.VAR_KEYWORD and is_a(stored.get(parameter.name), dict):
-            found |= stored[parameter.name]
-        elif parameter.kind is parameter.VAR_POSITIONAL or not is_from_library(instance):
-            missing.append(parameter.name)
-    for library in libraries():
+    stored, parameters = attributes(instance), constructor_parameters(type(instance))
+    keys = [(name, key) for name in parameters for key in (f"_{name}", name) if key in stored]
+    found = {name: stored[key] for name, key in keys}
+    for library in LIBRARIES:
         found = library.arguments(instance, found)
-    missing += [name for name in named if name not in (*found, *SEED_NAMES)]
+    missing = []
+    for name, parameter in parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD and is_a(found.get(name), dict):
+            found |= found.pop(name)
+        elif parameter.kind is parameter.VAR_KEYWORD and is_from_library(instance):
+            found.pop(name, None)
+        elif parameter.kind in _VARIADIC or name not in (*found, *SEED_NAMES):
+            missing.append(name)
     return {name: it for name, it in found.items() if name not in SEED_NAMES}, missing

@@ -1,17 +1,34 @@
 """Notes for the user of a detector that failed."""
 
+import traceback
+from pathlib import Path
+
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import Batch, Stream
-from pytest_tadeval.detectors.arguments import OFFERED
-from pytest_tadeval.detectors.outputs import ALIGN_NOTE
+from pytest_tadeval.detectors.outputs import ALIGN_NOTE, OutputError
 from pytest_tadeval.metrics.inputs import Floats
+
+
+def cause_of(error: Exception) -> str:
+    """Return an error as text, with the line that raised it. A worker sends no traceback back."""
+    if isinstance(error, OutputError):
+        return str(error)
+    ours = Path(__file__).parents[1]
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [it for it in frames if not Path(it.filename).is_relative_to(ours)]
+    # The user's own last line says more than one deep inside a library such as pandas.
+    last = ([it for it in theirs if "site-packages" not in it.filename] or theirs)[-1:]
+    place = "".join(f" ({Path(it.filename).name}:{it.lineno}, in {it.name})" for it in last)
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def note_on_error(error: Exception, connected: Stream | Batch, points: Points, index: int) -> str:
     """Say what may have been unusual about the input of a detector that raised at this point."""
     data, on_form = points.dataset, connected.note if isinstance(connected, Batch) else ""
+    if isinstance(error, OutputError):
+        return ""
     if connected.takes == "array" and data.non_numeric:
         names = ", ".join(map(repr, data.non_numeric))
         return f"It got arrays of objects, as these features are no numbers: {names}."
@@ -38,14 +55,6 @@ def _note_on_gap(points: Points, lead: str) -> str:
     previous = "missing='previous' or " * (points.ordered and points.missing == "keep")
     gap = points.locate(int(points.gaps.argmax()))
     return f"The data has a gap at {gap}. {lead} {previous}missing='drop'."
-
-
-def note_on_function(points: Points) -> str:
-    """Say how a plain function is called, as its author may have meant it as a factory."""
-    return (
-        f"It was called as a plain function, which maps all points (an array of {len(points)} × "
-        f"{points.width}) to {len(points)} scores. A factory takes only {', '.join(OFFERED)}."
-    )
 
 
 def note_on_missing_scores(scores: Floats, points: Points, *, in_batch: bool) -> str:

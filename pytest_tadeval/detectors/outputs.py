@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.incidents import union_of_ranges
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.arguments import OFFERED
 from pytest_tadeval.detectors.state import detached
+from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 
 ALIGN_NOTE = (
@@ -21,8 +23,8 @@ ALIGN_NOTE = (
 LEAST_CORRELATION = 0.5
 
 
-class NoAlertsError(Exception):
-    """Says why a method that may or may not be the detector's decision gave no alerts."""
+class OutputError(Exception):
+    """Says why a method gave neither scores nor alerts."""
 
 
 def as_score(value: Any) -> float:
@@ -56,16 +58,27 @@ def read_output(
     >>> read_output([(1, 2)], points, range(4)).tolist()
     [False, True, True, False]
     """
+    # With `align`, the user has said that a short result holds the scores of windows. Positions
+    # can fill the whole span only if it is too long for them to be taken for 0 and 1.
     n = len(span)
-    if binary and n > 2 and is_every_position(output, n):
-        return np.ones(n, dtype=bool)
-    # With `align`, the user has said that a short result holds the scores of windows.
-    if (intervals := _as_intervals(output, n, binary or not points.align)) is not None:
-        # A pandas Index was picked from the frame's own index, so it is known to hold times.
-        return _covered(intervals, points, span, saw_times, hasattr(output, "inferred_type"))
-    values = _as_column(_in_given_order(output, points, span), n)
-    if values.dtype == bool and len(values) == n:
-        return values.copy()
+    most_positions = n if binary and n > 2 else n - 1 if binary or not points.align else -1
+    try:
+        if (intervals := _as_intervals(output, points, n, most_positions)) is not None:
+            # A pandas Index was picked from the frame's own index, so it is known to hold times.
+            return _covered(intervals, points, span, saw_times, hasattr(output, "inferred_type"))
+        return _scores_or_alerts(
+            _as_column(_in_given_order(output, points, span), n), points, span, binary
+        )
+    except (TypeError, ValueError) as error:
+        raise OutputError(error) from None
+
+
+def _scores_or_alerts(
+    values: NDArray[Any], points: Points, span: range, binary: bool
+) -> NDArray[Any]:
+    n = len(span)
+    if values.dtype == bool:
+        return _aligned(values.astype(np.float64), n, points.align, 0) == 1
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
@@ -73,7 +86,8 @@ def read_output(
             "it gave -1 and 1, and either may mean an anomaly. "
             "Return 1 or True for an anomaly, and 0 or False for a normal point"
         )
-    if not may_alert or not np.isin(known, (0, 1)).all():
+    # Without any 0, the ones may be the normal points of a detector that gives -1 and 1.
+    if not may_alert or known.all() or not np.isin(known, (0, 1)).all():
         return _aligned(values.astype(np.float64), n, points.align, None)
     alerts = _aligned(values.astype(np.float64), n, points.align, 0)
     return alerts if np.isnan(alerts[max(points.warmup - span.start, 0) :]).any() else alerts == 1
@@ -84,25 +98,6 @@ def _decides(floats: Floats, points: Points) -> bool:
     if not -1 <= floats.min() < floats.max() <= 1 or not np.isin(floats, (-1, 0, 1)).all():
         return False
     return any(len(np.unique(feature)) > 2 for feature in points.values.T)
-
-
-def read_alerts(
-    output: Any, points: Points, span: range, may_be_other: bool, saw_times: bool
-) -> Bools | None:
-    """Return the output of a method that decides, such as `predict`, as alerts.
-
-    Return None if the detector has no decision. `may_be_other` says that the method may be meant
-    for something else, so that other output is no fault.
-    """
-    if output is None and not may_be_other:
-        return None
-    try:
-        alerts = read_output(output, points, span, binary=True, saw_times=saw_times)
-        if alerts.dtype != bool:
-            raise TypeError("its decision must be booleans, or 0 and 1, but it gave other numbers")
-    except (TypeError, ValueError) as error:
-        raise NoAlertsError(error) if may_be_other else error from None
-    return alerts
 
 
 def padded(scores: Floats, first: int, n: int, fill: float | None = None) -> Floats:
@@ -135,11 +130,16 @@ def _as_column(output: Any, n: int) -> NDArray[Any]:
     if np.ma.isMaskedArray(output):
         output = np.ma.filled(output.astype(object), np.nan)
     values = np.asarray(detached(output))
-    if values.ndim == 0 or values.shape[1:] not in ((), (1,)) or not 0 < len(values) <= n:
-        found = f"shape {values.shape}" if values.ndim else f"one {type(output).__name__}"
-        if values.ndim == 2 and len(values) == n:
-            found += ". For one score a row, combine the columns, as with .max(axis=1)"
-        raise TypeError(f"expected {n} scores, not {found}")
+    if values.ndim == 0:
+        raise TypeError(
+            f"expected {n} scores, not one {type(output).__name__}. A function of the points gets "
+            f"all of them at once. A factory takes only {', '.join(OFFERED)}"
+        )
+    if values.shape[1:] not in ((), (1,)) or not 0 < len(values) <= n:
+        raise TypeError(
+            f"expected {n} scores, not shape {values.shape}. If a row has several, combine them, "
+            "as with .max(axis=1)"
+        )
     values = values.reshape(-1)
     if values.dtype == object:
         import pandas as pd
@@ -179,7 +179,7 @@ def _in_given_order(output: Any, points: Points, span: range) -> Any:
     return output
 
 
-def _as_intervals(output: Any, n: int, may_be_rows: bool) -> list[Any] | None:
+def _as_intervals(output: Any, points: Points, n: int, most_positions: int) -> list[Any] | None:
     """Return the output as pairs of a first and a last place, or as pandas' intervals."""
     if {"start", "end"} <= set(getattr(output, "columns", ())):
         return list(zip(output["start"], output["end"], strict=True))
@@ -188,8 +188,8 @@ def _as_intervals(output: Any, n: int, may_be_rows: bool) -> list[Any] | None:
     if isinstance(output, np.ndarray) and output.ndim == 2:
         is_pairs = output.shape[1] == 2 and output.dtype.kind in "iuM" and len(output) != n
         return list(output) if is_pairs else None
-    if are_instants(output, n, may_be_rows):
-        return [(instant, instant) for instant in np.asarray(detached(output))]
+    if (instants := _as_instants(output, points, most_positions)) is not None:
+        return [(instant, instant) for instant in instants]
     if not isinstance(output, list | tuple) or len(output) == n > 1:
         return None
     is_pair = (
@@ -198,21 +198,23 @@ def _as_intervals(output: Any, n: int, may_be_rows: bool) -> list[Any] | None:
     return list(output) if all(is_pair) else None
 
 
-def is_every_position(output: Any, n: int) -> bool:
-    """Whether these are the whole numbers from 0 to n - 1, which up to n = 2 may be 0 and 1 too."""
-    return are_instants(output, n + 1, True) and np.array_equal(detached(output), np.arange(n))
-
-
-def are_instants(output: Any, n: int, may_be_rows: bool) -> bool:
-    """Whether these are times, or fewer whole numbers than points, in rising order."""
-    if isinstance(output, list) and not all(isinstance(it, Integral | datetime) for it in output):
-        return False
-    if not isinstance(output, list) and getattr(output, "ndim", 0) != 1:
-        return False
+def _as_instants(output: Any, points: Points, most_positions: int) -> NDArray[Any] | None:
+    """Return the output if it holds times, or at most so many whole numbers in rising order."""
+    is_flat = isinstance(output, list) and all(isinstance(it, Integral | datetime) for it in output)
+    if not is_flat and getattr(output, "ndim", 0) != 1:
+        return None
     values = np.asarray(detached(output))
-    if values.dtype.kind in "iu":
-        return may_be_rows and len(values) < n and bool((values[1:] > values[:-1]).all())
-    return values.dtype.kind == "M" or any(isinstance(it, datetime) for it in values[:1])
+    if values.dtype.kind == "M" or any(isinstance(it, datetime) for it in values[:1]):
+        return values
+    is_short = values.dtype.kind in "iu" and len(values) <= most_positions
+    if not is_short or not (values[1:] > values[:-1]).all():
+        return None
+    if any(end - start <= 2 for _, start, end in points.folds):
+        raise DetectorError(
+            "The detector gives positions, which in a window of one or two points cannot be told "
+            "from 0 and 1. Return booleans."
+        )
+    return values
 
 
 def _covered(

@@ -7,7 +7,7 @@ as `flask.current_app` raises on any such question, even on `isinstance`.
 import gc
 import sys
 import weakref
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -20,6 +20,8 @@ SEED_NAMES = ("seed", "random_state")
 CONTAINERS = (list, tuple, dict, deque)
 # Wrappers nest a few levels deep. Below them lie the nodes of trees, which can be millions.
 MAX_DEPTH = 6
+# What a detector shares with another lies near its top, so a search for that can stop early.
+NEAREST_PARTS = 200
 
 _PLAIN_TYPES = {bool, int, float, str, type(None)}
 _OPAQUE_PACKAGES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "numba", "_pytest"}
@@ -80,6 +82,8 @@ def referred(part: Any) -> Iterable[Any]:
         return [*cells, *(part.__defaults__ or ()), *(part.__kwdefaults__ or {}).values()]
     if type(part) is weakref.ref:
         return [part()]
+    if type(part) is defaultdict:
+        return [part.default_factory, *part.values()]
     is_wrapper = callable(part) and package_of(type(part)) in ("builtins", "functools")
     return gc.get_referents(part) if is_wrapper and not is_a(part, type) else held(part)
 

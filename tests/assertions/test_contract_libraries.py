@@ -198,7 +198,7 @@ def test_drift_detectors_pass(detector):
 
 
 def test_a_source_of_alerts_that_stays_silent_shows_nothing():
-    with pytest.raises(AssertionError, match="usable_scores: it alerts at every point or at none"):
+    with pytest.raises(AssertionError, match="usable_scores: .* It raises no alert"):
         assert_contract(lambda X: X[:, 0] > 1000, series(120))
 
 

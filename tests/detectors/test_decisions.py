@@ -184,7 +184,7 @@ def test_a_pyod_class_without_a_threshold_decides_only_by_a_predict_of_its_own()
             return self.decision_function(X) > 80
 
     for fit in ("all", "warmup"):
-        assert not evaluate(Bare, PUMP, fit=fit).scored.gives_alerts
+        assert evaluate(Bare, PUMP, fit=fit).scored.decisions is None
         assert_array_equal(alerts(Decides, fit), FRAME["label"][100:])
 
 
@@ -203,7 +203,7 @@ def test_the_call_that_decides_changes_no_score(fit):
 
 def test_the_components_of_a_mixture_are_no_alerts():
     run = evaluate(make("sklearn.mixture.GaussianMixture", n_components=2), PUMP, fit="all")
-    assert not run.scored.gives_alerts
+    assert run.scored.decisions is None
     assert not run.scored.note
 
 
@@ -297,10 +297,13 @@ def test_the_alerts_of_detect_come_before_those_of_predict():
     assert_array_equal(alerts(Both, None), FRAME["label"][100:])
 
 
-def test_a_predict_that_gives_only_ones_gets_a_note_on_its_signs():
+def test_a_predict_that_gives_only_ones_is_not_read_as_alerts():
     class Signs(ZScore):
         def predict(self, X):
             return np.where(self.score(X) > 1e9, -1, 1)
 
-    [note] = evaluate(Signs, PUMP, fit="warmup").notes
-    assert "If it gives 1 for a normal point" in note
+    run = evaluate(Signs, PUMP, fit="warmup")
+    assert run.scored.decisions is None
+    with pytest.raises(AssertionError, match="it gave only 1, which may mean normal"):
+        assert_detects(run)
+    assert evaluate(lambda X: np.ones(len(X), dtype=int), PUMP).scored.decisions is None

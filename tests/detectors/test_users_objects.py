@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import weakref
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -230,6 +231,24 @@ def last_of(reference):
     return reference().seen[-1]
 
 
+def by_default(detector):
+    return defaultdict(lambda: detector.seen[-1])
+
+
+def first_of(table):
+    return table[0]
+
+
+def remembered():
+    last = 0.0
+
+    def push(value):
+        nonlocal last
+        last = value
+
+    return lambda: last, push
+
+
 class InClosure(Remembers):
     def __init__(self):
         seen = [0.0]
@@ -250,12 +269,14 @@ class Draws(Remembers):
         lambda: Remembers(lambda self: (self._last, functools.partial(self.seen.insert, 99))),
         lambda: Remembers(lambda self: (functools.lru_cache(0)(self._last), abs)),
         lambda: Remembers(lambda self: (functools.partial(last_of, weakref.ref(self)), abs)),
+        lambda: Remembers(lambda self: (functools.partial(first_of, by_default(self)), abs)),
+        lambda: Remembers(lambda self: remembered()),
         lambda: InClosure(),
         lambda: Draws(),
     ],
 )
 def test_an_instance_whose_copy_would_still_use_it_must_come_from_a_factory(make):
-    with pytest.raises(DetectorError, match=r"go on using your instance. Pass its class"):
+    with pytest.raises(DetectorError, match=r"go on using your instance.* Pass its class"):
         evaluate(make(), DATA)
     assert runs_as_by_hand(make, make())
 

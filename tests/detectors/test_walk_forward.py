@@ -122,7 +122,7 @@ def test_counts_stay_scores_although_some_windows_have_only_0_and_1():
 
     run = evaluate(Counts, PUMP, fit=BY_ROWS)
     assert_array_equal(run.scores, Counts().score(FRAME)[100:])
-    assert not run.scored.gives_alerts
+    assert run.scored.decisions is None
 
 
 def test_scores_of_sliding_windows_are_aligned_in_each_span():

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from pytest_tadeval.assertions.contract.entry_points import entry_points
+from pytest_tadeval.assertions.contract.entry_points import entry_points, in_two_calls, learns_first
 from pytest_tadeval.assertions.contract.key_order import key_order
-from pytest_tadeval.assertions.contract.trial import Trial
+from pytest_tadeval.assertions.contract.state import pickles, pure_scoring
+from pytest_tadeval.assertions.contract.trial import DEFAULT_DATASET, DRIFTING_DATASET, Trial
 from pytest_tadeval.datasets import Dataset, load_dataset
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.datasets.protocol import WalkForward
 from pytest_tadeval.datasets.selection import Align, Fit, Missing
+from pytest_tadeval.detectors.copies import snapshot
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.registry import near_matches, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
 from pytest_tadeval.streaming.evaluation import ByProtocol
 from pytest_tadeval.streaming.run import checked_seed
-from pytest_tadeval.streaming.scoring import Job, missing_scores
+from pytest_tadeval.streaming.scoring import Job, missing_scores, score
 
-DEFAULT_DATASET = "synthetic/spikes"
-# A detector that raises no alert on the spikes, such as a drift detector, is checked on this.
-_DRIFTING_DATASET = "synthetic/drift"
 # The default data's spikes are so plain that only scores with the wrong sign get less.
 _LEAST_AUROC = 0.2
 
@@ -75,7 +75,6 @@ def assert_contract(
     AssertionError: PredictiveAnomalyDetection on synthetic/spikes (seed 0) breaks 1 of 8 checks:
       pure_scoring: ...
     """
-    __tracebackhide__ = True
     waived = [waive] if isinstance(waive, str) else list(waive)
     for name in waived:
         if name not in _CHECKS:
@@ -97,10 +96,10 @@ def assert_contract(
         "clock": clock,
     }
     points = Points.of(dataset, **{name: it for name, it in settings.items() if it != "protocol"})
-    job = Job(Recipe.of(detector), points, checked_seed(seed))
-    trial = Trial.of(job, on_default_data=points.dataset.name == DEFAULT_DATASET)
-    if trial.on_default_data and trial.plain.gives_alerts and not trial.expected.any():
-        trial = trial.on(load_dataset(_DRIFTING_DATASET))
+    trial = Trial(Job(Recipe.of(detector), points, checked_seed(seed)))
+    is_silent = trial.plain.decisions is not None and not trial.expected.any()
+    if is_silent and points.dataset.name == DEFAULT_DATASET:
+        trial = trial.on(load_dataset(DRIFTING_DATASET))
     broken = {name: problem for name, check in checks.items() if (problem := _try(check, trial))}
     if broken:
         lines = [
@@ -121,12 +120,13 @@ def _try(check: Callable[[Trial], str | None], trial: Trial) -> str | None:
 
 def _reproducible(trial: Trial) -> str | None:
     # A generator that only the plugin can seed is of no use to the detector's users.
-    seed, counted = trial.job.seed, slice(trial.points.warmup, None)
-    first = trial.as_users_seed_it(seed)
+    seed = trial.job.seed
+    job = trial.job_with(seed_goes_to="arguments", fixed_seed=seed)
+    first = score(job)
 
     def difference(global_seed: int) -> str | None:
-        again = trial.as_users_seed_it(global_seed)
-        return trial.difference(first.scores[counted], again.scores[counted])
+        again = trial.again(job=replace(job, seed=global_seed))
+        return trial.difference(first.scores[trial.points.warmup :], again)
 
     has_argument = first.randomness == "argument"
     found = difference(seed ^ 1 if has_argument else seed)
@@ -140,22 +140,37 @@ def _reproducible(trial: Trial) -> str | None:
 
 def _no_lookahead(trial: Trial) -> str | None:
     if isinstance(trial.connected, Batch):
-        found = trial.effect(trial.with_other_future())
-        return found and f"when only the points from index {trial.middle} on change, {found}"
+        return _uses_later_points(trial)
     # A stream hides later points, so a detector can only learn the point itself too early.
-    if not trial.has_two_calls or not trial.learns_first:
-        return None
-    found = trial.effect(trial.scored_then_learned)
+    found = trial.effect(in_two_calls(trial)) if learns_first(trial) else None
     return found and f"it learns each point before it scores it. When it scores first, {found}"
 
 
+def _uses_later_points(trial: Trial) -> str | None:
+    other_future = replace(trial.points, other_from=trial.middle)
+    scores, expected = trial.again(job=replace(trial.job, points=other_future)), trial.expected
+    # A point without a window is given the lowest score, wherever that lies.
+    padded = np.logical_and.accumulate((scores == scores.min()) & (expected == expected.min()))
+    found = trial.effect(np.where(padded, expected, scores)[: trial.middle - trial.points.warmup])
+    return found and f"when only the points from index {trial.middle} on change, {found}"
+
+
 def _keeps_input(trial: Trial) -> str | None:
-    if not (changed := trial.changed_inputs()):
+    given: list[tuple[int, object, object]] = []
+
+    def noted(_: object, index: int, point: Any) -> Any:
+        given.append((index, point, _content(point)))
+        return point
+
+    trial.with_input(noted)
+    if not (changed := [index for index, point, was in given if _content(point) != was]):
         return None
-    if isinstance(trial.connected, Batch):
-        return "it writes into the table or array that it is given"
-    first = trial.points.locate(changed[0])
-    return f"it writes into {len(changed)} of the points that it is given, the first at {first}"
+    return f"it writes into the points that it is given, from {trial.points.locate(changed[0])} on"
+
+
+def _content(point: Any) -> object:
+    # A darts series also holds a cache, which changes when it is read.
+    return snapshot(point.to_dataframe() if hasattr(type(point), "to_dataframe") else point)
 
 
 def _usable_scores(trial: Trial) -> str | None:
@@ -165,12 +180,10 @@ def _usable_scores(trial: Trial) -> str | None:
     if (infinite := np.isinf(trial.expected)).any():
         first = points.locate(points.warmup + int(infinite.argmax()))
         return f"it gives {infinite.sum()} infinite scores after the warm-up, the first at {first}"
-    rule = OwnAlerts() if trial.plain.gives_alerts else Budgets()
+    rule = Budgets() if trial.plain.decisions is None else OwnAlerts()
     run = Run(points, trial.plain, rule, trial.job.seed, trial.job.recipe)
-    if run.constant and run.only_alerts:
-        return "it alerts at every point or at none, so this data shows nothing of it"
     if run.constant:
-        return f"its scores are constant. {run.hint}"
+        return f"its scores are constant, so this data shows nothing of it. {run.hint}"
     # With fewer than ten spikes, chance alone could give any AUROC.
     has_spikes = points.dataset.name == DEFAULT_DATASET and run.labels.sum() >= 10
     if has_spikes and (auroc := run.metrics["auroc"]) < _LEAST_AUROC:
@@ -178,28 +191,13 @@ def _usable_scores(trial: Trial) -> str | None:
     return None
 
 
-def _pure_scoring(trial: Trial) -> str | None:
-    found = trial.effect(trial.with_extra_scoring(), trial.fitted_then_scored)
-    return found and f"it learns or changes when it scores. After scoring other points, {found}"
-
-
-def _pickles(trial: Trial) -> str | None:
-    found = trial.effect(trial.with_pickling(), trial.fitted_then_scored)
-    if not found and trial.plain.randomness != "none":
-        try:
-            trial.with_pickling(seeded=False)
-        except DetectorError as error:
-            raise DetectorError(f"when it is given no seed, {error}") from error
-    return found and f"after pickling, {found}"
-
-
 _CHECKS: dict[str, Callable[[Trial], str | None]] = {
     "reproducible": _reproducible,
     "no_lookahead": _no_lookahead,
     "keeps_input": _keeps_input,
     "usable_scores": _usable_scores,
-    "pure_scoring": _pure_scoring,
-    "pickles": _pickles,
+    "pure_scoring": pure_scoring,
+    "pickles": pickles,
     "entry_points": entry_points,
     "key_order": key_order,
 }

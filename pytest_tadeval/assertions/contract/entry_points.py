@@ -6,57 +6,75 @@ A run uses one of them, so a bug in another would reach the detector's users uns
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pytest_tadeval.assertions.contract.trial import Trial, differing
+from pytest_tadeval.assertions.contract.trial import DEFAULT_DATASET, Trial, differing
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.detectors import Batch, Stream
-from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, as_score
+from pytest_tadeval.detectors import Stream
+from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, as_score, padded
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.metrics.inputs import Bools, Floats
+from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.streaming.loops import folds_of
 
 
 def entry_points(trial: Trial) -> str | None:
-    if isinstance(trial.connected, Stream):
-        return next(filter(None, _of_stream(trial, trial.connected)), None)
-    return next(filter(None, _of_batch(trial, trial.connected)), None)
+    problems = _of_stream if isinstance(trial.connected, Stream) else _of_batch
+    return next(filter(None, problems(trial, trial.connected)), None)
+
+
+def in_two_calls(trial: Trial, *, learn_first: bool = False) -> Floats:
+    """Return a stream's scores from `score` and `learn`, in place of its one call for both."""
+
+    def twist(built: Any) -> Any:
+        stream = built.connected
+
+        def step(point: object) -> float:
+            if learn_first:
+                stream.learn(point)
+            value = np.nan
+            # A detector that always learns first may be unable to score while it is untrained.
+            with suppress(Exception):
+                value = as_score(stream.score(point))
+            if not learn_first:
+                stream.learn(point)
+            return value
+
+        return replace(stream, step=step)
+
+    has_two_calls = trial.connected.step not in (None, trial.connected.learn)
+    return trial.again(twist) if has_two_calls else trial.expected
+
+
+def learns_first(trial: Trial) -> bool:
+    return not trial.difference(trial.expected, in_two_calls(trial, learn_first=True))
 
 
 def _of_stream(trial: Trial, stream: Stream) -> Iterator[str | None]:
-    if trial.has_two_calls and not trial.learns_first:
-        halves = trial.scored_then_learned
-        # After an alarm, KNNCAD gives a fixed score for a while, but only in its combined call.
-        replaced = np.unique(trial.expected[differing(trial.expected, halves)])
-        is_held_off = len(replaced) == 1 and len(np.unique(trial.expected)) > 2
-        if not is_held_off and (found := trial.effect(halves)):
-            yield f"when it scores and learns in two calls in place of one, {found}"
+    halves = in_two_calls(trial)
+    # After an alarm, KNNCAD gives a fixed score for a while, but only in its combined call.
+    replaced = np.unique(trial.expected[differing(trial.expected, halves)])
+    is_held_off = len(replaced) == 1 and len(np.unique(trial.expected)) > 2
+    if not is_held_off and (found := trial.effect(halves)) and not learns_first(trial):
+        yield f"when it scores and learns in two calls in place of one, {found}"
     if stream.many:
-        if found := trial.effect(_as_one_batch(trial, _fit_score_many)):
+        if found := trial.effect(_by_hand(trial, _fit_score_many)):
             yield f"when fit_score takes all points at once, {found}"
-        one_by_one, at_once = (_as_one_batch(trial, it) for it in (_learn_then_score, _fit_many))
-        if found := trial.effect(at_once, one_by_one):
+        if found := trial.effect(_by_hand(trial, _fit_many), _by_hand(trial, _learn_then_score)):
             yield f"when fit and score take many points in place of one at a time, {found}"
 
 
-def _as_one_batch(trial: Trial, call: Callable[[Trial, Any, Any], Any]) -> Floats:
+def _by_hand(trial: Trial, call: Callable[[Trial, Any, Any], Any]) -> Floats:
     """Return the scores that `call` gives the last of the points, and NaN for the others."""
-
-    def twist(detector: object) -> Batch:
-        def score(X: Any) -> Floats:
-            scores = np.ravel(call(trial, trial.connect(detector), X)).astype(float)
-            return np.concatenate([np.full(len(X) - len(scores), np.nan), scores])
-
-        return Batch(score)
-
-    return trial.again(twist)
+    n = len(trial.points)
+    with trial.fresh() as built:
+        scores = np.ravel(call(trial, built.connected, trial.points.array(0, n)))
+        return padded(scores, n - len(scores), n, np.nan)[trial.points.warmup :]
 
 
 def _fit_score_many(trial: Trial, stream: Any, X: Any) -> Any:
-    first = 0 if trial.points.score_warmup else trial.points.warmup
-    if first:
+    if first := 0 if trial.points.score_warmup else trial.points.warmup:
         stream.many.fit(X[:first])
     return stream.many.fit_score(X[first:])
 
@@ -72,28 +90,45 @@ def _learn_then_score(trial: Trial, stream: Any, X: Any) -> Any:
     return [as_score(stream.score(point)) for point in X[trial.middle :]]
 
 
-def _of_batch(trial: Trial, batch: Batch) -> Iterator[str | None]:
+def _of_batch(trial: Trial, batch: Any) -> Iterator[str | None]:
     if trial.plain.predict_raised:
-        yield f"its predict must not raise. {trial.plain.note.removesuffix('.')}"
+        yield f"its predict must give alerts. {trial.plain.note.removesuffix('.')}"
     if batch.fit_score and trial.points.fit in ("warmup", "all"):
         yield _training_scores(trial) or _in_other_units(trial)
-    if (alerts := trial.plain.decisions) is not None and batch.alerts and batch.classify:
-        yield _stuck_decision(trial, batch, alerts[trial.points.warmup :])
-    scores = _output(trial, lambda batch: batch.score) if batch.rankings else None
+    # A `predict` that always gives one answer contradicts no order of the scores.
+    answers = [] if trial.plain.decisions is None else trial.plain.decisions[trial.points.warmup :]
+    if len(set(answers)) == 1 and batch.alerts and batch.classify:
+        beyond = batch.classify(trial.expected)
+        if len(np.unique(beyond)) > 1:
+            yield (
+                f"its predict alerts at {'every' if answers[0] else 'no'} point, although "
+                f"{np.sum(beyond)} of its {len(answers)} scores are beyond its threshold"
+            )
+    scores = _first_output(trial, "score") if batch.rankings else None
     for name in batch.rankings:
-        other = _output(trial, partial(_ranking, name))
-        if scores is None or other is None or scores.shape != other.shape:
-            continue
-        in_order = other[np.lexsort((other, scores))]
-        if (differing(in_order[1:], in_order[:-1]) & (in_order[1:] < in_order[:-1])).any():
-            trial.require_repeatable()
-            yield f"its {name} does not put the points in the order of its scores"
+        other = _first_output(trial, name)
+        if scores is not None and other is not None and scores.shape == other.shape:
+            in_order = other[np.lexsort((other, scores))]
+            if (differing(in_order[1:], in_order[:-1]) & (in_order[1:] < in_order[:-1])).any():
+                trial.require_repeatable()
+                yield f"its {name} does not put the points in the order of its scores"
+
+
+def _first_output(trial: Trial, name: str) -> Floats | None:
+    """Return what a method gives when it is the first to be called on the fitted detector."""
+    training, span = folds_of(trial.points, trial.connected)[-1]
+    with trial.fresh() as built, suppress(NotImplementedError):
+        batch = built.connected
+        if training:
+            batch.fit(batch.read(trial.points, training.start, training.stop))
+        method = batch.rankings.get(name, batch.score)
+        return _numbers(method(batch.read(trial.points, span.start, span.stop)))
+    return None
 
 
 def _in_other_units(trial: Trial) -> str | None:
     """Scaling the points twice changes little on the default data, which lies in [0, 1]."""
-    data = trial.points.dataset
-    if trial.on_default_data:
+    if (data := trial.points.dataset).name == DEFAULT_DATASET:
         wide = Dataset(data.name, 100 * data.X + 1000, data.y, protocol=data.protocol)
         # The detector need not be made for such values.
         with suppress(DetectorError):
@@ -102,56 +137,17 @@ def _in_other_units(trial: Trial) -> str | None:
     return None
 
 
-def _stuck_decision(trial: Trial, batch: Any, alerts: Bools) -> str | None:
-    """A `predict` that always gives one answer contradicts no order of the scores."""
-    expected = batch.classify(trial.expected) if len(np.unique(alerts)) == 1 else None
-    if expected is None or len(np.unique(expected)) == 1:
-        return None
-    return (
-        f"its predict alerts at {'every' if alerts[0] else 'no'} point, although "
-        f"{np.sum(expected)} of its {len(alerts)} scores are beyond its threshold"
-    )
-
-
-def _ranking(name: str, batch: Batch) -> Callable[[Any], Any]:
-    return batch.rankings[name]
-
-
-def _output(trial: Trial, method: Callable[[Batch], Callable[[Any], Any]]) -> Floats | None:
-    """Return what a method gives when it is the first to be called on the fitted detector."""
-    outputs = [None]
-
-    def twist(detector: object) -> Batch:
-        batch: Batch = trial.connect(detector)
-
-        def score(X: Any) -> Floats:
-            with suppress(NotImplementedError):
-                outputs.append(method(batch)(X))
-            return np.zeros(len(X))
-
-        return replace(batch, score=score, fit_score=None)
-
-    trial.again(twist)
-    return _numbers(outputs[-1])
-
-
 def _training_scores(trial: Trial) -> str | None:
-    outputs: dict[str, Any] = {}
-
-    def twist(detector: object) -> Batch:
-        batch = trial.connect(detector)
-
-        def fit(X: Any) -> None:
-            outputs.update(fitting=_numbers(batch.fit_score(X)), later=_numbers(batch.score(X)))
-
-        return replace(batch, fit=fit, fit_score=None)  # type: ignore[no-any-return]
-
-    usual = trial.again(twist)
-    fitting, later = outputs["fitting"], outputs["later"]
+    """Compare the scores of the training points from the fit with those that they get later."""
+    stop = len(folds_of(trial.points, trial.connected)[0][0] or ())
+    with trial.fresh() as built:
+        batch = built.connected
+        fitting = _numbers(batch.fit_score(batch.read(trial.points, 0, stop)))
+        later = _numbers(batch.score(batch.read(trial.points, 0, stop)))
     if fitting is None or later is None or fitting.shape != later.shape:
         return None
     # A model that fits its training points exactly, such as KPCA, gives them only rounding errors.
-    rounding = max(1e-4 * np.ptp(usual), 1e-9 * np.abs(fitting).max())
+    rounding = max(1e-4 * np.ptp(trial.expected), 1e-9 * np.abs(fitting).max())
     if not min(np.ptp(fitting), np.ptp(later)) > rounding:
         return None
     from scipy.stats import spearmanr

@@ -1,10 +1,8 @@
 """The contract's check that a detector reads a dict by its keys, and not by their order."""
 
-from dataclasses import replace
-from itertools import count
 from typing import Any
 
-from pytest_tadeval.assertions.contract.trial import Trial
+from pytest_tadeval.assertions.contract.trial import DEFAULT_DATASET, DRIFTING_DATASET, Trial
 from pytest_tadeval.datasets import Dataset, load_dataset
 from pytest_tadeval.detectors import Stream
 from pytest_tadeval.errors import DetectorError
@@ -18,7 +16,7 @@ def key_order(trial: Trial) -> str | None:
         return None
     if trial.points.width > 1:
         return _reordered(trial)
-    if stream.univariate or not trial.on_default_data:
+    if stream.univariate or trial.points.dataset.name not in (DEFAULT_DATASET, DRIFTING_DATASET):
         return None
     # The default data has one feature, and so no order. The detector need not be made for more.
     data = load_dataset(SEVERAL_FEATURES)
@@ -31,17 +29,9 @@ def key_order(trial: Trial) -> str | None:
 
 
 def _reordered(trial: Trial) -> str | None:
-    def twist(detector: object) -> Stream:
-        stream: Stream = trial.connect(detector)
-        indices = count()
-
-        def reordered(point: Any) -> Any:
-            # The first point stays, as many detectors draw weights for the keys as they meet them.
-            return _reversed(point) if next(indices) % 2 else point
-
-        return replace(stream, takes=lambda *span: map(reordered, stream.read(*span)))
-
-    found = trial.effect(trial.again(twist))
+    # The first point stays, as many detectors draw weights for the keys as they meet them.
+    scores = trial.with_input(lambda _, index, point: _reversed(point) if index % 2 else point)
+    found = trial.effect(scores)
     return found and f"when every other point has its keys in reverse order, {found}"
 
 
@@ -53,8 +43,5 @@ def _reversed(point: Any) -> Any:
 
 def _reads_one_value(trial: Trial, data: Dataset) -> bool:
     """Whether it takes the first or the last value of a dict for its only one."""
-    for column in (0, -1):
-        alone = Dataset(data.name, data.X[:, column], data.y, protocol=data.protocol)
-        if not trial.difference(trial.expected, trial.on(alone).expected):
-            return True
-    return False
+    columns = (Dataset(data.name, data.X[:, it], data.y, protocol=data.protocol) for it in (0, -1))
+    return any(not trial.difference(trial.expected, trial.on(it).expected) for it in columns)

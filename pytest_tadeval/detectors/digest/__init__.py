@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.arguments import arguments_for
 from pytest_tadeval.detectors.digest.imports import reached_by
 from pytest_tadeval.detectors.digest.objects import Outline
 from pytest_tadeval.detectors.digest.settings import settings_facts
 from pytest_tadeval.detectors.digest.syntax import checksum
 from pytest_tadeval.detectors.generators import seeded_globals
 from pytest_tadeval.detectors.recipe import Built, Recipe
+from pytest_tadeval.detectors.state import SEED_NAMES
 
 _OUTLINES: WeakKeyDictionary[Recipe, Outline] = WeakKeyDictionary()
 _DIGESTS: WeakKeyDictionary[Recipe, Digest] = WeakKeyDictionary()
@@ -54,25 +54,24 @@ def digest_of(recipe: Recipe, points: Points, seed: int) -> Digest:
         with suppress(Exception):
             if recipe not in _OUTLINES:
                 with seeded_globals(seed):
-                    keep_outline(recipe, points, seed, recipe.build(points, seed))
+                    keep_outline(recipe, points, recipe.build(points, seed))
             _DIGESTS[recipe] = _digest(_OUTLINES[recipe])
     return _DIGESTS[recipe]
 
 
-def keep_outline(recipe: Recipe, points: Points, seed: int, built: Built) -> None:
+def keep_outline(recipe: Recipe, points: Points, built: Built) -> None:
     """Outline the first detector that a recipe builds, before it has seen a point."""
     if recipe in _OUTLINES:
         return
     with suppress(Exception):
-        outline, adapter = Outline(), recipe.adapter(built.detector)
+        outline, adapter = Outline(), built.adapter
         outline.add("adapter", adapter and adapter.connect, arguments=False, state=False)
-        if recipe.kind == "instance" and adapter:
+        if recipe.origin == "instance" and adapter:
             outline.add("detector", built.detector, arguments=True, state=True)
         else:
             # What is built from the data, as by a factory that takes `n_points`, changes with it.
-            asked = arguments_for(recipe.source, points, seed).values()
-            is_fixed = all(argument is seed for argument in asked)
-            is_trained = recipe.kind == "factory" and (built.trained or points.fit == "never")
+            is_fixed = built.arguments.keys() <= set(SEED_NAMES)
+            is_trained = recipe.origin != "instance" and (built.trained or points.fit == "never")
             outline.add("source", recipe.source, arguments=True, state=True)
             outline.add(
                 "detector", built.detector, arguments=is_fixed, state=is_fixed and is_trained

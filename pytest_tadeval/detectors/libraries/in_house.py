@@ -7,7 +7,7 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods, package_of
 from pytest_tadeval.detectors.arguments import named_parameters
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
-from pytest_tadeval.detectors.outputs import NoAlertsError
+from pytest_tadeval.detectors.outputs import OutputError
 
 _SCORING = ("score", "decision_function")
 _ALERTING = ("detect", "predict")
@@ -87,7 +87,7 @@ def connect_class(detector: Any) -> Batch:
         try:
             return through_pipeline(detector, alerting[0])(X)
         except excused as error:
-            raise NoAlertsError(f"it raised {type(error).__name__}: {error}") from error
+            raise OutputError(f"it raised {type(error).__name__}: {error}") from error
 
     own_fit = detector.fit if has_methods(detector, "fit") else None
     forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
