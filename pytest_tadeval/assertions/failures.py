@@ -24,6 +24,6 @@ def require_working_predict(result: Run | Suite) -> None:
         if run.scored.predict_raised and isinstance(run.rule, Budgets):
             raise failure(
                 run,
-                "has no alerts to judge, as its predict raised. If that method is not its "
+                "has no alerts to judge, as its predict failed. If that method is not its "
                 "decision, pass a number, a Quantile or a TopK as threshold=.",
             )

@@ -34,4 +34,4 @@ def as_scored(detector: str, given: ArrayLike, points: Points) -> Scored:
     scores, are_alerts = np.array(scores).reshape(n), np.asarray(given).dtype == bool
     if missing := missing_scores(scores, points):
         raise InputError(f"There are {missing}. Give them a score, or a longer warm-up.")
-    return Scored(detector, scores, scores == 1 if are_alerts else None, are_alerts)
+    return Scored(detector, scores, scores == 1 if are_alerts else None)

@@ -225,7 +225,7 @@ def as_rule(threshold: object) -> Rule | None:
 
 def default_rule(points: Points, scored: Scored) -> Rule:
     """Return the rule of a run for which the user gave no threshold."""
-    if scored.gives_alerts:
+    if scored.decisions is not None:
         return OwnAlerts()
     return Quantile(0.99) if points.dataset.unlabelled else Budgets()
 
