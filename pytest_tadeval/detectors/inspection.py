@@ -126,19 +126,20 @@ def is_from_library(part: object) -> bool:
     return package_of(type(part).__init__) in {it.package for it in LIBRARIES}
 
 
-@lru_cache(maxsize=512)
-def constructor_parameters(cls: type, start: int = 0) -> dict[str, Parameter]:
-    """Return the parameters, with those of the bases in place of a `**kwargs` that leads there.
+def constructor_parameters(cls: type) -> dict[str, Parameter]:
+    """Return the parameters, with those of the bases in place of a `**kwargs` that leads there."""
+    return _parameters(cls.__mro__)
 
-    `start` is the place in the class's MRO from which to look for a constructor.
-    """
-    if start == len(cls.__mro__):
+
+@lru_cache(maxsize=512)
+def _parameters(classes: tuple[type, ...]) -> dict[str, Parameter]:
+    if not classes:
         return {}
-    if not inspect.isfunction(constructor := vars(cls.__mro__[start]).get("__init__")):
-        return constructor_parameters(cls, start + 1)
+    if not inspect.isfunction(constructor := vars(classes[0]).get("__init__")):
+        return _parameters(classes[1:])
     own = dict(list(inspect.signature(constructor).parameters.items())[1:])
     kinds = {it.kind for it in own.values()}
-    if Parameter.VAR_KEYWORD not in kinds or not (bases := constructor_parameters(cls, start + 1)):
+    if Parameter.VAR_KEYWORD not in kinds or not (bases := _parameters(classes[1:])):
         return own
     # A subclass without *args fills in the required parameters of its base itself.
     passed = {

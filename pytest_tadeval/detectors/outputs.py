@@ -78,7 +78,7 @@ def _scores_or_alerts(
 ) -> NDArray[Any]:
     n = len(span)
     if values.dtype == bool:
-        return _aligned(values.astype(np.float64), n, points.align, 0) == 1
+        return _aligned(values.astype(np.float64), n, points.align, 0).astype(bool)
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():

@@ -96,7 +96,9 @@ def _of_batch(trial: Trial, batch: Any) -> Iterator[str | None]:
     if batch.fit_score and trial.points.fit in ("warmup", "all"):
         yield _training_scores(trial) or _in_other_units(trial)
     # A `predict` that always gives one answer contradicts no order of the scores.
-    answers = [] if trial.plain.decisions is None else trial.plain.decisions[trial.points.warmup :]
+    answers: Any = (
+        [] if trial.plain.decisions is None else trial.plain.decisions[trial.points.warmup :]
+    )
     if len(set(answers)) == 1 and batch.alerts and batch.classify:
         beyond = batch.classify(trial.expected)
         if len(np.unique(beyond)) > 1:
