@@ -125,7 +125,9 @@ def _sorted_classes(labels: Bools, scores: Scores) -> tuple[Scores, Scores, Ints
     The third array counts the anomalous points at or above each of the latter, and ends with 0.
     Sorting the values of each class is several times as fast as sorting indices.
     """
-    normal, anomalous = scores.compress(~labels), scores.compress(labels)
+    anomalous = scores.compress(labels)
+    # A mask is quicker and needs less memory, unless the anomalies are many and scattered.
+    normal = scores[~labels] if 32 * len(anomalous) < len(labels) else scores.compress(~labels)
     normal.sort()
     anomalous.sort()
     edges = tie_edges(anomalous)

@@ -34,7 +34,7 @@ from pytest_tadeval.metrics.ranking import one_class
 from pytest_tadeval.validation import whole_number
 
 # Widths are taken in blocks of about this many (width, step) pairs, which fit in the cache.
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 _WINDOW_WITHOUT_PERIOD = 125
 
 
