@@ -384,3 +384,9 @@ def test_a_corpus_score_lets_a_series_go_only_under_an_untouched_detector(fleet)
     result = baseline.refresh(fleet.suite(window=47), prune=True)
     assert (result.accept_with, "separate commits" in result.notes[0]) == (UPDATE, True)
     assert not baseline.refresh(fleet.suite(), prune=True).failed
+
+
+def test_small_drops_of_the_mean_add_up_across_a_series_that_is_gone():
+    baseline = Baseline(scoring(a=0.2, b=0.8, c=0.9), FIRST, dataset_tolerance=0.2)
+    assert not baseline.refresh(scoring(a=0.2, b=0.793, c=0.893)).failed
+    assert baseline.check(scoring(b=0.786, c=0.886)).outcome is Outcome.REGRESSED

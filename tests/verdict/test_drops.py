@@ -262,3 +262,19 @@ def test_a_dataset_tolerance_frees_the_datasets_and_not_the_mean():
 
 def test_a_new_baseline_with_flipped_scores_gets_the_hint():
     assert "is their sign flipped?" in Baseline(run(lambda X: -surprise(X, 0))).recorded.notes[0]
+
+
+def test_a_suite_starts_to_guard_unscaled_values_on_a_dataset_once_it_copes_there():
+    def suite(on_all):
+        def detector(dataset_name):
+            return partial(logarithmic, normalise=on_all or dataset_name == "a")
+
+        labels = np.arange(400) % 20 == 10
+        values = 5 + 3.0 * labels + np.random.RandomState(0).normal(0, 0.1, 400)
+        return evaluate_suite(detector, [Dataset(it, values, labels) for it in "ab"], scale=True)
+
+    baseline = Baseline(suite(on_all=False), "auroc")
+    assert list(baseline.stored.unscaled.datasets) == ["a"]
+    assert not baseline.refresh(suite(on_all=True)).failed
+    assert not baseline.diff.failed
+    assert baseline.check(suite(on_all=False)).outcome is Outcome.REGRESSED
