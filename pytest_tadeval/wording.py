@@ -7,18 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 TIME, STATE, PEAK = COST_METRICS = ("time_per_point", "state_bytes", "peak_bytes")
 LOST_INCIDENTS = "lost_incidents"
 
-# For each unit of time: its name, the number of seconds from which it is used, and its length.
-_DURATIONS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60), ("s", 0, 1))
+# For each unit: its name, the amount from which it is used, and its size.
+_SECONDS = (("days", 172_800, 86_400), ("h", 7200, 3600), ("min", 120, 60), ("s", 0, 1))
+_MICROSECONDS = (("s", 999.5e3, 1e6), ("ms", 999.5, 1e3), ("µs", 0, 1))
+_BYTES = (("GB", 999.5e6, 1e9), ("MB", 999.5e3, 1e6), ("kB", 999.5, 1e3), ("B", 0, 1))
 # Punctuation that means something in Markdown or HTML, or that starts a link.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_UNBROKEN = re.compile(
-    r"\([^()]{,28}\)| -> |(?<=\d) (?=(?:[µm]?s|min|h|days|rows?|points?|[kMG]?B)\b)"
-)
-_LATEX_NAMES = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "|": "bar"}
-_LATEX_NAMES |= {"<": "less", ">": "greater"}
-_LATEX = {ord(sign): f"\\text{name}{{}}" for sign, name in _LATEX_NAMES.items()}
-_LATEX |= {ord(sign): f"\\{sign}" for sign in "&%$#_{}"}
-_LIGATURE = re.compile(r"(?<=([-',`]))(?=\1)|(?<=[!?])(?=`)")
+_MARKDOWN = r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+_UNBROKEN = r"\([^()]{,28}\)| -> |(?<=\d) (?=(?:[µm]?s|min|h|days|rows?|points?|[kMG]?B)\b)"
 
 
 def number(value: float | None, *, signed: bool = False, metric: str = "") -> str:
@@ -44,12 +39,7 @@ def cost_text(metric: str, value: float) -> str:
     >>> cost_text("time_per_point", 12.34), cost_text("state_bytes", 16_234_567)
     ('12.3 µs', '16.2 MB')
     """
-    *smaller, largest = ("µs", "ms", "s") if metric == TIME else ("B", "kB", "MB", "GB")
-    for unit in smaller:
-        if abs(value) < 999.5:
-            return f"{value:.3g} {unit}"
-        value /= 1000
-    return f"{value:.3g} {largest}"
+    return _in_unit(value, _MICROSECONDS if metric == TIME else _BYTES)
 
 
 def duration_name(seconds: float) -> str:
@@ -58,12 +48,12 @@ def duration_name(seconds: float) -> str:
     >>> duration_name(45), duration_name(1590), duration_name(-3 * 86_400)
     ('45 s', '26.5 min', '-3 days')
     """
-    unit, length = _unit_of_time(seconds)
-    return f"{float(f'{seconds / length:.3g}'):g} {unit}"
+    return _in_unit(seconds, _SECONDS)
 
 
-def _unit_of_time(seconds: float) -> tuple[str, int]:
-    return next((unit, length) for unit, least, length in _DURATIONS if not abs(seconds) < least)
+def _in_unit(value: float, units: Iterable[tuple[str, float, float]]) -> str:
+    name, size = next((name, size) for name, least, size in units if not abs(value) < least)
+    return f"{float(f'{value / size:.3g}'):g} {name}"
 
 
 def value_text(metric: str, value: float | None, unit: str = "") -> str:
@@ -90,8 +80,9 @@ def spread_text(metric: str, mean: float | None, spread: float | None, unit: str
     text = value_text(metric, mean, unit)
     if mean is None or not spread:
         return text
-    scaled = f"{spread / _unit_of_time(mean)[1]:.1f}" if unit else number(spread, metric=metric)
     value, _, unit_name = text.partition(" ")
+    size = next((size for name, _, size in _SECONDS if name == unit_name), 1)
+    scaled = f"{spread / size:.1f}" if unit else number(spread, metric=metric)
     return f"{value} ±{scaled} {unit_name}".rstrip() if float(scaled) else text
 
 
@@ -158,7 +149,7 @@ def wrap(line: str, width: int, hanging: int = 0, most: int | None = None) -> li
     if len(line) <= width:
         return [line] if line.strip() else []
     indent = " " * min(len(line) - len(line.lstrip()), width // 2)
-    glued = indent + _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), line.lstrip())
+    glued = indent + re.sub(_UNBROKEN, lambda found: found[0].replace(" ", "\0"), line.lstrip())
     later = indent + " " * hanging
     lines = textwrap.wrap(
         glued,
@@ -196,7 +187,7 @@ def markdown_text(text: str) -> str:
     >>> print(markdown_text("a|b *c* test_it"))
     a\|b \*c\* test_it
     """
-    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+    return re.sub(_MARKDOWN, r"\\\g<0>", printable(text))
 
 
 def markdown_code(text: str) -> str:
@@ -220,11 +211,3 @@ def markdown_table(
     rule = (":--" if side == "l" else "--:" for side in alignment)
     for place, row in enumerate(rows):
         yield from (f"| {' | '.join(it)} |" for it in ([row] if place else [capitals, rule, row]))
-
-
-def latex_text(text: str) -> str:
-    r"""
-    >>> print(latex_text("50% a_b --c"))
-    50\% a\_b -{}-c
-    """
-    return _LIGATURE.sub("{}", printable(text).translate(_LATEX))

@@ -16,7 +16,7 @@ from pytest_tadeval.errors import BaselineError
 Files = dict[str, bytes]
 """The contents of baseline files, by their paths from the project's folder."""
 
-UNSHALLOW = (
+_UNSHALLOW = (
     'This clone is shallow. Fetch the rest with `git fetch --unshallow origin "+refs/heads/*:'
     'refs/remotes/origin/*"`, or give actions/checkout `fetch-depth: 0`.'
 )
@@ -25,18 +25,6 @@ UNSHALLOW = (
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # How the modes of a regular file and of a submodule start in git's listings.
 _FILE, _SUBMODULE = "100", "160"
-
-
-def is_baseline(name: str, baseline_dir: str = FOLDER) -> bool:
-    """Whether a path is that of a baseline file, and not of one in an installed package.
-
-    >>> is_baseline(".ci/tad_baselines/test_a/test_b.json")
-    True
-    >>> is_baseline(".venv/lib/site-packages/other/tad_baselines/test_a/test_b.json")
-    False
-    """
-    parts = PurePosixPath(name).parts if name.endswith(".json") else ()
-    return parts[-3:-2] == (baseline_dir,) and "site-packages" not in parts
 
 
 def records_in(files: Files, place: str) -> dict[Key, Record]:
@@ -71,25 +59,33 @@ class Repository:
     baseline_dir: str = FOLDER
 
     @property
-    def shallow(self) -> bool:
-        return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
+    def shallow_note(self) -> str:
+        """How to fetch the rest of a shallow clone. It is empty for a whole one."""
+        return _UNSHALLOW if "true" in self._git("rev-parse", "--is-shallow-repository") else ""
+
+    def is_baseline(self, name: str) -> bool:
+        """Whether a path is that of a baseline file, and not of one in an installed package.
+
+        >>> Repository(Path()).is_baseline(".ci/tad_baselines/test_a/test_b.json")
+        True
+        >>> Repository(Path()).is_baseline("site-packages/other/tad_baselines/test_a/test_b.json")
+        False
+        """
+        parts = PurePosixPath(name).parts if name.endswith(".json") else ()
+        return parts[-3:-2] == (self.baseline_dir,) and "site-packages" not in parts
 
     def resolve(self, revision: str) -> str:
         """The id of the commit that a revision names."""
         if commit := self._find(revision):
             return commit
-        if self._find(f"origin/{revision}"):
-            note = f"Did you mean origin/{revision}?"
-        else:
-            note = UNSHALLOW if self.shallow else "If it is on a remote, `git fetch` it first."
+        note = self.shallow_note or f"If it is on a remote, fetch it and try origin/{revision}."
         raise BaselineError(f"git has no revision {revision!r} in {self.folder.resolve()}. {note}")
 
     def merge_base(self, one: str, other: str) -> str:
         """The commit at which two revisions parted."""
         if base := self._git("merge-base", self.resolve(one), self.resolve(other)).strip():
             return base
-        note = UNSHALLOW if self.shallow else ""
-        raise BaselineError(f"{one} and {other} have no commit in common here. {note}".rstrip())
+        raise BaselineError(f"{one} and {other} have no commit in common here. {self.shallow_note}")
 
     def span(self, text: str) -> tuple[str, str]:
         """The commits at the ends of A..B, or of A...B, which starts at their merge base."""
@@ -114,7 +110,7 @@ class Repository:
         index = self._listing("ls-files", "--stage")
         # A sparse checkout leaves files off the disk without deleting them, and tags them S.
         tagged = self._git("ls-files", "-z", "-t", "-co", "--exclude-standard", self._paths)
-        tags = {line[2:]: line[0] for line in tagged.split("\0") if self._is_baseline(line[2:])}
+        tags = {line[2:]: line[0] for line in tagged.split("\0") if self.is_baseline(line[2:])}
         paths = {name: self.folder / name for name in tags}
         files = {name: formats.read_bytes(path) for name, path in paths.items() if path.exists()}
         files |= self._read({it: index[it][1] for it in tags.keys() - files if tags[it] == "S"})
@@ -136,7 +132,7 @@ class Repository:
         for text in fields:
             if not text.startswith(":"):
                 commit = by_id[text]
-            elif self._is_baseline(name := next(fields)):
+            elif self.is_baseline(name := next(fields)):
                 _, mode, _, blob, _ = text.split()
                 commit.blobs[name] = blob if mode.startswith(_FILE) else ""
         return line
@@ -162,9 +158,6 @@ class Repository:
     def _paths(self) -> str:
         return f":(glob)**/{self.baseline_dir}/*/*.json"
 
-    def _is_baseline(self, name: str) -> bool:
-        return is_baseline(name, self.baseline_dir)
-
     def _read(self, blobs: dict[str, str]) -> Files:
         return dict(zip(blobs, self.contents(list(blobs.items())), strict=True)) if blobs else {}
 
@@ -188,7 +181,7 @@ class Repository:
         self, tree: dict[str, list[str]], names: Collection[str] | None = None
     ) -> dict[str, str]:
         """The blob of each baseline file in a tree, or else of each of the named files."""
-        wanted = filter(self._is_baseline, tree) if names is None else tree.keys() & names
+        wanted = filter(self.is_baseline, tree) if names is None else tree.keys() & names
         return {name: tree[name][2] for name in wanted if tree[name][0].startswith(_FILE)}
 
     def _submodules(self, listing: dict[str, list[str]]) -> Iterator[tuple[str, Self]]:

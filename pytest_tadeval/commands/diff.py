@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines import formats
-from pytest_tadeval.baselines.revisions import Files, Repository, is_baseline, records_in
+from pytest_tadeval.baselines.revisions import Files, Repository, records_in
 from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError, InputError
 from pytest_tadeval.reports.causes import notes
@@ -71,19 +71,20 @@ def _sides(old: str, new: str | None, git: Repository) -> tuple[str, str | None]
 
 def _named(name: str, git: Repository) -> Files:
     if _is_folder(name):
-        return _in_folder(Path(name), git.baseline_dir)
+        return _in_folder(Path(name), git)
     try:
         return git.files_at(git.resolve(name))
     except BaselineError as error:
         raise BaselineError(f"{name} is neither a folder nor a git revision: {error}") from None
 
 
-def _in_folder(folder: Path, baseline_dir: str) -> Files:
+def _in_folder(folder: Path, git: Repository) -> Files:
     """The files of a project, or else of a baselines folder itself, under whatever name."""
-    names = (
-        path.relative_to(folder).as_posix() for path in folder.rglob(f"{baseline_dir}/*/*.json")
-    )
-    paths = {name: folder / name for name in names if is_baseline(name, baseline_dir)}
+    found = folder.rglob(f"{git.baseline_dir}/*/*.json")
+    names = (path.relative_to(folder).as_posix() for path in found)
+    paths = {name: folder / name for name in filter(git.is_baseline, names)}
     if not paths and folder != Path():
-        paths = {f"{baseline_dir}/{it.parent.name}/{it.name}": it for it in folder.glob("*/*.json")}
+        paths = {
+            f"{git.baseline_dir}/{it.parent.name}/{it.name}": it for it in folder.glob("*/*.json")
+        }
     return {name: formats.read_bytes(path) for name, path in paths.items()}

@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from pytest_tadeval.baselines.revisions import UNSHALLOW, Repository
+from pytest_tadeval.baselines.revisions import Repository
 from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError, InputError
-from pytest_tadeval.reports.review.history import History
+from pytest_tadeval.reports.review.history import histories
 from pytest_tadeval.reports.review.history_tables import markdown_lines, terminal_lines
 from pytest_tadeval.reports.writing import ensure_writable, write_text
 from pytest_tadeval.wording import count, markdown_text, printable
@@ -30,13 +30,13 @@ def history(
     git = Repository(Path(), baseline_dir or configured_folder(Path.cwd()))
     start, end = git.span(revisions) if ".." in revisions else (None, git.resolve(revisions))
     commits = git.commits(start, end)
-    found = History(git, commits)
-    if not found.checks:
-        reason = " ".join(found.problems[:1]) or (
+    found, notes = histories(git, commits)
+    if not found:
+        reason = " ".join(notes[:1]) or (
             f"Are they committed, in folders named {git.baseline_dir} in or below this one?"
         )
         raise BaselineError(f"The history of {revisions} holds no baseline. {reason}")
-    if not (checks := [check for check in found.checks if check.is_named(keyword)]):
+    if not (checks := [check for check in found if check.is_named(keyword)]):
         raise InputError(f"No check has {keyword!r} in its name, or had it.")
 
     first, last = commits[0], commits[-1]
@@ -44,9 +44,8 @@ def history(
         f"{count(len(checks), 'check')} over {count(len(commits), 'commit')}, "
         f"from {first.short} ({first.date}) to {last.short} ({last.date})"
     )
-    notes = [*found.problems, *[UNSHALLOW] * (not first.parent and git.shallow)]
-    changing = sum(len(check.versions) > 1 for check in checks) or 1
-    most = None if verbose else max(_MOST_STEPS // changing, _FEWEST_OF_A_CHECK)
+    notes += filter(None, [git.shallow_note] if not first.parent else [])
+    most = None if verbose else max(_MOST_STEPS // len(checks), _FEWEST_OF_A_CHECK)
     tables = [(check.heading, check.steps(most)) for check in checks]
     if html:
         from pytest_tadeval.reports.html import history as history_charts

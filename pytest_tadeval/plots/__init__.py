@@ -7,6 +7,7 @@ from pytest_tadeval.plots.panels import ranking_figure
 from pytest_tadeval.plots.sketch import Sketch
 from pytest_tadeval.plots.style import plain, plotly_figure
 from pytest_tadeval.plots.timeline import Timeline
+from pytest_tadeval.validation import whole_number
 
 __all__ = ["Timeline", "figure"]
 
@@ -21,7 +22,7 @@ def figure(timeline: Timeline, *, points: int) -> Any:
     >>> [trace.name for trace in figure(run.timeline, points=100).data]
     ['events', 'score', 'alerts']
     """
-    sketch = Sketch(timeline, points)
+    sketch = Sketch(timeline, whole_number("points", points, least=100))
     drawn = plotly_figure(series_figure(sketch) if timeline.ordered else ranking_figure(timeline))
     return drawn.update_layout(
         title={"text": plain(sketch.caption), "font": {"size": 12}, "x": 0, "y": 0.99},

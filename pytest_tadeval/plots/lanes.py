@@ -40,7 +40,7 @@ def judged_heights(sketch: Sketch, values: ArrayLike) -> list[float | None]:
     if run.calibrated is None:
         return heights(values, run.scores[sketch.kept])
     # Calibrated scores are close to 1, so the height is their number of nines: 0.999 is at 3.
-    least = (1 - run.cutoffs[-1]) / 100
+    least = (1 - (run.line or 0)) / 100
     return list((-np.log10(np.maximum(1 - np.asarray(values), least))).round(3).tolist())
 
 
@@ -55,7 +55,7 @@ def _lanes(sketch: Sketch) -> Iterator[Panel]:
     yield from (_feature_lane(sketch, name, feature) for name, feature in sketch.features.items())
     if run.calibrated is not None:
         scores = _line(sketch, "score", heights(run.scores[kept], run.scores[kept]), BLUE)
-        yield Panel("<b>score</b>", scores, {}, pixels=70)
+        yield Panel("<b>score</b>", [scores], {}, pixels=70)
     if not run.only_alerts:
         yield _judged_lane(sketch)
     rows = run.rows[kept][run.alerts[kept]].tolist()
@@ -68,57 +68,49 @@ def _lanes(sketch: Sketch) -> Iterator[Panel]:
 
 def _feature_lane(sketch: Sketch, name: str, feature: Feature) -> Panel:
     values, scale = feature.line[sketch.kept], {}
-    traces = _line(sketch, plain(name), heights(values, values), GREY)
+    line = _line(sketch, plain(name), heights(values, values), GREY)
     if feature.names:
-        texts = ["" if code is None else plain(feature.names[int(code)]) for code in traces[0]["y"]]
-        traces[0] |= {"hovertext": texts, "hovertemplate": "%{hovertext}"}
-        traces[0]["line"]["shape"] = "hvh"
+        texts = ["" if code is None else plain(feature.names[int(code)]) for code in line["y"]]
+        line |= {"hovertext": texts, "hovertemplate": "%{hovertext}"}
+        line["line"]["shape"] = "hvh"
         codes = list(range(0, len(feature.names), -(-len(feature.names) // _FEW_CATEGORIES)))
         scale = {"tickvals": codes, "ticktext": [_cut(feature.names[it], 8) for it in codes]}
     pixels = 90 if len(sketch.features) == 1 else 60
-    return Panel(f"<b>{_cut(name, _LETTERS_ON_A_PHONE)}</b>", traces, scale, pixels=pixels)
+    return Panel(f"<b>{_cut(name, _LETTERS_ON_A_PHONE)}</b>", [line], scale, pixels=pixels)
 
 
 def _judged_lane(sketch: Sketch) -> Panel:
     run = sketch.run
     name = "score" if run.calibrated is None else "calibrated score"
-    traces = _line(sketch, name, judged_heights(sketch, run.judged[sketch.kept]), BLUE)
+    line = _line(sketch, name, judged_heights(sketch, run.judged[sketch.kept]), BLUE)
     heading, scale, shapes = f"<b>{name}</b>", {}, []
     if run.calibrated is not None:
         scale = {"tickvals": list(range(17)), "ticktext": [apart(1 - 0.1**n)[0] for n in range(17)]}
-        texts = ["" if y is None else apart(1 - 0.1**y)[0] for y in traces[0]["y"]]
-        traces[0] |= {"hovertext": texts, "hovertemplate": "%{hovertext}"}
-    if run.cutoffs:
-        *smaller, largest = judged_heights(sketch, run.cutoffs)
-        shapes = [_level("budget", height, 0.6, "1px,3px") for height in smaller]
-        shapes.append(_level("alert line", largest, 1.5, "6px,3px"))
-        line = apart(run.cutoffs[-1])[0]
-        heading += f"   <span style='color:{PURPLE}'>– – alert line at {line}</span>"
-    return Panel(heading, traces, scale, pixels=130, shapes=shapes)
+        texts = ["" if y is None else apart(1 - 0.1**y)[0] for y in line["y"]]
+        line |= {"hovertext": texts, "hovertemplate": "%{hovertext}"}
+    if run.line is not None:
+        [height] = judged_heights(sketch, [run.line])
+        across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": height, "y1": height}
+        dashed = {"color": PURPLE, "width": 1.5, "dash": "6px,3px"}
+        shapes = [{"name": "alert line", **across, "line": dashed}]
+        heading += f"   <span style='color:{PURPLE}'>– – alert line at {apart(run.line)[0]}</span>"
+    return Panel(heading, [line], scale, pixels=130, shapes=shapes)
 
 
-def _level(name: str, height: float | None, width: float, dash: str) -> Json:
-    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": height, "y1": height}
-    return {"name": name, **across, "line": {"color": PURPLE, "width": width, "dash": dash}}
-
-
-def _line(sketch: Sketch, name: str, y: list[float | None], colour: str) -> list[Json]:
-    """Return a line that breaks where a value is missing, and a dot for each isolated point."""
+def _line(sketch: Sketch, name: str, y: list[float | None], colour: str) -> Json:
+    """Return a line that breaks where a value is missing."""
     rows = sketch.run.rows[sketch.kept]
     steps = np.unique(np.diff(rows)).tolist()
-    line = {
+    return {
         "name": name,
         **({"x0": int(rows[0]), "dx": steps[0]} if len(steps) == 1 else {"x": rows.tolist()}),
         "y": y,
-        "mode": "lines",
+        # A line alone cannot show a point that has no neighbour.
+        "mode": "lines+markers" if None in y or len(y) == 1 else "lines",
         "line": {"color": colour, "width": 1},
+        "marker": {"size": 2},
         "hovertemplate": "%{y}",
     }
-    known = np.pad([it is not None for it in y], 1)
-    alone = np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:])
-    dots = {"name": "", "x": rows[alone].tolist(), "y": [y[it] for it in alone], "mode": "markers"}
-    dots |= {"marker": {"color": colour, "size": 3}, "hoverinfo": "skip"}
-    return [line, dots] if len(alone) else [line]
 
 
 def _events(run: Timeline) -> Json:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.plots.timeline import Timeline
-from pytest_tadeval.validation import whole_number
 
 FOCUS_POINTS = 100_000
 """The events in focus share this many points, in addition to a sketch's own."""
@@ -40,9 +38,6 @@ class Sketch:
     points: int
     focus: Sequence[int] = ()
     """The events that got worse, which a reader will zoom into."""
-
-    def __post_init__(self) -> None:
-        whole_number("points", self.points, least=100)
 
     @property
     def caption(self) -> str:
@@ -103,16 +98,14 @@ def thin(lines: Sequence[NDArray[Any]], window: tuple[int, int], points: int) ->
     start, stop = window
     if stop - start <= points:
         return np.arange(start, stop)
-    found, stretches = [], max(points // (2 * len(lines)), 1)
-    for low, high in pairwise(np.linspace(start, stop, stretches + 1, dtype=int)):
-        for line in lines:
-            stretch = line[low:high]
-            lowest, highest = stretch.argmin(), stretch.argmax()
-            # argmin and argmax both stop at the first NaN, which would hide the real peak.
-            if lowest == highest and not np.isnan(stretch).all():
-                lowest, highest = np.nanargmin(stretch), np.nanargmax(stretch)
-            found += [low + lowest, low + highest]
-    return np.array(found, dtype=np.int64)
+    size = math.ceil((stop - start) / max(points // (2 * len(lines)), 1))
+    padded = (np.pad(line[start:stop], (0, (start - stop) % size), "edge") for line in lines)
+    # A NaN would count as the extreme of its stretch. fmin and fmax put an infinity in its place.
+    found = [
+        (np.fmin(stretches, np.inf).argmin(axis=1), np.fmax(stretches, -np.inf).argmax(axis=1))
+        for stretches in (line.reshape(-1, size) for line in padded)
+    ]
+    return np.ravel(np.array(found) + np.arange(start, stop, size))
 
 
 def telling_features(

@@ -1,6 +1,6 @@
 """All that a figure needs to know of a run, as plain arrays and names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,8 +31,8 @@ class Timeline:
     rule: str
     alerts: Bools
     """Of the budgets, which give several sets of alerts, it is the largest."""
-    cutoffs: Sequence[float]
-    """The threshold of each set of alerts. It is empty if no fixed threshold gives them."""
+    line: float | None
+    """The threshold of the alerts. It is None if no fixed threshold gives them."""
     calibrated: Floats | None
     """The calibrated scores, if the rule compares these with its threshold."""
     features: Mapping[str, NDArray[Any]] | None
@@ -78,9 +78,7 @@ class Timeline:
             return "missed: the detector raised no alert in it"
         peak = float(self.judged[self.peaks[event]])
         noun = "score" if self.calibrated is None else "calibrated score"
-        if not self.cutoffs:
+        if self.line is None or peak >= self.line:
             return f"missed: its highest {noun}, {apart(peak)[0]}, raised no alert"
-        height, line = apart(peak, self.cutoffs[-1])
-        if peak >= self.cutoffs[-1]:
-            return f"missed: its highest {noun} ties with others at {line}, and they got the alerts"
+        height, line = apart(peak, self.line)
         return f"missed: its highest {noun}, {height}, is below the alert line, {line}"

@@ -10,7 +10,7 @@ from pytest_tadeval.plugin.inventory import MISSING_DATA, identity
 from pytest_tadeval.plugin.options import OPTIONS, as_usage_error
 
 if TYPE_CHECKING:
-    from pytest_tadeval.reports.review.base import Base
+    from pytest_tadeval.reports.changes import BaseChanges
 
 # The names under which reports and workers carry their facts to the main process.
 FINDINGS = "tadeval_findings"
@@ -40,12 +40,12 @@ class Controller:
                 raise pytest.UsageError(f"--tad-report: {path.parent} holds only baselines.")
             with as_usage_error("--tad-report"):
                 ensure_writable(path)
-        self.base: Base | None = None
+        self.base: BaseChanges | None = None
         if options.base:
             from pytest_tadeval.reports.review.base import find_base
 
             with as_usage_error("--tad-base"):
-                self.base = find_base(options.base, config.rootpath, options.baseline_dir)
+                self.base = find_base(options.base, config.rootpath)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.collection_failed |= report.failed

@@ -15,7 +15,6 @@ from pytest_tadeval.wording import count
 
 if TYPE_CHECKING:
     from pytest_tadeval.reports.changes import BaseChanges
-    from pytest_tadeval.reports.review.base import Base
 
 _STALE_SHOWN = 10
 
@@ -58,12 +57,12 @@ class BaselineWriter:
         self._store.apply(changes, tidy=folders if writes else ())
         self.unchecked = sorted({*self.unchecked} - {*self._pruned})
 
-    def since(self, base: Base, results: Sequence[Result]) -> BaseChanges:
+    def since(self, base: BaseChanges, results: Sequence[Result]) -> BaseChanges:
         """How the baselines on disk differ from those of the branch's base, for --tad-base."""
         from pytest_tadeval.reports.review.base import since
 
         skipped = self._survey.skipped.intersection(self.unchecked)
-        return since(base, self._config.rootpath, results, self.stale, skipped)
+        return since(base, self._store, results, self.stale, skipped)
 
     def notes(self) -> Iterator[str]:
         if self._records:

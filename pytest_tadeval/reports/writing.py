@@ -5,7 +5,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_tadeval.baselines.store import FOLDER
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.table import ScoreTable
 
@@ -22,8 +21,6 @@ def ensure_writable(path: Path) -> None:
     """Refuse a path before the tests run, if writing the report would fail after them."""
     if path.suffix.lower() not in _VIEWS:
         raise InputError(f"{path} must end in one of {', '.join(_VIEWS)}.")
-    if FOLDER in path.parts:
-        raise InputError(f"{path} is inside {FOLDER}, which holds only baselines.")
     if path.suffix.lower() == ".html" and not (find_spec("plotly") and find_spec("jinja2")):
         raise InputError("An HTML report needs plotly and jinja2: install the extra `report`.")
     try:

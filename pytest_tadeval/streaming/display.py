@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -42,14 +42,14 @@ def html_table(
     return f"<p>{escape(caption)}</p>{table.to_html(index=False)}"
 
 
-def cutoffs(rule: Rule, scores: Floats, alerts: Sequence[Bools]) -> list[float]:
+def alert_line(rule: Rule, scores: Floats, alerts: Bools) -> float | None:
     """Return the rule's own level, or else the lowest score that alerts if all higher ones do."""
     if isinstance(rule, AtLeast | Calibrated):
-        return [rule.level]
-    if not all(each.any() for each in alerts):
-        return []
-    lowest = [float(scores[each].min()) for each in alerts]
-    return [] if (scores[~alerts[-1]] > lowest[-1]).any() else lowest
+        return rule.level
+    if not alerts.any():
+        return None
+    lowest = float(scores[alerts].min())
+    return None if (scores[~alerts] > lowest).any() else lowest
 
 
 def features(dataset: Dataset, values: Floats, rows: Ints) -> dict[str, NDArray[Any]]:

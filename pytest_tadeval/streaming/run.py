@@ -409,7 +409,7 @@ class Run:
             only_alerts=self.only_alerts,
             rule=top if len(self.alerts) > 1 else str(self.rule),
             alerts=self.alerts[-1],
-            cutoffs=display.cutoffs(self.rule, self.scores, self.alerts),
+            line=display.alert_line(self.rule, self.scores, self.alerts[-1]),
             calibrated=self.rule.calibrated(self) if isinstance(self.rule, Calibrated) else None,
             features={} if values is None else display.features(dataset, values, self.rows),
             stamps=dataset.timestamps,

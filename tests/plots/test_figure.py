@@ -145,7 +145,7 @@ def test_names_hold_nothing_that_plotly_would_interpret():
     [
         (4.5, [4.5], "its highest score, 4, is below the alert line, 4.5"),
         (TopK(1), [9], "its highest score, 4, is below the alert line, 9"),
-        (None, [9, 9, 9, 7], "its highest score, 4, is below the alert line, 7"),
+        (None, [7], "its highest score, 4, is below the alert line, 7"),
         (100, [100], "its highest score, 4, is below the alert line, 100"),
     ],
 )
@@ -160,7 +160,7 @@ def test_an_event_that_loses_a_tie_is_not_said_to_be_below_the_line():
     [text] = trace(
         Run.from_scores(labels, np.arange(100).clip(9, 10) - 9).plot(), "events"
     ).hovertext
-    assert "ties with others at 1" in text
+    assert text.endswith("its highest score, 1, raised no alert")
 
 
 def test_a_calibrated_score_reaches_the_line_where_the_run_alerts():

@@ -40,7 +40,7 @@ def test_features_have_their_names_and_a_gap_breaks_the_line():
     flow = points(drawn, "flow &#60;l/s&#62;")
     assert [flow[row] for row in range(29, 36)] == [2, None, None, 2, None, None, 2]
     # A line cannot show a point between two gaps.
-    assert [(each.x, each.y) for each in drawn.data if not each.name] == [((32,), (2,))]
+    assert trace(drawn, "flow &#60;l/s&#62;").mode == "lines+markers"
 
 
 def test_text_is_drawn_as_steps_with_its_words():

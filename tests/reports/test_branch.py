@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Tolerances
+from pytest_tadeval.baselines.store import Store
 from pytest_tadeval.cost.record import CostRecord, DatasetCost
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
@@ -34,7 +35,7 @@ def stored(git):
 
 
 def against(stored, revision="main", results=(), **options):
-    return since(find_base(revision, stored.root), stored.root, results, **options)
+    return since(find_base(revision, stored.root), Store(stored.root), results, **options)
 
 
 def branch(stored, before, after):
@@ -271,8 +272,8 @@ def test_a_shallow_clone_is_told_how_to_fetch_and_that_works(
     with pytest.raises(TadError, match="shallow") as error:
         find_base("origin/main", clone)
     Git(clone)(*shlex.split(re.search(r"`git (fetch.*?)`", str(error.value))[1]))
-    assert since(find_base("origin/main", clone), clone, []).tally() == "1 accepted drop"
-    with pytest.raises(TadError, match="Did you mean origin/main"):
+    assert since(find_base("origin/main", clone), Store(clone), []).tally() == "1 accepted drop"
+    with pytest.raises(TadError, match="try origin/main"):
         find_base("main", clone)
 
 

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.store import Store
 from pytest_tadeval.commands import main
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.review.base import find_base, since
@@ -18,7 +19,7 @@ DROP = [("accepted drop", 0.9, 0.5)]
 
 
 def changes(root, *results, **options):
-    found = since(find_base("HEAD", root), root, results, **options)
+    found = since(find_base("HEAD", root), Store(root), results, **options)
     return [(change.kind, change.before, change.after) for change in found.changes]
 
 
@@ -71,7 +72,7 @@ def test_a_checked_baseline_that_git_ignores_is_reported_as_not_compared(git):
     (git.folder / ".gitignore").write_text("tad_baselines")
     Stored(git).commit(test_a=record())
     checked = replace(result(), key=Key("tad_baselines/test_it/test_a.json", "test_a", "pump"))
-    [change] = since(find_base("HEAD", git.folder), git.folder, [checked]).concerns
+    [change] = since(find_base("HEAD", git.folder), Store(git.folder), [checked]).concerns
     assert "not compared" in change.note
 
 

@@ -194,7 +194,7 @@ def test_small_rates_keep_their_digits():
 
 
 def test_a_detector_without_any_value_is_named():
-    with pytest.raises(TadError, match="none for b"):
+    with pytest.raises(TadError, match="fewest values is b"):
         compare(pd.DataFrame({"a": [0.9, 0.8], "b": np.nan}))
 
 

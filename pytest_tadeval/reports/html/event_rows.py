@@ -193,7 +193,7 @@ class EventChanges:
 
 def _peak(run: Timeline, event: int, height: float | None) -> Json:
     """Mark the point at which an event came closest to an alert."""
-    text = apart(float(run.judged[run.peaks[event]]), *run.cutoffs[-1:])[0]
+    text = apart(float(run.judged[run.peaks[event]]), run.line or 0)[0]
     return {
         "row": int(run.rows[run.peaks[event]]),
         "height": height,

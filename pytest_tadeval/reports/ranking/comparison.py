@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,13 +15,18 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.ranking import significance
 from pytest_tadeval.reports.ranking.diagram import critical_difference
 from pytest_tadeval.reports.ranking.significance import Floats
-from pytest_tadeval.wording import count, latex_text, markdown_code, markdown_text, some, value_text
+from pytest_tadeval.wording import count, markdown_code, markdown_text, printable, some, value_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # Past this many detectors, only the pairs with the leader are tested, so the cost stays linear.
 _MOST_FOR_ALL_PAIRS = 100
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+)
 
 
 class Leaderboard:
@@ -45,12 +51,12 @@ class Leaderboard:
         self._values: Floats = given[:, order]
         self._merits: Floats = merits[:, order]
         self._ranks: Floats = ranks[order]
+        self._tests = math.comb(len(names), 2)
+        self._testable = self._tests * 2 * 0.5 ** len(datasets) < alpha
+        """Whether there are enough datasets for any difference to be significant."""
 
     def __repr__(self) -> str:
         return f"<Leaderboard of {self.title}: best {some(self.best)}>"
-
-    def _repr_markdown_(self) -> str:
-        return self.to_markdown()
 
     @cached_property
     def friedman(self) -> float | None:
@@ -74,10 +80,10 @@ class Leaderboard:
         """A row for each detector. Wins, ties, losses and the p-value are against the leader."""
         import pandas as pd
 
-        best = set(self.best)
-        columns = self._columns() | {"p_value": self._against_leader}
-        columns["best"] = [name in best for name in self.detectors]
-        return pd.DataFrame(columns, index=pd.Index(self.detectors, name="detector"))
+        tests = {"p_value": self._against_leader, "best": np.isin(self.detectors, self.best)}
+        return pd.DataFrame(
+            self._columns() | tests, index=pd.Index(self.detectors, name="detector")
+        )
 
     @property
     def p_values(self) -> pd.DataFrame:
@@ -104,9 +110,8 @@ class Leaderboard:
 
     def rows(self) -> Iterator[tuple[list[str], bool]]:
         """Each detector's texts under `headings`, and whether it is among the best."""
-        columns, best = self._columns(), set(self.best)
-        for place, name in enumerate(self.detectors):
-            mean, rank, *record = (column[place] for column in columns.values())
+        best, rows = set(self.best), zip(self.detectors, *self._columns().values(), strict=True)
+        for place, (name, mean, rank, *record) in enumerate(rows):
             versus = ["/".join(map(str, record))]
             versus += [f"{self._against_leader[place]:.2g}"] if self._testable else []
             cells = [name, value_text(self.metric, mean), f"{rank:.2f}"]
@@ -114,13 +119,14 @@ class Leaderboard:
 
     def note(self, mark: str = "Bold") -> str:
         """Explain how to read the table. `mark` is how the view marks the best detectors."""
-        if not self._testable:
-            reason = "too few datasets for a test"
-        else:
+        reason = "too few datasets for a test"
+        if self._testable:
             reason = f"Wilcoxon with Holm's correction at {self.alpha:g}"
             reason += "" if self.friedman is None else f"; Friedman's p = {self.friedman:.2g}"
-        text = f"{mark}: not significantly worse than the first ({reason})."
-        return f"{text} Wins and losses are against the first. {self._note}".rstrip()
+        return (
+            f"{mark}: not significantly worse than the first ({reason}). "
+            f"Wins and losses are against the first. {self._note}"
+        ).rstrip()
 
     def to_markdown(self) -> str:
         """The table with the best in bold, under its title and over a note on how to read it."""
@@ -131,14 +137,16 @@ class Leaderboard:
         parts = markdown_code(self.title), self._tabulated(rows, "pipe"), markdown_text(self.note())
         return "\n\n".join(parts) + "\n"
 
+    _repr_markdown_ = to_markdown
+
     def to_latex(self) -> str:
         """A `tabular` that needs no package, with the best in bold and a caption as a comment."""
         # The braces keep a name that starts with [ or * from being read as an option of \\.
         rows = [
-            [(r"\textbf{%s}" if best else "{%s}") % latex_text(name), *cells]
+            [(r"\textbf{%s}" if best else "{%s}") % _latex_text(name), *cells]
             for (name, *cells), best in self.rows()
         ]
-        caption = latex_text(f"{self.title}. {self.note()}")
+        caption = _latex_text(f"{self.title}. {self.note()}")
         return f"% {caption}\n{self._tabulated(rows, 'latex_raw')}\n"
 
     def plot(self) -> Any:
@@ -161,15 +169,6 @@ class Leaderboard:
             "ties": (self._merits == leader).sum(axis=0),
             "losses": (self._merits < leader).sum(axis=0),
         }
-
-    @cached_property
-    def _tests(self) -> int:
-        return math.comb(len(self.detectors), 2)
-
-    @cached_property
-    def _testable(self) -> bool:
-        """Whether there are enough datasets for any difference to be significant."""
-        return self._tests * 2 * 0.5 ** len(self.datasets) < self.alpha
 
     @property
     def _differ(self) -> bool:
@@ -219,19 +218,31 @@ def compare(
     >>> compare({"right": suite([0.1, 0.9]), "wrong": suite([0.9, 0.1])}).best
     ['right']
     """
+    import pandas as pd
+
     wanted = streaming.metric(metric)
     if not 0 < alpha < 1:
         raise InputError(f"alpha is a level between 0 and 1, such as 0.05, not {alpha!r}.")
-    frame = _measured(detectors, wanted) if isinstance(detectors, Mapping) else _checked(detectors)
+    frame = _measured(detectors, wanted) if isinstance(detectors, Mapping) else detectors
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            "compare takes a dict of suites by name, or a pandas DataFrame with a column for each "
+            f"detector, not {type(frame).__name__}."
+        )
     names = [str(name) for name in frame.columns]
     if len(set(names)) < max(len(names), 2):
         raise InputError(f"compare needs two or more detectors with distinct names, not {names}.")
+    if text := [str(name) for name, kind in frame.dtypes.items() if kind.kind not in "fiu"]:
+        raise InputError(
+            f"Each column must hold a detector's values, and {some(text)} holds no numbers. "
+            "The datasets' names go in the index: see DataFrame.set_index."
+        )
     values, datasets = frame.to_numpy(float, na_value=np.nan), np.array(list(map(str, frame.index)))
-    whole = np.isfinite(values).all(axis=1)
-    if not whole.any():
-        lacking = [name for name, own in zip(names, values.T, strict=True) if np.isnan(own).all()]
-        note = f" There is none for {some(lacking)}." if lacking else ""
-        raise InputError(f"On no dataset does every detector have a value of {wanted.name}.{note}")
+    if not (whole := np.isfinite(values).all(axis=1)).any():
+        raise InputError(
+            f"On no dataset does every detector have a value of {wanted.name}. "
+            f"The one with the fewest values is {frame.count().idxmin()}."
+        )
     left_out = datasets[~whole].tolist()
     return Leaderboard(
         wanted.name,
@@ -243,20 +254,13 @@ def compare(
     )
 
 
-def _checked(frame: object) -> pd.DataFrame:
-    import pandas as pd
+def _latex_text(text: str) -> str:
+    r"""Escape special characters, and part those that LaTeX would join, such as two hyphens.
 
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(
-            "compare takes a dict of suites by name, or a pandas DataFrame with a column for each "
-            f"detector, not {type(frame).__name__}."
-        )
-    if text := [str(name) for name, kind in frame.dtypes.items() if kind.kind not in "fiu"]:
-        raise InputError(
-            f"Each column must hold a detector's values, and {some(text)} holds no numbers. "
-            "The datasets' names go in the index: see DataFrame.set_index."
-        )
-    return frame
+    >>> print(_latex_text("50% a_b --c"))
+    50\% a\_b -{}-c
+    """
+    return re.sub(r"(?<=([-',`]))(?=\1)|(?<=[!?])(?=`)", "{}", printable(text).translate(_LATEX))
 
 
 def _measured(subjects: Mapping[str, Any], metric: streaming.Metric) -> pd.DataFrame:

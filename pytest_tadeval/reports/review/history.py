@@ -127,60 +127,56 @@ def _undecoded(name: str, content: bytes, commit: Commit) -> dict[Key, _Text]:
     except (ValueError, msgspec.DecodeError, RecursionError):
         # The careful reader accepts a byte order mark, and otherwise says what is wrong.
         file = formats.decode(content, _UndecodedFile, f"{name} at {commit.short}")
+    # Without a copy, each entry's text would keep its whole file in memory.
     return {
-        Key(name, test, check): (text, file.format)
+        Key(name, test, check): (text.copy(), file.format)
         for test, checks in file.tests.items()
         for check, text in checks.items()
     }
 
 
-class History:
-    """The histories of all checks, made by playing the commits in order."""
+def histories(
+    repository: Repository, commits: list[Commit]
+) -> tuple[list[CheckHistory], list[str]]:
+    """Play the commits in order, and return each check's history, with those that changed first.
 
-    def __init__(self, repository: Repository, commits: list[Commit]) -> None:
-        self.problems: list[str] = []
-        """The files that could not be read. Their checks keep the values that they had."""
-        self._checks: dict[Key, CheckHistory] = {}
-        self._files: dict[str, dict[Key, _Text]] = {}
-        blobs = [(name, blob) for it in commits for name, blob in it.blobs.items() if blob]
-        contents = repository.contents(blobs)
-        for place, commit in enumerate(commits):
-            changed: dict[Key, _Text | None] = {}
-            for name, blob in commit.blobs.items():
-                changed |= self._read(name, next(contents) if blob else None, commit)
-            for key, text in changed.items():
-                check = self._checks.setdefault(key, CheckHistory([]))
-                check.versions.append(_Version(place, commit, key, text))
-            if gone := [key for key, text in changed.items() if not text]:
-                self._follow_renames(gone, place)
+    The second list has a message for each file that could not be read. The checks in such a file
+    keep the values that they had.
+    """
+    checks: dict[Key, CheckHistory] = {}
+    files: dict[str, dict[Key, _Text]] = {}
+    problems = []
+    contents = repository.contents(
+        [it for commit in commits for it in commit.blobs.items() if it[1]]
+    )
+    for place, commit in enumerate(commits):
+        changed: dict[Key, _Text | None] = {}
+        for name, blob in commit.blobs.items():
+            was = files.get(name, {})
+            try:
+                now = files[name] = _undecoded(name, next(contents), commit) if blob else {}
+            except BaselineError as error:
+                problems.append(str(error))
+            else:
+                changed |= {it: now.get(it) for it in was | now if was.get(it) != now.get(it)}
+        for key, text in changed.items():
+            check = checks.setdefault(key, CheckHistory([]))
+            check.versions.append(_Version(place, commit, key, text))
+        if gone := [key for key, text in changed.items() if not text]:
+            _follow_renames(checks, gone, place)
+    by_name = (checks[key] for key in sorted(checks))
+    return sorted(by_name, key=lambda it: not any(it.changes_backwards())), problems
 
-    @property
-    def checks(self) -> list[CheckHistory]:
-        """Every check's history. Those that changed come first."""
-        by_name = (self._checks[key] for key in sorted(self._checks))
-        return sorted(by_name, key=lambda it: not any(it.changes_backwards()))
 
-    def _read(self, name: str, content: bytes | None, commit: Commit) -> dict[Key, _Text | None]:
-        """The entries of a file that this commit changed, with None for those it deleted."""
-        try:
-            now = {} if content is None else _undecoded(name, content, commit)
-        except BaselineError as error:
-            self.problems.append(str(error))
-            return {}
-        was, self._files[name] = self._files.get(name, {}), now
-        # Without a copy, each entry's text would keep its whole file in memory.
-        changed = {key: (it[0].copy(), it[1]) for key, it in now.items() if was.get(key) != it}
-        return dict.fromkeys(was.keys() - now.keys()) | changed
-
-    def _follow_renames(self, gone: list[Key], place: int) -> None:
-        last = {key: self._checks[key].versions[-2] for key in gone}
-        first = {key: it.versions[0] for key, it in self._checks.items() if it.versions[-1].text}
-        since = min(version.place for version in last.values())
-        # A test may be renamed in one commit and its old entry pruned in a later one. Such a
-        # pair is joined only if both entries hold the same values.
-        for born, surely in ((range(place, place + 1), False), (range(since + 1, place), True)):
-            old = {key: it.record for key, it in last.items() if key in self._checks and it.record}
-            new = {key: it.record for key, it in first.items() if it.place in born and it.record}
-            for new_key, old_key in renames(old, new, surely=surely).items():
-                if last[old_key].place < first[new_key].place:
-                    self._checks[new_key].versions[:0] = self._checks.pop(old_key).versions[:-1]
+def _follow_renames(checks: dict[Key, CheckHistory], gone: list[Key], place: int) -> None:
+    last = {key: checks[key].versions[-2] for key in gone}
+    first = {key: it.versions[0] for key, it in checks.items() if it.versions[-1].text}
+    since = min(version.place for version in last.values())
+    # A test may be renamed in one commit and its old entry pruned in a later one. Such a pair is
+    # joined only if both entries hold the same values.
+    for born, surely in ((range(place, place + 1), False), (range(since + 1, place), True)):
+        old = {key: it.record for key, it in last.items() if key in checks and it.record}
+        new = {key: it.record for key, it in first.items() if it.place in born and it.record}
+        for new_key, old_key in renames(old, new, surely=surely).items():
+            if last[old_key].place < first[new_key].place:
+                checks[new_key].versions[:0] = checks.pop(old_key).versions[:-1]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from textwrap import shorten
 
 from pytest_tadeval.reports.causes import LINES_OF_A_FINDING, Finding, notes, status, tone
 from pytest_tadeval.reports.columns import COLUMNS
@@ -21,7 +20,9 @@ _MARKS = {"bad": "🔴 ", "warn": "🟡 ", "good": "🟢 ", "plain": ""}
 
 def render(table: ScoreTable) -> str:
     lines = [f"### {_SIGNS[table.tone]} {markdown_text(table.verdict)}", ""]
-    lines += _fitting((f"**Error:** {markdown_code(_short(it))}\n" for it in table.errors), 1 / 12)
+    lines += _fitting(
+        (f"**Error:** {markdown_code(it[:_LONGEST_TEXT])}\n" for it in table.errors), 1 / 12
+    )
     lines += _fitting(_findings(table.findings()), 1 / 6)
     commands = (f"**{label}:** {markdown_code(it)}\n" for label, it in table.commands.items())
     lines += _fitting(commands, 1 / 12)
@@ -47,7 +48,7 @@ def render(table: ScoreTable) -> str:
 
 def _findings(findings: Iterable[Finding]) -> Iterator[str]:
     def cells(finding: Finding) -> list[str]:
-        lines = (markdown_text(_short(it)) for it in finding.lines[:LINES_OF_A_FINDING])
+        lines = (markdown_text(it[:_LONGEST_TEXT]) for it in finding.lines[:LINES_OF_A_FINDING])
         return [_MARKS[finding.tone] + markdown_code(finding.name), "<br>".join(lines)]
 
     return markdown_table(["check", "what happened"], "ll", map(cells, findings))
@@ -74,10 +75,6 @@ def _values(table: ScoreTable) -> Iterator[list[str]]:
 def _outcome(row: Row) -> str:
     text = f"**{row.outcome}**" if row.outcome is Outcome.REGRESSED else row.outcome
     return _MARKS[tone(row.outcome)] + text + (f" ({markdown_text(row.note)})" if row.note else "")
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else shorten(text, _LONGEST_TEXT, placeholder=" ...")
 
 
 def _folded(summary: str, lines: Iterable[str], share: float) -> list[str]:
