@@ -8,6 +8,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets.stamps import Stamps
@@ -106,7 +107,7 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
 def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
     if timestamps is None or isinstance(timestamps, Stamps):
         return timestamps
-    return replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
+    return structs.replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
 
 
 def _stamps(timestamps: ArrayLike, n: int) -> Stamps:

@@ -85,10 +85,9 @@ def read_dates(
         if not order and YEAR_LAST.search(rest.iloc[0]):
             order = _field_order(rest, partial(refuse, todo[0]), day_first, year_first)
         spelling = _format(rest.iloc[0], order or DAY_FIRST)
-        if spelling is None or spelling in formats or len(formats) > MOST_FORMATS:
-            refuse(todo[0], "is no date or time. Write it like 2024-01-31 08:30:00.")
-        if formats and _year_digits(spelling) != _year_digits(formats[0]):
-            refuse(todo[0], f"is not written like {texts.iloc[0]!r}. Write all the times alike.")
+        is_unlike = any(_year_digits(each) != _year_digits(spelling or "") for each in formats)
+        if spelling is None or spelling in formats or is_unlike or len(formats) > MOST_FORMATS:
+            refuse(todo[0], "is no date or time like the others. Write all as 2024-01-31 08:30.")
         formats.append(spelling)
         parsed = pd.to_datetime(rest.array, format=spelling, errors="coerce", utc=True)
         values[todo] = parsed.to_numpy(dtype="datetime64[us]")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_tadeval.errors import DatasetError
@@ -35,8 +36,7 @@ def as_seconds(differences: NDArray[Any], tick: float) -> NDArray[np.float64]:
     return np.asarray(differences / second)
 
 
-@dataclass(frozen=True, eq=False)
-class Stamps:
+class Stamps(Struct, frozen=True, eq=False):
     values: NDArray[Any]
     """Numbers, or datetimes, which are in UTC if there is a zone."""
     zone: tzinfo | None = None

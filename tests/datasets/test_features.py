@@ -158,6 +158,8 @@ def test_every_key_of_a_stream_is_a_feature():
     dataset = Dataset.from_frame(zip(points, LABELS, strict=True))
     assert dataset.columns == tuple(frame.columns)
     assert np.array_equal(dataset.timestamps, TIMES)
+    some = Dataset.from_frame(zip(points, LABELS, strict=True), features=["flow"])
+    assert np.array_equal(some.timestamps, TIMES)
     unlabelled = Dataset.from_frame([(x, None) for x in points], events=INCIDENTS, timestamp="time")
     assert (rows(unlabelled.y), unlabelled.columns) == (rows(LABELS), tuple(frame.columns[1:]))
 

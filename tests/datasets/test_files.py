@@ -151,6 +151,10 @@ def test_three_decimals_throughout_are_decimals(read, mark):
     assert read(f"flow;label\n1{mark}250;0\n987{mark}000;1\n").X[0, 0] == 1.25
 
 
+def test_a_single_column_may_have_decimal_commas_in_quotes(read):
+    assert read('flow\n"1,5"\n"2,5"\n', events=[]).X.tolist() == [[1.5], [2.5]]
+
+
 def test_a_decimal_comma_is_found_far_down(read):
     assert read("flow;label\n" + "2;0\n" * 5000 + "2,5;1\n").X[-1, 0] == 2.5
 
@@ -201,7 +205,7 @@ def test_a_path_that_is_no_file_is_refused(tmp_path, monkeypatch):
         Dataset.from_file("gone.csv")
     with pytest.raises(DatasetError, match="Read a folder"):
         Dataset.from_file(tmp_path)
-    with pytest.raises(InputError, match="needs a path"):
+    with pytest.raises(InputError, match="a path to from_file"):
         Dataset.from_file(pd.DataFrame())
     with pytest.raises(InputError, match="decimal"):
         Dataset.from_file("gone.csv", decimal=";")

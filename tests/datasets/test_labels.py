@@ -125,8 +125,8 @@ def test_labels_that_do_not_fit_the_rows_are_refused(labels, message):
     ("options", "message"),
     [
         ({"label": 0.5}, "label= takes a frame"),
-        ({"label": "flow", "events": []}, "label= and events=.*only one"),
-        ({"anomalous": 1, "events": []}, "anomalous= and events=.*only one"),
+        ({"label": "flow", "events": []}, "label=.*events=.*only one"),
+        ({"anomalous": 1, "events": []}, "anomalous=.*events=.*only one"),
         ({"events": [], "unlabelled": True}, "events= and unlabelled=True.*only one"),
         ({"unlabelled": "yes"}, "unlabelled must be True or False"),
         ({"event_id": "ticket"}, "event_id= .* events="),

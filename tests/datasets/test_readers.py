@@ -41,7 +41,7 @@ def test_a_file_or_a_frame_in_the_wrong_place_names_its_reader(given):
 
 
 def test_each_reader_names_the_other():
-    with pytest.raises(InputError, match=r"from_file\('sensor\.csv'\)"):
+    with pytest.raises(InputError, match="a path to from_file"):
         Dataset.from_frame("sensor.csv")
     with pytest.raises(InputError, match="DataFrame to from_frame"):
         Dataset.from_file(pump())

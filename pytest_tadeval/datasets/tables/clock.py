@@ -1,11 +1,11 @@
 """Find a table's time column, read it, and refuse times that cannot be those of one series."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps

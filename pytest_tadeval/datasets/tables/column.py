@@ -22,8 +22,8 @@ from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.errors import DatasetError
 
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-GAPS = {"", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "–", "--", "?"}
-GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
+GAPS = {"", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "–", "--", "?",
+        "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}  # fmt: skip
 QUANTITY = re.compile(
     r"(?!\d+(?:\.\d+){2,}$(?<!\.\d{3}))"  # A version, such as 2.4.10, is none.
     r"(?:\W{1,3}|[A-Z]{3} )?\d[\d.,'\s]*(?:[eE][+-]?\d+)?\D{0,8}|\D+\d+[.,]\d+"
@@ -153,10 +153,9 @@ class Column:
     @cached_property
     def stamps(self) -> Stamps:
         kind = self.cells.dtype.kind
-        are_floats = kind == "f" or (kind == "O" and not np.isnan(self.numbers[0]))
-        if (
-            missing := ~np.isfinite(self.numbers) if are_floats else pd.isna(self.cells.array)
-        ).any():
+        are_numbers = kind in "fO" and not np.isnan(self.numbers[0])
+        missing = ~np.isfinite(self.numbers) if are_numbers else pd.isna(self.cells.array)
+        if missing.any():
             self.refuse(int(missing.argmax()), "is no time. Correct it, or drop the row.")
         if kind == "M":
             zone = getattr(self.cells.dtype, "tz", None)
@@ -165,7 +164,7 @@ class Column:
             return Stamps(np.asarray(self.cells.to_numpy() / np.timedelta64(1, "s")))
         if kind in "iu":
             return Stamps(self.cells.to_numpy(dtype=np.int64, copy=True))
-        if np.isnan(self.numbers[0]):
+        if not are_numbers:
             return read_dates(
                 self.cells, self.place, self.options.day_first, self.options.year_first
             )

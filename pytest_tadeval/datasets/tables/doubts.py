@@ -76,9 +76,8 @@ def _follows(is_set: Bools, labels: Bools) -> bool:
         return False
     rows = np.flatnonzero(is_set)
     # A rare switch may be on by chance for a few rows inside one long anomaly, as in NASA's SMAP.
-    by_chance = labels[max(rows[0] - 1, 0) : rows[-1]].all() and len(rows) < min(
-        10, labels.sum() / 50
-    )
+    inside_one = labels[max(rows[0] - 1, 0) : rows[-1]].all()
+    by_chance = inside_one and len(rows) < min(10, labels.sum() / 50)
     return bool(labels[rows].all() and not by_chance) or np.array_equal(is_set, ~labels)
 
 

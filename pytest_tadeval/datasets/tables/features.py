@@ -21,7 +21,7 @@ from pytest_tadeval.datasets.tables.roles import Roles
 from pytest_tadeval.datasets.tables.table import Table, table_of
 from pytest_tadeval.errors import DatasetError
 
-GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|[+-]?\d*[.,]\d+")
+GROUPED_DIGITS = re.compile(r"\s*[+-]?(?:\d{1,3}(?:[,.'\s]\d{3})+(?:[.,]\d+)?|\d*[.,]\d+)\s*")
 NO_FEATURES = headings.LABELS | headings.LABEL_WORDS | headings.TIMES | headings.ROW_NUMBERS
 
 
@@ -106,17 +106,13 @@ def with_stand_ins(features: Features) -> Features:
 
 def _is_text(column: Column) -> bool:
     """Tell text from numbers with faults, which must be refused."""
-    if column.is_numeric:
-        return False
-    cells = column.distinct[1]
-    if not cells or not all(isinstance(cell, str) for cell in cells):
+    cells = [] if column.is_numeric else column.distinct[1]
+    if column.holds_words or not cells or not all(isinstance(cell, str) for cell in cells):
         return column.holds_words
-    if isinstance(column.cells.dtype, pd.CategoricalDtype) or column.holds_words:
-        return True
     # Codes such as 12A and 14B, but not 1,250.
-    return bool(np.isnan(column.numbers).all()) and not (
-        column.is_empty or any(GROUPED_DIGITS.fullmatch(cell.strip()) for cell in cells)
-    )
+    has_numbers = not np.isnan(column.numbers).all() or any(map(GROUPED_DIGITS.fullmatch, cells))
+    are_codes = not (has_numbers or column.is_empty)
+    return are_codes or isinstance(column.cells.dtype, pd.CategoricalDtype)
 
 
 def _keeps_its_type(column: Column, *, named: bool) -> bool:

@@ -55,7 +55,7 @@ def find_layout(text: bytes, expected: Iterable[object], *, bare_column: bool) -
     known = KNOWN | {headings.plain(heading) for heading in expected} - {""}
     lines = _first_lines(io.BytesIO(text))
     sample = b"".join(lines).decode().rstrip()
-    last_line = sample.rpartition("\n")[2].strip()
+    last_line = sample.rpartition("\n")[2].strip().strip('"')
     is_one_cell = _is_value(last_line) or set(last_line).isdisjoint(SEPARATORS + " ")
     marks = [mark for mark in SEPARATORS if mark in sample]
     layouts = [layout for mark in marks if (layout := _layout(lines, mark, known))]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from pytest_tadeval.datasets.arrays import is_frame
 from pytest_tadeval.datasets.dates import is_time
@@ -181,9 +182,6 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
         return read_times([first, time_of_day]).take(np.tile(np.arange(len(first)), 2))
     if first.cells.equals(last.cells):
         _check_unlabelled([first])
-    if last.cells.hasnans and not first.cells.hasnans:
-        row = int(last.cells.isna().to_numpy().argmax())
-        last.refuse(row, "ends no period. Repeat the start for an instant, or give a late end.")
     # They are read as one column, so that a date in either shows whether days come first in both.
     heading = first.heading if first is last else f"{first.heading} or {last.heading}"
     cells = pd.concat([first.cells, last.cells], ignore_index=True)

@@ -12,14 +12,7 @@ import pandas as pd
 from pytest_tadeval.datasets.protocol import Protocol
 from pytest_tadeval.datasets.stamps import SECONDS
 from pytest_tadeval.errors import InputError
-
-CHOICES: dict[str, tuple[object, ...]] = {
-    "decimal": (".", ","),
-    "time_unit": tuple(SECONDS),
-    "day_first": (True, False),
-    "year_first": (True, False),
-    "unlabelled": (True, False),
-}
+from pytest_tadeval.metrics.inputs import check_choice
 
 
 @dataclass(frozen=True)
@@ -69,16 +62,17 @@ class Options:
 
 
 def _check(given: Mapping[str, Any]) -> None:
-    for name, choices in CHOICES.items():
-        if name in given and given[name] not in choices:
-            known = " or ".join(map(repr, choices))
-            raise InputError(f"{name} must be {known}, not {given[name]!r}.")
-    labels = [f"{name}=" for name in ("label", "anomalous") if name in given][:1]
-    labels += ["events="] * ("events" in given) + ["unlabelled=True"] * bool(
-        given.get("unlabelled")
-    )
-    if len(labels) > 1:
-        raise InputError(f"{' and '.join(labels)} each say what the labels are. Keep only one.")
+    check_choice("decimal", given.get("decimal", "."), (".", ","))
+    check_choice("time_unit", given.get("time_unit", "s"), SECONDS)
+    for name in ("day_first", "year_first", "unlabelled"):
+        if given.get(name, False) not in (True, False):
+            raise InputError(f"{name} must be True or False, not {given[name]!r}.")
+    has_labels = "label" in given or "anomalous" in given
+    if has_labels + ("events" in given) + given.get("unlabelled", False) > 1:
+        raise InputError(
+            "label= with anomalous=, events= and unlabelled=True each say what the labels are. "
+            "Keep only one."
+        )
     if "event_id" in given and "events" not in given:
         raise InputError("event_id= names a column of the log of incidents. Pass that as events=.")
     if isinstance(given.get("features"), set | frozenset):

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps, unix_tick
@@ -122,11 +119,11 @@ def _stretches(by_time: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints, In
 
 def _rows_as_times(periods: Periods, numbers: Ints, part: Part) -> Stamps:
     """Number the rows of data without times, and refuse periods that are not among them."""
+    rows = periods.log.times.values[numbers]
     if periods.log.times.are_dates or periods.first.holds_times:
         periods.refuse(
             numbers[0], f"is a time, but {part.name!r} has none. Name its time with timestamp=."
         )
-    rows: NDArray[Any] = periods.log.times.values[numbers]
     if (wrong := (rows % 1 != 0) | (rows < 0) | (rows >= len(part))).any():
         periods.refuse(
             numbers[wrong.argmax() // 2],

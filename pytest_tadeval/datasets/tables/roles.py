@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,11 +49,11 @@ class Roles:
         free = [column for column in table.columns if column not in named]
         if options.label is None and options.events is None and not options.unlabelled:
             label = [table.targets or _find_label(free, options.anomalous)]
+        by_default = None if table.targets is None else free
         if table.targets is None:
-            times = times or find_times(table, {*named, *label})
-        elif options.features is None:
-            features = free
-        times = times or _clock_among(features)
+            times = times or find_times(table, {*named, *label}) or _clock_among(features)
+        else:  # Every key of a stream is a feature, whatever it is called.
+            times = times or _clock_among(features + free)
         parts = {
             "a feature": features,
             "the time": times,
@@ -65,11 +64,9 @@ class Roles:
         }
         return cls(
             label[0] if label else None,
-            mask[0].flags("is neither 1 for an excluded row nor 0.")
-            if mask
-            else _mask(options.exclude, table),
+            _mask(mask[0] if mask else options.exclude, table),
             times,
-            features or (None if options.features is None else []),
+            by_default if options.features is None else features,
             {column: part for part, columns in parts.items() for column in columns},
         )
 
@@ -114,11 +111,14 @@ def _column_or_other(table: Table, given: object, argument: str) -> list[Column]
     return []
 
 
-def _mask(given: Any, table: Table) -> Bools | None:
+def _mask(given: object, table: Table) -> Bools | None:
     """Tell a 0 or 1 for each row of the table, in the table's order, from a list of periods."""
-    cells = np.asarray(given, dtype=object)
-    is_series = isinstance(given, pd.Series) and table.index is not None
-    if cells.shape != (len(table),) or (is_series and not given.index.equals(table.index)):
+    if isinstance(given, Column):
+        return given.flags("is neither 1 for an excluded row nor 0.")
+    cells = np.asarray(given if isinstance(given, Sized) else (), dtype=object)
+    index = given.index if isinstance(given, pd.Series) else None
+    is_astray = index is not None and table.index is not None and not index.equals(table.index)
+    if cells.shape != (len(table),) or is_astray:
         return None
     kind = pd.api.types.infer_dtype(cells, skipna=False)
     is_mask = kind == "boolean" or (kind == "integer" and len(cells) > 2 and set(cells) <= {0, 1})

@@ -29,12 +29,11 @@ def find_sources(method: str, source: object, name: str | None, options: Options
     """Return what "from_frame", "from_file" or "many" was given, by the name of each dataset."""
     if method == "many":
         return _several(source, options)
-    if method == "from_file" and not is_path(source):
+    if is_path(source) != (method == "from_file"):
         raise InputError(
-            f"from_file needs a path, not {type(source).__name__}. Give a DataFrame to from_frame."
+            f"{method} cannot take a {type(source).__name__}. Give a path to from_file, and a "
+            "DataFrame to from_frame."
         )
-    if method == "from_frame" and is_path(source):
-        raise InputError(f"from_frame needs a DataFrame. Use Dataset.from_file({str(source)!r}).")
     return {stem(as_path(source)) if name is None and is_path(source) else name or "": source}
 
 

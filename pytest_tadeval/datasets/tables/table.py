@@ -58,14 +58,15 @@ class Table:
 
     def named(self, names: Iterable[object], argument: str) -> list[Column]:
         """Return the columns that an argument names, and refuse a name that none has."""
-        found = [(name, self.find(name)) for name in names]
-        for name, column in found:
-            if column is None:
+        found = []
+        for name in names:
+            if (column := self.find(name)) is None:
                 raise DatasetError(
                     f"{argument}={name!r:.60} names none of the columns {listed(self.columns)}."
                     + near_matches(str(name), self._by_heading)
                 )
-        return [column for _, column in found if column is not None]
+            found.append(column)
+        return found
 
     def alike(self, columns: Sequence[Column]) -> list[Column]:
         """Return the columns that are headed like these of another table, if it has them all."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from pytest_tadeval.datasets.arrays import Features
 from pytest_tadeval.datasets.protocol import Protocol
@@ -110,4 +111,4 @@ def _times(share: Share, part: Part, options: Options) -> Stamps | None:
         steps = np.sort(np.abs(np.diff(data.values[:1001], append=data.values[:1001][-1:])))
         usual = steps[len(steps) // 2]
         before = data.values[0] - usual * np.arange(len(share), 0, -1, dtype=np.int64)
-    return replace(data, values=np.concatenate([before, data.values]))
+    return structs.replace(data, values=np.concatenate([before, data.values]))
