@@ -85,4 +85,5 @@ def _has_two_values(numbers: Floats) -> bool:
     # The first rows rule out most columns at almost no cost.
     if len({number for number in numbers[:TELLING_ROWS].tolist() if not math.isnan(number)}) > 2:
         return False
-    return len(np.unique(numbers[~np.isnan(numbers)])) == 2
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    return bool(low < high and not ((low < numbers) & (numbers < high)).any())

@@ -31,8 +31,8 @@ class Periods:
 
     first: Column
     last: Column
-    latest_ends: Stamps
-    """The ends, with each bare date moved to the last moment of its day."""
+    latest_ends: Stamps | None
+    """If the ends are written as dates, these with each bare date at the end of its day."""
     log: Log
 
     @classmethod
@@ -41,7 +41,7 @@ class Periods:
         if not len(table):
             none, times = Column("", pd.Series([])), Stamps(np.empty((0, 2)))
             names = dict.fromkeys(["start", "end", *(column.heading for column in table.columns)])
-            return cls(none, none, times, Log(times, pd.DataFrame(columns=[*names]), None, []))
+            return cls(none, none, None, Log(times, pd.DataFrame(columns=[*names]), None, []))
         named = argument == "events" and options.event_id is not None
         ids = table.named([options.event_id], "event_id") if named else []
         others = [column for column in share.others if column not in ids]
@@ -188,9 +188,9 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
     return Column(heading, cells, first.options, lambda row: first.where(row % len(first))).stamps
 
 
-def _latest(ends: Stamps, column: Column) -> Stamps:
+def _latest(ends: Stamps, column: Column) -> Stamps | None:
     if not ends.are_dates or column.cells.dtype.kind == "M":
-        return ends
+        return None
     has_clock = column.cells.astype(str).str.contains(r":|\d[T ]0+\b").to_numpy(dtype=bool)
     is_bare = ~has_clock & (ends.values == ends.values.astype("datetime64[D]"))
     return replace(ends, values=ends.values + is_bare * np.timedelta64(86_400_000_000 - 1, "us"))

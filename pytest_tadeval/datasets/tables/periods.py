@@ -66,7 +66,7 @@ def _place(
     data = stamps if by_time is None else stamps.take(by_time)
     starts = np.asarray(data.values.searchsorted(begins, "left"))
     stops = np.asarray(data.values.searchsorted(ends, "right"))
-    if logged.are_dates:
+    if periods.latest_ends:
         latest = on_clock_of(periods.latest_ends.take(numbers), data, options)
         if (differs := data.values.searchsorted(latest, "right") > stops).any():
             periods.refuse(
