@@ -1,5 +1,6 @@
 """`accept`: store the baselines that CI's reports propose, with no run."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -61,10 +62,8 @@ def _ensure_ours(store: Store, key: Key) -> None:
     """A report may name only the file that a test module under the root would write itself."""
     printed = key.file.isprintable() and key.test.isprintable()
     module = store.root / f"{key.module}.py"
-    try:
-        inside = printed and module.is_file() and module.resolve().is_relative_to(store.root)
-    except OSError:
-        inside = False
+    exists = os.path.isfile(module)  # noqa: PTH113, as Path.is_file raises for too long a name
+    inside = printed and exists and module.resolve().is_relative_to(store.root)
     if not inside or store.key(module, key.test, key.check) != key:
         raise BaselineError(
             f"The report names {key.file!r}, which is not the baseline file of a test under "

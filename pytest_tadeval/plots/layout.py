@@ -66,17 +66,19 @@ def _figure(panels: Sequence[Panel], layout: Json) -> Json:
         data += ({"type": "scatter", "xaxis": x, "yaxis": y, **it} for it in panel.traces)
         layout |= {f"yaxis{n}": panel.y} | ({f"xaxis{n}": panel.x} if panel.x else {})
         layout["shapes"] += ({"yref": y, **shape} for shape in panel.shapes)
-        heading = {
-            "text": panel.heading,
-            "showarrow": False,
-            "xanchor": "left",
-            "yanchor": "bottom",
-            "xref": f"{x} domain",
-            "x": 0,
-            "xshift": 0 if panel.x else -_LEFT_MARGIN,
-            "yref": f"{y} domain",
-            "y": 1,
-            "yshift": 4,
-        }
-        layout["annotations"] += [heading] if panel.heading else []
+        # A lane is placed on the paper, as plotly does not make the axis of one without traces.
+        corner = (
+            {"xref": f"{x} domain", "yref": f"{y} domain", "y": 1}
+            if panel.x
+            else {
+                "xref": "paper",
+                "xshift": -_LEFT_MARGIN,
+                "yref": "paper",
+                "y": panel.y["domain"][1],
+            }
+        )
+        anchors = {"x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 4, "showarrow": False}
+        layout["annotations"] += (
+            [{"text": panel.heading, **corner, **anchors}] if panel.heading else []
+        )
     return {"data": data, "layout": layout}

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from pytest_tadeval import Conformal, metrics
+from pytest_tadeval.reports.html import plots, render
+from pytest_tadeval.reports.table import ScoreTable
+from pytest_tadeval.verdict.check import check
 from tests.reports.html.browser import CUT_OFF
-from tests.reports.html.conftest import long_series, noisy
-from tests.reports.html.tables import EVENTS, PLANTS, series
+from tests.reports.html.conftest import gauge, long_series, noisy
+from tests.reports.html.tables import EVENTS, PLANTS, SETTINGS, series
 
 PUMP, WORKS, FLEET = "test_pump (pump)", "test_works (works)", "test_fleet (fleet)"
 
@@ -39,6 +42,13 @@ def test_a_missed_event_lies_below_the_line_of_the_checks_own_rule(mixed):
     assert f"its highest: {peak:.4g}" in marks
     why = f"Missed: its highest score, {peak:.4g}, is below the alert line, {line:.4g}."
     assert why in mixed.text("#why")
+
+
+def test_the_lane_of_private_values_says_that_they_are_left_out(show):
+    done = check(gauge(11.5), None, SETTINGS)
+    tab = show(render(ScoreTable([done.result], [plots(done.result, *done.shown)])))
+    note = tab.page.locator("#plot .annotation-text", has_text="--tad-report-values")
+    assert note.bounding_box()["y"] > tab.page.locator("#plot").bounding_box()["y"]
 
 
 def test_a_calibrated_rule_is_drawn_on_the_calibrated_scores(mixed):
@@ -275,11 +285,11 @@ def test_a_plot_that_was_hidden_while_the_window_changed_fits_it(mixed):
 @pytest.mark.parametrize("width", [390, 800])
 def test_no_text_is_cut_off(mixed, width):
     mixed.resize(width)
-    for check in (PLANTS, "test_ledger (ledger)", "test_noisy (faint)", FLEET, WORKS):
-        mixed.visit(check=check, event=0)
+    for name in (PLANTS, "test_ledger (ledger)", "test_noisy (faint)", FLEET, WORKS):
+        mixed.visit(check=name, event=0)
         mixed.resize(width)
         assert mixed.page.evaluate(CUT_OFF) == []
-        if check == PLANTS:
+        if name == PLANTS:
             dates = mixed.texts("#plot .xtick")
             assert len(dates) >= 2
             assert all(re.fullmatch(r"2020-01-\d\d ?\d\d:00", date) for date in dates)
