@@ -18,8 +18,20 @@ Reader = Callable[[Points, int, int], Any]
 """Returns the points from a start to a stop, in the form that a detector takes."""
 
 
+class _Reads:
+    takes: str | Reader
+
+    def read(self, points: Points, start: int, stop: int) -> Any:
+        """Return these points in the form that the detector takes."""
+        takes = self.takes
+        if takes == "table":
+            takes = "array" if points.dataset.columns is None else "frame"
+        readers = {"array": Points.array, "dict": Points.dicts, "frame": _frame}
+        return (takes if callable(takes) else readers[takes])(points, start, stop)
+
+
 @dataclass(frozen=True)
-class Stream:
+class Stream(_Reads):
     """A detector that takes one point at a time. A higher score means more anomalous.
 
     Args:
@@ -43,13 +55,9 @@ class Stream:
     univariate: bool = False
     many: Batch | None = None
 
-    def read(self, points: Points, start: int, stop: int) -> Any:
-        """Return these points, to iterate over."""
-        return _reader(self.takes)(points, start, stop)
-
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(_Reads):
     """A detector that takes many points at once. A higher score means more anomalous.
 
     Args:
@@ -88,10 +96,6 @@ class Batch:
     rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     note: str = ""
 
-    def read(self, points: Points, start: int, stop: int) -> Any:
-        """Return these points in one object."""
-        return _reader(self.takes)(points, start, stop)
-
 
 def _frame(points: Points, start: int, stop: int) -> Any:
     if not points.folds or points.timestamps is None:
@@ -103,17 +107,6 @@ def _frame(points: Points, start: int, stop: int) -> Any:
 def _whole_frame(points: Points) -> Any:
     """A walk-forward run reads many spans, and slicing a frame is much faster than making one."""
     return points.frame(0, len(points))
-
-
-def _table(points: Points, start: int, stop: int) -> Any:
-    return (Points.array if points.dataset.columns is None else _frame)(points, start, stop)
-
-
-def _reader(takes: str | Reader) -> Reader:
-    if callable(takes):
-        return takes
-    readers = {"array": Points.array, "dict": Points.dicts, "frame": _frame, "table": _table}
-    return readers[takes]
 
 
 @dataclass(frozen=True)

@@ -74,18 +74,13 @@ def arguments_for(
         elif is_required and name in more and (value := more[name](points, period)) is not None:
             arguments[name] = value
         elif is_required:
-            raise DetectorError(_cannot_fill(function, name))
+            raise DetectorError(
+                f"{label(function)} needs the argument {name!r}, which a run cannot fill in."
+                f"{near_matches(name, OFFERED)} It can ask for {', '.join(OFFERED)}. No detector "
+                "ever sees the labels. For anything else, pass an instance or a functools.partial."
+            )
     return arguments
 
 
 def unbound(function: object) -> object:
     return function.func if isinstance(function, partial) else function
-
-
-def _cannot_fill(function: Callable[..., object], name: str) -> str:
-    problem = f"{label(function)} needs the argument {name!r}, which a run cannot fill in."
-    if inspect.isclass(unbound(function)):
-        return f"{problem} Pass an instance, as in {label(function)}({name}=...), or a factory."
-    if name in ("y", "labels"):
-        return f"{problem} No detector ever sees the labels."
-    return f"{problem}{near_matches(name, OFFERED)} It can ask for {', '.join(OFFERED)}."

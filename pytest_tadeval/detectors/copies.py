@@ -19,7 +19,6 @@ from numpy.typing import NDArray
 from pytest_tadeval.detectors.adapter import label
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS
 from pytest_tadeval.detectors.state import (
-    NEAREST_PARTS,
     detached,
     is_a,
     is_opaque,
@@ -28,6 +27,7 @@ from pytest_tadeval.detectors.state import (
 )
 from pytest_tadeval.errors import DetectorError
 
+_NEAREST_PARTS = 200
 _KEPT_ALIVE: list[object] = []
 
 
@@ -38,7 +38,7 @@ def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
     """
     memo = {} if memo is None else memo
     memo |= {id(shared): shared for shared in GLOBALS}
-    nearest = {id(it): it for it in islice(parts(value), NEAREST_PARTS)}
+    nearest = {id(it): it for it in islice(parts(value), _NEAREST_PARTS)}
     for key, it in nearest.items():
         # A bare object is a sentinel, which the detector's code knows by its identity.
         if type(it) is object:

@@ -35,11 +35,13 @@ def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, _listed(np.random.get_state(legacy=False)))
         if torch := imported_torch():
-            restore.enter_context(torch.random.fork_rng(devices=_started_devices(torch)))
+            # Asking for the state of a device that has not been used would start it.
+            devices = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+            restore.enter_context(torch.random.fork_rng(devices=range(devices)))
         seed_globals(seed)
-        start = _next_draws(), _torch_positions(torch)
+        start = _next_draws(torch)
         seed_globals(seed)
-        yield lambda: (_next_draws(), _torch_positions(torch)) != start
+        yield lambda: _next_draws(torch) != start
 
 
 def seed_globals(seed: int) -> None:
@@ -57,21 +59,13 @@ def imported_torch() -> Any:
     return sys.modules.get("torch")
 
 
-def _started_devices(torch: Any) -> list[int]:
-    # Asking for the state of any other device would start it.
-    return list(range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0))
-
-
-def _torch_positions(torch: Any) -> list[bytes]:
-    if not torch:
-        return []
-    states = [torch.get_rng_state(), *map(torch.cuda.get_rng_state, _started_devices(torch))]
-    return [state.numpy().tobytes() for state in states]
-
-
-def _next_draws() -> tuple[float, float]:
-    """A draw shows where a generator is, and takes far less time than reading numpy's state."""
-    return GLOBALS[0].random(), GLOBALS[1].random()
+def _next_draws(torch: Any) -> list[float]:
+    """A draw shows where a generator is, and takes far less time than reading its state."""
+    draws = [GLOBALS[0].random(), GLOBALS[1].random()]
+    if torch:
+        devices = ["cpu", "cuda"] if torch.cuda.is_initialized() else ["cpu"]
+        draws += [torch.rand(1, device=device).item() for device in devices]
+    return draws
 
 
 def _listed(state: dict[str, Any]) -> dict[str, Any]:

@@ -26,35 +26,30 @@ def cause_of(error: Exception) -> str:
 
 def note_on_error(error: Exception, connected: Stream | Batch, points: Points, index: int) -> str:
     """Say what may have been unusual about the input of a detector that raised at this point."""
-    data, on_form = points.dataset, connected.note if isinstance(connected, Batch) else ""
     if isinstance(error, OutputError):
         return ""
+    data, on_form = points.dataset, connected.note if isinstance(connected, Batch) else ""
     if connected.takes == "array" and data.non_numeric:
         names = ", ".join(map(repr, data.non_numeric))
         return f"It got arrays of objects, as these features are no numbers: {names}."
-    if isinstance(error, KeyError) and data.columns and error.args[:1] == (0,):
-        return (
-            f"{data.column_summary} Use the name {points.keys[0]!r}. For the keys 0, 1, ..., drop "
-            "the names: Dataset(data.name, data.X, data.y, timestamps=data.timestamps)."
-        )
     # The columns of a frame are its attributes too.
     is_frames = hasattr(type(getattr(error, "obj", None)), "columns")
     if is_frames or (isinstance(error, KeyError) and connected.takes != "array"):
-        has_index = connected.takes in ("frame", "table") and data.timestamps is not None
-        on_index = " A frame has the time as its index." * has_index
-        return f"{data.column_summary}{on_index} {on_form}"
+        return (
+            f"{data.column_summary} They are read by name. A frame's index is the time. {on_form}"
+        )
     if points.gaps[: index + 1].any():
-        return _note_on_gap(points, "If the detector cannot take gaps, pass")
-    if isinstance(connected, Batch):
-        return on_form
-    is_first = index == 0 < points.warmup and points.score_warmup
-    return "It had learned nothing yet. If that is why, pass score_warmup=False." * is_first
+        return _note_on_gap(points)
+    if isinstance(connected, Stream) and index == 0 < points.warmup and points.score_warmup:
+        return "It had learned nothing yet. If that is why, pass score_warmup=False."
+    return on_form
 
 
-def _note_on_gap(points: Points, lead: str) -> str:
+def _note_on_gap(points: Points) -> str:
     previous = "missing='previous' or " * (points.ordered and points.missing == "keep")
     gap = points.locate(int(points.gaps.argmax()))
-    return f"The data has a gap at {gap}. {lead} {previous}missing='drop'."
+    advice = f"If the detector cannot take gaps, pass {previous}missing='drop'."
+    return f"The data has a gap at {gap}. {advice}"
 
 
 def note_on_missing_scores(scores: Floats, points: Points, *, in_batch: bool) -> str:
@@ -74,5 +69,5 @@ def note_on_missing_scores(scores: Floats, points: Points, *, in_batch: bool) ->
         return f"It scores nothing before that. Pass a longer warmup: at least {known[0]}."
     # In a batch, a gap can spoil the scores before it too.
     if points.gaps[: None if in_batch else first + 1].any():
-        return _note_on_gap(points, "Pass")
+        return _note_on_gap(points)
     return ALIGN_NOTE if in_batch and (only_at_ends or points.folds) else ""

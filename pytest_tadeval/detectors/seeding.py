@@ -131,7 +131,9 @@ class Seeder:
             self._visit(found.arguments)
             _construct_in_place(part, found.arguments | seeds)
             return () if seeds else held(part)
-        self._done |= {id(it): it for it in found.generators_in_use}
+        if found.has_seed and found.changed:
+            # It has been trained with the user's seed, so its generators go on where they were.
+            return [it for it in held(part) if not is_a(it, GENERATORS)]
         for key, value in attributes(part).items():
             if value is None and key.removeprefix("_") in found.seed:
                 object.__setattr__(part, key, self._next_seed(part))

@@ -20,8 +20,6 @@ SEED_NAMES = ("seed", "random_state")
 CONTAINERS = (list, tuple, dict, deque)
 # Wrappers nest a few levels deep. Below them lie the nodes of trees, which can be millions.
 MAX_DEPTH = 6
-# What a detector shares with another lies near its top, so a search for that can stop early.
-NEAREST_PARTS = 200
 
 _PLAIN_TYPES = {bool, int, float, str, type(None)}
 _OPAQUE_PACKAGES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "numba", "_pytest"}

@@ -1,41 +1,21 @@
-"""Notice a detector that has learned before its run, where the run needs a fresh one."""
+"""Notice it if `fit` replaces what a batch detector had learned before its run."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import filterfalse, islice
-from weakref import WeakValueDictionary
+from itertools import filterfalse
 
-from pytest_tadeval.detectors.adapter import has_methods, is_trained, label
+from pytest_tadeval.detectors.adapter import has_methods, is_trained
 from pytest_tadeval.detectors.copies import snapshot
 from pytest_tadeval.detectors.inspection import compare_with_new
-from pytest_tadeval.detectors.libraries.river import step_learns
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step
 from pytest_tadeval.detectors.seeding import Origin
-from pytest_tadeval.detectors.state import NEAREST_PARTS, attributes, is_opaque, parts
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.detectors.state import attributes, is_opaque, parts
 
 Learned = tuple[object, str, object]
 """A part of a detector, with the name and the value of an attribute that it has learned."""
 
-# What classes and factories have returned, by id.
-_PRODUCTS: WeakValueDictionary[int, object] = WeakValueDictionary()
-
-
-def check_first_use(detector: object) -> None:
-    """Refuse what a factory has made, if it or a part that learns was in an earlier run."""
-    for part in filterfalse(is_opaque, islice(parts(detector), NEAREST_PARTS)):
-        if part is detector or step_learns(part) or has_methods(type(part), "fit_partial"):
-            if _PRODUCTS.get(id(part)) is part:
-                raise DetectorError(
-                    f"The factory returned a {label(part)} that has already run. Make a new one "
-                    "in each call, or pass the detector's instance, which is then copied."
-                )
-            with suppress(TypeError):  # Not everything can be referred to weakly.
-                _PRODUCTS[id(part)] = part
-
 
 def learned_by(detector: object, origin: Origin) -> Iterator[Learned]:
-    """Yield what a batch detector has already learned, to notice it if `fit` replaces that."""
+    """Yield what a library's models have learned, and how the user's own differ from new ones."""
     for part in filterfalse(is_opaque, parts(detector)):
         is_fitted = _is_fitted(part)
         # A class may load weights in its constructor, and its own `fit` may build on them.

@@ -87,7 +87,7 @@ class IgnoresItsSeed(LODA.func):
 
 @pytest.mark.parametrize("detector", [IgnoresItsSeed, IgnoresItsSeed(random_state=1)])
 def test_a_seed_argument_must_decide_the_scores(detector):
-    with pytest.raises(AssertionError, match=r"1 of 8 checks:\n  reproducible: its seed argument"):
+    with pytest.raises(AssertionError, match=r"1 of 8 checks:\n  reproducible: .* np.random"):
         assert_contract(detector, series(120, 2))
 
 
@@ -198,7 +198,7 @@ def test_drift_detectors_pass(detector):
 
 
 def test_a_source_of_alerts_that_stays_silent_shows_nothing():
-    with pytest.raises(AssertionError, match="usable_scores: .* It raises no alert"):
+    with pytest.raises(AssertionError, match=r"usable_scores: .* It raises no alert"):
         assert_contract(lambda X: X[:, 0] > 1000, series(120))
 
 

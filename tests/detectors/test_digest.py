@@ -28,6 +28,7 @@ from pytest_tadeval.detectors.digest import digest_of
 
 LIBRARY = {
     "shop/__init__.py": """
+__version__ = "1.0"
 from . import settings
 from .a import Alpha
 from .b import Beta
@@ -35,7 +36,6 @@ from .tools import cap
 __all__ = ['Alpha']
 settings.NAMES.append(26)
 def floor(value): return cap(value, 27)
-__version__ = "1.0"
 """,
     "shop/settings.py": """
 FLOOR = 0.5
@@ -139,11 +139,12 @@ class Config(Sized):
     "shop/starred.py": "def starred(value):\n    return value + 16\n",
     "shop/lazy.py": "raise ImportError\nfrom .deeper import deep\ndef late(): return deep(17)\n",
     "shop/deeper.py": "def deep(value): return value + 18\n",
+    "shop/named/__init__.py": "def load(name): importlib.import_module(f'shop.named.{name}')",
     "shop/named/first.py": "WEIGHT = 19\n",
     "shop/a.py": '''
-import importlib, os, time, uuid
+import os, time, uuid
 import numpy as np
-import shop
+from shop import __version__, settings
 from . import kernels
 from .base import KERNELS, Base, logged, register
 from .helpers import helper
@@ -157,14 +158,12 @@ METHOD = SUMMARY[0]
 @register
 class Alpha(Base):
     """The first model."""
-    made = 0
 
     def __init__(self, window: int = 20, seed=None):
         self.size, self.created, self.name = window, time.time(), uuid.uuid4().hex
         self.folder, self.buffer, self.tags = HERE, np.empty(4), {"p", "q", "r", "s"}
-        self.label, self.version = repr(object()), shop.__version__
+        self.label, self.version = repr(object()), __version__
         self.config = Config(Frozen())
-        Alpha.made += 1
         CALLS.append(1)
         CACHE[len(CACHE)] = CACHE.get(0)
 
@@ -172,11 +171,11 @@ class Alpha(Base):
     def score_one(self, x):
         if self.size < 0:
             from .lazy import late
-            importlib.import_module(f"shop.named.{self.kind}")
+            from .named import load
             return getattr(np, METHOD)(late())
         value = KERNELS["flat"](starred(helper(x[0])))
-        value += len(shop.settings.NAMES)
-        return max(value, shop.settings.FLOOR, shop.settings.FILE['k'])  # at least
+        value += len(settings.NAMES)
+        return max(value, settings.FLOOR, settings.FILE['k'])  # at least
 
 class Neighbour(Base):
     limit = 21
@@ -190,10 +189,10 @@ class Beta(Base):
         return 22
 """,
     "guards.py": """
-import shop
+from shop import Alpha
 
 def make(seed):
-    return shop.Alpha(window=23, seed=seed)
+    return Alpha(window=23, seed=seed)
 
 def test_other():
     assert 24
@@ -225,7 +224,9 @@ def load(tmp_path, monkeypatch):
             (folder / name).write_text(text.replace(old, new), "utf-8", newline=newline)
         forget()
         monkeypatch.syspath_prepend(folder)
-        return importlib.import_module("guards")
+        guards = importlib.import_module("guards")
+        guards.shop = sys.modules["shop"]
+        return guards
 
     yield load
     forget()
@@ -297,10 +298,10 @@ def test_a_model_is_not_touched_by_its_neighbour_or_by_the_tests(load):
     assert before[1] == digest(load("assert 24", "assert 0").shop.Beta())
 
 
-@pytest.mark.parametrize("use", ["vars(shop)", "importlib.import_module('shop.' + name)"])
-def test_a_package_that_is_used_as_a_whole_counts_as_a_whole(load, use):
+@pytest.mark.parametrize("use", ["import shop", "import shop.base", "from shop import *"])
+def test_a_package_that_is_imported_itself_counts_as_a_whole(load, use):
     def of(score):
-        guards = load("assert 24", f"assert {use}")
+        guards = load("from shop import Alpha", f"from shop import Alpha\n{use}")
         Path(guards.__file__).with_name("shop").joinpath("extra.py").write_text(score)
         return digest(guards.make)
 
@@ -371,8 +372,8 @@ def test_a_file_that_an_argument_names_counts(tmp_path):
 
 
 def test_the_data_of_a_test_module_does_not_count(module):
-    source = "DATA = 'pump.txt', 'log.csv', 'x.npy'\ndef it(X): return X\ndef test(): f('a.json')"
-    files = ["pump.txt", "log.csv", "x.npy", "a.json"]
+    source = "DATA = 'pump.txt', 'log.csv', 'x.npy'\ndef it(X): return X"
+    files = ["pump.txt", "log.csv", "x.npy"]
     digests = {digest(module(source, dict.fromkeys(files, it), "test_pump").it) for it in "12"}
     assert len(digests) == 1
     assert "" not in digests
@@ -545,7 +546,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"9590608b6579"}
+    assert here == {done.stdout.strip()} == {"00ee6a818544"}
 
 
 def installed(load, *edit, version="1.0", inside="site-packages", from_a_folder=False):

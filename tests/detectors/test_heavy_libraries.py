@@ -380,11 +380,11 @@ def in_eval_mode(model):
 
 
 @pytest.mark.parametrize("way", [lambda it: it, lambda it: lambda: it])
-def test_a_loaded_module_is_scored_in_eval_mode_and_left_in_its_own(network, way):
+def test_a_loaded_module_is_scored_in_eval_mode_and_an_instance_is_left_in_its_own(network, way):
     run = evaluate(way(network), PUMP, warmup=0)
     assert_array_equal(run.scores, in_eval_mode(network))
     assert run.randomness == "none"
-    assert all(part.training for part in network.modules())
+    assert way(network) is not network or all(part.training for part in network.modules())
 
 
 @pytest.mark.parametrize("annotated", [False, True])

@@ -48,17 +48,15 @@ def test_a_missing_time_column_is_told_that_the_time_is_the_index():
     def hour(X: pd.DataFrame):
         return X["time"]
 
-    assert failure(hour, PUMP).endswith("A frame has the time as its index.")
+    assert failure(hour, PUMP).endswith("A frame's index is the time.")
 
 
 def test_a_score_for_each_feature_is_told_to_combine_them():
     assert "as with .max(axis=1)" in failure(lambda X: abs(X), PUMP)
 
 
-def test_a_key_by_position_is_told_the_name_and_the_way_to_positions():
-    assert "Use the name 'temperature'" in failure(Distance, PUMP)
-    data = Dataset(PUMP.name, PUMP.X, PUMP.y, timestamps=PUMP.timestamps)
-    assert evaluate(Distance, data).metrics["auroc"] == 1
+def test_a_key_by_position_is_told_the_names():
+    assert f"{PUMP.column_summary} They are read by name" in failure(Distance, PUMP)
 
 
 def test_a_failure_at_the_first_point_is_told_that_nothing_was_learned_yet():

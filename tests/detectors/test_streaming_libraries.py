@@ -236,24 +236,20 @@ def test_a_pysad_class_learns_nothing_of_later_points_from_its_range():
         evaluate(detector, Dataset("a", X, np.zeros(40)), warmup=0)
 
 
-def test_a_factory_may_share_only_steps_that_learn_nothing():
-    scaler, select = preprocessing.MinMaxScaler(), compose.Select(0)
-    run = evaluate(lambda: select | anomaly.OneClassSVM(), series())
-    assert same(run, *run.repeat([0]))
-    for factory in (
-        lambda: scaler | anomaly.OneClassSVM(),
-        partial(anomaly.QuantileFilter, anomaly.OneClassSVM(), q=0.9),
-    ):
-        run = evaluate(factory, series())
-        with pytest.raises(DetectorError, match="has already run"):
-            next(run.repeat([1]))
+def test_a_factory_that_hands_on_a_trained_part_is_found_out_by_the_recording(pytester):
+    pytester.makepyfile(
+        test_shared="""
+        from river import anomaly, preprocessing
 
-
-def test_a_factory_that_returns_one_detector_twice_is_refused():
-    shared = Distance()
-    run = evaluate(lambda: shared, series())
-    with pytest.raises(DetectorError, match="has already run"):
-        next(run.repeat([1]))
+        def test(tad_run, tad_baseline):
+            scaler = preprocessing.MinMaxScaler()
+            run = tad_run(lambda: scaler | anomaly.OneClassSVM(), "synthetic/spikes", scale=False)
+            tad_baseline.check(run)
+        """
+    )
+    result = pytester.runpytest("--tad-update")
+    assert result.ret
+    assert "does not give the scores" in result.stdout.str()
 
 
 @pytest.fixture

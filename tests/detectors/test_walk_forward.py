@@ -148,10 +148,8 @@ def test_an_error_names_the_span_in_which_it_happened():
 
 
 def test_what_cannot_be_fitted_anew_is_refused():
-    shared, trained = ZScore(), ZScore()
+    trained = ZScore()
     trained.fit(table(FRAME))
-    with pytest.raises(DetectorError, match="has already run"):
-        evaluate(lambda: shared, PUMP, fit=BY_ROWS)
     with pytest.raises(InputError, match="already trained"):
         evaluate(trained, PUMP, fit=BY_ROWS)
     with pytest.raises(InputError, match="is not fitted"):

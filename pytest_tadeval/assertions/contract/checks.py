@@ -23,7 +23,7 @@ from pytest_tadeval.registry import near_matches, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
 from pytest_tadeval.streaming.evaluation import ByProtocol
 from pytest_tadeval.streaming.run import checked_seed
-from pytest_tadeval.streaming.scoring import Job, missing_scores, score
+from pytest_tadeval.streaming.scoring import Job, score
 
 # The default data's spikes are so plain that only scores with the wrong sign get less.
 _LEAST_AUROC = 0.2
@@ -123,19 +123,14 @@ def _reproducible(trial: Trial) -> str | None:
     seed = trial.job.seed
     job = trial.job_with(seed_goes_to="arguments", fixed_seed=seed)
     first = score(job)
-
-    def difference(global_seed: int) -> str | None:
-        again = trial.again(job=replace(job, seed=global_seed))
-        return trial.difference(first.scores[trial.points.warmup :], again)
-
-    has_argument = first.randomness == "argument"
-    found = difference(seed ^ 1 if has_argument else seed)
-    if found and has_argument and not difference(seed):
-        return (
-            "its seed argument does not decide its scores, as it also draws from a global "
-            f"generator such as np.random. When only that has another seed, {found}"
-        )
-    return found and f"in two runs with one seed, {found}"
+    # A seed argument must decide the scores, whatever the state of the global generators.
+    global_seed = seed ^ 1 if first.randomness == "argument" else seed
+    again = trial.again(job=replace(job, seed=global_seed))
+    found = trial.difference(first.scores[trial.points.warmup :], again)
+    return found and (
+        f"in two runs with one seed, {found}. A detector that takes a seed must draw only from "
+        "that, and not from a global generator such as np.random"
+    )
 
 
 def _no_lookahead(trial: Trial) -> str | None:
@@ -175,11 +170,11 @@ def _content(point: Any) -> object:
 
 def _usable_scores(trial: Trial) -> str | None:
     points = trial.points
-    if missing := missing_scores(trial.plain.scores, points):
-        return f"it gives {missing}"
-    if (infinite := np.isinf(trial.expected)).any():
-        first = points.locate(points.warmup + int(infinite.argmax()))
-        return f"it gives {infinite.sum()} infinite scores after the warm-up, the first at {first}"
+    if (unusable := ~np.isfinite(trial.expected)).any():
+        first = points.locate(points.warmup + int(unusable.argmax()))
+        return (
+            f"{unusable.sum()} scores after the warm-up are NaN or infinite, the first at {first}"
+        )
     rule = Budgets() if trial.plain.decisions is None else OwnAlerts()
     run = Run(points, trial.plain, rule, trial.job.seed, trial.job.recipe)
     if run.constant:

@@ -13,7 +13,7 @@ import numpy as np
 from pytest_tadeval.assertions.contract.trial import DEFAULT_DATASET, Trial, differing
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.detectors import Stream
-from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, as_score, padded
+from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, as_score, padded, read_output
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming.loops import folds_of
@@ -108,8 +108,7 @@ def _of_batch(trial: Trial, batch: Any) -> Iterator[str | None]:
             )
     scores = _first_output(trial, "score") if batch.rankings else None
     for name in batch.rankings:
-        other = _first_output(trial, name)
-        if scores is not None and other is not None and scores.shape == other.shape:
+        if scores is not None and (other := _first_output(trial, name)) is not None:
             in_order = other[np.lexsort((other, scores))]
             if (differing(in_order[1:], in_order[:-1]) & (in_order[1:] < in_order[:-1])).any():
                 trial.require_repeatable()
@@ -124,7 +123,7 @@ def _first_output(trial: Trial, name: str) -> Floats | None:
         if training:
             batch.fit(batch.read(trial.points, training.start, training.stop))
         method = batch.rankings.get(name, batch.score)
-        return _numbers(method(batch.read(trial.points, span.start, span.stop)))
+        return np.ravel(method(batch.read(trial.points, span.start, span.stop))).astype(float)
     return None
 
 
@@ -141,13 +140,13 @@ def _in_other_units(trial: Trial) -> str | None:
 
 def _training_scores(trial: Trial) -> str | None:
     """Compare the scores of the training points from the fit with those that they get later."""
-    stop = len(folds_of(trial.points, trial.connected)[0][0] or ())
+    points, span = trial.points, folds_of(trial.points, trial.connected)[0][0] or range(0)
     with trial.fresh() as built:
         batch = built.connected
-        fitting = _numbers(batch.fit_score(batch.read(trial.points, 0, stop)))
-        later = _numbers(batch.score(batch.read(trial.points, 0, stop)))
-    if fitting is None or later is None or fitting.shape != later.shape:
-        return None
+        fitting, later = (
+            1.0 * read_output(method(batch.read(points, span.start, span.stop)), points, span)
+            for method in (batch.fit_score, batch.score)
+        )
     # A model that fits its training points exactly, such as KPCA, gives them only rounding errors.
     rounding = max(1e-4 * np.ptp(trial.expected), 1e-9 * np.abs(fitting).max())
     if not min(np.ptp(fitting), np.ptp(later)) > rounding:
@@ -160,10 +159,3 @@ def _training_scores(trial: Trial) -> str | None:
         "the scores of the training points from fitting it, and those from scoring them "
         f"afterwards, have a rank correlation of {correlation:.2f}"
     )
-
-
-def _numbers(output: Any) -> Floats | None:
-    """Return a copy of one number for each point or window, or None for anything else."""
-    with suppress(TypeError, ValueError):
-        return np.array(output, dtype=float).ravel() if np.size(output) > 1 else None
-    return None

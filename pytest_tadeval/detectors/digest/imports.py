@@ -1,24 +1,23 @@
 """Follow a detector's code through the project's files. Nothing is imported to do so.
 
-A module counts as a whole, with all that it imports. A package's `__init__.py` may import every
-model, so its imports are followed only for the names that some module takes from it.
+A module counts as a whole, with all that it imports, and so does a package that is imported itself.
+But a package's `__init__.py` may import every model. So to take a name from a package, or to import
+one of its modules, reaches only that.
 """
 
 from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Collection
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_tadeval.detectors.digest.origins import Versions, is_test_module, libraries_of
 from pytest_tadeval.detectors.digest.settings import file_checksum
-from pytest_tadeval.detectors.digest.syntax import Dotted, Source, stamp_of
+from pytest_tadeval.detectors.digest.syntax import Source, stamp_of
 
-# In place of a name, this asks for a package's own code and for none of what it exports.
-_OWN_CODE = ("",)
-_LONGEST_NAME = 8
 _NATIVE = (".pyx", ".pxd", ".pxi", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp", ".f90")
 # In a test module, a file with one of these suffixes holds the data to test on.
 _DATA = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".gz", ".npy", ".npz")
@@ -42,19 +41,18 @@ class ReachedCode:
         self.strings: set[str] = set()
         self.stamps: dict[Path, object] = {}
         self.versions: Versions = {}
-        self._pending: list[tuple[Path, Dotted]] = [(file, _OWN_CODE) for file in files]
+        # Each entry is a module with the dotted name that is taken from it, or None for no name.
+        self._pending: list[tuple[Path, tuple[str, ...] | None]] = [(file, None) for file in files]
         seen = set()
-        for file, wanted in self._pending:
-            # A star import of a missing module makes a name lead to ever longer ones.
-            names = wanted[:_LONGEST_NAME]
+        for file, names in self._pending:
             if (versions := libraries_of(file)) is not None:
                 self.versions |= versions
             # A version that git computes changes with every commit.
-            elif (file, names) not in seen and "__version__" not in names:
+            elif (file, names) not in seen and names != ("__version__",):
                 seen.add((file, names))
                 if file not in self.stamps:
                     self._add(file)
-                if file.stem == "__init__":
+                if file.stem == "__init__" and names is not None:
                     self._add_exports(file, names)
 
     def _add(self, file: Path) -> None:
@@ -62,40 +60,40 @@ class ReachedCode:
         is_package = file.stem == "__init__"
         # Python runs a package's `__init__.py` before it imports any of its modules.
         if (package := file.parents[is_package] / "__init__.py").exists():
-            self._pending.append((package, _OWN_CODE))
+            self._pending.append((package, None))
         if file.suffix != ".py":
             self.facts |= _native_sources(file)
             return
         source, data = Source(file, stamp), _DATA if is_test_module(file) else ()
         self.facts.add(f"{file.stem}: {source.checksum}")
         self.strings.update(text for text in source.strings if not text.endswith(data))
-        # A module may import another only for its effect, such as to fill a registry.
-        effects = [] if is_package else [(name, *_OWN_CODE) for name in source.imports]
-        for names in (*source.uses, *effects):
-            self._follow(file, names)
+        self._follow(file, source.names if is_package else source.imports)
+        if "import_module" in source.names and (own := file.with_name("__init__.py")).exists():
+            # The name of what it imports may be computed, so all of its own package counts.
+            self._pending.append((own, ()))
 
-    def _add_exports(self, file: Path, names: Dotted) -> None:
+    def _add_exports(self, file: Path, names: tuple[str, ...]) -> None:
         """Add what a dotted name means in a package, or all of the package if there is no name."""
         modules = _modules_in(file.parent)
         if not names:
             self._pending += [(it, ()) for it in modules.values() if not is_test_module(it)]
-            self._pending += [(file, (name,)) for name in Source(file, self.stamps[file]).imports]
+            self._follow(file, Source(file, self.stamps[file]).imports)
         elif names[0] in modules:
             self._pending.append((modules[names[0]], names[1:]))
         else:
-            self._follow(file, names)
+            self._follow(file, names[:1])
 
-    def _follow(self, file: Path, names: Dotted) -> None:
-        """Add what a dotted name leads to through the imports of a file."""
+    def _follow(self, file: Path, names: Collection[str]) -> None:
+        """Add what the imports of a file bind to these names. A star import may bind any."""
         imports = Source(file, self.stamps[file]).imports
-        targets = [(target, names[1:]) for target in imports.get(names[0], ())]
-        for target, rest in targets + [(target, names) for target in imports.get("*", ())]:
-            self.facts.add(f"{file.stem}: {names[0]} is {target}")
-            path = (*filter(None, target.split(".")), *rest)
-            if level := len(target) - len(target.lstrip(".")):
-                self._pending.append((file.parents[level - 1] / "__init__.py", path))
-            elif module := _top_level(path[0]):
-                self._pending.append((module, path[1:]))
+        for name in imports.keys() & {*names, "*"} if names else ():
+            for target in imports[name]:
+                self.facts.add(f"{file.stem}: {name} is {target}")
+                path = tuple(filter(None, target.split(".")))
+                if level := len(target) - len(target.lstrip(".")):
+                    self._pending.append((file.parents[level - 1] / "__init__.py", path))
+                elif module := _top_level(path[0]):
+                    self._pending.append((module, path[1:]))
 
 
 def _modules_in(package: Path) -> dict[str, Path]:

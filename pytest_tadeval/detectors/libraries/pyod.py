@@ -10,7 +10,7 @@ from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, package
 from pytest_tadeval.detectors.libraries.sklearn import (
     form_for,
     has_fitted_step,
-    is_stuck,
+    is_healthy,
     last_step,
 )
 from pytest_tadeval.metrics.inputs import Floats
@@ -57,10 +57,8 @@ def connect_pyod(detector: Any) -> Batch:
             return alerts(X)
         labels, scores = np.array(model.labels_), np.array(model.decision_scores_)
         with suppress(NotImplementedError):  # Some models score only their training points.
-            if not np.array_equal(predicted := alerts(X), labels) and (
-                not np.array_equal(predicted, classify(later := score(X)))
-                or is_stuck(model, predicted, scores, later)
-            ):
+            agrees = np.array_equal(predicted := alerts(X), labels)
+            if not agrees and not is_healthy(model, predicted, classify, scores, score(X)):
                 return predicted
         # If the labels are as `contamination` asks, `threshold_` may still have been changed.
         are_as_asked = isinstance(share := model.contamination, Real) and np.array_equal(

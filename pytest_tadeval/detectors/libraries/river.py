@@ -120,12 +120,6 @@ def _connect_drift(detector: Any) -> Stream:
     )
 
 
-def step_learns(part: object) -> bool:
-    """Whether it has a `learn_one` other than river's empty one, or that of a mere combination."""
-    learn = getattr(type(part), "learn_one", None)
-    return bool(learn) and not str(learn.__module__).startswith(("river.base", "river.compose"))
-
-
 RIVER = Library(
     "river",
     _is_river,

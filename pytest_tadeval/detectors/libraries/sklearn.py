@@ -83,20 +83,22 @@ def has_fitted_step(detector: Any) -> bool | None:
     return any(name.endswith("_") and name[0] != "_" for name in vars(detector))
 
 
-def is_stuck(model: object, predicted: Any, fitting: Floats, later: Any) -> bool:
-    """Whether broken scores have made `predict` give one answer for all training points.
+def is_healthy(model: object, predicted: Any, classify: Any, fitting: Floats, later: Any) -> bool:
+    """Whether `predict` only applies the threshold to sound scores of the training points.
 
     `fitting` are their scores from the fit, and `later` those that they get as new points. Each is
     then its own neighbour, so a healthy model may alert on none. With one neighbour, `later` says
     nothing at all.
     """
-    if len(np.unique(predicted)) > 1 or getattr(model, "n_neighbors", None) == 1:
+    if not np.array_equal(predicted, classify(later)):
         return False
-    if np.all(predicted) or not (np.ptp(fitting) > 0 and np.ptp(later) > 0):
+    if len(np.unique(predicted)) > 1 or getattr(model, "n_neighbors", None) == 1:
         return True
+    if np.all(predicted) or not (np.ptp(fitting) > 0 and np.ptp(later) > 0):
+        return False
     from scipy.stats import spearmanr
 
-    return bool(spearmanr(fitting, np.ravel(later)).statistic < LEAST_CORRELATION)
+    return bool(spearmanr(fitting, np.ravel(later)).statistic >= LEAST_CORRELATION)
 
 
 def _connect(detector: Any) -> Batch:
@@ -136,12 +138,10 @@ def _connect(detector: Any) -> Batch:
         if fit_labels:
             return _as_alerts(fit_labels[-1], is_declared)
         fitted, predicted = _deciding_model(detector), alerts(X)
-        if (factors := getattr(fitted, "negative_outlier_factor_", None)) is None:
+        factors = getattr(fitted, "negative_outlier_factor_", None)
+        if factors is None or not is_healthy(fitted, predicted, classify, -factors, score(X)):
             return predicted
-        # If predict only applies the threshold, apply that to the scores of the training points.
-        is_plain = np.array_equal(predicted, classify(later := score(X)))
-        is_healthy = is_plain and not is_stuck(fitted, predicted, -factors, later)
-        return classify(-factors) if is_healthy else predicted
+        return classify(-factors)
 
     # The predict of scikit-learn's mixtures gives the number of a component.
     decides = is_declared or (

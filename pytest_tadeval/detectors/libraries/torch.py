@@ -1,8 +1,6 @@
 """PyTorch's modules, which score in `forward` or in a method such as `score`."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods, package_of
@@ -34,31 +32,16 @@ def _through_forward(module: Any) -> Batch:
 
 def _connect(module: Any) -> Batch:
     batch = connect_class(module) if own_methods(module) else _through_forward(module)
-    fitted = False
+    # A module that was just loaded is in training mode. After `fit`, the mode is fit's choice.
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
 
     def fit(X: Any) -> None:
-        nonlocal fitted
+        for part, training in modes:
+            part.training = training
         batch.fit(X)  # type: ignore[misc]
-        fitted = True
 
-    def in_eval_mode(call: Callable[[Any], Any], X: Any) -> Any:
-        # A module that was just loaded is in training mode. After `fit`, the mode is fit's choice.
-        if fitted:
-            return call(X)
-        modes = [(it, it.training) for it in module.modules()]
-        module.eval()
-        try:
-            return call(X)
-        finally:
-            for part, training in modes:
-                part.training = training
-
-    return replace(
-        batch,
-        score=partial(in_eval_mode, batch.score),
-        fit=batch.fit and fit,
-        alerts=batch.alerts and partial(in_eval_mode, batch.alerts),
-    )
+    return replace(batch, fit=batch.fit and fit)
 
 
 TORCH = Library(
