@@ -75,7 +75,8 @@ def walk(name: str, root: object) -> Iterator[tuple[str, Any, bool]]:
     for path, part, is_argument in islice(pending, _MOST_PARTS):
         yield path, part, is_argument
         # Python shares equal tuples as it sees fit, so each one is opened again.
-        if (kind := type(part)) not in _LEAVES and (id(part) not in opened or kind is tuple):
+        kind: Any = type(part)
+        if kind not in _LEAVES and (id(part) not in opened or kind is tuple):
             opened[id(part)] = part
             items, defaults = list(islice(_items(part), _MOST_VALUES)), _defaults(kind)
             # The first trees of a forest must be seen in full, however many there are.
