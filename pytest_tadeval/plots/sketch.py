@@ -99,13 +99,15 @@ def thin(lines: Sequence[NDArray[Any]], window: tuple[int, int], points: int) ->
     if stop - start <= points:
         return np.arange(start, stop)
     size = math.ceil((stop - start) / max(points // (2 * len(lines)), 1))
-    padded = (np.pad(line[start:stop], (0, (start - stop) % size), "edge") for line in lines)
+    starts = np.arange(start, stop, size)
+    # Each row holds the positions of one stretch. The last is filled up with its last position.
+    positions = np.minimum(starts[:, None] + np.arange(size), stop - 1)
     # A NaN would count as the extreme of its stretch. fmin and fmax put an infinity in its place.
     found = [
         (np.fmin(stretches, np.inf).argmin(axis=1), np.fmax(stretches, -np.inf).argmax(axis=1))
-        for stretches in (line.reshape(-1, size) for line in padded)
+        for stretches in (line[positions] for line in lines)
     ]
-    return np.ravel(np.array(found) + np.arange(start, stop, size))
+    return np.ravel(starts + np.array(found))
 
 
 def telling_features(
