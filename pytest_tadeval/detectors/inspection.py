@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from pytest_tadeval.detectors.adapter import LIBRARIES, package_of
 from pytest_tadeval.detectors.copies import copied, keep_alive, snapshot
-from pytest_tadeval.detectors.generators import seeded_globals
+from pytest_tadeval.detectors.generators import GENERATORS, position, seeded_globals
 from pytest_tadeval.detectors.state import SEED_NAMES, attributes, is_a, parts
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -37,6 +37,8 @@ class Comparison(Struct):
     """The attributes that were learned or set after it was built."""
     drawn: list[str] = []
     """The attributes that differ between two new ones too, such as random weights."""
+    generators_in_use: list[object] = []
+    """Its generators that started from a seed of the user's, and have been drawn from since."""
 
 
 def compare_with_new(part: Any) -> Comparison:
@@ -74,6 +76,11 @@ def compare_with_new(part: Any) -> Comparison:
     found.changed = [it for it in differing if it not in by_chance]
     if altered := [it for it in found.changed if {it, it.removeprefix("_")} & arguments.keys()]:
         found.problem = f"its constructor changes the argument {altered[0]!r}"
+    for key, generator in stored.items():
+        three = [generator, attributes(first).get(key), attributes(second).get(key)]
+        if all(is_a(it, GENERATORS) for it in three):
+            now, start, start_again = map(position, three)
+            found.generators_in_use += [generator] * (start == start_again != now)
     return found
 
 

@@ -130,10 +130,12 @@ class Seeder:
             seeds = {name: self._next_seed(part) for name in found.seed}
             self._visit(found.arguments)
             _construct_in_place(part, found.arguments | seeds)
+            generators = [it for it in held(part) if is_a(it, GENERATORS)]
+            drew_nothing = None in found.seed.values() and not found.drawn
+            if drew_nothing and len(generators) == 1 and not self._is_model(part):
+                self._generators.append((generators[0], position(generators[0])))
             return () if seeds else held(part)
-        if found.has_seed and found.changed:
-            # It has been trained with the user's seed, so its generators go on where they were.
-            return [it for it in held(part) if not is_a(it, GENERATORS)]
+        self._done |= {id(it): it for it in found.generators_in_use}
         for key, value in attributes(part).items():
             if value is None and key.removeprefix("_") in found.seed:
                 object.__setattr__(part, key, self._next_seed(part))
@@ -153,11 +155,8 @@ class Seeder:
         takes_seed, is_copy = seed_parameter(part) is not None, self._origin == "instance"
         if self._is_model(part):
             return takes_seed or is_copy
-        if takes_seed and is_from_library(part):
-            # A helper such as a distribution needs no more than its generator seeded.
-            return not self._seeds_generators or not any(is_a(it, GENERATORS) for it in held(part))
         # What a class or a factory made is no copy, so its settings may be a global of the user's.
-        return takes_seed and is_copy
+        return takes_seed and (is_copy or is_from_library(part))
 
     def _next_seed(self, taker: object) -> int:
         # Two forests of one ensemble must not be the same forest.

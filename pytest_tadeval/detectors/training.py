@@ -29,7 +29,7 @@ def learned_by(detector: object, origin: Origin) -> Iterator[Learned]:
 
 def was_replaced(learned: Learned) -> bool:
     part, name, was = learned
-    now = attributes(part).get(name)
+    now = attributes(part).get(name, was)
     return now is not was and snapshot(now) != snapshot(was)
 
 

@@ -78,9 +78,13 @@ def test_a_factory_that_takes_the_seed_is_trusted_with_it(factory, used):
 
 
 def test_a_random_step_before_a_plain_detector_gets_the_seed():
-    pipeline = feature_extraction.RBFSampler(n_components=3) | anomaly.OneClassSVM()
-    assert follows_the_seed(pipeline)
-    assert evaluate(pipeline, DATA).randomness == "argument"
+    def pipeline(own_seed=None):
+        return feature_extraction.RBFSampler(n_components=3, seed=own_seed) | anomaly.OneClassSVM()
+
+    for detector in (pipeline(), pipeline(42), pipeline):
+        run = evaluate(detector, DATA, seed=7)
+        assert np.array_equal(run.scores, by_hand(pipeline(7), DATA))
+        assert run.randomness == "argument"
 
 
 def test_the_members_of_an_ensemble_get_different_seeds():

@@ -141,6 +141,12 @@ def test_a_setting_is_no_training():
     assert evaluate(model, PUMP, fit="warmup").metrics["auroc"] == 1
 
 
+def test_a_setting_that_changes_no_score_is_no_training_beside_a_seeded_part():
+    model = Holds(make("sklearn.ensemble.IsolationForest", n_estimators=5, random_state=42))
+    model.site = "north"
+    assert evaluate(model, PUMP, fit="warmup").randomness == "argument"
+
+
 def test_a_frozen_step_stays_as_it_is_while_the_rest_is_fitted():
     frozen = pytest.importorskip("sklearn.frozen")
     scaler = frozen.FrozenEstimator(make("sklearn.preprocessing.StandardScaler").fit(CLEAN))
