@@ -42,7 +42,7 @@ TSADMETRICS = {
     "adjusted": ("paf", 2, 2, 2),
     "event": ("cf", 2, 2, 2),
 }
-ARGSORTS = {"curve": {"W3": 10}, "vus-250": {"W1": 2, "W3": 2}, "vus-all": {"W1": 10, "W3": 10}}
+ARGSORTS = {"curve": {"W3": 10}, "vus-250": {"W1": 2, "W3": 2}, "vus-all": {"W1": 5, "W3": 5}}
 SHAPES = {
     "usual": (workloads.usual, (200, 100_000, 1_000_000, 10_000_000)),
     "alternating alerts": (workloads.alternating, (100_000, 1_000_000)),
@@ -148,7 +148,7 @@ def dense_vus_rows():
     for n in (100_000, 1_000_000):
         w = workloads.crowded(n)
         what = f"vus-all, an event every 10 of {n:,} points"
-        yield race(what, partial(OURS["vus-all"], w), "argsort", w.scores.argsort, 40)
+        yield race(what, partial(OURS["vus-all"], w), "argsort", w.scores.argsort, 20)
 
 
 def calibrator_rows():

@@ -28,7 +28,7 @@ def test_vus_agrees_with_tsb_ad(case):
     st.sampled_from([1, 200, 10**6]),
 )
 def test_vus_follows_its_definition_in_blocks_of_any_size(series, window, thresholds, block):
-    with mock.patch.object(sys.modules[vus.__module__], "_BLOCK", block):
+    with mock.patch.multiple(sys.modules[vus.__module__], _BLOCK=block, _TILE=block // 10):
         result = vus(*series, window=window, thresholds=thresholds)
     assert [result.roc, result.pr] == close(literal.vus(*series, window, thresholds))
 
@@ -63,7 +63,7 @@ def test_vus_follows_its_definition_where_events_crowd(block, lead_in):
     starts = np.arange(lead_in, 590, 10)
     labels = flags([(at, at + random.randint(1, 6)) for at in starts + random.randint(4)], 600)
     scores = (random.normal(size=600) + 1.5 * labels).round(2)
-    with mock.patch.object(sys.modules[vus.__module__], "_BLOCK", block):
+    with mock.patch.multiple(sys.modules[vus.__module__], _BLOCK=block, _TILE=block // 10):
         result = vus(labels, scores, window=45)
     assert [result.roc, result.pr] == close(literal.vus(labels, scores, 45, "all"))
 
