@@ -22,7 +22,8 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
         item.stash[LACKS_DATA] = True
     elif _is_meant(call.excinfo) and not item.config.option.fulltrace:
         if cause := error.__cause__:
-            cause.__traceback__ = _without_our_frames(cause.__traceback__)
+            # The user's error may be a frozen dataclass, which refuses an assignment.
+            cause.with_traceback(_without_our_frames(cause.__traceback__))
         error.__traceback__ = _without_our_frames(call.excinfo.tb)
         call.excinfo = pytest.ExceptionInfo.from_exception(error)
 

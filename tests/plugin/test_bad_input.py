@@ -59,6 +59,23 @@ def test_a_detector_that_raises_shows_its_own_line(project):
     assert "pytest_tadeval" in project.run("--full-trace").stdout.str().partition("E  ")[0]
 
 
+def test_a_frozen_error_of_a_detector_fails_only_its_test(project):
+    project.write("""
+        from dataclasses import dataclass
+
+        @dataclass(frozen=True)
+        class Refused(Exception):
+            status: int
+
+        def service(points):
+            raise Refused(503)
+
+        def test_it(tad_run):
+            tad_run(service, "synthetic/spikes")
+    """)
+    project.run().assert_outcomes(failed=1)
+
+
 def test_an_assertion_shows_only_the_users_lines_also_without_a_fixture(project):
     project.write("""
         from pytest_tadeval import assert_at_least, evaluate
