@@ -63,7 +63,8 @@ def causes(result: Result) -> list[str]:
         rows = [row for row in rows if row.outcome is Outcome.IMPROVED] or rows
         what = "changed, and the check is exact" if result.failed else "improved"
         lead = ": ".join([what, *(_movement(result, row) for row in rows[:1])])
-        lines = [lead, result.totals, result.summary]
+        on_new_data = result.notes if result.accepted and result.changes else ()
+        lines = [lead, *(on_new_data or [result.totals]), result.summary]
     else:
         lines = list(result.notes)
     return list(filter(None, [*result.loosened, *lines] if not result.failed else lines))

@@ -156,7 +156,11 @@ class ScoreTable:
 def is_news(result: Result) -> bool:
     """Whether a check gets a finding in words. The others are shown by their values."""
     moved = result.outcome.moved or result.outcome is Outcome.MOVED_SCORES
-    has_more_to_say = result.failed or ((moved or result.loosened) and causes(result))
+    # No baseline could judge the new data that an update has stored, so a person must.
+    took_new_data = result.accepted and result.changes
+    has_more_to_say = result.failed or (
+        (moved or result.loosened or took_new_data) and causes(result)
+    )
     return result.outcome is not Outcome.NEW and bool(has_more_to_say)
 
 

@@ -53,7 +53,9 @@ def test_new_rows_pass_with_one_line_and_a_refresh_guards_them(plant, project):
     assert (run.ret, project.files()) == (0, before)
     run.stdout.fnmatch_lines(["*pump-1 has 50 new rows, which *--tad-refresh* will guard*"])
     run.stdout.no_fnmatch_line("*--tad-update*")
-    assert project.run("--tad-refresh").ret == 0
+    refresh = project.run("--tad-refresh")
+    assert refresh.ret == 0
+    refresh.stdout.fnmatch_lines(["test_pumps*The totals on the new data: found 6 of 6*"])
     project.run("--tad-baseline").stdout.no_fnmatch_line("*--tad-refresh*")
 
 
