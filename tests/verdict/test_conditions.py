@@ -228,6 +228,7 @@ def test_a_first_threshold_that_never_alerts_fails(fleet):
     baseline = Baseline(fleet.suite(threshold=None))
     assert not baseline.check(fleet.suite()).failed
     assert "a new threshold that never alerts" in baseline.message(fleet.suite(threshold=5000))
+    assert "or always does" in baseline.message(fleet.suite(threshold=-5000))
 
 
 def test_a_series_without_incidents_does_not_excuse_a_threshold_that_never_alerts(fleet):

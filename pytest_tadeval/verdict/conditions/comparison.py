@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -83,8 +84,9 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
         change = f"the detector has lost its own alerts or its threshold on {some(silent)}"
         obstacles.append(Obstacle(change, Remedy.UPDATE))
     labelled = [name for name in runs if shared[name].labels.any()]
-    if labelled and all(_is_new_and_mute(shared[name], runs[name]) for name in labelled):
-        obstacles.append(Obstacle("the check has a new threshold that never alerts", Remedy.UPDATE))
+    if labelled and all(_is_new_and_useless(shared[name], runs[name]) for name in labelled):
+        change = "the check has a new threshold that never alerts, or always does"
+        obstacles.append(Obstacle(change, Remedy.UPDATE))
     if part is None:
         return Comparison(today, None, changes, tuple(obstacles))
 
@@ -104,10 +106,10 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     return Comparison(measured, part, changes, tuple(obstacles))
 
 
-def _is_new_and_mute(run: Run, as_recorded: Run) -> bool:
-    """Tell whether a threshold has replaced the baseline's budgets, and gives no alert."""
+def _is_new_and_useless(run: Run, as_recorded: Run) -> bool:
+    """Tell whether a threshold replaces the baseline's budgets, and alerts never or always."""
     is_new = run.rule != as_recorded.rule and not isinstance(run.rule, OwnAlerts)
-    return is_new and not run.alerts[-1].any()
+    return is_new and np.count_nonzero(run.alerts[-1]) in (0, len(run.scores))
 
 
 def _measured_on(
