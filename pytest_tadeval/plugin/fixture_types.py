@@ -48,9 +48,6 @@ class RunFixture(_Evaluator):
 
     __call__ = _as_method(evaluate)
 
-    def __repr__(self) -> str:
-        return "<tad_run>"
-
 
 class SuiteFixture(_Evaluator):
     """The type of `tad_suite`. Call it as you would call `evaluate_suite`.
@@ -59,9 +56,6 @@ class SuiteFixture(_Evaluator):
     """
 
     __call__ = _as_method(evaluate_suite)
-
-    def __repr__(self) -> str:
-        return "<tad_suite>"
 
 
 class CatalogFixture:
@@ -83,6 +77,3 @@ class CatalogFixture:
             name: Its full name, such as "odds/cardio".
         """
         return load_dataset(name)
-
-    def __repr__(self) -> str:
-        return "<tad_catalog>"

@@ -29,9 +29,6 @@ class BaselineFixture:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
 
-    def __repr__(self) -> str:
-        return "<tad_baseline>"
-
     if not TYPE_CHECKING:  # A type checker should still say that it cannot be called.
 
         def __call__(self, *args, **kwargs):

@@ -59,7 +59,6 @@ def test_help_on_a_fixture_shows_and_explains_each_argument(project, name):
     text = pydoc.plain(pydoc.render_doc(fixture))
     assert "__call__(self, /, detector" in text
     assert [it for it in arguments if not re.search(rf"\|  +\*?{it}: \w", text)] == []
-    assert repr(fixture) == f"<{name}>"
 
 
 TYPED = """
