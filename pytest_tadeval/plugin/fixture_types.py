@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from pytest_tadeval.datasets import Dataset, dataset_names, load_dataset
+from pytest_tadeval.datasets import dataset_names, load_dataset
 from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.streaming import Run, Suite, evaluate, evaluate_suite
 
@@ -61,19 +61,6 @@ class SuiteFixture(_Evaluator):
 class CatalogFixture:
     """The type of `tad_catalog`, which finds and loads the benchmark datasets."""
 
-    def names(self, *patterns: str) -> list[str]:
-        """List the datasets that match.
+    names = staticmethod(dataset_names)
 
-        Args:
-            patterns: Collections such as "nab", names such as "odds/cardio", or patterns such
-                as "synthetic/s*".
-        """
-        return dataset_names(*patterns)
-
-    def load(self, name: str) -> Dataset:
-        """Load one dataset, and download it first if it is not in the cache.
-
-        Args:
-            name: Its full name, such as "odds/cardio".
-        """
-        return load_dataset(name)
+    load = staticmethod(load_dataset)
