@@ -459,10 +459,6 @@ class Run:
             points = replace(points, protocol=replace(points.protocol, warmup=self.points.warmup))
         return replace(self, points=points)
 
-    def on(self, points: Points) -> Run:
-        """Run the same detector with the same seed and alert rule on other points."""
-        return make_runs([replace(self.job(), points=points)], [self.rule], jobs=1)[0]
-
     def job(self, later_seed: int = 0, meter: Callable[[int], Meter] | None = None) -> Job:
         """Return the job that makes this run again, with its seed or one so much higher."""
         if self.recipe is None:

@@ -57,7 +57,7 @@ def where_it_copes(
     for name, run in measured.runs.items():
         if run.repeatable and run.points.protocol.scale and not math.isnan(run.metrics[METRIC]):
             with suppress(TadError), _quietly():
-                raw = run.on(_unscaled(run))
+                [raw] = run_again([run], {name: _unscaled(run)}, jobs=1)
                 lead, usual_lead = (it.metrics[METRIC] - _CHANCE for it in (raw, run))
                 if name in guarded or lead > max(COPING * usual_lead, 0):
                     runs.append(raw)

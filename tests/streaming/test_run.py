@@ -16,6 +16,7 @@ from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, evaluate, evaluate_suite
 from pytest_tadeval.streaming.thresholds import AtLeast, Budgets
 from pytest_tadeval.undefined import Undefined
+from pytest_tadeval.verdict.measurement import run_again
 from tests.streaming.helpers import Distance, Replay, same, series
 
 
@@ -127,7 +128,7 @@ def test_every_argument_is_explained(function):
 
 def test_a_run_can_be_made_again_on_other_points():
     run = evaluate(Distance, series(), seed=3, threshold=2)
-    other = run.on(Points.of(series(), scale=True))
+    [other] = run_again([run], {"series": Points.of(series(), scale=True)}, jobs=1)
     assert same(other, evaluate(Distance, series(), scale=True))
     assert (other.seed, other.rule) == (3, run.rule)
 
