@@ -30,7 +30,6 @@ class Controller:
         self.expected_to_fail: set[Place] = set()
         self.missing_data: set[str] = set()
         self.surveys: list[str] = []
-        self.collection_failed = False
         self.finished = 0
         options = config.stash[OPTIONS]
         for path in options.reports:
@@ -46,9 +45,6 @@ class Controller:
 
             with as_usage_error("--tad-base"):
                 self.base = find_base(options.base, config.rootpath)
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self.collection_failed |= report.failed
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         place = (identity(report), getattr(report, "worker_id", ""))

@@ -58,7 +58,8 @@ class SessionSummary:
             self._notes.append(f"{count(skipped, 'test')} skipped for missing data.")
 
         seen = Survey.joined(survey(self._config.stash[INVENTORY]), controller.surveys)
-        failed = bool(controller.failed) or controller.collection_failed
+        # pytest's count includes the modules that could not be collected.
+        failed = bool(controller.failed or session.testsfailed)
         writer = BaselineWriter(self._config, results, seen, failed=failed)
         if not self._store(writer):
             results = [replace(result, accepted=False) for result in results]
