@@ -18,7 +18,8 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
         return
     error = call.excinfo.value
     if isinstance(error, DataUnavailableError) and item.config.stash[OPTIONS].skip_missing_data:
-        call.excinfo = _skip(f"data unavailable: {error}")
+        skip = pytest.skip.Exception(f"data unavailable: {error}", _use_item_location=True)
+        call.excinfo = pytest.ExceptionInfo.from_exception(skip.with_traceback(call.excinfo.tb))
         item.stash[LACKS_DATA] = True
     elif _is_meant(call.excinfo) and not item.config.option.fulltrace:
         if cause := error.__cause__:
@@ -33,13 +34,6 @@ def _is_meant(raised: pytest.ExceptionInfo[BaseException]) -> bool:
     if raised.errisinstance(AssertionError):
         return _PACKAGE in Path(raised.traceback[-1].path).parents
     return raised.errisinstance(TadError)
-
-
-def _skip(reason: str) -> pytest.ExceptionInfo[BaseException] | None:
-    def skip() -> None:
-        raise pytest.skip.Exception(reason, _use_item_location=True)
-
-    return pytest.CallInfo.from_call(skip, "call").excinfo
 
 
 def _without_our_frames(entry: TracebackType | None) -> TracebackType | None:
