@@ -36,14 +36,14 @@ def file_name(test: str) -> str:
 class Store:
     """The baselines of one project that lie in folders named `baseline_dir`.
 
-    Each file is read once. On most disks of macOS and Windows, names that differ only in case are
-    one file. The store treats them so on every disk, and keeps the spelling that came first.
+    A sound file is read once. On most disks of macOS and Windows, names that differ only in case
+    are one file. The store treats them so on every disk, and keeps the first spelling.
     """
 
     def __init__(self, root: Path, baseline_dir: str = FOLDER) -> None:
         self.root = root
         self.baseline_dir = baseline_dir
-        self._files: dict[str, formats.Entries | BaselineError] = {}
+        self._files: dict[str, formats.Entries] = {}
         self._listings: dict[str, dict[str, str]] = {}
 
     def name(self, path: Path) -> str:
@@ -73,14 +73,9 @@ class Store:
     def entries(self, file: str) -> formats.Entries:
         if file not in self._files:
             path = self.root / file
-            try:
-                exists = os.path.lexists(path)
-                self._files[file] = formats.parse(formats.read_bytes(path), file) if exists else {}
-            except BaselineError as error:
-                self._files[file] = error
-        if isinstance(found := self._files[file], BaselineError):
-            raise BaselineError(*found.args)
-        return found
+            exists = os.path.lexists(path)
+            self._files[file] = formats.parse(formats.read_bytes(path), file) if exists else {}
+        return self._files[file]
 
     def files_beside(self, folder: Path) -> list[str]:
         """The baseline files of the test modules in a folder."""
