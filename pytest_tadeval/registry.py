@@ -5,9 +5,9 @@ Other packages can add to the registries of dataset collections, adapters and me
 
 import difflib
 import inspect
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import wraps
-from typing import Generic, ParamSpec, Protocol, TypeVar
+from typing import ParamSpec, Protocol, TypeVar
 
 from pytest_tadeval.errors import InputError
 
@@ -54,29 +54,17 @@ def check_setting(name: str, known: Collection[str], kind: str = "setting") -> N
         raise InputError(f"Unknown {kind} {name!r}.{suggestion}")
 
 
-class Registry(Generic[Item]):
-    """Items by name, in the order in which they were added."""
+class Registry(dict[str, Item]):
+    """Items by name, in the order in which they were added. An unknown name is an InputError."""
 
     def __init__(self, kind: str, items: Iterable[Item] = ()) -> None:
+        super().__init__((item.name, item) for item in items)
         self.kind = kind
-        self._items: dict[str, Item] = {}
-        for item in items:
-            self.add(item)
 
     def add(self, item: Item) -> None:
-        if item.name in self._items:
+        if item.name in self:
             raise InputError(f"The {self.kind} name {item.name!r} is already taken.")
-        self._items[item.name] = item
+        self[item.name] = item
 
-    def remove(self, item: Item) -> None:
-        del self._items[item.name]
-
-    def __getitem__(self, name: str) -> Item:
-        check_setting(name, self._items, self.kind)
-        return self._items[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._items
-
-    def __iter__(self) -> Iterator[Item]:
-        return iter(self._items.values())
+    def __missing__(self, name: str) -> None:
+        check_setting(name, self, self.kind)

@@ -116,7 +116,7 @@ def test_every_option_is_in_the_reference():
 
 def test_every_metric_is_in_the_reference():
     reference = text(ROOT / "docs/reference/metrics.md")
-    names = [metric.name for metric in METRICS]
+    names = [metric.name for metric in METRICS.values()]
     families = {name: re.sub("(precision|recall|f1)$", "*", name) for name in names}
     assert len(families) > 20
     assert [it for it in families.items() if not any(f"`{x}`" in reference for x in it)] == []

@@ -154,7 +154,7 @@ LIBRARIES: list[Library] = []
 
 
 def added_adapters() -> list[Adapter]:
-    return [adapter for adapter in ADAPTERS if not isinstance(adapter, Library)]
+    return [adapter for adapter in ADAPTERS.values() if not isinstance(adapter, Library)]
 
 
 def adapter_for(detector: object, added: Sequence[Adapter] = ()) -> Adapter | None:

@@ -62,4 +62,4 @@ def _register(
             raise pytest.UsageError(f"{hook} must return {kind} objects, not {returned!r:.80}.")
         with as_usage_error(hook):
             names[registry].add(item)
-        config.add_cleanup(partial(names[registry].remove, item))
+        config.add_cleanup(partial(names[registry].pop, item.name))

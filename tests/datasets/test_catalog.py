@@ -29,7 +29,7 @@ def add():
 
     yield add
     for collection in added:
-        COLLECTIONS.remove(collection)
+        COLLECTIONS.pop(collection.name)
 
 
 def pump():

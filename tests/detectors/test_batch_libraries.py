@@ -154,7 +154,7 @@ def test_an_added_batch_adapter_needs_only_fit_and_score():
     try:
         assert same(evaluate(Centre, DATA, fit="all"), evaluate(distance, DATA))
     finally:
-        ADAPTERS.remove(adapter)
+        ADAPTERS.pop(adapter.name)
 
 
 def test_a_plain_function_is_called_once_with_all_points():

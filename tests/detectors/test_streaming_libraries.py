@@ -257,7 +257,7 @@ def add_adapter():
     added = []
     yield lambda adapter: (ADAPTERS.add(adapter), added.append(adapter))
     for adapter in added:
-        ADAPTERS.remove(adapter)
+        ADAPTERS.pop(adapter.name)
 
 
 def test_an_added_adapter_is_asked_before_the_built_in_ones(add_adapter):

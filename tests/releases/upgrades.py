@@ -39,7 +39,7 @@ def spectral_residual(X):
 @pytest.mark.parametrize("detector", [mahalanobis, spectral_residual])
 def test_every_metric(detector, tad_suite, tad_baseline):
     suite = tad_suite(detector, "synthetic")
-    names = [it.name for it in METRICS if it.higher_is_better]
+    names = [it.name for it in METRICS.values() if it.higher_is_better]
     tad_baseline.check(suite, metrics=names)
 """
 

@@ -21,7 +21,7 @@ ELSEWHERE = {
     "alert_overlap",
     *COST_METRICS,
 }
-NAMES = [it.name for it in METRICS if it.name not in ELSEWHERE]
+NAMES = [it.name for it in METRICS.values() if it.name not in ELSEWHERE]
 TIMELESS = {"auroc", "aupr", "false_alert_rate", "alert_count"}
 
 FAMILIES = {
@@ -106,12 +106,12 @@ def test_nab_has_its_own_probation_and_passes_over_unscored_points(calibrate):
 
 
 def test_only_an_operators_metrics_and_costs_are_better_when_lower():
-    lower = {it.name for it in METRICS if not it.higher_is_better}
+    lower = {it.name for it in METRICS.values() if not it.higher_is_better}
     assert lower - ELSEWHERE == {"false_alert_rate", "alert_count"}
     assert {"detection_delay", "false_alerts_per_day", "repeat_alerts"} < lower
 
 
-@pytest.mark.parametrize("name", [it.name for it in METRICS if it.chance])
+@pytest.mark.parametrize("name", [it.name for it in METRICS.values() if it.chance])
 def test_the_chance_level_is_what_random_scores_get(name):
     noise = np.random.RandomState(1).normal(size=(40, 2000))
     runs = [Run.from_scores(LABELS, scores) for scores in noise]

@@ -145,7 +145,7 @@ def test_added_adapters_and_metrics_work_with_workers():
     try:
         assert evaluate_suite(Foreign(), DATASETS, jobs=2, scale=True).metrics["top"] == 3
     finally:
-        ADAPTERS.remove(adapter), METRICS.remove(top)
+        ADAPTERS.pop(adapter.name), METRICS.pop(top.name)
 
 
 def test_an_error_in_a_worker_reads_as_it_does_with_one_job():

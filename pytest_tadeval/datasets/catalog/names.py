@@ -54,7 +54,7 @@ def dataset_names(*patterns: str) -> list[str]:
     >>> len(dataset_names("ucr")), len(dataset_names("ucr/*"))
     (84, 250)
     """
-    known = [name for collection in COLLECTIONS for name in collection.names]
+    known = [name for collection in COLLECTIONS.values() for name in collection.names]
     matches = (name for pattern in patterns or ["*"] for name in _matching(pattern, known))
     return list(dict.fromkeys(matches))
 
@@ -100,7 +100,7 @@ def _matching(pattern: str, known: list[str]) -> list[str]:
     glob = f"{pattern}/*" if pattern in COLLECTIONS else pattern
     if matches := [name for name in known if fnmatchcase(name, glob)]:
         return matches
-    selectors = list(dict.fromkeys([*(collection.name for collection in COLLECTIONS), *SUITES]))
+    selectors = list(dict.fromkeys([*COLLECTIONS, *SUITES]))
     note = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
     if pattern.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xlsx")):
         note += f" Read a file with Dataset.from_file({pattern!r})."
