@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pytest
@@ -84,12 +83,9 @@ def _argument_names(parametrize: pytest.Mark) -> list[str]:
     return names.replace(",", " ").split() if isinstance(names, str) else list(names)
 
 
-def _is_list(argument: object) -> bool:
-    return isinstance(argument, Iterable) and not isinstance(argument, str)
-
-
 def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:
-    from pytest_tadeval.datasets import Dataset, built_in_names, dataset_names
+    from pytest_tadeval.datasets import built_in_names, dataset_names
+    from pytest_tadeval.streaming.evaluation import selected
 
     if marker is not None and marker.kwargs:
         raise InputError(
@@ -104,19 +100,4 @@ def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:
             pytest.param(name, id=name, marks=() if name in shipped else absent)
             for name in dataset_names("synthetic", "river")
         ]
-    chosen: dict[str, Dataset | str] = {}
-    given = [
-        each
-        for argument in marker.args
-        for each in (argument if _is_list(argument) else [argument])
-    ]
-    if not given:
-        raise InputError("tad_datasets was given an empty list, so nothing would be guarded.")
-    for each in given:
-        named = (
-            {each.name: each} if isinstance(each, Dataset) else {n: n for n in dataset_names(each)}
-        )
-        for name, dataset in named.items():
-            if chosen.setdefault(name, dataset) != dataset:
-                raise InputError(f"tad_datasets has two different datasets named {name!r}.")
-    return [pytest.param(dataset, id=name) for name, dataset in chosen.items()]
+    return [pytest.param(dataset, id=name) for name, dataset in selected(marker.args).items()]

@@ -155,22 +155,28 @@ def evaluate_suite(
         clock=clock,
     )
     seed, recipe, groups = checked_seed(seed), Recipe.of(detector), [_listed(it) for it in what]
-    if not (selectors := [selector for group in groups for selector in group]):
+    names = list(datasets := selected(groups))
+    if isinstance(threshold, Mapping) and (unknown := [it for it in threshold if it not in names]):
+        suggestion = near_matches(str(unknown[0]), names) or f" It has {some(names)}."
+        raise InputError(f"threshold= names {unknown[0]!r}, which the suite lacks.{suggestion}")
+    rules = _rules(threshold, names)
+    # All data is loaded first, so that a missing file does not end an hour of work.
+    todo = [_job(recipe, Points.of(it, **overrides), seed, cost) for it in datasets.values()]
+    name = "+".join(name for group in groups for name in _names(group))
+    return Suite.from_runs(make_runs(todo, rules, jobs), name=name)
+
+
+def selected(what: Iterable[Selector | Iterable[Selector]]) -> dict[str, Selector]:
+    """Return each dataset that these datasets, patterns or lists of them stand for, by its name."""
+    if not (selectors := [selector for given in what for selector in _listed(given)]):
         raise InputError("Name what to run on: a suite such as 'nab', a pattern, or datasets.")
     datasets = dict.fromkeys(
         dataset
         for selector in selectors
         for dataset in ([selector] if isinstance(selector, Dataset) else dataset_names(selector))
     )
-    check_distinct(names := [_name(dataset) for dataset in datasets])
-    if isinstance(threshold, Mapping) and (unknown := [it for it in threshold if it not in names]):
-        suggestion = near_matches(str(unknown[0]), names) or f" It has {some(names)}."
-        raise InputError(f"threshold= names {unknown[0]!r}, which the suite lacks.{suggestion}")
-    rules = _rules(threshold, names)
-    # All data is loaded first, so that a missing file does not end an hour of work.
-    todo = [_job(recipe, Points.of(dataset, **overrides), seed, cost) for dataset in datasets]
-    name = "+".join(name for group in groups for name in _names(group))
-    return Suite.from_runs(make_runs(todo, rules, jobs), name=name)
+    check_distinct(map(_name, datasets))
+    return {_name(dataset): dataset for dataset in datasets}
 
 
 def _job(recipe: Recipe, points: Points, seed: int, cost: bool) -> Job:

@@ -165,4 +165,4 @@ def runs_of(subject: Run | Suite) -> dict[str, Run]:
 def check_distinct(names: Iterable[str]) -> None:
     name, times = Counter(names).most_common(1)[0]
     if times > 1:
-        raise InputError(f"A suite holds {times} datasets named {name!r}. Give each its own name.")
+        raise InputError(f"There are {times} datasets named {name!r}. Give each its own name.")

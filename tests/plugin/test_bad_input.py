@@ -125,13 +125,13 @@ def test_a_damaged_baseline_is_named_and_never_overwritten(project, damage, said
             "@pytest.mark.tad_datasets(shingle=3)\ndef test_it(tad_dataset): ...",
             "shingle to tad_run",
         ),
-        ("@pytest.mark.tad_datasets([])\ndef test_it(tad_dataset): ...", "empty list"),
+        ("@pytest.mark.tad_datasets([])\ndef test_it(tad_dataset): ...", "Name what to run on"),
         ("def test_it(request): request.getfixturevalue('tad_dataset')", "must be an argument"),
         (
             "from pytest_tadeval import Dataset\n"
             "@pytest.mark.tad_datasets(Dataset('a', [1], [0]), Dataset('a', [2], [0]))\n"
             "def test_it(tad_dataset): ...",
-            "two different datasets named 'a'",
+            "2 datasets named 'a'",
         ),
     ],
 )
