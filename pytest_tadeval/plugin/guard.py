@@ -85,7 +85,7 @@ class BaselineFixture:
             checked, result = self._without_a_baseline(judge, key, run_or_suite)
         attempt.add(result, checked)
 
-        if result.failed and result.outcome is Outcome.NEW and options.baseline:
+        if result.failed and result.outcome is Outcome.NEW and options.policy.baseline:
             attempt.fail_later(explain(result), sys._getframe(1))
         elif result.failed:
             way_out = [_ALLOW_CONSTANT] if result.outcome is Outcome.CONSTANT else []
@@ -97,7 +97,7 @@ class BaselineFixture:
         self, judge: Callable[[Record | None], Check], key: Key, subject: Subject
     ) -> tuple[Check, Result]:
         """Judge a check that is new or renamed. A new name must not turn a drop into a baseline."""
-        attempt, options = self._attempt, self._attempt.options
+        attempt, policy = self._attempt, self._attempt.options.policy
         own = attempt.unclaimed()
         former = orphans.former_entry(attempt.item.config, key, subject, own)
         record = attempt.store.get(former) if former else None
@@ -107,9 +107,9 @@ class BaselineFixture:
             if former in own and record.suite and is_named_for_data:
                 checked = judge(record)
                 return checked, self._decided(checked, key, former)
-            if (options.refresh or options.baseline) and not options.update:
+            if (policy.refresh or policy.baseline) and not policy.update:
                 checked = judge(record)
-                if options.refresh or checked.result.outcome is Outcome.REGRESSED:
+                if policy.refresh or checked.result.outcome is Outcome.REGRESSED:
                     result = self._decided(checked, key, former)
                     if not (result.failed and former in own):
                         return checked, result

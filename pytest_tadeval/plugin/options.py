@@ -80,12 +80,8 @@ class Options:
     def __init__(self, config: pytest.Config) -> None:
         given = config.option
         self._config = config
-        self.baseline: bool = given.tad_baseline
-        self.update: bool = given.tad_update
-        self.refresh: bool = given.tad_refresh
         self.report_values: bool = given.tad_report_values
         self.baseline_dir: str = self._ini("tad_baseline_dir")
-        self.prune: bool = given.tad_prune
         self.table: bool = given.tad_table
         self.reports = [config.invocation_params.dir / path for path in given.tad_report]
         self.offline: bool = given.tad_offline or self._ini("tad_offline")
@@ -93,8 +89,10 @@ class Options:
         self.jobs: int = self._ini("tad_jobs") if given.tad_jobs is None else given.tad_jobs
         self.cost: bool = self._ini("tad_cost")
         self.base: str | None = given.tad_base or None  # CI passes "" outside a pull request
-        changes_baselines = self.refresh or self.update or self.prune
-        self.asked = any((self.baseline, self.table, changes_baselines, self.reports, self.base))
+        changes_baselines = given.tad_refresh or given.tad_update or given.tad_prune
+        self.asked = any(
+            (given.tad_baseline, self.table, changes_baselines, self.reports, self.base)
+        )
         """Whether a flag asks for checks, so that a session without any still has a summary."""
         if self.jobs < 1 and self.jobs != -1:
             raise pytest.UsageError(f"--tad-jobs takes 1 or more, or -1, not {self.jobs}.")
@@ -121,8 +119,13 @@ class Options:
     def policy(self) -> UpdatePolicy:
         from pytest_tadeval.verdict.update.policy import UpdatePolicy
 
+        given = self._config.option
         return UpdatePolicy(
-            self.update, self.baseline, self.reports_to(".json"), self.refresh, self.prune
+            update=given.tad_update,
+            baseline=given.tad_baseline,
+            propose=self.reports_to(".json"),
+            refresh=given.tad_refresh,
+            prune=given.tad_prune,
         )
 
     def reports_to(self, suffix: str) -> bool:

@@ -26,16 +26,16 @@ class BaselineWriter:
         self, config: pytest.Config, results: Sequence[Result], survey: Survey, *, failed: bool
     ) -> None:
         self._config = config
-        self._options = config.stash[OPTIONS]
+        self._policy = config.stash[OPTIONS].policy
         self._store = config.stash[INVENTORY].store
         self._survey = survey
-        self._records = self._options.policy.records(results)
+        self._records = self._policy.records(results)
         checked = {self._store.located(result.key) for result in results if result.key}
         self.unchecked = sorted(survey.stored - checked)
         """The stored baselines that guarded nothing in this session."""
         self.stale = sorted(survey.stale - checked)
         self._obstacle = next(self._obstacles(results, failed), "")
-        self._pruned = self.stale if self._options.prune and not self._obstacle else []
+        self._pruned = self.stale if self._policy.prune and not self._obstacle else []
 
     def _obstacles(self, results: Sequence[Result], failed: bool) -> Iterator[str]:
         """The reasons not to prune. A stale baseline may be all that guards a renamed test."""
@@ -50,8 +50,8 @@ class BaselineWriter:
             yield f"as {test} has none and did not pass"
 
     def apply(self) -> None:
-        options = self._options
-        writes = options.update or options.refresh or options.prune
+        policy = self._policy
+        writes = policy.update or policy.refresh or policy.prune
         folders = [self._config.rootpath / folder for folder in self._survey.folders]
         changes = {**dict.fromkeys(self._pruned), **self._records}
         self._store.apply(changes, tidy=folders if writes else ())
@@ -68,16 +68,16 @@ class BaselineWriter:
         if self._records:
             files = count(len({self._store.located(key).file for key in self._records}), "file")
             yield f"Recorded {count(len(self._records), 'baseline')} in {files}: review and commit."
-        elif (self._options.update or self._options.refresh) and not self._pruned:
+        elif (self._policy.update or self._policy.refresh) and not self._pruned:
             yield "No baseline changed."
         stale, amount = self.stale, count(len(self.stale), "stale baseline")
         if self._pruned:
             yield f"Deleted {amount}:"
-        elif stale and self._options.prune:
+        elif stale and self._policy.prune:
             yield f"Kept {amount} {self._obstacle}:"
         elif stale:
             yield f"{amount}, which --tad-prune deletes:"
-        elif self._options.prune:
+        elif self._policy.prune:
             yield "No baseline is provably stale."
         shown = stale if self._pruned or self._config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
         yield from (f"  {key.module}::{key.test} ({key.check})" for key in shown)

@@ -52,7 +52,7 @@ class SessionSummary:
         shown = list(self._results_and_plots())
         results, plots = [result for result, _ in shown], [plot for _, plot in shown]
         self._errors += self._unnoticed() if session.exitstatus == 0 else ()
-        if self._options.baseline and not any(result.outcome.guarded for result in results):
+        if self._options.policy.baseline and not any(result.outcome.guarded for result in results):
             self._errors.append("--tad-baseline: no check ran, so nothing was guarded.")
         if skipped := len(controller.missing_data):
             self._notes.append(f"{count(skipped, 'test')} skipped for missing data.")
@@ -147,7 +147,7 @@ class SessionSummary:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         options = self._options
         verbosity = self._config.get_verbosity()
-        detail = Detail.NORMAL if options.baseline and verbosity == 0 else Detail.MOVED
+        detail = Detail.NORMAL if options.policy.baseline and verbosity == 0 else Detail.MOVED
         detail = Detail.ALL if options.table or verbosity > 0 else detail
         width = self._config.get_terminal_writer().fullwidth
         lines = terminal.render(self._table, detail, width, self._notes)

@@ -42,7 +42,7 @@ class Baseline:
         return " ".join(explain(result).split())
 
     def update(self, subject, **arguments):
-        return self._decide(UpdatePolicy(accept=True), subject, arguments)
+        return self._decide(UpdatePolicy(update=True), subject, arguments)
 
     def refresh(self, subject, prune=False, **arguments):
         return self._decide(UpdatePolicy(refresh=True, prune=prune), subject, arguments)

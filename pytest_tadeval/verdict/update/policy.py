@@ -20,9 +20,9 @@ _NO_VALUES = "No metric has a value on today's data, so the baseline stays as it
 class UpdatePolicy(Struct, frozen=True):
     """Which baselines a session was asked for."""
 
-    accept: bool = False
+    update: bool = False
     """Store every baseline that is missing or out of date, drops included (--tad-update)."""
-    record_missing: bool = False
+    baseline: bool = False
     """Store the missing ones, whose tests still fail (--tad-baseline)."""
     propose: bool = False
     """Store nothing, but attach baselines to the results, for `accept` (a JSON report)."""
@@ -44,7 +44,7 @@ class UpdatePolicy(Struct, frozen=True):
         is_safe = remedy is Remedy.REFRESH or (remedy is Remedy.PRUNE and self.prune)
         due = tuple(_reasons_to_refresh(check)) if remedy is not Remedy.UPDATE else ()
         result = replace(result, due=due, accept_with=remedy.value if result.failed else ())
-        accepts = self.accept or (self.refresh and is_safe)
+        accepts = self.update or (self.refresh and is_safe)
         proposes = self.propose and (result.failed or result.outcome.moved or bool(result.changes))
         if not (accepts or proposes or self._is_missing(result)):
             is_refused = self.refresh and not result.failed
@@ -69,7 +69,7 @@ class UpdatePolicy(Struct, frozen=True):
         return replace(result, accepted=False, proposal=None) if self.stores(result) else result
 
     def _is_missing(self, result: Result) -> bool:
-        return self.record_missing and result.outcome is Outcome.NEW
+        return self.baseline and result.outcome is Outcome.NEW
 
 
 def _remedy(check: Check) -> Remedy:
