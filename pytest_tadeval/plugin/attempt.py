@@ -43,9 +43,11 @@ class Attempt:
         self.test = self.inventory.title(item)
         self._unnamed = self.store.key(item.path, full_name(item), "")
         self.deferred: AssertionError | None = None
+        """The failure for missing baselines, which is raised at the end of the test."""
         self.failure: AssertionError | None = None
         """The last failure of a check. It has a result, so it needs no row as an error."""
         self.spoiled = False
+        """Whether the test failed or skipped for another reason, so that it must store nothing."""
         self._pending: list[tuple[str, TracebackType]] = []
         self._suspects: list[tuple[Key, int, Result, Check]] = []
         self._unchecked: dict[int, Subject] = {}
@@ -92,9 +94,10 @@ class Attempt:
         return key
 
     def suspect(self, former: Key, result: Result, check: Check) -> None:
-        """Put this failure in place of the next result, unless a later check claims `former`.
+        """Remember that the current check, which has no baseline, failed against `former`.
 
-        Only the end of the test shows whether a check was renamed or was added above an old one.
+        The check was either renamed or added above an old one. If no later check of the test uses
+        that entry, it was renamed, and this failure then replaces its result.
         """
         self._suspects.append((former, len(self._results), result, check))
 
@@ -109,7 +112,7 @@ class Attempt:
         if self.options.reports_to(".html"):
             from pytest_tadeval.reports.html import plots
 
-            plot = plots(result, *check.shown, values=self.options.report_values)
+            plot = plots(result, *check.compared, values=self.options.report_values)
         self._unfinished = None
         self._results.append((replace(result, test=self.test), plot))
         for row in result.scores:

@@ -20,6 +20,7 @@ from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance
 from pytest_tadeval.wording import check_title
 
+_Checker = Callable[[Record | None], Check]
 _ALLOW_CONSTANT = "If that is intended, pass allow_constant=True."
 
 
@@ -77,12 +78,12 @@ class BaselineFixture:
             verbose=attempt.item.config.get_verbosity() > 0,
         )
         key = attempt.claim(run_or_suite, name)
-        judge = partial(check, run_or_suite, settings=settings, metrics=metrics)
+        check_against = partial(check, run_or_suite, settings=settings, metrics=metrics)
         if stored := attempt.store.get(key):
-            checked = judge(stored)
+            checked = check_against(stored)
             result = self._decided(checked, key, key)
         else:
-            checked, result = self._without_a_baseline(judge, key, run_or_suite)
+            checked, result = self._without_a_baseline(check_against, key, run_or_suite)
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.policy.baseline:
@@ -94,30 +95,39 @@ class BaselineFixture:
         return result
 
     def _without_a_baseline(
-        self, judge: Callable[[Record | None], Check], key: Key, subject: Subject
+        self, check_against: _Checker, key: Key, subject: Subject
     ) -> tuple[Check, Result]:
         """Judge a check that is new or renamed. A new name must not turn a drop into a baseline."""
-        attempt, policy = self._attempt, self._attempt.options.policy
-        own = attempt.unclaimed()
+        attempt, own = self._attempt, self._attempt.unclaimed()
         former = orphans.former_entry(attempt.item.config, key, subject, own)
-        record = attempt.store.get(former) if former else None
-        if former and record and record.detector == subject.detector:
-            # A suite is named after its datasets, so it gets another name when it gains one.
-            is_named_for_data = isinstance(subject, Suite) and key.check == subject.name
-            if former in own and record.suite and is_named_for_data:
-                checked = judge(record)
-                return checked, self._decided(checked, key, former)
-            if (policy.refresh or policy.baseline) and not policy.update:
-                checked = judge(record)
-                if policy.refresh or checked.result.outcome is Outcome.REGRESSED:
-                    result = self._decided(checked, key, former)
-                    if not (result.failed and former in own):
-                        return checked, result
-                    attempt.suspect(former, result, checked)
-        checked = judge(None)
+        if former and (as_renamed := self._as_renamed(check_against, key, former, subject)):
+            return as_renamed
+        checked = check_against(None)
         result = self._decided(checked, key, key)
-        if former and record and former not in own and result.outcome is Outcome.NEW:
+        if former and former not in own and result.outcome is Outcome.NEW:
+            record = attempt.store.checks(former)[former.check]
             result = result.noted(orphans.on_a_rename(former, record, checked.today))
+        return checked, result
+
+    def _as_renamed(
+        self, check_against: _Checker, key: Key, former: Key, subject: Subject
+    ) -> tuple[Check, Result] | None:
+        """Judge a check against its former entry, or return None if it counts as new."""
+        attempt, policy = self._attempt, self._attempt.options.policy
+        record, is_own = attempt.store.checks(former)[former.check], former in attempt.unclaimed()
+        # A suite is named after its datasets, so it gets another name when it gains one.
+        is_named_for_data = isinstance(subject, Suite) and key.check == subject.name
+        was_resized = is_own and is_named_for_data and bool(record.suite)
+        records_unasked = (policy.refresh or policy.baseline) and not policy.update
+        if record.detector != subject.detector or not (was_resized or records_unasked):
+            return None
+        checked = check_against(record)
+        if not (was_resized or policy.refresh or checked.result.outcome is Outcome.REGRESSED):
+            return None
+        result = self._decided(checked, key, former)
+        if result.failed and is_own and not was_resized:
+            attempt.suspect(former, result, checked)
+            return None
         return checked, result
 
     def _decided(self, checked: Check, key: Key, stored_as: Key) -> Result:

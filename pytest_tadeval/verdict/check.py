@@ -39,13 +39,14 @@ class Check(Struct, frozen=True):
     today: Measurement
     """The test's own run or suite."""
     stored: Record | None
+    """The whole baseline, of which `comparison` holds the part that can be compared."""
     comparison: Comparison
     cost: "CostVerdict | None" = None
 
     @property
-    def shown(self) -> tuple[Measurement, Record | None]:
-        """The measurement that the result's rows are of, and the baseline beside it."""
-        return self.comparison.measured, self.comparison.stored
+    def compared(self) -> tuple[Measurement, Record | None]:
+        """The detector's values, and the part of the baseline that they were compared with."""
+        return self.comparison.measured, self.comparison.comparable
 
 
 def check(
@@ -66,8 +67,8 @@ def check(
         return _with_cost(_unjudged(today, Outcome.NEW, settings))
 
     comparison = compare(subject, today, stored, metrics)
-    if comparison.stored:
-        result, comparison = _judged(comparison, comparison.stored, settings)
+    if comparison.comparable:
+        result, comparison = _judged(comparison, comparison.comparable, settings)
     else:
         result = described(today, Outcome.NOT_COMPARABLE, before=stored)
     wider = loosened(stored, settings) + wider_limits(stored.cost, cost_limits(settings.cost))
@@ -106,7 +107,8 @@ def _judged(
     )
     verdict, measured = judge(stored, measured, settings, fewest=1 if untouched else if_touched)
     if _seeds_may_be_of_another_detector(measured, stored, verdict):
-        measured, _ = measured.repeated()  # It raises an error if they are.
+        # This raises an error if the first seed does not give the scores of the test's run again.
+        measured, _ = measured.repeated()
 
     now = measured.values()
     # One seed of a random detector says nothing of what most seeds miss.
@@ -164,7 +166,7 @@ def _failing_on(result: Result, obstacles: Sequence[Obstacle]) -> Result:
 
 def _with_cost(check: Check) -> Check:
     """Add the verdict on time and memory, under the same conditions as the scores."""
-    (measured, stored), limits = check.shown, cost_limits(check.settings.cost)
+    (measured, stored), limits = check.compared, cost_limits(check.settings.cost)
     before = cost_on(stored, measured.runs.keys()) if stored else None
     if not (limits or before):
         return check

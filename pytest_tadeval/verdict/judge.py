@@ -90,8 +90,10 @@ def weigh_values(
     return weighing.verdict(lenient=True) if verdict.outcome is Outcome.REGRESSED else verdict
 
 
-def as_recorded(record: Record, outcome: Outcome, settings: CheckSettings) -> tuple[Row, ...]:
-    """Return the rows of a new baseline, with the drops that it will be able to detect."""
+def rows_of_a_baseline(
+    record: Record, outcome: Outcome, settings: CheckSettings
+) -> tuple[Row, ...]:
+    """Return a baseline's own values as rows, with the drops that it is able to detect."""
     return tuple(
         replace(row, baseline=None, outcome=outcome if row.outcome.guarded else row.outcome)
         for row in weigh_values(replace(record, accepted={}), SeedValues.of(record), settings).rows
@@ -215,7 +217,8 @@ def _weigh_against_both(
 ) -> Evidence:
     """Compare with the accepted values, and also with the latest ones.
 
-    The latest can show a smaller drop, because their seeds may pair with today's or be more.
+    The latest values can detect a smaller drop if their seeds pair with today's, or if there are
+    more of them.
     """
     evidence = weigh(accepted, values, criteria)
     if accepted == latest or evidence.outcome is Outcome.REGRESSED:

@@ -196,7 +196,10 @@ def _guarded_rows(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:
 
 
 def _rewards_silence(subject: Subject, metrics: Sequence[Metric]) -> bool:
-    """Tell whether a detector that never alerts would pass. Ordered data guards its incidents."""
+    """Tell whether a detector that never alerts would pass.
+
+    That can happen only on unordered data. On ordered data, its lost incidents fail the check.
+    """
     directions = {each.higher_is_better for each in metrics if each.of_alerts}
     return directions == {False} and any(
         run.rule.ships and not run.ordered and run.labels.any() for run in runs_of(subject).values()

@@ -116,8 +116,9 @@ class Result(Struct, frozen=True):
     summary: str = ""
     """For a suite that moved, how its mean and its datasets did."""
     causes: tuple[str, ...] = ()
+    """The lines that explain the outcome: the notes, and the events that got worse."""
     notes: tuple[str, ...] = ()
-    """Those of the causes that are about the whole check, and not one dataset's events."""
+    """The sentences about the whole check, which are the causes without the lists of events."""
     loosened: tuple[str, ...] = ()
     """Each tolerance that is wider than the one that the baseline was recorded with."""
     missed: tuple[str, ...] = ()

@@ -12,7 +12,7 @@ from pytest_tadeval.verdict.conditions import mismatches
 from pytest_tadeval.verdict.cost.compare import compare_costs
 from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import sentence, summary
-from pytest_tadeval.verdict.judge import FEWEST_STORED, as_recorded, weigh_values
+from pytest_tadeval.verdict.judge import FEWEST_STORED, rows_of_a_baseline, weigh_values
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.result import Result, Row, with_units
@@ -29,7 +29,7 @@ def compare_records(before: Record | None, after: Record) -> Result:
     settings = CheckSettings.of(after)
     if before is None:
         cost = compare_costs(None, after.cost, True)
-        result = _result(after, Outcome.NEW, as_recorded(after, Outcome.NEW, settings))
+        result = _result(after, Outcome.NEW, rows_of_a_baseline(after, Outcome.NEW, settings))
         return result.joined(cost.outcome, cost.rows, cost.notes)
     # A recording stops anywhere from FEWEST_STORED on, so only fewer seeds show a limit.
     limited = after.seeding != "deterministic" and after.seeds < FEWEST_STORED
@@ -57,7 +57,7 @@ def _starts_lower(step: Step, before: Record) -> bool:
     return any(
         replace(row, baseline=means[row.metric], now=step.accepted[row.metric]).loss
         > (row.detectable or row.tolerance or 0.0)
-        for row in as_recorded(before, Outcome.NEW, CheckSettings.of(before))
+        for row in rows_of_a_baseline(before, Outcome.NEW, CheckSettings.of(before))
         if row.row in before.leading_rows and row.metric in means.keys() & step.accepted
     )
 
@@ -73,7 +73,7 @@ def _by_steps(steps: Sequence[Step], after: Record) -> Result:
             higher_is_better=it.higher_is_better, span=scale.span, settings=scale.settings,
         )  # fmt: skip
         rows.setdefault(row.row, row)
-    recorded = as_recorded(after, Outcome.NOT_CHECKED, CheckSettings.of(after))
+    recorded = rows_of_a_baseline(after, Outcome.NOT_CHECKED, CheckSettings.of(after))
     others = [row for row in recorded if row.row not in rows and row.row in after.leading_rows]
     result = _result(after, most_urgent(it.outcome for it in steps), (*rows.values(), *others))
     said = Counter(change for step in steps for change in step.changes)
@@ -148,7 +148,7 @@ def _with_other_rows(
     judged: tuple[Row, ...], before: Record, after: Record, apart: set[MetricKey]
 ) -> tuple[Row, ...]:
     """Return every row of the later baseline, also those that are new or not comparable."""
-    rows = {row.row: row for row in as_recorded(after, Outcome.NEW, CheckSettings.of(after))}
+    rows = {row.row: row for row in rows_of_a_baseline(after, Outcome.NEW, CheckSettings.of(after))}
     for key in apart:
         was = mean_of(before.rows[key])
         rows[key] = replace(rows[key], outcome=Outcome.NOT_COMPARABLE, baseline=was)

@@ -17,7 +17,7 @@ from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.streaming import Run
-from pytest_tadeval.verdict.judge import as_recorded, judge
+from pytest_tadeval.verdict.judge import judge, rows_of_a_baseline
 from pytest_tadeval.verdict.measurement import Measurement, gathered, run_again
 from pytest_tadeval.verdict.result import CONSTANT, Row
 from pytest_tadeval.verdict.tolerances import CheckSettings
@@ -83,7 +83,7 @@ def lost(
     """Return the rows of datasets whose unscaled values the detector has stopped coping with."""
     return drops(
         msgspec.structs.replace(row, baseline=row.now, now=None, note=reason)
-        for row in as_recorded(stored, Outcome.REGRESSED, settings)
+        for row in rows_of_a_baseline(stored, Outcome.REGRESSED, settings)
         if row.dataset in datasets
     )
 

@@ -50,7 +50,7 @@ def checked(data, *, dulled):
     result = done.result
     assert result.failed == dulled
     start = time.process_time()
-    drawn = plots(result, *done.shown, values=True)
+    drawn = plots(result, *done.compared, values=True)
     return result, drawn, time.process_time() - start
 
 

@@ -51,8 +51,8 @@ class Obstacle(Struct, frozen=True):
 
 class Comparison(Struct, frozen=True):
     measured: Measurement
-    """Today's detector under the baseline's conditions, or under today's if `stored` is None."""
-    stored: Record | None = None
+    """Today's detector under the baseline's conditions, or under today's if none can be had."""
+    comparable: Record | None = None
     """The part of the baseline that can be compared, if there is any."""
     changes: tuple[str, ...] = ()
     """What is new since the recording. It is not guarded until the baseline is refreshed."""

@@ -8,7 +8,7 @@ from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import sentence
 from pytest_tadeval.verdict.explain.results import result_of
-from pytest_tadeval.verdict.judge import as_recorded, weigh_values
+from pytest_tadeval.verdict.judge import rows_of_a_baseline, weigh_values
 from pytest_tadeval.verdict.measurement import Measurement, digest_of_all
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.result import Result
@@ -25,43 +25,65 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
     The baseline is first brought up to date under its own conditions, and only then moves to
     today's. `is_forced` means that only a person may store this result.
     """
-    stored, settings, (measured, comparable) = check.stored, check.settings, check.shown
+    stored, measured, comparable = check.stored, *check.compared
     moves = check.comparison.has_moved
     quality = most_urgent(row.outcome for row in result.scores if row.metric not in COST_METRICS)
-    # A drop that a person accepts starts the baseline anew. Anything else builds on the old one.
-    earlier = [stored] if stored and not (comparable and quality.fails) else []
-    if stored and earlier and comparable:
-        new = comparable
-        if out_of_date(result, measured, comparable, settings):
-            new, measured = record(measured, settings, comparable)
-            new = accepted.under_same_conditions(comparable, new, settings)
-        new = with_heading(new, measured, settings)
-        if hidden := _on_hidden_drops(new, settings):
+    if stored is None or (comparable and quality.fails):
+        # A drop that a person accepts starts the baseline anew.
+        new, measured = _under_todays_conditions(check, measured, earlier=[])
+    elif comparable is None:
+        new, measured = _under_todays_conditions(check, measured, earlier=[stored])
+    else:
+        new, measured = _brought_up_to_date(comparable, measured, result, check.settings)
+        if hidden := _on_hidden_drops(new, check.settings):
             # Moving on would forget the drop, so the baseline stays under its old conditions.
             result, moves = result.noted(hidden), False
             new = new if comparable is stored else stored
-        earlier.append(new)
-    if moves or not earlier:
-        new, measured = record(_of_today(check, measured), settings, stored if earlier else None)
-        new = accepted.under_new_conditions(earlier, new, settings)
+        elif moves:
+            new, measured = _under_todays_conditions(check, measured, earlier=[stored, new])
+
     totals = result_of(measured, Outcome.NEW, (), stored).totals if moves else ""
     on_new_data = totals and f"the totals on the new data: {totals}"
     if moves:
         # No baseline can judge the new data, so a person must review how the detector does there.
         result = result.noted(on_new_data and sentence(on_new_data), *notes.on_runs(measured))
     if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
-        shown = result_of(measured, quality, as_recorded(new, quality, settings))
+        # With nothing to compare, the result shows the values that are being recorded.
+        shown = result_of(measured, quality, rows_of_a_baseline(new, quality, check.settings))
         costs = tuple(row for row in result.scores if row.metric in COST_METRICS)
         result = replace(result, scores=shown.scores + costs)
+
     new = replace(new, cost=check.cost and check.cost.to_store(measured.subject))
     if stored:
         is_step = moves or (is_forced and result.outcome.fails)
-        new = replace(
-            new, steps=with_step(stored, check, is_forced, on_new_data) if is_step else stored.steps
-        )
+        steps = with_step(stored, check, is_forced, on_new_data) if is_step else stored.steps
+        new = replace(new, steps=steps)
         if not _has_moved_before(stored) and replace(new, libraries=stored.libraries) == stored:
             new = stored  # A new version of a library alone changes no file.
     return new, replace(result, runs=len(measured.times), seconds=sum(measured.times))
+
+
+def _brought_up_to_date(
+    stored: Record, measured: Measurement, result: Result, settings: CheckSettings
+) -> tuple[Record, Measurement]:
+    """Return the baseline with today's values under its own conditions, and its accepted ones."""
+    if not out_of_date(result, measured, stored, settings):
+        return with_heading(stored, measured, settings), measured
+    new, measured = record(measured, settings, stored)
+    new = accepted.under_same_conditions(stored, new, settings)
+    return with_heading(new, measured, settings), measured
+
+
+def _under_todays_conditions(
+    check: Check, measured: Measurement, earlier: list[Record]
+) -> tuple[Record, Measurement]:
+    """Record today's rows and metrics, and carry over what the earlier baselines require."""
+    today = check.today
+    # The seeds that the check has run serve for the recording, if they are of the same rows.
+    if measured.subject is not today.subject or measured.metrics.keys() != today.metrics.keys():
+        measured = replace(today, times=measured.times)
+    new, measured = record(measured, check.settings, earlier[0] if earlier else None)
+    return accepted.under_new_conditions(earlier, new, check.settings), measured
 
 
 def out_of_date(
@@ -94,14 +116,6 @@ def out_of_date(
 def _has_moved_before(stored: Record) -> bool:
     """Tell whether the data changes. If so, only stored versions can show an untouched detector."""
     return any(step.changes for step in stored.steps)
-
-
-def _of_today(check: Check, measured: Measurement) -> Measurement:
-    """Return the measurement on today's rows. The seeds that the check ran serve if they fit."""
-    today = check.today
-    if measured.subject is today.subject and measured.metrics.keys() == today.metrics.keys():
-        return measured
-    return replace(today, times=measured.times)
 
 
 def _on_hidden_drops(new: Record, settings: CheckSettings) -> str:

@@ -113,7 +113,7 @@ def _may_be_loosened(check: Check) -> bool:
 
 
 def _reasons_to_refresh(check: Check) -> Iterator[str]:
-    result, (measured, comparable) = check.result, check.shown
+    result, (measured, comparable) = check.result, check.compared
     has_new_rows = comparable and any(row.outcome is Outcome.NEW for row in result.scores)
     if check.comparison.has_moved or has_new_rows:
         yield "new data or metrics"

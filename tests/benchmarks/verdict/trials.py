@@ -144,7 +144,7 @@ def promised_drops(case):
     for gate in [*SETTINGS] * 20:
         recorded_on, others = case.halves()
         stored = baseline(case, recorded_on, SETTINGS[gate])
-        scores = judge.as_recorded(stored, Outcome.NEW, SETTINGS[gate])
+        scores = judge.rows_of_a_baseline(stored, Outcome.NEW, SETTINGS[gate])
         take = partial(lowered, case, others, scores[case.rng.randint(len(scores))])
         found = judged(case, recorded_on, HEALTHY, gate=gate, stored=stored, take=take)
         yield Trial(gate, DETECTABLE, True, False, **found)

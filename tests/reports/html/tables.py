@@ -42,7 +42,7 @@ def checked(subject, before=None, metrics=None, settings=SETTINGS):
     if settings.cost:
         stored = replace(stored, cost=check(before, None, settings).cost.to_store(before))
     done = check(subject, stored, settings, metrics)
-    return done.result, plots(done.result, *done.shown, values=True)
+    return done.result, plots(done.result, *done.compared, values=True)
 
 
 def table_of(errors=(), **tests):

@@ -140,7 +140,9 @@ def test_values_of_a_baseline_that_is_not_comparable_are_not_shown(other):
 def test_a_check_that_fails_on_its_cost_alone_blames_no_event():
     done = check(noisy(), recorded(noisy()), SETTINGS)
     slower = Row("faint", "time_per_point", Outcome.REGRESSED, 9, 1, higher_is_better=False)
-    [drawing] = json.loads(plots(done.result.joined(Outcome.REGRESSED, (slower,), ()), *done.shown))
+    [drawing] = json.loads(
+        plots(done.result.joined(Outcome.REGRESSED, (slower,), ()), *done.compared)
+    )
     assert drawing["causes"] == []
     assert not any(row["worse"] for row in opened(drawing)["events"]["rows"])
 
@@ -164,7 +166,7 @@ def test_unlabelled_rows_in_no_order_are_not_called_anomalous():
 def test_other_seeds_of_the_same_detector_are_not_set_beside_a_mean_of_more():
     stored = recorded(noisy(), settings=CheckSettings(seeds=40))
     done = check(noisy(Noisy(shift=1000)), stored, CheckSettings(seeds=12))
-    [drawing] = json.loads(plots(done.result, *done.shown))
+    [drawing] = json.loads(plots(done.result, *done.compared))
     events = opened(drawing)["events"]
     assert not done.result.failed
     assert events["note"].endswith("not compared with the baseline's mean of 40 seeds")
@@ -185,7 +187,7 @@ def test_the_numbers_of_a_row_are_the_means_of_its_dots(edit):
     settings = CheckSettings(seeds=20)
     stored = recorded(noisy(Shaky), settings=settings)
     done = check(noisy(Shaky(**edit)), stored, settings)
-    dots = opened(json.loads(plots(done.result, *done.shown))[0])["seeds"]["faint"]
+    dots = opened(json.loads(plots(done.result, *done.compared))[0])["seeds"]["faint"]
     for row in done.result.scores:
         values = dots[row.metric]["values"]
         means = np.mean(values["baseline"]), np.mean(values["now"])
@@ -204,7 +206,7 @@ def test_a_detector_without_a_seed_is_always_set_beside_its_baseline():
 def test_plotting_never_runs_the_detector(monkeypatch):
     done = check(noisy(), recorded(noisy()), SETTINGS)
     monkeypatch.delattr(Noisy, "score_one")
-    assert json.loads(plots(done.result, *done.shown))[0]["packed"]
+    assert json.loads(plots(done.result, *done.compared))[0]["packed"]
 
 
 def test_a_suite_has_its_datasets_from_the_largest_drop_or_else_the_lowest_value():

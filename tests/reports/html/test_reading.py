@@ -46,7 +46,7 @@ def test_a_missed_event_lies_below_the_line_of_the_checks_own_rule(mixed):
 
 def test_the_lane_of_private_values_says_that_they_are_left_out(show):
     done = check(gauge(11.5), None, SETTINGS)
-    tab = show(render(ScoreTable([done.result], [plots(done.result, *done.shown)])))
+    tab = show(render(ScoreTable([done.result], [plots(done.result, *done.compared)])))
     note = tab.page.locator("#plot .annotation-text", has_text="--tad-report-values")
     assert note.bounding_box()["y"] > tab.page.locator("#plot").bounding_box()["y"]
 
