@@ -17,7 +17,7 @@ from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject
+from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject, listed
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 from pytest_tadeval.verdict.update.recording import record_seeds
 from pytest_tadeval.wording import TIME, some
@@ -44,7 +44,7 @@ def assert_at_least(result: Run | Suite, limits: Bounds | None = None, /, **name
     AssertionError: Mine on pump (seed 0) misses a limit:
       auroc is 0.75, below 0.8 by 0.05
     """
-    _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=True)
+    _assert_limits(result, limits or {}, named, at_least=True)
 
 
 def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named: float) -> None:
@@ -59,7 +59,7 @@ def assert_at_most(result: Run | Suite, limits: Bounds | None = None, /, **named
     >>> run = Run.from_scores([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], threshold=0.5)
     >>> assert_at_most(run, false_alert_rate=0.01)
     """
-    _assert_limits(result, [*(limits or {}).items(), *named.items()], at_least=False)
+    _assert_limits(result, limits or {}, named, at_least=False)
 
 
 def assert_not_worse(
@@ -92,6 +92,7 @@ def assert_not_worse(
     """
     defaults = CheckSettings(same_detector=False, jobs=jobs)
     settings = defaults.overridden(tolerance, seeds, exact=exact)
+    metrics = listed(metrics)
     old = Measurement.of(with_own_alerts_as_labels(reference), metrics, jobs)
     if not old.has_values:
         reasons = "; ".join(dict.fromkeys(map(old.why_undefined, old.metrics)))
@@ -131,14 +132,16 @@ def _difference(new: Mapping[str, Run], old: Mapping[str, Run]) -> str:
 
 
 def _assert_limits(
-    result: Run | Suite, limits: list[tuple[str | Metric, float]], *, at_least: bool
+    result: Run | Suite, limits: Bounds, named: Mapping[str, float], *, at_least: bool
 ) -> None:
     runs_of(result)
-    if not limits:
+    if not isinstance(limits, Mapping) or not (limits or named):
         example = "auroc=0.8" if at_least else "false_alert_rate=0.01"
-        raise InputError(f"There is nothing to check. Give a limit, as in {example}.")
+        raise InputError(
+            f"There is nothing to check. Give a limit by name, as in {example}."
+        )
     misses = []
-    for name, limit in limits:
+    for name, limit in [*limits.items(), *named.items()]:
         wanted = metric(name)
         _check_limit(wanted, limit, at_least)
         if wanted.of_alerts:

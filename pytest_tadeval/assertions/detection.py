@@ -17,7 +17,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
-from pytest_tadeval.validation import points_or_duration
+from pytest_tadeval.validation import points_or_duration, whole_number
 from pytest_tadeval.wording import count, duration_name, printable
 
 Event: TypeAlias = int | float | str | date | np.datetime64
@@ -49,7 +49,8 @@ def assert_detects(
       rows 1 to 3: first alert after 2 points, not within 1 point
     """
     limit = None if within is None else points_or_duration("within", within)
-    named, rows = [it for given in events for it in _one_or_many(given)], _one_or_many(rows)
+    named = [it for given in events for it in _one_or_many(given)]
+    rows = [whole_number("A row", row, least=0) for row in _one_or_many(rows)]
     if events and not named:
         raise InputError("The list of events is empty. Leave it out to check all of them.")
     runs = [run for run in runs_of(result).values() if len(run.counted_incidents[0])]

@@ -15,7 +15,7 @@ from pytest_tadeval.plugin.attempt import Attempt
 from pytest_tadeval.streaming import Suite
 from pytest_tadeval.verdict.check import Check, check, with_obstacle
 from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.measurement import Chosen, Subject
+from pytest_tadeval.verdict.measurement import Chosen, Subject, listed
 from pytest_tadeval.verdict.result import Result
 from pytest_tadeval.verdict.tolerances import Cost, Tolerance
 from pytest_tadeval.wording import check_title
@@ -78,7 +78,7 @@ class BaselineFixture:
             verbose=attempt.item.config.get_verbosity() > 0,
         )
         key = attempt.claim(run_or_suite, name)
-        check_against = partial(check, run_or_suite, settings=settings, metrics=metrics)
+        check_against = partial(check, run_or_suite, settings=settings, metrics=listed(metrics))
         if stored := attempt.store.get(key):
             checked = check_against(stored)
             result = self._decided(checked, key, key)

@@ -176,11 +176,17 @@ class Measurement(Struct, frozen=True, dict=True, eq=False):
         return replace(self, samples=tuple(samples), times=tuple(times))
 
 
+def listed(chosen: Chosen) -> list[str | Metric] | None:
+    """Return `metrics=` as a list. A check reads it several times, which a generator cannot be."""
+    if isinstance(chosen, str) or not isinstance(chosen, Iterable):
+        return None if chosen is None else [chosen]
+    return list(chosen)
+
+
 def _guarded_rows(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:
     """Return the metric of each row that a check guards."""
-    if chosen is not None:
-        chosen = [chosen] if isinstance(chosen, str | Metric) else list(chosen)
-        names = [subject.metric(each).name for each in chosen]
+    if (wanted := listed(chosen)) is not None:
+        names = [subject.metric(each).name for each in wanted]
         if not names or len({*names}) < len(names):
             raise InputError("metrics= needs at least one metric, and each metric only once.")
         if costs := [name for name in names if name in COST_METRICS]:
@@ -188,7 +194,7 @@ def _guarded_rows(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:
     parts: dict[str, Subject] = {WHOLE_SUITE: subject} if isinstance(subject, Suite) else {}
     guarded: dict[MetricKey, Metric] = {}
     for name, part in (parts | runs_of(subject)).items():
-        metrics = [part.metric(each) for each in chosen or part.default_metrics]
+        metrics = [part.metric(each) for each in wanted or part.default_metrics]
         if _rewards_silence(part, metrics):
             metrics.append(part.metric(WHAT_ALERTS_FIND))
         guarded |= {(name, it.name): it for it in metrics if part is subject or not it.corpus}

@@ -46,6 +46,12 @@ def test_a_suite_meets_no_limit_by_falling_silent_on_a_dataset_with_anomalies():
         assert_at_least(Suite.from_runs([loud, silent]), affiliation_precision=0.99)
 
 
+def test_the_metrics_to_compare_may_come_from_a_generator():
+    worse = Run.from_scores(RUN.labels, -RUN.scores, name=RUN.name)
+    with pytest.raises(AssertionError, match="got worse"):
+        assert_not_worse(worse, RUN, metrics=iter(["auroc"]))
+
+
 def test_a_limit_on_the_delay_names_its_unit():
     with pytest.raises(InputError, match="number of seconds"):
         assert_at_most(RUN, detection_delay="10min")
@@ -81,6 +87,8 @@ def test_a_suite_is_judged_by_its_mean_and_names_its_worst_datasets():
         (lambda: assert_at_least(RUN, roc=0.5), "Did you mean 'auroc'"),
         (lambda: assert_at_least(RUN, false_alert_rate=0.1), "assert_at_most"),
         (lambda: assert_at_most(RUN, auroc=0.9), "assert_at_least"),
+        (lambda: assert_at_least(RUN, 0.8), "as in auroc=0.8"),
+        (lambda: assert_not_worse(RUN, RUN, metrics=3), "A metric is a name"),
         (lambda: assert_at_least(0.9, auroc=0.5), "Expected a Run or a Suite"),
     ],
 )
