@@ -263,6 +263,12 @@ def test_another_encoding_is_asked_for_and_holds_for_the_log_too(read, tmp_path,
     assert (dataset.columns[0], dataset.incident_details(0)) == ("°C", "cause: Öl")
 
 
+def test_a_log_in_utf_8_beside_data_in_utf_16_is_not_read_as_empty(read, tmp_path):
+    (log := tmp_path / "log.csv").write_bytes(b"at\n2024-01-31 13:00\n")
+    with pytest.raises(DatasetError, match=r"log\.csv: It is not UTF-16 text"):
+        read(CLEAN.encode("utf-16"), encoding="utf-16", events=log)
+
+
 def test_an_unknown_encoding_is_named(read):
     with pytest.raises(DatasetError, match=r"unknown encoding: ansi-7\.$"):
         read(CLEAN, encoding="ansi-7")

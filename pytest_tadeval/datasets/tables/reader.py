@@ -96,15 +96,17 @@ def _sheet(path: Path) -> bytes:
 
 def _text(path: Path, encoding: str) -> bytes:
     """Return a file's text in UTF-8, with a line feed at the end of each line."""
-    text = _unpacked(path)
+    raw = _unpacked(path)
     try:
-        text = text.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        text = raw.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
     except UnicodeError:
         text = b"\0"
-    if b"\0" in text:  # pandas would end the cell there, and read 1\02 as 1.
+    # UTF-8 that is read as UTF-16 becomes one line, which would pass for a log without incidents.
+    lost_its_lines = b"\n" in raw and b"\n" not in text
+    if lost_its_lines or b"\0" in text:  # pandas would read the cell 1\02 as 1.
         raise DatasetError(
             f"It is not {encoding.upper()} text. Pass its encoding, as in encoding='cp1252' or "
-            "encoding='utf-16'."
+            "encoding='utf-16'. All the files of one call need the same."
         )
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
