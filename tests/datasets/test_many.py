@@ -319,10 +319,18 @@ def test_a_cause_that_is_spelled_like_the_dataset_is_asked_about():
     assert read(log.rename(columns={"cause": "dataset"})) == [10, 11, 12]
 
 
-@pytest.mark.parametrize("several", ["pump, fan", "all", "All pumps", "site-wide"])
+@pytest.mark.parametrize(
+    "several", ["pump, fan", "fan and pump", "pump/fan", "all", "All pumps", "site-wide"]
+)
 def test_a_row_about_several_series_is_not_dropped(several):
     with pytest.raises(DatasetError, match=f"'{several}' is none of the datasets"):
         Dataset.from_frame(pump(), name="pump", events=incidents("pump", several, "dataset"))
+
+
+@pytest.mark.parametrize("other", ["lb-global-1", "R&D lab", "Portland, OR"])
+def test_the_name_of_another_series_is_not_taken_for_several(other):
+    dataset = Dataset.from_frame(pump(), name="pump", events=incidents("pump", other, "dataset"))
+    assert rows(dataset.y) == [10, 11, 12]
 
 
 def test_a_single_dataset_asks_about_words_that_recur_under_an_unknown_heading():

@@ -25,8 +25,8 @@ from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import near_matches
 
-SEVERAL = re.compile(r"[,;&*]|\b(?:all|alle|any|both|each|every|global|wide)\b", re.I)
-"""A cell such as 'pump, fan' or 'all pumps' is not the name of one series."""
+EVERY_SERIES = re.compile(r"^(?:all|alle|any|both|each|every|global|\*)(?: |$)|\bwide$", re.I)
+"""A cell such as 'all pumps' or 'site-wide'."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +143,9 @@ class Parts:
         near, neighbours = set(map(_loosely, self._names)), sources.neighbours(self.given)
         for name in filterfalse(self._dataset, named):
             is_one_of_many = len(names) == len(found) == 1 and (sure or _alike([name], names))
+            lists_ours = any(map(self._dataset, re.split(r" *[,;&+/|] *| and ", name)))
             is_another = name.casefold() in neighbours or (
-                is_one_of_many and not SEVERAL.search(name)
+                is_one_of_many and not lists_ours and not EVERY_SERIES.search(name)
             )
             if not is_another or _loosely(name) in near:
                 raise DatasetError(
