@@ -30,18 +30,11 @@ def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
     [[1], [0, 1, 3]]
     """
     scores = as_scores(scores)
-    n = len(scores)
-    ks = list(ks)
-    for k in ks:
-        check_budget(k, n)
-    most = int(max(ks, default=0))
-    if most == 0:
-        return [np.zeros(n, dtype=bool) for _ in ks]
-    highest = np.sort(np.partition(scores, n - most)[n - most :])[::-1]
-
+    ascending = np.sort(scores)
     budgets = []
     for k in ks:
-        lowest_alert = highest[max(k, 1) - 1]
+        check_budget(k, len(scores))
+        lowest_alert = ascending[-int(k)] if k else np.inf
         alerts = scores >= lowest_alert
         if surplus := np.count_nonzero(alerts) - int(k):
             tied = (scores == lowest_alert).nonzero()[0]
