@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.stamps import Stamps, as_seconds
 
 BLOCK = 1 << 16
 SAMPLE_ROWS = 512
@@ -59,7 +59,7 @@ def digest_values(
 
 def digest_steps(stamps: Stamps) -> str:
     """Digest the time from each row to the next. When a series starts changes no metric."""
-    seconds = stamps.seconds(np.diff(stamps.values))
+    seconds = as_seconds(np.diff(stamps.values), stamps.tick)
     # A step between two large floats has only a few good digits, but microseconds are among them.
     microseconds = np.rint(seconds.astype(np.float64) * 1e6).astype("<f8") + 0
     return hashlib.sha256(microseconds.data).hexdigest()[:8]

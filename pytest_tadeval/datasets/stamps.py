@@ -32,8 +32,8 @@ def unix_tick(numbers: NDArray[Any]) -> float | None:
 
 def as_seconds(differences: NDArray[Any], tick: float) -> NDArray[np.float64]:
     """Return differences between time stamps in seconds. `tick` is the unit of numeric stamps."""
-    second = np.timedelta64(1, "s") if differences.dtype.kind == "m" else 1 / tick
-    return np.asarray(differences / second)
+    are_durations = differences.dtype.kind == "m"
+    return np.asarray(differences / np.timedelta64(1, "s") if are_durations else differences * tick)
 
 
 class Stamps(Struct, frozen=True, eq=False):
@@ -127,7 +127,3 @@ class Stamps(Struct, frozen=True, eq=False):
     @property
     def _is_local(self) -> bool:
         return self.are_dates and self.zone is None
-
-    def seconds(self, steps: NDArray[Any]) -> NDArray[np.float64]:
-        """Turn differences between these times into seconds."""
-        return np.asarray(steps / np.timedelta64(1, "s") if self.are_dates else steps * self.tick)

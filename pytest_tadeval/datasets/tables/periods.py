@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
-from pytest_tadeval.datasets.stamps import SECONDS, Stamps, unix_tick
+from pytest_tadeval.datasets.stamps import SECONDS, Stamps, as_seconds, unix_tick
 from pytest_tadeval.datasets.tables import headings
 from pytest_tadeval.datasets.tables.clock import on_clock_of
 from pytest_tadeval.datasets.tables.logs import Periods, period_table
@@ -81,7 +81,7 @@ def _place(
     if by_time is not None:
         owners, starts, stops = _stretches(by_time, starts, stops)
         inside = inside[owners]
-    leads = stamps.seconds(times[starts] - begins[inside])
+    leads = as_seconds(times[starts] - begins[inside], stamps.tick)
     order = np.lexsort((stops, -leads, starts))
     rows = IncidentRows(starts[order], stops[order], leads[order])
     return LoggedIncidents(periods.log, rows, numbers[inside[order]], outside)
