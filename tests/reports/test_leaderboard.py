@@ -83,6 +83,14 @@ def test_one_class_with_two_settings_is_told_apart_by_its_tests(tests, expected)
     assert next(leaderboards(pair)).detectors == expected
 
 
+def test_a_setting_keeps_its_number_where_an_earlier_one_has_no_value():
+    loop = [result(now=now, test="t.py::test_loop") for now in (0.1, 0.6, 0.5)]
+    loop = [replace(it, scores=(*it.scores, replace(it.scores[0], metric="f1"))) for it in loop]
+    loop[0] = replace(loop[0], scores=loop[0].scores[1:])
+    boards = {it.metric: it.detectors for it in leaderboards(loop)}
+    assert boards["affiliation_precision"] == ["A (loop) #2", "A (loop) #3"]
+
+
 def test_a_check_that_got_worse_is_not_ranked():
     assert not list(
         leaderboards([result(detector="A"), result(detector="B", outcome=Outcome.REGRESSED)])

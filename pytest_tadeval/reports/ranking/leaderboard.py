@@ -52,13 +52,15 @@ def _entrants(table: ScoreTable) -> Iterator[tuple[str, Row, _Conditions]]:
     entries = [(result, *entry) for result in table.results for entry in _ranked_rows(result)]
     distinct = {(result.detector, row.metric, how, row.now) for result, row, how in entries}
     varied = {key[0] for key, values in Counter(it[:3] for it in distinct).items() if values > 1}
-    seen: Counter[tuple[str, str, _Conditions]] = Counter()
+    # Results are numbered, and not rows, because a setting may lack the value of some metric.
+    namesakes: defaultdict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     for result, row, conditions in entries:
         name = result.detector
         if name in varied:
             name += f" ({_setting(table, result, row.dataset)})"
-            seen[twin := (name, row.metric, conditions)] += 1
-            name += f" #{seen[twin]}" if seen[twin] > 1 else ""
+            numbers = namesakes[name, *conditions[:3]]
+            number = numbers.setdefault(id(result), len(numbers) + 1)
+            name += f" #{number}" if number > 1 else ""
         yield name, row, conditions
 
 
