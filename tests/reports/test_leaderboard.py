@@ -57,7 +57,23 @@ def test_runs_under_other_conditions_are_never_ranked_together(field):
     usual = [result(now=0.5, detector="A"), result(now=0.6, detector="B")]
     others = [replace(it, **{field: {"d": "keep=all, warmup=9"}}) for it in usual]
     assert not list(leaderboards([usual[0], others[1]]))
-    assert [board.datasets for board in leaderboards(usual + others)] == [["d"]]
+    assert [board.datasets for board in leaderboards(usual + others)] == [["d"], ["d"]]
+
+
+def test_each_protocol_of_a_dataset_has_a_board_that_names_it():
+    runs = [
+        replace(result(detector=name), protocols={"d": f"warmup={rows}"})
+        for name in "AB"
+        for rows in (100, 900)
+    ]
+    notes = [board.note().rpartition(". ")[2] for board in leaderboards(runs)]
+    assert notes == ["d ran with warmup=100.", "d ran with warmup=900."]
+
+
+def test_the_metric_with_the_most_datasets_comes_first():
+    few = [result("other", detector=name, metric="auroc") for name in "AB"]
+    boards = leaderboards(few + contest(3, A=0.9, B=0.1))
+    assert [board.metric for board in boards] == ["affiliation_precision", "auroc"]
 
 
 def test_a_threshold_is_part_of_the_detector():

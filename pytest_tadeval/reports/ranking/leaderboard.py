@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 
 from pytest_tadeval.reports.ranking.comparison import Leaderboard
 from pytest_tadeval.reports.table import ScoreTable
@@ -17,30 +18,37 @@ _Values = dict[str, dict[_Conditions, float]]
 def leaderboards(table: ScoreTable) -> Iterator[Leaderboard]:
     """Make a board for each metric and each set of detectors that ran on the same data.
 
-    The boards of AUROC come first, and within a metric the largest.
+    The metric with the most values comes first, and within a metric the largest board.
     """
     metrics: defaultdict[tuple[str, bool], _Values] = defaultdict(lambda: defaultdict(dict))
     for name, row, conditions in _entrants(table):
         metrics[row.metric, row.higher_is_better][name][conditions] = row.now or 0.0
-    for metric, higher_is_better in sorted(metrics, key=lambda it: (it[0] != "auroc", it)):
-        values = metrics[metric, higher_is_better]
-        for names, held in sorted(_contests(values), key=lambda it: -len(it[0]) * len(it[1])):
-            columns = {name: [values[name][it] for it in held.values()] for name in names}
-            yield Leaderboard(metric, columns, list(held), higher_is_better=higher_is_better)
+    sizes = {metric: sum(map(len, values.values())) for metric, values in metrics.items()}
+    for metric, upward in sorted(metrics, key=lambda it: (-sizes[it], it[0] != "auroc", it)):
+        values = metrics[metric, upward]
+        for names, held, note in sorted(_contests(values), key=lambda it: -len(it[0]) * len(it[1])):
+            columns = {name: [values[name][it] for it in held] for name in names}
+            datasets = [conditions[0] for conditions in held]
+            yield Leaderboard(metric, columns, datasets, higher_is_better=upward, note=note)
 
 
-def _contests(values: _Values) -> Iterator[tuple[tuple[str, ...], dict[str, _Conditions]]]:
-    """Yield each set of detectors that met, with the datasets that all of them ran.
+def _contests(values: _Values) -> Iterator[tuple[tuple[str, ...], list[_Conditions], str]]:
+    """Yield each set of detectors that met, with the datasets that all of them ran, and a note.
 
-    A dataset counts once in a board, even if they all ran it under two protocols.
+    A dataset counts once in a board. If they all ran it under two protocols, there are two boards.
     """
     met = defaultdict(list)
     for name in sorted(values):
         for conditions in values[name]:
             met[conditions].append(name)
     for names in sorted({tuple(names) for names in met.values() if len(names) > 1}):
-        shared = set.intersection(*(set(values[name]) for name in names))
-        yield names, {conditions[0]: conditions for conditions in sorted(shared)}
+        shared = sorted(set.intersection(*(set(values[name]) for name in names)))
+        variants = [list(group) for _, group in groupby(shared, key=lambda it: it[0])]
+        for place in range(max(map(len, variants))):
+            held = [it[place] for it in variants if it[place:]]
+            name, _, *setup = max(variants, key=len)[place]
+            note = f"{name} ran with {', '.join(filter(None, setup))}."
+            yield names, held, note if len(variants) < len(shared) else ""
 
 
 def _entrants(table: ScoreTable) -> Iterator[tuple[str, Row, _Conditions]]:
