@@ -231,3 +231,14 @@ def test_without_a_repository_or_git_the_error_says_so(stored, command, monkeypa
     assert "git failed in" in command("history")[1]
     monkeypatch.setenv("PATH", "")
     assert "Cannot run git" in command("history")[1]
+
+
+def test_an_object_that_git_lacks_is_an_error(stored, git, command):
+    stored.commit(test_a=record(0.9))
+    name = "HEAD:tad_baselines/test_it/test_a.json"
+    blob = subprocess.check_output(["git", "rev-parse", name], text=True).strip()
+    stored.commit(test_a=record(0.5))
+    (git.folder / ".git/objects" / blob[:2] / blob[2:]).rename(git.folder / "lost")
+    status, said = command("history")
+    assert status == 2
+    assert "git cannot read its object" in said

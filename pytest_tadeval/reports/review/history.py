@@ -152,9 +152,9 @@ def histories(
     for place, commit in enumerate(commits):
         changed: dict[Key, _Text | None] = {}
         for name, blob in commit.blobs.items():
-            was = files.get(name, {})
+            was, content = files.get(name, {}), next(contents) if blob else b""
             try:
-                now = files[name] = _undecoded(name, next(contents), commit) if blob else {}
+                now = files[name] = _undecoded(name, content, commit) if blob else {}
             except BaselineError as error:
                 problems.append(str(error))
             else:
