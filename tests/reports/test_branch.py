@@ -251,6 +251,13 @@ def test_tests_outside_of_pytests_root_count(git):
     assert against(settings_folder, results=[checked]).concerns[0].test == checked.test
 
 
+def test_a_file_that_neither_the_branch_nor_the_run_touches_is_not_parsed(stored):
+    stored.write(test_a=record())
+    (stored.root / KEY.file).write_text("<<<<<<< ours")
+    stored.commit()
+    assert not against(stored).changes
+
+
 def test_a_branch_can_mend_a_damaged_file(stored):
     stored.write(test_a=record())
     (stored.root / KEY.file).write_text("<<<<<<< ours")

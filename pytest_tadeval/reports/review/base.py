@@ -50,8 +50,11 @@ def since(
         if store.located(Key(file, "", "")).file not in now and (store.root / file).exists()
     ]
     deleted, unused = _without_tests(git, base.commit, store.root, stale, skipped)
-    before = _readable(was, f"at {base.revision}", changes)
-    after = _readable(now, "in the work tree", changes)
+    # Parsing is slow, so a file is left out if neither the branch nor this run has news on it.
+    wanted = {name for name in was | now if was.get(name) != now.get(name)}
+    wanted |= checked | {key.file for key in (*deleted, *unused)}
+    before = _readable(was, wanted, f"at {base.revision}", changes)
+    after = _readable(now, wanted, "in the work tree", changes)
     after = {key: record for key, record in after.items() if key not in deleted}
     found = [it for it in differences(before, after) if it.renamed_from or it.before != it.after]
     for difference in sorted(found, key=lambda it: place(it.result)):
@@ -98,13 +101,15 @@ def _without_tests(
     return deleted, unused
 
 
-def _readable(files: Files, version: str, changes: list[Change]) -> dict[Key, Record]:
-    """The baselines of these files. A damaged file is added to `changes`, and is no error.
+def _readable(
+    files: Files, wanted: set[str], version: str, changes: list[Change]
+) -> dict[Key, Record]:
+    """The baselines of the wanted files. A damaged file is added to `changes`, and is no error.
 
     Otherwise a branch that mends a damaged file could never pass.
     """
     records: dict[Key, Record] = {}
-    for name in sorted(files):
+    for name in sorted(wanted & files.keys()):
         try:
             records |= records_in({name: files[name]}, version)
         except BaselineError as error:
