@@ -1,11 +1,11 @@
 """Baselines as git holds them. No output is parsed that a user's settings could alter."""
 
-import io
 import os
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
 from typing import Self
 
 from pytest_tadeval.baselines import formats
@@ -143,16 +143,19 @@ class Repository:
         answers = self._git("check-attr", "-z", "--stdin", "filter", given=names).split("\0")
         filters = dict(zip(answers[::3], answers[2::3], strict=False))
         asked = "".join(f"{blob}\n" for _, blob in blobs)
-        batch = io.BytesIO(self._run("cat-file", "--batch=%(objectsize)", given=asked))
-        for name, blob in blobs:
-            if not (size := batch.readline().strip()).isdigit():
-                raise BaselineError(f"git cannot read its object {blob}. Try `git fetch`.")
-            content = batch.read(int(size) + 1)[:-1]
-            # A batch cannot apply a filter such as LFS, as it reports the size before the filter.
-            if filters.get(name, "unset") not in ("unspecified", "unset"):
-                path = self._git("rev-parse", "--show-prefix").rstrip("\n") + name
-                content = self._run("cat-file", "--filters", f"--path={path}", blob)
-            yield content
+        # All the versions of a long history may not fit into the memory.
+        with TemporaryFile() as batch:
+            self._run("cat-file", "--batch=%(objectsize)", given=asked, output=batch.fileno())
+            batch.seek(0)
+            for name, blob in blobs:
+                if not (size := batch.readline().strip()).isdigit():
+                    raise BaselineError(f"git cannot read its object {blob}. Try `git fetch`.")
+                content = batch.read(int(size) + 1)[:-1]
+                # A batch cannot apply a filter such as LFS, as it reports the unfiltered size.
+                if filters.get(name, "unset") not in ("unspecified", "unset"):
+                    path = self._git("rev-parse", "--show-prefix").rstrip("\n") + name
+                    content = self._run("cat-file", "--filters", f"--path={path}", blob)
+                yield content
 
     @property
     def _paths(self) -> str:
@@ -192,7 +195,7 @@ class Repository:
     def _git(self, *arguments: str, given: str = "") -> str:
         return self._run(*arguments, given=given).decode(errors="replace")
 
-    def _run(self, *arguments: str, given: str = "") -> bytes:
+    def _run(self, *arguments: str, given: str = "", output: int = subprocess.PIPE) -> bytes:
         """The command's output. Status 1 is git's way to say that it found nothing."""
         try:
             done = subprocess.run(
@@ -200,7 +203,8 @@ class Repository:
                 cwd=self.folder,
                 env={name: it for name, it in os.environ.items() if name not in _HOOK_VARIABLES},
                 input=given.encode(),
-                capture_output=True,
+                stdout=output,
+                stderr=subprocess.PIPE,
             )
         except OSError as error:
             raise BaselineError(f"Cannot run git: {error.strerror}.") from None
