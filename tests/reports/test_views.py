@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import document, markdown, spreadsheet
@@ -183,3 +184,8 @@ def test_a_real_session_shows_its_error_its_advice_its_costs_and_its_suites_summ
     ]:
         assert re.search(said, run.stdout.str().partition("tadeval scores")[2], re.S)
         assert re.search(said, (project.path / name).read_text(encoding="utf-8"), re.S)
+
+
+def test_a_flag_in_a_closing_note_is_code_in_markdown():
+    shrunk = replace(result(), changes=("d has fewer labels",))
+    assert "only `--tad-update` stores" in markdown.render(ScoreTable([shrunk]))

@@ -1,5 +1,6 @@
 """The report for a pull request or a step summary. The tables of values are folded."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
@@ -31,7 +32,7 @@ def render(table: ScoreTable) -> str:
         lines += _fitting(_findings(base.findings()), 1 / 8)
     # The notes name a flag in backticks, which here become code.
     for note in filter(None, [*table.closing_notes(), table.untimed, table.slowest()]):
-        lines += [markdown_text(note).replace(r"\`--tad-refresh\`", "`--tad-refresh`"), ""]
+        lines += [re.sub(r"\\`(--tad-\w+)\\`", r"`\1`", markdown_text(note)), ""]
     changes = ((name, said) for name, said, _ in base.findings(in_full=True)) if base else ()
     lines += _folded("All changes to the baselines", _lists(changes), 1 / 8)
     events = ((table.label(it), dict.fromkeys([*notes(it), *it.causes])) for it in table.results)
