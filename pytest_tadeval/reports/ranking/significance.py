@@ -44,23 +44,19 @@ def friedman(values: Floats) -> float | None:
 
 def wilcoxon(differences: Floats) -> Floats:
     """For each row, the two-sided p-value that `scipy.stats.wilcoxon` gives for that row alone."""
+    if (datasets := differences.shape[1]) <= _MOST_TO_ENUMERATE:
+        # With ties, scipy loops over the signs in Python, which takes seconds for each row.
+        signs = 1.0 - 2 * (np.arange(2**datasets)[:, None] >> np.arange(datasets) & 1)
+        rows = map(signed_ranks, differences)
+        return np.array([np.mean(abs(signs[:, : len(it)] @ it) >= abs(it.sum())) for it in rows])
     from scipy import stats
 
     sizes = np.sort(np.abs(differences))
     tied = (sizes[:, 0] == 0) | (np.diff(sizes) == 0).any(axis=1)
-    differ, datasets = sizes[:, -1] > 0, differences.shape[1]
     p_values = np.ones(len(differences))
     # scipy picks one method for a whole batch, so the rows with ties go apart from the others.
-    if (rows := ~tied).any():
-        p_values[rows] = stats.wilcoxon(differences[rows], axis=1).pvalue
-    if (rows := tied & differ).any() and datasets > _MOST_TO_ENUMERATE:
-        p_values[rows] = stats.wilcoxon(differences[rows], axis=1).pvalue
-    elif rows.any():
-        # scipy loops over the signs in Python, which takes seconds for each pair of detectors.
-        signs = 1.0 - 2 * (np.arange(2**datasets)[:, None] >> np.arange(datasets) & 1)
-        for row in np.flatnonzero(rows):
-            signed = signed_ranks(differences[row])
-            p_values[row] = np.mean(abs(signs[:, : len(signed)] @ signed) >= abs(signed.sum()))
+    for batch in filter(np.any, (~tied, tied & differences.any(axis=1))):
+        p_values[batch] = stats.wilcoxon(differences[batch], axis=1).pvalue
     return p_values
 
 
