@@ -13,6 +13,7 @@ from pytest_tadeval.cost.rule import NOT_TIMED
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Budgets, Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
+from pytest_tadeval.streaming.suite import input_difference
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
@@ -20,7 +21,7 @@ from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject, listed
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 from pytest_tadeval.verdict.update.recording import record_seeds
-from pytest_tadeval.wording import TIME, some
+from pytest_tadeval.wording import TIME
 
 Bounds = Mapping[str | Metric, float]
 
@@ -112,15 +113,6 @@ def assert_not_worse(
 
 def _difference(new: Mapping[str, Run], old: Mapping[str, Run]) -> str:
     """Say in what the inputs of two sides differ. The text is empty if they are the same."""
-    if unmatched := sorted(new.keys() ^ old.keys()):
-        return f"the datasets' names differ ({some(unmatched)})"
-    parts = {"data": "values or labels", "protocol": "protocols"}
-    differences = (
-        f"the {words} of {name} differ"
-        for name in new
-        for part, words in parts.items()
-        if new[name].identity[part] != old[name].identity[part]
-    )
     # A check would put such a run back under the budgets, and so would never see its alerts.
     unjudged = (
         f"on {name} it has its own alert rule ({run.rule}), and the reference has only budgets. "
@@ -128,7 +120,7 @@ def _difference(new: Mapping[str, Run], old: Mapping[str, Run]) -> str:
         for name, run in new.items()
         if run.rule.ships and not run.only_alerts and isinstance(old[name].rule, Budgets)
     )
-    return next(differences, "") or next(unjudged, "")
+    return input_difference(new, old) or next(unjudged, "")
 
 
 def _assert_limits(

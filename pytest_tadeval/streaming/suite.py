@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -14,7 +14,7 @@ from pytest_tadeval.streaming import display
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.run import Run, repeat_runs
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import count, some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,6 +160,22 @@ def runs_of(subject: Run | Suite) -> dict[str, Run]:
             "tad_run(detector, dataset), tad_suite(...) or Run.from_scores(labels, scores)."
         )
     return subject.runs if isinstance(subject, Suite) else {subject.name: subject}
+
+
+def input_difference(one: Mapping[str, Run], other: Mapping[str, Run]) -> str:
+    """Say in what the inputs of two sets of runs differ. The text is empty if they are the same.
+
+    The alert rules may differ, because a threshold is part of the detector.
+    """
+    if unmatched := sorted(one.keys() ^ other.keys()):
+        return f"the datasets' names differ ({some(unmatched)})"
+    differences = (
+        f"the {words} of {name} differ ({run.identity[part]} against {other[name].identity[part]})"
+        for name, run in one.items()
+        for part, words in (("data", "values or labels"), ("protocol", "protocols"))
+        if run.identity[part] != other[name].identity[part]
+    )
+    return next(differences, "")
 
 
 def check_distinct(names: Iterable[str]) -> None:

@@ -138,9 +138,9 @@ def suite(labels=(0, 0, 1), datasets="ab", **options):
 @pytest.mark.parametrize(
     ("other", "said"),
     [
-        ({"labels": (0, 1, 1)}, "differ in data"),
-        ({"warmup": 1}, "differ in protocol"),
-        ({"datasets": "abc"}, "Only one of x and y ran on c"),
+        ({"labels": (0, 1, 1)}, "values or labels of a differ"),
+        ({"warmup": 1}, "protocols of a differ"),
+        ({"datasets": "abc"}, r"names differ \(c\)"),
     ],
 )
 def test_runs_under_other_conditions_are_not_ranked(other, said):

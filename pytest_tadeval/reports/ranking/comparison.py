@@ -15,6 +15,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.ranking import significance
 from pytest_tadeval.reports.ranking.diagram import critical_difference
 from pytest_tadeval.reports.ranking.significance import Floats
+from pytest_tadeval.streaming.suite import input_difference
 from pytest_tadeval.wording import count, markdown_code, markdown_text, printable, some, value_text
 
 if TYPE_CHECKING:
@@ -269,16 +270,7 @@ def _measured(subjects: Mapping[str, Any], metric: streaming.Metric) -> pd.DataF
     runs = {name: streaming.runs_of(subject) for name, subject in subjects.items()}
     first, model = next(iter(runs.items()), ("", {}))
     for name, own in runs.items():
-        if odd := sorted(own.keys() ^ model.keys()):
-            raise InputError(f"Only one of {first} and {name} ran on {some(odd)}.")
-        for dataset, run in own.items():
-            # The alert rule may differ, because a threshold is part of the detector.
-            for aspect in ("data", "protocol"):
-                text = model[dataset].identity[aspect]
-                if run.identity[aspect] != text:
-                    raise InputError(
-                        f"{first} and {name} cannot be ranked on {dataset}, as they differ in "
-                        f"{aspect}: {text} against {run.identity[aspect]}."
-                    )
+        if difference := input_difference(model, own):
+            raise InputError(f"{first} and {name} cannot be ranked, as {difference}.")
     values = {name: [float(own[it].metrics[metric]) for it in model] for name, own in runs.items()}
     return pd.DataFrame(values, index=list(model))
