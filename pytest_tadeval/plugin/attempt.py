@@ -110,7 +110,7 @@ class Attempt:
                 )
         plot = ""
         if self.options.reports_to(".html"):
-            from pytest_tadeval.reports.html import plots
+            from pytest_tadeval.reports.html.drawings import plots
 
             plot = plots(result, *check.compared, values=self.options.report_values)
         self._unfinished = None

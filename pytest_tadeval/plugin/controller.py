@@ -33,7 +33,7 @@ class Controller:
         self.finished = 0
         options = config.stash[OPTIONS]
         for path in options.reports:
-            from pytest_tadeval.reports import ensure_writable
+            from pytest_tadeval.reports.writing import ensure_writable
 
             if path.parent.parent.name == options.baseline_dir:
                 raise pytest.UsageError(f"--tad-report: {path.parent} holds only baselines.")

@@ -17,9 +17,9 @@ from pytest_tadeval.plugin.next_steps import from_invocation, next_steps
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey, survey
 from pytest_tadeval.plugin.storing import BaselineWriter
-from pytest_tadeval.reports import write_report
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import terminal
+from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count, some
 

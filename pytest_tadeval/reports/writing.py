@@ -13,7 +13,7 @@ _VIEWS = {
     ".md": "views.markdown",
     ".csv": "views.spreadsheet",
     ".json": "views.document",
-    ".html": "html",
+    ".html": "html.report",
 }
 
 

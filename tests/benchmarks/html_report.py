@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.reports.html import plots
+from pytest_tadeval.reports.html.drawings import plots
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.streaming import evaluate

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pytest_tadeval import Conformal, Dataset, Run, Suite, evaluate
-from pytest_tadeval.reports.html import render
+from pytest_tadeval.reports.html.report import render
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.reports.html import browser
 from tests.reports.html.tables import HOURS, series, table_of

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_tadeval import Run
-from pytest_tadeval.reports.html import plots
+from pytest_tadeval.reports.html.drawings import plots
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval import Run, Suite
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
-from pytest_tadeval.reports.html import render
+from pytest_tadeval.reports.html.report import render
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.result import Outcome, Row
 from tests.reports.html import browser

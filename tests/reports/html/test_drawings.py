@@ -12,7 +12,9 @@ from river import anomaly
 
 from pytest_tadeval import Dataset, Run, Suite, evaluate, metrics
 from pytest_tadeval.reports.changes import BaseChanges, Change, ChangeKind
-from pytest_tadeval.reports.html import drawings, plots, render, report, slider
+from pytest_tadeval.reports.html import drawings, report, slider
+from pytest_tadeval.reports.html.drawings import plots
+from pytest_tadeval.reports.html.report import render
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.result import Outcome, Row

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from pytest_tadeval import Conformal, metrics
-from pytest_tadeval.reports.html import plots, render
+from pytest_tadeval.reports.html.drawings import plots
+from pytest_tadeval.reports.html.report import render
 from pytest_tadeval.reports.table import ScoreTable
 from pytest_tadeval.verdict.check import check
 from tests.reports.html.browser import CUT_OFF
