@@ -33,15 +33,6 @@ def number(value: float | None, *, signed: bool = False, metric: str = "") -> st
     return f"{value:{'+' if signed and round(value, decimals) else ''}z.{decimals}f}"
 
 
-def cost_text(metric: str, value: float) -> str:
-    """Return microseconds or bytes to three digits, in the unit that suits them.
-
-    >>> cost_text("time_per_point", 12.34), cost_text("state_bytes", 16_234_567)
-    ('12.3 µs', '16.2 MB')
-    """
-    return _in_unit(value, _MICROSECONDS if metric == TIME else _BYTES)
-
-
 def duration_name(seconds: float) -> str:
     """Return a duration to three digits, in the unit that suits it.
 
@@ -57,13 +48,13 @@ def _in_unit(value: float, units: Iterable[tuple[str, float, float]]) -> str:
 
 
 def value_text(metric: str, value: float | None, unit: str = "") -> str:
-    """Format a metric's value. With the unit "s", it is shown as a duration.
+    """Format a metric's value. A cost, or a value with the unit "s", gets the unit that suits it.
 
     >>> value_text("auroc", 0.5), value_text("state_bytes", 16_000), value_text("delay", 1590, "s")
     ('0.500', '16 kB', '26.5 min')
     """
     if value is not None and metric in COST_METRICS:
-        return cost_text(metric, value)
+        return _in_unit(value, _MICROSECONDS if metric == TIME else _BYTES)
     if value is not None and unit == "s":
         return duration_name(value)
     return number(value, metric=metric)

@@ -16,7 +16,7 @@ from pytest_tadeval.streaming.measures.cost import left_objects, measure, trace
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.validation import whole_number
-from pytest_tadeval.wording import PEAK, STATE, cost_text
+from pytest_tadeval.wording import PEAK, STATE, value_text
 
 # A window that is still filling looks like a leak, so growth is tried again on a longer stream.
 _LENGTHS = (625, 1_250, 2_500, 5_000, 10_000, 20_000, 40_000)
@@ -115,6 +115,6 @@ def _leak(metric: str, sizes: tuple[int, ...], points: int) -> str:
     # Memory that rises and falls is sized at some moments only, so its peaks are known roughly.
     if late - early <= least_leak(metric, points / 2) + max(0, -np.diff(sizes).min()) / 2:
         return ""
-    rate, *ends = (cost_text(metric, it) for it in (2 * (late - early) / points, early, late))
+    rate, *ends = (value_text(metric, it) for it in (2 * (late - early) / points, early, late))
     what = "state" if metric == STATE else "allocated memory"
     return "Its {} grows by {} a point, from {} at half way to {}.".format(what, rate, *ends)

@@ -16,7 +16,7 @@ from msgspec import Struct
 from pytest_tadeval.cost import clock
 from pytest_tadeval.cost.state import state_size
 from pytest_tadeval.metrics.inputs import Floats
-from pytest_tadeval.wording import TIME, cost_text
+from pytest_tadeval.wording import TIME, value_text
 
 # If a point takes time in proportion to the points seen so far, the factor is 2.3.
 _SLOWING = 1.5
@@ -56,8 +56,8 @@ class Cost(Struct, frozen=True):
         quarters = np.array_split(self.microseconds, min(4, len(self.stops)))
         early, late = quarters[len(quarters) // 4].mean(), quarters[-1].mean()
         note = (
-            f"The time for a point grows with the stream, from {cost_text(TIME, early)} in its "
-            f"second quarter to {cost_text(TIME, late)} in its last."
+            f"The time for a point grows with the stream, from {value_text(TIME, early)} in its "
+            f"second quarter to {value_text(TIME, late)} in its last."
         )
         return note if late > _SLOWING * early else ""
 

@@ -19,7 +19,7 @@ from pytest_tadeval.cost.rule import (
     value_of,
 )
 from pytest_tadeval.verdict.result import Row
-from pytest_tadeval.wording import PEAK, STATE, TIME, cost_text, some
+from pytest_tadeval.wording import PEAK, STATE, TIME, some, value_text
 
 _UNMEASURED = {TIME: NOT_TIMED, PEAK: "not traced, as the detector is untouched"}
 
@@ -113,7 +113,7 @@ def _row(
 
 def _row_note(metric: str, now: DatasetCost, unseen: tuple[str, ...]) -> str:
     if rate := growth(metric, now):
-        return f"still growing by {cost_text(metric, rate)} a point"
+        return f"still growing by {value_text(metric, rate)} a point"
     if metric == PEAK and now.fills_shared:
         return "still growing outside the detector"
     return f"without what is inside {', '.join(unseen)}" if metric == STATE and unseen else ""
@@ -151,14 +151,14 @@ def _on_drops(rows: list[Row], after: CostRecord, costs: Mapping[str, Cost]) -> 
 def _on_drop(row: Row, now: DatasetCost) -> str:
     """The rest of a note that starts with "It"."""
     value, was = row.now or 0, row.baseline or 1
-    figures = f"{cost_text(row.metric, value)}, from {cost_text(row.metric, was)}"
+    figures = f"{value_text(row.metric, value)}, from {value_text(row.metric, was)}"
     factor = f"{value / was:,.{0 if value >= 10 * was else 1}f} times"
-    limit = cost_text(row.metric, was + (row.tolerance or 0))
+    limit = value_text(row.metric, was + (row.tolerance or 0))
     if row.metric == TIME:
         waits = f" It waits for {now.waiting}% of that time." if now.waiting else ""
         return f" is {factor} slower: a point takes {figures}. The limit is {limit}.{waits}"
     what, rate = "state" if row.metric == STATE else "peak memory", growth(row.metric, now)
-    pace = f"{cost_text(row.metric, rate)} a point" if rate else "more than it did"
+    pace = f"{value_text(row.metric, rate)} a point" if rate else "more than it did"
     if row.loss > (row.tolerance or 0):
         trend = f"grows with the stream by {pace}" if rate else "does not grow with the stream"
         return f"s {what} is {factor} larger: {figures}. The limit is {limit}. It {trend}."
