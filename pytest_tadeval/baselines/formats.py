@@ -27,7 +27,10 @@ class _Versioned(msgspec.Struct):
     format: Annotated[int, msgspec.Meta(ge=1)]
 
 
-class _UnreadFile(_Versioned, forbid_unknown_fields=True):
+class UnreadFile(msgspec.Struct, forbid_unknown_fields=True):
+    """A file of a known format, with each entry still as its text."""
+
+    format: Annotated[int, msgspec.Meta(ge=1, le=FORMAT)]
     tests: dict[str, dict[str, msgspec.Raw]]
 
 
@@ -86,7 +89,7 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
 
 def parse(content: bytes, source: object) -> Entries:
     """Read a file of any format. Entries of older formats are converted to the newest."""
-    file = decode(content, _UnreadFile, source)
+    file = decode(content, UnreadFile, source)
     entries: Entries = {test: {} for test in file.tests}
     for test, checks in file.tests.items():
         for check, text in checks.items():

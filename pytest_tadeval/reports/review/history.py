@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -115,18 +114,13 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     return Step(version.commit, outcome, {row.metric: row for row in rows}, notes(result))
 
 
-class _UndecodedFile(msgspec.Struct):
-    format: Annotated[int, msgspec.Meta(ge=1, le=formats.FORMAT)]
-    tests: dict[str, dict[str, msgspec.Raw]]
-
-
 def _undecoded(name: str, content: bytes, commit: Commit) -> dict[Key, _Text]:
     """The text of each entry in a file. Finding it is many times faster than decoding it."""
     try:
-        file = msgspec.json.decode(content, type=_UndecodedFile)
+        file = msgspec.json.decode(content, type=formats.UnreadFile)
     except (ValueError, msgspec.DecodeError, RecursionError):
         # The careful reader accepts a byte order mark, and otherwise says what is wrong.
-        file = formats.decode(content, _UndecodedFile, f"{name} at {commit.short}")
+        file = formats.decode(content, formats.UnreadFile, f"{name} at {commit.short}")
     # Without a copy, each entry's text would keep its whole file in memory.
     return {
         Key(name, test, check): (text.copy(), file.format)
