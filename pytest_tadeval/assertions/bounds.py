@@ -129,9 +129,7 @@ def _assert_limits(
     runs_of(result)
     if not isinstance(limits, Mapping) or not (limits or named):
         example = "auroc=0.8" if at_least else "false_alert_rate=0.01"
-        raise InputError(
-            f"There is nothing to check. Give a limit by name, as in {example}."
-        )
+        raise InputError(f"There is nothing to check. Give a limit by name, as in {example}.")
     misses = []
     for name, limit in [*limits.items(), *named.items()]:
         wanted = metric(name)

@@ -333,12 +333,21 @@ def test_the_name_of_another_series_is_not_taken_for_several(other):
     assert rows(dataset.y) == [10, 11, 12]
 
 
-def test_a_single_dataset_asks_about_words_that_recur_under_an_unknown_heading():
-    def read(events):
-        return rows(Dataset.from_frame(pump(), name="pump", events=events).y)
+@pytest.mark.parametrize("heading", ["source", "Ursache", "shift"])
+def test_a_single_dataset_takes_words_under_any_other_heading_for_details(heading):
+    log = pd.concat([incidents("pager", "customer", heading)] * 2)
+    assert rows(Dataset.from_frame(pump(), name="pump", events=log).y) == rows(LABELS)
 
-    log = pd.concat([incidents("Nord", "Sued", "Werk")] * 2)
-    with pytest.raises(DatasetError, match=r"further columns \('Werk'\).*events={'pump': log}"):
-        read(log)
-    for answer in ({"pump": log}, log.rename(columns={"Werk": "root_cause"}), log.assign(Werk="a")):
-        assert read(answer) == rows(LABELS)
+
+def test_a_period_whose_label_is_0_is_no_incident():
+    log = incidents("a", "b", "ticket").assign(label=[1, 0])
+    with pytest.raises(DatasetError, match="Column 'label' is 0 or 1"):
+        Dataset.from_frame(pump(), events=log)
+    assert rows(Dataset.from_frame(pump(), events=log.assign(label=1)).y) == rows(LABELS)
+
+
+@pytest.mark.parametrize("heading", ["mins", "outage_min", "Outage (h)"])
+def test_a_start_with_a_length_is_not_read_as_an_instant(heading):
+    log = incidents("a", "b", "ticket").drop(columns="end").assign(**{heading: [10, 15]})
+    with pytest.raises(DatasetError, match="not clear where its periods start and end"):
+        Dataset.from_frame(pump(), events=log)

@@ -48,12 +48,6 @@ SERIES = {"dataset", "series", "file", "filename", "host", "hostname", "server",
           "station", "machine", "device", "asset", "unit"}  # fmt: skip
 PLACES = {"location", "service", "equipment", "pump", "anlage", "standort"}
 """In a log these name series too. In a table of data they could head a feature."""
-DESCRIPTIONS = {"cause", "reason", "type", "kind", "category", "class", "label", "severity", "sev",
-                "priority", "impact", "level", "status", "state", "resolution", "action", "title",
-                "summary", "description", "message", "note", "notes", "comment", "comments",
-                "remark", "remarks", "ticket", "fault", "failure", "event", "incident", "by",
-                "owner", "assignee", "reporter", "operator", "team", "grund"}  # fmt: skip
-"""A log's column with one of these words in its heading says what happened, and not where."""
 
 
 @lru_cache(maxsize=1 << 15)

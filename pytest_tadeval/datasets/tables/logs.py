@@ -47,6 +47,7 @@ class Periods:
         others = [column for column in share.others if column not in ids]
         ends = _find_ends(others)
         rest = [c for c in others if c not in ends and not headings.is_unnamed(c.heading)]
+        _check_unlabelled([column for column in rest if column.plain in headings.LABELS])
         if not share.keys and not isinstance(getattr(options, argument), Mapping):
             _check_common(rest, argument, [part.name for part in parts.each])
         written = _read_ends(*ends)
@@ -108,20 +109,13 @@ def _is_pair(item: object) -> bool:
 
 def _check_common(rest: list[Column], argument: str, names: list[str]) -> None:
     """Refuse to give every period to every series if a column may say where each happened."""
-    further = [c for c in rest if not c.holds_times and (len(names) > 1 or _may_name_places(c))]
-    if further:
+    if len(names) > 1 and (further := [column for column in rest if not column.holds_times]):
         raise DatasetError(
             f"None of its further columns ({listed(further)}) names the series, which are "
             f"{listed(list(map(repr, names)))}. Write these names in a column called 'dataset', or "
             f"give each series its own log, as in {argument}={{{names[0]!r}: log}}. If every "
             "period is about every series, you can also pass only the start and end columns."
         )
-
-
-def _may_name_places(column: Column) -> bool:
-    """Places are words that recur, unlike remarks and tickets."""
-    recurs = 1 < len(column.distinct[1]) < column.cells.count()
-    return column.holds_words and recurs and headings.DESCRIPTIONS.isdisjoint(column.words)
 
 
 def _find_ends(columns: list[Column]) -> list[Column]:
@@ -154,7 +148,12 @@ def _find_ends(columns: list[Column]) -> list[Column]:
     rest = [column for column in columns if column not in instant]
     _check_unlabelled(rest)
     has_end = ends or unread or any({*column.words} & headings.ENDS for column in bounds)
-    has_length = any({*column.words} & headings.DURATIONS for column in rest)
+    # Beside a start, a number in a unit of time is likely a length too, as in 'outage (h)'.
+    has_length = any(
+        {*column.words} & headings.DURATIONS
+        or (starts and column.is_numeric and headings.time_unit(column.heading))
+        for column in rest
+    )
     is_date_and_time = [column.plain for column in dated] == ["date", "time"]
     if has_end or has_length or len(instant) != (2 if is_date_and_time else 1):
         raise DatasetError(
@@ -197,12 +196,12 @@ def _latest(ends: Stamps, column: Column) -> Stamps | None:
 
 
 def _check_unlabelled(columns: list[Column]) -> None:
-    """Refuse a table of labels that was given as instants, which would mark its normal rows too."""
+    """Refuse a table of labels that was given as a log, which would mark its normal rows too."""
     for column in columns:
         alone = len(columns) == 1 and (len(column) > 2 or column.cells.dtype.kind == "b")
         may_be_label = alone or headings.has_label_word(column.heading)
         if may_be_label and column.is_binary and not all(column.numbers == 1):
             raise DatasetError(
-                f"Column {column} is 0 or 1, so not every row seems to be an instant. Keep only "
+                f"Column {column} is 0 or 1, so not every row seems to be an incident. Keep only "
                 "the rows that are. One label for each row goes in label=."
             )
