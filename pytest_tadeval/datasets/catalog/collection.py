@@ -36,8 +36,8 @@ class Source(Struct, frozen=True):
     """Upstream addresses, in the order in which they are tried."""
     archive: Source | None = None
     """An archive that holds this file, and serves where the file itself is not to be had."""
-    vet: Callable[[Path], object] | None = None
-    """Checks a file that has no known sum: it raises ValueError on the wrong content."""
+    vet: Callable[[str, Path], object] | None = None
+    """Gets the name and the path of a file without a known sum, and raises ValueError if wrong."""
 
     @property
     def forms(self) -> tuple[Source, ...]:
@@ -46,7 +46,7 @@ class Source(Struct, frozen=True):
     def verify(self, path: Path) -> None:
         """Raise ValueError unless the file at `path` can be this one."""
         if self.vet:
-            self.vet(path)
+            self.vet(Path(self.path).name, path)
         elif (found := checksum(path)) != self.sha256:
             raise ValueError(f"its SHA-256 checksum is {found}, not {self.sha256}")
 

@@ -13,16 +13,18 @@ from pytest_tadeval.metrics.inputs import Floats
 _ZIP_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
 
 
-def read_member(path: Path, member: str, parse: Callable[[Path | IO[bytes]], Floats]) -> Floats:
+def read_member(
+    path: Path, member: str, parse: Callable[[str, Path | IO[bytes]], Floats]
+) -> Floats:
     """Parse a plain file, or the member of a zip whose own path ends in `member`.
 
-    `parse` raises ValueError if a file is not that series.
+    `parse` gets the series' file name and the content. It raises ValueError if they do not agree.
     """
     try:
         if path.suffix != ".zip":
-            return parse(path)
+            return parse(Path(member).name, path)
         with zipfile.ZipFile(path) as archive, archive.open(_find(archive, member)) as file:
-            return parse(file)
+            return parse(Path(member).name, file)
     except (ValueError, OSError, *_ZIP_ERRORS) as error:
         raise DatasetError(
             f"{path} does not hold the series {Path(member).name}: {error}. Replace it with the "
@@ -38,7 +40,7 @@ def _find(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     return members[0]
 
 
-def vet_zip(path: Path) -> None:
+def vet_zip(name: str, path: Path) -> None:
     """Check a zip without a known sum. Each member has a CRC of its own."""
     try:
         zipfile.ZipFile(path).close()

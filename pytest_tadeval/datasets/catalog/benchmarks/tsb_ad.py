@@ -1,7 +1,6 @@
 """TSB-AD (Liu and Paparrizos, NeurIPS 2024): 870 univariate and 200 multivariate series."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -34,9 +33,9 @@ PROTOCOL = replace(
 
 
 def read(key: str, path: Path) -> Dataset:
-    training = TRAINING[key]
-    table = read_member(path, Path(SERIES[key].path).name, partial(_complete_rows, training))
-    protocol = replace(PROTOCOL, training=training)
+    file = Path(SERIES[key].path).name
+    table = read_member(path, file, _complete_rows)
+    protocol = replace(PROTOCOL, training=_training_rows(file))
     return Dataset(f"tsb-ad/{key}", table[:, :-1], table[:, -1], protocol=protocol, period=_period)
 
 
@@ -45,13 +44,18 @@ def _period(dataset: Dataset) -> int:
     return vus_window(dataset.X[:, 0])
 
 
-def _complete_rows(training: int, file: Path | IO[bytes]) -> NDArray[np.float64]:
+def _training_rows(file: str) -> int:
+    """A file's name ends like "_tr_1007_1st_2014.csv", where 1007 rows are for training."""
+    return int(file.split("_")[-3])
+
+
+def _complete_rows(file: str, content: Path | IO[bytes]) -> NDArray[np.float64]:
     import pandas as pd
 
-    frame = pd.read_csv(file, dtype=np.float64)
+    frame = pd.read_csv(content, dtype=np.float64)
     if len(frame.columns) < 2 or frame.columns[-1] != "Label":
         raise ValueError("its columns are not some values followed by Label")
-    if len(frame) <= training:
+    if len(frame) <= _training_rows(file):
         raise ValueError(f"it ends after {len(frame)} rows, within its training part")
     # The file's name gives its first anomalous row, but that cannot show whether the file was
     # cut: in series 032 it lies beyond the last row.
@@ -61,21 +65,21 @@ def _complete_rows(training: int, file: Path | IO[bytes]) -> NDArray[np.float64]
 
 
 # Each line has a series' zip, its key, its training rows, its first anomalous row, and its role.
-_LINES = [
-    line.split() for line in packaged_text("tsb_ad_series.txt").splitlines() if line[0] != "#"
-]
-TRAINING = {key: int(training) for _, key, training, _, _ in _LINES}
+_LINES = [line for line in packaged_text("tsb_ad_series.txt").splitlines() if line[0] != "#"]
 SERIES = {
     key: Source(
         f"tsb-ad/{key}_tr_{training}_1st_{first_anomaly}.csv",
         archive=ARCHIVES[part],
-        vet=partial(_complete_rows, TRAINING[key]),
+        vet=_complete_rows,
     )
-    for part, key, training, first_anomaly, _ in _LINES
+    for part, key, training, first_anomaly, _ in map(str.split, _LINES)
 }
-_EVALUATED = [(part, key) for part, key, _, _, role in _LINES if role == "evaluated"]
 SUITES = {
-    f"tsb-ad-{suite.lower()}": tuple(f"tsb-ad/{key}" for part, key in _EVALUATED if part == suite)
+    f"tsb-ad-{suite.lower()}": tuple(
+        f"tsb-ad/{key}"
+        for part, key, _, _, role in map(str.split, _LINES)
+        if part == suite and role == "evaluated"
+    )
     for suite in ARCHIVES
 }
 COLLECTION = downloaded(

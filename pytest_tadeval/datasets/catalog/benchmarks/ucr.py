@@ -1,7 +1,6 @@
 """The UCR Time Series Anomaly Archive: 250 series with one anomaly each."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -23,7 +22,7 @@ ARCHIVE_FOLDER = (
 
 def read(key: str, path: Path) -> Dataset:
     file = FILES[key]
-    values = read_member(path, ARCHIVE_FOLDER + file, partial(_values, file))
+    values = read_member(path, ARCHIVE_FOLDER + file, _values)
     training, first, last = _positions(file)
     labels = np.zeros(len(values), dtype=bool)
     labels[first - 1 : last] = True
@@ -54,7 +53,6 @@ _LINES = [line.split() for line in packaged_text("ucr_series.txt").splitlines()]
 FILES = {_key(line[0]): line[0] for line in _LINES}
 SHORT = tuple(f"ucr/{_key(line[0])}" for line in _LINES if "short" in line)
 _SOURCES = {
-    key: (Source(f"ucr/{file}", archive=ARCHIVE, vet=partial(_values, file)),)
-    for key, file in FILES.items()
+    key: (Source(f"ucr/{file}", archive=ARCHIVE, vet=_values),) for key, file in FILES.items()
 }
 COLLECTION = downloaded("ucr", "none stated", read, _SOURCES)
