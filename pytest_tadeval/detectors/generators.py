@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,7 @@ def seeded_globals(seed: int) -> Iterator[Callable[[], bool]]:
             devices = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
             restore.enter_context(torch.random.fork_rng(devices=range(devices)))
         seed_globals(seed)
-        start = _next_draws(torch)
-        seed_globals(seed)
-        yield lambda: _next_draws(torch) != start
+        yield partial(_has_drawn, seed, torch)
 
 
 def seed_globals(seed: int) -> None:
@@ -57,6 +56,12 @@ def seed_globals(seed: int) -> None:
 def imported_torch() -> Any:
     """Return PyTorch if the user's code has imported it. We never import it ourselves."""
     return sys.modules.get("torch")
+
+
+def _has_drawn(seed: int, torch: Any) -> bool:
+    now = _next_draws(torch)
+    seed_globals(seed)
+    return now != _next_draws(torch)
 
 
 def _next_draws(torch: Any) -> list[float]:
@@ -87,4 +92,6 @@ def seed_generator(generator: Any, seed: int) -> None:
 
 def position(generator: object) -> object:
     """Return a value that changes with every draw."""
-    return object() if isinstance(generator, random.SystemRandom) else pickle.dumps(generator)
+    if isinstance(generator, random.SystemRandom):
+        return object()
+    return generator.getstate() if type(generator) is random.Random else pickle.dumps(generator)
