@@ -168,6 +168,7 @@ class _ByValue(pickle.Pickler):
             return list(it)
         # The pickle of a frame shows how its columns are stored, and a tensor's its address.
         if hasattr(cls, "__array__") and not issubclass(cls, (np.ndarray, np.generic)):
-            extras = [getattr(it, name, None) for name in ("index", "columns", "requires_grad")]
-            return [np.array(detached(it), order="C"), *extras]
+            # A tensor's `index` is a method, which would lead back to the tensor.
+            names = ("requires_grad",) if hasattr(cls, "detach") else ("index", "columns")
+            return [np.asarray(detached(it), order="C"), *(getattr(it, key, None) for key in names)]
         return None

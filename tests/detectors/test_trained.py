@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from river import anomaly, preprocessing
 
-from pytest_tadeval import evaluate
+from pytest_tadeval import assert_contract, evaluate
 from pytest_tadeval.errors import DetectorError, InputError
 from tests.detectors.plant import ZScore, dataset, pump, river_loop, table
 from tests.detectors.test_batch_libraries import make
@@ -256,3 +256,19 @@ def test_a_part_is_not_drawn_again_once_another_has_learned_from_it():
     assert evaluate(model, PUMP, seed=7).scores[0] != evaluate(model, PUMP, seed=3).scores[0]
     model.fit_partial(X.to_numpy()[0])
     assert evaluate(model, PUMP, seed=7, warmup=0).scores[0] == model.score_partial(PUMP.X[0])
+
+
+def test_tensors_are_compared_by_their_values():
+    torch = pytest.importorskip("torch")
+
+    class Centred:
+        def __init__(self):
+            self.mean = torch.zeros(2)
+
+        def fit(self, X: torch.Tensor):
+            self.mean = X.mean(0)
+
+        def score(self, X: torch.Tensor):
+            return (X - self.mean).abs()[:, 0]
+
+    assert_contract(Centred, PUMP, fit="warmup")
