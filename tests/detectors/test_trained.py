@@ -135,6 +135,22 @@ def test_a_fit_that_returns_a_new_model_is_not_lost():
     assert_array_equal(run.scores, Centred().fit(X[:100]).score(X[100:]))
 
 
+def test_a_fit_that_writes_into_what_was_learned_is_refused():
+    class Centred:
+        def __init__(self):
+            self.means = {}
+
+        def fit(self, X):
+            self.means.update(X.mean())
+
+        def score(self, X):
+            return X["temperature"] - self.means["temperature"]
+
+    (model := Centred()).fit(CLEAN)
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(model, PUMP, fit="warmup")
+
+
 def test_a_setting_is_no_training():
     model = ZScore()
     model.site = "north"
@@ -272,3 +288,6 @@ def test_tensors_are_compared_by_their_values():
             return (X - self.mean).abs()[:, 0]
 
     assert_contract(Centred, PUMP, fit="warmup")
+    (model := Centred()).fit(torch.ones(3, 2))
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(model, PUMP, fit="warmup")
