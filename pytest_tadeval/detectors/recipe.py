@@ -22,7 +22,7 @@ from pytest_tadeval.detectors.copies import check_independent, copied, left_behi
 from pytest_tadeval.detectors.libraries.in_house import connect_function
 from pytest_tadeval.detectors.seeding import Origin, Seeder, Training
 from pytest_tadeval.detectors.state import SEED_NAMES, is_a
-from pytest_tadeval.detectors.training import Learned, learned_by
+from pytest_tadeval.detectors.training import Learned, check_first_use, learned_by
 from pytest_tadeval.errors import DetectorError
 
 
@@ -96,6 +96,8 @@ class Recipe(Struct, frozen=True, eq=False, weakref=True):
         learned = list(learned_by(detector, origin)) if to_fit else []
         seeder = Seeder(detector, seed, origin, seeds_generators=self.seed_goes_to == "everything")
         if not trained and points.fit != "never":
+            if origin != "instance":
+                check_first_use(detector)
             if gives_seed and arguments.keys().isdisjoint(SEED_NAMES):
                 seeder.seed_all(self.training.get(points.dataset.name, "unknown"))
             # Seeding may have constructed the copy again, which gives it closures of its own.

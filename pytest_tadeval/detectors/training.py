@@ -1,10 +1,11 @@
-"""Notice it if `fit` replaces what a batch detector had learned before its run."""
+"""Notice it if a run would replace what a detector has learned, or start from an earlier run's."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import filterfalse
+from itertools import filterfalse, islice
+from weakref import WeakValueDictionary
 
-from pytest_tadeval.detectors.adapter import has_methods, is_trained
+from pytest_tadeval.detectors.adapter import has_any_method, has_methods, is_trained, label
 from pytest_tadeval.detectors.copies import copied, snapshot
 from pytest_tadeval.detectors.inspection import compare_with_new
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step
@@ -14,6 +15,26 @@ from pytest_tadeval.errors import DetectorError
 
 Learned = tuple[object, str, object]
 """A part of a detector, with the name and the value of an attribute that it has learned."""
+
+# What factories have returned, by id.
+_USED: WeakValueDictionary[int, object] = WeakValueDictionary()
+
+
+def check_first_use(detector: object) -> None:
+    """Refuse a factory's detector if it, or a part that learns, has been in an earlier run."""
+    for part in filterfalse(is_opaque, islice(parts(detector), 200)):
+        # river's pipelines and its steps that learn nothing have a `learn_one` too.
+        module = str(getattr(getattr(type(part), "learn_one", None), "__module__", ""))
+        is_idle = module.startswith(("river.base", "river.compose"))
+        learns = has_any_method(type(part), "learn_one", "fit_partial") and not is_idle
+        if _USED.get(id(part)) is part:
+            raise DetectorError(
+                f"The factory returned a {label(part)} that has already run. Make a new one "
+                "in each call, or pass the detector's instance, which is then copied."
+            )
+        if part is detector or learns:
+            with suppress(TypeError):  # Not everything can be referred to weakly.
+                _USED[id(part)] = part
 
 
 def learned_by(detector: object, origin: Origin) -> Iterator[Learned]:

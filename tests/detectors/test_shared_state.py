@@ -2,6 +2,7 @@
 
 import pytest
 from numpy.testing import assert_array_equal
+from river import anomaly, compose, preprocessing
 
 from pytest_tadeval import evaluate
 from pytest_tadeval.errors import DetectorError
@@ -49,3 +50,13 @@ def test_a_fixed_rule_runs_with_the_argument_that_its_error_names():
     with pytest.raises(DetectorError, match="pass fit='never'"):
         evaluate(Rules(), PUMP)
     assert_array_equal(evaluate(Rules(), PUMP, fit="never").alerts[0], FRAME["label"][100:])
+
+
+def test_a_factory_may_reuse_only_parts_that_learn_nothing():
+    scaler, select = preprocessing.MinMaxScaler(), compose.Select("temperature")
+    whole = anomaly.OneClassSVM()
+    next(evaluate(lambda: select | anomaly.OneClassSVM(), PUMP).repeat([1]))
+    for factory in (lambda: scaler | anomaly.OneClassSVM(), lambda: whole):
+        run = evaluate(factory, PUMP)
+        with pytest.raises(DetectorError, match="has already run"):
+            next(run.repeat([1]))

@@ -236,7 +236,7 @@ def test_a_pysad_class_learns_nothing_of_later_points_from_its_range():
         evaluate(detector, Dataset("a", X, np.zeros(40)), warmup=0)
 
 
-def test_a_factory_that_hands_on_a_trained_part_is_found_out_by_the_recording(pytester):
+def test_a_factory_that_hands_on_a_trained_part_is_refused_by_the_recording(pytester):
     pytester.makepyfile(
         test_shared="""
         from river import anomaly, preprocessing
@@ -249,7 +249,7 @@ def test_a_factory_that_hands_on_a_trained_part_is_found_out_by_the_recording(py
     )
     result = pytester.runpytest("--tad-update")
     assert result.ret
-    assert "does not give the scores" in result.stdout.str()
+    assert "has already run" in result.stdout.str()
 
 
 @pytest.fixture
