@@ -2,15 +2,16 @@
 
 import copy
 import dis
+import gc
 import inspect
 import io
 import pickle
 import random
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
-from types import BuiltinMethodType, FunctionType, ModuleType
+from types import BuiltinMethodType, CellType, FunctionType, ModuleType
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -51,11 +52,26 @@ def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
             buffer, offset = copy.deepcopy(base, memo), it.ctypes.data - base.ctypes.data
             memo[key] = np.ndarray(it.shape, it.dtype, buffer, offset, it.strides)
     try:
-        return copy.deepcopy(value, memo)
+        duplicate = copy.deepcopy(value, memo)
     except Exception as error:
         raise _cannot_copy(value, str(error)) from error
     finally:
         keep_alive(memo.values())
+    for it in memo.values():
+        if type(it) is defaultdict and type(it.default_factory) is FunctionType:
+            it.default_factory = _over_copies(it.default_factory, memo)
+    return duplicate
+
+
+def _over_copies(function: FunctionType, memo: dict[int, Any]) -> FunctionType:
+    """Return a function like `lambda: deque(maxlen=self.k)` that uses the copy of `self`."""
+    cells = tuple(
+        next((CellType(memo[id(it)]) for it in gc.get_referents(cell) if id(it) in memo), cell)
+        for cell in function.__closure__ or ()
+    )
+    new = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, cells)
+    new.__kwdefaults__ = function.__kwdefaults__
+    return new if cells else function
 
 
 def _is_buffer(base: Any) -> TypeGuard[NDArray[Any]]:

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import weakref
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -231,14 +231,6 @@ def last_of(reference):
     return reference().seen[-1]
 
 
-def by_default(detector):
-    return defaultdict(lambda: detector.seen[-1])
-
-
-def first_of(table):
-    return table[0]
-
-
 def remembered():
     last = 0.0
 
@@ -269,7 +261,6 @@ class Draws(Remembers):
         lambda: Remembers(lambda self: (self._last, functools.partial(self.seen.insert, 99))),
         lambda: Remembers(lambda self: (functools.lru_cache(0)(self._last), abs)),
         lambda: Remembers(lambda self: (functools.partial(last_of, weakref.ref(self)), abs)),
-        lambda: Remembers(lambda self: (functools.partial(first_of, by_default(self)), abs)),
         lambda: Remembers(lambda self: remembered()),
         lambda: InClosure(),
         lambda: Draws(),
@@ -295,6 +286,22 @@ def test_a_closure_is_no_obstacle_if_the_instance_is_built_again_or_does_not_lea
     assert_array_equal(
         evaluate(Trained(), DATA, fit="never").scores, evaluate(Trained().score, DATA).scores
     )
+
+
+def test_the_factory_of_a_defaultdict_uses_the_copy():
+    class Windows:
+        def __init__(self, k=5):
+            self.k, self.last = k, 0.0
+            self.windows = defaultdict(lambda: deque([self.last], maxlen=self.k))
+
+        def score_one(self, x):
+            return abs(x[0] - np.mean(self.windows[round(x[0], 1)]))
+
+        def learn_one(self, x):
+            self.last = x[0]
+            self.windows[round(x[0], 1)].append(x[0])
+
+    assert runs_as_by_hand(Windows(), Windows())
 
 
 def test_a_copy_keeps_its_sentinel_and_its_views():
