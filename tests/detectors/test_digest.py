@@ -328,6 +328,15 @@ def module(load, tmp_path, monkeypatch):
     return module
 
 
+@pytest.mark.parametrize("name", ["'shop.k'", "f'shop.{name}'"])
+def test_a_package_that_import_module_names_counts(module, name):
+    source = f"import importlib\ndef it(X, name='k'): return importlib.import_module({name}).N * X"
+    first, second = (
+        digest(module(source, {"shop/__init__.py": "", "shop/k.py": f"N = {it}"}).it) for it in "12"
+    )
+    assert "" != first != second != ""
+
+
 READERS = {
     "on import": (
         "tuning.json",
@@ -546,7 +555,7 @@ def test_line_ends_folders_hash_order_and_earlier_runs_do_not_count(load):
         text=True,
     )
     # The same text is expected on every platform and Python.
-    assert here == {done.stdout.strip()} == {"00ee6a818544"}
+    assert here == {done.stdout.strip()} == {"a153196f3e9a"}
 
 
 def installed(load, *edit, version="1.0", inside="site-packages", from_a_folder=False):

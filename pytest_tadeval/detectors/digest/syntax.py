@@ -56,6 +56,12 @@ class Source:
                 self.strings.add(pattern)
                 computed = [it for it in parts if type(it) is not ast.Constant]
                 return f"f{pattern!a}({self._text(computed)})"
+            case ast.Call(
+                ast.Name("import_module") | ast.Attribute(attr="import_module"),
+                [ast.Constant(str(name)) | ast.JoinedStr([ast.Constant(str(name)), *_]), *_],
+            ):
+                # The end of the name may be computed, so all of the package before it counts.
+                self.imports.setdefault("*", set()).add(name.rpartition(".")[0] or name)
             case ast.Import() | ast.ImportFrom():
                 for name, target in _bindings(node):
                     self.imports.setdefault(name, set()).add(target)
