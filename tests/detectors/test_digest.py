@@ -337,6 +337,20 @@ def test_a_package_that_import_module_names_counts(module, name):
     assert "" != first != second != ""
 
 
+def test_a_module_that_a_package_imports_for_its_side_effects_counts(module):
+    def shop(limit):
+        for name in [it for it in sys.modules if it.partition(".")[0] == "shop"]:
+            del sys.modules[name]
+        files = {
+            "shop/__init__.py": "from .model import SETTINGS, it\nfrom . import defaults",
+            "shop/model.py": "SETTINGS = {}\ndef it(X): return SETTINGS['limit'] * X",
+            "shop/defaults.py": f"from .model import SETTINGS\nSETTINGS['limit'] = {limit}",
+        }
+        return digest(module("from shop import it", files).it)
+
+    assert "" != shop(1) == shop(1) != shop(2) != ""
+
+
 READERS = {
     "on import": (
         "tuning.json",

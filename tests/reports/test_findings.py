@@ -162,6 +162,12 @@ def test_the_limit_of_a_share_is_never_negative():
     assert limit_text(replace(row, chance=None)) == "min -0.100"
 
 
+def test_a_row_that_too_few_seeds_left_unjudged_shows_no_limit_that_it_is_beyond():
+    row = Row("pump", "auroc", Outcome.WITHIN_NOISE, now=0.603, baseline=0.65, detectable=0.031)
+    assert limit_text(row) == ""
+    assert limit_text(replace(row, now=0.63)) == "min 0.619"
+
+
 def test_only_a_stored_failure_is_called_accepted():
     new, worse = (replace(it, accepted=True) for it in (result(outcome=Outcome.NEW), drop()))
     assert (status(new), status(worse)) == ("new", "regressed (accepted)")

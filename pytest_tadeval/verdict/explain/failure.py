@@ -114,7 +114,8 @@ def limit_text(row: Row) -> str:
     """
     room = row.tolerance if row.outcome is Outcome.REGRESSED else row.detectable
     start = row.now if row.baseline is None else row.baseline
-    if room is None or start is None:
+    # A check that has failed on another row stops before it has the seeds to judge this one.
+    if room is None or start is None or (row.outcome is Outcome.WITHIN_NOISE and row.loss > room):
         return ""
     if row.higher_is_better:
         # Few seeds can leave more room than a share has, and no share is negative.
