@@ -68,10 +68,11 @@ class ReachedCode:
         self.facts.add(f"{file.stem}: {source.checksum}")
         self.strings.update(text for text in source.strings if not text.endswith(data))
         self._follow(file, source.names if is_package else source.imports)
-        if is_package and source.imports:
-            # A module that it imports whole, as in `from . import defaults`, may configure it.
-            modules = [name for name, it in _modules_in(file.parent).items() if it.stem == name]
-            self._follow(file, source.imports.keys() & modules)
+        # A module that a package imports whole, as in `from . import defaults`, may configure it.
+        for name, targets in source.imports.items() if is_package else ():
+            is_whole = targets & {f".{name}", f"{file.parent.name}.{name}"}
+            if is_whole and (module := file.with_name(f"{name}.py")).exists():
+                self._pending.append((module, ()))
         if "import_module" in source.names and (own := file.with_name("__init__.py")).exists():
             # The name of what it imports may be computed, so all of its own package counts.
             self._pending.append((own, ()))
