@@ -106,7 +106,8 @@ def entry(text: msgspec.Raw, format: int) -> Record:
         if format == FORMAT:
             return msgspec.json.decode(text, type=Record)
         fields = msgspec.json.decode(text, type=dict[str, Any])
-        return msgspec.convert(upgraded(fields, format), Record)
+        # `msgspec.convert` of version 0.19 crashes on a whole number that no float can hold.
+        return msgspec.json.decode(msgspec.json.encode(upgraded(fields, format)), type=Record)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{error!s:.300}") from None
 
