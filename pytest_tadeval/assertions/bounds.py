@@ -136,6 +136,9 @@ def _assert_limits(
         _check_limit(wanted, limit, at_least)
         if wanted.of_alerts:
             require_working_predict(result)
+            for run in runs_of(result).values():
+                if run.constant and run.rule.fixes_count and run.labels.any():
+                    raise failure(run, "has constant scores, so its alerts would be made up.")
         first = _strictly(result, wanted)
         seems_slow = wanted.name == TIME and not isinstance(first, Undefined) and first > limit
         value = _settled_time(result) if seems_slow else first

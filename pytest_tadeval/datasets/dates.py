@@ -17,7 +17,7 @@ from pytest_tadeval.errors import DatasetError
 
 ISO = re.compile(r"\d{4}-\d\d?(?:-\d\d?(?:[T ][\d:.]+\s*(?:Z|[+-][\d:]+)?)?)?|\d{8}T\d{4,6}Z?")
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
-ZONE = r"(?:Z|UTC|GMT|[+-][01]\d(?::?\d\d)?)$"
+ZONE = r"(?:Z|UTC|GMT|[+-][01]?\d(?::?\d\d)?)$"
 CODE = re.compile(
     r"(?!(?:1[789]|20)\d\d-(?:0\d|1[012])$)\d{4}-\d\d?"
     r"|(?![0-3]\d\.(?:0\d|1[012])\.\d\d$)\d\d?\.\d\d?\.\d\d"
@@ -88,6 +88,8 @@ def read_dates(
         is_unlike = any(_year_digits(each) != _year_digits(spelling or "") for each in formats)
         if spelling is None or spelling in formats or is_unlike or len(formats) > MOST_FORMATS:
             refuse(todo[0], "is no date or time like the others. Write all as 2024-01-31 08:30.")
+        if year_first and re.search(r"%d.?%[bB].?%y", spelling):
+            refuse(todo[0], "has a month's name, so it is read day first. Write it as 2024-01-31.")
         formats.append(spelling)
         parsed = pd.to_datetime(rest.array, format=spelling, errors="coerce", utc=True)
         values[todo] = parsed.to_numpy(dtype="datetime64[us]")

@@ -27,7 +27,7 @@ def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Argumen
             if name in inspect.signature(Readers.from_frame).parameters:
                 raise InputError(
                     f"{name}= is an argument for tables. Pass it as in "
-                    f"Dataset.from_frame(pandas.DataFrame(X), label=y, {name}=...)."
+                    f"Dataset.from_frame(pandas.DataFrame(X), {name}=...)."
                 )
             check_setting(name, known)
         return function(*args, **keywords)

@@ -94,4 +94,4 @@ def position(generator: object) -> object:
     """Return a value that changes with every draw."""
     if isinstance(generator, random.SystemRandom):
         return object()
-    return generator.getstate() if type(generator) is random.Random else pickle.dumps(generator)
+    return generator.getstate() if isinstance(generator, random.Random) else pickle.dumps(generator)

@@ -19,6 +19,8 @@ from pytest_tadeval.detectors.generators import GENERATORS, position, seeded_glo
 from pytest_tadeval.detectors.state import SEED_NAMES, attributes, is_a, parts
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+# Under a seed that the test has set too, such as 0, random weights would look like fixed ones.
+_UNUSUAL_SEED = 0x9E3779B1
 
 
 class Comparison(Struct):
@@ -63,7 +65,7 @@ def compare_with_new(part: Any) -> Comparison:
         return found
 
     try:
-        first = _new(type(part), arguments | seed, global_seed=0)
+        first = _new(type(part), arguments | seed, global_seed=_UNUSUAL_SEED)
         if not (differing := _differing(part, first)):
             return found
         other_seed = seed if has_seed else dict.fromkeys(seed, 1)

@@ -48,7 +48,7 @@ def note_on_error(error: Exception, connected: Stream | Batch, points: Points, i
 def _note_on_gap(points: Points) -> str:
     previous = "missing='previous' or " * (points.ordered and points.missing == "keep")
     gap = points.locate(int(points.gaps.argmax()))
-    advice = f"If the detector cannot take gaps, pass {previous}missing='drop'."
+    advice = f"If the detector cannot take gaps, pass {previous}missing='drop' to the run."
     return f"The data has a gap at {gap}. {advice}"
 
 

@@ -26,6 +26,8 @@ def on_constant_scores(run: RuleInput, *, only_alerts: bool, has_values: bool) -
     fact = f"Every score is {score:g}."
     if only_alerts:
         fact = "It alerts on every point." if score else "It raises no alert."
+    elif score == 1 and run.scored.in_batch:
+        fact += " If 1 is an alert, return booleans."
     if not has_values:
         return fact
     if (points.values == points.values[0]).all():

@@ -103,3 +103,9 @@ def test_a_threshold_is_not_compared_with_a_reference_that_has_only_budgets(thre
     with pytest.raises(AssertionError, match=r"not comparable.*threshold='budgets'"):
         assert_not_worse(candidate, reference)
     assert_not_worse(candidate.under("budgets"), reference)
+
+
+def test_a_rule_that_gives_1_everywhere_meets_no_limit_on_false_alerts():
+    run = evaluate(lambda X: (X[:, 0] > -1).astype(int), "synthetic/spikes")
+    with pytest.raises(AssertionError, match=r"(?s)constant scores.*return booleans"):
+        assert_at_most(run, false_alert_rate=0.05)

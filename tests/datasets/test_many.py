@@ -327,7 +327,7 @@ def test_a_row_about_several_series_is_not_dropped(several):
         Dataset.from_frame(pump(), name="pump", events=incidents("pump", several, "dataset"))
 
 
-@pytest.mark.parametrize("other", ["lb-global-1", "R&D lab", "Portland, OR"])
+@pytest.mark.parametrize("other", ["lb-global-1", "R&D lab", "Portland, OR", "Global Switch"])
 def test_the_name_of_another_series_is_not_taken_for_several(other):
     dataset = Dataset.from_frame(pump(), name="pump", events=incidents("pump", other, "dataset"))
     assert rows(dataset.y) == [10, 11, 12]
@@ -351,3 +351,35 @@ def test_a_start_with_a_length_is_not_read_as_an_instant(heading):
     log = incidents("a", "b", "ticket").drop(columns="end").assign(**{heading: [10, 15]})
     with pytest.raises(DatasetError, match="not clear where its periods start and end"):
         Dataset.from_frame(pump(), events=log)
+
+
+@pytest.mark.parametrize(
+    ("name", "listed"),
+    [
+        ("pump-1", "Pump 1, Pump 2"),
+        ("web1", "['web1', 'web2']"),
+        ("web1/sda", "web1/sda, web1/sdb"),
+        ("R&D", "R&D, HQ"),
+    ],
+)
+def test_a_row_that_lists_the_dataset_among_others_is_not_skipped(name, listed):
+    with pytest.raises(DatasetError, match="Give each row the name of one series"):
+        Dataset.from_frame(pump(), name=name, events=incidents(name, listed, "dataset"))
+
+
+def test_exclusions_may_say_that_they_are_no_anomalies():
+    log = incidents("a", "b", "ticket").assign(anomaly=False)
+    assert rows(Dataset.from_frame(pump(), events=[], exclude=log).excluded) == rows(LABELS)
+
+
+@pytest.mark.parametrize(
+    ("times", "keywords", "message"),
+    [
+        (["24-Jan-30 08:00", "24-Jan-31 08:00"], {"year_first": True}, "is read day first"),
+        (["2024-01-30 08:00+1", "2024-01-30 09:00"], {}, "with and without a time zone"),
+    ],
+)
+def test_times_that_would_be_misread_are_refused(times, keywords, message):
+    frame = pd.DataFrame({"time": times, "flow": [1.5, 2.5]})
+    with pytest.raises(DatasetError, match=message):
+        Dataset.from_frame(frame, events=[], **keywords)

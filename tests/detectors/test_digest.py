@@ -328,7 +328,7 @@ def module(load, tmp_path, monkeypatch):
     return module
 
 
-@pytest.mark.parametrize("name", ["'shop.k'", "f'shop.{name}'"])
+@pytest.mark.parametrize("name", ["'shop.k'", "f'shop.{name}'", "'shop.' + name"])
 def test_a_package_that_import_module_names_counts(module, name):
     source = f"import importlib\ndef it(X, name='k'): return importlib.import_module({name}).N * X"
     first, second = (
@@ -349,6 +349,18 @@ def test_a_module_that_a_package_imports_for_its_side_effects_counts(module):
         return digest(module("from shop import it", files).it)
 
     assert "" != shop(1) == shop(1) != shop(2) != ""
+
+
+def test_a_patched_class_attribute_counts_if_the_factory_asks_for_a_fact_of_the_data(module):
+    guards = module("""
+        class Model:
+            SIGN = 1
+            def score(self, X): return self.SIGN * X[:, 0]
+        def it(n_features): return Model()
+    """)
+    before = digest(guards.it)
+    guards.Model.SIGN = -1
+    assert "" != before != digest(guards.it) != ""
 
 
 READERS = {

@@ -340,3 +340,19 @@ def test_a_pysad_instance_that_trained_in_its_constructor_is_not_silently_reset(
     detector = models.HalfSpaceTrees(**BOUNDS, max_depth=3, initial_window_X=np.zeros((5, 3)))
     run = evaluate(detector, DATA, warmup=0, scale=False)
     assert np.array_equal(run.scores, detector.fit_score(DATA.X))
+
+
+def test_weights_that_were_drawn_after_the_test_set_seed_0_follow_the_runs_seed():
+    class Projection:
+        def __init__(self):
+            self.weights = np.random.randn(3)
+
+        def fit(self, X): ...
+
+        def score(self, X):
+            return np.sin(X[:, :1] * self.weights).sum(axis=1)
+
+    np.random.seed(0)
+    run = evaluate(Projection(), "synthetic/spikes", fit="warmup", seed=5)
+    weights = np.random.RandomState(5).randn(3)
+    assert np.allclose(run.scores, np.sin(run.points.block(256, 2000) * weights).sum(axis=1))

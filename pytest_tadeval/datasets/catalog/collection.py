@@ -22,7 +22,7 @@ class Address(Struct, frozen=True):
     url: str
 
     def __repr__(self) -> str:
-        return re.sub(r"://[^/]*@", "://", self.url, count=1)
+        return re.sub(r"://.*@", "://", self.url, count=1)
 
 
 class Source(Struct, frozen=True):

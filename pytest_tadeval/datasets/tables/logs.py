@@ -47,7 +47,8 @@ class Periods:
         others = [column for column in share.others if column not in ids]
         ends = _find_ends(others)
         rest = [c for c in others if c not in ends and not headings.is_unnamed(c.heading)]
-        _check_unlabelled([column for column in rest if column.plain in headings.LABELS])
+        if argument == "events":
+            _check_unlabelled([column for column in rest if column.plain in headings.LABELS])
         if not share.keys and not isinstance(getattr(options, argument), Mapping):
             _check_common(rest, argument, [part.name for part in parts.each])
         written = _read_ends(*ends)
@@ -159,7 +160,7 @@ def _find_ends(columns: list[Column]) -> list[Column]:
         raise DatasetError(
             f"It is not clear where its periods start and end: it has {listed(columns)}. Call "
             "one column 'start' and one 'end', with any date and time of day in one cell, or keep "
-            "a single column of instants."
+            "a single column of instants and call it 'time'."
         )
     return [instant[0], *instant]
 
@@ -181,6 +182,9 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
         return read_times([first, time_of_day]).take(np.tile(np.arange(len(first)), 2))
     if first.cells.equals(last.cells):
         _check_unlabelled([first])
+    if last.cells.hasnans and not first.cells.hasnans:
+        row = int(last.cells.isna().to_numpy().argmax())
+        last.refuse(row, "ends no period. Repeat the start for an instant, or give a late end.")
     # They are read as one column, so that a date in either shows whether days come first in both.
     heading = first.heading if first is last else f"{first.heading} or {last.heading}"
     cells = pd.concat([first.cells, last.cells], ignore_index=True)
@@ -190,7 +194,7 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
 def _latest(ends: Stamps, column: Column) -> Stamps | None:
     if not ends.are_dates or column.cells.dtype.kind == "M":
         return None
-    has_clock = column.cells.astype(str).str.contains(r":|\d[T ]0+\b").to_numpy(dtype=bool)
+    has_clock = column.cells.astype(str).str.contains(r":|\d[T ]0+Z?\b").to_numpy(dtype=bool)
     is_bare = ~has_clock & (ends.values == ends.values.astype("datetime64[D]"))
     return replace(ends, values=ends.values + is_bare * np.timedelta64(86_400_000_000 - 1, "us"))
 

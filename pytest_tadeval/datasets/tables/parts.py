@@ -25,7 +25,7 @@ from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import near_matches
 
-EVERY_SERIES = re.compile(r"^(?:all|alle|any|both|each|every|global|\*)(?: |$)|\bwide$", re.I)
+EVERY_SERIES = re.compile(r"^(?:all|alle|any|both|each|every|\*)(?: |$)|^global$|\bwide$", re.I)
 """A cell such as 'all pumps' or 'site-wide'."""
 
 
@@ -143,7 +143,9 @@ class Parts:
         near, neighbours = set(map(_loosely, self._names)), sources.neighbours(self.given)
         for name in filterfalse(self._dataset, named):
             is_one_of_many = len(names) == len(found) == 1 and (sure or _alike([name], names))
-            lists_ours = any(map(self._dataset, re.split(r" *[,;&+/|] *| and ", name)))
+            # A name may hold a slash or an ampersand itself, so both ways to cut a list are tried.
+            pieces = re.split("[,;]", name) + re.split(r"[,;&+/|]| and ", name)
+            lists_ours = not near.isdisjoint(map(_loosely, pieces))
             is_another = name.casefold() in neighbours or (
                 is_one_of_many and not lists_ours and not EVERY_SERIES.search(name)
             )

@@ -50,7 +50,9 @@ class _Outline(Struct, dict=True):
         """Add the code that an object holds, and if asked for, its arguments and its state."""
         for path, part, is_argument in walk(name, root):
             self.files |= files_of(part, needs_source=is_argument)
-            if (arguments if is_argument else state) and (text := spelled(part)):
+            # The attributes of a class are not built from the data, so they always count.
+            is_wanted = (arguments if is_argument else state) or ".__class__." in path
+            if is_wanted and (text := spelled(part)):
                 (self.arguments if is_argument else self.state).add(f"{path} = {text}")
                 self.is_complete &= part is not UNREADABLE
                 if is_a(part, (str, PurePath)):

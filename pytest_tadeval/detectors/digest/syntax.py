@@ -58,7 +58,12 @@ class Source:
                 return f"f{pattern!a}({self._text(computed)})"
             case ast.Call(
                 ast.Name("import_module") | ast.Attribute(attr="import_module"),
-                [ast.Constant(str(name)) | ast.JoinedStr([ast.Constant(str(name)), *_]), *_],
+                [
+                    ast.Constant(str(name))
+                    | ast.JoinedStr([ast.Constant(str(name)), *_])
+                    | ast.BinOp(ast.Constant(str(name))),
+                    *_,
+                ],
             ):
                 # The end of the name may be computed, so all of the package before it counts.
                 self.imports.setdefault("*", set()).add(name.rpartition(".")[0] or name)

@@ -13,7 +13,7 @@ _SCORING = ("score", "decision_function")
 _ALERTING = ("detect", "predict")
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
-    "or torch.Tensor."
+    "or torch.Tensor. Any other annotation, such as pd.Series, gets an array."
 )
 
 
