@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pytest_tadeval import evaluate
 from pytest_tadeval.assertions import assert_at_least, assert_at_most, assert_not_worse
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Metric, Run, Suite, metric
