@@ -11,8 +11,9 @@ from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import BaselineError, DetectorError, InputError, TadError
 from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
 from pytest_tadeval.plugin.options import OPTIONS
+from pytest_tadeval.plugin.positions import shifted_id
 from pytest_tadeval.streaming import runs_of
-from pytest_tadeval.verdict.check import Check, unchecked
+from pytest_tadeval.verdict.check import Check, unchecked, with_obstacle
 from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Subject
 from pytest_tadeval.verdict.result import Outcome, Result
@@ -48,8 +49,10 @@ class Attempt:
         """The last failure of a check. It has a result, so it needs no row as an error."""
         self.spoiled = False
         """Whether the test failed or skipped for another reason, so that it must store nothing."""
-        self._pending: list[tuple[str, TracebackType]] = []
-        self._suspects: list[tuple[Key, int, Result, Check]] = []
+        self._caller: TracebackType | None = None
+        self._pending: list[tuple[str, TracebackType | None]] = []
+        self._suspects: list[tuple[Key, int, Result, Check, TracebackType | None]] = []
+        self._borrowers: dict[Key, Key] = {}
         self._unchecked: dict[int, Subject] = {}
         self._keys: set[Key] = set()
         self._unfinished: Key | None = None
@@ -74,8 +77,9 @@ class Attempt:
         """Remember a run or a suite, so that it reaches the score table even without a check."""
         self._unchecked[id(subject)] = subject
 
-    def claim(self, subject: Subject, name: str | None) -> Key:
-        """The key of a check that is about to start."""
+    def claim(self, subject: Subject, name: str | None, caller: FrameType) -> Key:
+        """Start a check, and return the key of its baseline. `caller` is the test's frame."""
+        self._caller = TracebackType(None, caller, caller.f_lasti, caller.f_lineno)
         runs = runs_of(subject)
         name = subject.name if name is None else name
         if not isinstance(name, str) or not name or not name.isprintable():
@@ -86,6 +90,11 @@ class Attempt:
         key = self._key(name)
         if key in self._keys:
             raise InputError(f"This test has two checks named {name!r}. Tell them apart by name=.")
+        if borrower := self._borrowers.get(key):
+            raise InputError(
+                f"The check {borrower.check!r} has no baseline, and was judged against that of "
+                f"{name!r}. Give it a name= and record it with --tad-refresh."
+            )
         self._keys.add(key)
         self._unfinished = key
         self.inventory.used.add(key)
@@ -93,13 +102,25 @@ class Attempt:
             self._unchecked.pop(id(checked), None)
         return key
 
-    def suspect(self, former: Key, result: Result, check: Check) -> None:
-        """Remember that the current check, which has no baseline, failed against `former`.
+    def decide(self, check: Check, key: Key) -> Result:
+        """Return the result with its name, its key and any baseline that the session wants."""
+        if check.stored and (doubt := shifted_id(self.item, key, check)):
+            check = with_obstacle(check, doubt)
+        result = self.options.policy.decide(check, self.store.get(key))
+        return replace(result, name=key.check, key=key)
 
-        The check was either renamed or added above an old one. If no later check of the test uses
-        that entry, it was renamed, and this failure then replaces its result.
+    def borrow(self, former: Key, key: Key) -> None:
+        """Keep an entry from being pruned, as it is all that guards the check of another key."""
+        self.inventory.used.add(former)
+        self._borrowers[former] = key
+
+    def suspect(self, former: Key, result: Result, check: Check) -> None:
+        """Keep the result that the current check has if it was renamed from `former`.
+
+        That is so if no later check of the test claims `former`. At the end of the test, this
+        result then takes the place of the one that the check got as a new check.
         """
-        self._suspects.append((former, len(self._results), result, check))
+        self._suspects.append((former, len(self._results), result, check, self._caller))
 
     def add(self, result: Result, check: Check) -> None:
         for row in result.scores:
@@ -137,20 +158,21 @@ class Attempt:
             lines = map(printable, text.splitlines()[:_LINES_OF_AN_ERROR])
             self._results.append((result.noted(*lines), ""))
 
-    def fail_later(self, message: str, caller: FrameType) -> None:
-        """Let the test go on, so that its later checks are recorded too."""
-        self._pending.append(
-            (message, TracebackType(None, caller, caller.f_lasti, caller.f_lineno))
-        )
+    def fail_later(self, message: str) -> None:
+        """Fail at the end of the test, so that its later checks are recorded too."""
+        self._pending.append((message, self._caller))
 
     def raise_deferred(self) -> None:
+        """Raise the failures that had to wait for the end of the test."""
         suspects, self._suspects = self._suspects, []
-        for former, place, result, check in suspects:
+        for former, place, result, check, caller in reversed(suspects):
             if former not in self._keys:
+                self.inventory.used.add(former)
                 del self._results[place]
                 self.add(result, check)
-                self.failure = AssertionError(explain(result))
-                raise self.failure
+                if result.failed:
+                    self.failure = AssertionError(explain(result))
+                    raise self.failure.with_traceback(caller)
         if self._pending:
             pending, self._pending = self._pending, []
             self.deferred = AssertionError("\n\n".join(message for message, _ in pending))

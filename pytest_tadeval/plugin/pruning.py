@@ -37,6 +37,8 @@ class Survey(msgspec.Struct):
     stored: set[Key] = set()
     """The baselines of the paths that pytest was given."""
     stale: set[Key] = set()
+    borrowed: set[Key] = set()
+    """The stale baselines that still guard a renamed check, and so must not be pruned."""
     skipped: set[Key] = set()
     """The baselines whose test or module skipped."""
     unguarded: set[str] = set()
@@ -69,7 +71,7 @@ def survey(inventory: Inventory) -> Survey:
         unused = (module, key.test) in passed and key not in used
         dropped = gone == "parameters" and (module, function_of(key.test)) in functions_passed
         if unused or dropped or gone == "test":
-            found.stale.add(key)
+            (found.borrowed if key in used else found.stale).add(key)
         elif not inventory.skipped.isdisjoint([(module, key.test), (module, "")]):
             found.skipped.add(key)
     guarded = {(entry.module, entry.key.test) for entry in entries}
@@ -81,6 +83,7 @@ def survey(inventory: Inventory) -> Survey:
 
 
 _ENTRIES = pytest.StashKey[list[StoredEntry]]()
+_ORPHANS = pytest.StashKey[dict[str | None, list[Key]]]()
 
 
 def stored_entries(inventory: Inventory) -> list[StoredEntry]:
@@ -88,6 +91,16 @@ def stored_entries(inventory: Inventory) -> list[StoredEntry]:
     if _ENTRIES not in inventory.config.stash:
         inventory.config.stash[_ENTRIES] = list(_entries(inventory))
     return inventory.config.stash[_ENTRIES]
+
+
+def orphans(inventory: Inventory) -> dict[str | None, list[Key]]:
+    """The entries whose test is gone, under its name, under its parameters, and all under None."""
+    if _ORPHANS not in inventory.config.stash:
+        found = inventory.config.stash[_ORPHANS] = {}
+        for key, _, gone in stored_entries(inventory):
+            for heading in (key.test, parameters_of(key.test), None) if gone else ():
+                found.setdefault(heading, []).append(key)
+    return inventory.config.stash[_ORPHANS]
 
 
 def function_of(test: str) -> str:

@@ -31,9 +31,9 @@ class BaselineWriter:
         self._survey = survey
         self._records = self._policy.records(results)
         checked = {self._store.located(result.key) for result in results if result.key}
-        self.unchecked = sorted(survey.stored - checked)
+        self.unchecked = sorted(survey.stored - survey.borrowed - checked)
         """The stored baselines that guarded nothing in this session."""
-        self.stale = sorted(survey.stale - checked)
+        self.stale = sorted(survey.stale - survey.borrowed - checked)
         self._obstacle = next(self._obstacles(results, failed), "")
         self._pruned = self.stale if self._policy.prune and not self._obstacle else []
 

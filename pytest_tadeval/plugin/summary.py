@@ -8,7 +8,6 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.errors import TadError
 from pytest_tadeval.plugin.attempt import Findings
 from pytest_tadeval.plugin.controller import Controller
@@ -21,7 +20,7 @@ from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import terminal
 from pytest_tadeval.reports.writing import write_report
 from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.wording import count, some
+from pytest_tadeval.wording import count
 
 _COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
@@ -69,9 +68,15 @@ class SessionSummary:
                 base = writer.since(controller.base, results)
 
         errors = [*self._errors, *self._other_failures()]
-        commands = self._commands(results, {*writer.unchecked} - {*writer.stale}, errors)
+        commands, unseen = self._commands(results, writer, errors)
         self._table = ScoreTable(
-            results, plots, errors, unchecked=writer.unchecked, base=base, commands=commands
+            results,
+            plots,
+            errors,
+            unchecked=writer.unchecked,
+            base=base,
+            commands=commands,
+            cut_short=unseen,
         )
         for path in self._options.reports:
             with self._noting_errors():
@@ -84,19 +89,18 @@ class SessionSummary:
         self._config.hook.pytest_tad_results(config=self._config, results=self._table.results)
 
     def _commands(
-        self, results: list[Result], unchecked: set[Key], errors: list[str]
-    ) -> dict[str, str]:
-        """Return what to run next. No command may accept a check that nobody has seen fail."""
-        incomplete = {(key.module, key.test) for key in unchecked}
+        self, results: list[Result], writer: BaselineWriter, errors: list[str]
+    ) -> tuple[dict[str, str], set[str]]:
+        """Return what to run next, and the failed tests that no command may accept.
+
+        Those stopped before some of their checks, and nobody has seen how these would end.
+        """
+        incomplete = {(key.module, key.test) for key in writer.unchecked}
         drops = [it for it in results if it.failed and "--tad-update" in it.accept_with]
         unseen = {it.test for it in drops if it.key and (it.key.module, it.key.test) in incomplete}
-        self._notes += [
-            f"No command accepts {some(sorted(unseen))}: the failure kept later checks from "
-            "running, and --tad-update would store those too. Review each drop that it lists."
-        ] * bool(unseen)
         doubts = any(it.outcome is Outcome.ERROR or it.loosened for it in results)
-        may_widen = not (unchecked or errors or doubts)
-        return next_steps(self._config, results, may_widen=may_widen, unseen=unseen)
+        may_widen = not ({*writer.unchecked} - {*writer.stale} or errors or doubts)
+        return next_steps(self._config, results, may_widen=may_widen, unseen=unseen), unseen
 
     def pytest_unconfigure(self) -> None:
         """Print after pytest's own "passed", which would otherwise seem to cover the time too."""

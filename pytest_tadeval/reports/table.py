@@ -41,6 +41,7 @@ class ScoreTable:
         unchecked: Iterable[Key] = (),
         base: BaseChanges | None = None,
         commands: Mapping[str, str] | None = None,
+        cut_short: Iterable[str] = (),
     ) -> None:
         order = sorted(range(len(results)), key=lambda index: place(results[index]))
         self.results = [results[index] for index in order]
@@ -54,6 +55,8 @@ class ScoreTable:
         """How the baselines differ from those of --tad-base."""
         self.commands = commands or {}
         """What to run next, under labels such as "Accept"."""
+        self.cut_short = sorted(cut_short)
+        """The tests whose failure kept later checks from running."""
         self._checks_by_test = Counter(result.test for result in results)
         self._checks_by_title = Counter((result.test, result.name) for result in results)
         functions = {_function(test) for test in self._checks_by_test}
@@ -96,7 +99,12 @@ class ScoreTable:
                 yield Finding(name, _shared_causes(results), colour)
 
     def closing_notes(self, detail: Detail = Detail.NORMAL) -> Iterator[str]:
-        """Name drops that passed as rounding, and say that --tad-refresh is due and why."""
+        """Say what no command accepts, what passed as rounding, and why a refresh is due."""
+        if self.cut_short:
+            yield (
+                f"No command accepts {some(self.cut_short)}: the failure kept later checks from "
+                "running, and `--tad-update` would store those too. Review each drop that it lists."
+            )
         rows = (row for result in self.results for row in result.scores if row.rounding)
         worst = max(rows, key=lambda row: row.loss - (row.tolerance or 0), default=None)
         if worst and worst.loss > (worst.tolerance or 0):

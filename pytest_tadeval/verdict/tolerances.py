@@ -79,6 +79,8 @@ class CheckSettings(Struct, frozen=True):
         if self.dataset_tolerance and all(dataset != WHOLE_SUITE for dataset, _ in rows):
             raise InputError("dataset_tolerance= is for a suite. For one run, pass tolerance=.")
         of_datasets = self.dataset_tolerance.by_metric if self.dataset_tolerance else {}
+        if LOST_INCIDENTS in of_datasets:
+            raise InputError(f"{LOST_INCIDENTS} counts the whole check. Pass it in tolerance=.")
         for metric, drop in [*self.tolerance.by_metric.items(), *of_datasets.items()]:
             if metric == LOST_INCIDENTS:
                 continue

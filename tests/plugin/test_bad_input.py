@@ -22,6 +22,11 @@ RUN = 'tad_run(gaussian, "synthetic/spikes")'
         (f"tad_baseline.check({RUN}, metrics=Metric('m', lambda run: 1e200))", "m is 1e+200"),
         (f"tad_baseline.check({RUN}, exact='yes')", "True or False"),
         (f"tad_baseline.check({RUN}, dataset_tolerance=0.1)", "is for a suite"),
+        (
+            f"tad_baseline.check(Suite.from_runs([{RUN}]), "
+            "dataset_tolerance={'lost_incidents': 1})",
+            "counts the whole check",
+        ),
         (f"tad_baseline.check({RUN}, seeds=0)", "seeds is a count"),
         (f"tad_baseline.check({RUN}, name='')", "defaults to the dataset's name"),
         (f"tad_baseline({RUN})", "Call tad_baseline.check(run)"),
@@ -34,7 +39,8 @@ RUN = 'tad_run(gaussian, "synthetic/spikes")'
 )
 def test_a_wrong_argument(project, body, said):
     project.write(
-        "from pytest_tadeval import Metric\n", f"def test_it(tad_run, tad_baseline):\n    {body}"
+        "from pytest_tadeval import Metric, Suite\n",
+        f"def test_it(tad_run, tad_baseline):\n    {body}",
     )
     result = project.run("--tad-update")
     result.assert_outcomes(failed=1)

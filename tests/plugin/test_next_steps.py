@@ -66,9 +66,10 @@ def test_the_accept_command_takes_no_drop_of_a_test_that_raised(project):
 
 def test_no_command_accepts_a_test_whose_later_check_did_not_run(project):
     project.record(GUARD + '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))')
-    output = project.run(fault="lag").stdout.str()
+    output = project.run("--tad-report=r.md", "--tad-report=r.html", fault="lag").stdout.str()
     assert "Accept:" not in output
     assert "No command accepts test_it.py::test_guard: the failure kept later checks" in output
+    assert all("No command accepts" in (project.path / it).read_text() for it in ("r.md", "r.html"))
 
 
 def test_the_commands_start_pytest_as_the_session_was_started(project, monkeypatch):

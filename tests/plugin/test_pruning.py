@@ -145,7 +145,7 @@ def test_a_renamed_test_is_pointed_to_its_old_entry_which_is_kept_until_replaced
     before = project.record(GUARD)
     project.write(GUARD.replace("test_guard", "test_renamed"))
     result = project.run("--tad-prune", fault=fault)
-    result.stdout.fnmatch_lines([f"E*renamed from test_guard?*test_guard.json*{said}*", "Kept*"])
+    result.stdout.fnmatch_lines([f"E*renamed from test_guard *test_guard.json*{said}*", "Kept*"])
     assert project.files() == before
     assert project.run("--tad-prune", "--tad-update").ret == 0
     assert project.entries() == {("test_renamed", "synthetic/spikes")}

@@ -1,6 +1,5 @@
 """`--tad-refresh` on the example plant, as its data and its detector change."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -77,71 +76,6 @@ def test_a_refresh_refuses_a_drop_and_records_a_gain(project):
     project.run().stdout.fnmatch_lines(["*--tad-refresh*"])
     assert project.run("--tad-refresh").ret == 0
     assert project.run(fault="lag").ret == 1
-
-
-def test_a_refresh_does_not_record_a_drop_under_a_new_name(project):
-    before = project.record(GUARD)
-    project.write(GUARD.replace("test_guard", "test_renamed"))
-    run = project.run("--tad-refresh", "--tad-prune", fault="lag")
-    assert (run.ret, project.files()) == (1, before)
-    run.stdout.fnmatch_lines(["*judged against the baseline of test_guard*"])
-    assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    assert project.entries() == {("test_renamed", "synthetic/spikes")}
-
-
-@pytest.mark.parametrize("flag", ["--tad-refresh", "--tad-baseline"])
-@pytest.mark.parametrize("rename", [("test_guard", "test_renamed"), ("))", "), name='mine')")])
-def test_no_run_but_an_update_records_a_drop_as_a_new_baseline(project, flag, rename):
-    before = project.record(GUARD)
-    project.write(GUARD.replace(*rename))
-    assert project.run(flag, fault="lag").ret == 1
-    assert project.files() == before
-
-
-SUITE = """
-def test_guard(tad_suite, tad_baseline):
-    tad_baseline.check(tad_suite(gaussian, "synthetic/spikes", "synthetic/drift"{}))
-"""
-
-
-def test_a_suite_that_gains_a_dataset_keeps_its_baseline_under_its_new_name(project):
-    before = project.record(SUITE.format(""))
-    project.write(SUITE.format(', "synthetic/level_shift"'))
-    run, [result] = project.results("--tad-prune")
-    assert (run.ret, result["changes"]) == (0, ["synthetic/level_shift is new"])
-    assert project.run("--tad-refresh", "--tad-prune", fault="lag").ret == 1
-    assert project.files() == before
-    assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    [content] = project.files().values()
-    [entry] = json.loads(content)["tests"]["test_guard"].values()
-    assert len(entry["datasets"]) == 3
-
-
-def test_a_suite_that_grows_twice_without_a_prune_is_still_judged(project):
-    project.record(SUITE.format(""))
-    project.write(SUITE.format(', "synthetic/level_shift"'))
-    assert project.run("--tad-refresh").ret == 0
-    before = project.files()
-    project.write(SUITE.format(', "synthetic/level_shift", "synthetic/contextual"'))
-    assert project.run("--tad-refresh", fault="lag").ret == 1
-    assert project.files() == before
-
-
-def test_a_refresh_does_not_record_a_drop_under_another_name_of_the_check(project):
-    before = project.record(GUARD.replace("))", "), name='old')"))
-    project.write(GUARD.replace("))", "), name='new')"))
-    run, [result] = project.results("--tad-refresh", "--tad-prune", fault="lag")
-    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
-    assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    assert project.entries() == {("test_guard", "new")}
-
-
-def test_a_check_that_is_added_above_an_old_one_is_new(project):
-    project.record(GUARD)
-    lower = 'tad_baseline.check(tad_run(gaussian, "synthetic/spikes", warmup=5), name="early")'
-    project.write(GUARD.replace("):\n", f"):\n    {lower}\n", 1))
-    run, results = project.results("--tad-refresh")
-    assert (run.ret, [it["outcome"] for it in results]) == (0, ["new", "unchanged"])
 
 
 def test_a_change_that_no_refresh_will_store_is_named(plant, project):

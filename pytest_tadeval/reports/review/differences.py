@@ -14,7 +14,7 @@ from pytest_tadeval.reports.changes import Change, ChangeKind
 from pytest_tadeval.reports.table import entry_title, node_of, severity
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.two_records import compare_records
-from pytest_tadeval.wording import some
+from pytest_tadeval.wording import LOST_INCIDENTS, some
 
 _KINDS = {
     Outcome.REGRESSED: ChangeKind.DROP,
@@ -58,8 +58,11 @@ class Difference:
             yield self._change(ChangeKind.NEW)
         data_note = f"{'; '.join(result.changes)}." if result.changes else ""
         note = " ".join([*result.notes, data_note]).strip()
-        # A suite's own rows come first, and then the largest changes.
-        rows = sorted(result.scores, key=lambda it: (bool(it.dataset), severity(it)))
+        # Lost incidents come first, then a suite's own rows, and then the largest changes.
+        rows = sorted(
+            result.scores,
+            key=lambda it: (it.metric != LOST_INCIDENTS, bool(it.dataset), severity(it)),
+        )
         for outcome, kind in _KINDS.items():
             moved = [row for row in rows if row.outcome is outcome]
             # The notes say what no mean shows, such as a few seeds that fell far. A failing

@@ -1,0 +1,161 @@
+"""A check that has another name today is judged against the baseline that it had."""
+
+import json
+
+import pytest
+
+from tests.project import GUARD
+
+
+def test_a_refresh_does_not_record_a_drop_under_a_new_name(project):
+    before = project.record(GUARD)
+    project.write(GUARD.replace("test_guard", "test_renamed"))
+    run = project.run("--tad-refresh", "--tad-prune", fault="lag")
+    assert (run.ret, project.files()) == (1, before)
+    run.stdout.fnmatch_lines(["*judged against the baseline of test_guard*"])
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.entries() == {("test_renamed", "synthetic/spikes")}
+
+
+@pytest.mark.parametrize("flag", ["--tad-refresh", "--tad-baseline"])
+@pytest.mark.parametrize("rename", [("test_guard", "test_renamed"), ("))", "), name='mine')")])
+def test_no_run_but_an_update_records_a_drop_as_a_new_baseline(project, flag, rename):
+    before = project.record(GUARD)
+    project.write(GUARD.replace(*rename))
+    assert project.run(flag, fault="lag").ret == 1
+    assert project.files() == before
+
+
+SUITE = """
+def test_guard(tad_suite, tad_baseline):
+    tad_baseline.check(tad_suite(gaussian, "synthetic/spikes", "synthetic/drift"{}))
+"""
+
+
+def test_a_suite_that_gains_a_dataset_keeps_its_baseline_under_its_new_name(project):
+    before = project.record(SUITE.format(""))
+    project.write(SUITE.format(', "synthetic/level_shift"'))
+    run, [result] = project.results("--tad-prune")
+    assert (run.ret, result["changes"]) == (0, ["synthetic/level_shift is new"])
+    assert project.run("--tad-refresh", "--tad-prune", fault="lag").ret == 1
+    assert project.files() == before
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    [content] = project.files().values()
+    [entry] = json.loads(content)["tests"]["test_guard"].values()
+    assert len(entry["datasets"]) == 3
+
+
+def test_a_suite_that_grows_twice_without_a_prune_is_still_judged(project):
+    project.record(SUITE.format(""))
+    project.write(SUITE.format(', "synthetic/level_shift"'))
+    assert project.run("--tad-refresh").ret == 0
+    before = project.files()
+    project.write(SUITE.format(', "synthetic/level_shift", "synthetic/contextual"'))
+    assert project.run("--tad-refresh", fault="lag").ret == 1
+    assert project.files() == before
+
+
+def test_a_refresh_does_not_record_a_drop_under_another_name_of_the_check(project):
+    before = project.record(GUARD.replace("))", "), name='old')"))
+    project.write(GUARD.replace("))", "), name='new')"))
+    run, [result] = project.results("--tad-refresh", "--tad-prune", fault="lag")
+    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.entries() == {("test_guard", "new")}
+
+
+def test_a_check_that_is_added_above_an_old_one_is_new(project):
+    project.record(GUARD)
+    lower = 'tad_baseline.check(tad_run(gaussian, "synthetic/spikes", warmup=5), name="early")'
+    project.write(GUARD.replace("):\n", f"):\n    {lower}\n", 1))
+    run, results = project.results("--tad-refresh")
+    assert (run.ret, [it["outcome"] for it in results]) == (0, ["new", "unchanged"])
+
+
+def test_a_suite_that_grows_is_not_judged_by_another_check_of_its_test(project):
+    source = """
+        def test_guard(tad_suite, tad_baseline):
+            some = ["synthetic/spikes", "synthetic/drift"]
+            more = [*some, "synthetic/level_shift"]
+            tad_baseline.check(tad_suite(gaussian, *{}, threshold={}))
+            tad_baseline.check(tad_suite(gaussian, *more, threshold=0.5), name="eager")
+    """
+    project.record(source.format("some", 0.999))
+    project.write(source.format("more", 0.999))
+    assert project.run().ret == 0
+    project.write(source.format("more", 0.5))
+    run = project.run()
+    assert run.ret == 1
+    run.stdout.fnmatch_lines(["*'synthetic/spikes+* has no baseline*that of 'eager'*"])
+
+
+def test_the_tests_of_a_moved_module_each_find_their_own_baseline(project):
+    one = """
+def test_{0}(tad_run, tad_baseline):
+    tad_baseline.check(tad_run(gaussian, "synthetic/spikes", threshold={1}))
+"""
+    sources = [one.format(f"at_{n}", 1 - n / 50) for n in range(1, 25)]
+    before = project.record(*sources)
+    (project.path / "test_it.py").unlink()
+    project.write(*sources[:-1], one.format("at_24", 0.01), name="test_moved")
+    project.run("--tad-refresh").assert_outcomes(passed=23, failed=1)
+    assert before.items() <= project.files().items()
+
+
+def test_renamed_tests_of_one_detector_are_told_apart_by_their_settings(project):
+    source = """
+        def test_{0}_strict(tad_run, tad_baseline):
+            tad_baseline.check(tad_run(gaussian, "synthetic/spikes", threshold=0.999))
+
+        def test_{0}_eager(tad_run, tad_baseline):
+            tad_baseline.check(tad_run(gaussian, "synthetic/spikes", threshold=0.5))
+
+        def test_{0}_early(tad_run, tad_baseline):
+            tad_baseline.check(tad_run(gaussian, "synthetic/spikes", threshold=0.5, warmup=5))
+    """
+    project.record(source.format("old"))
+    project.write(source.format("new"))
+    run, results = project.results("--tad-refresh", "--tad-prune")
+    assert (run.ret, {it["outcome"] for it in results}) == (0, {"unchanged"})
+
+
+def test_a_drop_is_not_recorded_when_the_test_and_the_check_are_both_renamed(project):
+    before = project.record(GUARD)
+    project.write(GUARD.replace("test_guard", "test_renamed").replace("))", "), name='mine')"))
+    assert project.run("--tad-refresh", fault="lag").ret == 1
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("rename", [("test_guard", "test_renamed"), ("))", "), name='mine')")])
+def test_a_renamed_check_that_is_not_stored_keeps_its_old_baseline(project, rename):
+    before = project.record(GUARD)
+    project.write(GUARD.replace(*rename))
+    looser = ["-o", "tad_tolerance=0.9"]
+    run, [result] = project.results("--tad-refresh", "--tad-prune", *looser, fault="lag")
+    assert (run.ret, result["outcome"], project.files()) == (0, "within noise", before)
+
+
+def test_a_looser_check_that_is_added_above_an_old_one_is_recorded(project):
+    project.record(GUARD)
+    looser = 'tad_baseline.check(tad_run(gaussian, "synthetic/spikes"), name="a", tolerance=0.2)'
+    project.write(GUARD.replace("):\n", f"):\n    {looser}\n", 1))
+    assert project.run("--tad-refresh").ret == 0
+    assert project.entries() == {("test_guard", "a"), ("test_guard", "synthetic/spikes")}
+
+
+def test_no_command_accepts_a_renamed_test_whose_later_check_did_not_run(project):
+    source = GUARD + '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))'
+    project.record(source)
+    project.write(source.replace("test_guard", "test_renamed"))
+    output = project.run("--tad-refresh", fault="lag").stdout.str()
+    assert "No command accepts" in output
+    assert "Accept:" not in output
+
+
+@pytest.mark.parametrize("flags", [[], ["--tad-refresh"]])
+def test_a_check_with_another_name_fails_at_its_line_and_names_its_old_entry(project, flags):
+    project.record(GUARD)
+    project.write(GUARD.replace("))", "), name='mine')"))
+    run = project.run(*flags, fault="lag")
+    run.stdout.fnmatch_lines(["test_it.py:*: in test_guard", "E*test_guard (synthetic/spikes)*"])
+    run.stdout.no_fnmatch_line("*_callers.py*")
