@@ -51,11 +51,16 @@ def test_the_real_nab_corpus(mirror):
     assert load_dataset("nab/artificialNoAnomaly/art_flatline").period is None
 
 
-def test_a_real_nab_series_equals_what_pandas_reads(mirror):
+def test_every_real_nab_series_equals_what_pandas_reads(mirror):
+    for name in dataset_names("nab"):
+        path = mirror / f"nab/data/{name.removeprefix('nab/')}.csv"
+        frame = pd.read_csv(path, parse_dates=["timestamp"], converters={"value": float})
+        assert np.array_equal(load_dataset(name).X[:, 0], frame["value"]), name
+        assert np.array_equal(load_dataset(name).timestamps, frame["timestamp"]), name
+
+
+def test_a_nab_series_keeps_its_period_through_a_pickle(mirror):
     dataset = pickle.loads(pickle.dumps(load_dataset("nab/realKnownCause/nyc_taxi")))
-    frame = pd.read_csv(mirror / "nab/data/realKnownCause/nyc_taxi.csv", parse_dates=["timestamp"])
-    assert np.array_equal(dataset.X[:, 0], frame["value"])
-    assert np.array_equal(dataset.timestamps, frame["timestamp"])
     assert dataset.period == 48
 
 

@@ -5,34 +5,51 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.catalog.cache import downloaded
 from pytest_tadeval.datasets.catalog.collection import SOURCES, sources_in
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.datasets.protocol import PUBLISHED
+from pytest_tadeval.metrics.inputs import Floats
 
 WINDOWS = SOURCES["nab/labels/combined_windows.json"]
 PROTOCOL = replace(PUBLISHED, suite_metrics=("nab_standard",))
+_TIME_WIDTH = len("2014-07-01 00:00:00")
 
 
 def read(key: str, path: Path, windows: Path) -> Dataset:
     """Keep every row in file order, although some times repeat and one steps back."""
-    columns = np.dtype([("time", "S19"), ("value", np.float64)])
-    table = np.loadtxt(path, columns, delimiter=",", skiprows=1)
-    times = table["time"].astype("datetime64[s]")  # Quicker than loadtxt's own conversion.
-    labels = np.zeros(len(table), dtype=bool)
+    times, values = _columns(path)
+    labels = np.zeros(len(times), dtype=bool)
     for window in _windows(windows)[f"{key}.csv"]:
         first, last = np.array(window, dtype="datetime64[s]")
         labels |= (first <= times) & (times <= last)
     return Dataset(
         f"nab/{key}",
-        table["value"],
+        values,
         labels,
         timestamps=times,
         protocol=PROTOCOL,
         period=daily_period,
     )
+
+
+def _columns(path: Path) -> tuple[NDArray[np.datetime64], Floats]:
+    """Read a file whose checksum is known, so each row is a time of fixed width and a number.
+
+    With the times blanked out, the rows are a JSON list, which parses twice as fast as a CSV.
+    """
+    text = np.fromfile(path, np.uint8)
+    commas = np.flatnonzero(text == ord(","))[1:]  # The first one is the header's.
+    windows = sliding_window_view(text, _TIME_WIDTH, writeable=True).view(f"S{_TIME_WIDTH}")[:, 0]
+    times = windows[commas - _TIME_WIDTH].astype("datetime64[s]")
+    windows[commas - _TIME_WIDTH] = b" " * _TIME_WIDTH
+    values = msgspec.json.decode(b"[%b]" % text[commas[0] + 1 :].data, type=list[float])
+    return times, np.fromiter(values, np.float64, len(times))
 
 
 @lru_cache(maxsize=1)
