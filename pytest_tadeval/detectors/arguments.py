@@ -42,7 +42,13 @@ def takes_points(function: Callable[..., object]) -> bool:
     >>> takes_points(lambda X, seed: X[:, 0]), takes_points(lambda seed, n_features: ...)
     (True, False)
     """
-    if inspect.isclass(unbound(function)) or not (parameters := named_parameters(function)):
+    return not inspect.isclass(unbound(function)) and _starts_with_points(
+        named_parameters(function)
+    )
+
+
+def _starts_with_points(parameters: list[Parameter]) -> bool:
+    if not parameters:
         return False
     first = parameters[0]
     is_offered = first.name in OFFERED or first.name in SEED_NAMES
@@ -56,7 +62,8 @@ def arguments_for(
     target = unbound(function)
     is_class = inspect.isclass(target)
     more = {name: it for library in LIBRARIES for name, it in library.offers(target).items()}
-    parameters = named_parameters(function)[takes_points(function) :]
+    parameters = named_parameters(function)
+    parameters = parameters[not is_class and _starts_with_points(parameters) :]
     arguments: dict[str, Any] = {}
     for parameter in parameters:
         name, is_required = parameter.name, parameter.default is parameter.empty

@@ -95,7 +95,7 @@ def _scores_or_alerts(
 
 def _decides(floats: Floats, points: Points) -> bool:
     """Whether floats are 0 and 1 by the detector's choice, and not because the data is a switch."""
-    if not -1 <= floats.min() < floats.max() <= 1 or not np.isin(floats, (-1, 0, 1)).all():
+    if not -1 <= floats.min() < floats.max() <= 1 or (floats != np.rint(floats)).any():
         return False
     return any(len(np.unique(feature)) > 2 for feature in points.values.T)
 

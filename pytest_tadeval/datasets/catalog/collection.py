@@ -25,7 +25,7 @@ class Address(Struct, frozen=True):
         return re.sub(r"://.*@", "://", self.url, count=1)
 
 
-class Source(Struct, frozen=True):
+class Source(Struct, frozen=True, gc=False):
     """A file of a public collection: where it is, and what its bytes must be."""
 
     path: str

@@ -1,5 +1,6 @@
 """Which file holds a class or a function, and whether it is the project's or a library's."""
 
+import glob
 import os
 import re
 import sys
@@ -63,7 +64,8 @@ def is_test_module(file: Path) -> bool:
 @cache
 def _installed_in(folder: Path) -> dict[str, Path]:
     """Return the metadata folder of each distribution that is installed in a folder, by name."""
-    return {_normalised(it.name.partition("-")[0]): it for it in folder.glob("*-*.dist-info")}
+    names = glob.glob("*-*.dist-info", root_dir=folder)  # noqa: PTH207 (It is faster.)
+    return {_normalised(name.partition("-")[0]): folder / name for name in names}
 
 
 @cache

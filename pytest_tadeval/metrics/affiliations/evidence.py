@@ -57,29 +57,36 @@ def affiliation_chance(
     labels = as_labels(labels)
     if alerts is not None:
         check_budget(alerts, len(labels))
-    return chance_in(LabelledEvents.of(labels, timestamps).zones, len(labels), alerts)
-
-
-def chance_in(zones: Zones, points: int, alerts: int | None) -> Chance:
-    """Return `affiliation_chance` for a series of so many points, whose zones are known."""
+    zones = LabelledEvents.of(labels, timestamps).zones
     if len(zones) == 0:
         undefined = PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
         return Chance(undefined, undefined)
-    precisions = (1 + (zones.event_length / zones.zone_length) ** 2) / 2
-    always = PrecisionRecall(float(precisions.sum()) / len(zones), 1.0)
+    always = PrecisionRecall(float(_precisions_by_chance(zones).mean()), 1.0)
     if alerts is None:
         return Chance(PrecisionRecall(always.precision, 0.5), always)
-    if alerts == 0:
-        return Chance(PrecisionRecall(NO_ALERT, 0.0), always)
+    return Chance(of_random_alerts(zones, len(labels), [alerts])[0], always)
 
+
+def of_random_alerts(zones: Zones, points: int, counts: list[int]) -> list[PrecisionRecall]:
+    """Return what each number of random alerts can expect on so many points with these zones."""
     # With j random instants in a zone, the expected loss is 1 / (j + 1) of the zone. This averages
     # that over the binomial distribution of j. Alerts also have a length, so the share alerts / n
     # of an event is covered and has no loss.
-    share = zones.zone_length / zones.zone_stop[-1]
+    share, alerts = zones.zone_length / zones.zone_stop[-1], np.maximum(counts, 1)[:, None]
     occupied = 1 - (1 - share) ** alerts
     loss = (1 - alerts / points) * (1 - (1 - share) ** (alerts + 1)) / ((alerts + 1) * share)
-    precision = float((precisions * occupied).sum() / occupied.sum())
-    return Chance(PrecisionRecall(precision, 1 - float(loss.sum()) / len(zones)), always)
+    precisions = occupied @ _precisions_by_chance(zones) / occupied.sum(axis=1)
+    recalls = 1 - loss.sum(axis=1) / len(zones)
+    return [
+        PrecisionRecall(precision, recall) if count else PrecisionRecall(NO_ALERT, 0.0)
+        for count, precision, recall in zip(
+            counts, precisions.tolist(), recalls.tolist(), strict=True
+        )
+    ]
+
+
+def _precisions_by_chance(zones: Zones) -> Floats:
+    return (1 + (zones.event_length / zones.zone_length) ** 2) / 2
 
 
 def affiliation_skill(

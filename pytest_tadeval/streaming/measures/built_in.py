@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.affiliations.evidence import chance_in
+from pytest_tadeval.metrics.affiliations.evidence import of_random_alerts
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.metrics.nab_score import Profile
@@ -86,7 +86,7 @@ def _affiliation_chance(part: str, run: Run) -> float:
     def chances() -> list[metrics.PrecisionRecall]:
         zones = LabelledEvents.of(run.labels, run.uneven_edges).zones
         counts = [int(np.count_nonzero(alerts)) for alerts in run.alerts]
-        return [chance_in(zones, len(run.labels), count).random for count in counts]
+        return of_random_alerts(zones, len(run.labels), counts)
 
     return mean_where_defined([getattr(it, part) for it in run.shared("chance", chances)])
 

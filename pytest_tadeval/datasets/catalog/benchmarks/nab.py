@@ -24,10 +24,9 @@ _TIME_WIDTH = len("2014-07-01 00:00:00")
 def read(key: str, path: Path, windows: Path) -> Dataset:
     """Keep every row in file order, although some times repeat and one steps back."""
     times, values = _columns(path)
-    labels = np.zeros(len(times), dtype=bool)
-    for window in _windows(windows)[f"{key}.csv"]:
-        first, last = np.array(window, dtype="datetime64[s]")
-        labels |= (first <= times) & (times <= last)
+    labels, seconds = np.zeros(len(times), dtype=bool), times.view(np.int64)
+    for first, last in np.array(_windows(windows)[f"{key}.csv"], times.dtype).view(np.int64):
+        labels |= (first <= seconds) & (seconds <= last)
     return Dataset(
         f"nab/{key}",
         values,
