@@ -10,10 +10,10 @@ alert.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents
@@ -26,8 +26,7 @@ from pytest_tadeval.metrics.results import NO_ANOMALY, harmonic_means
 _CELLS_AT_ONCE = 1 << 14
 
 
-@dataclass(frozen=True, eq=False)
-class AffiliationCurve:
+class AffiliationCurve(Struct, frozen=True, eq=False):
     """Affiliation of the alerts `scores >= threshold`, at every threshold.
 
     Attributes:

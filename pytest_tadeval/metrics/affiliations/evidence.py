@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents, affiliation
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
 _ONE_EVENT = Undefined("one event says nothing about the spread between events")
 
 
-@dataclass(frozen=True)
-class Chance:
+class Chance(Struct, frozen=True):
     """The affiliation that needs no skill.
 
     Attributes:
@@ -117,8 +117,7 @@ def affiliation_skill(
     return (f1 - chance) / (1 - chance)
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(Struct, frozen=True):
     """The (low, high) confidence intervals of affiliation precision, recall and F1."""
 
     precision: tuple[float, float]
