@@ -183,7 +183,7 @@ def _as_intervals(output: Any, points: Points, n: int, most_positions: int) -> l
     """Return the output as pairs of a first and a last place, or as pandas' intervals."""
     if {"start", "end"} <= set(getattr(output, "columns", ())):
         return list(zip(output["start"], output["end"], strict=True))
-    if hasattr(output, "to_tuples") or str(getattr(output, "dtype", "")).startswith("interval"):
+    if hasattr(output, "to_tuples") or hasattr(getattr(output, "dtype", None), "closed"):
         return list(output)
     if isinstance(output, np.ndarray) and output.ndim == 2:
         is_pairs = output.shape[1] == 2 and output.dtype.kind in "iuM" and len(output) != n

@@ -76,7 +76,9 @@ def without_rounding(stored: Record, now: SeedValues) -> dict[MetricKey, Numbers
     """
     before = stored.rows
     return {
-        row: tuple(
+        row: values
+        if values == before[row][: len(values)]
+        else tuple(
             before[row][seed] if _is_rounding(stored, now, row, before[row], seed) else value
             for seed, value in enumerate(values)
         )

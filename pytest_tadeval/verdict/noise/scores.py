@@ -32,16 +32,23 @@ def checksum(scores: Floats, own_alerts: Bools | None = None) -> float:
     [True, False]
     """
     scores, offset = scores.clip(-1e100, 1e100), 0.0
-    low, width = float(scores.min()), float(np.ptp(scores))
+    low = float(scores.min())
+    width = float(scores.max()) - low
     # Scores that sit on a large offset are measured from their lowest, or no change would show.
     if DOUBLE_ROUNDING * abs(low) < width < _NARROW * abs(low):
         scores, offset = scores - low, math.sin(low / width)
     sizes = np.abs(scores)
     unit = _unit(sizes)
-    terms = np.arcsinh(scores / unit) + (0 if own_alerts is None else own_alerts)
+    terms = np.arcsinh(scores / unit)
+    if own_alerts is not None:
+        terms += own_alerts
     # Negated densities and p-values rank highest where they vanish, so their far tail counts.
-    terms += (scores < 0) & (sizes < _FAR_TAIL * unit)
-    return round(float(terms @ _weights(len(terms))) + math.log(unit) + offset, 11)
+    if low < 0:
+        terms += (scores < 0) & (sizes < _FAR_TAIL * unit)
+    # Fewer draws are the start of more, so all series of a usual length share one array.
+    weights = _draws(max(len(terms), _USUAL_LENGTH))[: len(terms)]
+    projection = float(terms @ weights) * math.sqrt(3 / len(terms))
+    return round(projection + math.log(unit) + offset, 11)
 
 
 def ranks(scores: Floats, alerts: Sequence[Bools]) -> str:
@@ -117,11 +124,6 @@ def _unit(sizes: Floats) -> float:
     """Return the mean size, unless a few huge scores would make all others vanish beside it."""
     unit = float(sizes.mean()) or 1e-100
     return min(unit, max(float(np.quantile(sizes, 0.9)), 1.0)) if unit > 1 else unit
-
-
-def _weights(count: int) -> Floats:
-    # Fewer draws are the start of more, so all series of a usual length share one array.
-    return _draws(max(count, _USUAL_LENGTH))[:count] * math.sqrt(3 / count)
 
 
 @lru_cache(maxsize=1)
