@@ -1,7 +1,7 @@
 """What one attempt at a test has run and checked. A plugin that reruns tests makes several."""
 
 from contextlib import suppress
-from types import FrameType, TracebackType
+from types import TracebackType
 
 import msgspec
 import pytest
@@ -49,9 +49,8 @@ class Attempt:
         """The last failure of a check. It has a result, so it needs no row as an error."""
         self.spoiled = False
         """Whether the test failed or skipped for another reason, so that it must store nothing."""
-        self._caller: TracebackType | None = None
-        self._pending: list[tuple[str, TracebackType | None]] = []
-        self._suspects: list[tuple[Key, int, Result, Check, TracebackType | None]] = []
+        self._pending: list[tuple[str, TracebackType]] = []
+        self._suspects: list[tuple[Key, int, Result, Check, TracebackType]] = []
         self._borrowers: dict[Key, Key] = {}
         self._unchecked: dict[int, Subject] = {}
         self._keys: set[Key] = set()
@@ -77,9 +76,8 @@ class Attempt:
         """Remember a run or a suite, so that it reaches the score table even without a check."""
         self._unchecked[id(subject)] = subject
 
-    def claim(self, subject: Subject, name: str | None, caller: FrameType) -> Key:
-        """Start a check, and return the key of its baseline. `caller` is the test's frame."""
-        self._caller = TracebackType(None, caller, caller.f_lasti, caller.f_lineno)
+    def claim(self, subject: Subject, name: str | None) -> Key:
+        """Start a check, and return the key of its baseline."""
         runs = runs_of(subject)
         name = subject.name if name is None else name
         if not isinstance(name, str) or not name or not name.isprintable():
@@ -114,13 +112,13 @@ class Attempt:
         self.inventory.used.add(former)
         self._borrowers[former] = key
 
-    def suspect(self, former: Key, result: Result, check: Check) -> None:
+    def suspect(self, former: Key, result: Result, check: Check, line: TracebackType) -> None:
         """Keep the result that the current check has if it was renamed from `former`.
 
         That is so if no later check of the test claims `former`. At the end of the test, this
         result then takes the place of the one that the check got as a new check.
         """
-        self._suspects.append((former, len(self._results), result, check, self._caller))
+        self._suspects.append((former, len(self._results), result, check, line))
 
     def add(self, result: Result, check: Check) -> None:
         for row in result.scores:
@@ -158,21 +156,21 @@ class Attempt:
             lines = map(printable, text.splitlines()[:_LINES_OF_AN_ERROR])
             self._results.append((result.noted(*lines), ""))
 
-    def fail_later(self, message: str) -> None:
+    def fail_later(self, message: str, line: TracebackType) -> None:
         """Fail at the end of the test, so that its later checks are recorded too."""
-        self._pending.append((message, self._caller))
+        self._pending.append((message, line))
 
     def raise_deferred(self) -> None:
         """Raise the failures that had to wait for the end of the test."""
         suspects, self._suspects = self._suspects, []
-        for former, place, result, check, caller in reversed(suspects):
+        for former, place, result, check, line in reversed(suspects):
             if former not in self._keys:
                 self.inventory.used.add(former)
                 del self._results[place]
                 self.add(result, check)
                 if result.failed:
                     self.failure = AssertionError(explain(result))
-                    raise self.failure.with_traceback(caller)
+                    raise self.failure.with_traceback(line)
         if self._pending:
             pending, self._pending = self._pending, []
             self.deferred = AssertionError("\n\n".join(message for message, _ in pending))

@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from types import TracebackType
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -72,17 +73,20 @@ class BaselineFixture:
             jobs=options.jobs,
             verbose=attempt.item.config.get_verbosity() > 0,
         )
-        key = attempt.claim(run_or_suite, name, sys._getframe(1))
+        key = attempt.claim(run_or_suite, name)
+        # A failure that has to wait for the end of the test is still shown at this line of it.
+        caller = sys._getframe(1)
+        line = TracebackType(None, caller, caller.f_lasti, caller.f_lineno)
         check_against = partial(check, run_or_suite, settings=settings, metrics=listed(metrics))
         if stored := attempt.store.get(key):
             checked = check_against(stored)
             result = attempt.decide(checked, key)
         else:
-            checked, result = new_or_renamed(attempt, key, run_or_suite, check_against)
+            checked, result = new_or_renamed(attempt, key, run_or_suite, check_against, line)
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.policy.baseline:
-            attempt.fail_later(explain(result))
+            attempt.fail_later(explain(result), line)
         elif result.failed:
             way_out = [_ALLOW_CONSTANT] if result.outcome is Outcome.CONSTANT else []
             attempt.failure = AssertionError(explain(result, *way_out))

@@ -1,6 +1,7 @@
 """A check without a baseline is new or renamed. A new name must not turn a drop into a baseline."""
 
 from collections.abc import Callable
+from types import TracebackType
 
 from msgspec.structs import replace
 
@@ -17,11 +18,11 @@ _Checker = Callable[[Record | None], Check]
 
 
 def new_or_renamed(
-    attempt: Attempt, key: Key, subject: Subject, check_against: _Checker
+    attempt: Attempt, key: Key, subject: Subject, check_against: _Checker, line: TracebackType
 ) -> tuple[Check, Result]:
     """Judge a check against the entry that it had under another name, or else as a new one."""
     former = _former_entry(attempt, key, subject)
-    if former and (renamed := _as_renamed(attempt, key, former, subject, check_against)):
+    if former and (renamed := _as_renamed(attempt, key, former, subject, check_against, line)):
         return renamed
     checked = check_against(None)
     result = attempt.decide(checked, key)
@@ -65,7 +66,12 @@ def _former_entry(attempt: Attempt, key: Key, subject: Subject) -> Key | None:
 
 
 def _as_renamed(
-    attempt: Attempt, key: Key, former: Key, subject: Subject, check_against: _Checker
+    attempt: Attempt,
+    key: Key,
+    former: Key,
+    subject: Subject,
+    check_against: _Checker,
+    line: TracebackType,
 ) -> tuple[Check, Result] | None:
     """Judge a check against its former entry, or return None if it counts as new.
 
@@ -90,7 +96,7 @@ def _as_renamed(
     result = result if result.proposal else replace(result, key=former)
     if is_own and not was_resized:
         # This may be a new check that stands above an old one, which will claim the entry.
-        attempt.suspect(former, result, checked)
+        attempt.suspect(former, result, checked, line)
         return None
     attempt.borrow(former, key)
     return checked, result
