@@ -1,7 +1,7 @@
 """What one attempt at a test has run and checked. A plugin that reruns tests makes several."""
 
 from contextlib import suppress
-from types import TracebackType
+from types import FrameType, TracebackType
 
 import msgspec
 import pytest
@@ -11,11 +11,9 @@ from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.errors import BaselineError, DetectorError, InputError, TadError
 from pytest_tadeval.plugin.inventory import INVENTORY, full_name, takes
 from pytest_tadeval.plugin.options import OPTIONS
-from pytest_tadeval.plugin.positions import shifted_id
-from pytest_tadeval.streaming import runs_of
-from pytest_tadeval.verdict.check import Check, unchecked, with_obstacle
-from pytest_tadeval.verdict.explain.failure import explain
-from pytest_tadeval.verdict.measurement import Subject
+from pytest_tadeval.streaming import Suite, runs_of
+from pytest_tadeval.verdict.check import Check, unchecked
+from pytest_tadeval.verdict.measurement import Subject, digest_of_all
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import printable
 
@@ -50,7 +48,6 @@ class Attempt:
         self.spoiled = False
         """Whether the test failed or skipped for another reason, so that it must store nothing."""
         self._pending: list[tuple[str, TracebackType]] = []
-        self._suspects: list[tuple[Key, int, Result, Check, TracebackType]] = []
         self._borrowers: dict[Key, Key] = {}
         self._unchecked: dict[int, Subject] = {}
         self._keys: set[Key] = set()
@@ -100,25 +97,30 @@ class Attempt:
             self._unchecked.pop(id(checked), None)
         return key
 
-    def decide(self, check: Check, key: Key) -> Result:
-        """Return the result with its name, its key and any baseline that the session wants."""
-        if check.stored and (doubt := shifted_id(self.item, key, check)):
-            check = with_obstacle(check, doubt)
-        result = self.options.policy.decide(check, self.store.get(key))
-        return replace(result, name=key.check, key=key)
+    def resized_from(self, key: Key, subject: Subject) -> Key:
+        """Return the key that a suite had before it gained or lost a dataset, or else `key`.
+
+        A suite is named after its datasets, so such a change gives its check another name.
+        """
+        if not isinstance(subject, Suite) or key.check != subject.name:
+            return key
+        stored, runs, likeness = self.stored(), subject.runs, {}
+        for old in self.unclaimed():
+            record, parts = stored[old.check], stored[old.check].datasets
+            pairs = [(runs[name], parts[name]) for name in runs.keys() & parts]
+            if pairs and record.suite and record.detector == subject.detector:
+                likeness[old] = (
+                    record.arguments == digest_of_all(runs.values()).arguments,
+                    all(str(run.rule) == part.alerts for run, part in pairs),
+                    all(run.points.settings == part.protocol for run, part in pairs),
+                    -len(runs.keys() ^ parts),
+                )
+        return max(likeness, key=likeness.__getitem__, default=key)
 
     def borrow(self, former: Key, key: Key) -> None:
-        """Keep an entry from being pruned, as it is all that guards the check of another key."""
+        """Mark `former` as the baseline that guards the check `key`, so that it is not pruned."""
         self.inventory.used.add(former)
         self._borrowers[former] = key
-
-    def suspect(self, former: Key, result: Result, check: Check, line: TracebackType) -> None:
-        """Keep the result that the current check has if it was renamed from `former`.
-
-        That is so if no later check of the test claims `former`. At the end of the test, this
-        result then takes the place of the one that the check got as a new check.
-        """
-        self._suspects.append((former, len(self._results), result, check, line))
 
     def add(self, result: Result, check: Check) -> None:
         for row in result.scores:
@@ -156,21 +158,12 @@ class Attempt:
             lines = map(printable, text.splitlines()[:_LINES_OF_AN_ERROR])
             self._results.append((result.noted(*lines), ""))
 
-    def fail_later(self, message: str, line: TracebackType) -> None:
+    def fail_later(self, message: str, caller: FrameType) -> None:
         """Fail at the end of the test, so that its later checks are recorded too."""
+        line = TracebackType(None, caller, caller.f_lasti, caller.f_lineno)
         self._pending.append((message, line))
 
     def raise_deferred(self) -> None:
-        """Raise the failures that had to wait for the end of the test."""
-        suspects, self._suspects = self._suspects, []
-        for former, place, result, check, line in reversed(suspects):
-            if former not in self._keys:
-                self.inventory.used.add(former)
-                del self._results[place]
-                self.add(result, check)
-                if result.failed:
-                    self.failure = AssertionError(explain(result))
-                    raise self.failure.with_traceback(line)
         if self._pending:
             pending, self._pending = self._pending, []
             self.deferred = AssertionError("\n\n".join(message for message, _ in pending))

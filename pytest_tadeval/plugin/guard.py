@@ -1,8 +1,6 @@
 """`tad_baseline.check`: a check, and what each outcome means for the test."""
 
 import sys
-from functools import partial
-from types import TracebackType
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,8 +8,8 @@ from msgspec.structs import replace
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.plugin.attempt import Attempt
-from pytest_tadeval.plugin.renames import new_or_renamed
-from pytest_tadeval.verdict.check import check
+from pytest_tadeval.plugin.positions import shifted_id
+from pytest_tadeval.verdict.check import check, with_obstacle
 from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Subject, listed
 from pytest_tadeval.verdict.result import Result
@@ -74,19 +72,20 @@ class BaselineFixture:
             verbose=attempt.item.config.get_verbosity() > 0,
         )
         key = attempt.claim(run_or_suite, name)
-        # A failure that has to wait for the end of the test is still shown at this line of it.
-        caller = sys._getframe(1)
-        line = TracebackType(None, caller, caller.f_lasti, caller.f_lineno)
-        check_against = partial(check, run_or_suite, settings=settings, metrics=listed(metrics))
-        if stored := attempt.store.get(key):
-            checked = check_against(stored)
-            result = attempt.decide(checked, key)
-        else:
-            checked, result = new_or_renamed(attempt, key, run_or_suite, check_against, line)
+        stored_as = key if attempt.store.get(key) else attempt.resized_from(key, run_or_suite)
+        checked = check(run_or_suite, attempt.store.get(stored_as), settings, listed(metrics))
+        if checked.stored and (doubt := shifted_id(attempt.item, key, checked)):
+            checked = with_obstacle(checked, doubt)
+        result = options.policy.decide(checked, attempt.store.get(key))
+        result = replace(result, name=key.check, key=key if result.proposal else stored_as)
+        if stored_as != key:
+            result = result.noted(f"It is judged against the baseline of {stored_as.check}.")
+            if not options.policy.stores(result):
+                attempt.borrow(stored_as, key)
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.policy.baseline:
-            attempt.fail_later(explain(result), line)
+            attempt.fail_later(explain(result), sys._getframe(1))
         elif result.failed:
             way_out = [_ALLOW_CONSTANT] if result.outcome is Outcome.CONSTANT else []
             attempt.failure = AssertionError(explain(result, *way_out))

@@ -19,7 +19,12 @@ _KEPT = ("--tad-exact", "--tad-all-seeds", "--tad-offline")
 
 
 def next_steps(
-    config: pytest.Config, results: Sequence[Result], *, may_widen: bool, unseen: Collection[str]
+    config: pytest.Config,
+    results: Sequence[Result],
+    *,
+    may_widen: bool,
+    unseen: Collection[str],
+    has_orphans: bool,
 ) -> dict[str, str]:
     """Return each command under its label.
 
@@ -27,6 +32,9 @@ def next_steps(
     modules, and picks the failed tests with --lf. `may_widen` says whether that is safe for
     --tad-update, which must not store what nobody has seen fail. For the same reason, it is never
     given the tests in `unseen`, which stopped before some of their checks.
+
+    If there are orphaned baselines, a new check may be a renamed one. The command that records it
+    then takes the paths of this session, or it might not find the old baseline to compare with.
     """
     failed = [result for result in results if result.failed]
     commands = {}
@@ -39,7 +47,11 @@ def next_steps(
         it for it in failed if it.accept_with and not config.stash[OPTIONS].policy.stores(it)
     ]
     if harmless := [result for result in waiting if _UPDATE not in result.accept_with]:
-        commands["Record"] = _command(config, harmless, _flags(harmless), may_widen=may_widen)
+        commands["Record"] = (
+            _line(config, _paths(config), _flags(harmless))
+            if has_orphans
+            else _command(config, harmless, _flags(harmless), may_widen=may_widen)
+        )
     if drops := [it for it in waiting if _UPDATE in it.accept_with and it.test not in unseen]:
         commands["Accept"] = _command(config, drops, _flags(drops), may_widen=may_widen)
     return commands
@@ -57,13 +69,18 @@ def _command(
     choices = [tests]
     if may_widen and len(tests) > 1 and config.pluginmanager.has_plugin("cacheprovider"):
         choices += [[*(it.partition(mark)[0] for it in tests), "--lf"] for mark in ("[", "::")]
+    commands = [_line(config, targets, flags) for targets in choices]
+    return next((it for it in commands if len(it) <= _LONGEST), min(commands, key=len))
+
+
+def _paths(config: pytest.Config) -> list[str]:
+    return config.args if config.args_source is config.ArgsSource.ARGS else []
+
+
+def _line(config: pytest.Config, targets: list[str], flags: list[str]) -> str:
     # Started as a module, pytest can import from the current folder, and the tests may need that.
     start = "python -m pytest" if Path(sys.argv[0]).match("pytest/__main__.py") else "pytest"
-    commands = [
-        " ".join([start, *map(quoted, [*dict.fromkeys(targets), *_settings(config), *flags])])
-        for targets in choices
-    ]
-    return next((it for it in commands if len(it) <= _LONGEST), min(commands, key=len))
+    return " ".join([start, *map(quoted, [*dict.fromkeys(targets), *_settings(config), *flags])])
 
 
 def from_invocation(config: pytest.Config, path: Path) -> str:

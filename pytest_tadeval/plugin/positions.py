@@ -9,7 +9,7 @@ import pytest
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key
 from pytest_tadeval.plugin.inventory import INVENTORY
-from pytest_tadeval.plugin.pruning import orphans
+from pytest_tadeval.plugin.pruning import stored_entries
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Obstacle, Remedy
 from pytest_tadeval.verdict.measurement import digest_of_all
@@ -44,8 +44,8 @@ def shifted_id(item: pytest.Item, key: Key, check: Check) -> Obstacle | None:
     doubts = [f"this detector was recorded as {it}" for it in alike if members[it].rows != own.rows]
     doubts += (
         f"the list got shorter: {old.test} is gone"
-        for old in orphans(item.config.stash[INVENTORY]).get(None, [])
-        if changed and (old.file, old.check) == (key.file, key.check) and old.test in members
+        for old, _, gone in (stored_entries(item.config.stash[INVENTORY]) if changed else ())
+        if gone and (old.file, old.check) == (key.file, key.check) and old.test in members
     )
     way_out = (
         "So this baseline may be another detector's. Name the parameters with ids=, compare with "

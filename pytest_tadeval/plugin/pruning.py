@@ -17,7 +17,7 @@ from pytest_tadeval.baselines.sources import names_in
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.plugin.inventory import Inventory, full_name, takes
 
-Gone = Literal["", "test", "parameters"]
+Gone = Literal["", "test", "parameters", "perhaps"]
 
 _NAMELESS = re.compile(rb"\bglobals\(\)|^[ \t]+from \S+ import \*", re.MULTILINE)
 """Code that can make tests without naming them. No test of such a module is taken for gone."""
@@ -27,7 +27,10 @@ class StoredEntry(NamedTuple):
     key: Key
     module: Path | None
     gone: Gone
-    """Whether its test function is gone, or only its parameters, or neither."""
+    """Whether its test function is gone, or only its parameters.
+
+    It is "perhaps" gone if the function was not collected, and the module's code still names it.
+    """
 
 
 class Survey(msgspec.Struct):
@@ -37,8 +40,9 @@ class Survey(msgspec.Struct):
     stored: set[Key] = set()
     """The baselines of the paths that pytest was given."""
     stale: set[Key] = set()
-    borrowed: set[Key] = set()
-    """The stale baselines that still guard a renamed check, and so must not be pruned."""
+    absent: set[Key] = set()
+    """The baselines whose test is not among those of its module. Not all of them are stale."""
+    used: set[Key] = set()
     skipped: set[Key] = set()
     """The baselines whose test or module skipped."""
     unguarded: set[str] = set()
@@ -66,12 +70,17 @@ def survey(inventory: Inventory) -> Survey:
     # function passed with other parameters.
     functions_passed = {(module, function_of(test)) for module, test in passed}
     used = set(map(store.located, inventory.used))
-    found = Survey({store.name(each) for each in inventory.folders}, {it.key for it in entries})
+    found = Survey(
+        folders={store.name(each) for each in inventory.folders},
+        stored={it.key for it in entries},
+        absent={it.key for it in entries if it.gone},
+        used=used,
+    )
     for key, module, gone in entries:
         unused = (module, key.test) in passed and key not in used
         dropped = gone == "parameters" and (module, function_of(key.test)) in functions_passed
         if unused or dropped or gone == "test":
-            (found.borrowed if key in used else found.stale).add(key)
+            found.stale.add(key)
         elif not inventory.skipped.isdisjoint([(module, key.test), (module, "")]):
             found.skipped.add(key)
     guarded = {(entry.module, entry.key.test) for entry in entries}
@@ -83,7 +92,6 @@ def survey(inventory: Inventory) -> Survey:
 
 
 _ENTRIES = pytest.StashKey[list[StoredEntry]]()
-_ORPHANS = pytest.StashKey[dict[str | None, list[Key]]]()
 
 
 def stored_entries(inventory: Inventory) -> list[StoredEntry]:
@@ -93,22 +101,8 @@ def stored_entries(inventory: Inventory) -> list[StoredEntry]:
     return inventory.config.stash[_ENTRIES]
 
 
-def orphans(inventory: Inventory) -> dict[str | None, list[Key]]:
-    """The entries whose test is gone, under its name, under its parameters, and all under None."""
-    if _ORPHANS not in inventory.config.stash:
-        found = inventory.config.stash[_ORPHANS] = {}
-        for key, _, gone in stored_entries(inventory):
-            for heading in (key.test, parameters_of(key.test), None) if gone else ():
-                found.setdefault(heading, []).append(key)
-    return inventory.config.stash[_ORPHANS]
-
-
 def function_of(test: str) -> str:
     return test.partition("[")[0]
-
-
-def parameters_of(test: str) -> str:
-    return test.removeprefix(function_of(test))
 
 
 def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
@@ -133,8 +127,8 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
                 known = map(mentioned, (module, *bases.get(place, ())))
-                return "" if any(it is None or name in it for it in known) else "test"
-        return "" if name + parameters_of(test) in names[place] else "parameters"
+                return "perhaps" if any(it is None or name in it for it in known) else "test"
+        return "" if name + test.removeprefix(function_of(test)) in names[place] else "parameters"
 
     given = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
     below = (it for folder in inventory.skipped_folders for it in folder.rglob(store.baseline_dir))

@@ -1,117 +1,126 @@
-"""A check without a baseline is new or renamed. A new name must not turn a drop into a baseline."""
+"""Keep a new name from turning a drop into a new baseline.
 
-from collections.abc import Callable
-from types import TracebackType
+A renamed check runs as a new one. Only at the end of the session is it known which baselines no
+check has used, and each new baseline is then compared with those that may have been its own.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Record
-from pytest_tadeval.plugin.attempt import Attempt
-from pytest_tadeval.plugin.pruning import orphans, parameters_of
-from pytest_tadeval.streaming import Suite, runs_of
-from pytest_tadeval.verdict.check import Check
-from pytest_tadeval.verdict.measurement import Subject, digest_of_all
+from pytest_tadeval.baselines.renames import renames
+from pytest_tadeval.reports.table import entry_title
+from pytest_tadeval.verdict.conditions.comparison import Remedy
 from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.wording import check_title, number
+from pytest_tadeval.verdict.tolerances import CheckSettings
+from pytest_tadeval.verdict.two_records import compare_records
+from pytest_tadeval.verdict.update.accepted import under_same_conditions
+from pytest_tadeval.verdict.update.policy import UpdatePolicy
+from pytest_tadeval.wording import number
 
-_Checker = Callable[[Record | None], Check]
+Baselines = Mapping[Key, Record]
 
-
-def new_or_renamed(
-    attempt: Attempt, key: Key, subject: Subject, check_against: _Checker, line: TracebackType
-) -> tuple[Check, Result]:
-    """Judge a check against the entry that it had under another name, or else as a new one."""
-    former = _former_entry(attempt, key, subject)
-    if former and (renamed := _as_renamed(attempt, key, former, subject, check_against, line)):
-        return renamed
-    checked = check_against(None)
-    result = attempt.decide(checked, key)
-    # A check that is recorded beside the test's other entries needs no question about them.
-    is_in_doubt = result.failed or former not in attempt.unclaimed()
-    if former and result.outcome is Outcome.NEW and is_in_doubt:
-        record = attempt.store.checks(former)[former.check]
-        result = result.noted(_on_a_rename(former, record, checked))
-    return checked, result
+_SEPARATELY = "Rename a check in a commit of its own, so that each change can be judged."
 
 
-def _former_entry(attempt: Attempt, key: Key, subject: Subject) -> Key | None:
-    """Return the entry that is most like this check, among those that share a dataset with it.
+def with_former_baselines(
+    results: Sequence[Result], unused: Baselines, orphaned: Collection[Key], policy: UpdatePolicy
+) -> list[Result]:
+    """Judge each new baseline that would be stored, and give the other new checks a hint.
 
-    It is one of the test's own entries that no check has claimed so far, or its test is gone.
+    `orphaned` are those of the unused baselines whose test is gone or has dropped the check. The
+    others may be unused only because their test did not run.
     """
-    runs, gone = runs_of(subject), orphans(attempt.inventory)
-    data = {run.identity["data"] for run in runs.values()}
-    arguments = digest_of_all(runs.values()).arguments
-    likeness = {}
-    # Most moves keep the test's name or its parameters, which spares reading all other entries.
-    for heading in (key.test, parameters_of(key.test), None):
-        for old in (*attempt.unclaimed(), *gone.get(heading, ())):
-            record = attempt.store.checks(old)[old.check]
-            parts = record.datasets
-            if any(name in runs or part.data in data for name, part in parts.items()):
-                pairs = [(runs[name], parts[name]) for name in runs.keys() & parts]
-                likeness[old] = (
-                    record.detector == subject.detector,
-                    old.test == key.test,
-                    bool(record.suite) == isinstance(subject, Suite),
-                    record.arguments == arguments,
-                    all(str(run.rule) == part.alerts for run, part in pairs),
-                    all(run.points.settings == part.protocol for run, part in pairs),
-                    -len(runs.keys() ^ parts),
-                    old.check == key.check,
-                )
-        if any(has_its_detector for has_its_detector, *_ in likeness.values()):
-            break
-    return max(likeness, key=likeness.__getitem__, default=None)
+    new = {it.key: it for it in results if it.key and it.outcome is Outcome.NEW}
+    to_store = policy.records(new.values())
+    lost = {key: record for key, record in unused.items() if key in orphaned}
+    judged = {
+        key: _judged(new[key], formers, policy)
+        for key, formers in _formers(to_store, unused, lost).items()
+    }
+    judged |= _with_hints([it for key, it in new.items() if key not in to_store], lost)
+    return [judged.get(it.key, it) if it.key else it for it in results]
 
 
-def _as_renamed(
-    attempt: Attempt,
-    key: Key,
-    former: Key,
-    subject: Subject,
-    check_against: _Checker,
-    line: TracebackType,
-) -> tuple[Check, Result] | None:
-    """Judge a check against its former entry, or return None if it counts as new.
-
-    A plain run fails a new check anyway, and --tad-update accepts any drop. So only a run that
-    records by itself needs the former entry, unless a suite has merely changed its datasets.
-    """
-    policy, is_own = attempt.options.policy, former in attempt.unclaimed()
-    record = attempt.store.checks(former)[former.check]
-    # A suite is named after its datasets, so it gets another name when it gains or loses one.
-    is_named_for_data = isinstance(subject, Suite) and key.check == subject.name
-    was_resized = is_own and is_named_for_data and bool(record.suite)
-    records_by_itself = (policy.refresh or policy.baseline) and not policy.update
-    if record.detector != subject.detector or not (was_resized or records_by_itself):
-        return None
-    checked = check_against(record)
-    if not (was_resized or policy.refresh or checked.result.outcome is Outcome.REGRESSED):
-        return None
-    title = check_title(former.test, former.check)
-    result = attempt.decide(checked, key).noted(f"It is judged against the baseline of {title}.")
-    if policy.stores(result):
-        return checked, result
-    result = result if result.proposal else replace(result, key=former)
-    if is_own and not was_resized:
-        # This may be a new check that stands above an old one, which will claim the entry.
-        attempt.suspect(former, result, checked, line)
-        return None
-    attempt.borrow(former, key)
-    return checked, result
+def _formers(new: Baselines, unused: Baselines, lost: Baselines) -> dict[Key, Baselines]:
+    """Return the baselines that each new one may replace. In doubt, there are several."""
+    same_values = renames(lost, new, surely=True)
+    found: dict[Key, Baselines] = {key: {old: lost[old]} for key, old in same_values.items()}
+    taken = set(same_values.values())
+    by_settings: defaultdict[Hashable, dict[Key, Record]] = defaultdict(dict)
+    for old in unused.keys() - taken:
+        by_settings[_settings(unused[old])][old] = unused[old]
+    others = lost.keys() - taken
+    for key in new.keys() - found:
+        found[key] = by_settings[_settings(new[key])] or {
+            old: lost[old] for old in others if _may_be_one(old, lost[old], key, new[key])
+        }
+    return {key: formers for key, formers in found.items() if formers}
 
 
-def _on_a_rename(former: Key, record: Record, checked: Check) -> str:
-    """Point a check without a baseline to its former entry, and say whether the scores match."""
-    then = {row: values[0] for row, values in record.rows.items()}
-    differences = (
-        f"its {row[1]} was {number(then[row])} and is {number(value)}"
-        for row, value in checked.today.first.values.items()
-        if then.get(row, value) != value
+def _settings(record: Record) -> Hashable:
+    """Return all that a test says about a check: its detector, data, protocol and metrics."""
+    parts = record.datasets.values()
+    return record.arguments, record.conditions, *record.rows, *(it.alerts for it in parts)
+
+
+def _may_be_one(old: Key, before: Record, key: Key, after: Record) -> bool:
+    """Tell whether two baselines share a dataset, and their detector or their test."""
+    data = {part.data for part in after.datasets.values()}
+    # Format 1 did not store the detector.
+    is_alike = before.detector in ("", after.detector) or old.test == key.test
+    return is_alike and any(
+        name in after.datasets or part.data in data for name, part in before.datasets.items()
     )
-    return (
-        f"Was it renamed from {check_title(former.test, former.check)}? That entry is in "
-        f"{former.file}, and {next(differences, 'the scores are the same')}. "
-        "--tad-refresh --tad-prune moves it."
-    )
+
+
+def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
+    """Return the result of a new check, which fails if it falls short of any of these."""
+    assert result.proposal
+    new = result.proposal.record
+    for old, before in sorted(formers.items()):
+        found = compare_records(before, new)
+        if found.outcome.fails or found.loosened:
+            refused = replace(
+                result,
+                outcome=found.outcome if found.outcome.fails else Outcome.NOT_COMPARABLE,
+                scores=found.scores,
+                summary=found.summary,
+                accept_with=Remedy.UPDATE.value,
+                accepted=policy.update,
+            )
+            against = f"It is judged against the unused baseline of {entry_title(old)}."
+            way_out = (
+                _SEPARATELY if refused.failed and refused.outcome is not Outcome.REGRESSED else ""
+            )
+            return refused.noted(*found.notes, *found.loosened, against, way_out)
+    if len(formers) == 1 and _settings(before) == _settings(new):
+        # Otherwise each new name would allow another drop within the tolerance.
+        new = under_same_conditions(before, new, CheckSettings.of(new))
+        return replace(result, proposal=replace(result.proposal, record=new))
+    return result
+
+
+def _with_hints(results: Iterable[Result], lost: Baselines) -> dict[Key, Result]:
+    """Point each check without a baseline to a lost one on its data, with its values if any has."""
+    known: dict[Hashable, Key] = {}
+    for key, record in lost.items():
+        data = frozenset(part.data for part in record.datasets.values())
+        first = frozenset((row, values[0]) for row, values in record.rows.items())
+        known |= dict.fromkeys([(data, first), (data, record.detector), data], key)
+    hinted = {}
+    for result in results:
+        data, now = frozenset(result.inputs.values()), {it.row: it.now for it in result.scores}
+        signs: list[Hashable] = [(data, frozenset(now.items())), (data, result.detector), data]
+        if result.key and (old := next(filter(None, map(known.get, signs)), None)):
+            differences = (
+                f"Its {row[1]} was {number(values[0])} and is {number(now[row])}."
+                for row, values in lost[old].rows.items()
+                if now.get(row, values[0]) != values[0]
+            )
+            same = "The scores are the same, and --tad-refresh --tad-prune moves the baseline."
+            question = f"Was it renamed from {entry_title(old)}?"
+            hinted[result.key] = result.noted(f"{question} {next(differences, same)}")
+    return hinted

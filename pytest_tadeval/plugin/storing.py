@@ -29,13 +29,30 @@ class BaselineWriter:
         self._policy = config.stash[OPTIONS].policy
         self._store = config.stash[INVENTORY].store
         self._survey = survey
-        self._records = self._policy.records(results)
-        checked = {self._store.located(result.key) for result in results if result.key}
-        self.unchecked = sorted(survey.stored - survey.borrowed - checked)
+        checked = {self._store.located(it.key) for it in results if it.key} | survey.used
+        self.unchecked = sorted(survey.stored - checked)
         """The stored baselines that guarded nothing in this session."""
-        self.stale = sorted(survey.stale - survey.borrowed - checked)
-        self._obstacle = next(self._obstacles(results, failed), "")
+        self.stale = sorted(survey.stale - checked)
+        self.orphaned = (survey.stale | survey.absent) - checked
+        """Those of the unchecked baselines that a check may have had before it was renamed."""
+        self.results = self._with_renames(results)
+        """The results, in which each new check has been compared with those baselines."""
+        self._records = self._policy.records(self.results)
+        self._obstacle = next(self._obstacles(self.results, failed), "")
         self._pruned = self.stale if self._policy.prune and not self._obstacle else []
+
+    def _with_renames(self, results: Sequence[Result]) -> list[Result]:
+        new = [it for it in results if it.outcome is Outcome.NEW]
+        if not (new and self.unchecked):
+            return list(results)
+        from pytest_tadeval.plugin.renames import with_former_baselines
+
+        # A test that records a baseline has run to its end, so it has dropped its other checks.
+        recorded = map(self._store.located, self._policy.records(new))
+        finished = {(key.file, key.test) for key in recorded}
+        self.orphaned |= {key for key in self.unchecked if (key.file, key.test) in finished}
+        unused = {key: self._store.checks(key)[key.check] for key in self.unchecked}
+        return with_former_baselines(results, unused, self.orphaned, self._policy)
 
     def _obstacles(self, results: Sequence[Result], failed: bool) -> Iterator[str]:
         """The reasons not to prune. A stale baseline may be all that guards a renamed test."""

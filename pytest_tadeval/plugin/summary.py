@@ -60,6 +60,11 @@ class SessionSummary:
         # pytest's count includes the modules that could not be collected.
         failed = bool(controller.failed or session.testsfailed)
         writer = BaselineWriter(self._config, results, seen, failed=failed)
+        if refused := sum(it.failed for it in writer.results) - sum(it.failed for it in results):
+            self._errors.append(
+                f"Not recorded: {count(refused, 'new check')} fell short of an unused baseline."
+            )
+        results = writer.results
         if not self._store(writer):
             results = [replace(result, accepted=False) for result in results]
         base = None
@@ -100,7 +105,13 @@ class SessionSummary:
         unseen = {it.test for it in drops if it.key and (it.key.module, it.key.test) in incomplete}
         doubts = any(it.outcome is Outcome.ERROR or it.loosened for it in results)
         may_widen = not ({*writer.unchecked} - {*writer.stale} or errors or doubts)
-        return next_steps(self._config, results, may_widen=may_widen, unseen=unseen), unseen
+        return next_steps(
+            self._config,
+            results,
+            may_widen=may_widen,
+            unseen=unseen,
+            has_orphans=bool(writer.orphaned),
+        ), unseen
 
     def pytest_unconfigure(self) -> None:
         """Print after pytest's own "passed", which would otherwise seem to cover the time too."""

@@ -111,7 +111,7 @@ def _judged(
         measured, _ = measured.repeated()
 
     now = measured.values()
-    # One seed of a random detector says nothing of what most seeds miss.
+    # A few seeds that gave their stored scores cannot show which incidents most seeds miss.
     sees_enough = not verdict.reproduces or now.seeds >= min(stored.seeds, TOUCHED_SEEDS)
     if lost := incidents.lost_incidents(stored, now) if sees_enough else {}:
         verdict = replace(verdict, rows=(incidents.lost_row(stored, lost, settings), *verdict.rows))

@@ -197,6 +197,7 @@ class _Weighing:
         if len(latest) == 1:
             return accepted, latest, values[:1], 1
         if self._has_one_value:
+            # Every seed now gives the same value, so it stands for each of the stored seeds.
             return accepted, latest, tuple(values[:1]) * len(latest), len(latest)
         return accepted, latest, values, self._most
 

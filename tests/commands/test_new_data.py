@@ -65,7 +65,7 @@ def test_a_drop_between_two_honest_updates_of_one_branch_is_shown(month, command
 
 @pytest.mark.parametrize(("lag", "status"), [(0, 0), (20, 1)])
 def test_a_test_that_is_renamed_as_its_data_grows_is_one_check(month, command, lag, status):
-    month(4, "--tad-update" if lag else "--tad-refresh", "--tad-prune", lag=lag, test="test_new")
+    month(4, "--tad-update", "--tad-prune", lag=lag, test="test_new")
     found, said = command("diff", "start")
     assert (found, "Deleted" in said, "It was test_it::test_fleet" in said) == (status, False, True)
 

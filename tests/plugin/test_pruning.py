@@ -137,7 +137,7 @@ def test_a_long_list_of_stale_entries_is_cut_short(project):
 
 
 @pytest.mark.parametrize(
-    ("fault", "said"), [("", "the scores are the same"), ("lag", "its auroc was")]
+    ("fault", "said"), [("", "The scores are the same"), ("lag", "Its affiliation_f1 was")]
 )
 def test_a_renamed_test_is_pointed_to_its_old_entry_which_is_kept_until_replaced(
     project, fault, said
@@ -145,7 +145,7 @@ def test_a_renamed_test_is_pointed_to_its_old_entry_which_is_kept_until_replaced
     before = project.record(GUARD)
     project.write(GUARD.replace("test_guard", "test_renamed"))
     result = project.run("--tad-prune", fault=fault)
-    result.stdout.fnmatch_lines([f"E*renamed from test_guard *test_guard.json*{said}*", "Kept*"])
+    result.stdout.fnmatch_lines([f"*renamed from test_it::test_guard *{said}*", "Kept*"])
     assert project.files() == before
     assert project.run("--tad-prune", "--tad-update").ret == 0
     assert project.entries() == {("test_renamed", "synthetic/spikes")}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.project import GUARD
+from tests.project import GUARD, arguments
 
 
 def test_a_refresh_does_not_record_a_drop_under_a_new_name(project):
@@ -12,7 +12,7 @@ def test_a_refresh_does_not_record_a_drop_under_a_new_name(project):
     project.write(GUARD.replace("test_guard", "test_renamed"))
     run = project.run("--tad-refresh", "--tad-prune", fault="lag")
     assert (run.ret, project.files()) == (1, before)
-    run.stdout.fnmatch_lines(["*judged against the baseline of test_guard*"])
+    run.stdout.fnmatch_lines(["*judged against the unused baseline of test_it::test_guard*"])
     assert project.run("--tad-refresh", "--tad-prune").ret == 0
     assert project.entries() == {("test_renamed", "synthetic/spikes")}
 
@@ -98,7 +98,9 @@ def test_{0}(tad_run, tad_baseline):
     before = project.record(*sources)
     (project.path / "test_it.py").unlink()
     project.write(*sources[:-1], one.format("at_24", 0.01), name="test_moved")
-    project.run("--tad-refresh").assert_outcomes(passed=23, failed=1)
+    run, [worst, *others] = project.results("--tad-refresh")
+    assert (run.ret, worst["test"]) == (1, "test_moved.py::test_at_24")
+    assert [it["outcome"] for it in others] == ["new"] * 23
     assert before.items() <= project.files().items()
 
 
@@ -116,7 +118,8 @@ def test_renamed_tests_of_one_detector_are_told_apart_by_their_settings(project)
     project.record(source.format("old"))
     project.write(source.format("new"))
     run, results = project.results("--tad-refresh", "--tad-prune")
-    assert (run.ret, {it["outcome"] for it in results}) == (0, {"unchanged"})
+    assert (run.ret, {it["outcome"] for it in results}) == (0, {"new"})
+    assert len(project.entries()) == 3
 
 
 def test_a_drop_is_not_recorded_when_the_test_and_the_check_are_both_renamed(project):
@@ -131,8 +134,8 @@ def test_a_renamed_check_that_is_not_stored_keeps_its_old_baseline(project, rena
     before = project.record(GUARD)
     project.write(GUARD.replace(*rename))
     looser = ["-o", "tad_tolerance=0.9"]
-    run, [result] = project.results("--tad-refresh", "--tad-prune", *looser, fault="lag")
-    assert (run.ret, result["outcome"], project.files()) == (0, "within noise", before)
+    run, [result] = project.results("--tad-refresh", "--tad-prune", *looser)
+    assert (run.ret, result["outcome"], project.files()) == (1, "not comparable", before)
 
 
 def test_a_looser_check_that_is_added_above_an_old_one_is_recorded(project):
@@ -143,19 +146,96 @@ def test_a_looser_check_that_is_added_above_an_old_one_is_recorded(project):
     assert project.entries() == {("test_guard", "a"), ("test_guard", "synthetic/spikes")}
 
 
-def test_no_command_accepts_a_renamed_test_whose_later_check_did_not_run(project):
-    source = GUARD + '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))'
-    project.record(source)
-    project.write(source.replace("test_guard", "test_renamed"))
-    output = project.run("--tad-refresh", fault="lag").stdout.str()
-    assert "No command accepts" in output
-    assert "Accept:" not in output
+SECOND = '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))\n'
+IN_A_CLASS = "class TestIt:" + GUARD.replace("\n", "\n    ").replace("(tad_run,", "(self, tad_run,")
+SPLIT = f"{GUARD}def test_other(tad_run, tad_baseline):\n{SECOND}"
 
 
-@pytest.mark.parametrize("flags", [[], ["--tad-refresh"]])
-def test_a_check_with_another_name_fails_at_its_line_and_names_its_old_entry(project, flags):
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (GUARD, IN_A_CLASS),
+        (GUARD, GUARD.replace("test_guard", "test_b").replace('")', '", max_points=1500)')),
+        (SUITE.format(""), SUITE.format(', "synthetic/level_shift"').replace("gaussian", "late")),
+        (GUARD + SECOND, SPLIT.replace("gaussian", "sound", 1)),
+    ],
+    ids=["into a class", "with fewer points", "with another detector", "into its own test"],
+)
+def test_the_command_that_records_a_moved_check_refuses_its_drop(project, before, after):
+    others = """
+        from river import anomaly
+        from detectors import Altered
+
+        def sound():
+            return Altered(anomaly.GaussianScorer(), "")
+
+        def late():
+            return type("Late", (Altered,), {})(anomaly.GaussianScorer(), "lag")
+    """
+    stored = project.record(others, before)
+    project.write(others, after)
+    command = arguments(project.run(fault="lag"), "Record")
+    for flags in (command, [*command, "--tad-prune"], ["--tad-baseline"]):
+        assert project.run(*flags, fault="lag").ret == 1
+        assert project.entries() == {it for it in project.entries() if it[0] == "test_guard"}
+        assert project.files().keys() == stored.keys()
+    assert project.run(fault="lag").ret == 1
+
+
+def test_a_renamed_check_is_not_judged_by_a_later_check_of_its_test(project):
+    source = """
+        from pyod.models.knn import KNN
+
+        def test_guard(tad_run, tad_baseline):
+            for k in ({}, 100):
+                run = tad_run(KNN(n_neighbors=k), "synthetic/broken_correlation", fit="all")
+                tad_baseline.check(run, name=f"k{{k}}")
+    """
+    before = project.record(source.format(50))
+    project.write(source.format(1))
+    run = project.run("--tad-refresh", "--tad-prune")
+    assert run.ret == 1
+    run.stdout.fnmatch_lines(["*unused baseline of test_it::test_guard (k50)*"])
+    assert project.files().keys() == before.keys()
+    assert project.entries() == {("test_guard", "k50"), ("test_guard", "k100")}
+
+
+def test_a_weaker_check_can_be_recorded_alone_beside_a_test_that_does_not_run(project):
     project.record(GUARD)
-    project.write(GUARD.replace("))", "), name='mine')"))
-    run = project.run(*flags, fault="lag")
-    run.stdout.fnmatch_lines(["test_it.py:*: in test_guard", "E*test_guard (synthetic/spikes)*"])
-    run.stdout.no_fnmatch_line("*_callers.py*")
+    weaker = GUARD.replace("test_guard", "test_eager").replace('")', '", threshold=0.1)')
+    project.write(GUARD, weaker)
+    assert project.run(*arguments(project.run(), "Record")).ret == 0
+    assert project.run().ret == 0
+
+
+def test_an_update_shows_the_drop_of_a_renamed_test_in_every_report(project):
+    project.record(GUARD + SECOND)
+    project.write((GUARD + SECOND).replace("test_guard", "test_renamed"))
+    refused = project.run("--tad-refresh", "--tad-report=r.html", "--tad-report=r.md", fault="lag")
+    refused.stdout.fnmatch_lines(["2 checks got worse; 2 baselines not checked"])
+    assert all("2 checks got worse" in (project.path / it).read_text() for it in ("r.md", "r.html"))
+    run, results = project.results(*arguments(refused, "Accept"), fault="lag")
+    assert run.ret == 0
+    assert [(it["outcome"], it["accepted"]) for it in results] == [("regressed", True)] * 2
+
+
+def test_a_new_name_does_not_renew_the_tolerance(project):
+    source = """
+        from pytest_tadeval import Metric
+
+        def test_{}(tad_run, tad_baseline):
+            value = Metric("value", lambda run: {})
+            tad_baseline.check(tad_run(gaussian, "synthetic/spikes"), metrics=[value])
+    """
+    project.record(source.format("old", 0.9))
+    project.write(source.format("new", 0.893))
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    project.write(source.format("new", 0.886))
+    assert project.run().ret == 1
+
+
+def test_a_suite_that_grows_and_drops_can_be_accepted_when_there_is_a_report(project):
+    project.record(SUITE.format(""))
+    project.write(SUITE.format(', "synthetic/level_shift"'))
+    run, _ = project.results(fault="lag")
+    assert arguments(run, "Accept") == ["test_it.py::test_guard", "--tad-update"]

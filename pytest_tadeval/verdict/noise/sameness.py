@@ -134,8 +134,8 @@ def _is_rounding(
         for name, part in parts.items()
     ):
         return False
-    # If the first seed's value moved though its exact order did not, the metric's own function
-    # was edited, and that is no rounding.
+    # If the order is exactly the stored one and the value has still moved, the metric's own code
+    # has changed. That is not rounding.
     same_order = all(part.ranks == now.ranks(name) for name, part in parts.items())
     return not same_order or same(before, now.rows[row][:1], step)
 

@@ -36,7 +36,7 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
     else:
         new, measured = _brought_up_to_date(comparable, measured, result, check.settings)
         if hidden := _on_hidden_drops(new, check.settings):
-            # Moving on would forget the drop, so the baseline stays under its old conditions.
+            # Recording on the new data would erase this drop, so the old data's baseline stays.
             result, moves = result.noted(hidden), False
             new = new if comparable is stored else stored
         elif moves:
