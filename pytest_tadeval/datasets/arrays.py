@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import structs
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets.stamps import Stamps
@@ -20,14 +20,15 @@ if TYPE_CHECKING:
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
-class Features(Struct, frozen=True):
+@dataclass(frozen=True)
+class Features:
     """The features that were taken from a table. `Dataset` explains the fields."""
 
     values: NDArray[np.float64]
     columns: tuple[Hashable, ...] | None = None
-    originals: Mapping[Hashable, pd.Series[Any]] = {}
+    originals: Mapping[Hashable, pd.Series[Any]] = field(default_factory=dict)
     non_numeric: tuple[Hashable, ...] = ()
-    left_out: Mapping[Hashable, str] = {}
+    left_out: Mapping[Hashable, str] = field(default_factory=dict)
     training_rows: int = 0
 
     def named(self, columns: Iterable[Hashable]) -> Features:
@@ -106,7 +107,7 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
 def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
     if timestamps is None or isinstance(timestamps, Stamps):
         return timestamps
-    return replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
+    return structs.replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
 
 
 def _stamps(timestamps: ArrayLike, n: int) -> Stamps:

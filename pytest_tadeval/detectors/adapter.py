@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
-from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets.points import Points
@@ -19,7 +19,6 @@ Reader = Callable[[Points, int, int], Any]
 
 
 class _Reads:
-    __slots__ = ()
     takes: str | Reader
 
     def read(self, points: Points, start: int, stop: int) -> Any:
@@ -31,7 +30,8 @@ class _Reads:
         return (takes if callable(takes) else readers[takes])(points, start, stop)
 
 
-class Stream(_Reads, Struct, frozen=True):
+@dataclass(frozen=True)
+class Stream(_Reads):
     """A detector that takes one point at a time. A higher score means more anomalous.
 
     Args:
@@ -56,7 +56,8 @@ class Stream(_Reads, Struct, frozen=True):
     many: Batch | None = None
 
 
-class Batch(_Reads, Struct, frozen=True):
+@dataclass(frozen=True)
+class Batch(_Reads):
     """A detector that takes many points at once. A higher score means more anomalous.
 
     Args:
@@ -92,7 +93,7 @@ class Batch(_Reads, Struct, frozen=True):
     may_not_alert: bool = False
     binary: bool = False
     learns_nothing: bool = False
-    rankings: Mapping[str, Callable[[Any], Any]] = {}
+    rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     note: str = ""
 
 
@@ -108,7 +109,8 @@ def _whole_frame(points: Points) -> Any:
     return points.frame(0, len(points))
 
 
-class Adapter(Struct, frozen=True):
+@dataclass(frozen=True)
+class Adapter:
     """Recognises the detectors of one library, and says how to call them.
 
     Args:
@@ -129,7 +131,8 @@ class Adapter(Struct, frozen=True):
     connect: Callable[[Any], Stream | Batch]
 
 
-class Library(Adapter, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Library(Adapter):
     """A built-in adapter. It imports its library only once it has met one of its detectors."""
 
     package: str | None = None

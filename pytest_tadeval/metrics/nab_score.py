@@ -6,10 +6,10 @@ the earlier it comes. Every alert outside the windows has a cost, which is lower
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.errors import InputError
@@ -26,7 +26,8 @@ _STEEPNESS = 2.5
 _TAIL_WINDOWS = 3
 
 
-class NabScore(Struct, frozen=True):
+@dataclass(frozen=True)
+class NabScore:
     """The NAB score of a corpus, with the threshold that gives it.
 
     Attributes:

@@ -19,10 +19,10 @@ Here n is the number of points, and P that of the anomalous ones. The code uses 
   areas there.
 """
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.events import Events
@@ -44,7 +44,8 @@ _TILE = 1 << 15
 _WINDOW_WITHOUT_PERIOD = 125
 
 
-class Vus(Struct, frozen=True):
+@dataclass(frozen=True)
+class Vus:
     """The mean areas over all buffer widths.
 
     Attributes:

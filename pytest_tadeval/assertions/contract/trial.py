@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
-from msgspec import structs
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
@@ -43,13 +43,11 @@ class Trial:
         """The same detector under the same protocol, on other data."""
         changed = replace(self.points.protocol, **protocol)
         return Trial(
-            structs.replace(
-                self.job, points=replace(self.points, dataset=dataset, protocol=changed)
-            )
+            replace(self.job, points=replace(self.points, dataset=dataset, protocol=changed))
         )
 
     def job_with(self, **recipe: Any) -> Job:
-        return structs.replace(self.job, recipe=structs.replace(self.job.recipe, **recipe))
+        return replace(self.job, recipe=msgspec.structs.replace(self.job.recipe, **recipe))
 
     def again(self, twist: Twist | None = None, job: Job | None = None) -> Floats:
         return score(job or self.job, twist).scores[self.points.warmup :]
@@ -66,7 +64,7 @@ class Trial:
                     return (change(inner, index, it) for index, it in enumerate(given, start))
                 return change(inner, start, given)
 
-            return structs.replace(inner, takes=read)
+            return replace(inner, takes=read)
 
         return self.again(twist)
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.arrays import Features
@@ -45,9 +44,7 @@ def choose_features(table: Table, roles: Roles, labels: NDArray[np.bool_]) -> Fe
             f"None of the columns is left as a feature: {others}. Name the features, text too, "
             "with features=[...]."
         )
-    return structs.replace(
-        take_features(chosen, named=roles.features is not None), left_out=left_out
-    )
+    return replace(take_features(chosen, named=roles.features is not None), left_out=left_out)
 
 
 def whole_frame(frame: object) -> Features:

@@ -10,10 +10,10 @@ alert.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents
@@ -26,7 +26,8 @@ from pytest_tadeval.metrics.results import NO_ANOMALY, harmonic_means
 _CELLS_AT_ONCE = 1 << 14
 
 
-class AffiliationCurve(Struct, frozen=True, eq=False):
+@dataclass(frozen=True, eq=False)
+class AffiliationCurve:
     """Affiliation of the alerts `scores >= threshold`, at every threshold.
 
     Attributes:

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents, affiliation
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
 _ONE_EVENT = Undefined("one event says nothing about the spread between events")
 
 
-class Chance(Struct, frozen=True):
+@dataclass(frozen=True)
+class Chance:
     """The affiliation that needs no skill.
 
     Attributes:
@@ -117,7 +117,8 @@ def affiliation_skill(
     return (f1 - chance) / (1 - chance)
 
 
-class Interval(Struct, frozen=True):
+@dataclass(frozen=True)
+class Interval:
     """The (low, high) confidence intervals of affiliation precision, recall and F1."""
 
     precision: tuple[float, float]

@@ -7,7 +7,7 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
@@ -85,7 +85,7 @@ def trace(job: Job, sizings: int = 4) -> Allocations:
     counts, whichever test came first. But it has also filled any cache that keeps every value for
     ever. To see such a leak, the detector gets values that it has not had before.
     """
-    job = structs.replace(job, meter=partial(AllocationMeter, sizings=sizings))
+    job = replace(job, meter=partial(AllocationMeter, sizings=sizings))
     new_values = _NewValues(job.points.dataset, job.points.protocol, factor=next(_FACTORS))
     vars(new_values).update(vars(job.points))
     # pytest keeps each warning and each log record, which would look like the detector's leak.
@@ -99,7 +99,7 @@ def trace(job: Job, sizings: int = 4) -> Allocations:
             tracemalloc.start()
             stack.callback(tracemalloc.stop)
         with suppress(DetectorError):
-            return cast("Allocations", score(structs.replace(job, points=new_values)).cost)
+            return cast("Allocations", score(replace(job, points=new_values)).cost)
         # The detector needs its exact values, as one does that looks them up in a table.
         return cast("Allocations", score(job).cost)
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from pytest_tadeval.baselines.record import DatasetRecord, Spans
 from pytest_tadeval.datasets import Dataset
@@ -117,9 +116,7 @@ def without_a_new_run(run: Run, points: Points) -> Run | None:
     scored, rows = run.scored, len(points)
     decisions = None if scored.decisions is None else scored.decisions[:rows]
     return replace(
-        run,
-        points=points,
-        scored=structs.replace(scored, scores=scored.scores[:rows], decisions=decisions),
+        run, points=points, scored=replace(scored, scores=scored.scores[:rows], decisions=decisions)
     )
 
 
