@@ -95,7 +95,7 @@ def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
             way_out = (
                 _SEPARATELY if refused.failed and refused.outcome is not Outcome.REGRESSED else ""
             )
-            return refused.noted(*found.notes, *found.loosened, against, way_out)
+            return refused.noted(against, *found.notes, *found.loosened, way_out)
     if len(formers) == 1 and _settings(before) == _settings(new):
         # Otherwise each new name would allow another drop within the tolerance.
         new = under_same_conditions(before, new, CheckSettings.of(new))

@@ -63,11 +63,13 @@ def test_a_drop_between_two_honest_updates_of_one_branch_is_shown(month, command
     )
 
 
-@pytest.mark.parametrize(("lag", "status"), [(0, 0), (20, 1)])
-def test_a_test_that_is_renamed_as_its_data_grows_is_one_check(month, command, lag, status):
-    month(4, "--tad-update", "--tad-prune", lag=lag, test="test_new")
+def test_a_test_that_is_renamed_as_its_data_grows_needs_a_person(month, command, project):
+    project.write(FLEET.format(months=4, lag=0, pumps="ab", test="test_new"))
+    refused = project.run("--tad-refresh", "--tad-prune")
+    assert (refused.ret, "against the unused baseline" in refused.stdout.str()) == (1, True)
+    month(4, "--tad-update", "--tad-prune", test="test_new")
     found, said = command("diff", "start")
-    assert (found, "Deleted" in said, "It was test_it::test_fleet" in said) == (status, False, True)
+    assert (found, "Deleted" in said, "It was test_it::test_fleet" in said) == (1, False, True)
 
 
 def test_a_new_series_is_no_concern_and_a_dropped_one_is(month, command, project):
