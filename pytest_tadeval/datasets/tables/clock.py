@@ -126,6 +126,13 @@ def check_one_series(
             f"The dates in {column} often repeat, so they may not be the times of the rows. Pass "
             f"timestamp={column} if they are, and ignore=[{column}] if they are not."
         )
+    # Real series step back now and then. One that keeps doing so is reversed or unsorted.
+    if len(back) > 1 and 2 * len(back) > np.count_nonzero(times[1:] > times[:-1]):
+        column.refuse(
+            int(np.arange(len(table))[rows][back[0]]),
+            f"goes back in time, as {len(back)} rows do. Rows run from top to bottom: sort them "
+            "oldest first, or pass ordered=False. If the column is no time, name it in features=.",
+        )
     # Numbers with more values than there can be series are measurements.
     most = 2 * counts.max() + len(back)
     keys = [
@@ -142,13 +149,6 @@ def check_one_series(
             f"The table may hold several series, told apart by {listed(keys)}. Split it, as in "
             f"Dataset.many(..., by={keys[0]}). If it is one series, name each such column in "
             "features= or ignore=."
-        )
-    # Real series step back now and then. One that keeps doing so is reversed or unsorted.
-    if len(back) > 1 and 2 * len(back) > np.count_nonzero(times[1:] > times[:-1]):
-        column.refuse(
-            int(np.arange(len(table))[rows][back[0]]),
-            f"goes back in time, as {len(back)} rows do. Rows run from top to bottom: sort them "
-            "oldest first, or pass ordered=False. If the column is no time, name it in features=.",
         )
 
 

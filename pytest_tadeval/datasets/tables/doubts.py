@@ -39,9 +39,9 @@ def _by_name(column: Column) -> str:
         return "is named like a label."
     if words & headings.MASK_WORDS_IF_BINARY and column.is_binary:
         return f"is 0 or 1 and named like a mask. If its 1s do not count, pass exclude={column}."
+    has_time_word = words & headings.TIME_WORDS_IF_RISING or column.plain in headings.TIME_UNITS
     if column.options.timestamp is None and (
-        column.plain in headings.CALENDAR
-        or (words & headings.TIME_WORDS_IF_RISING and rises(column.numbers))
+        column.plain in headings.CALENDAR or (has_time_word and rises(column.numbers))
     ):
         return f"is named like a time. If it is the time, pass timestamp={column}."
     is_number = headings.is_unnamed(column.heading) or column.plain in headings.ROW_NUMBERS

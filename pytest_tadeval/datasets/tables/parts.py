@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import filterfalse
+from itertools import combinations, filterfalse
 from pathlib import PureWindowsPath
 from typing import Any, cast
 
@@ -143,8 +143,9 @@ class Parts:
         near, neighbours = set(map(_loosely, self._names)), sources.neighbours(self.given)
         for name in filterfalse(self._dataset, named):
             is_one_of_many = len(names) == len(found) == 1 and (sure or _alike([name], names))
-            # A name may hold a slash or an ampersand itself, so both ways to cut a list are tried.
-            pieces = re.split("[,;]", name) + re.split(r"[,;&+/|]| and ", name)
+            # A list such as 'pump, fan' has our name among its words, and so has 'pump (north)'.
+            words = headings.words(name)
+            pieces = (" ".join(words[a:b]) for a, b in combinations(range(len(words) + 1), 2))
             lists_ours = not near.isdisjoint(map(_loosely, pieces))
             is_another = name.casefold() in neighbours or (
                 is_one_of_many and not lists_ours and not EVERY_SERIES.search(name)

@@ -57,7 +57,7 @@ def _place(
     if stamps.are_dates and periods.first.holds_times and not logged.are_dates:
         periods.refuse(numbers[0], "has no date. Write the date and the time in one cell.")
     # Unix times show their unit by their size, and are converted.
-    are_numbers = not (stamps.are_dates or logged.are_dates or periods.first.holds_times)
+    are_numbers = not (stamps.are_dates or logged.are_dates)
     if part.stamps and are_numbers and not unix_tick(logged.values):
         _check_units(periods, stamps)
     begins, ends = on_clock_of(logged, stamps, options).reshape(-1, 2).T
@@ -90,7 +90,8 @@ def _place(
 def _check_units(periods: Periods, data: Stamps) -> None:
     """Refuse numbers whose heading says that they count something else than the data's times."""
     for column in (periods.first, periods.last):
-        unit = headings.time_unit(column.heading)
+        # Durations such as 00:05:00 have been read as seconds.
+        unit = "s" if column.holds_times else headings.time_unit(column.heading)
         says_rows = {"row", "rows"} & ({*column.words} - {*headings.words(str(data.name))})
         if (unit and SECONDS[unit] != data.tick) or (
             says_rows and not np.array_equal(data.values, np.arange(len(data.values)))
