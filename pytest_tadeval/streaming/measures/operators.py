@@ -5,6 +5,7 @@ from functools import partial
 from statistics import fmean
 
 import numpy as np
+from msgspec.structs import replace
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.incidents import IncidentRows
@@ -60,14 +61,19 @@ def _delay(run: Run) -> float:
     if not len(timed := _timed_incidents(run)):
         return NO_ANOMALY
     starts, stops, clock = timed.starts, timed.stops, run.clock
+    # No detector can alert during a hole in the data, and so long a wait would hide any other.
+    timed = replace(timed, leads=np.minimum(timed.leads, _usual_step(run)))
     lengths = clock.edges[stops] - clock.edges[starts] + timed.leads if clock else stops - starts
     waits = np.array([delays(timed, Events.of(it), clock) for it in run.alerts])
     return float(np.where(np.isnan(waits), lengths, waits).mean())
 
 
 def _few_rows(run: Run) -> float:
-    rows = FEW / max(len(_timed_incidents(run)), 1)
-    return rows * (float(np.median(np.diff(run.clock.edges))) if run.clock else 1.0)
+    return FEW / max(len(_timed_incidents(run)), 1) * _usual_step(run)
+
+
+def _usual_step(run: Run) -> float:
+    return float(np.median(np.diff(run.clock.edges))) if run.clock else 1.0
 
 
 def _per_day(run: Run) -> float:
