@@ -225,7 +225,10 @@ def _shared_causes(results: Sequence[Result]) -> list[str]:
     """Give the worst cause among the checks of one test function, and hide no missed incident."""
     names = [it.test.partition("[")[2].removesuffix("]") or it.name for it in results]
     if any(result.missed for result in results[1:]):
-        return [missed_text([name for it in results for name in it.missed]), f"in {some(names)}"]
+        # Several checks on one dataset can miss the same incident.
+        missed = {(*it.inputs, name): name for it in results for name in it.missed}
+        missing = [name for name, it in zip(names, results, strict=True) if it.missed]
+        return [missed_text(list(missed.values())), f"in {some(missing)}"]
     cause = causes(results[0])[0]
     return [f"{names[0]}{',' if ': ' in cause else ':'} {cause}", f"also {some(names[1:])}"]
 
