@@ -43,6 +43,13 @@ def as_score(value: Any) -> float:
     return as_score(array.item())
 
 
+def as_alert(value: Any) -> bool:
+    """Return a stream's decision on one point. A word such as "ok" must not pass for True."""
+    if value not in (0, 1):
+        raise TypeError(f"classify must return a boolean, or 0 or 1, not {value!r:.60}")
+    return bool(value)
+
+
 def read_output(
     output: Any, points: Points, span: range, *, binary: bool = False, saw_times: bool = False
 ) -> NDArray[Any]:

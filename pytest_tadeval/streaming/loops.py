@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Stream
-from pytest_tadeval.detectors.outputs import OutputError, as_score, padded, read_output
+from pytest_tadeval.detectors.outputs import OutputError, as_alert, as_score, padded, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.metrics.inputs import Bools, Floats
 
@@ -50,7 +50,7 @@ class StreamLoop:
                         self._gave_booleans |= type(value) is bool
                     scores[index] = value
                     if classify:
-                        self._decisions[index] = bool(classify(value))
+                        self._decisions[index] = as_alert(classify(value))
                 if not step or index < first:
                     learn(point)
                 self.index = index + 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.thresholds import Rule, RuleInput
 from pytest_tadeval.wording import count, some
 
@@ -39,15 +39,12 @@ def on_constant_scores(run: RuleInput, *, only_alerts: bool, has_values: bool) -
     return fact if only_alerts else f"{fact} {untrained}{scaling}"
 
 
-def on_endless_alerts(run: RuleInput) -> str:
-    """Point out a batch detector whose own decision is 1 throughout, which may mean normal."""
-    scored = run.scored
-    if not scored.in_batch or scored.decisions is None or not scored.decisions[run.counted].all():
+def on_endless_alerts(run: RuleInput, rule: Rule, alerts: Bools) -> str:
+    """Point out alerts that never stop, which find every incident and are never false."""
+    if not (rule.ships and alerts.all()):
         return ""
-    return (
-        "Its own decision is an alert at every point. If it gives 1 for a normal point and -1 "
-        "for an anomaly, return booleans instead."
-    )
+    advice = " If it gives 1 for a normal point and -1 for an anomaly, return booleans instead."
+    return f"Every point alerts ({rule}).{advice * (run.scored.decisions is not None)}"
 
 
 def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:

@@ -384,7 +384,7 @@ class Run:
         sentences = (
             self.hint,
             self.scored.note,
-            notes.on_endless_alerts(self),
+            notes.on_endless_alerts(self, self.rule, self.alerts[0]),
             notes.on_silence(self.rule, self.scores, scaled=scaled) if is_silent else "",
             *notes.on_incidents(self.points),
         )

@@ -64,8 +64,10 @@ def own_methods(detector: object) -> list[str]:
 
 def _accepts(detector: object) -> bool:
     model = last_step(detector)
-    # Without `fit`, a callable is a plain function, and what can learn may take single points.
-    is_other = callable(model) or has_any_method(model, "update", "learn")
+    # Without `fit`, a callable that has no method to score is a plain function, and what can learn
+    # may take single points.
+    is_function = callable(model) and not has_any_method(model, *_SCORING)
+    is_other = is_function or has_any_method(model, "update", "learn")
     is_batch = has_methods(model, "fit") or not is_other
     return is_batch and not isinstance(model, type) and bool(own_methods(model))
 

@@ -95,6 +95,9 @@ def _totals(measured: Measurement, outcome: Outcome, before: Record | None) -> s
         return ""
     was = before.totals if before and outcome is not Outcome.UNCHANGED else None
     text = incidents.totals_text(totals, was or totals, own[0])
+    # An alert that never stops touches an incident, so it would count as a perfect result.
+    if (rate := fmean(run.alerts[-1].mean() for run in own)) > 0.5:
+        text = f"alerts on {rate:.0%} of the rows; {text}"
     # The recording showed the mean of all seeds, from which one seed's totals differ.
     is_one_of_many = before and before.seeding == "seeded" and measured.seeds == 1 < before.seeds
     return f"{text} (seed {measured.subject.seed})" if is_one_of_many else text
