@@ -97,6 +97,8 @@ def test_row_numbers_and_words_are_left_out(heading, cells):
         ("T1", COUNT**2, "named like a time"),
         ("T-12", COUNT**2, "named like a time"),
         ("cpu_seconds_total", COUNT**2, "named like a time"),
+        ("ms", COUNT * 250, "named like a time.*timestamp='ms'"),
+        ("minutes", COUNT * 5, "named like a time.*timestamp='minutes'"),
         ("NO", COUNT, "like a row number"),
         ("Index", COUNT * 7 % 10, "named like a row number"),
     ],
@@ -119,6 +121,8 @@ def test_a_doubtful_column_is_a_feature_only_if_named(heading, cells, doubt):
         ("NO", COUNT * 7 % 10),
         ("%", COUNT * 7 % 10),
         ("time_ms", NOISE),
+        ("ms", NOISE),
+        ("minutes", COUNT * 7 % 10),
         ("gear", OTHER_LABELS + 1),
         ("valve", OTHER_LABELS.astype(bool)),
         ("valve", pd.array(OTHER_LABELS, dtype="Int64")),
@@ -272,6 +276,13 @@ def test_rows_may_step_back_but_not_run_backwards():
     with pytest.raises(DatasetError, match=r"'time', row 1 .* back in time.*ordered=False"):
         load({"time": DAYS[::-1]})
     assert not load({"time": DAYS[::-1]}, ordered=False).ordered
+
+
+def test_a_reversed_file_is_not_taken_for_several_series(read):
+    lines = [f"{day:%Y-%m-%d},{day.day % 3},0\n" for day in DAYS]
+    assert read("".join(["time,gear,label\n", *lines])).columns == ("gear",)
+    with pytest.raises(DatasetError, match=r"'time', row 3: .* goes back in time, as 9 rows do"):
+        read("".join(["time,gear,label\n", *lines[::-1]]))
 
 
 @pytest.mark.parametrize(

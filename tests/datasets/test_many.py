@@ -367,6 +367,12 @@ def test_a_row_that_lists_the_dataset_among_others_is_not_skipped(name, listed):
         Dataset.from_frame(pump(), name=name, events=incidents(name, listed, "dataset"))
 
 
+@pytest.mark.parametrize("longer", ["pump-1 (north)", "north pump-1"])
+def test_a_row_whose_name_contains_the_datasets_is_not_skipped(longer):
+    with pytest.raises(DatasetError, match=f"{re.escape(repr(longer))} is none of the datasets"):
+        Dataset.from_frame(pump(), name="pump-1", events=incidents("pump-1", longer, "dataset"))
+
+
 def test_exclusions_may_say_that_they_are_no_anomalies():
     log = incidents("a", "b", "ticket").assign(anomaly=False)
     assert rows(Dataset.from_frame(pump(), events=[], exclude=log).excluded) == rows(LABELS)

@@ -281,6 +281,15 @@ def test_a_log_in_another_unit_than_the_data_is_refused():
     assert labelled(pd.DataFrame({"time_ms": UNIX[LABELS] * 1000}), pump(time=UNIX)) == ROWS
 
 
+@pytest.mark.parametrize("heading", ["time_ms", "time_min"])
+def test_a_log_of_durations_fits_only_times_that_count_seconds(tmp_path, heading):
+    log = save(tmp_path / "log.csv", "start,end\n00:05:00,00:06:00\n00:20:00,00:20:00\n")
+    frame = pump(time=np.arange(N) * 30)
+    assert labelled(log, frame.rename(columns={"time": "time_s"})) == ROWS
+    with pytest.raises(DatasetError, match=r"'start' seems to count.*time_unit="):
+        labelled(log, frame.rename(columns={"time": heading}))
+
+
 def test_a_log_of_rows_is_not_read_as_times():
     log = pd.DataFrame({"first_row": [10, 40], "last_row": [12, 40]})
     frame = pump(time=np.arange(N) * 10)
