@@ -297,6 +297,22 @@ def test_the_alerts_of_detect_come_before_those_of_predict():
     assert_array_equal(alerts(Both, None), FRAME["label"][100:])
 
 
+def test_a_callable_class_without_fit_is_run_through_score_and_decides_by_predict():
+    class Limit:
+        def __call__(self, X):
+            return np.zeros(len(X))
+
+        def score(self, X):
+            return X["temperature"]
+
+        def predict(self, X):
+            return X["temperature"] > 71
+
+    run = evaluate(Limit(), PUMP)
+    assert_array_equal(run.scores, FRAME["temperature"][100:])
+    assert_array_equal(run.alerts, [FRAME["temperature"][100:] > 71])
+
+
 def test_a_predict_that_gives_only_ones_is_not_read_as_alerts():
     class Signs(ZScore):
         def predict(self, X):

@@ -1,11 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import anomaly, preprocessing
 
-from pytest_tadeval import metrics
-from pytest_tadeval.errors import InputError
+from pytest_tadeval import Dataset, metrics
+from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.streaming import BestF1, Conformal, GaussianTail, Quantile, Run, TopK, evaluate
 from tests.streaming.helpers import Distance, series
 
@@ -109,6 +111,34 @@ def test_a_filters_decision_before_it_learns_is_its_rule(in_pipeline, score_warm
         twin.learn_one({}, value)
     assert run.identity["alerts"] == "the detector's own"
     assert [it.tolist() for it in run.alerts] == [decisions[100:]]
+
+
+def classifying(normal, anomalous):
+    class Limit(Distance):
+        def score_one(self, x):
+            return x[0]
+
+        def classify(self, score):
+            return anomalous if score > 5 else normal
+
+    return evaluate(Limit, Dataset("pump", [1, 9, 2, 3], [0, 1, 0, 0]), warmup=0)
+
+
+@pytest.mark.parametrize("answers", [(False, True), (0, 1), (np.False_, np.True_)])
+def test_a_stream_may_classify_with_booleans_or_0_and_1(answers):
+    assert classifying(*answers).alerts[0].tolist() == [False, True, False, False]
+
+
+@pytest.mark.parametrize(("answers", "refused"), [(("ok", "alarm"), "'ok'"), ((1, -1), "-1")])
+def test_a_stream_may_not_classify_with_words_or_signs(answers, refused):
+    with pytest.raises(DetectorError, match=f"classify must return a boolean.* not {refused}"):
+        classifying(*answers)
+
+
+def test_a_fixed_threshold_that_every_score_reaches_gets_a_note():
+    at = partial(Run.from_scores, [0, 0, 1], [1, 2, 3])
+    assert at(threshold=1).notes == ("Every point alerts (score >= 1.0).",)
+    assert at(threshold=2).notes == ()
 
 
 def test_a_given_rule_overrules_a_filter():
