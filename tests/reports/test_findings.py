@@ -86,6 +86,30 @@ def test_checks_that_share_a_finding_hide_no_missed_incident():
     assert shown(family)[2] == "test_A (4 of 4)  2 incidents now missed (INC-p2, INC-p3)"
 
 
+def shared_finding(*checks):
+    """The lines on one test's checks, each given as its parameter, dataset and missed incidents."""
+    family = [
+        replace(drop(dataset, test=f"t.py::test_it[{name}]"), missed=tuple(missed))
+        for name, dataset, *missed in checks
+    ]
+    return [line.removeprefix("test_it (4 of 4)").strip() for line in shown(family)[2:]]
+
+
+def test_an_incident_that_several_checks_miss_on_one_dataset_counts_once():
+    checks = [(name, "pump", "INC-1") for name in "abc"] + [("d", "pump", "INC-1", "INC-2")]
+    assert shared_finding(*checks)[0] == "2 incidents now missed (INC-1, INC-2)"
+
+
+def test_incidents_of_one_name_on_different_datasets_count_apart():
+    checks = [(name, f"pump-{name}", "row 40") for name in "abcd"]
+    assert shared_finding(*checks)[0].startswith("4 incidents now missed (row 40")
+
+
+def test_only_the_checks_that_missed_an_incident_are_listed_under_it():
+    checks = ("a", "pump"), ("b", "pump", "INC-1"), ("c", "pump"), ("d", "pump", "INC-2")
+    assert shared_finding(*checks)[1] == "in b, d"
+
+
 def test_the_first_screen_of_the_markdown_has_the_incidents_and_the_commands():
     text = top([pumps(), *map(drop, "abc")], commands={"Accept": "pytest t.py --tad-update"})
     assert len(text.splitlines()) < 15

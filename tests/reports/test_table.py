@@ -127,6 +127,13 @@ def test_a_narrow_terminal_loses_columns_and_keeps_whole_names():
         assert row == f"affiliation_precision 0.800 ±0.071 0.300{change} min 0.790 0.500 REGRESSED"
 
 
+@pytest.mark.parametrize("width", [80, 200])
+def test_the_count_of_runs_stands_beside_the_name_of_its_check(width):
+    lines = shown([replace(result(), runs=4, seconds=1.5)], Detail.ALL, width)
+    assert lines[-2] == "test_A[d], 4 runs in 1.50 s"
+    assert lines[-1].startswith("  affiliation_precision ")
+
+
 def test_two_detectors_of_one_test_on_one_dataset_are_told_apart():
     pair = [result(detector=name, test="t.py::test_it") for name in ("First", "Second")]
     for text in views(pair, Detail.ALL)[:2]:
