@@ -276,6 +276,23 @@ def test_a_suite_reports_all_its_drops_at_once(project):
     assert sum(line.startswith("E ") for line in result.outlines) <= 24
 
 
+def test_a_long_list_of_worsened_events_is_cut_and_is_whole_under_v(project):
+    project.record("""
+        import numpy as np
+        from pytest_tadeval import Run
+
+        def test_guard(tad_baseline):
+            labels = np.arange(700) % 100 // 10 == 4
+            scores = np.roll(labels, 30 * bool(os.environ["FAULT"])) + np.arange(700) / 1e4
+            tad_baseline.check(Run.from_scores(labels, scores))
+    """)
+    events = ["E*All 7 events got worse:", *["E*row* to *: *"] * 7]
+    short, whole = (project.run(*args, fault="lag").stdout for args in ([], ["-v"]))
+    short.fnmatch_lines([*events[:6], "E* and 2 more, which -v lists"], consecutive=True)
+    whole.fnmatch_lines(events, consecutive=True)
+    whole.no_fnmatch_line("*which -v lists*")
+
+
 def test_a_missed_event_of_nyc_taxi_is_named_first_by_its_dates(project, mirror):
     project.record("""
         import numpy as np

@@ -72,6 +72,25 @@ def test_the_cause_names_the_event_and_what_happened_to_it(rows, score, said):
     assert first.startswith(f"  2024-01-01 01:10 to 2024-01-01 01:14:30: {said}")
 
 
+def worsened(count):
+    """The heading and the lines on so many events, all of which get worse."""
+    labels, scores = events(count)
+    old, new = (Run.from_scores(labels, each) for each in (scores, np.roll(scores, 30)))
+    return checked(old, new, "auroc").causes
+
+
+def test_a_single_event_is_called_the_one_event():
+    assert worsened(1)[0] == "The one event got worse:"
+
+
+def test_six_events_are_listed_whole():
+    heading, *lines = worsened(6)
+    assert heading == "All 6 events got worse:"
+    assert sorted(line.partition(":")[0] for line in lines) == sorted(
+        f"  rows {start} to {start + 9}" for start in range(40, 600, 100)
+    )
+
+
 def test_a_failure_fits_one_screen_with_500_events():
     labels, scores = events(500)
     old, new = (Run.from_scores(labels, each) for each in (scores, np.roll(scores, 30)))
