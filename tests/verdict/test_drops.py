@@ -62,6 +62,18 @@ def test_a_deterministic_detector_that_becomes_random_is_looked_at_again():
         assert result.notes[-1].startswith("It was deterministic, and its scores now differ")
 
 
+def test_a_deterministic_detector_is_not_told_that_its_drop_may_be_noise():
+    def detector(X, lag=0):
+        # The fixed seed makes its code look random, although its scores never vary.
+        return np.roll(surprise(X, 0), lag) + np.random.RandomState(0).rand(len(X)) / 100
+
+    baseline = Baseline(run(detector))
+    assert baseline.stored.seeding == "deterministic"
+    message = baseline.message(run(partial(detector, lag=50)))
+    assert "got worse" in message
+    assert "noise" not in message
+
+
 def test_the_run_that_the_test_made_is_not_outvoted_by_later_seeds(tmp_path):
     def from_file(X, seed):
         return surprise(X, seed, blur=float((tmp_path / "blur").read_text()))
@@ -219,6 +231,13 @@ def test_more_false_alerts_on_quiet_data_are_a_drop():
     assert baseline.check(alerting(15)).outcome is Outcome.REGRESSED
 
 
+def test_only_a_metric_that_should_be_high_is_said_to_be_at_chance():
+    silent = Run.from_scores(np.arange(100) >= 90, -np.arange(100), threshold=5)
+    auroc, rate = Baseline(silent, ["auroc", "false_alert_rate"]).recorded.scores
+    assert (auroc.now, auroc.at_chance) == (0, True)
+    assert (rate.now, rate.at_chance, rate.note) == (0, False, "")
+
+
 def test_a_longer_delay_at_a_fixed_threshold_is_a_drop():
     ramps = np.tile(np.concatenate([np.zeros(1000), np.arange(200.0)]), 5)
     minutes = pd.date_range("2024-01-01", periods=len(ramps), freq="min")
@@ -230,6 +249,18 @@ def test_a_longer_delay_at_a_fixed_threshold_is_a_drop():
     baseline = Baseline(evaluate(alarm, plant, threshold=27))
     message = baseline.message(evaluate(partial(alarm, gain=0.8), plant, threshold=27))
     assert "detection_delay 26 min 33 min" in message
+
+
+def test_an_incident_that_starts_in_a_hole_of_the_data_hides_no_longer_delay():
+    ramps = np.tile(np.concatenate([np.arange(100.0), np.zeros(400)]), 3)[100:]
+    minutes = pd.date_range("2024-01-01", periods=len(ramps), freq="min")
+    times = minutes.where(np.arange(len(ramps)) < 900, minutes + pd.Timedelta(days=7))
+    log = [(times[400], times[499]), (times[900] - pd.Timedelta(days=6), times[999])]
+    plant = Dataset("plant", ramps, timestamps=times, events=log)
+    early, late = (evaluate(lambda X: X[:, 0], plant, threshold=it) for it in (10, 40))
+    # Of the six days without data, one step of a minute counts.
+    assert early.metrics["detection_delay"] == (10 + 11) * 60 / 2
+    assert "detection_delay 10.5 min 40.5 min" in Baseline(early).message(late)
 
 
 def suite_of(**blurs):

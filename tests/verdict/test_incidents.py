@@ -131,6 +131,12 @@ def test_silence_does_not_pass_where_only_false_alerts_of_a_table_are_guarded():
     assert [row.metric for row in result.scores if row.outcome.fails] == ["pointwise_recall"]
 
 
+@pytest.mark.parametrize(("rows", "start"), [(50, ""), (51, "alerts on 51% of the rows; ")])
+def test_the_totals_start_with_the_share_of_rows_that_alert_if_it_is_above_half(rows, start):
+    alerting = Run.from_scores(np.arange(100) >= 90, np.arange(100), threshold=100 - rows)
+    assert Baseline(alerting).recorded.totals.startswith(f"{start}found 1 of 1 incident; ")
+
+
 def test_five_seeds_do_not_lose_incidents_by_luck():
     load = 4.0 * (np.arange(2000) % 100 == 99)
 

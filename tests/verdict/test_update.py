@@ -234,6 +234,16 @@ def test_a_long_recording_says_how_long_and_how_to_shorten_it(capsys, monkeypatc
     )
 
 
+@pytest.mark.parametrize(
+    ("later", "estimate"), [(1, ""), (6, "20 or more runs of 6 s: at least 2 min")]
+)
+def test_a_slow_first_run_does_not_inflate_the_estimate(capsys, monkeypatch, later, estimate):
+    monkeypatch.setattr(Run, "seconds", property(lambda run: later if run.seed else 100))
+    Baseline(run(surprise), "auroc")
+    told = capsys.readouterr().err
+    assert estimate in told if estimate else not told
+
+
 def test_the_estimate_gets_through_pytests_capture(project):
     project.pytester.makeconftest("import pytest_tadeval\npytest_tadeval.Run.seconds = 40.0")
     project.write(GUARD)
