@@ -36,7 +36,7 @@ Table = dict[str, dict[str, Cell]]
 """Something for each of some rows, by dataset and then by metric."""
 
 
-class Key(Struct, frozen=True, order=True):
+class Key(Struct, frozen=True, order=True, gc=False):
     """Where a baseline is kept: its file (from the project's root), its test and its check."""
 
     file: str

@@ -16,7 +16,7 @@ AT_CHANCE = "at or below chance"
 ROUNDING = "within rounding"
 
 
-class Row(Struct, frozen=True):
+class Row(Struct, frozen=True, gc=False):
     """One metric on one dataset, or on a whole suite if `dataset` is empty."""
 
     dataset: str

@@ -168,8 +168,11 @@ def test(tad_dataset, tad_run, tad_baseline):
 """
 
 
-def each(rounds=8):
-    """One test for each of NAB's real series, in a project that imports pandas anyway."""
+def each(rounds=40):
+    """One test for each of NAB's real series, in a project that imports pandas anyway.
+
+    The result is a small difference between two whole processes, so it needs many rounds.
+    """
     sources = {
         "start": "import pandas\ndef test(): pass",
         "hand": EACH_BY_HAND,
