@@ -313,6 +313,31 @@ def test_a_callable_class_without_fit_is_run_through_score_and_decides_by_predic
     assert_array_equal(run.alerts, [FRAME["temperature"][100:] > 71])
 
 
+def test_a_callable_that_decides_beside_a_score_method_is_judged_by_its_call():
+    class Limit:
+        def score(self, X):
+            return np.asarray(X)[:, 0]
+
+        def __call__(self, X):
+            return self.score(X) > 71
+
+    run = evaluate(Limit(), PUMP, scale=False)
+    assert_array_equal(run.alerts, [FRAME["temperature"][100:] > 71])
+
+
+def test_a_callable_that_scores_decides_by_predict():
+    class Limit:
+        def __call__(self, X):
+            return X[:, 0]
+
+        def predict(self, X):
+            return self(X) > 71
+
+    run = evaluate(Limit(), PUMP, scale=False)
+    assert_array_equal(run.scores, FRAME["temperature"][100:])
+    assert_array_equal(run.alerts, [FRAME["temperature"][100:] > 71])
+
+
 def test_a_predict_that_gives_only_ones_is_not_read_as_alerts():
     class Signs(ZScore):
         def predict(self, X):

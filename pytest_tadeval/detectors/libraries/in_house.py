@@ -1,6 +1,7 @@
 """Plain functions, and classes of no library with a method that scores many points."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
@@ -18,9 +19,26 @@ _FORMS_NOTE = (
 
 
 def connect_function(function: Callable[..., object]) -> Batch:
-    if form := _annotated_form(function):
-        return Batch(function, takes=form)
-    return Batch(function, note=_FORMS_NOTE)
+    """Connect a function, or a callable object, which may also have a method that decides."""
+    form = _annotated_form(function)
+    owner = function.func if isinstance(function, partial) else function
+    alerting = [name for name in own_methods(owner) if name in _ALERTING]
+    return Batch(
+        function,
+        takes=form or "array",
+        alerts=partial(_alerts, owner, alerting[0]) if alerting else None,
+        may_not_alert=bool(alerting),
+        note="" if form else _FORMS_NOTE,
+    )
+
+
+def _alerts(detector: object, method: str, X: Any) -> Any:
+    # Beside a method that scores, `predict` may mean something else, such as a forecast.
+    excused = (TypeError, ValueError) if method == "predict" else ()
+    try:
+        return through_pipeline(detector, method)(X)
+    except excused as error:
+        raise OutputError(f"it raised {type(error).__name__}: {error}") from error
 
 
 def _annotated_form(function: Callable[..., object]) -> Any:
@@ -64,10 +82,10 @@ def own_methods(detector: object) -> list[str]:
 
 def _accepts(detector: object) -> bool:
     model = last_step(detector)
-    # Without `fit`, a callable that has no method to score is a plain function, and what can learn
-    # may take single points.
-    is_function = callable(model) and not has_any_method(model, *_SCORING)
-    is_other = is_function or has_any_method(model, "update", "learn")
+    # Without `fit`, a callable is called, unless other methods give both its scores and its alerts.
+    has_both = has_any_method(model, *_SCORING) and has_any_method(model, *_ALERTING)
+    # What can learn may take single points.
+    is_other = (callable(model) and not has_both) or has_any_method(model, "update", "learn")
     is_batch = has_methods(model, "fit") or not is_other
     return is_batch and not isinstance(model, type) and bool(own_methods(model))
 
@@ -83,14 +101,6 @@ def connect_class(detector: Any) -> Batch:
         if type(fitted := detector.fit(X)) is type(detector):
             detector = fitted
 
-    def alerts(X: Any) -> Any:
-        # Beside a method that scores, `predict` may mean something else, such as a forecast.
-        excused = (TypeError, ValueError) if alerting[0] == "predict" else ()
-        try:
-            return through_pipeline(detector, alerting[0])(X)
-        except excused as error:
-            raise OutputError(f"it raised {type(error).__name__}: {error}") from error
-
     own_fit = detector.fit if has_methods(detector, "fit") else None
     forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
     form: Any = next(filter(None, forms), None) if model is detector else "table"
@@ -98,7 +108,7 @@ def connect_class(detector: Any) -> Batch:
         lambda X: through_pipeline(detector, first)(X),
         fit if own_fit else None,
         takes=form or "table",
-        alerts=alerts if alerting else None,
+        alerts=(lambda X: _alerts(detector, alerting[0], X)) if alerting else None,
         may_not_alert=bool(alerting),
         note="" if form else _FORMS_NOTE,
         binary=first in _ALERTING,
