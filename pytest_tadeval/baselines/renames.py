@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from pytest_tadeval.baselines.record import Key, Record
+from msgspec.structs import replace
+
+from pytest_tadeval.baselines.record import Cell, Key, Record
 
 _Trait = Callable[[Key, Record], Hashable]
 """Something that two baselines may share. An empty result means that a baseline lacks it."""
@@ -48,6 +50,29 @@ def renames(
                     found[after] = before
                     del gone[before], added[after]
     return found
+
+
+def with_dataset_names(before: Record, after: Record) -> Record:
+    """Return the earlier baseline, with the later one's name for each dataset that was renamed."""
+    added = {it.data: name for name, it in after.datasets.items() if name not in before.datasets}
+    gone = {name: it.data for name, it in before.datasets.items() if name not in after.datasets}
+    names = {name: added.pop(data) for name, data in gone.items() if data in added}
+    return _renamed(before, names) if names else before
+
+
+def _renamed(record: Record, names: Mapping[str, str]) -> Record:
+    def moved(cells: dict[str, Cell]) -> dict[str, Cell]:
+        return {names.get(name, name): cell for name, cell in cells.items()}
+
+    return replace(
+        record,
+        datasets=moved(record.datasets),
+        floors=moved(record.floors),
+        spent=moved(record.spent),
+        accepted=moved(record.accepted),
+        cost=record.cost and replace(record.cost, datasets=moved(record.cost.datasets)),
+        unscaled=record.unscaled and _renamed(record.unscaled, names),
+    )
 
 
 def _grouped(records: Mapping[Key, Record], data: _Data, trait: _Trait) -> dict[object, list[Key]]:

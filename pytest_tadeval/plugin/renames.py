@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, Record
-from pytest_tadeval.baselines.renames import renames
+from pytest_tadeval.baselines.renames import renames, with_dataset_names
 from pytest_tadeval.reports.table import entry_title
 from pytest_tadeval.verdict.conditions.comparison import Remedy
 from pytest_tadeval.verdict.result import Outcome, Result
@@ -51,10 +51,12 @@ def _formers(new: Baselines, unused: Baselines, lost: Baselines) -> dict[Key, Ba
     taken = set(same_values.values())
     by_settings: defaultdict[Hashable, dict[Key, Record]] = defaultdict(dict)
     for old in unused.keys() - taken:
-        by_settings[_settings(unused[old])][old] = unused[old]
+        # Lambdas have no names, so equal settings do not show that two of them are one.
+        if old in lost or unused[old].detector != "lambda":
+            by_settings[_settings(unused[old])][old] = unused[old]
     others = lost.keys() - taken
-    for key in new.keys() - found:
-        found[key] = by_settings[_settings(new[key])] or {
+    for key in new:
+        found[key] = {**found.get(key, {}), **by_settings[_settings(new[key])]} or {
             old: lost[old] for old in others if _may_be_one(old, lost[old], key, new[key])
         }
     return {key: formers for key, formers in found.items() if formers}
@@ -62,18 +64,18 @@ def _formers(new: Baselines, unused: Baselines, lost: Baselines) -> dict[Key, Ba
 
 def _settings(record: Record) -> Hashable:
     """Return all that a test says about a check: its detector, data, protocol and metrics."""
-    parts = record.datasets.values()
-    return record.arguments, record.conditions, *record.rows, *(it.alerts for it in parts)
+    alerts = frozenset((name, it.alerts) for name, it in record.datasets.items())
+    return record.arguments, record.conditions, frozenset(record.rows), alerts
 
 
 def _may_be_one(old: Key, before: Record, key: Key, after: Record) -> bool:
-    """Tell whether two baselines share a dataset, and their detector or their test."""
+    """Tell whether two baselines share any two of their detector, their test and a dataset."""
     data = {part.data for part in after.datasets.values()}
     # Format 1 did not store the detector.
-    is_alike = before.detector in ("", after.detector) or old.test == key.test
-    return is_alike and any(
-        name in after.datasets or part.data in data for name, part in before.datasets.items()
-    )
+    same_detector = before.detector in ("", after.detector)
+    if any(name in after.datasets or it.data in data for name, it in before.datasets.items()):
+        return same_detector or old.test == key.test
+    return same_detector and (old.module, old.test) == (key.module, key.test)
 
 
 def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
@@ -96,6 +98,7 @@ def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
                 _SEPARATELY if refused.failed and refused.outcome is not Outcome.REGRESSED else ""
             )
             return refused.noted(against, *found.notes, *found.loosened, way_out)
+    before = with_dataset_names(before, new)
     if len(formers) == 1 and _settings(before) == _settings(new):
         # Otherwise each new name would allow another drop within the tolerance.
         new = under_same_conditions(before, new, CheckSettings.of(new))

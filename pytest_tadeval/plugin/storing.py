@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey
@@ -38,6 +39,10 @@ class BaselineWriter:
         self.results = self._with_renames(results)
         """The results, in which each new check has been compared with those baselines."""
         self._records = self._policy.records(self.results)
+        if self._policy.prune:
+            # A test that moved into a class is still named in its module, but its values show it.
+            lost = {key: self._store.checks(key)[key.check] for key in self.orphaned}
+            self.stale = sorted({*self.stale, *renames(lost, self._records, surely=True).values()})
         self._obstacle = next(self._obstacles(self.results, failed), "")
         self._pruned = self.stale if self._policy.prune and not self._obstacle else []
 

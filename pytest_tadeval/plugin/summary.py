@@ -100,7 +100,7 @@ class SessionSummary:
 
         Those stopped before some of their checks, and nobody has seen how these would end.
         """
-        incomplete = {(key.module, key.test) for key in writer.unchecked}
+        incomplete = {(key.module, key.test) for key in {*writer.unchecked} - writer.orphaned}
         drops = [it for it in results if it.failed and "--tad-update" in it.accept_with]
         unseen = {it.test for it in drops if it.key and (it.key.module, it.key.test) in incomplete}
         doubts = any(it.outcome is Outcome.ERROR or it.loosened for it in results)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Step, cost_on
+from pytest_tadeval.baselines.renames import with_dataset_names
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions import mismatches
 from pytest_tadeval.verdict.cost.compare import compare_costs
@@ -82,6 +83,7 @@ def _by_steps(steps: Sequence[Step], after: Record) -> Result:
 
 
 def _directly(before: Record, after: Record) -> Result:
+    before = with_dataset_names(before, after)
     now, scales = SeedValues.of(after), {metric: after.scale(metric) for _, metric in after.rows}
     shared = [name for name in before.datasets if name in after.datasets]
     other = [name for name in shared if not _is_alike(before, after, name)]

@@ -94,6 +94,15 @@ def test_a_renamed_test_is_not_a_deleted_one(git, command, monkeypatch):
     assert (status, "It was test_it::test_old (pump)." in said) == (0, True)
 
 
+@pytest.mark.parametrize(("auroc", "status"), [(0.9, 0), (0.5, 1)])
+def test_a_renamed_dataset_is_not_a_deleted_one(git, command, monkeypatch, auroc, status):
+    monkeypatch.chdir(git.folder)
+    Stored(git).commit(test_it=record(0.9))
+    Stored(git).write(test_it=record(datasets={"valve": record(auroc).datasets["pump"]}))
+    found, said = command("diff", "HEAD")
+    assert (found, "regressed" in said, "leaves out" in said) == (status, bool(status), False)
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
 def test_any_encoding_of_the_console_will_do(git, encoding):
     Stored(git).commit(test_测试=record((0.9, 0.91)))

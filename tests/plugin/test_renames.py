@@ -239,3 +239,75 @@ def test_a_suite_that_grows_and_drops_can_be_accepted_when_there_is_a_report(pro
     project.write(SUITE.format(', "synthetic/level_shift"'))
     run, _ = project.results(fault="lag")
     assert arguments(run, "Accept") == ["test_it.py::test_guard", "--tad-update"]
+
+
+OWN_DATA = """
+import numpy as np, pandas as pd
+from pytest_tadeval import Dataset
+
+def load(name, rows=900):
+    values, labels = np.random.default_rng(0).normal(size=1000), np.arange(1000) % 100 > 97
+    frame = pd.DataFrame({"value": values + 7 * labels, "label": labels})
+    return Dataset.from_frame(frame[:rows], name=name)
+
+def test_guard(tad_run, tad_baseline):
+    tad_baseline.check(tad_run(gaussian, load("pump")))
+"""
+
+
+def test_a_refresh_moves_the_baseline_of_a_renamed_dataset_unless_it_got_worse(project):
+    before = project.record(OWN_DATA)
+    project.write(OWN_DATA.replace('"pump"', '"valve"'))
+    run, [result] = project.results("--tad-refresh", "--tad-prune", fault="lag")
+    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
+    assert arguments(run, "Accept") == ["test_it.py::test_guard", "--tad-update"]
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.entries() == {("test_guard", "valve")}
+
+
+def test_a_refresh_does_not_record_a_drop_on_a_dataset_that_was_renamed_and_grew(project):
+    before = project.record(OWN_DATA)
+    project.write(OWN_DATA.replace('"pump"', '"valve", 1000'))
+    run = project.run("--tad-refresh", "--tad-prune", fault="lag")
+    assert (run.ret, project.files()) == (1, before)
+
+
+DEVIATIONS = """
+def deviation(X):
+    return (-1 if os.environ.get("FAULT") else 1) * abs(X[:, 0] - X.mean())
+
+def weak(X):
+    return -abs(X[:, 0] - X.mean())
+"""
+
+
+def guard(name, detector):
+    return GUARD.replace("test_guard", f"test_{name}").replace("gaussian", detector)
+
+
+def test_a_check_that_is_recorded_alone_is_judged_by_its_twin_that_did_not_run(project):
+    before = project.record(DEVIATIONS, guard("old", "deviation"))
+    project.write(DEVIATIONS, guard("old", "deviation"), guard("twin", "deviation"))
+    run, [result] = project.results("--tad-refresh", "-k", "twin", fault="sign")
+    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
+
+
+def test_a_weaker_lambda_can_be_recorded_alone_beside_another(project):
+    strong = guard("strong", "lambda X: deviation(X)")
+    project.record(DEVIATIONS, strong)
+    project.write(DEVIATIONS, strong, guard("second", "lambda X: weak(X)"))
+    assert project.run("--tad-refresh", "-k", "second").ret == 0
+
+
+def test_equal_values_of_a_deleted_variant_do_not_hide_the_drop_of_a_renamed_test(project):
+    before = project.record(DEVIATIONS, guard("old", "deviation"), guard("weak", "weak"))
+    project.write(DEVIATIONS, guard("new", "deviation"))
+    run, [result] = project.results("--tad-refresh", "--tad-prune", fault="sign")
+    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
+
+
+def test_the_baseline_of_a_test_that_moves_into_a_class_moves_with_it(project):
+    project.record(GUARD)
+    project.write(IN_A_CLASS)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import Key, MetricKey, Record
-from pytest_tadeval.baselines.renames import renames
+from pytest_tadeval.baselines.renames import renames, with_dataset_names
 from pytest_tadeval.reports.changes import Change, ChangeKind
 from pytest_tadeval.reports.table import entry_title, node_of, severity
 from pytest_tadeval.verdict.result import Outcome, Result
@@ -90,6 +90,7 @@ class Difference:
         before, after = self.before, self.after
         if before is None:
             return
+        before = with_dataset_names(before, after) if after else before
         if after and (gone := [it for it in _parts(before) if it not in _parts(after)]):
             yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(gone)}.")
         kept = {metric for _, metric in after.rows} if after else set()
