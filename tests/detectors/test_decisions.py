@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -336,6 +337,17 @@ def test_a_callable_that_scores_decides_by_predict():
     run = evaluate(Limit(), PUMP, scale=False)
     assert_array_equal(run.scores, FRAME["temperature"][100:])
     assert_array_equal(run.alerts, [FRAME["temperature"][100:] > 71])
+
+
+def test_a_callable_gets_the_form_that_its_predict_asks_for():
+    class Limit:
+        def __call__(self, X):
+            return X["temperature"]
+
+        def predict(self, X: pd.DataFrame):
+            return self(X) > 71
+
+    assert_array_equal(evaluate(Limit(), PUMP).alerts, [FRAME["temperature"][100:] > 71])
 
 
 def test_a_predict_that_gives_only_ones_is_not_read_as_alerts():

@@ -20,9 +20,10 @@ _FORMS_NOTE = (
 
 def connect_function(function: Callable[..., object]) -> Batch:
     """Connect a function, or a callable object, which may also have a method that decides."""
-    form = _annotated_form(function)
     owner = function.func if isinstance(function, partial) else function
     alerting = [name for name in own_methods(owner) if name in _ALERTING]
+    forms = map(_annotated_form, [function, *(getattr(owner, name) for name in alerting)])
+    form = next(filter(None, forms), None)
     return Batch(
         function,
         takes=form or "array",
