@@ -260,6 +260,10 @@ class Record(
         return len(next(iter(self.rows.values())))
 
     @property
+    def fingerprints(self) -> dict[str, str]:
+        return {name: part.data for name, part in self.datasets.items()}
+
+    @property
     def conditions(self) -> str:
         """A digest of the data and the protocols."""
         return _hashed({name: (it.data, it.protocol) for name, it in self.datasets.items()})[:8]

@@ -52,10 +52,10 @@ def renames(
     return found
 
 
-def with_dataset_names(before: Record, after: Record) -> Record:
-    """Return the earlier baseline, with the later one's name for each dataset that was renamed."""
-    added = {it.data: name for name, it in after.datasets.items() if name not in before.datasets}
-    gone = {name: it.data for name, it in before.datasets.items() if name not in after.datasets}
+def with_dataset_names(before: Record, now: Mapping[str, str]) -> Record:
+    """Return the baseline with each dataset under the name that its fingerprint has `now`."""
+    added = {data: name for name, data in now.items() if name not in before.datasets}
+    gone = {name: data for name, data in before.fingerprints.items() if name not in now}
     names = {name: added.pop(data) for name, data in gone.items() if data in added}
     return _renamed(before, names) if names else before
 
@@ -84,7 +84,7 @@ def _grouped(records: Mapping[Key, Record], data: _Data, trait: _Trait) -> dict[
 
 
 def _fingerprints(record: Record) -> list[Hashable]:
-    return [frozenset(part.data for part in record.datasets.values())]
+    return [frozenset(record.fingerprints.values())]
 
 
 def _names(record: Record) -> list[str]:

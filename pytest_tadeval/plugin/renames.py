@@ -5,7 +5,7 @@ check has used, and each new baseline is then compared with those that may have 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -26,35 +26,29 @@ _SEPARATELY = "Rename a check in a commit of its own, so that each change can be
 
 
 def with_former_baselines(
-    results: Sequence[Result], unused: Baselines, orphaned: Collection[Key], policy: UpdatePolicy
+    results: Sequence[Result], lost: Baselines, policy: UpdatePolicy
 ) -> list[Result]:
     """Judge each new baseline that would be stored, and give the other new checks a hint.
 
-    `orphaned` are those of the unused baselines whose test is gone or has dropped the check. The
-    others may be unused only because their test did not run.
+    `lost` holds the baselines whose test is gone or has dropped the check.
     """
     new = {it.key: it for it in results if it.key and it.outcome is Outcome.NEW}
     to_store = policy.records(new.values())
-    lost = {key: record for key, record in unused.items() if key in orphaned}
     judged = {
-        key: _judged(new[key], formers, policy)
-        for key, formers in _formers(to_store, unused, lost).items()
+        key: _judged(new[key], formers, policy) for key, formers in _formers(to_store, lost).items()
     }
     judged |= _with_hints([it for key, it in new.items() if key not in to_store], lost)
     return [judged.get(it.key, it) if it.key else it for it in results]
 
 
-def _formers(new: Baselines, unused: Baselines, lost: Baselines) -> dict[Key, Baselines]:
+def _formers(new: Baselines, lost: Baselines) -> dict[Key, Baselines]:
     """Return the baselines that each new one may replace. In doubt, there are several."""
     same_values = renames(lost, new, surely=True)
     found: dict[Key, Baselines] = {key: {old: lost[old]} for key, old in same_values.items()}
-    taken = set(same_values.values())
+    others = lost.keys() - same_values.values()
     by_settings: defaultdict[Hashable, dict[Key, Record]] = defaultdict(dict)
-    for old in unused.keys() - taken:
-        # Lambdas have no names, so equal settings do not show that two of them are one.
-        if old in lost or unused[old].detector != "lambda":
-            by_settings[_settings(unused[old])][old] = unused[old]
-    others = lost.keys() - taken
+    for old in others:
+        by_settings[_settings(lost[old])][old] = lost[old]
     for key in new:
         found[key] = {**found.get(key, {}), **by_settings[_settings(new[key])]} or {
             old: lost[old] for old in others if _may_be_one(old, lost[old], key, new[key])
@@ -70,7 +64,7 @@ def _settings(record: Record) -> Hashable:
 
 def _may_be_one(old: Key, before: Record, key: Key, after: Record) -> bool:
     """Tell whether two baselines share any two of their detector, their test and a dataset."""
-    data = {part.data for part in after.datasets.values()}
+    data = after.fingerprints.values()
     # Format 1 did not store the detector.
     same_detector = before.detector in ("", after.detector)
     if any(name in after.datasets or it.data in data for name, it in before.datasets.items()):
@@ -98,7 +92,7 @@ def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
                 _SEPARATELY if refused.failed and refused.outcome is not Outcome.REGRESSED else ""
             )
             return refused.noted(against, *found.notes, *found.loosened, way_out)
-    before = with_dataset_names(before, new)
+    before = with_dataset_names(before, new.fingerprints)
     if len(formers) == 1 and _settings(before) == _settings(new):
         # Otherwise each new name would allow another drop within the tolerance.
         new = under_same_conditions(before, new, CheckSettings.of(new))
@@ -110,7 +104,7 @@ def _with_hints(results: Iterable[Result], lost: Baselines) -> dict[Key, Result]
     """Point each check without a baseline to a lost one on its data, with its values if any has."""
     known: dict[Hashable, Key] = {}
     for key, record in lost.items():
-        data = frozenset(part.data for part in record.datasets.values())
+        data = frozenset(record.fingerprints.values())
         first = frozenset((row, values[0]) for row, values in record.rows.items())
         known |= dict.fromkeys([(data, first), (data, record.detector), data], key)
     hinted = {}

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome, most_urgent
 from pytest_tadeval.baselines.record import Record, cost_on
+from pytest_tadeval.baselines.renames import with_dataset_names
 from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions import mismatches
@@ -66,6 +67,8 @@ def check(
     if stored is None:
         return _with_cost(_unjudged(today, Outcome.NEW, settings))
 
+    fingerprints = {name: run.identity["data"] for name, run in today.runs.items()}
+    stored = with_dataset_names(stored, fingerprints)
     comparison = compare(subject, today, stored, metrics)
     if comparison.comparable:
         result, comparison = _judged(comparison, comparison.comparable, settings)

@@ -83,7 +83,7 @@ def _by_steps(steps: Sequence[Step], after: Record) -> Result:
 
 
 def _directly(before: Record, after: Record) -> Result:
-    before = with_dataset_names(before, after)
+    before = with_dataset_names(before, after.fingerprints)
     now, scales = SeedValues.of(after), {metric: after.scale(metric) for _, metric in after.rows}
     shared = [name for name in before.datasets if name in after.datasets]
     other = [name for name in shared if not _is_alike(before, after, name)]
@@ -137,7 +137,7 @@ def _result(record: Record, outcome: Outcome, rows: Sequence[Row]) -> Result:
         outcome,
         with_units(rows, {name: part.in_time for name, part in parts}),
         detector=record.detector,
-        inputs={name: part.data for name, part in parts},
+        inputs=record.fingerprints,
         protocols={
             name: ", ".join(f"{k}={v}" for k, v in it.protocol.items()) for name, it in parts
         },

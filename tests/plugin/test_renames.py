@@ -272,6 +272,26 @@ def test_a_refresh_does_not_record_a_drop_on_a_dataset_that_was_renamed_and_grew
     assert (run.ret, project.files()) == (1, before)
 
 
+@pytest.mark.parametrize("name", [None, "all"])
+def test_a_suite_is_judged_on_a_dataset_that_was_renamed(project, name):
+    source = f"""
+        def deviation(X):
+            return (-1 if os.environ.get("FAULT") and len(X) == 900 else 1) * X[:, 0]
+
+        def test_guard(tad_suite, tad_baseline):
+            suite = tad_suite(deviation, load("pump"), load("fan", 1000))
+            tad_baseline.check(suite, name={name!r})
+    """
+    loader = OWN_DATA.partition("def test_guard")[0]
+    before = project.record(loader, source)
+    project.write(loader, source.replace("pump", "valve"))
+    run, [result] = project.results("--tad-refresh", "--tad-prune", fault="sign")
+    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.run().ret == 0
+    assert b"pump" not in b"".join(project.files().values())
+
+
 DEVIATIONS = """
 def deviation(X):
     return (-1 if os.environ.get("FAULT") else 1) * abs(X[:, 0] - X.mean())
@@ -285,11 +305,12 @@ def guard(name, detector):
     return GUARD.replace("test_guard", f"test_{name}").replace("gaussian", detector)
 
 
-def test_a_check_that_is_recorded_alone_is_judged_by_its_twin_that_did_not_run(project):
-    before = project.record(DEVIATIONS, guard("old", "deviation"))
-    project.write(DEVIATIONS, guard("old", "deviation"), guard("twin", "deviation"))
-    run, [result] = project.results("--tad-refresh", "-k", "twin", fault="sign")
-    assert (run.ret, result["outcome"], project.files()) == (1, "regressed", before)
+def test_a_prune_keeps_the_baseline_of_an_optional_test_with_the_values_of_a_new_one(project):
+    optional = guard("optional", "deviation").replace("\n", "\n    ")
+    project.record(DEVIATIONS, f"if True:{optional}")
+    project.write(DEVIATIONS, f"if False:{optional}", guard("plain", "deviation"))
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert {test for test, _ in project.entries()} == {"test_optional", "test_plain"}
 
 
 def test_a_weaker_lambda_can_be_recorded_alone_beside_another(project):

@@ -90,7 +90,7 @@ class Difference:
         before, after = self.before, self.after
         if before is None:
             return
-        before = with_dataset_names(before, after) if after else before
+        before = with_dataset_names(before, after.fingerprints) if after else before
         if after and (gone := [it for it in _parts(before) if it not in _parts(after)]):
             yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(gone)}.")
         kept = {metric for _, metric in after.rows} if after else set()
