@@ -132,7 +132,10 @@ def test_a_gain_is_shown_beside_the_baseline_and_marks_no_event():
     assert not any(row["worse"] for row in events["rows"])
 
 
-@pytest.mark.parametrize("other", [series("other"), series(ordered=False)], ids=["name", "order"])
+OTHER_DATA = Run.from_scores([0, 1, 0], [0.1, 0.9, 0.2], name="other")
+
+
+@pytest.mark.parametrize("other", [OTHER_DATA, series(ordered=False)], ids=["data", "order"])
 def test_values_of_a_baseline_that_is_not_comparable_are_not_shown(other):
     events = unpacked(series(missed=1), other)["pump"]["events"]
     assert cells(events, 1)["Found"] == ["", "no", False]
