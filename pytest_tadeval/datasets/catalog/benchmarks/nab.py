@@ -1,6 +1,7 @@
 """The Numenta Anomaly Benchmark."""
 
 import json
+import struct
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -48,7 +49,8 @@ def _columns(path: Path) -> tuple[NDArray[np.datetime64], Floats]:
     times = windows[commas - _TIME_WIDTH].astype("datetime64[s]")
     windows[commas - _TIME_WIDTH] = b" " * _TIME_WIDTH
     values = msgspec.json.decode(b"[%b]" % text[commas[0] + 1 :].tobytes(), type=list[float])
-    return times, np.fromiter(values, np.float64, len(times))
+    # numpy itself takes twice as long to make an array of a list.
+    return times, np.frombuffer(struct.pack(f"{len(values)}d", *values))
 
 
 @lru_cache(maxsize=1)
