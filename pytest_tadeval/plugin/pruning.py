@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -91,14 +91,10 @@ def survey(inventory: Inventory) -> Survey:
     return found
 
 
-_ENTRIES = pytest.StashKey[list[StoredEntry]]()
-
-
+@lru_cache(maxsize=1)
 def stored_entries(inventory: Inventory) -> list[StoredEntry]:
     """The entries of the modules that pytest was given, and of deleted modules beside them."""
-    if _ENTRIES not in inventory.config.stash:
-        inventory.config.stash[_ENTRIES] = list(_entries(inventory))
-    return inventory.config.stash[_ENTRIES]
+    return list(_entries(inventory))
 
 
 def function_of(test: str) -> str:

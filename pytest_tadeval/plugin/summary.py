@@ -33,8 +33,10 @@ class SessionSummary:
         self._options = session.config.stash[OPTIONS]
         self._notes: list[str] = []
         self._errors: list[str] = []
-        decode = msgspec.json.Decoder(Findings).decode
-        self._findings = {place: decode(it) for place, it in sorted(controller.findings.items())}
+        self._findings = {
+            place: msgspec.json.decode(text, type=Findings)
+            for place, text in sorted(controller.findings.items())
+        }
 
     def _results_and_plots(self) -> Iterator[tuple[Result, str]]:
         policy = self._options.policy
