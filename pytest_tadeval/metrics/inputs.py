@@ -40,6 +40,16 @@ def as_alerts(alerts: ArrayLike, n: int) -> Bools:
     return _as_binary(as_numbers(alerts, "alerts", n), "alerts")
 
 
+def labels_and_alerts(labels: ArrayLike, alerts: ArrayLike) -> tuple[Bools, Bools]:
+    """Return both as booleans of the same length.
+
+    >>> labels_and_alerts([0, 1], [1.0, 1.0])
+    (array([False,  True]), array([ True,  True]))
+    """
+    labels = as_labels(labels)
+    return labels, as_alerts(alerts, len(labels))
+
+
 def as_scores(scores: ArrayLike, n: int | None = None) -> Floats:
     """Return scores as float64. Infinities can be ranked and are kept, but NaN is an error.
 

@@ -10,13 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import (
-    Ints,
-    as_alerts,
-    as_labels,
-    check_choice,
-    check_share,
-)
+from pytest_tadeval.metrics.inputs import Ints, check_choice, check_share, labels_and_alerts
 from pytest_tadeval.metrics.results import NO_ANOMALY, NO_NORMAL_POINT, PrecisionRecall
 
 Bias = Literal["flat", "front", "middle", "back"]
@@ -45,8 +39,7 @@ def pointwise(labels: ArrayLike, alerts: ArrayLike) -> Pointwise:
     >>> pointwise([0, 1, 1, 0], [0, 1, 0, 1])
     Pointwise(precision=0.5, recall=0.5, false_alert_rate=0.5, alerts=2)
     """
-    labels = as_labels(labels)
-    alerts = as_alerts(alerts, len(labels))
+    labels, alerts = labels_and_alerts(labels, alerts)
     true, raised = int(np.count_nonzero(labels & alerts)), int(np.count_nonzero(alerts))
     anomalies = int(np.count_nonzero(labels))
     normal = len(labels) - anomalies
@@ -70,8 +63,7 @@ def point_adjusted(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
     >>> point_adjusted([0, 1, 1, 1, 0], [0, 0, 1, 0, 1])
     PrecisionRecall(precision=0.75, recall=1.0)
     """
-    labels = as_labels(labels)
-    alerts = as_alerts(alerts, len(labels))
+    labels, alerts = labels_and_alerts(labels, alerts)
     events = Events.of(labels)
     adjusted = alerts.copy()
     adjusted[labels] = np.logical_or.reduceat(labels & alerts, events.starts).repeat(events.lengths)
@@ -91,8 +83,7 @@ def event_based(labels: ArrayLike, alerts: ArrayLike) -> PrecisionRecall:
     >>> event_based([1, 1, 0, 0, 1], [0, 1, 0, 0, 0])
     PrecisionRecall(precision=1.0, recall=0.5)
     """
-    labels = as_labels(labels)
-    alerts = as_alerts(alerts, len(labels))
+    labels, alerts = labels_and_alerts(labels, alerts)
     events = Events.of(labels)
     if not events:
         return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
@@ -131,12 +122,9 @@ def range_based(
     check_choice("cardinality", cardinality, ("one", "reciprocal"))
     check_choice("precision_bias", precision_bias, get_args(Bias))
     check_choice("recall_bias", recall_bias, get_args(Bias))
-    labels = as_labels(labels)
-    truth, predicted = Events.of(labels), Events.of(as_alerts(alerts, len(labels)))
+    truth, predicted = map(Events.of, labels_and_alerts(labels, alerts))
     if not truth:
         return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
-    if not predicted:
-        return PrecisionRecall(0.0, 0.0)
     in_truth, in_predicted, shared = truth.overlaps(predicted)
     reciprocal = cardinality == "reciprocal"
     precision = _mean_cover(predicted, in_predicted, shared, precision_bias, reciprocal)
@@ -154,7 +142,7 @@ def _mean_cover(events: Events, owner: Ints, shared: Events, bias: Bias, recipro
     shares = covered / _weight(bias, length, length)
     if reciprocal:
         shares /= np.bincount(owner)[owner]
-    return float(shares.sum()) / len(events)
+    return float(shares.sum()) / max(len(events), 1)
 
 
 def _weight(bias: Bias, k: Ints, length: Ints) -> Ints:

@@ -4,13 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import (
-    Floats,
-    Ints,
-    as_alerts,
-    as_labels,
-    check_share,
-)
+from pytest_tadeval.metrics.inputs import Floats, Ints, check_share, labels_and_alerts
 from pytest_tadeval.metrics.results import NO_ANOMALY, PrecisionRecall
 from pytest_tadeval.validation import whole_number
 
@@ -37,12 +31,9 @@ def tapr(
     check_share("alpha", alpha)
     check_share("theta", theta)
     whole_number("delta", delta, least=0)
-    labels = as_labels(labels)
-    truth, predicted = Events.of(labels), Events.of(as_alerts(alerts, len(labels)))
+    truth, predicted = map(Events.of, labels_and_alerts(labels, alerts))
     if not truth:
         return PrecisionRecall(NO_ANOMALY, NO_ANOMALY)
-    if not predicted:
-        return PrecisionRecall(0.0, 0.0)
 
     in_truth, in_predicted, shared = truth.overlaps(predicted)
     found = np.bincount(in_truth, shared.lengths, len(truth))
@@ -54,7 +45,7 @@ def tapr(
 
     def blend(shares: Floats) -> float:
         detected = np.count_nonzero(shares > theta)
-        return float(alpha * detected + (1 - alpha) * shares.sum()) / len(shares)
+        return float(alpha * detected + (1 - alpha) * shares.sum()) / max(len(shares), 1)
 
     # The `delta` points after an event may include the first point of the next one. That point then
     # counts twice, which could lift TaP above 1.

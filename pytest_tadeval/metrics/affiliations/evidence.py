@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.metrics.affiliations.score import LabelledEvents, affiliation
 from pytest_tadeval.metrics.affiliations.zones import Zones
-from pytest_tadeval.metrics.inputs import Floats, as_alerts, as_labels, check_budget, check_share
+from pytest_tadeval.metrics.inputs import (
+    Floats,
+    as_labels,
+    check_budget,
+    check_share,
+    labels_and_alerts,
+)
 from pytest_tadeval.metrics.ranking import one_class
 from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, PrecisionRecall, harmonic_means
 from pytest_tadeval.undefined import Undefined
@@ -107,8 +113,7 @@ def affiliation_skill(
     >>> affiliation_skill(labels, labels), round(abs(affiliation_skill(labels, [1] * 5)), 9)
     (1.0, 0.0)
     """
-    labels = as_labels(labels)
-    alerts = as_alerts(alerts, len(labels))
+    labels, alerts = labels_and_alerts(labels, alerts)
     f1 = affiliation(labels, alerts, timestamps=timestamps).f1
     if (undefined := one_class(labels)) is not None:
         return undefined
