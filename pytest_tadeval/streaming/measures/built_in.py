@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, cast, get_args
+from operator import attrgetter
+from typing import Any, get_args
 
 import numpy as np
 
@@ -27,14 +28,14 @@ def _of_scores(metric: Callable[..., float], run: Run, **settings: Any) -> float
     return metric(run.labels, run.scores, **settings)
 
 
-def _of_alerts(family: Callable[..., Any], part: str, run: Run, **settings: Any) -> float:
-    key = (family, repr(settings))
-    results = run.shared(key, lambda: [family(run.labels, it, **settings) for it in run.alerts])
+def _part(part: str, results_of: Callable[..., Sequence[Any]], run: Run, **settings: Any) -> float:
+    """Return the mean of one part, such as the recall, of results that all their parts share."""
+    results = run.shared((results_of, repr(settings)), partial(results_of, run, **settings))
     return mean_where_defined([getattr(result, part) for result in results])
 
 
-def _affiliation(part: str, run: Run) -> float:
-    return mean_where_defined([getattr(result, part) for result in run.affiliations])
+def _of_alerts(family: Callable[..., Any], run: Run, **settings: Any) -> list[Any]:
+    return [family(run.labels, alerts, **settings) for alerts in run.alerts]
 
 
 def _skill(run: Run) -> float:
@@ -44,13 +45,12 @@ def _skill(run: Run) -> float:
     )
 
 
-def _vus(part: str, run: Run, *, window: Any, thresholds: Any) -> float:
+def _vus(run: Run, *, window: Any, thresholds: Any) -> list[metrics.Vus]:
     if window == "period":
         if not run.repeatable:
             raise InputError("window='period' needs the data. For given scores, give a number.")
-        window = run.shared("period", lambda: metrics.vus_window(run.points.values[:, 0]))
-    both = partial(metrics.vus, run.labels, run.scores, window=window, thresholds=thresholds)
-    return cast("float", getattr(run.shared(("vus", repr(both.keywords)), both), part))
+        window = metrics.vus_window(run.points.values[:, 0])
+    return [metrics.vus(run.labels, run.scores, window=window, thresholds=thresholds)]
 
 
 def _nab(profile: Profile, runs: Sequence[Run]) -> float:
@@ -76,19 +76,15 @@ def _anomaly_rate(run: Run) -> float:
     return float(run.labels.mean())
 
 
-def _pointwise_chance(part: str, run: Run) -> float:
+def _pointwise_chances(run: Run) -> list[metrics.PrecisionRecall]:
     rate = _anomaly_rate(run)
-    chances = [metrics.PrecisionRecall(rate, float(alerts.mean())) for alerts in run.alerts]
-    return mean_where_defined([getattr(chance, part) for chance in chances])
+    return [metrics.PrecisionRecall(rate, float(alerts.mean())) for alerts in run.alerts]
 
 
-def _affiliation_chance(part: str, run: Run) -> float:
-    def chances() -> list[metrics.PrecisionRecall]:
-        zones = LabelledEvents.of(run.labels, run.uneven_edges).zones
-        counts = [int(np.count_nonzero(alerts)) for alerts in run.alerts]
-        return of_random_alerts(zones, len(run.labels), counts)
-
-    return mean_where_defined([getattr(it, part) for it in run.shared("chance", chances)])
+def _affiliation_chances(run: Run) -> list[metrics.PrecisionRecall]:
+    zones = LabelledEvents.of(run.labels, run.uneven_edges).zones
+    counts = [int(np.count_nonzero(alerts)) for alerts in run.alerts]
+    return of_random_alerts(zones, len(run.labels), counts)
 
 
 def _cost(name: str, run: Run) -> float:
@@ -101,12 +97,14 @@ def _cost(name: str, run: Run) -> float:
     return max(cost.sized(run).sizes) if name == STATE else cost.allocations_of(run).peak
 
 
-_RANGE = {"alpha": 0.0, "cardinality": "one", "precision_bias": "flat", "recall_bias": "flat"}
 _FAMILIES: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
-    "point_adjusted": (metrics.point_adjusted, {}),
-    "event": (metrics.event_based, {}),
-    "range": (metrics.range_based, _RANGE),
-    "tapr": (metrics.tapr, {"alpha": 0.5, "theta": 0.5, "delta": 0}),
+    "point_adjusted": (partial(_of_alerts, metrics.point_adjusted), {}),
+    "event": (partial(_of_alerts, metrics.event_based), {}),
+    "range": (
+        partial(_of_alerts, metrics.range_based),
+        {"alpha": 0.0, "cardinality": "one", "precision_bias": "flat", "recall_bias": "flat"},
+    ),
+    "tapr": (partial(_of_alerts, metrics.tapr), {"alpha": 0.5, "theta": 0.5, "delta": 0}),
 }
 
 
@@ -118,25 +116,26 @@ def built_in_metrics() -> Iterator[Metric]:
     yield timed("affiliation_ap", lambda run: run.curve.average_precision)
     yield timed("affiliation_best_f1", lambda run: run.curve.best_f1)
     yield timed("affiliation_skill", _skill, chance=lambda run: 0.0, of_alerts=True)
+    pointwise = partial(_of_alerts, metrics.pointwise)
     for part in ("precision", "recall", "f1"):
         yield timed(
             f"affiliation_{part}",
-            partial(_affiliation, part),
-            chance=partial(_affiliation_chance, part),
+            partial(_part, part, attrgetter("affiliations")),
+            chance=partial(_part, part, _affiliation_chances),
             of_alerts=True,
         )
         yield plain(
             f"pointwise_{part}",
-            partial(_of_alerts, metrics.pointwise, part),
-            chance=partial(_pointwise_chance, part),
+            partial(_part, part, pointwise),
+            chance=partial(_part, part, _pointwise_chances),
             of_alerts=True,
         )
         for prefix, (family, settings) in _FAMILIES.items():
-            compute = partial(_of_alerts, family, part)
+            compute = partial(_part, part, family)
             yield timed(f"{prefix}_{part}", compute, settings=settings, of_alerts=True)
     for part in ("pr", "roc"):
         yield timed(
-            f"vus_{part}", partial(_vus, part), settings={"window": 100, "thresholds": "all"}
+            f"vus_{part}", partial(_part, part, _vus), settings={"window": 100, "thresholds": "all"}
         )
     for profile in get_args(Profile):
         yield timed(f"nab_{profile}", partial(_nab, profile), corpus=True, span=100.0)

@@ -1,6 +1,5 @@
 """What an operator asks of alerts: whether they come late, are false, flap, or have moved."""
 
-from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
 
@@ -22,29 +21,31 @@ OVERLAP_TOLERANCE = 0.1
 """On unlabelled data, this share of the alerting rows may always differ from the baseline's."""
 
 
-def operator_metrics() -> Iterator[Metric]:
+def operator_metrics() -> list[Metric]:
     plain = partial(Metric, of_alerts=True)
     harm = partial(plain, higher_is_better=False, needs_labels=True, needs_order=True)
-    yield harm("detection_delay", _delay, floor=_few_rows)
-    yield harm("false_alerts_per_day", _per_day, floor=_few_a_day)
-    yield harm(
-        "false_alert_rate",
-        _false_alert_rate,
-        needs_order=False,
-        chance=lambda run: float(np.mean([alerts.mean() for alerts in run.alerts])),
-        floor=lambda run: FEW / max(int(np.count_nonzero(~run.labels)), 1),
-    )
-    yield harm("repeat_alerts", _repeat_alerts, span=100.0, floor=lambda run: FEW, room=1.0)
-    yield plain(
-        "alert_count", _alert_count, higher_is_better=False, span=100.0, floor=lambda run: FEW
-    )
-    yield plain("alert_agreement", partial(_agreement, by_rows=False))
-    yield plain(
-        "alert_overlap",
-        partial(_agreement, by_rows=True),
-        needs_order=True,
-        floor=_few_of_all_alerts,
-    )
+    return [
+        harm("detection_delay", _delay, floor=_few_rows),
+        harm("false_alerts_per_day", _per_day, floor=_few_a_day),
+        harm(
+            "false_alert_rate",
+            _false_alert_rate,
+            needs_order=False,
+            chance=lambda run: float(np.mean([alerts.mean() for alerts in run.alerts])),
+            floor=lambda run: FEW / max(int(np.count_nonzero(~run.labels)), 1),
+        ),
+        harm("repeat_alerts", _repeat_alerts, span=100.0, floor=lambda run: FEW, room=1.0),
+        plain(
+            "alert_count", _alert_count, higher_is_better=False, span=100.0, floor=lambda run: FEW
+        ),
+        plain("alert_agreement", partial(_agreement, by_rows=False)),
+        plain(
+            "alert_overlap",
+            partial(_agreement, by_rows=True),
+            needs_order=True,
+            floor=_few_of_all_alerts,
+        ),
+    ]
 
 
 def _timed_incidents(run: Run) -> IncidentRows:
