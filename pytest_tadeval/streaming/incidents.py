@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.datasets.stamps import as_seconds
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming.elapsed import Elapsed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Columns = dict[str, NDArray[Any]]
 
@@ -49,23 +45,6 @@ def counted_incidents(points: Points, rows: Ints) -> tuple[Ints, IncidentRows]:
         leads = leads + as_seconds(stamps[rows[starts]] - stamps[first_rows], points.dataset.tick)
     start_counts = points.rows[points.rows.searchsorted(first_rows)] == rows[starts]
     return numbers, IncidentRows(starts, stops[numbers], np.where(start_counts, leads, 0.0))
-
-
-def columns(numbers: Ints, places: IncidentRows, alerts: Bools, clock: Elapsed | None) -> Columns:
-    """Return what the alerts did in each of these incidents."""
-    waits = delays(places, runs := Events.of(alerts), clock)
-    found = ~np.isnan(waits)
-    return {"incident": numbers, "found": found, "delay": waits, "repeats": repeats(places, runs)}
-
-
-def table(dataset: Dataset, incidents: Columns) -> pd.DataFrame:
-    """Return the columns of the log beside these columns."""
-    import pandas as pd
-
-    ours = pd.DataFrame(incidents).set_index("incident")
-    return dataset.incidents.merge(
-        ours, how="right", left_index=True, right_index=True, suffixes=("_in_log", "")
-    )
 
 
 def delays(incidents: IncidentRows, alerts: Events, clock: Elapsed | None) -> Floats:

@@ -25,6 +25,7 @@ from pytest_tadeval.metrics import (
     affiliation_curve,
     affiliation_each,
 )
+from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming import display, events, given, incidents, notes
 from pytest_tadeval.streaming.calibrated_thresholds import Calibrated
@@ -346,7 +347,15 @@ class Run:
     @cached_property
     def incident_columns(self) -> Columns:
         """For each incident that counts: its number, `found`, `delay` and `repeats`."""
-        return incidents.columns(*self.counted_incidents, self.alerts[-1], self.clock)
+        numbers, places = self.counted_incidents
+        alerts = Events.of(self.alerts[-1])
+        delays = incidents.delays(places, alerts, self.clock)
+        return {
+            "incident": numbers,
+            "found": ~np.isnan(delays),
+            "delay": delays,
+            "repeats": incidents.repeats(places, alerts),
+        }
 
     @property
     def incidents(self) -> pd.DataFrame:
@@ -355,7 +364,12 @@ class Run:
         `repeats` counts the runs of alerts inside the incident after its first. A column of the
         log that has one of these three names gets the suffix `_in_log`.
         """
-        return incidents.table(self.points.dataset, self.incident_columns)
+        import pandas as pd
+
+        ours = pd.DataFrame(self.incident_columns).set_index("incident")
+        return self.points.dataset.incidents.merge(
+            ours, how="right", left_index=True, right_index=True, suffixes=("_in_log", "")
+        )
 
     @cached_property
     def totals(self) -> Totals:
