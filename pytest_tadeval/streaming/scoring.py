@@ -58,6 +58,11 @@ class Scored:
     predict_raised: bool = False
     """Whether that is because the method raised an error, or gave only 1."""
 
+    def equals(self, other: Scored) -> bool:
+        """Whether the scores and the alerts are exactly the same."""
+        same_alerts = np.array_equal(np.asarray(self.decisions), np.asarray(other.decisions))
+        return same_alerts and np.array_equal(self.scores, other.scores, equal_nan=True)
+
 
 def score(job: Job, twist: Twist | None = None) -> Scored:
     """Build a fresh detector and run it over the points."""
@@ -78,11 +83,9 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
 def _new_one_scores_alike(job: Job, twist: Twist | None, scored: Scored) -> bool:
     recipe = msgspec.structs.replace(job.recipe, training={job.points.dataset.name: "undo"})
     try:
-        new = score(Job(recipe, job.points, job.seed), twist)
+        return score(Job(recipe, job.points, job.seed), twist).equals(scored)
     except DetectorError:
         return False
-    same_alerts = np.array_equal(np.asarray(new.decisions), np.asarray(scored.decisions))
-    return same_alerts and np.array_equal(new.scores, scored.scores, equal_nan=True)
 
 
 def missing_scores(scores: Floats, points: Points) -> str | None:

@@ -13,8 +13,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import DetectorError, InputError
@@ -23,7 +21,6 @@ from pytest_tadeval.streaming.parallel.shipping import WorkerFailedError, packed
 from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 _WATCH_SECONDS = 0.5
-_SYNCHRONIZE = 0x00100000  # The right to wait for a process on Windows.
 
 # The first run that this process made of each recipe, and whether a worker gave the same scores.
 _FIRST_RUNS: WeakKeyDictionary[Recipe, tuple[Points, int, Scored]] = WeakKeyDictionary()
@@ -109,8 +106,7 @@ def _compare(job: Job, there: Scored, *, on_cluster: bool) -> None:
     """Raise unless a worker's scores and alerts are exactly those of this process."""
     with warnings.catch_warnings(record=True):  # The worker has given them already.
         here = _FIRST_RUNS[job.recipe][2] if job.recipe in _FIRST_RUNS else _score_here(job)
-    same_alerts = np.array_equal(np.asarray(here.decisions), np.asarray(there.decisions))
-    if not same_alerts or not np.array_equal(here.scores, there.scores, equal_nan=True):
+    if not here.equals(there):
         raise WorkerFailedError("a worker gave other scores. It may be patched or unseeded")
     # One equal run proves nothing here, because the other threads draw only now and then.
     if on_cluster and here.randomness == "global":
@@ -127,7 +123,7 @@ def _end_with_parent(parent: int) -> None:
             import _winapi
 
             with suppress(OSError):  # It has ended already.
-                handle = _winapi.OpenProcess(_SYNCHRONIZE, False, parent)
+                handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
                 _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
         else:
             # The process that started this one may be a fork server, which ends with the parent.
