@@ -41,7 +41,7 @@ def render(table: ScoreTable) -> str:
     lines += _folded("Leaderboard", boards.splitlines(), 1 / 12)
     unchecked = (f"- {markdown_code(name)}" for name in table.unchecked.values())
     lines += _folded("Baselines that no test checked", unchecked, 1 / 12)
-    headings = ["check", "metric", *(column.heading for column in COLUMNS), "outcome"]
+    headings = ["check", "metric", *COLUMNS, "outcome"]
     values = markdown_table(headings, f"ll{'r' * len(COLUMNS)}l", _values(table))
     left = 1 - sum(len(line) + 1 for line in lines) / _MOST_CHARACTERS
     return "\n".join([*lines, *_folded("All values", values, left)])
@@ -69,7 +69,7 @@ def _values(table: ScoreTable) -> Iterator[list[str]]:
         for dataset, rows in by_dataset(result).items() or [("", [Row("", "", result.outcome)])]:
             name = f"↳ {markdown_code(dataset)}" if dataset and is_suite(result) else check
             for place, row in enumerate(rows):
-                values = (column.text(row) for column in COLUMNS)
+                values = (text(row) for text in COLUMNS.values())
                 yield ["" if place else name, markdown_code(row.metric), *values, _outcome(row)]
 
 

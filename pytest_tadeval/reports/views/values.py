@@ -67,7 +67,7 @@ def by_row(table: ScoreTable, width: int) -> Iterator[Line]:
 def _aligned_rows(rows: list[Row], width: int) -> list[str]:
     cells = {
         "check / metric": [f"  {row.metric}" for row in rows],
-        **{column.heading: list(map(column.text, rows)) for column in COLUMNS},
+        **{heading: list(map(text, rows)) for heading, text in COLUMNS.items()},
         "now": list(map(_value, rows)),
         "outcome": [row.outcome.replace("regressed", "REGRESSED") for row in rows],
     }
