@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 from typing import Any
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key, MetricKey, Record
+from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.renames import renames, with_dataset_names
 from pytest_tadeval.reports.changes import Change, ChangeKind
 from pytest_tadeval.reports.table import entry_title, node_of, severity
+from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.two_records import compare_records
 from pytest_tadeval.wording import LOST_INCIDENTS, some
@@ -95,7 +95,7 @@ class Difference:
             yield self._change(ChangeKind.REMOVED, note=f"It leaves out {some(gone)}.")
         kept = {metric for _, metric in after.rows} if after else set()
         for row in (row for row in before.leading_rows if row[1] not in kept):
-            yield self._change(ChangeKind.REMOVED, *row, stored_mean(before, row))
+            yield self._change(ChangeKind.REMOVED, *row, mean_of(before.rows[row]))
 
     def _change(self, kind: ChangeKind, *fields: Any, **named: Any) -> Change:
         """A change to this check. The other arguments are those of `Change`, from `dataset` on."""
@@ -115,11 +115,6 @@ def differences(before: Mapping[Key, Record], after: Mapping[Key, Record]) -> li
     return found + [
         Difference(key, gone[key], None) for key in sorted(gone.keys() - old_keys.values())
     ]
-
-
-def stored_mean(record: Record, row: MetricKey) -> float | None:
-    known = [value for value in record.rows[row] if value is not None]
-    return round(fmean(known), 12) if known else None
 
 
 def _parts(record: Record) -> list[str]:

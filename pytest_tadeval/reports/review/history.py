@@ -1,8 +1,9 @@
 """Each check's baseline over a line of commits. Only git is read, and no detector runs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -15,8 +16,9 @@ from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.baselines.revisions import Commit, Repository
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.reports.causes import notes
-from pytest_tadeval.reports.review.differences import Difference, stored_mean
+from pytest_tadeval.reports.review.differences import Difference
 from pytest_tadeval.reports.table import entry_title
+from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.result import Row
 from pytest_tadeval.wording import COST_METRICS
 
@@ -68,7 +70,7 @@ class Step:
 
 @dataclass
 class CheckHistory:
-    versions: list[_Version]
+    versions: list[_Version] = field(default_factory=list)
 
     @property
     def heading(self) -> str:
@@ -106,7 +108,7 @@ def _step(earlier: _Version | None, version: _Version) -> Step:
     result = Difference(version.key, earlier.record if earlier else None, record, old_key).explained
     # After a change of the data, the result has the values under the old conditions.
     judged, leading = {row.row: row for row in result.scores}, list(record.leading_rows)
-    rows = [replace(judged[it], now=stored_mean(record, it)) for it in leading if it in judged]
+    rows = [replace(judged[it], now=mean_of(record.rows[it])) for it in leading if it in judged]
     rows += (
         it for it in result.scores if it.metric in COST_METRICS and it.dataset == leading[0][0]
     )
@@ -137,7 +139,7 @@ def histories(
     The second list has a message for each file that could not be read. The checks in such a file
     keep the values that they had.
     """
-    checks: dict[Key, CheckHistory] = {}
+    checks: defaultdict[Key, CheckHistory] = defaultdict(CheckHistory)
     files: dict[str, dict[Key, _Text]] = {}
     problems = []
     contents = repository.contents(
@@ -154,8 +156,7 @@ def histories(
             else:
                 changed |= {it: now.get(it) for it in was | now if was.get(it) != now.get(it)}
         for key, text in changed.items():
-            check = checks.setdefault(key, CheckHistory([]))
-            check.versions.append(_Version(place, commit, key, text))
+            checks[key].versions.append(_Version(place, commit, key, text))
         if gone := [key for key, text in changed.items() if not text]:
             _follow_renames(checks, gone, place)
     by_name = (checks[key] for key in sorted(checks))
