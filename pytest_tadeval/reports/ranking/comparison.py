@@ -12,9 +12,9 @@ import numpy as np
 
 from pytest_tadeval import streaming
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.reports.ranking import significance
 from pytest_tadeval.reports.ranking.diagram import critical_difference
-from pytest_tadeval.reports.ranking.significance import Floats
 from pytest_tadeval.streaming.suite import input_difference
 from pytest_tadeval.wording import count, markdown_code, markdown_text, printable, some, value_text
 

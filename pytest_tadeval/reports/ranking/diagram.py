@@ -3,20 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.plots.style import BLUE, GREY, LAYOUT, Json, plain, plotly_figure
 
 _ROW_PIXELS = 20
 
 
 def critical_difference(
-    title: str,
-    names: Sequence[str],
-    ranks: NDArray[np.float64],
-    apart: NDArray[np.bool_],
-    best: Sequence[str],
+    title: str, names: Sequence[str], ranks: Floats, apart: Bools, best: Sequence[str]
 ) -> Any:
     """Detectors on an axis of mean ranks, with a bar across each group that no test tells apart."""
     groups = list(_groups(apart))
@@ -53,7 +47,7 @@ def critical_difference(
     return plotly_figure({"data": data, "layout": LAYOUT | layout})
 
 
-def _groups(apart: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
+def _groups(apart: Bools) -> Iterator[tuple[int, int]]:
     """The first and last of each longest run of neighbours in which no two differ."""
     last = 0
     for first in range(len(apart)):

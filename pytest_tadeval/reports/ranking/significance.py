@@ -1,9 +1,8 @@
 """Rank tests of detectors over datasets (Demšar, JMLR 2006; Benavoli et al., JMLR 2016)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from pytest_tadeval.metrics.inputs import Floats
 
 # Up to this many datasets, scipy's Wilcoxon test handles ties by trying every choice of signs.
 _MOST_TO_ENUMERATE = 13
