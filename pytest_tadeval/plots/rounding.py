@@ -62,13 +62,14 @@ def short_threshold(threshold: float, below: float) -> str:
 
     >>> short_threshold(2.041657817310711, below=2.0368), short_threshold(0.3, below=-np.inf)
     ('2.04', '0.3')
+    >>> short_threshold(np.inf, below=2.0), short_threshold(-np.inf, below=-np.inf)
+    ('inf', '-inf')
     """
-    if math.isfinite(threshold):
-        exact = Decimal(repr(threshold))
-        for digits in range(3, _MOST_DIGITS):
-            rounded = float(Context(digits, ROUND_FLOOR).plus(exact))
-            if rounded > below:
-                return _spelled(rounded)
+    exact = Decimal(repr(threshold))
+    for digits in range(3, _MOST_DIGITS):
+        rounded = float(Context(digits, ROUND_FLOOR).plus(exact))
+        if rounded > below:
+            return _spelled(rounded)
     return _spelled(threshold)
 
 

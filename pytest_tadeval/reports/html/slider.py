@@ -18,7 +18,7 @@ def slider(run: Run, sketch: Sketch) -> Json:
     A long series has more distinct scores than the slider has stops. Most stops are then among
     the highest scores, where a threshold would be set.
     """
-    curve, ascending = run.curve, np.sort(run.scores)
+    curve = run.curve
     total = len(curve.thresholds)
     best = np.flatnonzero(curve.thresholds == curve.best_threshold)
     spaced = np.geomspace(1, total, STOPS).round().astype(int) - 1
@@ -26,8 +26,7 @@ def slider(run: Run, sketch: Sketch) -> Json:
     thresholds, precision, recall = (
         column[stops] for column in (curve.thresholds, curve.precision, curve.recall)
     )
-    below = ascending.searchsorted(thresholds)
-    next_lower = np.where(below, ascending[below - 1], -np.inf)
+    next_lower = np.append(curve.thresholds, -np.inf)[stops + 1]
     peaks = np.maximum.reduceat(
         np.where(run.labels, run.scores, -np.inf), run.event_columns["start"]
     )
@@ -36,7 +35,7 @@ def slider(run: Run, sketch: Sketch) -> Json:
         "stops": {
             "threshold": list(map(short_threshold, thresholds.tolist(), next_lower.tolist())),
             "height": heights(thresholds, run.scores[sketch.kept]),
-            "points": (len(ascending) - below).tolist(),
+            "points": _at_least(run.scores, thresholds).tolist(),
             "found": _at_least(peaks, thresholds).tolist(),
             "false": _false_alerts(run, thresholds).tolist(),
             "precision": precision.round(6).tolist(),
