@@ -62,8 +62,7 @@ class Sketch:
     def kept(self) -> Ints:
         """The positions that are drawn."""
         run = self.run
-        lines: list[NDArray[Any]] = [run.scores, run.alerts]
-        lines += [] if run.judged is run.scores else [run.judged]
+        lines = [line for line in (run.scores, run.calibrated, run.alerts) if line is not None]
         lines += [feature.line for feature in self.features.values()]
         # These events are drawn in more detail: those in focus, and a few others.
         missed_first = np.argsort(run.events["hits"] > 0, kind="stable")[:_MOST_CLOSE_UPS]

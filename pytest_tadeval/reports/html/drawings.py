@@ -59,6 +59,9 @@ def plots(
     # A row of the cost, or of a run on unscaled values, says nothing about these runs' events.
     rows = [row for row in result.scores if row.row in measured.metrics]
     regressed = any(row.outcome is Outcome.REGRESSED for row in rows)
+    costs_more = any(
+        row.metric in COST_METRICS and row.outcome is Outcome.REGRESSED for row in result.scores
+    )
     lost = lost_incidents(stored, measured.values()) if stored and result.missed else {}
     dots = seed_dots(measured, stored, rows)
     drawings, room = [], MOST_BYTES
@@ -76,12 +79,11 @@ def plots(
             points = POINTS_AFTER_DROP if dropped else POINTS
             points = points if place < WORST_FEW else POINTS_FOR_THE_REST
             figures = _figures(run, changes, points, values=values, has_baseline=bool(stored))
-            figures["cost"] = cost_panels(run, stored, its_rows)
-            figures["cost_first"] = not dropped and any(
-                row.metric in COST_METRICS and row.outcome is Outcome.REGRESSED
-                for row in result.scores
-            )
-            figures["seeds"] = {each: dots.get(each) for each in (WHOLE_SUITE, printable(name))}
+            figures |= {
+                "cost": cost_panels(run, stored, its_rows),
+                "cost_first": costs_more and not dropped,
+                "seeds": {each: dots.get(each) for each in (WHOLE_SUITE, printable(name))},
+            }
             packed = base64.b64encode(zlib.compress(msgspec.json.encode(figures), 4)).decode()
             room -= len(packed)
         missed = missed_text([run.points.dataset.incident_name(it) for it in lost.get(name, ())])
