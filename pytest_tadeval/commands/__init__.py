@@ -41,29 +41,35 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"tadeval {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    baselines = argparse.ArgumentParser(add_help=False)
+    baselines.add_argument(
+        "--baseline-dir",
+        metavar="NAME",
+        help="the name of the folders that hold baselines "
+        "(default: pytest's option tad_baseline_dir)",
+    )
 
-    def command(call: Callable[..., int], text: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(call.__name__, help=text, description=text)
+    def command(
+        call: Callable[..., int], text: str, *parents: argparse.ArgumentParser
+    ) -> Callable[..., argparse.Action]:
+        """Add a command, and return the function that adds an argument to it."""
+        added = commands.add_parser(call.__name__, help=text, description=text, parents=parents)
         added.set_defaults(call=call)
-        if call in (diff, history, accept):
-            default = "pytest's option tad_baseline_dir"
-            text = f"the name of the folders that hold baselines (default: {default})"
-            added.add_argument("--baseline-dir", metavar="NAME", help=text)
-        return added
+        return added.add_argument
 
-    add = command(datasets, "List datasets, their licences, and what is cached.").add_argument
+    add = command(datasets, "List datasets, their licences, and what is cached.")
     add("patterns", nargs="*", metavar="PATTERN")
 
-    add = command(fetch, "Download datasets into the cache.").add_argument
+    add = command(fetch, "Download datasets into the cache.")
     add("patterns", nargs="+", metavar="PATTERN")
 
-    add = command(diff, "Compare baselines. Exits with 1 if any got worse or is gone.").add_argument
+    add = command(diff, "Compare baselines. Exits with 1 if any got worse or is gone.", baselines)
     add("old", metavar="OLD", help="a folder, a git revision, A..B or A...B")
     add("new", metavar="NEW", nargs="?", help="likewise (default: the work tree)")
     add("-v", "--verbose", action="store_true", help="list unchanged checks too")
     add("--markdown", action="store_true", help="print Markdown")
 
-    add = command(history, "Show the stored values of each check over git's commits.").add_argument
+    add = command(history, "Show the stored values of each check over git's commits.", baselines)
     add("revisions", metavar="RANGE", nargs="?", default="HEAD", help="a revision, A..B or A...B")
     add(
         "-k", dest="keyword", metavar="TEXT", default="", help="only checks with this in their name"
@@ -72,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--markdown", action="store_true", help="print Markdown")
     add("--html", type=Path, metavar="PATH", help="write a page with a chart for each check")
 
-    add = command(accept, "Apply the results in JSON reports to the baselines.").add_argument
+    add = command(accept, "Apply the results in JSON reports to the baselines.", baselines)
     add("reports", nargs="+", type=Path, metavar="REPORT")
     add("--root", type=Path, default=Path(), help="pytest's rootdir (default: .)")
     return parser
