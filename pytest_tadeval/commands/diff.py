@@ -80,9 +80,11 @@ def _named(name: str, git: Repository) -> Files:
 
 def _in_folder(folder: Path, git: Repository) -> Files:
     """The files of a project, or else of a baselines folder itself, under whatever name."""
-    found = folder.rglob(f"{git.baseline_dir}/*/*.json")
-    names = (path.relative_to(folder).as_posix() for path in found)
-    paths = {name: folder / name for name in filter(git.is_baseline, names)}
+    found = {
+        path.relative_to(folder).as_posix(): path
+        for path in folder.rglob(f"{git.baseline_dir}/*/*.json")
+    }
+    paths = {name: path for name, path in found.items() if git.is_baseline(name)}
     if not paths and folder != Path():
         paths = {
             f"{git.baseline_dir}/{it.parent.name}/{it.name}": it for it in folder.glob("*/*.json")
