@@ -21,9 +21,8 @@ Fit = Literal["warmup", "all", "never"]
 Missing = Literal["keep", "drop", "previous"]
 Align = Literal["start", "centre", "end"]
 
-_CHOICES = {"fit": get_args(Fit), "missing": get_args(Missing), "align": get_args(Align)}
-_OWN_SETTINGS = ("score_warmup", *_CHOICES)
-_SETTINGS = ["warmup", "scale", "max_points", "shingle", "calibrate", "clock", *_OWN_SETTINGS]
+_SETTINGS = ["warmup", "scale", "max_points", "shingle", "calibrate", "clock", "score_warmup",
+             "fit", "missing", "align"]  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,26 +44,35 @@ class Selection:
     align: Align | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset | str, **overrides: Any) -> Self:
-        """Apply a dataset's protocol, with the overrides that `evaluate` explains."""
+    def of(
+        cls,
+        dataset: Dataset | str,
+        *,
+        score_warmup: bool = True,
+        fit: Fit | WalkForward | None = None,
+        missing: Missing = "keep",
+        align: Align | None = None,
+        **overrides: Any,
+    ) -> Self:
+        """Apply a dataset's protocol, with the settings that `evaluate` explains."""
         for name in overrides:
             check_setting(name, _SETTINGS)
-        own = {name: overrides.pop(name) for name in _OWN_SETTINGS if name in overrides}
-        if not isinstance(own.get("score_warmup", True), bool):
-            raise InputError(f"score_warmup must be True or False, not {own['score_warmup']!r}.")
-        for name, choices in _CHOICES.items():
-            value = own.get(name, default := getattr(cls, name))
-            if value is not default and not (name == "fit" and isinstance(value, WalkForward)):
-                check_choice(name, value, choices)
+        if not isinstance(score_warmup, bool):
+            raise InputError(f"score_warmup must be True or False, not {score_warmup!r}.")
+        if not isinstance(fit, WalkForward | None):
+            check_choice("fit", fit, get_args(Fit))
+        check_choice("missing", missing, get_args(Missing))
+        if align is not None:
+            check_choice("align", align, get_args(Align))
         dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
         protocol = replace(dataset.protocol, **overrides) if overrides else dataset.protocol
-        if own.get("missing") == "drop" and "warmup" not in overrides:
+        if missing == "drop" and "warmup" not in overrides:
             # The dataset's warm-up and training part still end at the same rows.
             complete = ~has_gap(dataset.X[protocol.rows(len(dataset))])
             ends = protocol.warmup, protocol.training
             warmup, training = (end and int(complete[:end].sum()) for end in ends)
             protocol = replace(protocol, warmup=warmup, training=training)
-        points = cls(dataset, protocol, **own)
+        points = cls(dataset, protocol, score_warmup, fit, missing, align)
         points._check()
         return points
 
