@@ -245,8 +245,6 @@ class Dataset(Readers):
     def _records(self) -> NDArray[np.intp]:
         """For each of `incident_rows`, its record in the log, or -1 if the log has none there."""
         assert self._logged is not None
-        if self.incident_rows is self._logged.rows:
-            return self._logged.records
         return np.append(self._logged.records, -1)[self.incident_rows.places_in(self._logged.rows)]
 
     def as_of(
