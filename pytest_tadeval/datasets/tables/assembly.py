@@ -45,15 +45,16 @@ def assemble(
         labels = read_labels(parts)
     contents = zip(after_training(parts, _features(parts, labels)), _excluded(parts), strict=True)
     for number, ((features, stamps), excluded) in enumerate(contents):
+        # The training rows go in front, and are neither anomalous nor excluded.
         added = features.training_rows
         yield build(
             (f"{name}/" if method == "many" and name else "") + each[number].name,
             features,
-            None if logs or options.unlabelled else _after(added, labels[number]),
+            None if logs or options.unlabelled else np.pad(labels[number], (added, 0)),
             events=logs[number].shifted(added) if logs else None,
             unlabelled=options.unlabelled,
             timestamps=stamps,
-            excluded=None if excluded is None else _after(added, excluded),
+            excluded=None if excluded is None else np.pad(excluded, (added, 0)),
             ordered=options.ordered,
             protocol=protocol_after(added, options),
             period=options.period,
@@ -103,7 +104,3 @@ def _excluded(parts: Parts) -> list[Bools | None]:
         return masks
     periods = read_periods("exclude", parts)
     return [log.rows.flags(len(part)) for log, part in zip(periods, parts.each, strict=True)]
-
-
-def _after(training_rows: int, flags: Bools) -> Bools:
-    return np.concatenate([np.zeros(training_rows, dtype=bool), flags])

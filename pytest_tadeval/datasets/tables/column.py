@@ -128,8 +128,7 @@ class Column:
     def each(self, convert: Callable[[Any], Any], missing: object) -> NDArray[Any]:
         """Convert each distinct cell once, and return the result for every row."""
         codes, cells = self.distinct
-        converted: NDArray[Any] = np.array([*map(convert, cells), missing])[codes]
-        return converted
+        return np.array([*map(convert, cells), missing]).take(codes)
 
     def values(self) -> NDArray[np.float64]:
         """Return the cells as numbers, with NaN for gaps, and refuse any that is neither."""
