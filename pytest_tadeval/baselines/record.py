@@ -300,9 +300,8 @@ def _hashed(content: object) -> str:
     return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
 
 
-def cost_on(record: Record, names: Collection[str]) -> CostRecord | None:
-    """Return the stored cost of these datasets alone."""
-    if record.cost is None:
-        return None
-    costs = {name: cost for name, cost in record.cost.datasets.items() if name in names}
-    return msgspec.structs.replace(record.cost, datasets=costs)
+def cost_on(record: Record, names: Collection[str]) -> CostRecord:
+    """Return the stored cost of these datasets alone. It is empty if no cost is guarded."""
+    cost = record.cost or CostRecord({}, {})
+    datasets = {name: it for name, it in cost.datasets.items() if name in names}
+    return CostRecord(datasets, cost.limits)

@@ -170,12 +170,11 @@ def _failing_on(result: Result, obstacles: Sequence[Obstacle]) -> Result:
 def _with_cost(check: Check) -> Check:
     """Add the verdict on time and memory, under the same conditions as the scores."""
     (measured, stored), limits = check.compared, cost_limits(check.settings.cost)
-    before = cost_on(stored, measured.runs.keys()) if stored else None
-    if not (limits or before):
+    if not (limits or (stored and stored.cost)):
         return check
     from pytest_tadeval.verdict.cost.check import CostVerdict
 
+    before = cost_on(stored, measured.runs.keys()) if stored else None
     touched = bool(limits) and not (stored and _is_untouched(measured, stored))
-    cost = CostVerdict(measured.subject, before, limits, measured.jobs, touched, not stored)
-    result = check.result.joined(cost.outcome, cost.rows, cost.notes)
-    return replace(check, result=result, cost=cost)
+    cost = CostVerdict(measured.subject, before, limits, measured.jobs, touched)
+    return replace(check, result=cost.added_to(check.result), cost=cost)

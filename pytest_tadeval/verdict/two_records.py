@@ -10,7 +10,7 @@ from pytest_tadeval.baselines.record import WHOLE_SUITE, MetricKey, Record, Step
 from pytest_tadeval.baselines.renames import with_dataset_names
 from pytest_tadeval.verdict import incidents, unscaled
 from pytest_tadeval.verdict.conditions import mismatches
-from pytest_tadeval.verdict.cost.compare import compare_costs
+from pytest_tadeval.verdict.cost.compare import with_costs
 from pytest_tadeval.verdict.explain import notes
 from pytest_tadeval.verdict.explain.failure import sentence, summary
 from pytest_tadeval.verdict.judge import FEWEST_STORED, rows_of_a_baseline, weigh_values
@@ -29,9 +29,8 @@ def compare_records(before: Record | None, after: Record) -> Result:
     """
     settings = CheckSettings.of(after)
     if before is None:
-        cost = compare_costs(None, after.cost, True)
         result = _result(after, Outcome.NEW, rows_of_a_baseline(after, Outcome.NEW, settings))
-        return result.joined(cost.outcome, cost.rows, cost.notes)
+        return with_costs(result, None, after.cost)
     # A recording stops anywhere from FEWEST_STORED on, so only fewer seeds show a limit.
     limited = after.seeding != "deterministic" and after.seeds < FEWEST_STORED
     wider = loosened(before, settings.overridden(seeds=after.seeds if limited else None))
@@ -121,8 +120,7 @@ def _directly(before: Record, after: Record) -> Result:
     moved = notes.MOVED if outcome is Outcome.MOVED_SCORES else ""
     result = _result(after, outcome, rows)
     result = result.noted(*map(sentence, lines), *notes.on_drops(rows, now), moved)
-    cost = compare_costs(cost_on(before, {*shared} - {*other}), after.cost, False)
-    return result.joined(cost.outcome, cost.rows, cost.notes)
+    return with_costs(result, cost_on(before, {*shared} - {*other}), after.cost)
 
 
 def _is_alike(before: Record, after: Record, name: str) -> bool:

@@ -15,7 +15,8 @@ from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.html.cost import cost_panels
 from pytest_tadeval.verdict.cost.check import CostVerdict
-from pytest_tadeval.verdict.cost.compare import compare_costs
+from pytest_tadeval.verdict.cost.compare import with_costs
+from pytest_tadeval.verdict.result import Outcome, Result
 from tests.cost_clock import Costly
 from tests.streaming.helpers import series
 
@@ -23,6 +24,7 @@ pytestmark = pytest.mark.usefixtures("machine")
 
 TIME, STATE, PEAK = "time_per_point", "state_bytes", "peak_bytes"
 DATA = series(800)
+SAME_SCORES = Result("series", Outcome.UNCHANGED, ())
 
 
 def run(data=DATA, **settings):
@@ -30,11 +32,19 @@ def run(data=DATA, **settings):
 
 
 def recorded(subject, cost=True):
-    return CostVerdict(subject, None, cost_limits(cost), 1, True, True).to_store(subject)
+    return CostVerdict(subject, None, cost_limits(cost), 1, True).to_store(subject)
 
 
 def judged(subject, before, cost=True, touched=True):
-    return CostVerdict(subject, before, cost_limits(cost), 1, touched, False)
+    verdict = CostVerdict(subject, before, cost_limits(cost), 1, touched)
+    result = verdict.added_to(SAME_SCORES)
+    return SimpleNamespace(
+        outcome=result.outcome, rows=result.scores, notes=result.notes, to_store=verdict.to_store
+    )
+
+
+def compare_costs(before, after):
+    return with_costs(SAME_SCORES, before, after)
 
 
 def updated(subject, before, today=None):
@@ -197,7 +207,7 @@ def test_only_the_figure_that_moved_is_stored(steps, outcome):
     verdict = judged(subject := run(steps=steps, size=11_000), before)
     after = verdict.to_store(subject)
     assert after.datasets["series"] == replace(before.datasets["series"], time=steps)
-    assert verdict.outcome == compare_costs(before, after, False).outcome == outcome
+    assert verdict.outcome == compare_costs(before, after).outcome == outcome
 
 
 def test_new_data_lowers_no_bar():

@@ -20,8 +20,8 @@ from pytest_tadeval.streaming.measures.cost import (
     settle_time,
     sized,
 )
-from pytest_tadeval.verdict.cost.compare import beside, compare_costs, moved
-from pytest_tadeval.verdict.result import Outcome, Row
+from pytest_tadeval.verdict.cost.compare import beside, moved, with_costs
+from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import PEAK, STATE, TIME
 
 # A time that has gone this share of the way to its limit may be a slowdown that was lucky.
@@ -31,10 +31,10 @@ _QUICK_SECONDS = 0.05
 
 
 class CostVerdict:
-    """Measures the cost of a run or a suite, and gives the `outcome`, its `rows` and its `notes`.
+    """Measures the cost of a run or a suite, for the check's result and for its next baseline.
 
-    `before` holds the stored cost of the datasets that can be compared. `touched` says that the
-    detector's code or its libraries may have changed since, and `is_new` that there is no baseline.
+    `before` holds the stored cost of the datasets that can be compared, and is None if there is no
+    baseline. `touched` says that the detector's code or its libraries may have changed since.
     """
 
     def __init__(
@@ -44,21 +44,27 @@ class CostVerdict:
         limits: dict[str, float],
         jobs: int = 1,
         touched: bool = False,
-        is_new: bool = False,
     ) -> None:
-        self._limits, self._before = limits, before.datasets if before else {}
+        self._subject, self._stored, self._limits = subject, before, limits
+        self._before = before.datasets if before else {}
         runs = self._runs = runs_of(subject) if limits and subject.repeatable else {}
         settle_time(runs.values(), jobs, self._needs_timing)
-        costs = {name: cost_of(run) for name, run in runs.items()}
-        in_full = touched or sum(cost.seconds for cost in costs.values()) < _QUICK_SECONDS
+        self._costs = {name: cost_of(run) for name, run in runs.items()}
+        in_full = touched or sum(cost.seconds for cost in self._costs.values()) < _QUICK_SECONDS
         self._now = {name: self._measured(run, in_full) for name, run in runs.items()}
-        now = CostRecord(self._now, limits) if runs else None
-        self.outcome, rows, self.notes = compare_costs(before, now, is_new, costs)
-        name = WHOLE_SUITE if isinstance(subject, Suite) else subject.name
-        self.rows = rows or tuple(
+
+    def added_to(self, result: Result) -> Result:
+        """Return the result with the verdict on the cost. Scores from elsewhere have no cost."""
+        if self._runs:
+            return with_costs(
+                result, self._stored, CostRecord(self._now, self._limits), self._costs
+            )
+        name = WHOLE_SUITE if isinstance(self._subject, Suite) else self._subject.name
+        rows = tuple(
             Row(name, metric, Outcome.UNDEFINED, higher_is_better=False, note=MADE_ELSEWHERE.reason)
-            for metric in limits
+            for metric in self._limits
         )
+        return with_costs(replace(result, scores=result.scores + rows), self._stored, None)
 
     def to_store(self, today: Run | Suite) -> CostRecord | None:
         """The cost for a baseline of `today`, which is the subject or its run on today's data."""

@@ -1,8 +1,7 @@
-"""Compare two records of cost, and give the rows and the notes of the result."""
+"""Compare two records of cost, and add the rows and the notes to a result."""
 
 from collections.abc import Iterator, Mapping
 from statistics import fmean
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,39 +17,31 @@ from pytest_tadeval.cost.rule import (
     is_worse,
     value_of,
 )
-from pytest_tadeval.verdict.result import Row
+from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.wording import PEAK, STATE, TIME, some, value_text
 
 _UNMEASURED = {TIME: NOT_TIMED, PEAK: "not traced, as the detector is untouched"}
 
 
-class CostChange(NamedTuple):
-    """How the cost of one check compares with its baseline."""
-
-    outcome: Outcome
-    rows: tuple[Row, ...]
-    notes: tuple[str, ...]
-
-
-def compare_costs(
-    before: CostRecord | None,
+def with_costs(
+    result: Result,
+    stored: CostRecord | None,
     after: CostRecord | None,
-    is_new: bool = False,
     costs: Mapping[str, Cost] | None = None,
-) -> CostChange:
-    """Compare the cost on each dataset. A metric that the baseline lacks fails nothing.
+) -> Result:
+    """Add the verdict on each dataset's cost. A metric that the baseline lacks fails nothing.
 
-    `is_new` says that there is no baseline at all. `costs` has the measurements behind `after`.
+    `stored` is None if there is no baseline at all. `costs` has the measurements behind `after`.
     Without them, a step of the workload is shown as one microsecond.
     """
-    before, after, costs = before or CostRecord({}, {}), after or CostRecord({}, {}), costs or {}
+    before, after, costs = stored or CostRecord({}, {}), after or CostRecord({}, {}), costs or {}
     rows = [
         _row(name, metric, before.datasets.get(name), now, limit, costs.get(name))
         for name, now in after.datasets.items()
         for metric, limit in after.limits.items()
     ]
     notes = list(_on_drops(rows, after, costs))
-    outcomes = [Outcome.UNCHANGED, *(row.outcome for row in rows if row.outcome is not Outcome.NEW)]
+    outcomes = [row.outcome for row in rows if row.outcome is not Outcome.NEW]
     if dropped := [metric for metric in before.limits if metric not in after.limits]:
         notes.append(f"The baseline guards {' and '.join(dropped)}, and this check does not.")
         outcomes.append(Outcome.NOT_COMPARABLE)
@@ -60,10 +51,10 @@ def compare_costs(
         for row in rows
         if row.outcome is Outcome.NEW and (row.dataset in before.datasets or not before.limits)
     }
-    if lacking and not is_new:
+    if lacking and stored:
         notes.append(f"The baseline holds no {' or '.join(lacking)}, which --tad-refresh will add.")
     means = [_mean(rows, metric) for metric in after.limits if len(after.datasets) > 1]
-    return CostChange(most_urgent(outcomes), (*means, *rows), tuple(notes))
+    return result.joined(most_urgent(outcomes), (*means, *rows), notes)
 
 
 def moved(metric: str, before: DatasetCost | None, now: DatasetCost, limit: float) -> Outcome:
