@@ -177,16 +177,16 @@ class _RowValues:
         }
         self.changed = sign * defined([it for seed, it in enumerate(now) if seed not in spared])
         self.some_spared = bool(spared)
-        self.estimate = statistics.unpaired(self.before, self.after)
-        self.intact = False
-        if pairs:
-            by_seed = statistics.paired(self.was, self.is_now)
-            closer = by_seed.error < PAIRING * self.estimate.error
-            self.intact = self.some_spared or closer or criteria.most_seeds == 1
-            self.estimate = by_seed if self.intact else self.estimate
+        self.paired_error = statistics.paired_error(self.was, self.is_now)
+        self.unpaired_error = statistics.unpaired_error(self.before, self.after, len(self.after))
+        closer = self.paired_error < PAIRING * self.unpaired_error
+        self.intact = bool(pairs) and (self.some_spared or closer or criteria.most_seeds == 1)
+        compared = (self.was, self.is_now) if self.intact else (self.before, self.after)
+        self.baseline, self.now = map(mean, compared)
+        self.drop = self.baseline - self.now
 
     def evidence(self) -> Evidence:
-        criteria, drop = self.criteria, self.estimate.drop
+        criteria, drop = self.criteria, self.drop
         counts_outliers = self.intact or not criteria.one_of_many
         collapses = self._collapse_depths()
         if criteria.can_jump and criteria.most_seeds > 1:
@@ -220,8 +220,8 @@ class _RowValues:
         return Evidence(
             outcome,
             not in_doubt and self._is_futile(by_seed=self.intact),
-            self.sign * self.estimate.baseline + 0.0,  # never -0.0
-            self.sign * self.estimate.now + 0.0,
+            self.sign * self.baseline + 0.0,  # never -0.0
+            self.sign * self.now + 0.0,
             self.spread or None,
             detectable,
             self.intact,
@@ -247,7 +247,8 @@ class _RowValues:
         criteria, stored = self.criteria, len(self.before)
         if criteria.most_seeds == 1:
             return True
-        if len(self.changed) < 2 or sign * self.estimate.drop <= self.estimate.error:
+        error = self.paired_error if self.intact else self.unpaired_error
+        if len(self.changed) < 2 or sign * self.drop <= error:
             return False
         level = criteria.level_so_far(stored, self.seeds, for_a_gain=sign < 0)
         if self.intact and len(self.was) > 1:
@@ -258,17 +259,18 @@ class _RowValues:
 
     def _is_futile(self, *, by_seed: bool) -> bool:
         """The futility stop: whether the seeds that remain would prove no drop, even with luck."""
-        criteria, estimate, stored = self.criteria, self.estimate, len(self.before)
+        criteria, stored = self.criteria, len(self.before)
         if self.is_last:
             return True
-        drop_where_changed = estimate.drop * len(self.after) / max(len(self.changed), 1)
+        drop_where_changed = self.drop * len(self.after) / max(len(self.changed), 1)
         if self.some_spared and criteria.exceeded_by(drop_where_changed):
             return False
-        if by_seed and estimate.error < math.inf:
-            last = unproved = estimate.error * math.sqrt(len(self.after) / criteria.most_seeds)
+        if by_seed and self.paired_error < math.inf:
+            drop, error = self.drop, self.paired_error
+            last = unproved = error * math.sqrt(len(self.after) / criteria.most_seeds)
         else:
-            estimate = statistics.unpaired(self.before, self.after)
-            last = statistics.unpaired(self.before, self.after, criteria.most_seeds).error
+            drop, error = mean(self.before) - mean(self.after), self.unpaired_error
+            last = statistics.unpaired_error(self.before, self.after, criteria.most_seeds)
             unproved = self.spread * math.sqrt(1 / stored + 1 / criteria.most_seeds)
-        with_luck = estimate.drop + LUCK * math.sqrt(max(estimate.error**2 - last**2, 0))
+        with_luck = drop + LUCK * math.sqrt(max(error**2 - last**2, 0))
         return with_luck <= criteria.provable(unproved, stored) + 1.5 * criteria.step

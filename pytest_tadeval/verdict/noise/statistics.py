@@ -7,38 +7,21 @@ import math
 from functools import cache
 from itertools import accumulate
 
-from msgspec import Struct
-
 from pytest_tadeval.metrics.inputs import Floats
 
 # With more values than this, counting the orders takes too long, and the normal curve fits.
 _MOST_COUNTED = 128
 
 
-class Estimate(Struct, frozen=True):
-    """Two means, and the standard error of their difference."""
-
-    baseline: float
-    now: float
-    error: float
-
-    @property
-    def drop(self) -> float:
-        return self.baseline - self.now
+def paired_error(before: Floats, after: Floats) -> float:
+    """The standard error of the drop if each seed is compared with itself."""
+    return deviation(before - after) / math.sqrt(len(after)) if len(after) > 1 else math.inf
 
 
-def paired(before: Floats, after: Floats) -> Estimate:
-    """Compare each seed with itself."""
-    seeds = len(after)
-    error = deviation(before - after) / math.sqrt(seeds) if seeds > 1 else math.inf
-    return Estimate(mean(before), mean(after), error)
-
-
-def unpaired(before: Floats, after: Floats, seeds: int | None = None) -> Estimate:
-    """Compare all values with all, with the error that so many `seeds` would leave."""
+def unpaired_error(before: Floats, after: Floats, seeds: int) -> float:
+    """The standard error of the drop if all values are compared with those of so many new seeds."""
     variances = deviation(before) ** 2, widest_deviation(before, after) ** 2
-    error = math.sqrt(variances[0] / len(before) + variances[1] / (seeds or len(after)))
-    return Estimate(mean(before), mean(after), error)
+    return math.sqrt(variances[0] / len(before) + variances[1] / seeds)
 
 
 def mean(values: Floats) -> float:
@@ -114,8 +97,8 @@ def p_paired(before: Floats, after: Floats, *, all_stored: bool) -> float:
     >>> p_paired(np.ones(3), np.zeros(3), all_stored=False)
     0.015625
     """
-    estimate, seeds = paired(before, after), len(after)
-    return max(_student(estimate.drop, estimate.error, seeds - 1), 0 if all_stored else 4.0**-seeds)
+    p = _student(mean(before) - mean(after), paired_error(before, after), len(after) - 1)
+    return p if all_stored else max(p, 4.0 ** -len(after))
 
 
 def p_count(now: int, seeds: int, before: int, stored: int) -> float:
