@@ -4,7 +4,7 @@ Where scores tie, their last bits decide the order, and that can move a metric b
 tolerance. Such a move is no drop, as long as the order is otherwise the same.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Self
 
 from msgspec import Struct
@@ -89,23 +89,17 @@ def without_rounding(stored: Record, now: SeedValues) -> dict[MetricKey, Numbers
 
 def reproduces(stored: Record, now: SeedValues) -> bool:
     """Tell whether each seed gave its stored scores and values, apart from rounding."""
-    before, seeds = stored.rows, range(min(stored.seeds, now.seeds))
-    known = [name for name in now.checksums if name in stored.datasets]
-    if not all(is_close(stored, now, name, seed) for name in known for seed in seeds):
+    if not all(_close_seeds(stored, now)) or (stored.seeding == "deterministic" and now.varies):
         return False
-    return not (stored.seeding == "deterministic" and now.varies) and all(
-        same(before[row], values, resolution(stored.scale(row[1]).span))
+    return all(
+        same(stored.rows[row], values, resolution(stored.scale(row[1]).span))
         for row, values in without_rounding(stored, now).items()
     )
 
 
 def has_shifted(stored: Record, now: SeedValues) -> bool:
     """Tell whether the seeds draw other random numbers, so that none gave its stored scores."""
-    if stored.seeding == "deterministic":
-        return False
-    known = [it for it in now.checksums if it in stored.datasets and stored.datasets[it].checksums]
-    seeds = range(min(stored.seeds, now.seeds) if known else 0)
-    return not any(all(is_close(stored, now, name, seed) for name in known) for seed in seeds)
+    return stored.seeding != "deterministic" and not any(_close_seeds(stored, now))
 
 
 def lost_its_seed(stored: Record, now: SeedValues) -> bool:
@@ -115,6 +109,13 @@ def lost_its_seed(stored: Record, now: SeedValues) -> bool:
         return False
     by_seed = [part.checksums for part in stored.datasets.values() if part.checksums]
     return len(set(zip(*(by_seed or stored.rows.values()), strict=True))) == stored.seeds
+
+
+def _close_seeds(stored: Record, now: SeedValues) -> Iterator[bool]:
+    """Tell for each seed whether it gave its stored scores. Without checksums, yield nothing."""
+    known = [it for it in now.checksums if it in stored.datasets and stored.datasets[it].checksums]
+    seeds = range(min(stored.seeds, now.seeds) if known else 0)
+    return (all(is_close(stored, now, name, seed) for name in known) for seed in seeds)
 
 
 def _is_rounding(
