@@ -156,6 +156,11 @@ class DatasetRecord(
             raise ValueError("The points and the warm-up of a protocol must be whole numbers")
 
     @property
+    def conditions(self) -> tuple[str, dict[str, str | int | bool]]:
+        """The data and the protocol. Values can be compared only if both are the same."""
+        return self.data, self.protocol
+
+    @property
     def in_time(self) -> bool:
         """Whether distances and delays were measured in time, and not in rows."""
         return self.protocol.get("clock") == "time"
@@ -266,7 +271,7 @@ class Record(
     @property
     def conditions(self) -> str:
         """A digest of the data and the protocols."""
-        return _hashed({name: (it.data, it.protocol) for name, it in self.datasets.items()})[:8]
+        return _hashed({name: it.conditions for name, it in self.datasets.items()})[:8]
 
     def scale(self, metric: str) -> Scale:
         return self.scales.get(metric, Scale())

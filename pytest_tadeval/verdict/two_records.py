@@ -85,7 +85,7 @@ def _directly(before: Record, after: Record) -> Result:
     before = with_dataset_names(before, after.fingerprints)
     now, scales = SeedValues.of(after), {metric: after.scale(metric) for _, metric in after.rows}
     shared = [name for name in before.datasets if name in after.datasets]
-    other = [name for name in shared if not _is_alike(before, after, name)]
+    other = [it for it in shared if before.datasets[it].conditions != after.datasets[it].conditions]
     lines = [f"the data or the protocol changed on {some(other)}"] if other else []
     if gone := [name for name in before.datasets if name not in shared]:
         lines.append(f"the check has lost {some(gone)}")
@@ -121,11 +121,6 @@ def _directly(before: Record, after: Record) -> Result:
     result = _result(after, outcome, rows)
     result = result.noted(*map(sentence, lines), *notes.on_drops(rows, now), moved)
     return with_costs(result, cost_on(before, {*shared} - {*other}), after.cost)
-
-
-def _is_alike(before: Record, after: Record, name: str) -> bool:
-    was, now = before.datasets[name], after.datasets[name]
-    return (was.data, was.protocol) == (now.data, now.protocol)
 
 
 def _result(record: Record, outcome: Outcome, rows: Sequence[Row]) -> Result:
