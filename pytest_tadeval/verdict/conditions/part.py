@@ -20,8 +20,8 @@ def restricted(stored: Record, names: Collection[str]) -> Record:
     means = [
         metric
         for metric, values in stored.suite.items()
-        if _is_mean(values, _means(latest, latest, metric), stored.scale(metric).span)
-        and _means(latest, names, metric)
+        if _means(latest, names, metric)
+        and same(values, _means(latest, latest, metric), resolution(stored.scale(metric).span))
     ]
     kept = {name: rows for name, rows in stored.accepted.items() if name in names}
     if kept:
@@ -43,7 +43,3 @@ def _means(table: Table[Values], names: Collection[str], metric: str) -> Values:
     rows = [table[name][metric] for name in names if metric in table[name]]
     known = [[it for it in seed if it is not None] for seed in zip(*rows, strict=False)]
     return tuple(fmean(values) if values else None for values in known)
-
-
-def _is_mean(values: Values, means: Values, span: float) -> bool:
-    return bool(means) and same(values, means, resolution(span))

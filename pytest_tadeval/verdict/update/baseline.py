@@ -67,11 +67,10 @@ def _brought_up_to_date(
     stored: Record, measured: Measurement, result: Result, settings: CheckSettings
 ) -> tuple[Record, Measurement]:
     """Return the baseline with today's values under its own conditions, and its accepted ones."""
-    if not out_of_date(result, measured, stored, settings):
-        return with_heading(stored, measured, settings), measured
-    new, measured = record(measured, settings, stored)
-    new = accepted.under_same_conditions(stored, new, settings)
-    return with_heading(new, measured, settings), measured
+    if out_of_date(result, measured, stored, settings):
+        new, measured = record(measured, settings, stored)
+        stored = accepted.under_same_conditions(stored, new, settings)
+    return with_heading(stored, measured, settings), measured
 
 
 def _under_todays_conditions(
