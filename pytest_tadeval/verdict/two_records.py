@@ -17,7 +17,12 @@ from pytest_tadeval.verdict.judge import FEWEST_STORED, rows_of_a_baseline, weig
 from pytest_tadeval.verdict.noise.sameness import SeedValues
 from pytest_tadeval.verdict.noise.seeds import mean_of
 from pytest_tadeval.verdict.result import Result, Row, with_units
-from pytest_tadeval.verdict.tolerances import CheckSettings, loosened, wider_tolerances
+from pytest_tadeval.verdict.tolerances import (
+    CheckSettings,
+    loosened,
+    wider_limits,
+    wider_tolerances,
+)
 from pytest_tadeval.verdict.update.steps import accepted_means, next_number
 from pytest_tadeval.wording import some
 
@@ -34,6 +39,9 @@ def compare_records(before: Record | None, after: Record) -> Result:
     # A recording stops anywhere from FEWEST_STORED on, so only fewer seeds show a limit.
     limited = after.seeding != "deterministic" and after.seeds < FEWEST_STORED
     wider = loosened(before, settings.overridden(seeds=after.seeds if limited else None))
+    if before.cost and after.cost:
+        # A limit that is gone counts as a removed guard, and not as a wider one.
+        wider += wider_limits(before.cost, before.cost.limits | after.cost.limits)
     steps = _steps_between(before, after)
     has_moved = before.conditions != after.conditions or any(step.changes for step in steps)
     result = _by_steps(steps, after) if steps and has_moved else _directly(before, after)

@@ -17,8 +17,10 @@ from pytest_tadeval.reports.html.cost import cost_panels
 from pytest_tadeval.verdict.cost.check import CostVerdict
 from pytest_tadeval.verdict.cost.compare import with_costs
 from pytest_tadeval.verdict.result import Outcome, Result
+from pytest_tadeval.verdict.two_records import compare_records
 from tests.cost_clock import Costly
 from tests.streaming.helpers import series
+from tests.verdict.helpers import record_of
 
 pytestmark = pytest.mark.usefixtures("machine")
 
@@ -249,6 +251,15 @@ def test_a_guard_that_is_left_out_is_not_comparable():
     verdict = judged(subject := run(), recorded(run()), cost=False)
     assert (verdict.outcome, verdict.rows) == ("not comparable", ())
     assert verdict.to_store(subject) is None
+
+
+def test_a_later_baseline_with_a_wider_limit_is_looser():
+    before, after = (
+        record_of({"series": [0.9]}, cost=recorded(run(), {STATE: limit})) for limit in (1.5, 50)
+    )
+    wider = "The limit of state_bytes was 1.5 times and is 50."
+    assert compare_records(before, after).loosened == (wider,)
+    assert not compare_records(after, before).loosened
 
 
 def test_limits_can_be_changed_or_left_out():

@@ -37,14 +37,8 @@ class Difference:
         """The verdict on the later baseline, by the rule that a check applies to a run."""
         if self.after is None:
             return Result(self.key.check, Outcome.NOT_CHECKED, (), node_of(self.key))
-        result, limits = compare_records(self.before, self.after), _cost_limits(self.after)
-        wider = (
-            f"The limit of {metric} was {was:g} times and is {limits[metric]:g}."
-            for metric, was in _cost_limits(self.before).items()
-            if limits.get(metric, was) > was
-        )
-        loosened = (*result.loosened, *wider)
-        return replace(result, name=self.key.check, test=node_of(self.key), loosened=loosened)
+        result = compare_records(self.before, self.after)
+        return replace(result, name=self.key.check, test=node_of(self.key))
 
     @property
     def explained(self) -> Result:
@@ -119,8 +113,4 @@ def differences(before: Mapping[Key, Record], after: Mapping[Key, Record]) -> li
 
 def _parts(record: Record) -> list[str]:
     """The names of the datasets and the costs that a baseline guards."""
-    return [*record.datasets, *_cost_limits(record)]
-
-
-def _cost_limits(record: Record | None) -> dict[str, float]:
-    return record.cost.limits if record and record.cost else {}
+    return [*record.datasets, *(record.cost.limits if record.cost else ())]
