@@ -16,5 +16,3 @@ from pytest_tadeval.detectors.recipe import Recipe
 __all__ = ["ADAPTERS", "Adapter", "Batch", "Recipe", "Stream", "label"]
 
 LIBRARIES += RIVER, RIVER_DRIFT, PYSAD, TSB_AD, PYOD, AEON, SKTIME, DARTS, SKLEARN, TORCH, IN_HOUSE
-for _library in LIBRARIES:
-    ADAPTERS.add(_library)

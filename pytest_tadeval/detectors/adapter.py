@@ -23,11 +23,9 @@ class _Reads:
 
     def read(self, points: Points, start: int, stop: int) -> Any:
         """Return these points in the form that the detector takes."""
-        takes = self.takes
-        if takes == "table":
-            takes = "array" if points.dataset.columns is None else "frame"
-        readers = {"array": Points.array, "dict": Points.dicts, "frame": _frame}
-        return (takes if callable(takes) else readers[takes])(points, start, stop)
+        table = Points.array if points.dataset.columns is None else _frame
+        readers = {"array": Points.array, "dict": Points.dicts, "frame": _frame, "table": table}
+        return (self.takes if callable(self.takes) else readers[self.takes])(points, start, stop)
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ class Adapter:
     """Recognises the detectors of one library, and says how to call them.
 
     Args:
-        name: The adapter's name, which no other adapter may have.
+        name: The adapter's name, which no other added adapter may have.
         accepts: Tells whether an object is one of its detectors.
         connect: Gets a fresh, seeded detector, and returns the `Stream` or the `Batch` that calls
             it.
@@ -149,12 +147,9 @@ class Library(Adapter):
 
 
 ADAPTERS: Registry[Adapter] = Registry("adapter")
+"""The adapters that users have added. They are asked before the built-in ones."""
 LIBRARIES: list[Library] = []
 """The built-in adapters, in the order in which they are asked."""
-
-
-def added_adapters() -> list[Adapter]:
-    return [adapter for adapter in ADAPTERS.values() if not isinstance(adapter, Library)]
 
 
 def adapter_for(detector: object, added: Sequence[Adapter] = ()) -> Adapter | None:

@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import (
+    ADAPTERS,
     Adapter,
     Batch,
     Stream,
     adapter_for,
-    added_adapters,
     is_trained,
     label,
 )
@@ -66,7 +66,7 @@ class Recipe(Struct, frozen=True, eq=False, weakref=True):
 
     @classmethod
     def of(cls, source: Any) -> Recipe:
-        adapters = added_adapters()
+        adapters = list(ADAPTERS.values())
         if is_a(unbound(source), type):
             return cls(source, "class", adapters)
         if not adapter_for(source, adapters):
