@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods, package_of
-from pytest_tadeval.detectors.arguments import named_parameters
+from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.outputs import OutputError
 
@@ -20,7 +20,7 @@ _FORMS_NOTE = (
 
 def connect_function(function: Callable[..., object]) -> Batch:
     """Connect a function, or a callable object, which may also have a method that decides."""
-    owner = function.func if isinstance(function, partial) else function
+    owner = unbound(function)
     alerting = [name for name in own_methods(owner) if name in _ALERTING]
     forms = map(_annotated_form, [function, *(getattr(owner, name) for name in alerting)])
     form = next(filter(None, forms), None)
@@ -37,7 +37,7 @@ def _alerts(detector: object, method: str, X: Any) -> Any:
     # Beside a method that scores, `predict` may mean something else, such as a forecast.
     excused = (TypeError, ValueError) if method == "predict" else ()
     try:
-        return through_pipeline(detector, method)(X)
+        return through_pipeline(detector, method, X)
     except excused as error:
         raise OutputError(f"it raised {type(error).__name__}: {error}") from error
 
@@ -106,7 +106,7 @@ def connect_class(detector: Any) -> Batch:
     forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
     form: Any = next(filter(None, forms), None) if model is detector else "table"
     return Batch(
-        lambda X: through_pipeline(detector, first)(X),
+        lambda X: through_pipeline(detector, first, X),
         fit if own_fit else None,
         takes=form or "table",
         alerts=(lambda X: _alerts(detector, alerting[0], X)) if alerting else None,

@@ -1,6 +1,5 @@
 """scikit-learn's detectors, pipelines and searches."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -30,17 +29,12 @@ def last_step(detector: Any) -> Any:
     return last_step(steps[-1]) if steps else detector
 
 
-def through_pipeline(detector: Any, method: str) -> Callable[[Any], Any]:
-    """Return a method of the last step, behind the steps before it. It need not be a usual one."""
-    if not (steps := _steps(detector)):
-        return getattr(detector, method)  # type: ignore[no-any-return]
-
-    def call(X: Any) -> Any:
-        for step in _steps(detector)[:-1]:
-            X = X if step in (None, "passthrough") else step.transform(X)
-        return through_pipeline(steps[-1], method)(X)
-
-    return call
+def through_pipeline(detector: Any, method: str, X: Any) -> Any:
+    """Call a method of the last step, behind the steps before it. It need not be a usual one."""
+    steps = _steps(detector)
+    for step in steps[:-1]:
+        X = X if step in (None, "passthrough") else step.transform(X)
+    return through_pipeline(steps[-1], method, X) if steps else getattr(detector, method)(X)
 
 
 def form_for(detector: Any, *, trained: bool) -> Literal["array", "table"]:
