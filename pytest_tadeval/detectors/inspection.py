@@ -164,8 +164,7 @@ def seed_parameter(instance: object) -> str | None:
 def _stored_arguments(instance: object) -> tuple[dict[str, Any], list[str]]:
     """Return the constructor's arguments but for the seed, and the names of the missing ones."""
     stored, parameters = attributes(instance), constructor_parameters(type(instance))
-    keys = [(name, key) for name in parameters for key in (f"_{name}", name) if key in stored]
-    found = {name: stored[key] for name, key in keys}
+    found = {it: stored[key] for it in parameters for key in (f"_{it}", it) if key in stored}
     for library in LIBRARIES:
         found = library.arguments(instance, found)
     missing = []

@@ -20,8 +20,9 @@ SEED_NAMES = ("seed", "random_state")
 CONTAINERS = (list, tuple, dict, deque)
 # Wrappers nest a few levels deep. Below them lie the nodes of trees, which can be millions.
 MAX_DEPTH = 6
+# Values of these types hold nothing else, so a walk ends at them.
+LEAVES = {type(None), bool, int, float, str, bytes}
 
-_PLAIN_TYPES = {bool, int, float, str, type(None)}
 _OPAQUE_PACKAGES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "numba", "_pytest"}
 
 
@@ -95,7 +96,7 @@ def parts(whole: object, inside: Callable[[Any], Iterable[Any]] = held) -> Itera
     waiting, seen = [(whole, 0)], {}
     while waiting:
         part, depth = waiting.pop()
-        if type(part) in _PLAIN_TYPES:
+        if type(part) in LEAVES:
             yield part
         elif id(part) not in seen and depth <= MAX_DEPTH:
             seen[id(part)] = part

@@ -25,7 +25,15 @@ from pytest_tadeval.detectors.adapter import package_of
 from pytest_tadeval.detectors.digest.origins import file_of, libraries_of
 from pytest_tadeval.detectors.digest.settings import is_absolute
 from pytest_tadeval.detectors.inspection import constructor_parameters
-from pytest_tadeval.detectors.state import CONTAINERS, attributes, detached, held, is_a, referred
+from pytest_tadeval.detectors.state import (
+    CONTAINERS,
+    LEAVES,
+    attributes,
+    detached,
+    held,
+    is_a,
+    referred,
+)
 
 UNREADABLE = "<unreadable>"
 """Stands for the state of a compiled object that cannot be pickled."""
@@ -33,7 +41,6 @@ UNREADABLE = "<unreadable>"
 # Arguments lie near the top. Far below them is only what was learned, which the scores show.
 _MOST_PARTS, _MOST_VALUES, _MOST_OBJECTS = 5000, 1000, 50
 
-_LEAVES = {type(None), bool, int, float, str, bytes}
 _PRINTED = (
     int,
     bytes,
@@ -76,7 +83,7 @@ def walk(name: str, root: object) -> Iterator[tuple[str, Any, bool]]:
         yield path, part, is_argument
         # Python shares equal tuples as it sees fit, so each one is opened again.
         kind: Any = type(part)
-        if kind not in _LEAVES and (id(part) not in opened or kind is tuple):
+        if kind not in LEAVES and (id(part) not in opened or kind is tuple):
             opened[id(part)] = part
             items, defaults = list(islice(_items(part), _MOST_VALUES)), _defaults(kind)
             # The first trees of a forest must be seen in full, however many there are.
@@ -85,7 +92,7 @@ def walk(name: str, root: object) -> Iterator[tuple[str, Any, bool]]:
             pending += [(f"{path}[{key}]", it, is_argument) for key, it in items]
             for key, it in _fields(part).items():
                 # What has its default is left out, so that a library can add a parameter.
-                if type(it) not in _LEAVES or spelled(it) != defaults.get(key, "None"):
+                if type(it) not in LEAVES or spelled(it) != defaults.get(key, "None"):
                     # A partial, a closure or a wrapper holds only what it was given.
                     inherits = key in ("", "__class__") or _is_pythons(kind)
                     pending.append(
@@ -152,7 +159,7 @@ def _fields(part: Any) -> dict[str, object]:
     if issubclass(kind, type):
         # A test may have set a plain attribute of one of the project's classes.
         own = [vars(base).items() for base in reversed(part.__mro__) if not _is_foreign(base)]
-        return {name: it for name, it in chain(*own) if type(it) in _LEAVES and name[0] != "_"}
+        return {name: it for name, it in chain(*own) if type(it) in LEAVES and name[0] != "_"}
     if issubclass(kind, (ModuleType, np.ndarray, *_PRINTED)) or str(kind.__module__).startswith(
         _CLOSED
     ):

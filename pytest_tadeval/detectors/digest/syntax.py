@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import warnings
+from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Source:
     """
 
     def __init__(self, file: Path, stamp: object) -> None:
-        self.imports: dict[str, set[str]] = {}
+        self.imports: dict[str, set[str]] = defaultdict(set)
         """The meanings of each name that an import binds, such as {"c": {"..a.b.c"}}."""
         self.names: set[str] = set()
         self.strings: set[str] = set()
@@ -66,10 +67,17 @@ class Source:
                 ],
             ):
                 # The end of the name may be computed, so all of the package before it counts.
-                self.imports.setdefault("*", set()).add(name.rpartition(".")[0] or name)
-            case ast.Import() | ast.ImportFrom():
-                for name, target in _bindings(node):
-                    self.imports.setdefault(name, set()).add(target)
+                self.imports["*"].add(name.rpartition(".")[0] or name)
+            case ast.Import(names=aliases):
+                for it in aliases:
+                    # `import a.b` binds the name `a`, and so gives all of that package.
+                    target = it.name if it.asname else it.name.partition(".")[0]
+                    self.imports[it.asname or target].add(target)
+                return ""
+            case ast.ImportFrom(module=module, names=aliases, level=level):
+                start = "." * level + (f"{module}." if module else "")
+                for it in aliases:
+                    self.imports[it.asname or it.name].add(start + it.name.strip("*"))
                 return ""
         # A dataclass may act on the annotations of its fields.
         ignored = () if isinstance(node, ast.AnnAssign) and node.simple else _IGNORED_FIELDS
@@ -79,14 +87,3 @@ class Source:
             if name not in ignored and value not in (None, [])
         ]
         return f"{type(node).__name__}({';'.join(fields)})"
-
-
-def _bindings(node: ast.Import | ast.ImportFrom) -> list[tuple[str, str]]:
-    if isinstance(node, ast.Import):
-        # `import a.b` binds the name `a`, and so gives all of that package.
-        targets = [it.name if it.asname else it.name.partition(".")[0] for it in node.names]
-        return [
-            (it.asname or target, target) for it, target in zip(node.names, targets, strict=True)
-        ]
-    start = "." * node.level + (f"{node.module}." if node.module else "")
-    return [(it.asname or it.name, start + it.name.strip("*")) for it in node.names]
