@@ -39,10 +39,9 @@ def assert_beats_random(result: Run | Suite, *, alpha: float = 0.01) -> None:
     """
     if not isinstance(alpha, Real) or not _SMALLEST_ALPHA <= alpha < 0.5:
         raise InputError(f"alpha must be at least {_SMALLEST_ALPHA} and below 0.5, not {alpha!r}.")
-    runs = list(runs_of(result).values())
+    runs = [it for it in runs_of(result).values() if not isinstance(it.metrics["auroc"], Undefined)]
     if isinstance(auroc := result.metrics["auroc"], Undefined):
         raise failure(result, f"cannot be compared with random scores: {auroc.reason}.")
-    runs = [run for run in runs if not isinstance(run.metrics["auroc"], Undefined)]
     p, draws = _p_value([(run.labels, run.scores) for run in runs], alpha)
     if p <= alpha:
         return

@@ -18,7 +18,7 @@ from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
 from pytest_tadeval.validation import points_or_duration, whole_number
-from pytest_tadeval.wording import count, duration_name, printable
+from pytest_tadeval.wording import count, duration_name, printable, some
 
 Event: TypeAlias = int | float | str | date | np.datetime64
 Delay: TypeAlias = int | str | timedelta | np.timedelta64
@@ -209,6 +209,5 @@ def _describe(run: Run, place: int) -> str:
 
 
 def _listing(run: Run) -> str:
-    total = len(run.event_columns["start"])
-    shown = ", ".join(f"event {index}: {run.event_name(index)}" for index in range(min(total, 10)))
-    return f"After the warm-up it has {shown}{f' and {total - 10} more' * (total > 10)}."
+    names = [f"event {it}: {run.event_name(it)}" for it in range(len(run.event_columns["start"]))]
+    return f"After the warm-up it has {some(names, 10)}."

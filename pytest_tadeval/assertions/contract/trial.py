@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -96,12 +95,8 @@ class Trial:
         return found
 
     def require_repeatable(self) -> None:
-        if self.difference(self.expected, self._second_run):
+        if self.difference(self.expected, self.again()):
             raise DetectorError("it cannot be checked, as even two plain runs differ")
-
-    @cached_property
-    def _second_run(self) -> Floats:
-        return self.again()
 
 
 def differing(expected: Floats, scores: Floats) -> Bools:
