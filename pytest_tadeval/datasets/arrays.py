@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets.stamps import Stamps
@@ -20,15 +20,14 @@ if TYPE_CHECKING:
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
-@dataclass(frozen=True)
-class Features:
+class Features(Struct, frozen=True):
     """The features that were taken from a table. `Dataset` explains the fields."""
 
     values: NDArray[np.float64]
     columns: tuple[Hashable, ...] | None = None
-    originals: Mapping[Hashable, pd.Series[Any]] = field(default_factory=dict)
+    originals: Mapping[Hashable, pd.Series[Any]] = {}
     non_numeric: tuple[Hashable, ...] = ()
-    left_out: Mapping[Hashable, str] = field(default_factory=dict)
+    left_out: Mapping[Hashable, str] = {}
     training_rows: int = 0
 
     def named(self, columns: Iterable[Hashable]) -> Features:
@@ -107,7 +106,7 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
 def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
     if timestamps is None or isinstance(timestamps, Stamps):
         return timestamps
-    return structs.replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
+    return replace(_stamps(timestamps, n), name=getattr(timestamps, "name", None))
 
 
 def _stamps(timestamps: ArrayLike, n: int) -> Stamps:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets.points import Points
@@ -19,6 +19,7 @@ Reader = Callable[[Points, int, int], Any]
 
 
 class _Reads:
+    __slots__ = ()
     takes: str | Reader
 
     def read(self, points: Points, start: int, stop: int) -> Any:
@@ -28,8 +29,7 @@ class _Reads:
         return (self.takes if callable(self.takes) else readers[self.takes])(points, start, stop)
 
 
-@dataclass(frozen=True)
-class Stream(_Reads):
+class Stream(_Reads, Struct, frozen=True):
     """A detector that takes one point at a time. A higher score means more anomalous.
 
     Args:
@@ -54,8 +54,7 @@ class Stream(_Reads):
     many: Batch | None = None
 
 
-@dataclass(frozen=True)
-class Batch(_Reads):
+class Batch(_Reads, Struct, frozen=True):
     """A detector that takes many points at once. A higher score means more anomalous.
 
     Args:
@@ -91,7 +90,7 @@ class Batch(_Reads):
     may_not_alert: bool = False
     binary: bool = False
     learns_nothing: bool = False
-    rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    rankings: Mapping[str, Callable[[Any], Any]] = {}
     note: str = ""
 
 
@@ -107,8 +106,7 @@ def _whole_frame(points: Points) -> Any:
     return points.frame(0, len(points))
 
 
-@dataclass(frozen=True)
-class Adapter:
+class Adapter(Struct, frozen=True):
     """Recognises the detectors of one library, and says how to call them.
 
     Args:
@@ -129,8 +127,7 @@ class Adapter:
     connect: Callable[[Any], Stream | Batch]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Library(Adapter):
+class Library(Adapter, frozen=True, kw_only=True):
     """A built-in adapter. It imports its library only once it has met one of its detectors."""
 
     package: str | None = None

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from pytest_tadeval.streaming.thresholds import Rule, RuleInput, check_level
 from pytest_tadeval.validation import whole_number
 
 
-class Calibrated(Rule):
+class Calibrated(Rule, frozen=True, kw_only=True):
     """A rule that maps the scores to [0, 1], and alerts from a level on."""
 
     level: float
-    with_warmup: bool
+    with_warmup: bool = False
     ships = True
 
     @abstractmethod
@@ -52,8 +51,7 @@ class Calibrated(Rule):
             )
 
 
-@dataclass(frozen=True)
-class Conformal(Calibrated):
+class Conformal(Calibrated, frozen=True):
     """Alert where a score exceeds most of the latest scores.
 
     Args:
@@ -68,7 +66,6 @@ class Conformal(Calibrated):
 
     level: float
     window: int | None = 300
-    with_warmup: bool = False
 
     def __post_init__(self) -> None:
         check_level("level", self.level)
@@ -86,8 +83,7 @@ class Conformal(Calibrated):
         return f"conformal >= {self.level}, window={self.window}{warmup}"
 
 
-@dataclass(frozen=True)
-class GaussianTail(Calibrated):
+class GaussianTail(Calibrated, frozen=True):
     """Alert where the mean of the last few scores is in the upper tail of a normal distribution.
 
     Args:
@@ -103,7 +99,6 @@ class GaussianTail(Calibrated):
     level: float
     window: int = 8000
     recent: int = 10
-    with_warmup: bool = False
 
     def __post_init__(self) -> None:
         check_level("level", self.level)

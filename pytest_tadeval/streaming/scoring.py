@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_tadeval.cost.stack import with_stack_room
 from pytest_tadeval.datasets.points import Points
@@ -30,8 +30,7 @@ Twist = Callable[[Built], Any]
 """Returns another `Stream` or `Batch` to call a fresh detector through."""
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     """All that a process needs to make the scores of one run."""
 
     recipe: Recipe
@@ -41,8 +40,7 @@ class Job:
     """Makes the meter that watches a run of so many points, if its cost is wanted."""
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
+class Scored(Struct, frozen=True, eq=False):
     """A detector's output for every kept point. A warm-up point without a score has NaN."""
 
     detector: str
@@ -81,7 +79,7 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
 
 
 def _new_one_scores_alike(job: Job, twist: Twist | None, scored: Scored) -> bool:
-    recipe = msgspec.structs.replace(job.recipe, training={job.points.dataset.name: "undo"})
+    recipe = replace(job.recipe, training={job.points.dataset.name: "undo"})
     try:
         return score(Job(recipe, job.points, job.seed), twist).equals(scored)
     except DetectorError:
@@ -133,7 +131,7 @@ class _Execution:
         except Exception as error:
             raise self._failure(self.job.recipe.source, error, "while it was built for") from error
         if self.twist:
-            self.built = msgspec.structs.replace(self.built, connected=self.twist(self.built))
+            self.built = replace(self.built, connected=self.twist(self.built))
 
     def _stream(self, meter: Meter | None) -> Scored:
         points, detector, loop = self.points, self.built.detector, StreamLoop(self.points)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from abc import abstractmethod
 from numbers import Real
 from typing import ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
+from msgspec import Struct
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.points import Points
@@ -38,7 +38,7 @@ class RuleInput(Protocol):
     def curve(self) -> metrics.AffiliationCurve: ...
 
 
-class Rule(ABC):
+class Rule(Struct, frozen=True):
     """A way to turn scores into alerts. Baselines store `str(rule)`, so that must never change."""
 
     fixes_count: ClassVar[bool] = False
@@ -50,15 +50,14 @@ class Rule(ABC):
     @abstractmethod
     def alerts(self, run: RuleInput) -> list[Bools]: ...
 
-    def check(self, run: RuleInput) -> None:  # noqa: B027
+    def check(self, run: RuleInput) -> None:
         """Raise if the rule cannot work on this run."""
 
 
 ThresholdLike: TypeAlias = Rule | float | Literal["own", "budgets", "best_f1"] | None
 
 
-@dataclass(frozen=True)
-class Budgets(Rule):
+class Budgets(Rule, frozen=True):
     """Alert at the top k scores, for k = 10%, 20%, 50% and 100% of the anomalous points.
 
     >>> print(Budgets())
@@ -76,8 +75,7 @@ class Budgets(Rule):
         return f"budgets of {', '.join(f'{percent}%' for percent in BUDGET_PERCENTS)}"
 
 
-@dataclass(frozen=True)
-class AtLeast(Rule):
+class AtLeast(Rule, frozen=True):
     """Every score at or above a number."""
 
     level: float
@@ -90,8 +88,7 @@ class AtLeast(Rule):
         return f"score >= {self.level!r}"
 
 
-@dataclass(frozen=True)
-class TopK(Rule):
+class TopK(Rule, frozen=True):
     """Alert at exactly the `k` highest scores.
 
     Args:
@@ -121,8 +118,7 @@ class TopK(Rule):
         return f"top {self.k}"
 
 
-@dataclass(frozen=True)
-class Quantile(Rule):
+class Quantile(Rule, frozen=True):
     """Alert at the highest share `1 - q` of the scores, rounded up. Ties add no alerts.
 
     Args:
@@ -147,8 +143,7 @@ class Quantile(Rule):
         return f"above quantile {self.q}"
 
 
-@dataclass(frozen=True)
-class BestF1(Rule):
+class BestF1(Rule, frozen=True):
     """Alert from the threshold with the best affiliation F1.
 
     Args:
@@ -177,8 +172,7 @@ class BestF1(Rule):
         return "best point-wise F1" if self.pointwise else "best F1"
 
 
-@dataclass(frozen=True)
-class OwnAlerts(Rule):
+class OwnAlerts(Rule, frozen=True):
     """Alert where the detector itself says so, as through a river filter or `predict`.
 
     >>> print(OwnAlerts())

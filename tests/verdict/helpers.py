@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 from river import anomaly
 
 from pytest_tadeval import evaluate
@@ -22,7 +23,7 @@ def rescored(run, scores):
     """The same run with other scores for the points that count."""
     changed = run.scored.scores.copy()
     changed[run.counted] = scores
-    return replace(run, scored=replace(run.scored, scores=changed))
+    return replace(run, scored=structs.replace(run.scored, scores=changed))
 
 
 class Baseline:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import structs
 
 from pytest_tadeval.assertions.contract.entry_points import entry_points, in_two_calls, learns_first
 from pytest_tadeval.assertions.contract.key_order import key_order
@@ -125,7 +126,7 @@ def _reproducible(trial: Trial) -> str | None:
     first = score(job)
     # A seed argument must decide the scores, whatever the state of the global generators.
     global_seed = seed ^ 1 if first.randomness == "argument" else seed
-    again = trial.again(job=replace(job, seed=global_seed))
+    again = trial.again(job=structs.replace(job, seed=global_seed))
     found = trial.difference(first.scores[trial.points.warmup :], again)
     return found and (
         f"in two runs with one seed, {found}. A detector that takes a seed must draw only from "
@@ -143,7 +144,8 @@ def _no_lookahead(trial: Trial) -> str | None:
 
 def _uses_later_points(trial: Trial) -> str | None:
     other_future = replace(trial.points, other_from=trial.middle)
-    scores, expected = trial.again(job=replace(trial.job, points=other_future)), trial.expected
+    scores = trial.again(job=structs.replace(trial.job, points=other_future))
+    expected = trial.expected
     # A point without a window is given the lowest score, wherever that lies.
     padded = np.logical_and.accumulate((scores == scores.min()) & (expected == expected.min()))
     found = trial.effect(np.where(padded, expected, scores)[: trial.middle - trial.points.warmup])

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec import structs
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.points import Points
@@ -41,12 +41,11 @@ class Trial:
     def on(self, dataset: Dataset, **protocol: Any) -> Trial:
         """The same detector under the same protocol, on other data."""
         changed = replace(self.points.protocol, **protocol)
-        return Trial(
-            replace(self.job, points=replace(self.points, dataset=dataset, protocol=changed))
-        )
+        points = replace(self.points, dataset=dataset, protocol=changed)
+        return Trial(structs.replace(self.job, points=points))
 
     def job_with(self, **recipe: Any) -> Job:
-        return replace(self.job, recipe=msgspec.structs.replace(self.job.recipe, **recipe))
+        return structs.replace(self.job, recipe=structs.replace(self.job.recipe, **recipe))
 
     def again(self, twist: Twist | None = None, job: Job | None = None) -> Floats:
         return score(job or self.job, twist).scores[self.points.warmup :]
@@ -63,7 +62,7 @@ class Trial:
                     return (change(inner, index, it) for index, it in enumerate(given, start))
                 return change(inner, start, given)
 
-            return replace(inner, takes=read)
+            return structs.replace(inner, takes=read)
 
         return self.again(twist)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.arrays import Features
@@ -44,7 +45,8 @@ def choose_features(table: Table, roles: Roles, labels: NDArray[np.bool_]) -> Fe
             f"None of the columns is left as a feature: {others}. Name the features, text too, "
             "with features=[...]."
         )
-    return replace(take_features(chosen, named=roles.features is not None), left_out=left_out)
+    features = take_features(chosen, named=roles.features is not None)
+    return structs.replace(features, left_out=left_out)
 
 
 def whole_frame(frame: object) -> Features:

@@ -75,7 +75,7 @@ def _joined(earlier: Features, data: Features) -> Features:
             originals[name] = _concatenated(first, data.originals[name])
     values = np.concatenate([earlier.values, data.values])
     return with_stand_ins(
-        replace(data, values=values, originals=originals, training_rows=len(earlier.values))
+        structs.replace(data, values=values, originals=originals, training_rows=len(earlier.values))
     )
 
 

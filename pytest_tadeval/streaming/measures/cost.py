@@ -7,12 +7,12 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import replace
 
 from pytest_tadeval.cost.meter import AllocationMeter, Allocations, Cost, TimeMeter
 from pytest_tadeval.datasets.points import Points
@@ -41,7 +41,7 @@ def known_cost(run: Run) -> Cost | None:
     timed = sorted(_timings(run), key=lambda cost: cost.seconds / cost.unit)
     cost = timed[(len(timed) - 1) // 2] if timed else cast("Cost | None", run.scored.cost)
     quarters = run.cache.get(("sized", 0))
-    return structs.replace(cost, sizes=quarters.sizes) if cost and quarters else cost
+    return replace(cost, sizes=quarters.sizes) if cost and quarters else cost
 
 
 def cost_of(run: Run) -> Cost:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from pytest_tadeval.baselines.record import DatasetRecord, Spans
 from pytest_tadeval.datasets import Dataset
@@ -115,9 +116,8 @@ def without_a_new_run(run: Run, points: Points) -> Run | None:
         return None
     scored, rows = run.scored, len(points)
     decisions = None if scored.decisions is None else scored.decisions[:rows]
-    return replace(
-        run, points=points, scored=replace(scored, scores=scored.scores[:rows], decisions=decisions)
-    )
+    scored = structs.replace(scored, scores=scored.scores[:rows], decisions=decisions)
+    return replace(run, points=points, scored=scored)
 
 
 def under_recorded_rule(run: Run, stored: DatasetRecord) -> Run:
