@@ -1,7 +1,5 @@
 """What a baseline holds. The field names are the file format: see docs/internals/formats.md."""
 
-from __future__ import annotations
-
 import hashlib
 import operator
 from collections.abc import Collection, Mapping
@@ -228,7 +226,7 @@ class Record(
     """What a person last accepted, in the rows where an update within noise followed it."""
     suite: dict[str, Values] = {}
     datasets: Annotated[dict[str, DatasetRecord], Meta(min_length=1)]
-    unscaled: Record | None = None
+    unscaled: "Record | None" = None
     """The baseline on unscaled values, for the datasets on which the detector copes with them."""
     steps: tuple[Step, ...] = ()
 

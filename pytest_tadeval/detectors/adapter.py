@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from types import FunctionType
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -151,7 +152,9 @@ LIBRARIES: list[Library] = []
 
 def adapter_for(detector: object, added: Sequence[Adapter] = ()) -> Adapter | None:
     """Return the first adapter that accepts it. Added ones can overrule the built-in ones."""
-    adapters = () if issubclass(type(detector), type) else (*added, *LIBRARIES)
+    # No library has a plain function as a detector, and asking them all takes long.
+    built_in = () if type(detector) is FunctionType else LIBRARIES
+    adapters = () if issubclass(type(detector), type) else (*added, *built_in)
     return next((adapter for adapter in adapters if adapter.accepts(detector)), None)
 
 
@@ -163,7 +166,7 @@ def is_trained(detector: object) -> bool | None:
 def has_methods(detector: object, *names: str) -> bool:
     """Whether it has all of these methods. A property of such a name is not read."""
     return all(
-        not isinstance(getattr(type(detector), name, None), property | cached_property)
+        not isinstance(getattr(type(detector), name, None), (property, cached_property))
         and callable(getattr(detector, name, None))
         for name in names
     )

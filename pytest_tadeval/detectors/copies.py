@@ -37,6 +37,8 @@ def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
 
     `memo` is that of `copy.deepcopy`: it gets the copy of each part under the original's id.
     """
+    if type(value) is FunctionType:
+        return value
     memo = {} if memo is None else memo
     memo |= {id(shared): shared for shared in GLOBALS}
     nearest = {id(it): it for it in islice(parts(value), _NEAREST_PARTS)}

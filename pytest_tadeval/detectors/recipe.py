@@ -104,7 +104,7 @@ class Recipe(Struct, frozen=True, eq=False, weakref=True):
             check_independent(detector, self.left_behind)
 
         if not adapter:
-            if not callable(detector) or not takes_points(detector):
+            if origin != "instance" and not (callable(detector) and takes_points(detector)):
                 raise DetectorError(f"{label(self.source)} returned this: {_no_detector(detector)}")
             detector = partial(detector, **ask(detector))
             arguments |= detector.keywords

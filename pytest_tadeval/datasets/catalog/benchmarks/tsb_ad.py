@@ -65,18 +65,20 @@ def _complete_rows(file: str, content: Path | IO[bytes]) -> NDArray[np.float64]:
 
 
 # Each line has a series' zip, its key, its training rows, its first anomalous row, and its role.
-_LINES = [it.split() for it in packaged_text("tsb_ad_series.txt").splitlines() if it[0] != "#"]
+_LINES = [line for line in packaged_text("tsb_ad_series.txt").splitlines() if line[0] != "#"]
 SERIES = {
     key: Source(
         f"tsb-ad/{key}_tr_{training}_1st_{first_anomaly}.csv",
         archive=ARCHIVES[part],
         vet=_complete_rows,
     )
-    for part, key, training, first_anomaly, _ in _LINES
+    for part, key, training, first_anomaly, _ in map(str.split, _LINES)
 }
 SUITES = {
     f"tsb-ad-{suite.lower()}": tuple(
-        f"tsb-ad/{key}" for part, key, _, _, role in _LINES if part == suite and role == "evaluated"
+        f"tsb-ad/{key}"
+        for part, key, _, _, role in map(str.split, _LINES)
+        if part == suite and role == "evaluated"
     )
     for suite in ARCHIVES
 }
