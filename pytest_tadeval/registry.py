@@ -55,14 +55,16 @@ def check_setting(name: str, known: Collection[str], kind: str = "setting") -> N
 
 
 class Registry(dict[str, Item]):
-    """Items by name, in the order in which they were added. An unknown name is an InputError."""
+    """Items by name, in the order in which they were added. An unknown name is an InputError.
 
-    def __init__(self, kind: str, items: Iterable[Item] = ()) -> None:
-        super().__init__((item.name, item) for item in items)
-        self.kind = kind
+    No item may have one of the `reserved` names.
+    """
+
+    def __init__(self, kind: str, reserved: Collection[str] = ()) -> None:
+        self.kind, self.reserved = kind, reserved
 
     def add(self, item: Item) -> None:
-        if item.name in self:
+        if item.name in self or item.name in self.reserved:
             raise InputError(f"The {self.kind} name {item.name!r} is already taken.")
         self[item.name] = item
 

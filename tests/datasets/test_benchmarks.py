@@ -16,7 +16,7 @@ from pytest_tadeval.datasets.catalog.benchmarks import (
     kddcup99,
     nab,
     odds,
-    shuttle,
+    river,
     smd,
     ucr,
 )
@@ -80,7 +80,7 @@ def test_the_real_odds_sets(mirror):
     assert all(0 < dataset.y.mean() < 0.4 for dataset in sets.values())
 
 
-@pytest.mark.skipif(not shuttle.shuttle_file(), reason="this river ships no shuttle data")
+@pytest.mark.skipif(not river.shuttle_file(), reason="this river ships no shuttle data")
 def test_shuttle_equals_what_river_reads():
     from river.datasets import Shuttle
 
@@ -94,8 +94,8 @@ def test_shuttle_equals_what_river_reads():
 
 @pytest.mark.parametrize("installed", [True, False])
 def test_shuttle_is_never_downloaded_for_an_old_river(url_mirror, monkeypatch, installed):
-    without_data = shuttle.find_spec("json") if installed else None
-    monkeypatch.setattr(shuttle, "find_spec", lambda name: without_data)
+    without_data = river.find_spec("json") if installed else None
+    monkeypatch.setattr(river, "find_spec", lambda name: without_data)
     with pytest.raises(DataUnavailableError, match=r"river 0\.26\.1 and later"):
         load_dataset("river/shuttle")
     assert "river/shuttle" not in built_in_names()

@@ -94,6 +94,21 @@ def test_a_suite_is_not_one_dataset(pattern):
         load_dataset(pattern)
 
 
+def test_a_pattern_imports_only_the_benchmark_that_it_names():
+    script = (
+        "import sys; from pytest_tadeval import dataset_names; dataset_names('nab/real*');"
+        "print(*(name.rpartition('.')[2] for name in sys.modules if '.benchmarks.' in name))"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "nab" in imported
+    assert not {"tsb_ad", "ucr"} & {*imported}
+
+
+def test_an_added_collection_cannot_take_the_name_of_a_benchmark():
+    with pytest.raises(InputError, match="'nab' is already taken"):
+        COLLECTIONS.add(Collection("nab", {"pump": pump}))
+
+
 def test_an_added_collection_is_listed_loaded_once_and_named_by_the_catalog(add):
     calls = []
     add("plant", {"pump[1]": lambda: calls.append(1) or pump(), "pump1": pump}, "in-house")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from pytest_tadeval.datasets.catalog.benchmarks import shuttle
+from pytest_tadeval.datasets.catalog.benchmarks import river
 from pytest_tadeval.datasets.catalog.cache import cached, fill_cache, mirrored
 from pytest_tadeval.datasets.catalog.collection import Source
 from pytest_tadeval.datasets.catalog.names import dataset_names, find
@@ -47,7 +47,7 @@ def _describe(name: str) -> Description:
     sources = collection.sources.get(key, ())
     sizes = [source.size or 0 for source in sources]
     size = sum(sizes) if sizes and all(sizes) else None
-    lacking = collection is shuttle.COLLECTION and not shuttle.shuttle_file()
+    lacking = collection is river.COLLECTION and not river.shuttle_file()
     return Description(name, size, collection.licence, "missing" if lacking else _state(sources))
 
 

@@ -1,40 +1,29 @@
 """Every dataset by name: patterns, suites and loading."""
 
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from importlib import import_module
+from typing import Any
 
-from pytest_tadeval.datasets.catalog.benchmarks import (
-    insects,
-    kddcup99,
-    nab,
-    odds,
-    shuttle,
-    skab,
-    smd,
-    synthetic,
-    tsb_ad,
-    ucr,
-)
+from pytest_tadeval.datasets.catalog import benchmarks
+from pytest_tadeval.datasets.catalog.benchmarks.river import shuttle_file
 from pytest_tadeval.datasets.catalog.cache import settings_hash
 from pytest_tadeval.datasets.catalog.collection import Collection
 from pytest_tadeval.datasets.dataset import Dataset
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import Registry, near_matches
 
-_BUILT_IN = [
-    module.COLLECTION
-    for module in (synthetic, shuttle, odds, nab, ucr, smd, kddcup99, insects, tsb_ad, skab)
-]
-COLLECTIONS: Registry[Collection] = Registry("dataset collection", _BUILT_IN)
+_BUILT_IN = ("synthetic", "river", "odds", "nab", "ucr", "smd", "kddcup99", "insects", "tsb-ad",
+             "skab")  # fmt: skip
+COLLECTIONS: Registry[Collection] = Registry("dataset collection", reserved=_BUILT_IN)
+"""The collections that users have added."""
 
-SUITES = {
-    "drift": (
-        *kddcup99.COLLECTION.names,
-        *insects.COLLECTION.names,
-        *(f"smd/machine-{group}-1" for group in (1, 2, 3)),
-    ),
-    "ucr": ucr.SHORT,
-    **tsb_ad.SUITES,
+_SUITES: dict[str, Callable[[], Iterable[str]]] = {
+    "drift": lambda: dataset_names("kddcup99", "insects", "smd/machine-[123]-1"),
+    "ucr": lambda: _benchmark("ucr").SHORT,
+    "tsb-ad-u": lambda: _benchmark("tsb-ad").evaluated("U"),
+    "tsb-ad-m": lambda: _benchmark("tsb-ad").evaluated("M"),
 }
 """Any other collection's name, such as odds or nab, stands for all that it holds."""
 
@@ -54,9 +43,7 @@ def dataset_names(*patterns: str) -> list[str]:
     >>> len(dataset_names("ucr")), len(dataset_names("ucr/*"))
     (84, 250)
     """
-    known = [name for collection in COLLECTIONS.values() for name in collection.names]
-    matches = (name for pattern in patterns or ["*"] for name in _matching(pattern, known))
-    return list(dict.fromkeys(matches))
+    return list(dict.fromkeys(name for it in patterns or ["*"] for name in _matching(it)))
 
 
 def built_in_names() -> list[str]:
@@ -65,7 +52,7 @@ def built_in_names() -> list[str]:
     >>> "synthetic/spikes" in built_in_names()
     True
     """
-    return synthetic.COLLECTION.names + (shuttle.COLLECTION.names if shuttle.shuttle_file() else [])
+    return _names_in(["synthetic", "river"] if shuttle_file() else ["synthetic"])
 
 
 def load_dataset(name: str) -> Dataset:
@@ -83,8 +70,8 @@ def load_dataset(name: str) -> Dataset:
 def find(name: str) -> tuple[Collection, str]:
     """Return the collection that holds a dataset, and the dataset's key in it."""
     prefix, _, key = _checked(name).partition("/")
-    if prefix in COLLECTIONS and key in COLLECTIONS[prefix].loaders:
-        return COLLECTIONS[prefix], key
+    if prefix in (*_BUILT_IN, *COLLECTIONS) and key in _collection(prefix).loaders:
+        return _collection(prefix), key
     matches = dataset_names(name)
     raise DatasetError(
         f"{name!r} is a pattern or a suite, not the name of one dataset such as {matches[0]!r}. "
@@ -92,16 +79,31 @@ def find(name: str) -> tuple[Collection, str]:
     )
 
 
-def _matching(pattern: str, known: list[str]) -> list[str]:
-    if _checked(pattern) in SUITES:
-        return sorted(SUITES[pattern])
+def _benchmark(name: str) -> Any:
+    """Import a benchmark's module. Some list a thousand series, so none is imported in advance."""
+    return import_module(f"{benchmarks.__name__}.{name.replace('-', '_')}")
+
+
+def _collection(prefix: str) -> Collection:
+    return _benchmark(prefix).COLLECTION if prefix in _BUILT_IN else COLLECTIONS[prefix]
+
+
+def _names_in(prefixes: Iterable[str]) -> list[str]:
+    return [name for prefix in prefixes for name in _collection(prefix).names]
+
+
+def _matching(pattern: str) -> list[str]:
+    if _checked(pattern) in _SUITES:
+        return sorted(_SUITES[pattern]())
+    prefix, prefixes = pattern.partition("/")[0], [*_BUILT_IN, *COLLECTIONS]
+    known = _names_in([prefix] if prefix in prefixes else prefixes)
     if pattern in known:
         return [pattern]
-    glob = f"{pattern}/*" if pattern in COLLECTIONS else pattern
+    glob = f"{pattern}/*" if pattern in prefixes else pattern
     if matches := [name for name in known if fnmatchcase(name, glob)]:
         return matches
-    selectors = list(dict.fromkeys([*COLLECTIONS, *SUITES]))
-    note = near_matches(pattern.strip("*"), [*selectors, *known]) if pattern.strip("*") else ""
+    selectors, wanted = list(dict.fromkeys([*prefixes, *_SUITES])), pattern.strip("*")
+    note = near_matches(wanted, [*selectors, *_names_in(prefixes)]) if wanted else ""
     if pattern.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xlsx")):
         note += f" Read a file with Dataset.from_file({pattern!r})."
     note = note or f" Collections and suites: {', '.join(selectors)}."
@@ -128,4 +130,4 @@ def _load(collection: Collection, key: str, settings: int) -> Dataset:
         )
     if dataset.X.nbytes > LARGE_DATASET_BYTES:  # A hundred of these would fill the memory.
         _load.cache_clear()
-    return dataset.renamed(name, public=collection in _BUILT_IN)
+    return dataset.renamed(name, public=collection.name in _BUILT_IN)

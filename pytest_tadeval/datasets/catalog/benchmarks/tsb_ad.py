@@ -74,17 +74,15 @@ SERIES = {
     )
     for part, key, training, first_anomaly, _ in map(str.split, _LINES)
 }
-SUITES = {
-    f"tsb-ad-{suite.lower()}": tuple(
-        f"tsb-ad/{key}"
-        for part, key, _, _, role in map(str.split, _LINES)
-        if part == suite and role == "evaluated"
-    )
-    for suite in ARCHIVES
-}
 COLLECTION = downloaded(
     "tsb-ad",
     "Apache-2.0; each source keeps its terms",
     read,
     {key: (SERIES[key],) for key in SERIES},
 )
+
+
+def evaluated(part: str) -> list[str]:
+    """Return the series of the part "U" or "M" on which the benchmark ranks detectors."""
+    lines = map(str.split, _LINES)
+    return [f"tsb-ad/{key}" for its, key, *_, role in lines if (its, role) == (part, "evaluated")]
