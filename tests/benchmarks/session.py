@@ -16,8 +16,11 @@ from pathlib import Path
 
 from tests.benchmarks.timing import fastest
 
-PYTEST = ["-m", "pytest", "-q", "-p", "no:cacheprovider"]
-OURS = [*PYTEST, "-p", "tadeval"]
+QUIET = ["-m", "pytest", "-q", "-p", "no:cacheprovider"]
+# Every ordinary start of pytest searches the installed packages for plugins. Without autoloading,
+# only `-p` makes it do so. So the runs without our plugin name a module that has no hooks.
+PYTEST = [*QUIET, "-p", "keyword"]
+OURS = [*QUIET, "-p", "tadeval"]
 ENVIRONMENT = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 
@@ -190,7 +193,7 @@ def each(rounds=40):
     hand, ours = hand - start, ours - start
     print(
         f"a trivial function on NAB's real series, beyond the {start:.2f} s of pytest and pandas: "
-        f"{ours:.2f} s against {hand:.2f} s by hand, a ratio of {ours / hand:.2f} (target: 0.17)"
+        f"{ours:.3f} s against {hand:.3f} s by hand, a ratio of {ours / hand:.3f} (target: 0.167)"
     )
 
 
