@@ -35,9 +35,11 @@ def deviation(values: Floats) -> float:
     >>> deviation(np.array([1.0, 2.0, 3.0])), deviation(np.array([0.1] * 3))
     (1.0, 0.0)
     """
+    if len(values) == 1:
+        return 0.0
     moved = values - values[0]
     moved -= mean(moved)
-    return math.sqrt(moved @ moved / max(len(values) - 1, 1))
+    return math.sqrt(moved @ moved / (len(values) - 1))
 
 
 def widest_deviation(before: Floats, after: Floats) -> float:

@@ -48,7 +48,8 @@ def _columns(path: Path) -> tuple[NDArray[np.datetime64], Floats]:
     windows = sliding_window_view(text, _TIME_WIDTH, writeable=True).view(f"S{_TIME_WIDTH}")[:, 0]
     times = windows[commas - _TIME_WIDTH].astype("datetime64[s]")
     windows[commas - _TIME_WIDTH] = b" " * _TIME_WIDTH
-    values = msgspec.json.decode(b"[%b]" % text[commas[0] + 1 :].data, type=list[float])
+    rows = text[commas[0] + 1 :].data
+    values = msgspec.json.decode(b"".join([b"[", rows, b"]"]), type=list[float])
     # numpy itself takes twice as long to make an array of a list.
     return times, np.frombuffer(struct.pack(f"{len(values)}d", *values))
 
