@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from inspect import Parameter
 from typing import Any
 
@@ -26,15 +26,11 @@ _OFFERS: dict[str, Callable[[Points], object]] = {
 
 OFFERED = ("seed", *_OFFERS)
 
-# A run asks for a function's parameters three times, and finding them is slow.
-_last_signature = lru_cache(maxsize=1)(inspect.signature)
-
 
 def named_parameters(function: Callable[..., object]) -> list[Parameter]:
     """Return the parameters other than `*args` and `**kwargs`."""
-    signature = _last_signature if inspect.isfunction(function) else inspect.signature
     try:
-        parameters = signature(function).parameters.values()
+        parameters = inspect.signature(function).parameters.values()
     except ValueError:  # Some compiled callables do not tell.
         return []
     return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]

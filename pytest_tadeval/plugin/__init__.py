@@ -85,7 +85,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Prepare for the fixtures, but only if a selected test takes one."""
     config = session.config
-    if any(takes(item, *_SCORING, "tad_catalog", "tad_dataset") for item in session.items):
+    if any(takes(item, *_SCORING, "tad_catalog") for item in session.items):
         _PlainImports().install(config)
         # pytest is not capturing now, so this copy lets progress reach the user during tests.
         log = os.fdopen(os.dup(2), "w", encoding=os.device_encoding(2), errors="backslashreplace")

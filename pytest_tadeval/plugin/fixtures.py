@@ -30,14 +30,12 @@ def tad_catalog() -> CatalogFixture:
 
 
 @pytest.fixture
-def tad_dataset(request: pytest.FixtureRequest) -> Dataset:
+def tad_dataset(request: pytest.FixtureRequest, tad_catalog: CatalogFixture) -> Dataset:
     """Each dataset that the `tad_datasets` marker names, or else each built-in one."""
-    from pytest_tadeval.datasets import load_dataset
-
     if not hasattr(request, "param"):
         pytest.fail("tad_dataset must be an argument of the test or of its fixtures.", False)
     chosen: Dataset | str = request.param
-    return load_dataset(chosen) if isinstance(chosen, str) else chosen
+    return tad_catalog.load(chosen) if isinstance(chosen, str) else chosen
 
 
 @pytest.fixture
