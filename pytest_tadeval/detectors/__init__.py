@@ -16,3 +16,4 @@ from pytest_tadeval.detectors.recipe import Recipe
 __all__ = ["ADAPTERS", "Adapter", "Batch", "Recipe", "Stream", "label"]
 
 LIBRARIES += RIVER, RIVER_DRIFT, PYSAD, TSB_AD, PYOD, AEON, SKTIME, DARTS, SKLEARN, TORCH, IN_HOUSE
+ADAPTERS.reserved = [library.name for library in LIBRARIES]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from types import FunctionType
 from typing import Any, Literal
 
-from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets.points import Points
@@ -20,7 +20,6 @@ Reader = Callable[[Points, int, int], Any]
 
 
 class _Reads:
-    __slots__ = ()
     takes: str | Reader
 
     def read(self, points: Points, start: int, stop: int) -> Any:
@@ -30,7 +29,8 @@ class _Reads:
         return (self.takes if callable(self.takes) else readers[self.takes])(points, start, stop)
 
 
-class Stream(_Reads, Struct, frozen=True):
+@dataclass(frozen=True)
+class Stream(_Reads):
     """A detector that takes one point at a time. A higher score means more anomalous.
 
     Args:
@@ -55,7 +55,8 @@ class Stream(_Reads, Struct, frozen=True):
     many: Batch | None = None
 
 
-class Batch(_Reads, Struct, frozen=True):
+@dataclass(frozen=True)
+class Batch(_Reads):
     """A detector that takes many points at once. A higher score means more anomalous.
 
     Args:
@@ -91,7 +92,7 @@ class Batch(_Reads, Struct, frozen=True):
     may_not_alert: bool = False
     binary: bool = False
     learns_nothing: bool = False
-    rankings: Mapping[str, Callable[[Any], Any]] = {}
+    rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     note: str = ""
 
 
@@ -107,11 +108,12 @@ def _whole_frame(points: Points) -> Any:
     return points.frame(0, len(points))
 
 
-class Adapter(Struct, frozen=True):
+@dataclass(frozen=True)
+class Adapter:
     """Recognises the detectors of one library, and says how to call them.
 
     Args:
-        name: The adapter's name, which no other added adapter may have.
+        name: The adapter's name, which no other adapter may have.
         accepts: Tells whether an object is one of its detectors.
         connect: Gets a fresh, seeded detector, and returns the `Stream` or the `Batch` that calls
             it.
@@ -128,7 +130,8 @@ class Adapter(Struct, frozen=True):
     connect: Callable[[Any], Stream | Batch]
 
 
-class Library(Adapter, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Library(Adapter):
     """A built-in adapter. It imports its library only once it has met one of its detectors."""
 
     package: str | None = None
@@ -152,8 +155,8 @@ LIBRARIES: list[Library] = []
 
 def adapter_for(detector: object, added: Sequence[Adapter] = ()) -> Adapter | None:
     """Return the first adapter that accepts it. Added ones can overrule the built-in ones."""
-    # No library has a plain function as a detector, and asking them all takes long.
-    built_in = () if type(detector) is FunctionType else LIBRARIES
+    # A function without attributes has no method for a library to know it by.
+    built_in = () if type(detector) is FunctionType and not vars(detector) else LIBRARIES
     adapters = () if issubclass(type(detector), type) else (*added, *built_in)
     return next((adapter for adapter in adapters if adapter.accepts(detector)), None)
 

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from pytest_tadeval.streaming.thresholds import Rule, RuleInput, check_level
 from pytest_tadeval.validation import whole_number
 
 
-class Calibrated(Rule, frozen=True, kw_only=True):
+class Calibrated(Rule):
     """A rule that maps the scores to [0, 1], and alerts from a level on."""
 
     level: float
-    with_warmup: bool = False
+    with_warmup: bool
     ships = True
 
     @abstractmethod
@@ -51,7 +52,8 @@ class Calibrated(Rule, frozen=True, kw_only=True):
             )
 
 
-class Conformal(Calibrated, frozen=True):
+@dataclass(frozen=True)
+class Conformal(Calibrated):
     """Alert where a score exceeds most of the latest scores.
 
     Args:
@@ -66,6 +68,7 @@ class Conformal(Calibrated, frozen=True):
 
     level: float
     window: int | None = 300
+    with_warmup: bool = False
 
     def __post_init__(self) -> None:
         check_level("level", self.level)
@@ -83,7 +86,8 @@ class Conformal(Calibrated, frozen=True):
         return f"conformal >= {self.level}, window={self.window}{warmup}"
 
 
-class GaussianTail(Calibrated, frozen=True):
+@dataclass(frozen=True)
+class GaussianTail(Calibrated):
     """Alert where the mean of the last few scores is in the upper tail of a normal distribution.
 
     Args:
@@ -99,6 +103,7 @@ class GaussianTail(Calibrated, frozen=True):
     level: float
     window: int = 8000
     recent: int = 10
+    with_warmup: bool = False
 
     def __post_init__(self) -> None:
         check_level("level", self.level)

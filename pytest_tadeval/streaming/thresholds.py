@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from numbers import Real
 from typing import ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
-from msgspec import Struct
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.points import Points
@@ -38,7 +38,7 @@ class RuleInput(Protocol):
     def curve(self) -> metrics.AffiliationCurve: ...
 
 
-class Rule(Struct, frozen=True):
+class Rule(ABC):
     """A way to turn scores into alerts. Baselines store `str(rule)`, so that must never change."""
 
     fixes_count: ClassVar[bool] = False
@@ -50,14 +50,15 @@ class Rule(Struct, frozen=True):
     @abstractmethod
     def alerts(self, run: RuleInput) -> list[Bools]: ...
 
-    def check(self, run: RuleInput) -> None:
+    def check(self, run: RuleInput) -> None:  # noqa: B027
         """Raise if the rule cannot work on this run."""
 
 
 ThresholdLike: TypeAlias = Rule | float | Literal["own", "budgets", "best_f1"] | None
 
 
-class Budgets(Rule, frozen=True):
+@dataclass(frozen=True)
+class Budgets(Rule):
     """Alert at the top k scores, for k = 10%, 20%, 50% and 100% of the anomalous points.
 
     >>> print(Budgets())
@@ -75,7 +76,8 @@ class Budgets(Rule, frozen=True):
         return f"budgets of {', '.join(f'{percent}%' for percent in BUDGET_PERCENTS)}"
 
 
-class AtLeast(Rule, frozen=True):
+@dataclass(frozen=True)
+class AtLeast(Rule):
     """Every score at or above a number."""
 
     level: float
@@ -88,7 +90,8 @@ class AtLeast(Rule, frozen=True):
         return f"score >= {self.level!r}"
 
 
-class TopK(Rule, frozen=True):
+@dataclass(frozen=True)
+class TopK(Rule):
     """Alert at exactly the `k` highest scores.
 
     Args:
@@ -118,7 +121,8 @@ class TopK(Rule, frozen=True):
         return f"top {self.k}"
 
 
-class Quantile(Rule, frozen=True):
+@dataclass(frozen=True)
+class Quantile(Rule):
     """Alert at the highest share `1 - q` of the scores, rounded up. Ties add no alerts.
 
     Args:
@@ -143,7 +147,8 @@ class Quantile(Rule, frozen=True):
         return f"above quantile {self.q}"
 
 
-class BestF1(Rule, frozen=True):
+@dataclass(frozen=True)
+class BestF1(Rule):
     """Alert from the threshold with the best affiliation F1.
 
     Args:
@@ -172,7 +177,8 @@ class BestF1(Rule, frozen=True):
         return "best point-wise F1" if self.pointwise else "best F1"
 
 
-class OwnAlerts(Rule, frozen=True):
+@dataclass(frozen=True)
+class OwnAlerts(Rule):
     """Alert where the detector itself says so, as through a river filter or `predict`.
 
     >>> print(OwnAlerts())

@@ -360,3 +360,12 @@ def test_a_predict_that_gives_only_ones_is_not_read_as_alerts():
     with pytest.raises(AssertionError, match="it gave only 1, which may mean normal"):
         assert_detects(run)
     assert evaluate(lambda X: np.ones(len(X), dtype=int), PUMP).scored.decisions is None
+
+
+def test_a_function_that_carries_methods_is_run_by_them():
+    def detector(X):
+        return np.zeros(len(X))
+
+    detector.score = lambda X: X["temperature"]
+    detector.predict = lambda X: X["temperature"] > 71
+    assert_array_equal(evaluate(detector, PUMP).scores, FRAME["temperature"][100:])

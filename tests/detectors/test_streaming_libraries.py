@@ -7,7 +7,7 @@ import pytest
 from river import anomaly, compose, preprocessing
 
 from pytest_tadeval.datasets import Dataset, Protocol
-from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.streaming import ADAPTERS, Adapter, Stream, evaluate
 from tests.streaming.helpers import SCALED, Distance, RowDistance, same, series
 
@@ -270,6 +270,11 @@ def test_an_added_adapter_is_asked_before_the_built_in_ones(add_adapter):
         )
     )
     assert np.array_equal(evaluate(RowDistance, series()).scores, -plain.scores)
+
+
+def test_an_added_adapter_cannot_take_the_name_of_a_built_in_one():
+    with pytest.raises(InputError, match="'river' is already taken"):
+        ADAPTERS.add(Adapter("river", accepts=callable, connect=Stream))
 
 
 def test_an_adapter_that_connects_nothing_is_named(add_adapter):

@@ -5,10 +5,10 @@ A run uses one of them, so a bug in another would reach the detector's users uns
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from pytest_tadeval.assertions.contract.trial import DEFAULT_DATASET, Trial, differing
 from pytest_tadeval.datasets import Dataset

@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from msgspec import structs
-
 from pytest_tadeval.assertions.contract.trial import Trial
 from pytest_tadeval.detectors import Batch
 from pytest_tadeval.detectors.recipe import Built, connect
@@ -74,7 +72,7 @@ def _after_fitting(trial: Trial, score: Callable[..., Any], job: Job | None = No
     """Run a batch detector with another way to score, which gets it and the points."""
     changes = {"fit_score": None, "alerts": None, "classify": None, "may_not_alert": False}
     return trial.again(
-        lambda built: structs.replace(built.connected, score=partial(score, built), **changes),
+        lambda built: replace(built.connected, score=partial(score, built), **changes),  # type: ignore[arg-type]
         job,
     )
 

@@ -62,7 +62,7 @@ class Trial:
                     return (change(inner, index, it) for index, it in enumerate(given, start))
                 return change(inner, start, given)
 
-            return structs.replace(inner, takes=read)
+            return replace(inner, takes=read)
 
         return self.again(twist)
 

@@ -1,8 +1,7 @@
 """PyTorch's modules, which score in `forward` or in a method such as `score`."""
 
+from dataclasses import replace
 from typing import Any
-
-from msgspec.structs import replace
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods, package_of
 from pytest_tadeval.detectors.generators import imported_torch
