@@ -57,7 +57,8 @@ def test_help_on_a_fixture_shows_and_explains_each_argument(project, name):
     arguments = inspect.signature(evaluate if name == "tad_run" else evaluate_suite).parameters
     assert inspect.signature(fixture).parameters == arguments
     text = pydoc.plain(pydoc.render_doc(fixture))
-    assert "__call__(self, /, detector" in text
+    # From Python 3.13 on, each argument has a line of its own.
+    assert re.search(r"__call__\([\s|]*self,[\s|]*/,[\s|]*detector", text)
     assert [it for it in arguments if not re.search(rf"\|  +\*?{it}: \w", text)] == []
 
 
