@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_tadeval.errors import InputError, TadError
+from pytest_tadeval.plugin.inventory import argument_names
 
 if TYPE_CHECKING:
     from pytest_tadeval.datasets import Dataset
@@ -69,18 +70,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         if any(marker.name == "tad_datasets" for marker in test.own_markers):
             pytest.fail(f"{test.name} is marked tad_datasets but does not take tad_dataset.", False)
         return
-    if any("tad_dataset" in _argument_names(each) for each in test.iter_markers("parametrize")):
+    if any("tad_dataset" in argument_names(each) for each in test.iter_markers("parametrize")):
         return
     try:
         parameters = _dataset_parameters(test.get_closest_marker("tad_datasets"))
     except TadError as error:
         raise pytest.fail.Exception(f"{test.name}: {error}", pytrace=False) from None
     metafunc.parametrize("tad_dataset", parameters, indirect=True)
-
-
-def _argument_names(parametrize: pytest.Mark) -> list[str]:
-    names = parametrize.args[0] if parametrize.args else parametrize.kwargs.get("argnames", ())
-    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
 
 
 def _dataset_parameters(marker: pytest.Mark | None) -> list[object]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -40,6 +40,18 @@ def takes(item: pytest.Item | pytest.Collector, *fixtures: str) -> bool:
     return not set(fixtures).isdisjoint(getattr(item, "fixturenames", ()))
 
 
+def marker_arguments(parametrize: pytest.Mark) -> dict[str, Any]:
+    """Return what a `parametrize` marker was given, by name."""
+    by_position = zip(("argnames", "argvalues", "indirect", "ids"), parametrize.args, strict=False)
+    return {**dict(by_position), **parametrize.kwargs}
+
+
+def argument_names(parametrize: pytest.Mark) -> list[str]:
+    """Return the arguments of the test that a `parametrize` marker fills in."""
+    names = marker_arguments(parametrize).get("argnames", ())
+    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
+
+
 class Inventory:
     """Hooks that record what pytest collects and runs. They are in every session, so are cheap."""
 
@@ -61,6 +73,11 @@ class Inventory:
         from pytest_tadeval.baselines.store import Store
 
         return Store(self.config.rootpath, self.config.stash[OPTIONS].baseline_dir)
+
+    @property
+    def nodes(self) -> list[pytest.Item | pytest.Collector]:
+        """All the tests and classes that were collected."""
+        return [node for children in self.children.values() for node in children]
 
     def title(self, item: pytest.Item | pytest.Collector) -> str:
         """A test as reports name it. Its node id may lack its folder, or end in xdist's group."""

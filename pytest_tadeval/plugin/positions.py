@@ -8,7 +8,7 @@ import pytest
 
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Key
-from pytest_tadeval.plugin.inventory import INVENTORY
+from pytest_tadeval.plugin.inventory import INVENTORY, argument_names, marker_arguments
 from pytest_tadeval.plugin.pruning import stored_entries
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Obstacle, Remedy
@@ -65,20 +65,18 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
         if isinstance(item, pytest.Function) and hasattr(item, "callspec")
         else {}
     )
-    for marker in item.iter_markers("parametrize"):
-        given = dict(zip(("argnames", "argvalues", "indirect", "ids"), marker.args, strict=False))
-        given.update(marker.kwargs)
-        arguments, ids = given["argnames"], given.get("ids")
+    markers = {name: it for it in item.iter_markers("parametrize") for name in argument_names(it)}
+    for argument, value in values.items():
+        # The parameters of a fixture have no marker.
+        given = marker_arguments(markers[argument]) if argument in markers else {}
+        ids = given.get("ids")
         listed = list(ids) if isinstance(ids, list | tuple) else []
-        listed += [getattr(it, "id", None) for it in given["argvalues"] if isinstance(it, tuple)]
-        for argument in (
-            arguments.replace(",", " ").split() if isinstance(arguments, str) else arguments
-        ):
-            value = values.get(argument)
-            # pytest names what it can, falls back on the argument, and numbers repeated names.
-            own = (ids(value) if callable(ids) else None) or getattr(value, "__name__", None)
-            plain = isinstance(value, str | bytes | int | float | None)
-            repeated = [it for it, n in Counter(map(str, filter(None, listed))).items() if n > 1]
-            for name in repeated if any(listed) else [own or ("" if plain else argument)]:
-                if name and re.search(rf"[\[-]{re.escape(str(name))}_?\d+[-\]]", item.name):
-                    yield str(name)
+        sets = given.get("argvalues", ())
+        listed += [getattr(it, "id", None) for it in sets if isinstance(it, tuple)]
+        # pytest names what it can, falls back on the argument, and numbers repeated names.
+        own = (ids(value) if callable(ids) else None) or getattr(value, "__name__", None)
+        plain = isinstance(value, str | bytes | int | float | None)
+        repeated = [it for it, n in Counter(map(str, filter(None, listed))).items() if n > 1]
+        for name in repeated if any(listed) else [own or ("" if plain else argument)]:
+            if name and re.search(rf"[\[-]{re.escape(str(name))}_?\d+[-\]]", item.name):
+                yield str(name)

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -63,8 +64,7 @@ class Survey(msgspec.Struct):
 
 def survey(inventory: Inventory) -> Survey:
     """An entry is stale if its test passed without using it, or is gone."""
-    store, entries = inventory.store, stored_entries(inventory)
-    nodes = [node for children in inventory.children.values() for node in children]
+    store, nodes, entries = inventory.store, inventory.nodes, stored_entries(inventory)
     passed = {(node.path, full_name(node)) for node in nodes if inventory.passed(node)}
     # Parameters can depend on what is installed, so they count as gone only if their
     # function passed with other parameters.
@@ -87,7 +87,7 @@ def survey(inventory: Inventory) -> Survey:
     for node in nodes if found.stale else ():
         if takes(node, "tad_baseline") and (node.path, full_name(node)) not in guarded:
             (found.passed if inventory.passed(node) else found.unguarded).add(inventory.title(node))
-    found.unguarded.update(_not_collected(inventory, nodes, found) if found.stale else ())
+    found.unguarded.update(_not_collected(inventory, found) if found.stale else ())
     return found
 
 
@@ -108,10 +108,17 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
     mentioned = cache(_mentioned_names)
     bases = {
         (node.path, full_name(node)): _files_of_bases(node.obj)
-        for nodes in inventory.children.values()
-        for node in nodes
+        for node in inventory.nodes
         if isinstance(node, pytest.Class)
     }
+
+    @cache
+    def may_define(file: Path, name: str) -> bool:
+        """Whether a file has this name more often than the collected tests and classes explain."""
+        named = (it for it in inventory.nodes if function_of(it.name) == name)
+        places = {it.reportinfo()[:2] for it in named if isinstance(it, pytest.Item | pytest.Class)}
+        counts = mentioned(file)
+        return counts is None or counts[name] > sum(path == file for path, _ in places)
 
     def gone(module: Path, test: str) -> Gone:
         """Follow a test's name through its classes, as far as pytest has collected them."""
@@ -122,8 +129,8 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
                 return ""
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
-                known = map(mentioned, (module, *bases.get(place, ())))
-                return "perhaps" if any(it is None or name in it for it in known) else "test"
+                files = (module, *bases.get(place, ()))
+                return "perhaps" if any(may_define(file, name) for file in files) else "test"
         return "" if name + test.removeprefix(function_of(test)) in names[place] else "parameters"
 
     given = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
@@ -131,7 +138,11 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
     for folder in sorted(inventory.folders | {it.parent for it in below}):
         files = store.files_beside(folder)
         beside = sorted(folder.iterdir(), key=inventory.modules.__contains__) if files else []
-        modules = {store.folder_of(path): path for path in beside}
+        modules = {
+            store.folder_of(it): it
+            for it in beside
+            if it.suffix == ".py" or it in inventory.modules
+        }
         is_given = not given.isdisjoint((real := folder.resolve(), *real.parents))
         for file in files:
             module = modules.get(file.rpartition("/")[0])
@@ -141,15 +152,13 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
                         yield StoredEntry(key, module, gone(module, key.test) if module else "test")
 
 
-def _not_collected(
-    inventory: Inventory, nodes: list[pytest.Item | pytest.Collector], found: Survey
-) -> Iterator[str]:
+def _not_collected(inventory: Inventory, found: Survey) -> Iterator[str]:
     """The tests that pytest did not collect, and that may be a stale baseline's renamed test."""
     store, patterns = inventory.store, inventory.config.getini("python_files")
     was_stale = {function_of(key.test).rpartition("::")[2] for key in found.stale}
     stale_modules = {key.module for key in found.stale}
     classes = {(key.module, key.test.partition("::")[0]) for key in found.stored}
-    for node in nodes:
+    for node in inventory.nodes:
         if (
             isinstance(node, pytest.Class)
             and (node.path, full_name(node)) not in inventory.children
@@ -157,9 +166,10 @@ def _not_collected(
             stem = store.name(node.path.with_suffix(""))
             if stem in stale_modules and (stem, full_name(node)) not in classes:
                 yield inventory.title(node)
-    collected = {(node.path, function_of(node.name)) for node in nodes}
+    collected = {(node.path, function_of(node.name)) for node in inventory.nodes}
     folders = inventory.folders | inventory.skipped_folders
-    for module in {it for folder in folders for pattern in patterns for it in folder.glob(pattern)}:
+    matching = {it for folder in folders for pattern in patterns for it in folder.glob(pattern)}
+    for module in filter(Path.is_file, matching):
         files = (store.root / store.folder_of(module)).glob("*.json")
         recorded = {it.stem.rpartition(".")[2].casefold() for it in files}
         for name, arguments in _test_functions(module):
@@ -185,7 +195,7 @@ def _files_of_bases(cls: type) -> list[Path]:
     return [Path(file) for file in files if file and file.endswith(".py")]
 
 
-def _mentioned_names(module: Path) -> set[str] | None:
-    """Every name in the module's code, or None if the module may make tests of any name."""
+def _mentioned_names(module: Path) -> Counter[str] | None:
+    """Count the names in a module's code, or return None if it may make tests of any name."""
     source = module.read_bytes()
     return None if _NAMELESS.search(source) else names_in(source)

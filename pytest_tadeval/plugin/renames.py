@@ -44,15 +44,19 @@ def with_former_baselines(
 def _formers(new: Baselines, lost: Baselines) -> dict[Key, Baselines]:
     """Return the baselines that each new one may replace. In doubt, there are several."""
     same_values = renames(lost, new, surely=True)
-    found: dict[Key, Baselines] = {key: {old: lost[old]} for key, old in same_values.items()}
     others = lost.keys() - same_values.values()
-    by_settings: defaultdict[Hashable, dict[Key, Record]] = defaultdict(dict)
-    for old in others:
-        by_settings[_settings(lost[old])][old] = lost[old]
-    for key in new:
-        found[key] = {**found.get(key, {}), **by_settings[_settings(new[key])]} or {
-            old: lost[old] for old in others if _may_be_one(old, lost[old], key, new[key])
-        }
+    by_settings: defaultdict[Hashable, list[Key]] = defaultdict(list)
+    for old, record in lost.items():
+        by_settings[_settings(record)].append(old)
+    found = {}
+    for key, record in new.items():
+        alike = by_settings[_settings(record)]
+        olds = [old for old in alike if old in others]
+        if key in same_values:
+            olds.append(same_values[key])
+        # A copy of the old detector may have the old values, while the detector itself got worse.
+        olds = olds or alike or [it for it in others if _may_be_one(it, lost[it], key, record)]
+        found[key] = {old: lost[old] for old in olds}
     return {key: formers for key, formers in found.items() if formers}
 
 
@@ -91,11 +95,12 @@ def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
             way_out = (
                 _SEPARATELY if refused.failed and refused.outcome is not Outcome.REGRESSED else ""
             )
-            return refused.noted(against, *found.notes, *found.loosened, way_out)
+            return refused.noted(*found.notes, *found.loosened, against, way_out)
     before = with_dataset_names(before, new.fingerprints)
     if len(formers) == 1 and _settings(before) == _settings(new):
-        # Otherwise each new name would allow another drop within the tolerance.
+        # Otherwise each new name would allow another drop or rise in cost within the limits.
         new = under_same_conditions(before, new, CheckSettings.of(new))
+        new = replace(new, cost=before.cost or new.cost)
         return replace(result, proposal=replace(result.proposal, record=new))
     return result
 

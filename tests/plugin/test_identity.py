@@ -156,6 +156,17 @@ def test_a_broken_detector_cannot_take_the_baseline_of_one_that_left_the_list(pr
     assert project.run(*PRUNE).ret == project.run().ret == 0
 
 
+def test_nor_if_the_list_is_that_of_a_fixture(project):
+    source = POSITIONS.replace(
+        'mark.parametrize("det", [Power(lag) for lag in {}], ids=None)',
+        "fixture(params=[Power(lag) for lag in {}])\n    def det(request): return request.param\n",
+    )
+    project.record(source.format([50, 0]))
+    project.write(source.format([1]))
+    run, [result] = project.results()
+    assert (run.ret, result["outcome"]) == (1, "not comparable")
+
+
 BROKEN = ("self.lag)", "self.lag or 1)")
 
 

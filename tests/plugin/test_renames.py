@@ -1,6 +1,7 @@
 """A check that has another name today is judged against the baseline that it had."""
 
 import json
+import os
 
 import pytest
 
@@ -332,3 +333,98 @@ def test_the_baseline_of_a_test_that_moves_into_a_class_moves_with_it(project):
     project.write(IN_A_CLASS)
     assert project.run("--tad-refresh", "--tad-prune").ret == 0
     assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}
+
+
+def test_a_baseline_can_be_pruned_after_its_move_into_a_class_was_recorded(project):
+    project.record(GUARD)
+    project.write(IN_A_CLASS)
+    assert project.run("--tad-refresh").ret == project.run("--tad-prune").ret == 0
+    assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}
+
+
+OTHER_CLASS = "\n" + IN_A_CLASS.replace("TestIt", "TestOther")
+
+
+def test_a_renamed_method_is_pruned_although_another_class_has_its_old_name(project):
+    project.record(IN_A_CLASS, OTHER_CLASS)
+    project.write(IN_A_CLASS.replace("test_guard", "test_new"), OTHER_CLASS)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert {test for test, _ in project.entries()} == {"TestIt::test_new", "TestOther::test_guard"}
+
+
+def test_an_optional_method_is_kept_although_another_class_has_its_name(project):
+    optional = "class TestIt:\n    if {}:" + IN_A_CLASS.partition(":")[2].replace("\n", "\n    ")
+    before = project.record(optional.format(True), OTHER_CLASS)
+    project.write(optional.format(False), OTHER_CLASS)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("name", ["test_it/test_scores", "test_moved"])
+def test_a_folder_or_a_data_file_is_not_taken_for_the_module_of_its_name(project, name):
+    before = project.record(GUARD)
+    (project.path / "test_it.py").rename(project.path / "test_it.csv")
+    project.write(GUARD, name=name)
+    assert project.run("--tad-refresh", "--tad-prune", fault="lag").ret == 1
+    assert project.files() == before
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.files().keys().isdisjoint(before)
+
+
+def test_a_copy_of_the_old_detector_does_not_hide_the_drop_of_the_detector(project):
+    both = """
+        def reference(X):
+            return abs(X[:, 0] - X.mean())
+
+        @pytest.mark.parametrize("detector", [deviation, reference])
+        def test_old(detector, tad_run, tad_baseline):
+            tad_baseline.check(tad_run(detector, "synthetic/spikes"))
+    """
+    project.record(DEVIATIONS, guard("old", "deviation"))
+    project.write(DEVIATIONS, both)
+    assert project.run("--tad-refresh", "--tad-prune", fault="sign").ret == 1
+    assert {test for test, _ in project.entries()} == {"test_old", "test_old[reference]"}
+
+
+WITH_STATE = """
+    import numpy as np
+
+    class Padded:
+        def __init__(self):
+            self.model, self.padding = gaussian(), np.zeros({1})
+
+        def score_one(self, x):
+            return self.model.score_one(x)
+
+        def learn_one(self, x):
+            self.model.learn_one(x)
+
+    def test_{0}(tad_run, tad_baseline):
+        cost = {{"time_per_point": None, "peak_bytes": None}}
+        tad_baseline.check(tad_run(Padded, "synthetic/spikes"), cost=cost)
+"""
+
+
+def test_a_new_name_does_not_renew_the_limit_on_memory(project):
+    project.record(WITH_STATE.format("old", 100_000))
+    project.write(WITH_STATE.format("new", 140_000))
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    project.write(WITH_STATE.format("new", 190_000))
+    assert project.run().ret == 1
+
+
+def test_a_renamed_test_that_drops_its_guard_on_memory_is_told_so(project):
+    project.record(WITH_STATE.format("old", 10))
+    project.write(WITH_STATE.format("new", 10).replace("cost=cost", "cost=False"))
+    run = project.run("--tad-refresh")
+    assert run.ret == 1
+    run.stdout.fnmatch_lines(["test_new*The baseline guards state_bytes*"])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a symbolic link needs privileges on Windows")
+def test_an_editors_lock_file_does_not_hold_up_a_prune(project):
+    project.record(GUARD)
+    project.write(GUARD.replace("test_guard", "test_new"))
+    (project.path / ".#other_test.py").symlink_to("nowhere")
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert project.entries() == {("test_new", "synthetic/spikes")}
