@@ -1,12 +1,11 @@
 """The baseline of some of a suite's datasets, for when the others cannot be compared."""
 
 from collections.abc import Collection
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Record, Table, Values
-from pytest_tadeval.verdict.noise.seeds import same
+from pytest_tadeval.verdict.noise.seeds import mean_of, same
 from pytest_tadeval.verdict.tolerances import resolution
 
 
@@ -41,5 +40,4 @@ def restricted(stored: Record, names: Collection[str]) -> Record:
 def _means(table: Table[Values], names: Collection[str], metric: str) -> Values:
     """Return each seed's mean over the datasets on which a metric has a value."""
     rows = [table[name][metric] for name in names if metric in table[name]]
-    known = [[it for it in seed if it is not None] for seed in zip(*rows, strict=False)]
-    return tuple(fmean(values) if values else None for values in known)
+    return tuple(map(mean_of, zip(*rows, strict=False)))

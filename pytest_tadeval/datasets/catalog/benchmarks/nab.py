@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.catalog.cache import downloaded
@@ -45,7 +44,8 @@ def _columns(path: Path) -> tuple[NDArray[np.datetime64], Floats]:
     """
     text = np.fromfile(path, np.uint8)
     commas = np.flatnonzero(text == ord(","))[1:]  # The first one is the header's.
-    windows = sliding_window_view(text, _TIME_WIDTH, writeable=True).view(f"S{_TIME_WIDTH}")[:, 0]
+    # This view has a string as wide as a time at each byte of the text.
+    windows = np.ndarray(len(text) - _TIME_WIDTH, f"S{_TIME_WIDTH}", text, strides=(1,))
     times = windows[commas - _TIME_WIDTH].astype("datetime64[s]")
     windows[commas - _TIME_WIDTH] = b" " * _TIME_WIDTH
     rows = text[commas[0] + 1 :].data
