@@ -1,6 +1,5 @@
 """Labelled data: the catalog of benchmarks, and the user's own arrays, frames and files."""
 
-from pytest_tadeval.datasets.catalog.availability import Description, describe, fetch
 from pytest_tadeval.datasets.catalog.collection import Collection
 from pytest_tadeval.datasets.catalog.names import (
     COLLECTIONS,
@@ -15,11 +14,8 @@ __all__ = [
     "COLLECTIONS",
     "Collection",
     "Dataset",
-    "Description",
     "Protocol",
     "built_in_names",
     "dataset_names",
-    "describe",
-    "fetch",
     "load_dataset",
 ]

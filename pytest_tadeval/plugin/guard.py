@@ -72,11 +72,13 @@ class BaselineFixture:
             verbose=attempt.item.config.get_verbosity() > 0,
         )
         key = attempt.claim(run_or_suite, name)
-        stored_as = key if attempt.store.get(key) else attempt.resized_from(key, run_or_suite)
-        checked = check(run_or_suite, attempt.store.get(stored_as), settings, listed(metrics))
+        own = attempt.store.get(key)
+        stored_as = key if own else attempt.resized_from(key, run_or_suite)
+        stored = own or attempt.store.get(stored_as)
+        checked = check(run_or_suite, stored, settings, listed(metrics))
         if checked.stored and (doubt := shifted_id(attempt.item, key, checked)):
             checked = with_obstacle(checked, doubt)
-        result = options.policy.decide(checked, attempt.store.get(key))
+        result = options.policy.decide(checked, own)
         result = replace(result, name=key.check, key=key if result.proposal else stored_as)
         if stored_as != key:
             result = result.noted(f"It is judged against the baseline of {stored_as.check}.")

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from pytest_tadeval.errors import InputError
@@ -101,7 +100,7 @@ class Suite:
         if wanted.floor is None:
             return None
         runs = self._runs_for(wanted)
-        floor = fmean(map(wanted.floor, runs)) / len(runs)
+        floor = mean_where_defined([wanted.floor(run) for run in runs]) / len(runs)
         return wanted.least_tolerance(floor, self.metrics[wanted])
 
     @property

@@ -1,11 +1,11 @@
 """Which incidents the user's own alerts find, and which of the baseline's they have lost."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean, median
 
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import WHOLE_SUITE, Record, Totals
 from pytest_tadeval.streaming import Run
+from pytest_tadeval.streaming.definition import mean_where_defined
 from pytest_tadeval.verdict.noise.sameness import SeedValues, has_shifted
 from pytest_tadeval.verdict.noise.seeds import WEAK_LEVEL
 from pytest_tadeval.verdict.noise.statistics import p_count
@@ -59,6 +59,8 @@ def lost_row(stored: Record, lost: Lost, settings: CheckSettings) -> Row:
 
 def totals_of(runs: Sequence[Run]) -> Totals:
     """Add up what one seed's alerts achieve on these runs."""
+    from statistics import median
+
     delays = [delay for run in runs for delay in run.totals.delays]
     in_one_unit = len({run.clock is None for run in runs}) == 1
     return Totals(
@@ -75,10 +77,10 @@ def mean_totals(seeds: Sequence[Totals | None]) -> Totals | None:
         return None
     delays = [it.delay for it in totals if it.delay is not None]
     return Totals(
-        round(fmean(it.found for it in totals), 1),
+        round(mean_where_defined([it.found for it in totals]), 1),
         totals[0].incidents,
-        round(fmean(it.false_alerts for it in totals), 1),
-        round(fmean(delays), 3) if delays else None,
+        round(mean_where_defined([it.false_alerts for it in totals]), 1),
+        round(mean_where_defined(delays), 3) if delays else None,
     )
 
 

@@ -10,7 +10,8 @@ import pytest
 from msgspec.structs import replace
 from scipy.io import savemat
 
-from pytest_tadeval.datasets import built_in_names, dataset_names, describe, load_dataset
+from pytest_tadeval.datasets import built_in_names, dataset_names, load_dataset
+from pytest_tadeval.datasets.catalog.availability import describe
 from pytest_tadeval.datasets.catalog.benchmarks import (
     insects,
     kddcup99,

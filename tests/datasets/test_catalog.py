@@ -9,11 +9,10 @@ from pytest_tadeval.datasets import (
     Collection,
     Dataset,
     dataset_names,
-    describe,
-    fetch,
     load_dataset,
 )
 from pytest_tadeval.datasets.catalog import names as catalog
+from pytest_tadeval.datasets.catalog.availability import describe, fetch
 from pytest_tadeval.datasets.catalog.collection import Source
 from pytest_tadeval.errors import DatasetError, DataUnavailableError, InputError
 from tests.datasets.conftest import put

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from pytest_tadeval import assert_at_least, compare, metrics
-from pytest_tadeval.datasets import dataset_names, describe, fetch, load_dataset
+from pytest_tadeval.datasets import dataset_names, load_dataset
+from pytest_tadeval.datasets.catalog.availability import describe, fetch
 from pytest_tadeval.datasets.catalog.benchmarks import tsb_ad
 from pytest_tadeval.errors import DatasetError, DataUnavailableError
 from pytest_tadeval.streaming import evaluate, evaluate_suite

@@ -1,7 +1,6 @@
 """What an operator asks of alerts: whether they come late, are false, flap, or have moved."""
 
 from functools import partial
-from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
@@ -82,7 +81,8 @@ def _per_day(run: Run) -> float:
         return Undefined("the data has no time stamps")
     if run.rule.fixes_count and not run.labels.any():
         return _fixed_count(run)
-    return fmean(false_alerts(run.labels, it, ordered=True) for it in run.alerts) / run.elapsed.days
+    counts = [false_alerts(run.labels, alerts, ordered=True) for alerts in run.alerts]
+    return mean_where_defined(counts) / run.elapsed.days
 
 
 def _few_a_day(run: Run) -> float:
@@ -99,11 +99,12 @@ def _false_alert_rate(run: Run) -> float:
 def _repeat_alerts(run: Run) -> float:
     _, places = run.counted_incidents
     counts = [repeats(places, Events.of(alerts)).sum() for alerts in run.alerts]
-    return fmean(counts) if len(places) else NO_ANOMALY
+    return mean_where_defined(counts) if len(places) else NO_ANOMALY
 
 
 def _alert_count(run: Run) -> float:
-    return _fixed_count(run) if run.rule.fixes_count else fmean(map(np.count_nonzero, run.alerts))
+    counts = [float(np.count_nonzero(alerts)) for alerts in run.alerts]
+    return _fixed_count(run) if run.rule.fixes_count else mean_where_defined(counts)
 
 
 def _agreement(run: Run, *, by_rows: bool) -> float:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.baselines.record import Record
 from pytest_tadeval.streaming import runs_of
+from pytest_tadeval.streaming.definition import mean_where_defined
 from pytest_tadeval.verdict import incidents
 from pytest_tadeval.verdict.explain import causes, notes
 from pytest_tadeval.verdict.explain.failure import summary
@@ -96,7 +96,7 @@ def _totals(measured: Measurement, outcome: Outcome, before: Record | None) -> s
     was = before.totals if before and outcome is not Outcome.UNCHANGED else None
     text = incidents.totals_text(totals, was or totals, own[0])
     # An alert that never stops touches an incident, so it would count as a perfect result.
-    if (rate := fmean(run.alerts[-1].mean() for run in own)) > 0.5:
+    if (rate := mean_where_defined([run.alerts[-1].mean() for run in own])) > 0.5:
         text = f"alerts on {rate:.0%} of the rows; {text}"
     # The recording showed the mean of all seeds, from which one seed's totals differ.
     is_one_of_many = before and before.seeding == "seeded" and measured.seeds == 1 < before.seeds
@@ -111,7 +111,7 @@ def _annotated(row: Row, measured: Measurement) -> Row:
     chance = None
     if metric.chance and not metric.corpus:
         levels = [metric.chance(run) for run in runs if not math.isnan(run.metrics[metric])]
-        chance = rounded(fmean(levels), metric) if levels else None
+        chance = rounded(mean_where_defined(levels), metric) if levels else None
     if row.dataset and measured.runs[row.dataset].constant:
         return replace(row, chance=chance, note=CONSTANT, constant=True)
     # Few false alerts are no worse than chance, even where a detector finds nothing.
