@@ -91,11 +91,13 @@ def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
                 accept_with=Remedy.UPDATE.value,
                 accepted=policy.update,
             )
-            against = f"It is judged against the unused baseline of {entry_title(old)}."
+            # The summary has room for one note, so that one says both what and why.
+            reason, *more = (*found.notes, *found.loosened, "")
+            against = f"It is judged against the unused baseline of {entry_title(old)}. {reason}"
             way_out = (
                 _SEPARATELY if refused.failed and refused.outcome is not Outcome.REGRESSED else ""
             )
-            return refused.noted(*found.notes, *found.loosened, against, way_out)
+            return refused.noted(against.rstrip(), *more, way_out)
     before = with_dataset_names(before, new.fingerprints)
     if len(formers) == 1 and _settings(before) == _settings(new):
         # Otherwise each new name would allow another drop or rise in cost within the limits.
