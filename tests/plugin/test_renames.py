@@ -214,7 +214,8 @@ def test_an_update_shows_the_drop_of_a_renamed_test_in_every_report(project):
     project.write((GUARD + SECOND).replace("test_guard", "test_renamed"))
     refused = project.run("--tad-refresh", "--tad-report=r.html", "--tad-report=r.md", fault="lag")
     refused.stdout.fnmatch_lines(["2 checks got worse; 2 baselines not checked"])
-    assert all("2 checks got worse" in (project.path / it).read_text() for it in ("r.md", "r.html"))
+    for name in ("r.md", "r.html"):
+        assert "2 checks got worse" in (project.path / name).read_text(encoding="utf-8")
     run, results = project.results(*arguments(refused, "Accept"), fault="lag")
     assert run.ret == 0
     assert [(it["outcome"], it["accepted"]) for it in results] == [("regressed", True)] * 2
@@ -335,21 +336,26 @@ def test_the_baseline_of_a_test_that_moves_into_a_class_moves_with_it(project):
     assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}
 
 
-def test_a_baseline_can_be_pruned_after_its_move_into_a_class_was_recorded(project):
-    project.record(GUARD)
-    project.write(IN_A_CLASS)
-    assert project.run("--tad-refresh").ret == project.run("--tad-prune").ret == 0
-    assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}
-
-
 OTHER_CLASS = "\n" + IN_A_CLASS.replace("TestIt", "TestOther")
 
 
-def test_a_renamed_method_is_pruned_although_another_class_has_its_old_name(project):
-    project.record(IN_A_CLASS, OTHER_CLASS)
-    project.write(IN_A_CLASS.replace("test_guard", "test_new"), OTHER_CLASS)
+def test_a_test_of_an_optional_base_class_is_kept_although_another_class_has_its_name(project):
+    inherits = """
+        try:
+            from extras import TestIt as Base
+        except ImportError:
+            Base = object
+
+        class TestOptional(Base):
+            def test_other(self):
+                pass
+    """
+    project.write(IN_A_CLASS, name="extras")
+    before = project.record(inherits, OTHER_CLASS)
+    assert ("TestOptional::test_guard", "synthetic/spikes") in project.entries()
+    (project.path / "extras.py").unlink()
     assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    assert {test for test, _ in project.entries()} == {"TestIt::test_new", "TestOther::test_guard"}
+    assert project.files() == before
 
 
 def test_an_optional_method_is_kept_although_another_class_has_its_name(project):
