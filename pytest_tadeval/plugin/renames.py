@@ -13,6 +13,7 @@ from pytest_tadeval.baselines.record import Key, Record
 from pytest_tadeval.baselines.renames import renames, with_dataset_names
 from pytest_tadeval.reports.table import entry_title
 from pytest_tadeval.verdict.conditions.comparison import Remedy
+from pytest_tadeval.verdict.cost.check import with_stored_figures
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from pytest_tadeval.verdict.two_records import compare_records
@@ -102,7 +103,8 @@ def _judged(result: Result, formers: Baselines, policy: UpdatePolicy) -> Result:
     if len(formers) == 1 and _settings(before) == _settings(new):
         # Otherwise each new name would allow another drop or rise in cost within the limits.
         new = under_same_conditions(before, new, CheckSettings.of(new))
-        new = replace(new, cost=before.cost or new.cost)
+        if before.cost and new.cost:
+            new = replace(new, cost=with_stored_figures(before.cost, new.cost))
         return replace(result, proposal=replace(result.proposal, record=new))
     return result
 

@@ -419,6 +419,25 @@ def test_a_new_name_does_not_renew_the_limit_on_memory(project):
     assert project.run().ret == 1
 
 
+def test_a_renamed_test_stores_the_memory_that_it_has_saved(project):
+    project.record(WITH_STATE.format("old", 100_000))
+    project.write(WITH_STATE.format("new", 10_000))
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    project.write(WITH_STATE.format("new", 100_000))
+    assert project.run().ret == 1
+
+
+def test_a_renamed_test_stores_the_guard_on_memory_that_it_has_added(project):
+    peak_only = WITH_STATE.replace("peak_bytes", "state_bytes")
+    project.record(peak_only.format("old", 10))
+    project.write(WITH_STATE.replace(', "peak_bytes": None', "").format("new", 10))
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    [content] = project.files().values()
+    [entry] = json.loads(content)["tests"]["test_new"].values()
+    assert entry["cost"]["limits"].keys() == {"state_bytes", "peak_bytes"}
+    assert entry["cost"]["datasets"]["synthetic/spikes"]["state"]
+
+
 def test_a_renamed_test_that_drops_its_guard_on_memory_is_told_so(project):
     project.record(WITH_STATE.format("old", 10))
     project.write(WITH_STATE.format("new", 10).replace("cost=cost", "cost=False"))

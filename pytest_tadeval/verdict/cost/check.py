@@ -155,6 +155,16 @@ class CostVerdict:
         return first
 
 
+def with_stored_figures(stored: CostRecord, now: CostRecord) -> CostRecord:
+    """Return a renamed check's cost, with each stored figure that has not passed its limit."""
+    costs = dict(now.datasets)
+    for name in costs.keys() & stored.datasets:
+        for metric, limit in now.limits.items():
+            if moved(metric, stored.datasets[name], costs[name], limit) is Outcome.UNCHANGED:
+                costs[name] = replace(costs[name], **_figures(metric, stored.datasets[name]))
+    return replace(now, datasets=costs)
+
+
 def _with_memory(cost: DatasetCost, run: Run, metric: str, later_seed: int) -> DatasetCost:
     if metric == STATE:
         return replace(cost, state=sized(run, later_seed).sizes)
