@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
@@ -60,15 +61,11 @@ def shifted_id(item: pytest.Item, key: Key, check: Check) -> Obstacle | None:
 
 def _numbered_names(item: pytest.Item) -> Iterator[str]:
     """Yield each name in the test's id to which pytest, and not the user, has added a number."""
-    values = (
-        item.callspec.params
-        if isinstance(item, pytest.Function) and hasattr(item, "callspec")
-        else {}
-    )
-    markers = {name: it for it in item.iter_markers("parametrize") for name in argument_names(it)}
-    for argument, value in values.items():
-        # The parameters of a fixture have no marker.
-        given = marker_arguments(markers[argument]) if argument in markers else {}
+    if not (isinstance(item, pytest.Function) and hasattr(item, "callspec")):
+        return
+    declared = _parametrizations(item)
+    for argument, value in item.callspec.params.items():
+        given = declared.get(argument, {})
         ids = given.get("ids")
         listed = list(ids) if isinstance(ids, list | tuple) else []
         sets = given.get("argvalues", ())
@@ -80,3 +77,16 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
         for name in repeated if any(listed) else [own or ("" if plain else argument)]:
             if name and re.search(rf"[\[-]{re.escape(str(name))}_?\d+[-\]]", item.name):
                 yield str(name)
+
+
+def _parametrizations(item: pytest.Function) -> dict[str, dict[str, Any]]:
+    """Return the values and ids that a marker or a fixture declares for each argument."""
+    # pytest has no public way from a test to the definitions of its fixtures.
+    declared = {
+        name: {"argvalues": fixture.params, "ids": fixture.ids}
+        for name, overridden in item._fixtureinfo.name2fixturedefs.items()
+        for fixture in overridden
+        if fixture.params is not None
+    }
+    markers = item.iter_markers("parametrize")
+    return declared | {name: marker_arguments(it) for it in markers for name in argument_names(it)}

@@ -88,7 +88,8 @@ def unchecked(subject: Subject) -> Check:
 
 def with_obstacle(check: Check, obstacle: Obstacle) -> Check:
     """Return the check with a reason to doubt that its baseline is this detector's."""
-    result = replace(check.result, scores=mismatches.not_compared(check.result.scores))
+    scores = mismatches.not_compared(check.result.scores)
+    result = replace(check.result, outcome=Outcome.NOT_COMPARABLE, scores=scores)
     comparison = replace(check.comparison, obstacles=(*check.comparison.obstacles, obstacle))
     return replace(check, result=_failing_on(result, [obstacle]), comparison=comparison)
 

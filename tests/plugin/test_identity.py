@@ -156,15 +156,24 @@ def test_a_broken_detector_cannot_take_the_baseline_of_one_that_left_the_list(pr
     assert project.run(*PRUNE).ret == project.run().ret == 0
 
 
-def test_nor_if_the_list_is_that_of_a_fixture(project):
-    source = POSITIONS.replace(
-        'mark.parametrize("det", [Power(lag) for lag in {}], ids=None)',
-        "fixture(params=[Power(lag) for lag in {}])\n    def det(request): return request.param\n",
-    )
-    project.record(source.format([50, 0]))
-    project.write(source.format([1]))
+IN_A_FIXTURE = POSITIONS.replace('mark.parametrize("det", ', "fixture(params=").replace(
+    "ids=None)", "ids={})\n    def det(request): return request.param\n"
+)
+
+
+@pytest.mark.parametrize("ids", ["None", "lambda it: type(it).__name__"])
+def test_nor_if_the_list_is_that_of_a_fixture(project, ids):
+    project.record(IN_A_FIXTURE.format([50, 0, 60], ids))
+    project.write(IN_A_FIXTURE.format([1, 60], ids))
+    run, results = project.results()
+    assert (run.ret, [it["outcome"] for it in results]) == (1, ["not comparable"] * 2)
+
+
+def test_the_ids_that_a_fixture_declares_are_no_positions(project):
+    project.record(IN_A_FIXTURE.format([50, 0], ["det1", "det2"]))
+    project.write(IN_A_FIXTURE.format([1], ["det1"]))
     run, [result] = project.results()
-    assert (run.ret, result["outcome"]) == (1, "not comparable")
+    assert (run.ret, result["outcome"]) == (0, "improved")
 
 
 BROKEN = ("self.lag)", "self.lag or 1)")
@@ -199,11 +208,11 @@ def test_a_member_of_a_list_may_improve_in_its_place(project):
     project.run().assert_outcomes(passed=1)
 
 
-def test_a_reordered_list_is_named_as_the_cause_of_a_drop(project):
+def test_a_reordered_list_is_not_taken_for_a_drop(project):
     project.record(POSITIONS.format([50, 0]))
     project.write(POSITIONS.format([0, 50]))
     run = project.run("-k", "det1")
-    run.stdout.fnmatch_lines(["E*got worse*", "E*recorded as test_guard[[]det0[]]*"])
+    run.stdout.fnmatch_lines(["E*recorded as test_guard[[]det0[]]*", "1 check could not be *"])
 
 
 IN_A_CLASS = "class TestOld:" + GUARD.replace("\n", "\n    ").replace(
