@@ -2,18 +2,19 @@
 
 import io
 import tokenize
+from collections import Counter
 from contextlib import suppress
 
 
-def names_in(source: bytes) -> set[str]:
-    """Every name in the code. Comments and strings do not count, and broken code has no names.
+def names_in(source: bytes) -> Counter[str]:
+    """Count the names in the code. Comments and strings do not count, and broken code has no names.
 
-    >>> sorted(names_in(b"test_a = make('test_b')  # test_c"))
-    ['make', 'test_a']
+    >>> names_in(b"test_a = make(test_a, 'test_b')  # test_c")
+    Counter({'test_a': 2, 'make': 1})
     >>> names_in(b"def test_a(")
-    set()
+    Counter()
     """
     with suppress(SyntaxError, UnicodeError, tokenize.TokenError):
         tokens = tokenize.tokenize(io.BytesIO(source).readline)
-        return {token.string for token in tokens if token.type == tokenize.NAME}
-    return set()
+        return Counter(token.string for token in tokens if token.type == tokenize.NAME)
+    return Counter()

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -111,6 +112,14 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
         if isinstance(node, pytest.Class)
     }
 
+    @cache
+    def may_define(file: Path, name: str) -> bool:
+        """Whether a file has this name more often than the collected tests and classes explain."""
+        named = (it for it in inventory.nodes if function_of(it.name) == name)
+        places = {it.reportinfo()[:2] for it in named if isinstance(it, pytest.Item | pytest.Class)}
+        counts = mentioned(file)
+        return counts is None or counts[name] > sum(path == file for path, _ in places)
+
     def gone(module: Path, test: str) -> Gone:
         """Follow a test's name through its classes, as far as pytest has collected them."""
         path = function_of(test).split("::")
@@ -120,8 +129,8 @@ def _entries(inventory: Inventory) -> Iterator[StoredEntry]:
                 return ""
             if name not in functions[place]:
                 # A test under `if HAS_TORCH:` is in the source, though not collected today.
-                known = map(mentioned, (module, *bases.get(place, ())))
-                return "perhaps" if any(it is None or name in it for it in known) else "test"
+                files = (module, *bases.get(place, ()))
+                return "perhaps" if any(may_define(file, name) for file in files) else "test"
         return "" if name + test.removeprefix(function_of(test)) in names[place] else "parameters"
 
     given = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
@@ -186,7 +195,7 @@ def _files_of_bases(cls: type) -> list[Path]:
     return [Path(file) for file in files if file and file.endswith(".py")]
 
 
-def _mentioned_names(module: Path) -> set[str] | None:
-    """Return the names in a module's code, or None if it may make tests of any name."""
+def _mentioned_names(module: Path) -> Counter[str] | None:
+    """Count the names in a module's code, or return None if it may make tests of any name."""
     source = module.read_bytes()
     return None if _NAMELESS.search(source) else names_in(source)

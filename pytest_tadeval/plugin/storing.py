@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_tadeval.baselines.record import Key, Record
-from pytest_tadeval.baselines.renames import renames
 from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey
@@ -40,8 +38,6 @@ class BaselineWriter:
         self.results = self._with_renames(results)
         """The results, in which each new check has been compared with those baselines."""
         self._records = self._policy.records(self.results)
-        if self._policy.prune:
-            self.stale = sorted({*self.stale, *self._moved()})
         self._obstacle = next(self._obstacles(self.results, failed), "")
         self._pruned = self.stale if self._policy.prune and not self._obstacle else []
 
@@ -55,16 +51,8 @@ class BaselineWriter:
         recorded = map(self._store.located, self._policy.records(new))
         finished = {(key.file, key.test) for key in recorded}
         self.orphaned |= {key for key in self.unchecked if (key.file, key.test) in finished}
-        return with_former_baselines(results, self._orphans(), self._policy)
-
-    def _orphans(self) -> dict[Key, Record]:
-        return {key: self._store.checks(key)[key.check] for key in sorted(self.orphaned)}
-
-    def _moved(self) -> Iterator[Key]:
-        """The old keys of tests that moved to another class, which their module still names."""
-        for new, old in renames(self._orphans(), self._records, surely=True).items():
-            if old.test.rpartition("::")[2] == new.test.rpartition("::")[2]:
-                yield old
+        lost = {key: self._store.checks(key)[key.check] for key in sorted(self.orphaned)}
+        return with_former_baselines(results, lost, self._policy)
 
     def _obstacles(self, results: Sequence[Result], failed: bool) -> Iterator[str]:
         """The reasons not to prune. A stale baseline may be all that guards a renamed test."""

@@ -336,26 +336,29 @@ def test_the_baseline_of_a_test_that_moves_into_a_class_moves_with_it(project):
     assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}
 
 
+def test_a_baseline_can_be_pruned_after_its_move_into_a_class_was_recorded(project):
+    project.record(GUARD)
+    project.write(IN_A_CLASS)
+    assert project.run("--tad-refresh").ret == project.run("--tad-prune").ret == 0
+    assert project.entries() == {("TestIt::test_guard", "synthetic/spikes")}
+
+
 OTHER_CLASS = "\n" + IN_A_CLASS.replace("TestIt", "TestOther")
 
 
-def test_a_test_of_an_optional_base_class_is_kept_although_another_class_has_its_name(project):
-    inherits = """
-        try:
-            from extras import TestIt as Base
-        except ImportError:
-            Base = object
-
-        class TestOptional(Base):
-            def test_other(self):
-                pass
-    """
-    project.write(IN_A_CLASS, name="extras")
-    before = project.record(inherits, OTHER_CLASS)
-    assert ("TestOptional::test_guard", "synthetic/spikes") in project.entries()
-    (project.path / "extras.py").unlink()
+def test_a_renamed_method_is_pruned_although_another_class_has_its_old_name(project):
+    project.record(IN_A_CLASS, OTHER_CLASS)
+    project.write(IN_A_CLASS.replace("test_guard", "test_new"), OTHER_CLASS)
     assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    assert project.files() == before
+    assert {test for test, _ in project.entries()} == {"TestIt::test_new", "TestOther::test_guard"}
+
+
+def test_an_optional_class_is_kept_when_a_new_class_has_its_test_and_its_scores(project):
+    optional = "if {}:\n    " + IN_A_CLASS.replace("\n", "\n    ")
+    project.record(optional.format(True))
+    project.write(optional.format(False), OTHER_CLASS)
+    assert project.run("--tad-refresh", "--tad-prune").ret == 0
+    assert ("TestIt::test_guard", "synthetic/spikes") in project.entries()
 
 
 def test_an_optional_method_is_kept_although_another_class_has_its_name(project):

@@ -90,7 +90,7 @@ def _without_tests(
     for key in stale:
         was, now = map(names, sources[key.module])
         parts = key.test.partition("[")[0].split("::")
-        if (was - now).intersection(parts):
+        if (was.keys() - now).intersection(parts):
             deleted.add(key)
         elif parts[0] in was:
             unused[key] = "No test checks it in this run."
