@@ -14,7 +14,7 @@ from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.reports.html.cost import cost_panels
-from pytest_tadeval.verdict.cost.check import CostVerdict
+from pytest_tadeval.verdict.cost.check import CostVerdict, with_stored_figures
 from pytest_tadeval.verdict.cost.compare import with_costs
 from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.verdict.two_records import compare_records
@@ -260,6 +260,13 @@ def test_a_later_baseline_with_a_wider_limit_is_looser():
     wider = "The limit of state_bytes was 1.5 times and is 50."
     assert compare_records(before, after).loosened == (wider,)
     assert not compare_records(after, before).loosened
+
+
+@pytest.mark.parametrize("today", [{"time": None}, {"has_table": True}], ids=["traced", "table"])
+def test_a_renamed_check_keeps_what_its_recording_could_not_judge(today):
+    before = recorded(run())
+    now = replace(before, datasets={"series": replace(before.datasets["series"], **today)})
+    assert with_stored_figures(before, now) == before != now
 
 
 def test_limits_can_be_changed_or_left_out():

@@ -159,9 +159,14 @@ def with_stored_figures(stored: CostRecord, now: CostRecord) -> CostRecord:
     """Return a renamed check's cost, with each stored figure that has not passed its limit."""
     costs = dict(now.datasets)
     for name in costs.keys() & stored.datasets:
+        before, cost = stored.datasets[name], costs[name]
+        # A new check does not look for a leak into a new table, so the next check has to.
+        if PEAK in stored.limits:
+            cost = replace(cost, has_table=before.has_table, fills_shared=before.fills_shared)
         for metric, limit in now.limits.items():
-            if moved(metric, stored.datasets[name], costs[name], limit) is Outcome.UNCHANGED:
-                costs[name] = replace(costs[name], **_figures(metric, stored.datasets[name]))
+            if not moved(metric, before, costs[name], limit).moved:
+                cost = replace(cost, **_figures(metric, before))
+        costs[name] = cost
     return replace(now, datasets=costs)
 
 
