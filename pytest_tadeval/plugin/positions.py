@@ -63,7 +63,7 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
     """Yield each name in the test's id to which pytest, and not the user, has added a number."""
     if not (isinstance(item, pytest.Function) and hasattr(item, "callspec")):
         return
-    declared = _parametrizations(item)
+    declared, whole_id = _parametrizations(item), f"-{item.callspec.id}-"
     for argument, value in item.callspec.params.items():
         given = declared.get(argument, {})
         ids = given.get("ids")
@@ -73,9 +73,11 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
         # pytest names what it can, falls back on the argument, and numbers repeated names.
         own = (ids(value) if callable(ids) else None) or getattr(value, "__name__", None)
         plain = isinstance(value, str | bytes | int | float | None)
-        repeated = [it for it, n in Counter(map(str, filter(None, listed))).items() if n > 1]
-        for name in repeated if any(listed) else [own or ("" if plain else argument)]:
-            if name and re.search(rf"[\[-]{re.escape(str(name))}_?\d+[-\]]", item.name):
+        counts = Counter(map(str, filter(None, listed)))
+        is_named = any(f"-{it}-" in whole_id for it in counts)
+        made_up = "" if is_named else own or ("" if plain else argument)
+        for name in (made_up, *(it for it, n in counts.items() if n > 1)):
+            if name and re.search(rf"-{re.escape(str(name))}_?\d+-", whole_id):
                 yield str(name)
 
 

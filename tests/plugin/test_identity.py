@@ -156,6 +156,14 @@ def test_a_broken_detector_cannot_take_the_baseline_of_one_that_left_the_list(pr
     assert project.run(*PRUNE).ret == project.run().ret == 0
 
 
+def test_nor_if_another_member_of_the_list_has_a_name(project):
+    source = POSITIONS.replace("[Power(lag)", '[pytest.param(Power(7), id="named")] + [Power(lag)')
+    project.record(source.format([50, 0]))
+    project.write(source.format([1]))
+    run, results = project.results()
+    assert (run.ret, [it["outcome"] for it in results]) == (1, ["not comparable", "unchanged"])
+
+
 IN_A_FIXTURE = POSITIONS.replace('mark.parametrize("det", ', "fixture(params=").replace(
     "ids=None)", "ids={})\n    def det(request): return request.param\n"
 )
