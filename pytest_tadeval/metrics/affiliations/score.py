@@ -21,7 +21,7 @@ from pytest_tadeval.metrics.affiliations.zones import (
     measure_instants,
 )
 from pytest_tadeval.metrics.events import Events
-from pytest_tadeval.metrics.inputs import Bools, Floats, as_alerts, as_labels
+from pytest_tadeval.metrics.inputs import Bools, Floats, as_alerts, as_labels, labels_and_alerts
 from pytest_tadeval.metrics.results import NO_ALERT, NO_ANOMALY, PrecisionRecall
 
 if TYPE_CHECKING:
@@ -128,9 +128,8 @@ def affiliation(
     >>> result.events[["start", "stop", "recall_distance", "timing"]].to_dict("records")
     [{'start': 2, 'stop': 4, 'recall_distance': 0.25, 'timing': 'late'}]
     """
-    labels = as_labels(labels)
-    predicted = Events.of(as_alerts(alerts, len(labels)))
-    truth = LabelledEvents.of(labels, timestamps)
+    labels, alerts = labels_and_alerts(labels, alerts)
+    truth, predicted = LabelledEvents.of(labels, timestamps), Events.of(alerts)
     starts, stops = truth.elapsed(predicted.starts), truth.elapsed(predicted.stops)
     return _summarise(truth, measure(truth.zones, Pieces.cut(truth.zones, starts, stops)))
 
