@@ -40,6 +40,20 @@ def in_turns(*commands, rounds=20):
     return [min(column) for column in zip(*times, strict=True)]
 
 
+def added_by_guards(bare, hand, guard, rounds):
+    """Time three test modules. Return the first one's time, and what each of the others adds."""
+    for name, source in {"bare": bare, "hand": hand, "guard": guard}.items():
+        Path(f"test_{name}.py").write_text(source)
+    python(*OURS, "test_guard.py", "--tad-update")
+    least, by_hand, ours = in_turns(
+        [*PYTEST, "test_bare.py"],
+        [*PYTEST, "test_hand.py"],
+        [*OURS, "test_guard.py", "--tad-baseline"],
+        rounds=rounds,
+    )
+    return least, by_hand - least, ours - least
+
+
 def start():
     Path("test_plain.py").write_text("def test(): pass")
     logs = [
@@ -112,16 +126,7 @@ def nab(rounds=8):
 
     series = [load_dataset(name).X[:, 0] for name in dataset_names("nab")]
     np.savez("series.npz", *((each - each.min()) / (np.ptp(each) or 1) for each in series))
-    for name, source in {"bare": BARE, "hand": BY_HAND, "guard": GUARD}.items():
-        Path(f"test_{name}.py").write_text(source)
-    python(*OURS, "test_guard.py", "--tad-update")
-    bare, hand, ours = in_turns(
-        [*PYTEST, "test_bare.py"],
-        [*PYTEST, "test_hand.py"],
-        [*OURS, "test_guard.py", "--tad-baseline"],
-        rounds=rounds,
-    )
-    hand, ours = hand - bare, ours - bare
+    bare, hand, ours = added_by_guards(BARE, BY_HAND, GUARD, rounds)
     print(
         f"guarding all of NAB, beyond the bare loop's {bare:.2f} s: {ours:.2f} s against "
         f"{hand:.2f} s by hand, a ratio of {ours / hand:.2f} (target: at most 0.33)"
@@ -176,21 +181,8 @@ def each(rounds=40):
 
     The result is a small difference between two whole processes, so it needs many rounds.
     """
-    sources = {
-        "start": "import pandas\ndef test(): pass",
-        "hand": EACH_BY_HAND,
-        "guard": EACH_GUARD,
-    }
-    for name, source in sources.items():
-        Path(f"test_{name}.py").write_text(source)
-    python(*OURS, "test_guard.py", "--tad-update")
-    start, hand, ours = in_turns(
-        [*PYTEST, "test_start.py"],
-        [*PYTEST, "test_hand.py"],
-        [*OURS, "test_guard.py", "--tad-baseline"],
-        rounds=rounds,
-    )
-    hand, ours = hand - start, ours - start
+    empty = "import pandas\ndef test(): pass"
+    start, hand, ours = added_by_guards(empty, EACH_BY_HAND, EACH_GUARD, rounds)
     print(
         f"a trivial function on NAB's real series, beyond the {start:.2f} s of pytest and pandas: "
         f"{ours:.3f} s against {hand:.3f} s by hand, a ratio of {ours / hand:.3f} (target: 0.167)"

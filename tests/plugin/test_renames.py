@@ -414,19 +414,14 @@ WITH_STATE = """
 """
 
 
-def test_a_new_name_does_not_renew_the_limit_on_memory(project):
+@pytest.mark.parametrize(
+    ("renamed", "later"), [(140_000, 190_000), (10_000, 100_000)], ids=["a small rise", "a gain"]
+)
+def test_a_renamed_test_is_held_to_the_lower_of_its_two_sizes(project, renamed, later):
     project.record(WITH_STATE.format("old", 100_000))
-    project.write(WITH_STATE.format("new", 140_000))
+    project.write(WITH_STATE.format("new", renamed))
     assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    project.write(WITH_STATE.format("new", 190_000))
-    assert project.run().ret == 1
-
-
-def test_a_renamed_test_stores_the_memory_that_it_has_saved(project):
-    project.record(WITH_STATE.format("old", 100_000))
-    project.write(WITH_STATE.format("new", 10_000))
-    assert project.run("--tad-refresh", "--tad-prune").ret == 0
-    project.write(WITH_STATE.format("new", 100_000))
+    project.write(WITH_STATE.format("new", later))
     assert project.run().ret == 1
 
 
