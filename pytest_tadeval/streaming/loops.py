@@ -14,6 +14,7 @@ from pytest_tadeval.detectors import Stream
 from pytest_tadeval.detectors.outputs import OutputError, as_alert, as_score, padded, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.metrics.inputs import Bools, Floats
+from itertools import islice
 
 if TYPE_CHECKING:
     from pytest_tadeval.cost.meter import Meter
@@ -38,22 +39,27 @@ class StreamLoop:
 
     def feed(self, stream: Stream, stop: int) -> None:
         """Score and then learn each point, from the next one up to `stop`."""
-        points, learn, classify, step = self.points, stream.learn, stream.classify, stream.step
-        score, first = step or stream.score, 0 if points.score_warmup else points.warmup
-        # A memoryview takes a number in half the time that its array does.
-        scores: Any = self.scores.data
-        for span in points.spans(self.index, stop):
-            for point in stream.read(points, *span):
-                if (index := self.index) >= first:
+        points, score, classify = self.points, stream.step or stream.score, stream.classify
+        learn = None if stream.step else stream.learn
+        unscored = 0 if points.score_warmup else points.warmup
+        for start, end in points.spans(self.index, stop):
+            block, scores = iter(stream.read(points, start, end)), []
+            try:
+                for point in islice(block, max(unscored - start, 0)):
+                    stream.learn(point)
+                    scores.append(np.nan)
+                for point in block:
                     if not isinstance(value := score(point), float):
                         value = as_score(value)
                         self._gave_booleans |= type(value) is bool
-                    scores[index] = value
                     if classify:
-                        self._decisions[index] = as_alert(classify(value))
-                if not step or index < first:
-                    learn(point)
-                self.index = index + 1
+                        self._decisions[start + len(scores)] = as_alert(classify(value))
+                    if learn:
+                        learn(point)
+                    scores.append(value)
+            finally:
+                self.index = start + len(scores)
+            self.scores[start : self.index] = scores
 
     def alerts(self, stream: Stream) -> Bools | None:
         """Return a filter's decisions, or the scores if they are a yes or a no themselves."""

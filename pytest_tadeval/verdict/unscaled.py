@@ -53,19 +53,28 @@ def where_it_copes(
     measured: Measurement, guarded: Collection[str], seeds: int
 ) -> Measurement | None:
     """Measure on the datasets that are already `guarded`, and on those where the detector copes."""
+    scaled = [
+        run
+        for run in measured.runs.values()
+        if run.repeatable and run.points.protocol.scale and not math.isnan(run.metrics[METRIC])
+    ]
     runs = []
-    for name, run in measured.runs.items():
-        if run.repeatable and run.points.protocol.scale and not math.isnan(run.metrics[METRIC]):
-            with suppress(TadError), _quietly():
-                [raw] = run_again([run], {name: _unscaled(run)}, jobs=1)
-                lead, usual_lead = (it.metrics[METRIC] - _CHANCE for it in (raw, run))
-                if name in guarded or lead > max(COPING * usual_lead, 0):
-                    runs.append(raw)
+    for raw in _where_it_runs(scaled, measured.jobs):
+        lead, usual_lead = (it.metrics[METRIC] - _CHANCE for it in (raw, measured.runs[raw.name]))
+        if raw.name in guarded or lead > max(COPING * usual_lead, 0):
+            runs.append(raw)
     if runs:
         with suppress(TadError), _quietly():
             first = Measurement.of(gathered(runs, measured.subject), METRIC, measured.jobs)
             return first.with_seeds(min(seeds, MOST_SEEDS))
     return None
+
+
+def _where_it_runs(runs: list[Run], jobs: int) -> list[Run]:
+    """Make these runs on unscaled values, and leave out those in which the detector fails."""
+    with suppress(TadError), _quietly():
+        return run_again(runs, {run.name: _unscaled(run) for run in runs}, jobs)
+    return [raw for run in runs for raw in _where_it_runs([run], 1)] if len(runs) > 1 else []
 
 
 def drops(rows: Iterable[Row]) -> tuple[Row, ...]:

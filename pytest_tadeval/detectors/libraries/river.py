@@ -14,6 +14,7 @@ from pytest_tadeval.detectors.adapter import (
     label,
 )
 from pytest_tadeval.detectors.state import attributes
+from itertools import repeat
 
 Features = dict[Hashable, Any]
 
@@ -93,7 +94,8 @@ def _is_supervised(detector: object) -> bool:
 def _past_and_value(points: Points, start: int, stop: int) -> Iterator[tuple[Features, float]]:
     # The value is never among the features too: a predictive model would just copy it.
     if points.width == 1:
-        return (({}, value) for value in points.features(start, stop)[0].tolist())
+        values = points.features(start, stop)[0].tolist()
+        return zip(map(dict.copy, repeat({})), values, strict=False)
     key = next(key for key in reversed(points.keys) if key not in points.dataset.non_numeric)
     return ((x, x.pop(key)) for x in points.dicts(start, stop))
 
