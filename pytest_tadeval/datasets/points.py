@@ -69,8 +69,8 @@ class Points(Selection):
     def block(self, start: int, stop: int) -> Floats:
         """Return these points in a new array of floats, in which text is replaced by codes."""
         shingle = self.protocol.shingle
-        rows = np.maximum(np.arange(start - shingle + 1, stop), 0)
-        block: Floats = self._filled.take(rows, axis=0)
+        # The first shingles reach back before the first row, which stands in for those rows.
+        block: Floats = self._filled.take(np.arange(start - shingle + 1, stop), axis=0, mode="clip")
         if self.protocol.scale:
             low, high = self._extremes
             block -= low

@@ -172,7 +172,7 @@ def _spelled(length: Any) -> str:
     return next(f"{steps // size}{unit}" for unit, size in units.items() if steps % size == 0)
 
 
-PUBLISHED = Protocol(scale=True, clock="rows", pinned=True)
+PUBLISHED = Protocol(keep="all", scale=True, clock="rows", pinned=True)
 """What the protocols of the catalog start from."""
 ODDS = replace(PUBLISHED, keep="shuffled", max_points=5_000, metrics=RANKING_METRICS)
 DRIFT = replace(PUBLISHED, keep="thinned", max_points=10_000, metrics=RANKING_METRICS)

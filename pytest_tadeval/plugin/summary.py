@@ -179,9 +179,10 @@ def _worst(by_worker: list[Findings]) -> Iterable[tuple[Result, str]]:
     worst: dict[object, tuple[Result, str]] = {}
     for findings in by_worker:
         for place, (result, plot) in enumerate(findings.results):
-            other, _ = worst.setdefault(result.key or place, (result, plot))
-            if _severity(result) > _severity(other):
-                worst[result.key or place] = result, plot
+            if (key := result.key or place) not in worst or _severity(result) > _severity(
+                worst[key][0]
+            ):
+                worst[key] = result, plot
     # The runs of a test that raised lack a check only because of the error, which has its result.
     raised = any(result.outcome is Outcome.ERROR for result, _ in worst.values())
     return [it for it in worst.values() if not (raised and it[0].outcome is Outcome.NOT_CHECKED)]

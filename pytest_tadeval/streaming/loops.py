@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from pytest_tadeval.detectors import Stream
 from pytest_tadeval.detectors.outputs import OutputError, as_alert, as_score, padded, read_output
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from itertools import islice
 
 if TYPE_CHECKING:
     from pytest_tadeval.cost.meter import Meter

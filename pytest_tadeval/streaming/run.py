@@ -150,7 +150,7 @@ class Run:
     def repeatable(self) -> bool:
         return self.recipe is not None
 
-    @property
+    @cached_property
     def identity(self) -> dict[str, str]:
         """The data, the protocol and the alert rule, as a baseline stores them."""
         data = self.points.dataset

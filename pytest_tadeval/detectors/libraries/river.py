@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Hashable, Iterator, Mapping
 from copy import copy
+from itertools import repeat
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
@@ -14,7 +15,6 @@ from pytest_tadeval.detectors.adapter import (
     label,
 )
 from pytest_tadeval.detectors.state import attributes
-from itertools import repeat
 
 Features = dict[Hashable, Any]
 
