@@ -72,29 +72,10 @@ class CostVerdict:
         return CostRecord(costs, self._limits) if costs else None
 
     def _to_store(self, run: Run) -> DatasetCost:
-        """Keep each stored figure that has not passed its limit, so that small steps add up."""
         before, judged = self._before.get(run.name), self._now.get(run.name)
         is_as_judged = judged and _points(run) == _points(self._runs[run.name])
         cost = (self if is_as_judged else CostVerdict(run, None, self._limits))._now[run.name]
-        if before is None or judged is None:
-            return cost
-        # Only the first test that fills a table sees it grow, so these signs stay once stored.
-        if PEAK in self._limits:
-            cost = replace(
-                cost,
-                has_table=before.has_table or cost.has_table,
-                fills_shared=before.fills_shared or judged.fills_shared,
-            )
-        for metric, limit in self._limits.items():
-            if moved(metric, before, judged, limit).moved:
-                continue
-            if is_as_judged or value_of(metric, cost) is None:
-                cost = replace(cost, **_figures(metric, before))
-            elif measured := value_of(metric, judged):
-                # New data must not hide a rise that the old data showed, however small it is.
-                share = min((value_of(metric, beside(before, judged)) or 0) / measured, 1)
-                cost = replace(cost, **_figures(metric, cost, share))
-        return cost
+        return _keeping(before, judged, cost, self._limits) if before and judged else cost
 
     def _needs_timing(self, run: Run) -> bool:
         """Whether the run has not been timed, or its time is new, near its limit or past it."""
@@ -159,15 +140,38 @@ def with_stored_figures(stored: CostRecord, now: CostRecord) -> CostRecord:
     """Return a renamed check's cost, with each stored figure that has not passed its limit."""
     costs = dict(now.datasets)
     for name in costs.keys() & stored.datasets:
-        before, cost = stored.datasets[name], costs[name]
         # A new check does not look for a leak into a new table, so the next check has to.
-        if PEAK in stored.limits:
-            cost = replace(cost, has_table=before.has_table, fills_shared=before.fills_shared)
-        for metric, limit in now.limits.items():
-            if not moved(metric, before, costs[name], limit).moved:
-                cost = replace(cost, **_figures(metric, before))
-        costs[name] = cost
+        cost = replace(costs[name], has_table=costs[name].has_table and PEAK not in stored.limits)
+        costs[name] = _keeping(stored.datasets[name], cost, cost, now.limits)
     return replace(now, datasets=costs)
+
+
+def _keeping(
+    before: DatasetCost, judged: DatasetCost, new: DatasetCost, limits: dict[str, float]
+) -> DatasetCost:
+    """Keep each stored figure that has not passed its limit, so that small steps add up.
+
+    `judged` is the cost on the baseline's data. `new` is that on today's, and is the same object
+    unless the data has changed.
+    """
+    cost = new
+    # Only the first test that fills a table sees it grow, so these signs stay once stored.
+    if PEAK in limits:
+        cost = replace(
+            cost,
+            has_table=before.has_table or new.has_table,
+            fills_shared=before.fills_shared or judged.fills_shared,
+        )
+    for metric, limit in limits.items():
+        if moved(metric, before, judged, limit).moved:
+            continue
+        if new is judged or value_of(metric, new) is None:
+            cost = replace(cost, **_figures(metric, before))
+        elif measured := value_of(metric, judged):
+            # New data must not hide a rise that the old data showed, however small it is.
+            share = min((value_of(metric, beside(before, judged)) or 0) / measured, 1)
+            cost = replace(cost, **_figures(metric, new, share))
+    return cost
 
 
 def _with_memory(cost: DatasetCost, run: Run, metric: str, later_seed: int) -> DatasetCost:
