@@ -168,8 +168,8 @@ def test_the_labels_and_their_order_identify_scores_from_elsewhere():
     [
         ([], [], "no labels"),
         ([0, 2], [1, 2], "must be 0 or 1"),
-        ([0, 1], [1, 2, 3], r"2 labels, but the scores have the shape \(3,\)"),
-        ([0, 1], ["low", "high"], "one number for each point"),
+        ([0, 1], [1, 2, 3], "2 labels but 3 scores"),
+        ([0, 1], ["low", "high"], "must be real numbers"),
         ([0, 1, 0], [1, None, np.nan], "2 NaN or None scores .* the first at index 1"),
         ([0, 1], np.ma.array([1, 2], mask=[0, 1]), "1 NaN or None score"),
     ],
