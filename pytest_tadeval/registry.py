@@ -7,7 +7,7 @@ import difflib
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from functools import wraps
-from typing import ParamSpec, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from pytest_tadeval.errors import InputError
 
@@ -18,8 +18,7 @@ class Named(Protocol):
 
 
 Item = TypeVar("Item", bound=Named)
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def near_matches(name: str, known: Iterable[str]) -> str:
@@ -34,24 +33,28 @@ def near_matches(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {' or '.join(repr(spelled[c]) for c in close)}?" if close else ""
 
 
-def suggesting_keywords(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Make a function answer a misspelt keyword with the one that was probably meant."""
-    known = list(inspect.signature(function).parameters)
+def suggesting_keywords(note: str = "") -> Callable[[Function], Function]:
+    """Make a function answer a misspelt keyword with the one that was meant, and this note."""
 
-    @wraps(function)
-    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
-        for name in kwargs:
-            check_setting(name, known)
-        return function(*args, **kwargs)
+    def decorate(function: Function) -> Function:
+        known = [it for it in inspect.signature(function).parameters if it not in ("self", "cls")]
 
-    return checked
+        @wraps(function)
+        def checked(*args: object, **kwargs: object) -> object:
+            for name in kwargs:
+                check_setting(name, known, note=note)
+            return function(*args, **kwargs)
+
+        return cast(Function, checked)
+
+    return decorate
 
 
-def check_setting(name: str, known: Collection[str], kind: str = "setting") -> None:
+def check_setting(name: str, known: Collection[str], kind: str = "setting", note: str = "") -> None:
     """Raise for a name that is not known, and suggest the one that was probably meant."""
     if name not in known:
         suggestion = near_matches(name, known) or f" There are {', '.join(known) or 'none'}."
-        raise InputError(f"Unknown {kind} {name!r}.{suggestion}")
+        raise InputError(f"Unknown {kind} {name!r}.{suggestion}{note}")
 
 
 class Registry(dict[str, Item]):

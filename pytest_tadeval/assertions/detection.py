@@ -18,7 +18,7 @@ from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
 from pytest_tadeval.validation import points_or_duration, whole_number
-from pytest_tadeval.wording import count, duration_name, printable, some
+from pytest_tadeval.wording import count, duration_name, some
 
 Event: TypeAlias = int | float | str | date | np.datetime64
 Delay: TypeAlias = int | str | timedelta | np.timedelta64
@@ -78,7 +78,8 @@ def assert_detects(
         checked += len(chosen)
         prefix = f"{run.name}, " if isinstance(result, Suite) else ""
         misses += [
-            f"{prefix}{_describe(run, it)}: {why}" for it, why in _misses(run, chosen, limit)
+            f"{prefix}{run.points.dataset.incident_line(run.counted_incidents[0][it])}: {why}"
+            for it, why in _misses(run, chosen, limit)
         ]
     if misses:
         rules = {str(run.rule) for run in runs}
@@ -124,8 +125,7 @@ def _one_or_many(given: Any) -> list[Any]:
 
 def _ids(run: Run) -> list[str]:
     """Return the id of each incident that counts, or "" if it has none."""
-    ids = run.points.dataset.incident_ids
-    return [ids[number] if ids else "" for number in run.counted_incidents[0].tolist()]
+    return list(map(run.points.dataset.incident_id, run.counted_incidents[0].tolist()))
 
 
 def _counted_ids(result: Run | Suite, named: list[Any]) -> set[str]:
@@ -200,12 +200,6 @@ def _stamps(run: Run, needed_by: str) -> Any:
             "Name incidents by index or by row, and give delays in points."
         )
     return run.points.dataset.timestamps
-
-
-def _describe(run: Run, place: int) -> str:
-    dataset, incident = run.points.dataset, int(run.counted_incidents[0][place])
-    details = dataset.incident_details(incident)
-    return printable(dataset.incident_name(incident) + f" ({details})" * bool(details))
 
 
 def _listing(run: Run) -> str:

@@ -48,6 +48,11 @@ class Key(Struct, frozen=True, order=True, gc=False):
         return str(folder.parent.parent / folder.name)
 
 
+def function_of(test: str) -> str:
+    """Return a test's name without its parameters."""
+    return test.partition("[")[0]
+
+
 class Scale(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """How to read one metric's values."""
 

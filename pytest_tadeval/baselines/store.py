@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pytest_tadeval.baselines import formats
-from pytest_tadeval.baselines.record import Key, Record
+from pytest_tadeval.baselines.record import Key, Record, function_of
 from pytest_tadeval.errors import BaselineError
 
 FOLDER = "tad_baselines"
@@ -26,7 +26,7 @@ def file_name(test: str) -> str:
     >>> file_name("TestTrees::test_cardio[odds/cardio]")
     'TestTrees.test_cardio.json'
     """
-    function = test.partition("[")[0].replace("::", ".")
+    function = function_of(test).replace("::", ".")
     name = re.sub(r"[^\w.]|^\.", lambda match: quote(match[0], safe="").lstrip("."), function)
     if len(name.encode()) > 120:
         name = f"{name[:25]}-{hashlib.sha256(function.encode()).hexdigest()[:12]}"

@@ -17,10 +17,11 @@ from pytest_tadeval.datasets.fingerprint import digest_steps, digest_values
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
 from pytest_tadeval.datasets.protocol import Protocol
 from pytest_tadeval.datasets.readers import NamedDatasets as NamedDatasets
-from pytest_tadeval.datasets.readers import Readers, checking_keywords
+from pytest_tadeval.datasets.readers import Readers
 from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.errors import InputError
+from pytest_tadeval.registry import suggesting_keywords
 from pytest_tadeval.validation import whole_number
 from pytest_tadeval.wording import count, printable
 
@@ -87,7 +88,10 @@ class Dataset(Readers):
     _time_name: Hashable
     _period: int | Callable[[Dataset], int | None] | None
 
-    @checking_keywords
+    @suggesting_keywords(
+        " The keywords for tables go to a reader, as in "
+        "Dataset.from_frame(pandas.DataFrame(X), train=...)."
+    )
     def __init__(
         self,
         name: str,
@@ -229,11 +233,20 @@ class Dataset(Readers):
         if name := self.incident_id(incident):
             return printable(name)
         first, last = self.incident_rows.starts[incident], self.incident_rows.stops[incident] - 1
+        if self.timestamps is not None and self._logged and self._records[incident] >= 0:
+            return self._logged.log.times.take(self._records[incident]).span()
+        return self.span_name(first, last)
+
+    def span_name(self, first: int, last: int) -> str:
+        """Name the rows from `first` to `last` by their times, or else by their numbers."""
         if self.timestamps is None:
             return f"row {first}" if first == last else f"rows {first} to {last}"
-        if self._logged and self._records[incident] >= 0:
-            return self._logged.log.times.take(self._records[incident]).span()
         return Stamps(self.timestamps[[first, last]], self.zone).span()
+
+    def incident_line(self, incident: int, remark: str = "") -> str:
+        """Return the name of one of `incident_rows`, then `remark`, then its details if any."""
+        details = self.incident_details(incident)
+        return self.incident_name(incident) + remark + (f" ({details})" if details else "")
 
     def incident_details(self, incident: int) -> str:
         """Return the log's other columns for one of `incident_rows` as a short text, or ""."""

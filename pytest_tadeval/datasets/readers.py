@@ -4,42 +4,19 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from datetime import tzinfo
-from functools import wraps
-from typing import Any, Literal, ParamSpec, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pytest_tadeval.datasets.protocol import Protocol
-from pytest_tadeval.errors import InputError
-from pytest_tadeval.registry import check_setting
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Answer an unknown keyword with the name that was meant, or the call that takes it."""
-    known = list(inspect.signature(function).parameters)[1:]
-
-    @wraps(function)
-    def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        for name in sorted(keywords.keys() - known):
-            if name in inspect.signature(Readers.from_frame).parameters:
-                raise InputError(
-                    f"{name}= is an argument for tables. Pass it as in "
-                    f"Dataset.from_frame(pandas.DataFrame(X), {name}=...)."
-                )
-            check_setting(name, known)
-        return function(*args, **keywords)
-
-    return checked
+from pytest_tadeval.registry import suggesting_keywords
 
 
 class Readers:
     """The class methods of `Dataset` that read tables."""
 
     @classmethod
-    @checking_keywords
+    @suggesting_keywords()
     def from_file(
         cls,
         path: str | os.PathLike[str],
@@ -111,7 +88,7 @@ class Readers:
         return cls._read("from_file", path, locals())[0]
 
     @classmethod
-    @checking_keywords
+    @suggesting_keywords()
     def from_frame(
         cls,
         frame: object,
@@ -152,7 +129,7 @@ class Readers:
         return cls._read("from_frame", frame, locals())[0]
 
     @classmethod
-    @checking_keywords
+    @suggesting_keywords()
     def many(
         cls,
         source: object,

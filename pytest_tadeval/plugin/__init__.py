@@ -22,8 +22,10 @@ from pytest_tadeval.plugin.fixtures import (
     tad_suite,
 )
 from pytest_tadeval.plugin.inventory import INVENTORY, TEST_HOOKS, Inventory, takes
+from pytest_tadeval.plugin.options import pytest_addoption
 
 __all__ = [
+    "pytest_addoption",
     "pytest_generate_tests",
     "tad_baseline",
     "tad_catalog",
@@ -59,10 +61,6 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    options.add(parser)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -30,7 +30,7 @@ _FLAGS = {
 }
 
 
-def add(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("tadeval", "anomaly detector baselines")
     for flag, text in _FLAGS.items():
         group.addoption(flag, action="store_true", help=text)

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 import pytest
 
-from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.record import Key, function_of
 from pytest_tadeval.baselines.sources import names_in
 from pytest_tadeval.errors import BaselineError
 from pytest_tadeval.plugin.inventory import Inventory, full_name, takes
@@ -95,10 +95,6 @@ def survey(inventory: Inventory) -> Survey:
 def stored_entries(inventory: Inventory) -> list[StoredEntry]:
     """The entries of the modules that pytest was given, and of deleted modules beside them."""
     return list(_entries(inventory))
-
-
-def function_of(test: str) -> str:
-    return test.partition("[")[0]
 
 
 def _entries(inventory: Inventory) -> Iterator[StoredEntry]:

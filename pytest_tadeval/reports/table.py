@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from pytest_tadeval.baselines.record import Key
+from pytest_tadeval.baselines.record import Key, function_of
 from pytest_tadeval.reports.causes import FAILURES, Finding, causes, missed_text, status
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import TIME, check_title, count, some
@@ -59,7 +59,7 @@ class ScoreTable:
         """The tests whose failure kept later checks from running."""
         self._checks_by_test = Counter(result.test for result in results)
         self._checks_by_title = Counter((result.test, result.name) for result in results)
-        functions = {_function(test) for test in self._checks_by_test}
+        functions = {function_of(test) for test in self._checks_by_test}
         self._namesakes = Counter(function.partition("::")[2] for function in functions)
 
     @property
@@ -88,8 +88,8 @@ class ScoreTable:
         """Say what happened to each check that a person should look at, failures first."""
         groups: defaultdict[tuple[str, Outcome, bool], list[Result]] = defaultdict(list)
         for result in sorted(filter(is_news, self.results), key=lambda it: not it.failed):
-            groups[_function(result.test), result.outcome, result.failed].append(result)
-        sizes = Counter(_function(result.test) for result in self.results)
+            groups[function_of(result.test), result.outcome, result.failed].append(result)
+        sizes = Counter(function_of(result.test) for result in self.results)
         for (function, outcome, failed), results in groups.items():
             colour = "bad" if failed else "good" if outcome is Outcome.IMPROVED else "warn"
             if detail is Detail.ALL or len(results) <= _MOST_LISTED_APART:
@@ -147,7 +147,7 @@ class ScoreTable:
     def short(self, test: str) -> str:
         """A test's node id, with its module only if another module has a test of that name."""
         name = test.partition("::")[2]
-        return name if name and self._namesakes[_function(name)] == 1 else test
+        return name if name and self._namesakes[function_of(name)] == 1 else test
 
     def label(self, result: Result) -> str:
         """The test and the check, and the detector if the test ran several on that data."""
@@ -231,10 +231,6 @@ def _shared_causes(results: Sequence[Result]) -> list[str]:
         return [missed_text(list(missed.values())), f"in {some(missing)}"]
     cause = causes(results[0])[0]
     return [f"{names[0]}{',' if ': ' in cause else ':'} {cause}", f"also {some(names[1:])}"]
-
-
-def _function(test: str) -> str:
-    return test.partition("[")[0]
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -25,7 +25,7 @@ Thresholds = ThresholdLike | Mapping[str, ThresholdLike]
 ByProtocol = Literal["protocol"]
 
 
-@suggesting_keywords
+@suggesting_keywords()
 def evaluate(
     detector: object,
     dataset: Dataset | str,
@@ -95,7 +95,7 @@ def evaluate(
     return make_runs([job], _rules(threshold, [job.points.dataset.name]), jobs=1)[0]
 
 
-@suggesting_keywords
+@suggesting_keywords()
 def evaluate_suite(
     detector: object,
     *what: Selector | Iterable[Selector],

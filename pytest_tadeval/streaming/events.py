@@ -7,7 +7,6 @@ import numpy as np
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.incidents import IncidentRows
-from pytest_tadeval.datasets.stamps import Stamps
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.elapsed import Elapsed
@@ -47,9 +46,7 @@ def columns(
 
 def name(dataset: Dataset, first: int, last: int) -> str:
     """Name the event between these rows by its times or rows, after the ids of its incidents."""
-    place = f"row {first}" if first == last else f"rows {first} to {last}"
-    if dataset.timestamps is not None:
-        place = Stamps(dataset.timestamps[[first, last]], dataset.zone).span()
+    place = dataset.span_name(first, last)
     incidents, ids = dataset.incident_rows, dataset.incident_ids
     inside = np.flatnonzero((incidents.starts <= last) & (first < incidents.stops)) if ids else ()
     named = some([ids[incident] for incident in inside if ids and ids[incident]])

@@ -232,7 +232,7 @@ def test_what_cannot_be_checked_does_not_pass():
 
 @pytest.mark.parametrize(
     ("waive", "message"),
-    [("pickle", "Did you mean 'pickles'"), (["zzz"], "The checks: "), (CONTRACT_CHECKS, "nothing")],
+    [("pickle", "Did you mean 'pickles'"), (["zzz"], "There are "), (CONTRACT_CHECKS, "nothing")],
 )
 def test_bad_waivers_are_refused(waive, message):
     with pytest.raises(InputError, match=message):

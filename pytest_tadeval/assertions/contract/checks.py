@@ -20,7 +20,7 @@ from pytest_tadeval.datasets.selection import Align, Fit, Missing
 from pytest_tadeval.detectors.copies import snapshot
 from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
-from pytest_tadeval.registry import near_matches, suggesting_keywords
+from pytest_tadeval.registry import check_setting, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
 from pytest_tadeval.streaming.evaluation import ByProtocol
 from pytest_tadeval.streaming.run import checked_seed
@@ -30,7 +30,7 @@ from pytest_tadeval.streaming.scoring import Job, score
 _LEAST_AUROC = 0.2
 
 
-@suggesting_keywords
+@suggesting_keywords()
 def assert_contract(
     detector: object,
     dataset: Dataset | str = DEFAULT_DATASET,
@@ -78,9 +78,7 @@ def assert_contract(
     """
     waived = [waive] if isinstance(waive, str) else list(waive)
     for name in waived:
-        if name not in _CHECKS:
-            note = near_matches(str(name), _CHECKS) or f" The checks: {', '.join(_CHECKS)}."
-            raise InputError(f"There is no check {name!r} to waive.{note}")
+        check_setting(str(name), _CHECKS, kind="check to waive")
     checks = {name: check for name, check in _CHECKS.items() if name not in waived}
     if not checks:
         raise InputError("Every check is waived, so nothing would be checked.")

@@ -95,7 +95,7 @@ class EventChanges:
         others = list(self.worse)[len({self._event_of[it] for it in self.lost}) :]
         lines: list[tuple[str, int | None]] = [
             *(
-                (self._incident_line(it, "missed now"), self._event_of[it])
+                (self.run.points.dataset.incident_line(it, ": missed now"), self._event_of[it])
                 for it in self.lost[:_CAUSES_SHOWN]
             ),
             *(
@@ -142,13 +142,8 @@ class EventChanges:
         columns, inside = self.run.incident_columns, [it == event for it in self._event_of.values()]
         if len(numbers := columns["incident"][inside].tolist()) == 1:
             return list(filter(None, [self.run.points.dataset.incident_details(numbers[0])]))
-        fates = np.where(columns["found"][inside], "found", "missed")
-        return list(map(self._incident_line, numbers, fates))
-
-    def _incident_line(self, incident: int, fate: str) -> str:
-        data = self.run.points.dataset
-        details = data.incident_details(incident)
-        return f"{data.incident_name(incident)}: {fate}" + (f" ({details})" if details else "")
+        fates = np.where(columns["found"][inside], ": found", ": missed").tolist()
+        return list(map(self.run.points.dataset.incident_line, numbers, fates))
 
     def _cell(self, field: str, event: int) -> tuple[str, str, bool]:
         """Return the baseline's text if it differs, today's text, and whether that is a loss."""

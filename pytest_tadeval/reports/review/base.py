@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key, Record, Tolerances
+from pytest_tadeval.baselines.record import Key, Record, Tolerances, function_of
 from pytest_tadeval.baselines.revisions import Files, Repository, records_in
 from pytest_tadeval.baselines.sources import names_in
 from pytest_tadeval.baselines.store import Store
@@ -89,7 +89,7 @@ def _without_tests(
     deleted, unused = set(), {}
     for key in stale:
         was, now = map(names, sources[key.module])
-        parts = key.test.partition("[")[0].split("::")
+        parts = function_of(key.test).split("::")
         if (was.keys() - now).intersection(parts):
             deleted.add(key)
         elif parts[0] in was:

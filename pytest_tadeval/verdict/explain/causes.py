@@ -22,7 +22,12 @@ def of_drops(
     measured: Measurement, stored: Record, rows: Sequence[Row], lost: Lost, *, in_full: bool
 ) -> Iterator[str]:
     """List the lost incidents, and the events that got worse on the datasets that dropped most."""
-    if lines := [_lost_line(measured, name, it) for name in lost for it in lost[name]]:
+    in_suite = len(measured.runs) > 1
+    if lines := [
+        measured.runs[name].points.dataset.incident_line(it, f" on {name}" if in_suite else "")
+        for name in lost
+        for it in lost[name]
+    ]:
         are_alerts = all(measured.runs[name].points.dataset.unlabelled for name in lost)
         number = count(len(lines), "alert" if are_alerts else "incident")
         heading = f"It now misses {number} that the baseline {'raised' if are_alerts else 'found'}:"
@@ -52,13 +57,6 @@ def incident_name(measured: Measurement, dataset: str, incident: int) -> str:
     data = measured.runs[dataset].points.dataset
     name = data.incident_name(incident)
     return name if data.incident_id(incident) or len(measured.runs) == 1 else f"{dataset} {name}"
-
-
-def _lost_line(measured: Measurement, dataset: str, incident: int) -> str:
-    data = measured.runs[dataset].points.dataset
-    place = f" on {dataset}" if len(measured.runs) > 1 else ""
-    details = data.incident_details(incident)
-    return f"{data.incident_name(incident)}{place}" + (f" ({details})" if details else "")
 
 
 def _of_events(measured: Measurement, stored: Record, name: str, most: int | None) -> list[str]:
