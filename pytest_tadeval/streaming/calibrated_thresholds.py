@@ -10,7 +10,8 @@ import numpy as np
 from pytest_tadeval import metrics
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from pytest_tadeval.streaming.thresholds import Rule, RuleInput, check_level
+from pytest_tadeval.streaming.counted import Counted
+from pytest_tadeval.streaming.thresholds import Rule, check_level
 from pytest_tadeval.validation import whole_number
 
 
@@ -28,16 +29,16 @@ class Calibrated(Rule):
     def _highest(self, count: int) -> float:
         """Return the most that any of so many scores can be mapped to."""
 
-    def check(self, run: RuleInput) -> None:
+    def check(self, run: Counted) -> None:
         self._check_reachable(int(np.count_nonzero(~np.isnan(self._seen(run)))))
 
-    def calibrated(self, run: RuleInput) -> Floats:
+    def calibrated(self, run: Counted) -> Floats:
         return calibrate_all(self._seen(run), self._calibrate)[run.counted]
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         return [self.calibrated(run) >= self.level]
 
-    def _seen(self, run: RuleInput) -> Floats:
+    def _seen(self, run: Counted) -> Floats:
         """Return the scores to calibrate. Like the detector, the rule also sees excluded rows."""
         scores = run.scored.scores.copy()
         scores[: 0 if self.with_warmup else run.points.warmup] = np.nan

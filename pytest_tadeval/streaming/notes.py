@@ -6,7 +6,8 @@ import numpy as np
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.metrics.inputs import Bools, Floats
-from pytest_tadeval.streaming.thresholds import Rule, RuleInput
+from pytest_tadeval.streaming.counted import Counted
+from pytest_tadeval.streaming.thresholds import Rule
 from pytest_tadeval.wording import count, some
 
 
@@ -20,11 +21,11 @@ def on_sign(auroc: float) -> str:
     )
 
 
-def on_constant_scores(run: RuleInput, *, only_alerts: bool, has_values: bool) -> str:
+def on_constant_scores(run: Counted, *, has_values: bool) -> str:
     """Say that all scores are equal, and name the likely causes."""
     points, score = run.points, run.scores[0]
     fact = f"Every score is {score:g}."
-    if only_alerts:
+    if run.only_alerts:
         fact = "It alerts on every point." if score else "It raises no alert."
     elif score == 1 and run.scored.in_batch:
         fact += " If 1 is an alert, return booleans."
@@ -36,10 +37,10 @@ def on_constant_scores(run: RuleInput, *, only_alerts: bool, has_values: bool) -
         return f"{fact} If it cannot take the gaps in the data, pass missing='previous' or 'drop'."
     untrained = f"It may need more than {len(points):,} points to train, or may not learn."
     scaling = "" if points.protocol.scale else " If it expects values in [0, 1], pass scale=True."
-    return fact if only_alerts else f"{fact} {untrained}{scaling}"
+    return fact if run.only_alerts else f"{fact} {untrained}{scaling}"
 
 
-def on_endless_alerts(run: RuleInput, rule: Rule, alerts: Bools) -> str:
+def on_endless_alerts(run: Counted, rule: Rule, alerts: Bools) -> str:
     """Point out alerts that never stop, which find every incident and are never false."""
     if not (rule.ships and alerts.all()):
         return ""

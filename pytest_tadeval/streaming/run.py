@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.datasets.arrays import read_only
@@ -20,25 +20,23 @@ from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.metrics import (
     Affiliation,
-    AffiliationCurve,
     affiliation,
-    affiliation_curve,
     affiliation_each,
 )
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming import display, events, given, incidents, notes
 from pytest_tadeval.streaming.calibrated_thresholds import Calibrated
+from pytest_tadeval.streaming.counted import Counted
 from pytest_tadeval.streaming.definition import Metric
-from pytest_tadeval.streaming.elapsed import Elapsed
 from pytest_tadeval.streaming.incidents import Columns, Totals
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
-from pytest_tadeval.streaming.scoring import Job, Randomness, Scored, missing_scores
+from pytest_tadeval.streaming.scoring import Job, Randomness, missing_scores
 from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule, default_rule
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
-from pytest_tadeval.wording import count, duration_name
+from pytest_tadeval.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +48,7 @@ Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Counted):
     """A detector's scores on a dataset, its alerts, and all that is measured on them.
 
     `evaluate` and the fixture `tad_run` make one. Its arrays have an entry for each point that
@@ -63,8 +61,6 @@ class Run:
     [{'start': 2, 'stop': 3, 'hits': 1}]
     """
 
-    points: Points
-    scored: Scored
     rule: Rule
     seed: int = 0
     recipe: Recipe | None = None
@@ -143,10 +139,6 @@ class Run:
         return self.scored.randomness
 
     @property
-    def ordered(self) -> bool:
-        return self.points.ordered
-
-    @property
     def repeatable(self) -> bool:
         return self.recipe is not None
 
@@ -160,82 +152,17 @@ class Run:
             "alerts": str(self.rule),
         }
 
-    # The points that count.
-
-    @cached_property
-    def counted(self) -> slice | Ints:
-        """Which of the kept points count."""
-        warmup = self.points.warmup
-        if self.points.dataset.excluded is None:
-            return slice(warmup, None)
-        return warmup + np.flatnonzero(~self.points.excluded[warmup:])
-
-    @cached_property
-    def labels(self) -> Bools:
-        """For each point, whether it is anomalous."""
-        return read_only(self.points.labels[self.counted])
-
-    @cached_property
-    def scores(self) -> Floats:
-        """The detector's score for each point."""
-        return read_only(self.scored.scores[self.counted])
+    # The points that count. `Counted` has their labels, scores, rows and times.
 
     @cached_property
     def alerts(self) -> list[Bools]:
         """The one set of alerts that the rule gives, or one for each budget, the smallest first."""
         return [read_only(alerts) for alerts in self.rule.alerts(self)]
 
-    @cached_property
-    def rows(self) -> NDArray[np.int_]:
-        """Each point's row in the dataset."""
-        return read_only(self.points.rows[self.counted])
-
-    @cached_property
-    def timestamps(self) -> NDArray[Any] | None:
-        """The time of each point, or None if the dataset has no times."""
-        stamps = self.points.timestamps
-        return None if stamps is None else read_only(stamps[self.counted])
-
     @property
     def values(self) -> Floats | None:
         """The features as the dataset has them, or None if the scores were made elsewhere."""
         return read_only(self.points.values[self.counted]) if self.repeatable else None
-
-    @cached_property
-    def constant(self) -> bool:
-        """Whether all scores are equal."""
-        return bool(self.scores.min() == self.scores.max())
-
-    @cached_property
-    def only_alerts(self) -> bool:
-        """Whether the detector says yes or no for each point, and gives no score besides."""
-        decisions = self.scored.decisions
-        return decisions is not None and np.array_equal(self.scores, decisions[self.counted])
-
-    # Distances in time.
-
-    @cached_property
-    def elapsed(self) -> Elapsed | None:
-        """The times of the points, if they are in order and have time stamps that advance."""
-        stamps, warmup = self.points.timestamps, self.points.warmup
-        if stamps is None or not self.ordered:
-            return None
-        counted = slice(None) if isinstance(self.counted, slice) else self.counted - warmup
-        return Elapsed.of(stamps[warmup:], self.points.dataset.tick, counted)
-
-    @property
-    def clock(self) -> Elapsed | None:
-        """The times in which affiliation and delays are measured, or None for rows."""
-        return self.elapsed if self.points.in_time else None
-
-    @property
-    def uneven_edges(self) -> Floats | None:
-        """The `timestamps` for an affiliation function, or None where rows give the same result."""
-        return None if self.clock is None or self.clock.is_regular else self.clock.edges
-
-    def delay_name(self, delay: float) -> str:
-        """Spell a delay on this run's clock, as in "26.5 min" or "3 rows"."""
-        return count(delay, "row") if self.clock is None else duration_name(delay)
 
     # Metrics.
 
@@ -295,11 +222,6 @@ class Run:
         if (edges := self.uneven_edges) is None:
             return affiliation_each(self.labels, self.alerts)
         return [affiliation(self.labels, alerts, timestamps=edges) for alerts in self.alerts]
-
-    @cached_property
-    def curve(self) -> AffiliationCurve:
-        """The affiliation at every threshold."""
-        return affiliation_curve(self.labels, self.scores, timestamps=self.uneven_edges)
 
     @cached_property
     def zone_stops(self) -> Floats:
@@ -384,9 +306,7 @@ class Run:
     def hint(self) -> str:
         """The note on scores that are constant or rank anomalies below normal points, or ""."""
         if self.constant:
-            return notes.on_constant_scores(
-                self, only_alerts=self.only_alerts, has_values=self.repeatable
-            )
+            return notes.on_constant_scores(self, has_values=self.repeatable)
         return notes.on_sign(self.metrics["auroc"])
 
     @cached_property

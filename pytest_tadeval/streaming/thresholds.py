@@ -6,36 +6,20 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar, Literal, Protocol, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
-from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
+from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.registry import near_matches
+from pytest_tadeval.streaming.counted import Counted
 from pytest_tadeval.streaming.scoring import Scored
 from pytest_tadeval.validation import whole_number
 
 BUDGET_PERCENTS = (10, 20, 50, 100)
-
-
-class RuleInput(Protocol):
-    """What a rule may read of a `Run`, which explains each of these."""
-
-    @property
-    def points(self) -> Points: ...
-    @property
-    def scored(self) -> Scored: ...
-    @property
-    def counted(self) -> slice | Ints: ...
-    @property
-    def labels(self) -> Bools: ...
-    @property
-    def scores(self) -> Floats: ...
-    @property
-    def curve(self) -> metrics.AffiliationCurve: ...
 
 
 class Rule(ABC):
@@ -48,9 +32,9 @@ class Rule(ABC):
     needs_labels: ClassVar[bool] = False
 
     @abstractmethod
-    def alerts(self, run: RuleInput) -> list[Bools]: ...
+    def alerts(self, run: Counted) -> list[Bools]: ...
 
-    def check(self, run: RuleInput) -> None:  # noqa: B027
+    def check(self, run: Counted) -> None:  # noqa: B027
         """Raise if the rule cannot work on this run."""
 
 
@@ -67,7 +51,7 @@ class Budgets(Rule):
 
     fixes_count = needs_labels = True
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         anomalous = int(np.count_nonzero(run.labels))
         ks = [-(-anomalous * percent // 100) for percent in BUDGET_PERCENTS]
         return metrics.top_k_alerts(run.scores, ks)
@@ -83,7 +67,7 @@ class AtLeast(Rule):
     level: float
     ships = True
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         return [run.scores >= self.level]
 
     def __str__(self) -> str:
@@ -107,14 +91,14 @@ class TopK(Rule):
     def __post_init__(self) -> None:
         whole_number("k", self.k, least=1)
 
-    def check(self, run: RuleInput) -> None:
+    def check(self, run: Counted) -> None:
         if self.k >= len(run.scores):
             raise InputError(
                 f"The top {self.k} are all of the {len(run.scores)} scores of "
                 f"{run.points.dataset.name}, whatever the detector does. Choose a smaller k."
             )
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         return metrics.top_k_alerts(run.scores, [self.k])
 
     def __str__(self) -> str:
@@ -138,7 +122,7 @@ class Quantile(Rule):
     def __post_init__(self) -> None:
         check_level("q", self.q)
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         # (1 - 0.99) * 100 is just above 1 in floats.
         k = math.ceil(round((1 - self.q) * len(run.scores), 6))
         return metrics.top_k_alerts(run.scores, [max(k, 1)])
@@ -161,7 +145,7 @@ class BestF1(Rule):
     pointwise: bool = False
     needs_labels = True
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         if not run.labels.any():
             return [np.zeros_like(run.labels)]
         if run.points.ordered and not self.pointwise:
@@ -187,14 +171,14 @@ class OwnAlerts(Rule):
 
     ships = True
 
-    def check(self, run: RuleInput) -> None:
+    def check(self, run: Counted) -> None:
         if run.scored.decisions is None:
             raise InputError(
                 f"{run.scored.detector} raises no alerts of its own. Wrap it in one of river's "
                 "filters, or choose another threshold."
             )
 
-    def alerts(self, run: RuleInput) -> list[Bools]:
+    def alerts(self, run: Counted) -> list[Bools]:
         return [np.array(run.scored.decisions)[run.counted]]
 
     def __str__(self) -> str:
