@@ -15,10 +15,12 @@ class Undefined(float):
     Args:
         reason: Why the metric has no value. Reports and errors show it.
 
-    >>> import math
+    >>> import math, pickle
     >>> auroc = Undefined("the labels hold no anomaly")
     >>> math.isnan(auroc)
     True
+    >>> pickle.loads(pickle.dumps(auroc))
+    Undefined('the labels hold no anomaly')
     >>> auroc < 0.8
     Traceback (most recent call last):
     pytest_tadeval.errors.UndefinedMetricError: the metric is undefined: the labels hold no anomaly
@@ -30,9 +32,6 @@ class Undefined(float):
         self = super().__new__(cls, "nan")
         self.reason = reason
         return self
-
-    def __reduce__(self) -> tuple[type[Undefined], tuple[str]]:
-        return Undefined, (self.reason,)
 
     def __repr__(self) -> str:
         return f"Undefined({self.reason!r})"
