@@ -75,9 +75,10 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
         plain = isinstance(value, str | bytes | int | float | None)
         counts = Counter(map(str, filter(None, listed)))
         is_named = any(f"-{it}-" in whole_id for it in counts)
-        made_up = "" if is_named else own or ("" if plain else argument)
+        made_up = "" if is_named else own or (str(value) if plain else argument)
         for name in (made_up, *(it for it, n in counts.items() if n > 1)):
-            if name and re.search(rf"-{re.escape(str(name))}_?\d+-", whole_id):
+            # After a digit, pytest puts an underscore before the number.
+            if name and re.search(rf"-{re.escape(str(name))}(?:_|(?<!\d))\d+-", whole_id):
                 yield str(name)
 
 

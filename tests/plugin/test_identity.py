@@ -294,3 +294,14 @@ def test_ids_that_the_user_has_numbered_are_no_positions(project, marker):
     project.record(source.format([0, 1, 2], 1))
     project.write(source.format([0, 1], 10))
     project.run().assert_outcomes(passed=2)
+
+
+@pytest.mark.parametrize("plain", ["'all'", "3"])
+def test_nor_if_the_position_follows_a_plain_value(project, plain):
+    members = f"[(lambda X, lag=lag: Power(lag)(X), {plain})"
+    source = POSITIONS.replace('"det", [Power(lag)', f'"det, plain", {members}')
+    source = source.replace("(det, tad_run", "(det, plain, tad_run")
+    project.record(source.format([50, 0, 60]))
+    project.write(source.format([1, 60]))
+    run, results = project.results()
+    assert (run.ret, {it["outcome"] for it in results}) == (1, {"not comparable"})
