@@ -21,7 +21,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
         skip = pytest.skip.Exception(f"data unavailable: {error}", _use_item_location=True)
         call.excinfo = pytest.ExceptionInfo.from_exception(skip.with_traceback(call.excinfo.tb))
         item.stash[LACKS_DATA] = True
-    elif _is_meant(call.excinfo) and not item.config.option.fulltrace:
+    elif _is_meant(call.excinfo) and not item.config.getoption("fulltrace", False):
         if cause := error.__cause__:
             # The user's error may be a frozen dataclass, which refuses an assignment.
             cause.with_traceback(_without_our_frames(cause.__traceback__))

@@ -15,7 +15,8 @@ def shorten(
 ) -> None:
     """Leave out the test's source and arguments, unless the user chose a style of traceback."""
     given = item.config.option
-    if given.tbstyle != "auto" or given.fulltrace or given.showlocals:
+    # Without pytest's terminal plugin, none of these options exists.
+    if getattr(given, "tbstyle", "") != "auto" or given.fulltrace or given.showlocals:
         return
     # A test function's own method takes no style, so this calls that of its base class.
     report.longrepr = pytest.Item.repr_failure(item, raised, "short")

@@ -214,3 +214,8 @@ def test_a_skipped_subtest_of_another_test_is_untouched(project):
         """,
     )
     assert project.run(*plugins).ret == 0
+
+
+def test_a_check_fails_as_usual_without_the_terminal_plugin(project):
+    project.record(GUARD)
+    assert project.run("-p", "no:terminal", fault="lag").ret == pytest.ExitCode.TESTS_FAILED
