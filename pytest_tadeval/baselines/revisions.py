@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
@@ -73,6 +74,12 @@ class Repository:
         """
         parts = PurePosixPath(name).parts if name.endswith(".json") else ()
         return parts[-3:-2] == (self.baseline_dir,) and "site-packages" not in parts
+
+    def has_revision(self, name: str) -> bool:
+        """Whether a name is a revision. Outside a repository, or without git, none is."""
+        with suppress(BaselineError):
+            return bool(self._find(name))
+        return False
 
     def resolve(self, revision: str) -> str:
         """The id of the commit that a revision names."""

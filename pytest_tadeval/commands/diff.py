@@ -40,7 +40,15 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
     ]
     gone = [f"Deleted: {entry_title(each.key)}" for each in found if not each.after]
     if markdown:
-        print(markdown_view.render(ScoreTable(results, errors=gone)), end="")
+        # These make the exit status 1 although their check passed, so they must not look green.
+        concerns = [
+            f"{it.kind.capitalize()}: {it.title}. {it.text}"
+            for each in found
+            if each.after and not each.result.failed
+            for it in each.changes()
+            if it.kind.concerns
+        ]
+        print(markdown_view.render(ScoreTable(results, errors=gone + concerns)), end="")
     else:
         changed = [_moved(it) for it in results if it.outcome is not Outcome.UNCHANGED or notes(it)]
         width = shutil.get_terminal_size().columns
@@ -71,7 +79,13 @@ def _sides(old: str, new: str | None, git: Repository) -> tuple[str, str | None]
 
 def _named(name: str, git: Repository) -> Files:
     if _is_folder(name):
-        return _in_folder(Path(name), git)
+        files = _in_folder(Path(name), git)
+        if not files and git.has_revision(name):
+            raise InputError(
+                f"{name} is a git revision, and also a folder without baselines. For the "
+                f"revision, write {name}~0."
+            )
+        return files
     try:
         return git.files_at(git.resolve(name))
     except BaselineError as error:

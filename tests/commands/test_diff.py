@@ -125,3 +125,20 @@ def test_a_name_of_nothing_is_refused(git, command, name):
     status, said = command("diff", name)
     assert status == 2
     assert f"{name} is neither a folder nor a git revision" in said
+
+
+def test_a_folder_without_baselines_cannot_hide_a_branch_of_its_name(git, command, monkeypatch):
+    monkeypatch.chdir(git.folder)
+    Stored(git).commit(test_it=record(0.9))
+    subprocess.run(["git", "branch", "release"], check=True)
+    (git.folder / "release").mkdir()
+    Stored(git).write(test_it=record(0.5))
+    assert [command("diff", name)[0] for name in ("release", "release~0")] == [2, 1]
+
+
+def test_markdown_is_not_green_if_the_status_is_1(git, command, monkeypatch):
+    monkeypatch.chdir(git.folder)
+    Stored(git).commit(test_old=record(0.5))
+    Stored(git).write(test_new=record(0.9))
+    status, said = command("diff", "HEAD", "--markdown")
+    assert (status, "✅" in said, "Replaced baseline" in said) == (1, False, True)
