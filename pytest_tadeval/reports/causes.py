@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pytest_tadeval.verdict.explain.failure import changes_text, failing_rows
 from pytest_tadeval.verdict.result import Outcome, Result, Row
-from pytest_tadeval.wording import COST_METRICS, PEAK, STATE, TIME, count, some
+from pytest_tadeval.wording import COST_METRICS, LOST_INCIDENTS, PEAK, STATE, TIME, count, some
 
 FAILURES = {
     Outcome.ERROR: "raised an error",
@@ -57,7 +57,8 @@ def causes(result: Result) -> list[str]:
         lines = [f"accepted drop: {first}" if result.accepted else first, *others]
     elif result.outcome.fails:
         what = FAILURES[result.outcome] if result.failed else status(result)
-        lines = [": ".join([what, *result.notes[:1]]), *result.notes[1:]]
+        reasons = result.notes or result.changes
+        lines = [": ".join([what, *reasons[:1]]), *reasons[1:]]
     elif result.failed or result.outcome is Outcome.IMPROVED:
         rows = failing_rows(result)
         rows = [row for row in rows if row.outcome is Outcome.IMPROVED] or rows
@@ -90,10 +91,13 @@ def _of_a_drop(result: Result) -> list[str]:
     worst = _movement(result, rows[0]) if rows else "" if result.missed else "got worse"
     # The first line on the events counts those that got worse.
     events = next((it.rstrip(":") for it in result.causes if it not in result.notes), "")
+    # Lost alerts of unlabelled data have no names, so the sentence that counts them stands in.
+    if events and rows and rows[0].metric == LOST_INCIDENTS:
+        worst = events
     extent = "" if result.missed else result.summary or events
     # The notes on a cost would give its figures again.
     notes = () if rows and rows[0].metric in COST_METRICS else result.notes
-    return [missed_text(result.missed), result.totals, worst, extent, *notes]
+    return [*dict.fromkeys([missed_text(result.missed), result.totals, worst, extent, *notes])]
 
 
 def missed_text(names: Sequence[str], *, in_full: bool = False) -> str:

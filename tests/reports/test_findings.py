@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from pytest_tadeval.reports.causes import status
+from pytest_tadeval.reports.causes import causes, status
 from pytest_tadeval.reports.table import Detail, ScoreTable
 from pytest_tadeval.reports.views import markdown
 from pytest_tadeval.verdict.explain.failure import explain, limit_text, summary
@@ -228,3 +228,15 @@ def test_a_row_has_one_limit_which_is_named_for_its_direction():
     )
     memory = Row("d", "peak_bytes", Outcome.REGRESSED, 9e4, 16e3, None, 8e3, higher_is_better=False)
     assert limit_text(memory) == "max 24 kB"
+
+
+def test_lost_alerts_of_unlabelled_data_are_told_in_words():
+    row = Row("pump", "lost_incidents", Outcome.REGRESSED, 1, 0, higher_is_better=False)
+    said = ("It now misses 1 alert that the baseline raised:", "  row 7")
+    lines = causes(Result("pump", Outcome.REGRESSED, (row,), causes=said))
+    assert lines == ["It now misses 1 alert that the baseline raised"]
+
+
+def test_a_step_that_could_not_be_compared_says_what_changed():
+    lines = causes(Result("pump", Outcome.NOT_COMPARABLE, (), changes=("the check has lost a",)))
+    assert lines == ["could not be compared: the check has lost a"]
