@@ -39,7 +39,7 @@ def cost_limits(cost: bool | Mapping[str, float | None]) -> dict[str, float]:
         raise InputError(f"cost is True, False or limits such as {{{TIME!r}: 3}}, not {cost!r}.")
     for metric, limit in cost.items():
         check_setting(str(metric), list(DEFAULT_LIMITS))
-        if limit is not None and not (isinstance(limit, Real) and 1 < limit < 1e100):
+        if limit is not None and not (isinstance(limit, Real) and 1 < float(limit) < 1e100):
             raise InputError(
                 f"The limit of {metric} is a factor above 1, or None to leave it unguarded, "
                 f"not {limit!r}."

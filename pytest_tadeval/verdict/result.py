@@ -151,5 +151,11 @@ class Result(Struct, frozen=True):
 
     def joined(self, outcome: Outcome, scores: tuple[Row, ...], notes: Iterable[str]) -> Self:
         """The result with the verdict on something else that the check guards, such as the cost."""
+        # An exact check is about the scores, so a gain in something else must not fail it.
+        exact = self.exact and not (
+            self.outcome is Outcome.UNCHANGED and outcome is Outcome.IMPROVED
+        )
         outcome = most_urgent([self.outcome, outcome]) if outcome.moved else self.outcome
-        return replace(self, outcome=outcome, scores=self.scores + scores).noted(*notes)
+        return replace(self, outcome=outcome, exact=exact, scores=self.scores + scores).noted(
+            *notes
+        )

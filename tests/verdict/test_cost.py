@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from pytest_tadeval import Run, evaluate, evaluate_suite
+from pytest_tadeval import Run, Suite, evaluate, evaluate_suite
 from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.errors import InputError
@@ -330,3 +330,16 @@ def test_a_state_has_moved_only_if_other_seeds_agree(sizes, leak, outcome):
     verdict = judged(subject, before, {PEAK: None})
     assert verdict.outcome == outcome
     assert (verdict.to_store(subject) == before) == (outcome == "unchanged")
+
+
+def test_scores_from_elsewhere_do_not_turn_off_the_guard_on_the_rest_of_a_suite():
+    given = Run.from_scores([0, 1], [0.1, 0.9], name="given")
+    before = recorded(Suite.from_runs([run(), given]))
+    slower = Suite.from_runs([run(steps=100), given])
+    assert rows(judged(slower, before))[TIME].outcome is Outcome.REGRESSED
+
+
+def test_a_faster_detector_with_the_same_scores_passes_an_exact_check():
+    verdict = CostVerdict(run(), recorded(run(steps=100)), cost_limits(True), 1, True)
+    result = verdict.added_to(replace(SAME_SCORES, exact=True))
+    assert (result.outcome, result.failed) == (Outcome.IMPROVED, False)

@@ -47,7 +47,7 @@ class CostVerdict:
     ) -> None:
         self._subject, self._stored, self._limits = subject, before, limits
         self._before = before.datasets if before else {}
-        runs = self._runs = runs_of(subject) if limits and subject.repeatable else {}
+        runs = self._runs = _with_detector(subject) if limits else {}
         settle_time(runs.values(), jobs, self._needs_timing)
         self._costs = {name: cost_of(run) for name, run in runs.items()}
         in_full = touched or sum(cost.seconds for cost in self._costs.values()) < _QUICK_SECONDS
@@ -68,7 +68,9 @@ class CostVerdict:
 
     def to_store(self, today: Run | Suite) -> CostRecord | None:
         """The cost for a baseline of `today`, which is the subject or its run on today's data."""
-        costs = {name: self._to_store(run) for name, run in runs_of(today).items() if self._runs}
+        costs = {
+            name: self._to_store(run) for name, run in _with_detector(today).items() if self._runs
+        }
         return CostRecord(costs, self._limits) if costs else None
 
     def _to_store(self, run: Run) -> DatasetCost:
@@ -144,6 +146,11 @@ def with_stored_figures(stored: CostRecord, now: CostRecord) -> CostRecord:
         cost = replace(costs[name], has_table=costs[name].has_table and PEAK not in stored.limits)
         costs[name] = _keeping(stored.datasets[name], cost, cost, now.limits)
     return replace(now, datasets=costs)
+
+
+def _with_detector(subject: Run | Suite) -> dict[str, Run]:
+    """Leave out the runs whose scores were made elsewhere, which have no cost."""
+    return {name: run for name, run in runs_of(subject).items() if run.repeatable}
 
 
 def _keeping(
