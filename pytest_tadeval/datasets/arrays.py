@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.stamps import Stamps, zone_of
 from pytest_tadeval.errors import DatasetError, InputError
 
 if TYPE_CHECKING:
@@ -103,6 +103,16 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
     return read_only(ones)
 
 
+def check_same_order(whose: str, ours: Any, theirs: Any) -> None:
+    """Refuse to pair rows by position if two pandas indexes have them in different orders."""
+    are_indexes = hasattr(ours, "isin") and hasattr(theirs, "isin")
+    if are_indexes and not ours.equals(theirs) and ours.isin(theirs).all():
+        raise DatasetError(
+            f"{whose} index has the frame's rows in another order. Pass .loc[frame.index] to "
+            "match them by index, or .to_numpy() to match them by position."
+        )
+
+
 def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
     if timestamps is None or isinstance(timestamps, Stamps):
         return timestamps
@@ -110,8 +120,8 @@ def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
 
 
 def _stamps(timestamps: ArrayLike, n: int) -> Stamps:
-    # A pandas column with a time zone becomes UTC at once, not by way of n Python objects.
-    zone = getattr(getattr(timestamps, "dtype", None), "tz", None)
+    # A column with a time zone becomes UTC at once, not by way of n Python objects.
+    zone = zone_of(getattr(timestamps, "dtype", None))
     given = _array("timestamps", timestamps, None if zone is None else "datetime64[us]")
     given = _one_for_each_row("timestamps", given, n)
     if given.dtype.kind not in "iufmM":

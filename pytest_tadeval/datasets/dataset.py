@@ -133,10 +133,12 @@ class Dataset(Readers):
             y = logged.rows.flags(n) if logged else np.zeros(n, dtype=bool)
         if excluded is not None:
             excluded = arrays.as_flags("excluded", "a row that does not count", excluded, n)
+        flags = arrays.as_flags("y", "an anomaly", y, n)
+        arrays.check_same_order("y's", getattr(X, "index", None), getattr(y, "index", None))
         vars(self).update(
             name=name,
             X=read_only(features.values),
-            y=arrays.as_flags("y", "an anomaly", y, n),
+            y=flags,
             unlabelled=unlabelled,
             columns=features.columns,
             originals=features.originals,

@@ -36,6 +36,16 @@ def as_seconds(differences: NDArray[Any], tick: float) -> NDArray[np.float64]:
     return np.asarray(differences / np.timedelta64(1, "s") if are_durations else differences * tick)
 
 
+def zone_of(dtype: object) -> tzinfo | None:
+    """Return the time zone of a column's type, which may be pandas', Arrow's or polars'."""
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    if (zone := getattr(dtype, "tz", getattr(dtype, "time_zone", None))) is None:
+        return None
+    import pandas as pd
+
+    return pd.DatetimeTZDtype(tz=zone).tz
+
+
 class Stamps(Struct, frozen=True, eq=False):
     values: NDArray[Any]
     """Numbers, or datetimes, which are in UTC if there is a zone."""

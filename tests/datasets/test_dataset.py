@@ -196,3 +196,16 @@ def test_a_protocol_holds_plain_values():
 def test_narrow_integer_timestamps_are_widened(dtype):
     stamps = Dataset("pump", X, Y, timestamps=np.array([7, 5, 2**31 - 1], dtype)).timestamps
     assert np.diff(stamps * 1000).tolist() == [-2000, (2**31 - 6) * 1000]
+
+
+def test_labels_in_another_order_than_the_frame_are_refused():
+    frame, labels = pd.DataFrame({"flow": [1.0, 9.0, 2.0]}), pd.Series([0, 1, 0])
+    with pytest.raises(DatasetError, match="y's index has the frame's rows in another order"):
+        Dataset("a", frame.sort_values("flow"), labels)
+    assert Dataset("a", frame, labels).y.tolist() == [False, True, False]
+
+
+def test_a_mask_of_exclusions_may_hold_floats():
+    frame = pd.DataFrame({"flow": [1.0, 9.0, 2.0], "label": [0, 1, 0]})
+    excluded = Dataset.from_frame(frame, exclude=np.array([0.0, 0.0, 1.0])).excluded
+    assert excluded.tolist() == [False, False, True]

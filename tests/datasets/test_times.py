@@ -178,3 +178,22 @@ def test_ten_digits_that_may_be_a_date_and_an_hour_are_asked_about(read):
         read(text)
     assert read(text, time_unit="s").timestamps.tolist() == [2025030123, 2025030200]
     assert read(times(2025030123, 2025030183)).timestamps.tolist() == [2025030123, 2025030183]
+
+
+def test_times_of_arrow_and_polars_keep_their_zone():
+    arrow, polars = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    times = pd.Series(pd.date_range("2024-01-13", periods=9, freq="h", tz="Europe/Berlin"))
+    backed = times.astype(pd.ArrowDtype(arrow.timestamp("us", "Europe/Berlin")))
+    frame = pd.DataFrame({"time": backed, "value": np.ones(9)})
+    dataset = Dataset.from_frame(frame, events=["2024-01-13 04:00"], timezone="Europe/Berlin")
+    assert np.flatnonzero(dataset.y).tolist() == [4]
+    for stamps in (backed, polars.from_pandas(times)):
+        dataset = Dataset("a", np.ones(9), timestamps=stamps, events=["2024-01-13 04:00+01:00"])
+        assert np.flatnonzero(dataset.y).tolist() == [4]
+        assert dataset.time_index().tolist() == times.tolist()
+
+
+def test_an_incident_keeps_its_last_row_if_the_times_have_nanoseconds():
+    times = np.datetime64("2024-01-13T00:00:00.000000123") + np.arange(9) * np.timedelta64(1, "s")
+    dataset = Dataset("a", np.ones(9), timestamps=times, events=[(times[2], times[4])])
+    assert np.flatnonzero(dataset.y).tolist() == [2, 3, 4]

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from pytest_tadeval.datasets.arrays import Features
 from pytest_tadeval.datasets.incidents import LoggedIncidents
@@ -66,6 +67,8 @@ def incidents_of_arrays(
 ) -> LoggedIncidents:
     """Read the log of a dataset that was given as arrays, and so has no table of its own."""
     options = Options.of({"events": events, "event_id": event_id})
+    if stamps and stamps.are_dates:  # The log's times are read in microseconds too.
+        stamps = replace(stamps, values=stamps.values.astype("datetime64[us]"))
     part = Part(Table([]), np.arange(n), (), name, Roles(), stamps)
     return read_periods("events", Parts([part], {}, options))[0]
 

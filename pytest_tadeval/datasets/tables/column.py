@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.dates import is_time, read_dates
-from pytest_tadeval.datasets.stamps import Stamps
+from pytest_tadeval.datasets.stamps import Stamps, zone_of
 from pytest_tadeval.datasets.tables import headings
 from pytest_tadeval.datasets.tables.options import Options
 from pytest_tadeval.errors import DatasetError
@@ -157,7 +157,7 @@ class Column:
         if missing.any():
             self.refuse(int(missing.argmax()), "is no time. Correct it, or drop the row.")
         if kind == "M":
-            zone = getattr(self.cells.dtype, "tz", None)
+            zone = zone_of(self.cells.dtype)
             return Stamps(self.cells.to_numpy(dtype="datetime64[us]", copy=True), zone)
         if kind == "m":
             return Stamps(np.asarray(self.cells.to_numpy() / np.timedelta64(1, "s")))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pytest_tadeval.datasets.arrays import check_same_order
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import find_times, on_clock_of, read_times
 from pytest_tadeval.datasets.tables.column import Column, as_label
@@ -113,11 +114,6 @@ def _joined(flags: Bools, share: Share, part: Part, options: Options) -> Bools:
             "to join them on. Give one for each row (empty lines of a file are skipped), or give "
             "the anomalies alone as events=."
         )
-    ours, theirs = part.table.index, share.table.index
-    if not share.keys and ours is not None and theirs is not None:  # noqa: SIM102
-        if not ours.equals(theirs) and ours.isin(theirs).all():
-            raise DatasetError(
-                "Its index has the frame's rows in another order. Pass .loc[frame.index] to match "
-                "them by index, or .to_numpy() to match them by position."
-            )
+    if not share.keys:
+        check_same_order("Its", part.table.index, share.table.index)
     return flags

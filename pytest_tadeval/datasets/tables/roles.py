@@ -121,7 +121,9 @@ def _mask(given: object, table: Table) -> Bools | None:
     if cells.shape != (len(table),) or is_astray:
         return None
     kind = pd.api.types.infer_dtype(cells, skipna=False)
-    is_mask = kind == "boolean" or (kind == "integer" and len(cells) > 2 and set(cells) <= {0, 1})
+    is_mask = kind == "boolean" or (
+        kind in ("integer", "floating") and len(cells) > 2 and set(cells) <= {0, 1}
+    )
     return cells.astype(bool) if is_mask else None
 
 
