@@ -133,7 +133,9 @@ class Suite:
 
         if metrics is None:
             metrics = [name for name in self.default_metrics if not self.metric(name).corpus]
-        wanted = [self.metric(it) for it in ([metrics] if isinstance(metrics, str) else metrics)]
+        wanted = [
+            self.metric(it) for it in ([metrics] if isinstance(metrics, str | Metric) else metrics)
+        ]
         rows = [[float(run.metrics[it]) for it in wanted] for run in self.runs.values()]
         index = pd.Index(list(self.runs), name="dataset")
         return pd.DataFrame(rows, index=index, columns=[it.name for it in wanted])

@@ -254,3 +254,23 @@ def test_a_suite_repeats_with_each_seed():
 def test_bad_suites_are_refused(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    "alerts",
+    [
+        [None, True, False, True],
+        pd.Series([True, False, True, False]).shift(1),
+        pd.Series([None, True, False, True], dtype="boolean"),
+        np.ma.array([True, True, False, True], mask=[1, 0, 0, 0]),
+    ],
+    ids=["list", "shifted", "nullable", "masked"],
+)
+def test_given_booleans_are_alerts_although_the_warmup_has_gaps(alerts):
+    run = Run.from_scores([0, 0, 0, 1], alerts, warmup=1)
+    assert [it.tolist() for it in run.alerts] == [[True, False, True]]
+
+
+def test_a_suites_frame_takes_one_metric_in_place_of_a_list():
+    suite = Suite.from_runs([Run.from_scores([0, 1], [0.1, 0.9])])
+    assert suite.to_frame(Metric("top", lambda run: run.scores.max()))["top"].tolist() == [0.9]

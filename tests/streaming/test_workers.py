@@ -14,7 +14,9 @@ import joblib
 import numpy as np
 import pytest
 from numpy.random import rand
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from pytest_tadeval.cost.meter import TimeMeter
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming import (
     ADAPTERS,
@@ -25,6 +27,7 @@ from pytest_tadeval.streaming import (
     evaluate,
     evaluate_suite,
 )
+from pytest_tadeval.streaming.parallel.shipping import packed
 from pytest_tadeval.streaming.scoring import score
 from tests.streaming.helpers import Distance, same, series
 
@@ -366,3 +369,13 @@ def test_workers_end_when_their_parent_is_terminated(tmp_path):
         # The workers hold the pipe open for as long as they live.
         assert parent.communicate(timeout=30)[0] == b""
     assert parent.returncode == (1 if os.name == "nt" else -signal.SIGTERM)
+
+
+def test_a_timed_run_has_one_thread_in_a_worker_too():
+    def threads(X):
+        return np.full(len(X), float(max(pool["num_threads"] for pool in threadpool_info())))
+
+    timed = evaluate(threads, "synthetic/spikes").job(meter=TimeMeter)
+    with threadpool_limits(2):
+        scored, _ = packed(timed, same_machine=False)()
+    assert set(scored.scores) == {1}

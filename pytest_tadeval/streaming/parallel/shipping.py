@@ -7,7 +7,7 @@ import pickle
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -50,6 +50,8 @@ def _run(
     folder: Path,
 ) -> tuple[Scored, list[Warned]]:
     """In a worker, return the job's scores and the warnings that it gave."""
+    from threadpoolctl import threadpool_limits
+
     # Workers are reused, and pytest adds to the path as it collects.
     sys.path.extend(each for each in path if each not in sys.path)
     np.seterr(**numpy_errors)
@@ -61,7 +63,9 @@ def _run(
         os.chdir(folder)
     try:
         job, filters = pickle.loads(content)
-        with warnings.catch_warnings(record=True) as caught:
+        # The limit that `measures.cost` sets for a timed run does not reach another process.
+        threads = threadpool_limits(1) if job.meter else nullcontext()
+        with threads, warnings.catch_warnings(record=True) as caught:
             warnings.filters[:] = filters  # type: ignore[index]
             scored = score(job)
     except Exception as error:
