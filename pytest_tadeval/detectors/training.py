@@ -47,10 +47,12 @@ def learned_by(detector: object, origin: Origin) -> Iterator[Learned]:
         for name, value in attributes(part).items():
             if _is_fitted(value) or (is_fitted and name.endswith("_")):
                 yield part, name, value
-            elif name in changed and (is_opaque(value) or hasattr(type(value), "__array__")):
-                # Unlike a library's `fit`, the user's may write into what it had learned.
+            elif name in changed:
+                # Unlike a library's `fit`, the user's may write into the values that it had
+                # learned. A model that it holds may be trained further, but not replaced.
+                is_value = is_opaque(value) or hasattr(type(value), "__array__")
                 with suppress(DetectorError):
-                    yield part, name, copied(value)
+                    yield part, name, copied(value) if is_value else value
 
 
 def was_replaced(learned: Learned) -> bool:

@@ -291,3 +291,25 @@ def test_tensors_are_compared_by_their_values():
     (model := Centred()).fit(torch.ones(3, 2))
     with pytest.raises(InputError, match="already trained"):
         evaluate(model, PUMP, fit="warmup")
+
+
+def test_what_was_learned_into_an_object_of_ones_own_is_not_replaced():
+    @dataclass
+    class Stats:
+        mean: float
+
+    class Own:
+        def __init__(self, power=1):
+            self.power, self.stats = power, None
+
+        def fit(self, X: np.ndarray):
+            self.stats = Stats(float(X.mean()))
+
+        def score(self, X: np.ndarray):
+            return np.abs(X[:, 0] - self.stats.mean) ** self.power
+
+    model = Own()
+    assert evaluate(model, "synthetic/spikes", fit="warmup").metrics["auroc"] > 0.9
+    model.fit(np.zeros((5, 1)) + 7)
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(model, "synthetic/spikes", fit="warmup")
