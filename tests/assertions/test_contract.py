@@ -237,3 +237,30 @@ def test_what_cannot_be_checked_does_not_pass():
 def test_bad_waivers_are_refused(waive, message):
     with pytest.raises(InputError, match=message):
         assert_contract(Distance, waive=waive)
+
+
+class Decides:
+    """Its scores are sound, and its decision is any function of them."""
+
+    def __init__(self, decide):
+        self.decide = decide
+
+    def score(self, X):
+        return np.abs(X[:, 0] - 0.5)
+
+    def predict(self, X):
+        return self.decide(self.score(X))
+
+
+@pytest.mark.parametrize(
+    ("check", "decide"),
+    [
+        ("reproducible", lambda scores: np.random.default_rng().random(len(scores)) < scores),
+        ("no_lookahead", lambda scores: scores > scores.mean() + 2 * scores.std()),
+    ],
+)
+def test_a_detectors_own_alerts_are_checked_beside_its_scores(check, decide):
+    others = [name for name in CONTRACT_CHECKS if name != check]
+    assert_contract(partial(Decides, lambda scores: scores > 0.3), waive=others)
+    with pytest.raises(AssertionError, match=rf"{check}: .* \d+ of its own alerts differ"):
+        assert_contract(partial(Decides, decide), waive=others)

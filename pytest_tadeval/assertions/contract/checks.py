@@ -124,8 +124,9 @@ def _reproducible(trial: Trial) -> str | None:
     first = score(job)
     # A seed argument must decide the scores, whatever the state of the global generators.
     global_seed = seed ^ 1 if first.randomness == "argument" else seed
-    again = trial.again(job=structs.replace(job, seed=global_seed))
-    found = trial.difference(first.scores[trial.points.warmup :], again)
+    again, counted = score(structs.replace(job, seed=global_seed)), slice(trial.points.warmup, None)
+    found = trial.difference(first.scores[counted], again.scores[counted])
+    found = found or trial.other_alerts(first, again, len(trial.points))
     return found and (
         f"in two runs with one seed, {found}. A detector that takes a seed must draw only from "
         "that, and not from a global generator such as np.random"
@@ -142,11 +143,14 @@ def _no_lookahead(trial: Trial) -> str | None:
 
 def _uses_later_points(trial: Trial) -> str | None:
     other_future = replace(trial.points, other_from=trial.middle)
-    scores = trial.again(job=structs.replace(trial.job, points=other_future))
-    expected = trial.expected
+    other = score(structs.replace(trial.job, points=other_future))
+    scores, expected = other.scores[trial.points.warmup :], trial.expected
     # A point without a window is given the lowest score, wherever that lies.
     padded = np.logical_and.accumulate((scores == scores.min()) & (expected == expected.min()))
     found = trial.effect(np.where(padded, expected, scores)[: trial.middle - trial.points.warmup])
+    # Alerts that differ between two plain runs say nothing about looking ahead.
+    if not found and (found := trial.other_alerts(trial.plain, other, trial.middle)):
+        trial.require_repeatable()
     return found and f"when only the points from index {trial.middle} on change, {found}"
 
 

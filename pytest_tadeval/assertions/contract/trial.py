@@ -18,7 +18,7 @@ from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming import Stream
-from pytest_tadeval.streaming.scoring import Job, Twist, score
+from pytest_tadeval.streaming.scoring import Job, Scored, Twist, score
 
 DEFAULT_DATASET = "synthetic/spikes"
 # A detector that raises no alert on the spikes, such as a drift detector, is checked on this.
@@ -86,6 +86,17 @@ class Trial:
             f"{scores[first]:.10g} instead of {expected[first]:.10g}"
         )
 
+    def other_alerts(self, expected: Scored, scored: Scored, stop: int) -> str | None:
+        """Say where the detector's own alerts first differ before the point `stop`, if they do."""
+        if expected.decisions is None or scored.decisions is None:
+            return None
+        if not (
+            differs := (expected.decisions != scored.decisions)[self.points.warmup : stop]
+        ).any():
+            return None
+        first = self.points.locate(self.points.warmup + int(differs.argmax()))
+        return f"{differs.sum()} of its own alerts differ, the first at {first}"
+
     def effect(self, scores: Floats, expected: Floats | None = None) -> str | None:
         """Describe how a change moved the scores. Raise if two plain runs differ as well."""
         expected = self.expected[: len(scores)] if expected is None else expected
@@ -94,7 +105,9 @@ class Trial:
         return found
 
     def require_repeatable(self) -> None:
-        if self.difference(self.expected, self.again()):
+        again = score(self.job)
+        found = self.difference(self.expected, again.scores[self.points.warmup :])
+        if found or self.other_alerts(self.plain, again, len(self.points)):
             raise DetectorError("it cannot be checked, as even two plain runs differ")
 
 
