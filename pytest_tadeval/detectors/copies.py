@@ -48,7 +48,8 @@ def copied(value: Any, memo: dict[int, Any] | None = None) -> Any:
             memo[key] = it
         # deepcopy takes a generator's 625 numbers one by one, which lasts as long as a short run.
         elif type(it) is random.Random and key not in memo:
-            memo[key] = copy.copy(it)
+            memo[key] = random.Random.__new__(random.Random)
+            memo[key].setstate(it.getstate())
         # deepcopy would cut a view off from the array that it writes into.
         elif type(it) is np.ndarray and _is_buffer(base := it.base) and id(base) in nearest:
             buffer, offset = copy.deepcopy(base, memo), it.ctypes.data - base.ctypes.data

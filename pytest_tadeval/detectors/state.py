@@ -9,7 +9,6 @@ import sys
 import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, SimpleNamespace
 from typing import Any
@@ -47,9 +46,11 @@ def attributes(instance: object) -> dict[str, Any]:
     """Return what an instance stores in its `__dict__` and in its slots."""
     found: dict[str, Any] = {}
     for name, descriptor in _storage(type(instance)):  # type: ignore[arg-type]
-        with suppress(AttributeError):  # The slot is empty.
+        try:
             value = descriptor.__get__(instance)
-            found.update(value if name == "__dict__" else {name: value})
+        except AttributeError:  # The slot is empty.
+            continue
+        found.update(value if name == "__dict__" else {name: value})
     return found
 
 
