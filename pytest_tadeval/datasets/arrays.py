@@ -105,8 +105,11 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
 
 def check_same_order(whose: str, ours: Any, theirs: Any) -> None:
     """Refuse to pair rows by position if two pandas indexes have them in different orders."""
-    are_indexes = hasattr(ours, "isin") and hasattr(theirs, "isin")
-    if are_indexes and not ours.equals(theirs) and ours.isin(theirs).all():
+    are_alike = hasattr(ours, "nlevels") and ours.nlevels == getattr(theirs, "nlevels", 0)
+    if not are_alike or ours.equals(theirs):
+        return
+    has_same_rows = ours.isin(theirs).all() and theirs.isin(ours).all()
+    if has_same_rows and (ours.to_numpy() != theirs.to_numpy()).any():
         raise DatasetError(
             f"{whose} index has the frame's rows in another order. Pass .loc[frame.index] to "
             "match them by index, or .to_numpy() to match them by position."
@@ -121,7 +124,7 @@ def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
 
 def _stamps(timestamps: ArrayLike, n: int) -> Stamps:
     # A column with a time zone becomes UTC at once, not by way of n Python objects.
-    zone = zone_of(getattr(timestamps, "dtype", None))
+    zone = zone_of(getattr(timestamps, "dtype", getattr(timestamps, "type", None)))
     given = _array("timestamps", timestamps, None if zone is None else "datetime64[us]")
     given = _one_for_each_row("timestamps", given, n)
     if given.dtype.kind not in "iufmM":

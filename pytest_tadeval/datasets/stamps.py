@@ -127,7 +127,8 @@ class Stamps(Struct, frozen=True, eq=False):
             whose = "Its" if self._is_local else "The data's"
             raise DatasetError(
                 f"{whose} times have no time zone, and the others have one. Say which zone is "
-                "meant, as in timezone='UTC' or timezone='Europe/Berlin'."
+                "meant, as in timezone='UTC' or timezone='Europe/Berlin', or give all times "
+                "their UTC offset."
             )
         numbers = self.values.astype("M8[us]").view(np.int64) if self.are_dates else self.values
         # Multiply or divide by a whole number, as a factor such as 0.001 is inexact.

@@ -209,3 +209,21 @@ def test_a_mask_of_exclusions_may_hold_floats():
     frame = pd.DataFrame({"flow": [1.0, 9.0, 2.0], "label": [0, 1, 0]})
     excluded = Dataset.from_frame(frame, exclude=np.array([0.0, 0.0, 1.0])).excluded
     assert excluded.tolist() == [False, False, True]
+
+
+HOURS = pd.date_range("2024-01-13", periods=4, freq="h", tz="UTC")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (pd.MultiIndex.from_product([[0, 1], [0, 1]]), None),
+        ([0, 1, 0, 1], None),
+        (HOURS, HOURS.tz_convert("Europe/Berlin")),
+    ],
+    ids=["levels", "concatenated", "zones"],
+)
+def test_labels_go_by_position_if_their_index_is_no_other_order_of_the_frames(ours, theirs):
+    frame = pd.DataFrame({"flow": [1.0, 2.0, 3.0, 9.0]}, index=ours)
+    dataset = Dataset("a", frame, pd.Series([0, 0, 0, 1], index=theirs))
+    assert dataset.y.tolist() == [False, False, False, True]

@@ -187,7 +187,7 @@ def test_times_of_arrow_and_polars_keep_their_zone():
     frame = pd.DataFrame({"time": backed, "value": np.ones(9)})
     dataset = Dataset.from_frame(frame, events=["2024-01-13 04:00"], timezone="Europe/Berlin")
     assert np.flatnonzero(dataset.y).tolist() == [4]
-    for stamps in (backed, polars.from_pandas(times)):
+    for stamps in (backed, polars.from_pandas(times), arrow.array(times)):
         dataset = Dataset("a", np.ones(9), timestamps=stamps, events=["2024-01-13 04:00+01:00"])
         assert np.flatnonzero(dataset.y).tolist() == [4]
         assert dataset.time_index().tolist() == times.tolist()
