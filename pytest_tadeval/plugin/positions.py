@@ -64,6 +64,11 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
     if not (isinstance(item, pytest.Function) and hasattr(item, "callspec")):
         return
     declared, whole_id = _parametrizations(item), f"-{item.callspec.id}-"
+    plain_ids = {
+        argument: str(value).encode("unicode_escape").decode()
+        for argument, value in item.callspec.params.items()
+        if isinstance(value, str | bytes | int | float | None)
+    }
     for argument, value in item.callspec.params.items():
         given = declared.get(argument, {})
         ids = given.get("ids")
@@ -72,13 +77,13 @@ def _numbered_names(item: pytest.Item) -> Iterator[str]:
         listed += [getattr(it, "id", None) for it in sets if isinstance(it, tuple)]
         # pytest names what it can, falls back on the argument, and numbers repeated names.
         own = (ids(value) if callable(ids) else None) or getattr(value, "__name__", None)
-        plain = isinstance(value, str | bytes | int | float | None)
         counts = Counter(map(str, filter(None, listed)))
         is_named = any(f"-{it}-" in whole_id for it in counts)
-        made_up = "" if is_named else own or (str(value) if plain else argument)
+        made_up = "" if is_named else own or plain_ids.get(argument, argument)
         for name in (made_up, *(it for it, n in counts.items() if n > 1)):
             # After a digit, pytest puts an underscore before the number.
-            if name and re.search(rf"-{re.escape(str(name))}(?:_|(?<!\d))\d+-", whole_id):
+            numbered = re.findall(rf"(?<=-){re.escape(str(name))}(?:_|(?<!\d))\d+(?=-)", whole_id)
+            if name and set(numbered).difference(plain_ids.values()):
                 yield str(name)
 
 

@@ -296,7 +296,7 @@ def test_ids_that_the_user_has_numbered_are_no_positions(project, marker):
     project.run().assert_outcomes(passed=2)
 
 
-@pytest.mark.parametrize("plain", ["'all'", "3"])
+@pytest.mark.parametrize("plain", ["'all'", "3", "'größe'"])
 def test_nor_if_the_position_follows_a_plain_value(project, plain):
     members = f"[(lambda X, lag=lag: Power(lag)(X), {plain})"
     source = POSITIONS.replace('"det", [Power(lag)', f'"det, plain", {members}')
@@ -305,3 +305,11 @@ def test_nor_if_the_position_follows_a_plain_value(project, plain):
     project.write(source.format([1, 60]))
     run, results = project.results()
     assert (run.ret, {it["outcome"] for it in results}) == (1, {"not comparable"})
+
+
+def test_a_plain_value_that_ends_in_a_number_is_no_position(project):
+    source = POSITIONS.replace('"det", [Power(lag) for lag', '"kind, name", [("pump", it) for it')
+    source = source.replace("(det, tad_run", "(kind, name, tad_run").replace("(det,", "(Power({}),")
+    project.record(source.format(["pump_1", "pump_2"], 50))
+    project.write(source.format(["pump_1"], 0))
+    assert project.run().ret == 0
