@@ -26,7 +26,8 @@ def as_scored(detector: str, given: ArrayLike, points: Points) -> Scored:
     """Check and copy the scores. Booleans are also the detector's own alerts."""
     scores = as_numbers(given, "scores", len(points)).astype(np.float64)
     # Booleans become objects if the warm-up has gaps.
-    counted = np.asarray(given).ravel()[points.warmup :]
+    entries = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
+    counted = entries.ravel()[points.warmup :]
     are_alerts = counted.dtype == bool or all(isinstance(it, bool | np.bool_) for it in counted)
     if missing := missing_scores(scores, points):
         raise InputError(f"There are {missing}. Give them a score, or a longer warm-up.")

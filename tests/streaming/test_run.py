@@ -260,11 +260,12 @@ def test_bad_suites_are_refused(make, message):
     "alerts",
     [
         [None, True, False, True],
+        [np.nan, True, False, True],
         pd.Series([True, False, True, False]).shift(1),
         pd.Series([None, True, False, True], dtype="boolean"),
         np.ma.array([True, True, False, True], mask=[1, 0, 0, 0]),
     ],
-    ids=["list", "shifted", "nullable", "masked"],
+    ids=["None", "NaN", "shifted", "nullable", "masked"],
 )
 def test_given_booleans_are_alerts_although_the_warmup_has_gaps(alerts):
     run = Run.from_scores([0, 0, 0, 1], alerts, warmup=1)
