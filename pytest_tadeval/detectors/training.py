@@ -47,7 +47,7 @@ def learned_by(detector: object, origin: Origin) -> Iterator[Learned]:
         for name, value in attributes(part).items():
             if _is_fitted(value) or (is_fitted and name.endswith("_")):
                 yield part, name, value
-            elif name in changed:
+            elif name in changed and _is_fitted(value) is None:
                 # Unlike a library's `fit`, the user's may write into the values that it had
                 # learned. A model that it holds may be trained further, but not replaced.
                 is_value = is_opaque(value) or hasattr(type(value), "__array__")
@@ -61,7 +61,9 @@ def was_replaced(learned: Learned) -> bool:
     return now is not was and snapshot(now) != snapshot(was)
 
 
-def _is_fitted(part: object) -> bool:
-    """Whether this is a library's trained model, or a fitted step such as a scaler."""
-    has_fit = not is_opaque(part) and has_methods(type(part), "fit")
-    return has_fit and bool(is_trained(part) or has_fitted_step(part))
+def _is_fitted(part: object) -> bool | None:
+    """Whether a library's model or step, such as a scaler, is fitted, or None for anything else."""
+    if is_opaque(part) or not has_methods(type(part), "fit"):
+        return None
+    answers = is_trained(part), has_fitted_step(part)
+    return None if answers == (None, None) else any(answers)

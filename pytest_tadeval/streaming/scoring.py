@@ -215,5 +215,6 @@ def _check_suited(built: Built, points: Points) -> None:
 def _already_trained(name: str, points: Points) -> InputError:
     return InputError(
         f"This {name} is already trained, and fit={points.fit!r} would replace what it has "
-        "learned. Pass fit='never' to score with it as it is, or pass an untrained one."
+        "learned. Pass fit='never' to score with it as it is, or pass an untrained one that "
+        "has all its settings from its constructor."
     )

@@ -313,3 +313,19 @@ def test_what_was_learned_into_an_object_of_ones_own_is_not_replaced():
     model.fit(np.zeros((5, 1)) + 7)
     with pytest.raises(InputError, match="already trained"):
         evaluate(model, "synthetic/spikes", fit="warmup")
+
+
+def test_an_unfitted_step_that_was_set_later_may_be_replaced_by_fit():
+    class Own:
+        def __init__(self, power=1):
+            self.power, self.scaler, self.fits = power, None, 1
+
+        def fit(self, X: np.ndarray):
+            self.scaler = copy.deepcopy(self.scaler).fit(X)
+
+        def score(self, X: np.ndarray):
+            return np.abs(self.scaler.transform(X)[:, 0]) ** self.power
+
+    model = Own()
+    model.scaler = make("sklearn.preprocessing.RobustScaler")
+    assert evaluate(model, "synthetic/spikes", fit="warmup").metrics["auroc"] > 0.9
