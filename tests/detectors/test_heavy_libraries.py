@@ -432,6 +432,11 @@ def test_segments_that_end_a_point_early_still_cover_the_series(frame, fit):
 def test_darts_runs_across_a_change_of_daylight_saving(heat, step):
     times = pd.date_range("2024-10-20", periods=400, freq=step, tz="Europe/Berlin")
     scorer = partial(make, "darts.ad.KMeansScorer", k=2, random_state=0)
+    plain = heat.with_times_and_values(pd.date_range("2024", periods=400, freq=step), heat.values())
+    try:
+        scorer().fit(plain).score(plain)
+    except TypeError as error:
+        pytest.skip(f"with this pandas, darts cannot score such a series at all: {error}")
     run = evaluate(scorer(), dataset(FRAME.assign(time=times), ["temperature"]), fit="warmup")
     assert_array_equal(run.scores, scorer().fit(heat[:100]).score(heat[100:]).values()[:, 0])
 
