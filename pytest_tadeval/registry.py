@@ -3,7 +3,6 @@
 Other packages can add to the registries of dataset collections, adapters and metrics.
 """
 
-import difflib
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from functools import wraps
@@ -27,6 +26,8 @@ def near_matches(name: str, known: Iterable[str]) -> str:
     >>> near_matches("AUROC", ["auroc", "solved"])
     " Did you mean 'auroc'?"
     """
+    import difflib
+
     spelled = {candidate.lower(): candidate for candidate in known}
     containing = [candidate for candidate in spelled if name.lower() in candidate]
     close = containing[:3] or difflib.get_close_matches(name.lower(), spelled)
