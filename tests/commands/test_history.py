@@ -242,3 +242,13 @@ def test_an_object_that_git_lacks_is_an_error(stored, git, command):
     status, said = command("history")
     assert status == 2
     assert "git cannot read its object" in said
+
+
+def test_a_drop_shows_if_the_test_is_renamed_to_a_name_that_was_once_removed(stored, command):
+    stored.commit("Add", test_b=record(0.7))
+    stored.write()
+    stored.commit("Remove")
+    stored.commit("Add another", test_a=record(0.9))
+    stored.commit("Rename and break", test_b=record(0.5))
+    outcomes = re.findall("new|removed|REGRESSED", command("history")[1])
+    assert outcomes == ["new", "removed", "new", "REGRESSED"]

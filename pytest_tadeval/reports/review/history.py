@@ -79,6 +79,11 @@ class CheckHistory:
         record = next(filter(None, (it.record for it in reversed(self.versions))), None)
         return f"{title}: {record.detector}" if record and record.detector else title
 
+    @property
+    def birth(self) -> int:
+        """The place of the version with which the check was added, or last added again."""
+        return max((at + 1 for at, it in enumerate(self.versions) if not it.text), default=0)
+
     def is_named(self, text: str) -> bool:
         """Whether any name that the check has had contains this text, in any case."""
         keys = {version.key for version in self.versions}
@@ -104,7 +109,7 @@ def metrics_of(steps: Iterable[Step]) -> list[str]:
 def _step(earlier: _Version | None, version: _Version) -> Step:
     if (record := version.record) is None:
         return Step(version.commit, "damaged" if version.text else "removed", {}, [])
-    old_key = earlier.key if earlier and earlier.key != version.key else None
+    old_key = earlier.key if earlier and earlier.text and earlier.key != version.key else None
     result = Difference(version.key, earlier.record if earlier else None, record, old_key).explained
     # After a change of the data, the result has the values under the old conditions.
     judged, leading = {row.row: row for row in result.scores}, list(record.leading_rows)
@@ -165,7 +170,7 @@ def histories(
 
 def _follow_renames(checks: dict[Key, CheckHistory], gone: list[Key], place: int) -> None:
     last = {key: checks[key].versions[-2] for key in gone}
-    first = {key: it.versions[0] for key, it in checks.items() if it.versions[-1].text}
+    first = {key: it.versions[it.birth] for key, it in checks.items() if it.versions[-1].text}
     since = min(version.place for version in last.values())
     # A test may be renamed in one commit and its old entry pruned in a later one. Such a pair is
     # joined only if both entries hold the same values.
@@ -174,4 +179,5 @@ def _follow_renames(checks: dict[Key, CheckHistory], gone: list[Key], place: int
         new = {key: it.record for key, it in first.items() if it.place in born and it.record}
         for new_key, old_key in renames(old, new, surely=surely).items():
             if last[old_key].place < first[new_key].place:
-                checks[new_key].versions[:0] = checks.pop(old_key).versions[:-1]
+                birth = checks[new_key].birth
+                checks[new_key].versions[birth:birth] = checks.pop(old_key).versions[:-1]
