@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ ALIGN_NOTE = (
 # A training point that is scored as a new one is its own neighbour, so the two scores differ.
 # For PyOD's detectors, their ranks still correlate by 0.96 or more.
 LEAST_CORRELATION = 0.5
+
+
+TimesSeen = Literal["", "index", "timestamps"]
 
 
 class OutputError(Exception):
@@ -51,12 +54,13 @@ def as_alert(value: Any) -> bool:
 
 
 def read_output(
-    output: Any, points: Points, span: range, *, binary: bool = False, saw_times: bool = False
+    output: Any, points: Points, span: range, *, binary: bool = False, saw_times: TimesSeen = ""
 ) -> NDArray[Any]:
     """Return a score, or else an alert, for each point of the span.
 
-    `binary` says that the output comes from a method that decides. `saw_times` says that the
-    detector was given the times of the points, so that numbers in its intervals may be times.
+    `binary` says that the output comes from a method that decides. `saw_times` says in which
+    form the detector was given the times of the points, if at all. Numbers in its intervals may
+    then be times.
 
     >>> from pytest_tadeval import Dataset
     >>> points = Points.of(Dataset("a", [1, 2, 3, 4], [0, 0, 1, 0]), align="end")
@@ -225,7 +229,7 @@ def _as_instants(output: Any, points: Points, most_positions: int) -> NDArray[An
 
 
 def _covered(
-    intervals: list[Any], points: Points, span: range, saw_times: bool, is_index: bool
+    intervals: list[Any], points: Points, span: range, saw_times: TimesSeen, is_index: bool
 ) -> Bools:
     import pandas as pd
 
@@ -247,6 +251,11 @@ def _covered(
             raise TypeError(f"{ends[0]} may be a time or a position. Return booleans")
     elif not isinstance(places, pd.DatetimeIndex):
         raise TypeError(f"it gave intervals such as {pairs[0]}, and the data has no such times")
+    elif saw_times == "index" and places.tz and getattr(ends, "tz", places.tz) is None:
+        raise TypeError(
+            f"{ends[0]} has no time zone, so it may be in UTC or in {places.tz}. Return times "
+            "with the zone of the frame's index, as X.index[mask] gives them"
+        )
     else:
         # `timestamps` are in UTC, without a zone.
         ends, places = pd.to_datetime(ends, utc=True), pd.to_datetime(places, utc=True)

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Stream
-from pytest_tadeval.detectors.outputs import OutputError, as_alert, as_score, padded, read_output
+from pytest_tadeval.detectors.outputs import (
+    OutputError,
+    TimesSeen,
+    as_alert,
+    as_score,
+    padded,
+    read_output,
+)
 from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.metrics.inputs import Bools, Floats
 
@@ -100,7 +107,8 @@ class BatchLoop:
         """Fit a fresh detector, let it score the span, and then ask for its decision."""
         batch: Any = built.connected
         points, at_once = self.points, training == span and batch.fit_score
-        saw_times = batch.takes != "array" or "timestamps" in built.arguments
+        index: TimesSeen = "" if batch.takes == "array" else "index"
+        saw_times: TimesSeen = "timestamps" if "timestamps" in built.arguments else index
         read = partial(read_output, points=points, span=span, saw_times=saw_times)
 
         def call(method: Callable[[Any], Any], part: range = span) -> Any:

@@ -282,3 +282,20 @@ def test_a_decision_beside_window_scores_may_still_give_positions():
         240,
         300,
     ]
+
+
+def test_alert_times_need_the_zone_that_the_frame_has():
+    times = pd.date_range("2024-01-13", periods=9, freq="h", tz="Europe/Berlin")
+    values = (np.arange(9) == 4) * 9.0
+    data = Dataset("a", values, values > 0, timestamps=times)
+
+    def zoned(X: pd.DataFrame):
+        return X.index[X[0] > 0]
+
+    def local(X: pd.DataFrame):
+        return zoned(X).tz_localize(None)
+
+    for detector in (zoned, lambda X, timestamps: timestamps[X[:, 0] > 0]):
+        assert evaluate(detector, data, warmup=0).alerts[0].nonzero()[0].tolist() == [4]
+    with pytest.raises(DetectorError, match="has no time zone"):
+        evaluate(local, data, warmup=0)
