@@ -105,11 +105,11 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
 
 def check_same_order(whose: str, ours: Any, theirs: Any) -> None:
     """Refuse to pair rows by position if two pandas indexes have them in different orders."""
-    are_alike = hasattr(ours, "nlevels") and ours.nlevels == getattr(theirs, "nlevels", 0)
-    if not are_alike or ours.equals(theirs):
+    if not (hasattr(ours, "nlevels") and hasattr(theirs, "nlevels")) or ours.equals(theirs):
         return
+    ours, theirs = ours.to_flat_index(), theirs.to_flat_index()
     has_same_rows = ours.isin(theirs).all() and theirs.isin(ours).all()
-    if has_same_rows and (ours.to_numpy() != theirs.to_numpy()).any():
+    if has_same_rows and not ours.astype(object).equals(theirs.astype(object)):
         raise DatasetError(
             f"{whose} index has the frame's rows in another order. Pass .loc[frame.index] to "
             "match them by index, or .to_numpy() to match them by position."

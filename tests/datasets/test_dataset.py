@@ -202,6 +202,9 @@ def test_labels_in_another_order_than_the_frame_are_refused():
     frame, labels = pd.DataFrame({"flow": [1.0, 9.0, 2.0]}), pd.Series([0, 1, 0])
     with pytest.raises(DatasetError, match="y's index has the frame's rows in another order"):
         Dataset("a", frame.sort_values("flow"), labels)
+    names = pd.Index(["b", pd.NA, "a"], dtype="string")
+    with pytest.raises(DatasetError, match="another order"):
+        Dataset("a", frame.set_axis(names), labels.set_axis(names[::-1]))
     assert Dataset("a", frame, labels).y.tolist() == [False, True, False]
 
 
@@ -218,10 +221,11 @@ HOURS = pd.date_range("2024-01-13", periods=4, freq="h", tz="UTC")
     ("ours", "theirs"),
     [
         (pd.MultiIndex.from_product([[0, 1], [0, 1]]), None),
+        (pd.MultiIndex.from_arrays([[0, 1, 2, 3]]), None),
         ([0, 1, 0, 1], None),
         (HOURS, HOURS.tz_convert("Europe/Berlin")),
     ],
-    ids=["levels", "concatenated", "zones"],
+    ids=["levels", "one level", "concatenated", "zones"],
 )
 def test_labels_go_by_position_if_their_index_is_no_other_order_of_the_frames(ours, theirs):
     frame = pd.DataFrame({"flow": [1.0, 2.0, 3.0, 9.0]}, index=ours)
