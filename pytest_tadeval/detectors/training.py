@@ -63,7 +63,9 @@ def was_replaced(learned: Learned) -> bool:
 
 def _is_fitted(part: object) -> bool | None:
     """Whether a library's model or step, such as a scaler, is fitted, or None for anything else."""
-    if is_opaque(part) or not has_methods(type(part), "fit"):
+    # A frozen estimator has no attributes of its own to show that it is fitted.
+    is_frozen = type(part).__name__ == "FrozenEstimator"
+    if is_opaque(part) or is_frozen or not has_methods(type(part), "fit"):
         return None
     answers = is_trained(part), has_fitted_step(part)
     return None if answers == (None, None) else any(answers)

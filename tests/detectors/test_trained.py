@@ -329,3 +329,23 @@ def test_an_unfitted_step_that_was_set_later_may_be_replaced_by_fit():
     model = Own()
     model.scaler = make("sklearn.preprocessing.RobustScaler")
     assert evaluate(model, "synthetic/spikes", fit="warmup").metrics["auroc"] > 0.9
+
+
+def test_a_frozen_part_of_a_trained_instance_is_not_replaced():
+    pytest.importorskip("sklearn.frozen")
+
+    class Own:
+        def __init__(self, power=1):
+            self.power, self.scaler, self.fits = power, None, 1
+
+        def fit(self, X: np.ndarray):
+            scaler = make("sklearn.preprocessing.RobustScaler").fit(X)
+            self.scaler = make("sklearn.frozen.FrozenEstimator", estimator=scaler)
+
+        def score(self, X: np.ndarray):
+            return np.abs(self.scaler.transform(X)[:, 0]) ** self.power
+
+    model = Own()
+    model.fit(np.arange(9.0)[:, None])
+    with pytest.raises(InputError, match="already trained"):
+        evaluate(model, "synthetic/spikes", fit="warmup")
