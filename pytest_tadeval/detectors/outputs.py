@@ -228,6 +228,11 @@ def _as_instants(output: Any, points: Points, most_positions: int) -> NDArray[An
     return values
 
 
+def _has_lost_its_zone(ends: Any, places: Any) -> bool:
+    is_local = places.tz is not None and str(places.tz) != "UTC"
+    return is_local and getattr(ends, "tz", places.tz) is None
+
+
 def _covered(
     intervals: list[Any], points: Points, span: range, saw_times: TimesSeen, is_index: bool
 ) -> Bools:
@@ -251,10 +256,11 @@ def _covered(
             raise TypeError(f"{ends[0]} may be a time or a position. Return booleans")
     elif not isinstance(places, pd.DatetimeIndex):
         raise TypeError(f"it gave intervals such as {pairs[0]}, and the data has no such times")
-    elif saw_times == "index" and places.tz and getattr(ends, "tz", places.tz) is None:
-        raise TypeError(
-            f"{ends[0]} has no time zone, so it may be in UTC or in {places.tz}. Return times "
-            "with the zone of the frame's index, as X.index[mask] gives them"
+    elif saw_times == "index" and _has_lost_its_zone(ends, places):
+        # An OutputError would let a `predict` that gives these times pass as no decision.
+        raise DetectorError(
+            f"The alert at {ends[0]} has no time zone, so it may be in UTC or in {places.tz}. "
+            "Return times with the zone of the frame's index, as X.index[mask] gives them."
         )
     else:
         # `timestamps` are in UTC, without a zone.

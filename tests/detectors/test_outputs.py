@@ -297,5 +297,15 @@ def test_alert_times_need_the_zone_that_the_frame_has():
 
     for detector in (zoned, lambda X, timestamps: timestamps[X[:, 0] > 0]):
         assert evaluate(detector, data, warmup=0).alerts[0].nonzero()[0].tolist() == [4]
-    with pytest.raises(DetectorError, match="has no time zone"):
-        evaluate(local, data, warmup=0)
+
+    class Decides:
+        predict = staticmethod(local)
+
+        def score(self, X: pd.DataFrame):
+            return X[0]
+
+    for detector in (local, Decides):
+        with pytest.raises(DetectorError, match="has no time zone"):
+            evaluate(detector, data, warmup=0)
+    in_utc = Dataset("a", values, values > 0, timestamps=times.tz_convert("UTC"))
+    assert evaluate(Decides, in_utc, warmup=0).alerts[0].nonzero()[0].tolist() == [4]
