@@ -79,7 +79,7 @@ def evaluate(
     >>> evaluate(anomaly.GaussianScorer(), "synthetic/spikes")
     <Run of GaussianScorer on synthetic/spikes, seed 0: auroc 0.933, affiliation_precision ...>
     """
-    overrides = _chosen(
+    overrides = chosen(
         fit=fit,
         missing=missing,
         align=align,
@@ -142,7 +142,7 @@ def evaluate_suite(
     >>> evaluate_suite(anomaly.GaussianScorer(), "synthetic/spikes", "synthetic/f*")
     <Suite of GaussianScorer on synthetic/spikes+synthetic/f*, 3 runs, seed 0: auroc 0...>
     """
-    overrides = _chosen(
+    overrides = chosen(
         fit=fit,
         missing=missing,
         align=align,
@@ -187,7 +187,8 @@ def _job(recipe: Recipe, points: Points, seed: int, cost: bool) -> Job:
     return Job(recipe, points, seed, TimeMeter)
 
 
-def _chosen(**keywords: object) -> dict[str, Any]:
+def chosen(**keywords: object) -> dict[str, Any]:
+    """Return the keywords that the user has not left to the protocol."""
     return {name: value for name, value in keywords.items() if value != "protocol"}
 
 

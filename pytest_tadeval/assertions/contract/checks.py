@@ -22,7 +22,7 @@ from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.registry import check_setting, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
-from pytest_tadeval.streaming.evaluation import ByProtocol
+from pytest_tadeval.streaming.evaluation import ByProtocol, chosen
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job, score
 
@@ -82,19 +82,19 @@ def assert_contract(
     checks = {name: check for name, check in _CHECKS.items() if name not in waived}
     if not checks:
         raise InputError("Every check is waived, so nothing would be checked.")
-    settings: dict[str, Any] = {
-        "fit": fit,
-        "missing": missing,
-        "align": align,
-        "score_warmup": score_warmup,
-        "warmup": warmup,
-        "scale": scale,
-        "max_points": max_points,
-        "shingle": shingle,
-        "calibrate": calibrate,
-        "clock": clock,
-    }
-    points = Points.of(dataset, **{name: it for name, it in settings.items() if it != "protocol"})
+    overrides = chosen(
+        fit=fit,
+        missing=missing,
+        align=align,
+        score_warmup=score_warmup,
+        warmup=warmup,
+        scale=scale,
+        max_points=max_points,
+        shingle=shingle,
+        calibrate=calibrate,
+        clock=clock,
+    )
+    points = Points.of(dataset, **overrides)
     trial = Trial(Job(Recipe.of(detector), points, checked_seed(seed)))
     is_silent = trial.plain.decisions is not None and not trial.expected.any()
     if is_silent and points.dataset.name == DEFAULT_DATASET:
@@ -124,9 +124,7 @@ def _reproducible(trial: Trial) -> str | None:
     first = score(job)
     # A seed argument must decide the scores, whatever the state of the global generators.
     global_seed = seed ^ 1 if first.randomness == "argument" else seed
-    again, counted = score(structs.replace(job, seed=global_seed)), slice(trial.points.warmup, None)
-    found = trial.difference(first.scores[counted], again.scores[counted])
-    found = found or trial.other_alerts(first, again, len(trial.points))
+    found = trial.between_runs(first, score(structs.replace(job, seed=global_seed)))
     return found and (
         f"in two runs with one seed, {found}. A detector that takes a seed must draw only from "
         "that, and not from a global generator such as np.random"

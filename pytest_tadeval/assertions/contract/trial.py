@@ -90,12 +90,17 @@ class Trial:
         """Say where the detector's own alerts first differ before the point `stop`, if they do."""
         if expected.decisions is None or scored.decisions is None:
             return None
-        if not (
-            differs := (expected.decisions != scored.decisions)[self.points.warmup : stop]
-        ).any():
+        differs = (expected.decisions != scored.decisions)[self.points.warmup : stop]
+        if not differs.any():
             return None
         first = self.points.locate(self.points.warmup + int(differs.argmax()))
         return f"{differs.sum()} of its own alerts differ, the first at {first}"
+
+    def between_runs(self, expected: Scored, scored: Scored) -> str | None:
+        """Say where two whole runs first differ in their scores, or else in their own alerts."""
+        counted = slice(self.points.warmup, None)
+        found = self.difference(expected.scores[counted], scored.scores[counted])
+        return found or self.other_alerts(expected, scored, len(self.points))
 
     def effect(self, scores: Floats, expected: Floats | None = None) -> str | None:
         """Describe how a change moved the scores. Raise if two plain runs differ as well."""
@@ -105,9 +110,7 @@ class Trial:
         return found
 
     def require_repeatable(self) -> None:
-        again = score(self.job)
-        found = self.difference(self.expected, again.scores[self.points.warmup :])
-        if found or self.other_alerts(self.plain, again, len(self.points)):
+        if self.between_runs(self.plain, score(self.job)):
             raise DetectorError("it cannot be checked, as even two plain runs differ")
 
 
