@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from pytest_tadeval.datasets.arrays import is_frame
+from pytest_tadeval.datasets.stamps import zone_of
 from pytest_tadeval.datasets.tables import listed
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.datasets.tables.options import Options
@@ -108,7 +109,7 @@ def _from_polars(given: Any) -> pd.DataFrame:
     for series in frame:
         nested = series.dtype.is_nested()
         cells = pd.Series(series.to_list() if nested else series.to_numpy())
-        if zone := getattr(series.dtype, "time_zone", None):
+        if zone := zone_of(series.dtype):
             cells = cells.dt.tz_localize("UTC").dt.tz_convert(zone)
         elif type(series.dtype).__name__ in ("Categorical", "Enum"):
             cells = cells.astype("category")
