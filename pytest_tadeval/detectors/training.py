@@ -45,9 +45,10 @@ def learned_by(detector: object, origin: Origin) -> Iterator[Learned]:
         is_own = origin != "class" and has_methods(type(part), "fit") and is_trained(part) is None
         changed = compare_with_new(part).changed if is_own and not is_fitted else []
         for name, value in attributes(part).items():
-            if _is_fitted(value) or (is_fitted and name.endswith("_")):
+            holds_fitted = _is_fitted(value)
+            if holds_fitted or (is_fitted and name.endswith("_")):
                 yield part, name, value
-            elif name in changed and _is_fitted(value) is None:
+            elif name in changed and holds_fitted is None:
                 # Unlike a library's `fit`, the user's may write into the values that it had
                 # learned. A model that it holds may be trained further, but not replaced.
                 is_value = is_opaque(value) or hasattr(type(value), "__array__")
