@@ -179,9 +179,8 @@ def _worst(by_worker: list[Findings]) -> Iterable[tuple[Result, str]]:
     worst: dict[object, tuple[Result, str]] = {}
     for findings in by_worker:
         for place, (result, plot) in enumerate(findings.results):
-            if (key := result.key or place) not in worst or _severity(result) > _severity(
-                worst[key][0]
-            ):
+            key = result.key or place
+            if key not in worst or _severity(result) > _severity(worst[key][0]):
                 worst[key] = result, plot
     # The runs of a test that raised lack a check only because of the error, which has its result.
     raised = any(result.outcome is Outcome.ERROR for result, _ in worst.values())
