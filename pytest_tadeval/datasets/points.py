@@ -70,7 +70,12 @@ class Points(Selection):
         """Return these points in a new array of floats, in which text is replaced by codes."""
         shingle = self.protocol.shingle
         # The first shingles reach back before the first row, which stands in for those rows.
-        block: Floats = self._filled.take(np.arange(start - shingle + 1, stop), axis=0, mode="clip")
+        first = start - shingle + 1
+        block: Floats = (
+            self._filled[first:stop].copy()
+            if first >= 0
+            else self._filled.take(np.arange(first, stop), axis=0, mode="clip")
+        )
         if self.protocol.scale:
             low, high = self._extremes
             block -= low

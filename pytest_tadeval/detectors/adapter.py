@@ -41,7 +41,8 @@ class Stream(_Reads):
         takes: The form of a point: an "array", or a "dict" of the features.
         univariate: Whether to refuse data with several numeric features.
         many: Calls for many points, which should do what those for one do in a loop.
-
+        unpacked: If each point is a pair, `score` and `learn` as functions of its two parts. A run
+            calls these, because a call in between would slow down the quickest detectors.
     >>> seen = []
     >>> stream = Stream(score=lambda point: len(seen), learn=seen.append)
     """
@@ -53,6 +54,7 @@ class Stream(_Reads):
     takes: Literal["array", "dict"] | Reader = "array"
     univariate: bool = False
     many: Batch | None = None
+    unpacked: tuple[Callable[[Any, Any], Any], Callable[[Any, Any], object]] | None = None
 
 
 @dataclass(frozen=True)

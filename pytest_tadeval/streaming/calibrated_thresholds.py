@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,11 +14,11 @@ from pytest_tadeval.streaming.thresholds import Rule, check_level
 from pytest_tadeval.validation import whole_number
 
 
-class Calibrated(Rule):
+class Calibrated(Rule, frozen=True):
     """A rule that maps the scores to [0, 1], and alerts from a level on."""
 
     level: float
-    with_warmup: bool
+    with_warmup = False  # It is the last field of each subclass.
     ships = True
 
     @abstractmethod
@@ -53,8 +52,7 @@ class Calibrated(Rule):
             )
 
 
-@dataclass(frozen=True)
-class Conformal(Calibrated):
+class Conformal(Calibrated, frozen=True):
     """Alert where a score exceeds most of the latest scores.
 
     Args:
@@ -67,7 +65,6 @@ class Conformal(Calibrated):
     pytest_tadeval.errors.InputError: The level 0.999 cannot be reached: ...
     """
 
-    level: float
     window: int | None = 300
     with_warmup: bool = False
 
@@ -87,8 +84,7 @@ class Conformal(Calibrated):
         return f"conformal >= {self.level}, window={self.window}{warmup}"
 
 
-@dataclass(frozen=True)
-class GaussianTail(Calibrated):
+class GaussianTail(Calibrated, frozen=True):
     """Alert where the mean of the last few scores is in the upper tail of a normal distribution.
 
     Args:
@@ -101,7 +97,6 @@ class GaussianTail(Calibrated):
     Gaussian tail >= 0.99, window=8000, recent=10
     """
 
-    level: float
     window: int = 8000
     recent: int = 10
     with_warmup: bool = False

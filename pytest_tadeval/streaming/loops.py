@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,8 +46,9 @@ class StreamLoop:
 
     def feed(self, stream: Stream, stop: int) -> None:
         """Score and then learn each point, from the next one up to `stop`."""
-        points, score, classify = self.points, stream.step or stream.score, stream.classify
-        learn = None if stream.step else stream.learn
+        points, classify, in_pairs = self.points, stream.classify, stream.unpacked is not None
+        plain = (stream.step, None) if stream.step else (stream.score, stream.learn)
+        score, learn = cast("tuple[Any, Any]", stream.unpacked or plain)
         unscored = 0 if points.score_warmup else points.warmup
         for start, end in points.spans(self.index, stop):
             block, scores = iter(stream.read(points, start, end)), []
@@ -56,12 +57,15 @@ class StreamLoop:
                     stream.learn(point)
                     scores.append(np.nan)
                 for point in block:
-                    if not isinstance(value := score(point), float):
+                    value = score(point[0], point[1]) if in_pairs else score(point)
+                    if not isinstance(value, float):
                         value = as_score(value)
                         self._gave_booleans |= type(value) is bool
                     if classify:
                         self._decisions[start + len(scores)] = as_alert(classify(value))
-                    if learn:
+                    if in_pairs:
+                        learn(point[0], point[1])
+                    elif learn:
                         learn(point)
                     scores.append(value)
             finally:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from abc import abstractmethod
 from numbers import Real
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
+from msgspec import Struct
 
 from pytest_tadeval import metrics
 from pytest_tadeval.datasets.points import Points
@@ -22,7 +22,7 @@ from pytest_tadeval.validation import whole_number
 BUDGET_PERCENTS = (10, 20, 50, 100)
 
 
-class Rule(ABC):
+class Rule(Struct, frozen=True):
     """A way to turn scores into alerts. Baselines store `str(rule)`, so that must never change."""
 
     fixes_count: ClassVar[bool] = False
@@ -34,15 +34,14 @@ class Rule(ABC):
     @abstractmethod
     def alerts(self, run: Counted) -> list[Bools]: ...
 
-    def check(self, run: Counted) -> None:  # noqa: B027
+    def check(self, run: Counted) -> None:
         """Raise if the rule cannot work on this run."""
 
 
 ThresholdLike: TypeAlias = Rule | float | Literal["own", "budgets", "best_f1"] | None
 
 
-@dataclass(frozen=True)
-class Budgets(Rule):
+class Budgets(Rule, frozen=True):
     """Alert at the top k scores, for k = 10%, 20%, 50% and 100% of the anomalous points.
 
     >>> print(Budgets())
@@ -60,8 +59,7 @@ class Budgets(Rule):
         return f"budgets of {', '.join(f'{percent}%' for percent in BUDGET_PERCENTS)}"
 
 
-@dataclass(frozen=True)
-class AtLeast(Rule):
+class AtLeast(Rule, frozen=True):
     """Every score at or above a number."""
 
     level: float
@@ -74,8 +72,7 @@ class AtLeast(Rule):
         return f"score >= {self.level!r}"
 
 
-@dataclass(frozen=True)
-class TopK(Rule):
+class TopK(Rule, frozen=True):
     """Alert at exactly the `k` highest scores.
 
     Args:
@@ -105,8 +102,7 @@ class TopK(Rule):
         return f"top {self.k}"
 
 
-@dataclass(frozen=True)
-class Quantile(Rule):
+class Quantile(Rule, frozen=True):
     """Alert at the highest share `1 - q` of the scores, rounded up. Ties add no alerts.
 
     Args:
@@ -131,8 +127,7 @@ class Quantile(Rule):
         return f"above quantile {self.q}"
 
 
-@dataclass(frozen=True)
-class BestF1(Rule):
+class BestF1(Rule, frozen=True):
     """Alert from the threshold with the best affiliation F1.
 
     Args:
@@ -161,8 +156,7 @@ class BestF1(Rule):
         return "best point-wise F1" if self.pointwise else "best F1"
 
 
-@dataclass(frozen=True)
-class OwnAlerts(Rule):
+class OwnAlerts(Rule, frozen=True):
     """Alert where the detector itself says so, as through a river filter or `predict`.
 
     >>> print(OwnAlerts())

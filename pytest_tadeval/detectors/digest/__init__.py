@@ -99,9 +99,9 @@ def keep_outline(recipe: Recipe, points: Points, built: Built) -> None:
         return
     outline, is_copy = _Outline(), recipe.origin == "instance"
     with suppress(Exception):
-        outline.add(
-            "adapter", built.adapter and built.adapter.connect, arguments=False, state=False
-        )
+        # The built-in adapters are no code of the project's.
+        if built.adapter and built.adapter in recipe.adapters:
+            outline.add("adapter", built.adapter.connect, arguments=False, state=False)
         # The copy of an instance has been seeded, so its random weights are always the same.
         given = built.detector if is_copy and built.adapter else recipe.source
         outline.add("source", given, arguments=True, state=True)

@@ -24,6 +24,8 @@ _OUR_REPORT = re.compile(rb'{"format":\d+,"base":')
 
 def settings_facts(modules: Collection[Path], strings: set[str]) -> set[str]:
     """Return a fact for each file near the project's modules that one of the strings names."""
+    if not (modules or strings):
+        return set()
     # A string may be the name of an environment variable that holds the path.
     strings = strings | {os.environ[name] for name in strings.intersection(os.environ)}
     words = set("/".join(strings).replace("\\", "/").split("/"))

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Hashable, Iterator, Mapping
-from copy import copy
 from itertools import repeat
 from typing import Any
 
@@ -48,21 +47,13 @@ def _connect_river(detector: Any) -> Stream:
         return Stream(detector.score_one, learn, classify=classify, takes="dict")
     score = _score_of_value(detector)
 
-    def step(point: tuple[Features, float]) -> Any:
-        # These detectors take under a microsecond a point, so each call in between shows.
-        past, value = point
-        result = score(past, value)
-        result = result if type(result) is float else copy(result)
-        learn(past, value)
-        return result
-
     return Stream(
         lambda point: score(*point),
         lambda point: learn(*point),
-        step=None if classify else step,
         classify=classify,
         takes=_past_and_value,
         univariate=True,
+        unpacked=(score, learn),
     )
 
 
