@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _VALUES_IN_BLOCK = 1 << 14
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Points(Selection):
     """The selected rows as arrays, frames or dicts, which are the forms that detectors take.
 

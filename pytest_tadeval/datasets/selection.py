@@ -25,7 +25,7 @@ _SETTINGS = ["warmup", "scale", "max_points", "shingle", "calibrate", "clock", "
              "fit", "missing", "align"]  # fmt: skip
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Selection:
     """The rows of a dataset that a protocol keeps. The first `warmup` of these points do not count.
 

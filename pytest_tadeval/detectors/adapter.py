@@ -29,7 +29,7 @@ class _Reads:
         return (self.takes if callable(self.takes) else readers[self.takes])(points, start, stop)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stream(_Reads):
     """A detector that takes one point at a time. A higher score means more anomalous.
 
@@ -57,7 +57,7 @@ class Stream(_Reads):
     unpacked: tuple[Callable[[Any, Any], Any], Callable[[Any, Any], object]] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch(_Reads):
     """A detector that takes many points at once. A higher score means more anomalous.
 
@@ -110,7 +110,7 @@ def _whole_frame(points: Points) -> Any:
     return points.frame(0, len(points))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Adapter:
     """Recognises the detectors of one library, and says how to call them.
 
@@ -132,7 +132,7 @@ class Adapter:
     connect: Callable[[Any], Stream | Batch]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Library(Adapter):
     """A built-in adapter. It imports its library only once it has met one of its detectors."""
 

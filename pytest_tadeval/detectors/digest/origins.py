@@ -17,7 +17,7 @@ _path = cache(Path)
 _PYTHON = Path(sysconfig.get_path("stdlib"))
 _PLUGIN = Path(__file__).parents[2]
 # With a marker after a semicolon, a requirement holds only for some platforms or extras.
-_REQUIREMENT = re.compile(rb"^Requires-Dist: ([\w.-]+)[^;\n]*$", re.MULTILINE)
+_REQUIREMENT = re.compile(rb"\nRequires-Dist: ([\w.-]+)[^;\n]*$", re.MULTILINE)
 
 
 @cache
@@ -72,11 +72,11 @@ def _installed_in(folder: Path) -> dict[str, Path]:
 def _distribution_of(package: Path) -> Path | None:
     """Return the metadata folder of the distribution that installed a top-level package."""
     installed, name = _installed_in(package.parent), _normalised(package.name)
-    line = re.compile(b"^%s[/,]" % re.escape(os.fsencode(package.name)), re.MULTILINE)
+    line = re.compile(b"\n%s[/,]" % re.escape(os.fsencode(package.name)))
     # Trying similar names first saves reading every record.
     similar = sorted(installed, key=lambda it: (it != name, it[0] != name[:1], it))
     records = (installed[it] / "RECORD" for it in similar)
-    return next((it.parent for it in records if line.search(_content(it))), None)
+    return next((it.parent for it in records if line.search(b"\n" + _content(it))), None)
 
 
 def _was_built_here(metadata: Path) -> bool:
