@@ -264,3 +264,49 @@ def test_a_detectors_own_alerts_are_checked_beside_its_scores(check, decide):
     assert_contract(partial(Decides, lambda scores: scores > 0.3), waive=others)
     with pytest.raises(AssertionError, match=rf"{check}: .* \d+ of its own alerts differ"):
         assert_contract(partial(Decides, decide), waive=others)
+
+
+class ForgetsItsThreshold:
+    cut = np.inf
+
+    def fit(self, X):
+        self.cut = np.quantile(self.score(X), 0.9)
+
+    def score(self, X):
+        return np.abs(X[:, 0] - 0.5)
+
+    def predict(self, X):
+        return self.score(X) > self.cut
+
+    def __getstate__(self):
+        return {}
+
+
+class FilterThatForgets(anomaly.ThresholdFilter):
+    def __setstate__(self, state):
+        vars(self).update(state, threshold=np.inf)
+
+
+class FilterThatLearnsWhenItScores(anomaly.QuantileFilter):
+    def score_one(self, *args):
+        self.quantile.update(score := super().score_one(*args))
+        return score
+
+
+@pytest.mark.parametrize(
+    ("check", "detector", "fit"),
+    [
+        ("pickles", ForgetsItsThreshold, "warmup"),
+        ("pickles", ForgetsItsThreshold, "all"),
+        ("pickles", lambda: FilterThatForgets(anomaly.GaussianScorer(), 0.95, False), None),
+        (
+            "pure_scoring",
+            lambda: FilterThatLearnsWhenItScores(anomaly.GaussianScorer(), 0.95, False),
+            None,
+        ),
+    ],
+)
+def test_alerts_that_change_while_the_scores_stay_break_the_contract(check, detector, fit):
+    others = [name for name in CONTRACT_CHECKS if name != check]
+    with pytest.raises(AssertionError, match=rf"{check}: .* \d+ of its own alerts differ"):
+        assert_contract(detector, waive=others, fit=fit)

@@ -17,6 +17,7 @@ from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, as_score, padded
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming.loops import folds_of
+from pytest_tadeval.streaming.scoring import score
 
 
 def entry_points(trial: Trial) -> str | None:
@@ -44,7 +45,7 @@ def in_two_calls(trial: Trial, *, learn_first: bool = False) -> Floats:
         return replace(stream, step=step)
 
     has_two_calls = trial.connected.step not in (None, trial.connected.learn)
-    return trial.again(twist) if has_two_calls else trial.expected
+    return (score(trial.job, twist) if has_two_calls else trial.plain).scores[trial.points.warmup :]
 
 
 def learns_first(trial: Trial) -> bool:

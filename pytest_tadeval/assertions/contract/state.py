@@ -5,24 +5,24 @@ import io
 import pickle
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from pytest_tadeval.assertions.contract.trial import Trial
 from pytest_tadeval.detectors import Batch
 from pytest_tadeval.detectors.recipe import Built, connect
 from pytest_tadeval.errors import DetectorError
-from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.streaming.loops import StreamLoop
-from pytest_tadeval.streaming.scoring import Job
+from pytest_tadeval.streaming.scoring import Job, Scored, score
+
+Calls = dict[str, Any]
 
 
 def pure_scoring(trial: Trial) -> str | None:
     """Score other points, and drop the result, before each point or batch that counts."""
     points, n = trial.points, len(trial.points)
 
-    def score_twice(built: Any, X: Any) -> Any:
-        batch = built.connected
+    def score_twice(batch: Any, X: Any) -> Any:
         batch.score(batch.read(replace(points, other_from=0), n - len(X), n))
         return batch.score(X)
 
@@ -32,16 +32,16 @@ def pure_scoring(trial: Trial) -> str | None:
         return point
 
     if isinstance(trial.connected, Batch):
-        scores = _after_fitting(trial, score_twice)
+        scored = _after_fitting(trial, lambda it: {"score": partial(score_twice, it.connected)})
     else:
         others = list(trial.connected.read(points, 0, n))
-        scores = trial.with_input(score_another)
-    found = trial.effect(scores, _undisturbed(trial))
+        scored = trial.with_input(score_another)
+    found = trial.effect_on_run(scored, _undisturbed(trial))
     return found and f"it learns or changes when it scores. After scoring other points, {found}"
 
 
 def pickles(trial: Trial) -> str | None:
-    found = trial.effect(_with_pickling(trial, trial.job), _undisturbed(trial))
+    found = trial.effect_on_run(_with_pickling(trial, trial.job), _undisturbed(trial))
     if not found and trial.plain.randomness != "none":
         try:
             _with_pickling(trial, trial.job_with(seed_goes_to="required arguments"))
@@ -50,31 +50,34 @@ def pickles(trial: Trial) -> str | None:
     return found and f"after pickling, {found}"
 
 
-def _with_pickling(trial: Trial, job: Job) -> Floats:
+def _with_pickling(trial: Trial, job: Job) -> Scored:
     """Replace the detector by its unpickled copy in mid-stream, or once it is fitted."""
     if isinstance(trial.connected, Batch):
-        return _after_fitting(trial, lambda built, X: _unpickled(built).score(X), job)
+        return _after_fitting(trial, _calls_of_a_copy, job)
     loop = StreamLoop(trial.points)
     with trial.fresh(job) as built:
         loop.feed(built.connected, trial.middle - 1)
         loop.feed(_unpickled(built), len(trial.points))
-    return loop.scores[trial.points.warmup :]
+    return Scored(trial.plain.detector, loop.scores, loop.alerts(trial.connected))
 
 
-def _undisturbed(trial: Trial) -> Floats:
-    """Return the plain scores, or a batch detector's when it scores in a call of its own."""
-    if not isinstance(trial.connected, Batch):
-        return trial.expected
-    return _after_fitting(trial, lambda built, X: built.connected.score(X))
+def _undisturbed(trial: Trial) -> Scored:
+    """Return the plain run, or a batch detector's when it scores in a call of its own."""
+    is_batch = isinstance(trial.connected, Batch)
+    return _after_fitting(trial, lambda built: {}) if is_batch else trial.plain
 
 
-def _after_fitting(trial: Trial, score: Callable[..., Any], job: Job | None = None) -> Floats:
-    """Run a batch detector with another way to score, which gets it and the points."""
-    changes = {"fit_score": None, "alerts": None, "classify": None, "may_not_alert": False}
-    return trial.again(
-        lambda built: replace(built.connected, score=partial(score, built), **changes),  # type: ignore[arg-type]
-        job,
-    )
+def _after_fitting(trial: Trial, calls: Callable[[Any], Calls], job: Job | None = None) -> Scored:
+    """Fit a batch detector, and then call it with some of its calls replaced."""
+    apart: Calls = {"fit_score": None}
+    return score(job or trial.job, lambda built: replace(built.connected, **apart, **calls(built)))
+
+
+def _calls_of_a_copy(built: Built) -> Calls:
+    """The copy is made at the first of these calls, when the detector has been fitted."""
+    copy = cache(partial(_unpickled, built))
+    names = [name for name in ("score", "alerts", "classify") if getattr(built.connected, name)]
+    return {name: lambda X, name=name: getattr(copy(), name)(X) for name in names}
 
 
 def _unpickled(built: Built) -> Any:

@@ -18,7 +18,7 @@ from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming import Stream
-from pytest_tadeval.streaming.scoring import Job, Scored, Twist, score
+from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 DEFAULT_DATASET = "synthetic/spikes"
 # A detector that raises no alert on the spikes, such as a drift detector, is checked on this.
@@ -26,7 +26,7 @@ DRIFTING_DATASET = "synthetic/drift"
 
 
 class Trial:
-    """A detector's plain run. All scores that its methods take and give are after the warm-up."""
+    """A detector's plain run. The arrays of scores that it compares start after the warm-up."""
 
     def __init__(self, job: Job) -> None:
         self.job, self.points = job, job.points
@@ -47,10 +47,7 @@ class Trial:
     def job_with(self, **recipe: Any) -> Job:
         return structs.replace(self.job, recipe=structs.replace(self.job.recipe, **recipe))
 
-    def again(self, twist: Twist | None = None, job: Job | None = None) -> Floats:
-        return score(job or self.job, twist).scores[self.points.warmup :]
-
-    def with_input(self, change: Callable[[Any, int, Any], Any]) -> Floats:
+    def with_input(self, change: Callable[[Any, int, Any], Any]) -> Scored:
         """Run on what `change` makes of each point or batch. It gets the detector and the index."""
 
         def twist(built: Any) -> Any:
@@ -64,7 +61,7 @@ class Trial:
 
             return replace(inner, takes=read)
 
-        return self.again(twist)
+        return score(self.job, twist)
 
     @contextmanager
     def fresh(self, job: Job | None = None) -> Iterator[Any]:
@@ -106,6 +103,12 @@ class Trial:
         """Describe how a change moved the scores. Raise if two plain runs differ as well."""
         expected = self.expected[: len(scores)] if expected is None else expected
         if found := self.difference(expected, scores):
+            self.require_repeatable()
+        return found
+
+    def effect_on_run(self, scored: Scored, expected: Scored) -> str | None:
+        """Like `effect`, but for whole runs, whose own alerts count too."""
+        if found := self.between_runs(expected, scored):
             self.require_repeatable()
         return found
 
