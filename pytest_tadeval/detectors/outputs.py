@@ -229,7 +229,9 @@ def _as_instants(output: Any, points: Points, most_positions: int) -> NDArray[An
 
 
 def _has_lost_its_zone(ends: Any, places: Any) -> bool:
-    is_local = places.tz is not None and str(places.tz) != "UTC"
+    is_local = places.tz is not None and not places.tz_localize(None).equals(
+        places.tz_convert(None)
+    )
     return is_local and getattr(ends, "tz", places.tz) is None
 
 

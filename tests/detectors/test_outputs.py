@@ -307,5 +307,6 @@ def test_alert_times_need_the_zone_that_the_frame_has():
     for detector in (local, Decides):
         with pytest.raises(DetectorError, match="has no time zone"):
             evaluate(detector, data, warmup=0)
-    in_utc = Dataset("a", values, values > 0, timestamps=times.tz_convert("UTC"))
-    assert evaluate(Decides, in_utc, warmup=0).alerts[0].nonzero()[0].tolist() == [4]
+    for zone in ("UTC", "Etc/UTC", "dateutil/UTC"):
+        in_utc = Dataset("a", values, values > 0, timestamps=times.tz_convert(zone))
+        assert evaluate(Decides, in_utc, warmup=0).alerts[0].nonzero()[0].tolist() == [4]
