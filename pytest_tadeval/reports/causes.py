@@ -101,11 +101,13 @@ def _of_a_drop(result: Result) -> list[str]:
 
 
 def missed_text(names: Sequence[str], *, in_full: bool = False) -> str:
-    """Name the first few missed incidents, or only the first if they are named by their times."""
-    if not names:
-        return ""
-    most = None if in_full else 3 if len(names[0]) <= _SHORT_NAME else 1
-    return f"{count(len(names), 'incident')} now missed ({some(names, most)})"
+    listed = some(names, None) if in_full else few(names)
+    return f"{count(len(names), 'incident')} now missed ({listed})" if names else ""
+
+
+def few(names: Sequence[str]) -> str:
+    """List the first few names, or only the first if they are long, as spans of time are."""
+    return some(names, 3 if all(len(name) <= _SHORT_NAME for name in names[:3]) else 1)
 
 
 def _movement(result: Result, row: Row) -> str:

@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from pytest_tadeval.baselines.record import Key, function_of
-from pytest_tadeval.reports.causes import FAILURES, Finding, causes, missed_text, status
+from pytest_tadeval.reports.causes import FAILURES, Finding, causes, few, missed_text, status
 from pytest_tadeval.verdict.result import Outcome, Result, Row
 from pytest_tadeval.wording import TIME, check_title, count, some
 
@@ -228,9 +228,9 @@ def _shared_causes(results: Sequence[Result]) -> list[str]:
         # Several checks on one dataset can miss the same incident.
         missed = {(*it.inputs, name): name for it in results for name in it.missed}
         missing = [name for name, it in zip(names, results, strict=True) if it.missed]
-        return [missed_text(list(missed.values())), f"in {some(missing)}"]
+        return [missed_text(list(missed.values())), f"in {few(missing)}"]
     cause = causes(results[0])[0]
-    return [f"{names[0]}{',' if ': ' in cause else ':'} {cause}", f"also {some(names[1:])}"]
+    return [f"{names[0]}{',' if ': ' in cause else ':'} {cause}", f"also {few(names[1:])}"]
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -110,6 +110,12 @@ def test_only_the_checks_that_missed_an_incident_are_listed_under_it():
     assert shared_finding(*checks)[1] == "in b, d"
 
 
+def test_checks_with_long_ids_are_still_named_under_what_they_missed():
+    ids = [f"GaussianTail(level=0.99, window={window}, recent=10)" for window in range(4)]
+    lines = shared_finding(*((name, "pump", "INC-1") for name in ids))
+    assert lines[1] == f"in {ids[0]} and 3 more"
+
+
 def test_the_first_screen_of_the_markdown_has_the_incidents_and_the_commands():
     text = top([pumps(), *map(drop, "abc")], commands={"Accept": "pytest t.py --tad-update"})
     assert len(text.splitlines()) < 15
