@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache, partial
 from types import FunctionType
 from typing import Any, Literal
 
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets.points import Points
@@ -41,8 +42,7 @@ class Stream(_Reads):
         takes: The form of a point: an "array", or a "dict" of the features.
         univariate: Whether to refuse data with several numeric features.
         many: Calls for many points, which should do what those for one do in a loop.
-        unpacked: If each point is a pair, `score` and `learn` as functions of its two parts. A run
-            calls these, because a call in between would slow down the quickest detectors.
+
     >>> seen = []
     >>> stream = Stream(score=lambda point: len(seen), learn=seen.append)
     """
@@ -54,7 +54,18 @@ class Stream(_Reads):
     takes: Literal["array", "dict"] | Reader = "array"
     univariate: bool = False
     many: Batch | None = None
-    unpacked: tuple[Callable[[Any, Any], Any], Callable[[Any, Any], object]] | None = None
+
+
+class Unpacking(Struct, frozen=True):
+    """Makes a function of two arguments take them as one pair, for a stream's `score` and `learn`.
+
+    A run calls the function itself, because a call in between would slow down a quick detector.
+    """
+
+    function: Callable[[Any, Any], Any]
+
+    def __call__(self, pair: tuple[Any, Any]) -> Any:
+        return self.function(*pair)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Stream
+from pytest_tadeval.detectors.adapter import Unpacking
 from pytest_tadeval.detectors.outputs import (
     OutputError,
     TimesSeen,
@@ -46,9 +47,10 @@ class StreamLoop:
 
     def feed(self, stream: Stream, stop: int) -> None:
         """Score and then learn each point, from the next one up to `stop`."""
-        points, classify, in_pairs = self.points, stream.classify, stream.unpacked is not None
-        plain = (stream.step, None) if stream.step else (stream.score, stream.learn)
-        score, learn = cast("tuple[Any, Any]", stream.unpacked or plain)
+        points, classify = self.points, stream.classify
+        calls: Any = (stream.step, None) if stream.step else (stream.score, stream.learn)
+        in_pairs = isinstance(calls[0], Unpacking)
+        score, learn = (it.function for it in calls) if in_pairs else calls
         unscored = 0 if points.score_warmup else points.warmup
         for start, end in points.spans(self.index, stop):
             block, scores = iter(stream.read(points, start, end)), []

@@ -281,3 +281,41 @@ def test_an_adapter_that_connects_nothing_is_named(add_adapter):
     add_adapter(Adapter("broken", accepts=lambda it: True, connect=lambda it: None))
     with pytest.raises(DetectorError, match="'broken' must connect a Stream or a Batch"):
         evaluate(Distance, series())
+
+
+def switching(score, learn):
+    """A class that gives 0 until it has learned 50 points, and then replaces its method."""
+
+    def learn_point(self, x, y=None):
+        self.seen = getattr(self, "seen", 0) + 1
+        if self.seen == 50:
+            setattr(self, score.__name__, lambda *point: float(self.seen))
+
+    return type("Switching", (), {score.__name__: score, learn: learn_point})
+
+
+class Untrained:
+    def score_partial(self, x):
+        return 0.0
+
+    class OfFeatures:
+        def score_one(self, x):
+            return 0.0
+
+    class OfOneValue:
+        def score_one(self, x, y):
+            return 0.0
+
+
+@pytest.mark.parametrize(
+    ("score", "learn"),
+    [
+        (Untrained.score_partial, "fit_partial"),
+        (Untrained.OfFeatures.score_one, "learn_one"),
+        (Untrained.OfOneValue.score_one, "learn_one"),
+    ],
+    ids=["pysad", "river", "river-value"],
+)
+def test_a_method_that_a_stream_replaces_is_called_from_then_on(score, learn):
+    run = evaluate(switching(score, learn), series(120), warmup=0)
+    assert run.scores.tolist() == [0] * 50 + list(range(50, 120))

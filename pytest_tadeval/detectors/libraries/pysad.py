@@ -87,10 +87,13 @@ def _connect(detector: Any) -> Stream:
             "For perfect scores, use Run.from_scores(labels, labels)."
         )
     has_many = has_methods(detector, "score", "fit", "fit_score")
+    # The methods are looked up in each call, as a user's class may replace them in mid-stream.
     return Stream(
-        detector.score_partial,
-        detector.fit_partial,
-        getattr(detector, "fit_score_partial", None),
+        lambda x: detector.score_partial(x),
+        lambda x: detector.fit_partial(x),
+        (lambda x: detector.fit_score_partial(x))
+        if has_methods(detector, "fit_score_partial")
+        else None,
         many=Batch(detector.score, detector.fit, detector.fit_score) if has_many else None,
     )
 

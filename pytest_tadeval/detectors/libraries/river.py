@@ -9,9 +9,11 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import (
     Library,
     Stream,
+    Unpacking,
     comes_from,
     has_methods,
     label,
+    package_of,
 )
 from pytest_tadeval.detectors.state import attributes
 
@@ -40,26 +42,34 @@ def _is_river(detector: object) -> bool:
 
 
 def _connect_river(detector: Any) -> Stream:
-    learn = detector.learn_one
+    """The methods are looked up in each call, as a user's class may replace them in mid-stream."""
     last = _last_step(detector)
-    classify = last.classify if has_methods(last, "classify") else None
+    classify = (lambda score: last.classify(score)) if has_methods(last, "classify") else None
     if not _takes_value(detector):
-        return Stream(detector.score_one, learn, classify=classify, takes="dict")
-    score = _score_of_value(detector)
-
+        return Stream(
+            lambda x: detector.score_one(x),
+            lambda x: detector.learn_one(x),
+            classify=classify,
+            takes="dict",
+        )
+    learn = detector.learn_one if _is_bare(detector) else lambda x, y: detector.learn_one(x, y)
     return Stream(
-        lambda point: score(*point),
-        lambda point: learn(*point),
+        Unpacking(_score_of_value(detector)),
+        Unpacking(learn),
         classify=classify,
         takes=_past_and_value,
         univariate=True,
-        unpacked=(score, learn),
     )
+
+
+def _is_bare(detector: object) -> bool:
+    """Whether its class is river's own. Some of these are so quick that a lookup would show."""
+    return package_of(type(detector)) == "river"
 
 
 def _score_of_value(detector: Any) -> Any:
     if not (steps := _steps(detector)):
-        return detector.score_one
+        return detector.score_one if _is_bare(detector) else lambda x, y: detector.score_one(x, y)
     # A pipeline's own score_one does not pass the value on to its last step.
     score = _score_of_value(steps[-1])
     return lambda x, y: score(detector.transform_one(x), y)
@@ -98,10 +108,9 @@ def _is_drift_detector(detector: object) -> bool:
 
 def _connect_drift(detector: Any) -> Stream:
     """Its alert for a point is known only once it has taken that point."""
-    update = detector.update
 
     def step(point: tuple[Features, float]) -> bool:
-        update(point[1])
+        detector.update(point[1])
         return bool(detector.drift_detected)
 
     return Stream(
