@@ -190,7 +190,11 @@ def _check_suited(built: Built, points: Points) -> None:
         raise _already_trained(name, points)
     can_fit = isinstance(connected, Batch) and connected.fit is not None
     if points.fit and not can_fit and (points.fit != "never" or isinstance(connected, Stream)):
-        raise InputError(f"fit={points.fit!r} is for batch detectors, and {name} is not fitted.")
+        raise InputError(
+            f"fit={points.fit!r} is for batch detectors with a method called fit, and {name} is "
+            "none. If another method trains it, add a fit that calls that one, or the detector "
+            "would run untrained. Otherwise leave fit= out."
+        )
     if isinstance(connected, Stream):
         features = points.values.shape[1] - len(points.dataset.non_numeric)
         if connected.univariate and features != 1:

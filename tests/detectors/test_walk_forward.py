@@ -152,7 +152,7 @@ def test_what_cannot_be_fitted_anew_is_refused():
     trained.fit(table(FRAME))
     with pytest.raises(InputError, match="already trained"):
         evaluate(trained, PUMP, fit=BY_ROWS)
-    with pytest.raises(InputError, match="is not fitted"):
+    with pytest.raises(InputError, match="with a method called fit"):
         evaluate(lambda X: X[:, 0], PUMP, fit=BY_ROWS)
 
 
