@@ -103,7 +103,7 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
     return read_only(ones)
 
 
-def check_same_order(whose: str, ours: Any, theirs: Any) -> None:
+def check_same_order(whose: str, ours: Any, theirs: Any, *, of: str = "frame") -> None:
     """Refuse to pair rows by position if two pandas indexes have them in different orders."""
     if not (hasattr(ours, "nlevels") and hasattr(theirs, "nlevels")) or ours.equals(theirs):
         return
@@ -111,7 +111,7 @@ def check_same_order(whose: str, ours: Any, theirs: Any) -> None:
     has_same_rows = ours.isin(theirs).all() and theirs.isin(ours).all()
     if has_same_rows and not ours.astype(object).equals(theirs.astype(object)):
         raise DatasetError(
-            f"{whose} index has the frame's rows in another order. Pass .loc[frame.index] to "
+            f"{whose} index has the rows of `{of}` in another order. Pass .loc[{of}.index] to "
             "match them by index, or .to_numpy() to match them by position."
         )
 

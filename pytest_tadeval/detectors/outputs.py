@@ -92,7 +92,7 @@ def _scores_or_alerts(
         return _aligned(values.astype(np.float64), n, points.align, 0).astype(bool)
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
-    if may_alert and (known == -1).any() and np.isin(known, (-1, 1)).all():
+    if may_alert and are_signs(known):
         raise TypeError(
             "it gave -1 and 1, and either may mean an anomaly. "
             "Return 1 or True for an anomaly, and 0 or False for a normal point"
@@ -102,6 +102,11 @@ def _scores_or_alerts(
         return _aligned(values.astype(np.float64), n, points.align, None)
     alerts = _aligned(values.astype(np.float64), n, points.align, 0)
     return alerts if np.isnan(alerts[max(points.warmup - span.start, 0) :]).any() else alerts == 1
+
+
+def are_signs(values: NDArray[Any]) -> bool:
+    """Whether these are scikit-learn's -1 and 1, which other libraries use the other way round."""
+    return bool(values.min() == -1 and np.isin(values, (-1, 1)).all())
 
 
 def _decides(floats: Floats, points: Points) -> bool:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.detectors.outputs import are_signs
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import as_labels, as_numbers
 from pytest_tadeval.streaming.scoring import Scored, missing_scores
@@ -29,6 +30,11 @@ def as_scored(detector: str, given: ArrayLike, points: Points) -> Scored:
     entries = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
     counted = entries.ravel()[points.warmup :]
     are_alerts = counted.dtype == bool or all(isinstance(it, bool | np.bool_) for it in counted)
+    if are_signs(scores[points.warmup :]):
+        raise InputError(
+            "The scores are all -1 or 1, and either may mean an anomaly. Give booleans, such as "
+            "`predictions == -1` for scikit-learn."
+        )
     if missing := missing_scores(scores, points):
         raise InputError(f"There are {missing}. Give them a score, or a longer warm-up.")
     return Scored(detector, scores, scores == 1 if are_alerts else None)

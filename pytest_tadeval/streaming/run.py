@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.datasets.arrays import read_only
+from pytest_tadeval.datasets.arrays import check_same_order, read_only
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.notes import note_on_missing_scores
@@ -113,6 +113,12 @@ class Run(Counted):
         [0.1, 0.9]
         """
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
+        check_same_order(
+            "The scores'",
+            getattr(labels, "index", None),
+            getattr(scores, "index", None),
+            of="labels",
+        )
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         scored = given.as_scored(detector, scores, points)
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import anomaly
 
+from pytest_tadeval import Dataset, DatasetError
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import DatasetError, InputError
@@ -275,3 +276,17 @@ def test_given_booleans_are_alerts_although_the_warmup_has_gaps(alerts):
 def test_a_suites_frame_takes_one_metric_in_place_of_a_list():
     suite = Suite.from_runs([Run.from_scores([0, 1], [0.1, 0.9])])
     assert suite.to_frame(Metric("top", lambda run: run.scores.max()))["top"].tolist() == [0.9]
+
+
+def test_given_scores_in_another_order_than_the_labels_are_refused():
+    labels = pd.Series([0, 1, 0, 0])
+    scores = labels.astype(float).iloc[[1, 0, 3, 2]]
+    with pytest.raises(DatasetError, match=r"another order. Pass .loc\[labels.index\]"):
+        Run.from_scores(labels, scores)
+    assert Run.from_scores(labels, scores.loc[labels.index]).metrics["auroc"] == 1
+
+
+def test_given_scores_of_minus_one_and_one_are_refused():
+    with pytest.raises(InputError, match="either may mean an anomaly"):
+        Run.from_scores([0, 0, 1, 0], [None, 1, -1, 1], warmup=1)
+    assert Run.from_scores([0, 0, 1], [-1, 0, 1]).metrics["auroc"] == 1
