@@ -319,7 +319,8 @@ class Run(Counted):
     def notes(self) -> tuple[str, ...]:
         """Sentences about anything that makes this run's values mean less than they seem to."""
         scaled = self.repeatable and self.points.protocol.scale
-        should_alert = scaled or (self.labels.any() and not self.constant)
+        may_have_anomalies = self.labels.any() or self.points.dataset.unlabelled
+        should_alert = scaled or (may_have_anomalies and not self.constant)
         is_silent = self.rule.ships and should_alert and not self.alerts[0].any()
         sentences = (
             self.hint,

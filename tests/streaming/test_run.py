@@ -290,3 +290,10 @@ def test_given_scores_of_minus_one_and_one_are_refused():
     with pytest.raises(InputError, match="either may mean an anomaly"):
         Run.from_scores([0, 0, 1, 0], [None, 1, -1, 1], warmup=1)
     assert Run.from_scores([0, 0, 1], [-1, 0, 1]).metrics["auroc"] == 1
+
+
+def test_a_threshold_that_never_alerts_on_unlabelled_data_gets_a_note():
+    data = Dataset("traffic", [1.0, 2.0, 3.0, 4.0], unlabelled=True)
+    assert evaluate(lambda X: X[:, 0], data, threshold=9).notes == (
+        "Nothing alerts (score >= 9.0). The highest score is 4.",
+    )
