@@ -179,6 +179,7 @@ def test_a_refresh_keeps_the_guard_on_incidents_when_the_threshold_is_taken_out(
 
 def test_first_labels_replace_the_baselines_alerts_only_under_the_same_threshold(fleet):
     baseline = Baseline(fleet.suite(datasets=fleet.datasets(unlabelled=True)))
+    assert "changed between unlabelled and labelled" in baseline.check(fleet.suite()).notes[0]
     assert baseline.refresh(fleet.suite(threshold=5000)).failed
     assert not baseline.refresh(fleet.suite()).failed
 

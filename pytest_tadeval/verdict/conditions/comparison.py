@@ -146,7 +146,15 @@ def _recorded_points(
         for difference, names in other_protocols.items()
     ]
     if other_data:
-        change = f"old rows or values of {some(other_data)} have changed"
+        is_relabelled = all(
+            runs[it].points.dataset.unlabelled != stored.datasets[it].unlabelled
+            for it in other_data
+        )
+        change = (
+            f"{some(other_data)} changed between unlabelled and labelled"
+            if is_relabelled
+            else f"old rows or values of {some(other_data)} have changed"
+        )
         obstacles.append(_unless_touched(Obstacle(change, Remedy.REFRESH), runs, stored))
     return points, obstacles
 
