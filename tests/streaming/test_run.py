@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import anomaly
 
-from pytest_tadeval import Dataset, DatasetError
 from pytest_tadeval.datasets import Dataset, Protocol
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import DatasetError, InputError
