@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from river import anomaly, preprocessing
 
+from pytest_tadeval import Dataset
 from pytest_tadeval.assertions import CONTRACT_CHECKS, assert_contract
 from pytest_tadeval.errors import InputError
 from tests.streaming.helpers import SCALED, Distance, RowDistance, series
@@ -310,3 +311,12 @@ def test_alerts_that_change_while_the_scores_stay_break_the_contract(check, dete
     others = [name for name in CONTRACT_CHECKS if name != check]
     with pytest.raises(AssertionError, match=rf"{check}: .* \d+ of its own alerts differ"):
         assert_contract(detector, waive=others, fit=fit)
+
+
+def test_the_mean_of_each_day_looks_ahead_also_if_half_way_is_midnight():
+    def off_the_daily_mean(X):
+        return np.abs(X[:, 0] - X.reshape(-1, 24).mean(axis=1).repeat(24))
+
+    week = Dataset("week", np.random.RandomState(0).normal(size=7 * 24), events=[])
+    with pytest.raises(AssertionError, match="no_lookahead: when only the points from"):
+        assert_contract(off_the_daily_mean, week, warmup=24)

@@ -32,7 +32,8 @@ class Trial:
         self.job, self.points = job, job.points
         self.plain = score(job, self._keep_connected)
         self.expected = self.plain.scores[self.points.warmup :]
-        self.middle = (self.points.warmup + len(self.points) + 1) // 2
+        # An odd index does not start a day or an hour, where statistics of each would be unmoved.
+        self.middle = (self.points.warmup + len(self.points)) // 2 | 1
 
     def _keep_connected(self, built: Built) -> object:
         self.connected: Any = built.connected
