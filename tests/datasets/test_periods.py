@@ -303,3 +303,17 @@ def test_an_instant_in_the_repeated_hour_needs_its_offset():
     with pytest.raises(DatasetError, match=r"02:30 happens twice.*UTC offset"):
         labelled(["2025-10-26 02:30"], frame, timezone="Europe/Berlin")
     assert labelled(["2025-10-26 02:30+01:00"], frame, timezone="Europe/Berlin") == [21]
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_ends_that_a_frame_declares_as_plain_dates_are_asked_about(library):
+    days = {"start": [dt.date(2024, 1, 19)], "end": [dt.date(2024, 1, 20)]}
+    module = pytest.importorskip(library)
+    if library == "polars":
+        log = module.DataFrame(days)
+    else:
+        log = module.table(days).to_pandas(types_mapper=pd.ArrowDtype)
+    with pytest.raises(DatasetError, match="no time of day at its end"):
+        labelled(log)
+    daily = pd.DataFrame({"time": pd.date_range("2024-01-17", periods=6), "flow": 0.5})
+    assert labelled(log, daily) == [2, 3]

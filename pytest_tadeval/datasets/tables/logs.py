@@ -82,6 +82,11 @@ def period_table(given: Any, options: Options, argument: str) -> Table:
         given = given.tolist()
     if isinstance(given, list) and given and all(isinstance(item, dict) for item in given):
         given = pd.DataFrame(given)
+    if is_frame(given) and hasattr(type(given), "lazy"):
+        import polars
+
+        # In pandas, a plain date would become its midnight. As an end, it may mean the whole day.
+        given = given.lazy().cast({polars.Date: polars.String})
     if is_path(given) or is_frame(given):
         table = open_table(given, options, argument)
         if not len(table) and any(re.search(r"\d\d", str(c.heading)) for c in table.columns):
@@ -192,7 +197,8 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
 
 
 def _latest(ends: Stamps, column: Column) -> Stamps | None:
-    if not ends.are_dates or column.cells.dtype.kind == "M":
+    dtype = column.cells.dtype  # Arrow's date32 is a date without a time of day.
+    if not ends.are_dates or (dtype.kind == "M" and not dtype.name.startswith("date32")):
         return None
     has_clock = column.cells.astype(str).str.contains(r":|\d[T ]0+Z?\b").to_numpy(dtype=bool)
     is_bare = ~has_clock & (ends.values == ends.values.astype("datetime64[D]"))
