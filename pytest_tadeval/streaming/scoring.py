@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -55,6 +57,8 @@ class Scored(Struct, frozen=True, eq=False):
     """A sentence for the user, if a method that may be the detector's decision is not guarded."""
     predict_raised: bool = False
     """Whether that is because the method raised an error, or gave only 1."""
+    carries_state: bool = False
+    """Whether scoring a batch changes the detector, and so may have changed its decision."""
 
     def equals(self, other: Scored) -> bool:
         """Whether the scores and the alerts are exactly the same."""
@@ -76,6 +80,21 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
         raise seeder.refusal
     job.recipe.training[job.points.dataset.name] = "untrained" if is_untrained else "trained"
     return with_stack_room(execution.run) if is_untrained else scored
+
+
+def score_and_decide(job: Job) -> Scored:
+    """Like `score`, but no state that scoring leaves in a batch detector reaches its decision."""
+    scored = score(job)
+    if scored.carries_state:
+        # A `predict` that fails by itself needs the call of `score` before it.
+        with suppress(DetectorError):
+            alone = score(replace(job, meter=None), _only_deciding)
+            return scored if alone.decisions is None else replace(scored, decisions=alone.decisions)
+    return scored
+
+
+def _only_deciding(built: Any) -> Any:
+    return dataclasses.replace(built.connected, score=lambda X: np.full(len(X), 0.5))
 
 
 def _new_one_scores_alike(job: Job, twist: Twist | None, scored: Scored) -> bool:
@@ -172,7 +191,13 @@ class _Execution:
             f"({loop.unguarded}). To guard it, return booleans."
         ) * bool(loop.unguarded)
         return Scored(
-            name, scores, alerts, in_batch=True, note=note, predict_raised=loop.may_be_broken
+            name,
+            scores,
+            alerts,
+            in_batch=True,
+            note=note,
+            predict_raised=loop.may_be_broken,
+            carries_state=alerts is not None and loop.carries_state(self.built.connected, span),
         )
 
     def _failure(

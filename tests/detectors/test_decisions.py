@@ -7,7 +7,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pytest_tadeval import assert_at_least, assert_contract, assert_detects, evaluate
+from pytest_tadeval import (
+    Dataset,
+    WalkForward,
+    assert_at_least,
+    assert_contract,
+    assert_detects,
+    evaluate,
+)
 from pytest_tadeval.errors import DetectorError
 from tests.detectors.plant import ZScore, dataset, pump, table
 from tests.detectors.test_batch_libraries import make
@@ -369,3 +376,76 @@ def test_a_function_that_carries_methods_is_run_by_them():
     detector.score = lambda X: X["temperature"]
     detector.predict = lambda X: X["temperature"] > 71
     assert_array_equal(evaluate(detector, PUMP).scores, FRAME["temperature"][100:])
+
+
+class RunningMean:
+    """Each call goes on from the level at which the last one ended."""
+
+    def fit(self, X):
+        self.level = X[-1, 0]
+
+    def score(self, X):
+        scores = []
+        for value in X[:, 0]:
+            scores.append(abs(value - self.level))
+            self.level += 0.1 * (value - self.level)
+        return np.array(scores)
+
+    def predict(self, X):
+        return self.score(X) > 3
+
+
+def rising():
+    labels = np.arange(600) % 100 == 70
+    return Dataset("rising", np.arange(600) * 0.05 + 5 * labels, labels)
+
+
+def by_hand(method, data, training, scored):
+    detector = RunningMean()
+    detector.fit(data.X[training])
+    return getattr(detector, method)(data.X[scored])
+
+
+@pytest.mark.parametrize("cost", [False, True])
+def test_the_state_that_scoring_leaves_does_not_reach_the_decision(cost):
+    data, spans = rising(), (slice(100), slice(100, None))
+    run = evaluate(RunningMean, data, fit="warmup", warmup=100, cost=cost)
+    assert_array_equal(run.scores, by_hand("score", data, *spans))
+    assert_array_equal(run.alerts[0], by_hand("predict", data, *spans))
+
+
+def test_nor_does_it_in_any_window_of_a_walk_forward_run():
+    data = rising()
+    windows = [(slice(start - 200, start), slice(start, start + 200)) for start in (200, 400)]
+    expected = np.concatenate([by_hand("predict", data, *spans) for spans in windows])
+    assert_array_equal(evaluate(RunningMean, data, fit=WalkForward(200, 200)).alerts[0], expected)
+
+
+def test_a_decision_that_is_no_threshold_costs_no_second_fit_without_a_state():
+    fits = []
+
+    class Late:
+        def fit(self, X):
+            fits.append(len(X))
+
+        def score(self, X):
+            return np.abs(np.diff(X[:, 0], prepend=X[0, 0]))
+
+        def predict(self, X):
+            return np.roll(self.score(X) > 3, 2)
+
+    assert evaluate(Late, rising(), fit="warmup", warmup=100).alerts[0].sum() == 10
+    assert fits == [100]
+
+
+def test_a_predict_that_needs_the_scores_before_it_still_gets_them():
+    class Remembers(RunningMean):
+        def score(self, X):
+            self.last = super().score(X)
+            return self.last
+
+        def predict(self, X):
+            return np.roll(self.last > 3, 2)
+
+    run = evaluate(Remembers, rising(), fit="warmup", warmup=100)
+    assert_array_equal(run.alerts[0], np.roll(run.scores > 3, 2))

@@ -86,7 +86,7 @@ def runs_here(monkeypatch):
         made.append((job.points.dataset.name, job.seed))
         return score(job)
 
-    monkeypatch.setattr("pytest_tadeval.streaming.parallel.workers.score", counting)
+    monkeypatch.setattr("pytest_tadeval.streaming.parallel.workers.score_and_decide", counting)
     return made
 
 

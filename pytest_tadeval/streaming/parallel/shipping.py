@@ -17,7 +17,7 @@ import numpy as np
 
 from pytest_tadeval.detectors.digest.origins import file_of, is_test_module, libraries_of
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, global_generator
-from pytest_tadeval.streaming.scoring import Job, Scored, score
+from pytest_tadeval.streaming.scoring import Job, Scored, score_and_decide
 
 # The arguments of `warnings.warn_explicit`.
 Warned = tuple[str, type[Warning], str, int]
@@ -67,7 +67,7 @@ def _run(
         threads = threadpool_limits(1) if job.meter else nullcontext()
         with threads, warnings.catch_warnings(record=True) as caught:
             warnings.filters[:] = filters  # type: ignore[index]
-            scored = score(job)
+            scored = score_and_decide(job)
     except Exception as error:
         raise WorkerFailedError(f"it failed in a worker: {error!r}") from None
     return scored, [(str(it.message), it.category, it.filename, it.lineno) for it in caught]

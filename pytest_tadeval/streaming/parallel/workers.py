@@ -18,7 +18,7 @@ from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.progress import counted, tell
 from pytest_tadeval.streaming.parallel.shipping import WorkerFailedError, packed
-from pytest_tadeval.streaming.scoring import Job, Scored, score
+from pytest_tadeval.streaming.scoring import Job, Scored, score_and_decide
 
 _WATCH_SECONDS = 0.5
 
@@ -63,7 +63,7 @@ def score_all(todo: Sequence[Job], jobs: int) -> list[Scored]:
 
 
 def _score_here(job: Job) -> Scored:
-    scored = score(job)
+    scored = score_and_decide(job)
     _FIRST_RUNS.setdefault(job.recipe, (job.points, job.seed, scored))
     return scored
 
