@@ -159,13 +159,7 @@ class BatchLoop:
         return scores, None
 
     def carries_state(self, batch: Any, span: range) -> bool:
-        """Tell whether scoring may have changed the decision that followed it.
-
-        Alerts at just the highest scores show that it has not. For any others, the last span is
-        scored again, which a class with a running mean does differently.
-        """
-        if not batch.may_not_alert or all(map(_are_highest, self._decisions, self._outputs)):
-            return False
+        """Score the last span again, which a class with a running mean does differently."""
         with suppress(Exception):
             again = batch.score(batch.read(self.points, span.start, span.stop))
             scores = read_output(again, self.points, span, binary=batch.binary)
@@ -175,8 +169,3 @@ class BatchLoop:
     def _joined(self, parts: list[NDArray[Any]], fill: float) -> Floats:
         values, n = np.concatenate(parts), len(self.points)
         return padded(values, n - len(values), n, fill)
-
-
-def _are_highest(alerts: NDArray[Any], scores: NDArray[Any]) -> bool:
-    lowest = np.fmin.reduce(scores[alerts == 1], dtype=np.float64, initial=np.inf)
-    return not (scores[alerts != 1] > lowest).any()

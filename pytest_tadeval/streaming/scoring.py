@@ -82,9 +82,9 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
     return with_stack_room(execution.run) if is_untrained else scored
 
 
-def score_and_decide(job: Job) -> Scored:
+def score_and_decide(job: Job, twist: Twist | None = None) -> Scored:
     """Like `score`, but no state that scoring leaves in a batch detector reaches its decision."""
-    scored = score(job)
+    scored = score(job, twist)
     if scored.carries_state:
         # A `predict` that fails by itself needs the call of `score` before it.
         with suppress(DetectorError):
@@ -186,6 +186,8 @@ class _Execution:
             if any(map(was_replaced, self.built.learned)):
                 raise _already_trained(name, points)
         scores, alerts = loop.result()
+        batch: Any = self.built.connected
+        is_own_decision = alerts is not None and batch.may_not_alert
         note = (
             f"The predict or detect of {name} is not guarded, as it gave no alerts "
             f"({loop.unguarded}). To guard it, return booleans."
@@ -197,7 +199,7 @@ class _Execution:
             in_batch=True,
             note=note,
             predict_raised=loop.may_be_broken,
-            carries_state=alerts is not None and loop.carries_state(self.built.connected, span),
+            carries_state=is_own_decision and loop.carries_state(batch, span),
         )
 
     def _failure(

@@ -449,3 +449,23 @@ def test_a_predict_that_needs_the_scores_before_it_still_gets_them():
 
     run = evaluate(Remembers, rising(), fit="warmup", warmup=100)
     assert_array_equal(run.alerts[0], np.roll(run.scores > 3, 2))
+
+
+def test_a_state_counts_also_if_the_alerts_that_it_causes_have_the_highest_scores():
+    class Settles(RunningMean):
+        seen = 0
+
+        def score(self, X):
+            self.seen += len(X)
+            return super().score(X)
+
+        def predict(self, X):
+            is_settled = self.seen + np.arange(len(X)) >= 300
+            return super().predict(X) & is_settled
+
+    run = evaluate(Settles, rising(), fit="warmup", warmup=100)
+    assert run.rows[run.alerts[0]].tolist() == [470, 570]
+
+
+def test_the_state_that_scoring_leaves_is_not_taken_for_looking_ahead():
+    assert_contract(RunningMean, rising(), fit="warmup", warmup=100, waive="pure_scoring")

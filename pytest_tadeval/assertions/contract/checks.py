@@ -24,7 +24,7 @@ from pytest_tadeval.registry import check_setting, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
 from pytest_tadeval.streaming.evaluation import ByProtocol, chosen
 from pytest_tadeval.streaming.run import checked_seed
-from pytest_tadeval.streaming.scoring import Job, score
+from pytest_tadeval.streaming.scoring import Job, score, score_and_decide
 
 # The default data's spikes are so plain that only scores with the wrong sign get less.
 _LEAST_AUROC = 0.2
@@ -141,7 +141,7 @@ def _no_lookahead(trial: Trial) -> str | None:
 
 def _uses_later_points(trial: Trial) -> str | None:
     other_future = replace(trial.points, other_from=trial.middle)
-    other = score(structs.replace(trial.job, points=other_future))
+    other = score_and_decide(structs.replace(trial.job, points=other_future))
     scores, expected = other.scores[trial.points.warmup :], trial.expected
     # A point without a window is given the lowest score, wherever that lies.
     padded = np.logical_and.accumulate((scores == scores.min()) & (expected == expected.min()))

@@ -18,7 +18,7 @@ from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming import Stream
-from pytest_tadeval.streaming.scoring import Job, Scored, score
+from pytest_tadeval.streaming.scoring import Job, Scored, score, score_and_decide
 
 DEFAULT_DATASET = "synthetic/spikes"
 # A detector that raises no alert on the spikes, such as a drift detector, is checked on this.
@@ -30,7 +30,7 @@ class Trial:
 
     def __init__(self, job: Job) -> None:
         self.job, self.points = job, job.points
-        self.plain = score(job, self._keep_connected)
+        self.plain = score_and_decide(job, self._keep_connected)
         self.expected = self.plain.scores[self.points.warmup :]
         # An odd index does not start a day or an hour, where statistics of each would be unmoved.
         self.middle = (self.points.warmup + len(self.points)) // 2 | 1
@@ -114,7 +114,7 @@ class Trial:
         return found
 
     def require_repeatable(self) -> None:
-        if self.between_runs(self.plain, score(self.job)):
+        if self.between_runs(self.plain, score_and_decide(self.job)):
             raise DetectorError("it cannot be checked, as even two plain runs differ")
 
 
