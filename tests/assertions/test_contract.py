@@ -320,3 +320,11 @@ def test_the_mean_of_each_day_looks_ahead_also_if_half_way_is_midnight():
     week = Dataset("week", np.random.RandomState(0).normal(size=7 * 24), events=[])
     with pytest.raises(AssertionError, match="no_lookahead: when only the points from"):
         assert_contract(off_the_daily_mean, week, warmup=24)
+
+
+def test_a_predict_that_raises_after_pickling_breaks_the_contract():
+    class LosesItsThreshold(ForgetsItsThreshold):
+        cut = None
+
+    with pytest.raises(AssertionError, match=r"pickles: .* lost its own alerts.*TypeError"):
+        assert_contract(LosesItsThreshold, fit="warmup")

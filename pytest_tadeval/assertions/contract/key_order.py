@@ -31,7 +31,8 @@ def key_order(trial: Trial) -> str | None:
 def _reordered(trial: Trial) -> str | None:
     # The first point stays, as many detectors draw weights for the keys as they meet them.
     scored = trial.with_input(lambda _, index, point: _reversed(point) if index % 2 else point)
-    found = trial.effect_on_run(scored, trial.plain)
+    # A sum in another order rounds differently, which can flip an alert. So only scores count.
+    found = trial.effect(scored.scores[trial.points.warmup :])
     return found and f"when every other point has its keys in reverse order, {found}"
 
 

@@ -32,7 +32,7 @@ class Trial:
         self.job, self.points = job, job.points
         self.plain = score_and_decide(job, self._keep_connected)
         self.expected = self.plain.scores[self.points.warmup :]
-        # An odd index does not start a day or an hour, where statistics of each would be unmoved.
+        # A cut at midnight would not move a daily mean, and an odd index is seldom there.
         self.middle = (self.points.warmup + len(self.points)) // 2 | 1
 
     def _keep_connected(self, built: Built) -> object:
@@ -96,6 +96,8 @@ class Trial:
 
     def between_runs(self, expected: Scored, scored: Scored) -> str | None:
         """Say where two whole runs first differ in their scores, or else in their own alerts."""
+        if expected.decisions is not None and scored.decisions is None:
+            return f"it has lost its own alerts. {scored.note.removesuffix('.')}"
         counted = slice(self.points.warmup, None)
         found = self.difference(expected.scores[counted], scored.scores[counted])
         return found or self.other_alerts(expected, scored, len(self.points))
