@@ -305,14 +305,14 @@ def test_an_instant_in_the_repeated_hour_needs_its_offset():
     assert labelled(["2025-10-26 02:30+01:00"], frame, timezone="Europe/Berlin") == [21]
 
 
-@pytest.mark.parametrize("library", ["polars", "pyarrow"])
-def test_ends_that_a_frame_declares_as_plain_dates_are_asked_about(library):
+@pytest.mark.parametrize("kind", ["polars", "date32", "date64"])
+def test_ends_that_a_frame_declares_as_plain_dates_are_asked_about(kind):
     days = {"start": [dt.date(2024, 1, 19)], "end": [dt.date(2024, 1, 20)]}
-    module = pytest.importorskip(library)
-    if library == "polars":
-        log = module.DataFrame(days)
+    if kind == "polars":
+        log = pytest.importorskip("polars").DataFrame(days)
     else:
-        log = module.table(days).to_pandas(types_mapper=pd.ArrowDtype)
+        pytest.importorskip("pyarrow")
+        log = pd.DataFrame(days, dtype=f"{kind}[pyarrow]")
     with pytest.raises(DatasetError, match="no time of day at its end"):
         labelled(log)
     daily = pd.DataFrame({"time": pd.date_range("2024-01-17", periods=6), "flow": 0.5})

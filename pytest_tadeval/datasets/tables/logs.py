@@ -197,8 +197,9 @@ def _read_ends(first: Column, last: Column, time_of_day: Column | None = None) -
 
 
 def _latest(ends: Stamps, column: Column) -> Stamps | None:
-    dtype = column.cells.dtype  # Arrow's date32 is a date without a time of day.
-    if not ends.are_dates or (dtype.kind == "M" and not dtype.name.startswith("date32")):
+    dtype = column.cells.dtype  # Arrow has types for a date without a time of day.
+    is_instant = dtype.kind == "M" and not dtype.name.startswith(("date32", "date64"))
+    if not ends.are_dates or is_instant:
         return None
     has_clock = column.cells.astype(str).str.contains(r":|\d[T ]0+Z?\b").to_numpy(dtype=bool)
     is_bare = ~has_clock & (ends.values == ends.values.astype("datetime64[D]"))
