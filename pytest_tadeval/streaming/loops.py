@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,17 +59,17 @@ class StreamLoop:
                 for point in islice(block, max(unscored - start, 0)):
                     stream.learn(point)
                     scores.append(np.nan)
-                for point in block:
-                    value = score(point[0], point[1]) if in_pairs else score(point)
+                for x, y in block if in_pairs else zip(block, repeat(None)):
+                    value = score(x, y) if in_pairs else score(x)
                     if not isinstance(value, float):
                         value = as_score(value)
                         self._gave_booleans |= type(value) is bool
                     if classify:
                         self._decisions[start + len(scores)] = as_alert(classify(value))
                     if in_pairs:
-                        learn(point[0], point[1])
+                        learn(x, y)
                     elif learn:
-                        learn(point)
+                        learn(x)
                     scores.append(value)
             finally:
                 self.index = start + len(scores)

@@ -176,7 +176,7 @@ def test(tad_dataset, tad_run, tad_baseline):
 """
 
 
-def each(rounds=40):
+def each(rounds=100):
     """One test for each of NAB's real series, in a project that imports pandas anyway.
 
     The result is a small difference between two whole processes, so it needs many rounds.
