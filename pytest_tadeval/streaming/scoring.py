@@ -6,6 +6,7 @@ import dataclasses
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -85,16 +86,26 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
 def score_and_decide(job: Job, twist: Twist | None = None) -> Scored:
     """Like `score`, but no state that scoring leaves in a batch detector reaches its decision."""
     scored = score(job, twist)
-    if scored.carries_state:
-        # A `predict` that fails by itself needs the call of `score` before it.
-        with suppress(DetectorError):
-            alone = score(replace(job, meter=None), _only_deciding)
-            return scored if alone.decisions is None else replace(scored, decisions=alone.decisions)
+    if not scored.carries_state:
+        return scored
+    # A `predict` that only reads the result of the last `score` fails alone, or it raises no alert
+    # and leaves the scores that follow as they were.
+    with suppress(DetectorError):
+        other = score(replace(job, meter=None), _deciding_first)
+        has_read_points = not np.array_equal(other.scores, scored.scores, equal_nan=True)
+        if other.decisions is not None and (other.decisions.any() or has_read_points):
+            return replace(scored, decisions=other.decisions)
     return scored
 
 
-def _only_deciding(built: Any) -> Any:
-    return dataclasses.replace(built.connected, score=lambda X: np.full(len(X), 0.5))
+def _deciding_first(built: Any) -> Any:
+    batch, decisions = built.connected, []
+
+    def decide_and_score(X: Any) -> Any:
+        decisions.append(deepcopy(batch.alerts(deepcopy(X))))
+        return batch.score(X)
+
+    return dataclasses.replace(batch, score=decide_and_score, alerts=lambda X: decisions[0])
 
 
 def _new_one_scores_alike(job: Job, twist: Twist | None, scored: Scored) -> bool:

@@ -438,20 +438,26 @@ def test_a_decision_that_is_no_threshold_costs_no_second_fit_without_a_state():
     assert fits == [100]
 
 
-def test_a_predict_that_needs_the_scores_before_it_still_gets_them():
+@pytest.mark.parametrize("at_first", [None, np.zeros(500)], ids=["raises", "is silent"])
+def test_a_predict_that_needs_the_scores_before_it_still_gets_them(at_first):
     class Remembers(RunningMean):
+        last = at_first
+
         def score(self, X):
             self.last = super().score(X)
             return self.last
 
         def predict(self, X):
-            return np.roll(self.last > 3, 2)
+            return self.last > 3
 
     run = evaluate(Remembers, rising(), fit="warmup", warmup=100)
-    assert_array_equal(run.alerts[0], np.roll(run.scores > 3, 2))
+    assert run.rows[run.alerts[0]].tolist() == [170, 270, 370, 470, 570]
 
 
-def test_a_state_counts_also_if_the_alerts_that_it_causes_have_the_highest_scores():
+@pytest.mark.parametrize(("settled_after", "expected"), [(300, [470, 570]), (600, [])])
+def test_a_state_counts_also_if_the_alerts_that_it_causes_have_the_highest_scores(
+    settled_after, expected
+):
     class Settles(RunningMean):
         seen = 0
 
@@ -460,11 +466,11 @@ def test_a_state_counts_also_if_the_alerts_that_it_causes_have_the_highest_score
             return super().score(X)
 
         def predict(self, X):
-            is_settled = self.seen + np.arange(len(X)) >= 300
+            is_settled = self.seen + np.arange(len(X)) >= settled_after
             return super().predict(X) & is_settled
 
     run = evaluate(Settles, rising(), fit="warmup", warmup=100)
-    assert run.rows[run.alerts[0]].tolist() == [470, 570]
+    assert run.rows[run.alerts[0]].tolist() == expected
 
 
 def test_the_state_that_scoring_leaves_is_not_taken_for_looking_ahead():
