@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -81,31 +78,6 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
         raise seeder.refusal
     job.recipe.training[job.points.dataset.name] = "untrained" if is_untrained else "trained"
     return with_stack_room(execution.run) if is_untrained else scored
-
-
-def score_and_decide(job: Job, twist: Twist | None = None) -> Scored:
-    """Like `score`, but no state that scoring leaves in a batch detector reaches its decision."""
-    scored = score(job, twist)
-    if not scored.carries_state:
-        return scored
-    # A `predict` that only reads the result of the last `score` fails alone, or it raises no alert
-    # and leaves the scores that follow as they were.
-    with suppress(DetectorError):
-        other = score(replace(job, meter=None), _deciding_first)
-        has_read_points = not np.array_equal(other.scores, scored.scores, equal_nan=True)
-        if other.decisions is not None and (other.decisions.any() or has_read_points):
-            return replace(scored, decisions=other.decisions)
-    return scored
-
-
-def _deciding_first(built: Any) -> Any:
-    batch, decisions = built.connected, []
-
-    def decide_and_score(X: Any) -> Any:
-        decisions.append(deepcopy(batch.alerts(deepcopy(X))))
-        return batch.score(X)
-
-    return dataclasses.replace(batch, score=decide_and_score, alerts=lambda X: decisions[0])
 
 
 def _new_one_scores_alike(job: Job, twist: Twist | None, scored: Scored) -> bool:

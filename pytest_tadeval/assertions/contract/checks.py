@@ -22,9 +22,10 @@ from pytest_tadeval.detectors.recipe import Recipe
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.registry import check_setting, suggesting_keywords
 from pytest_tadeval.streaming import Batch, Budgets, OwnAlerts, Run
+from pytest_tadeval.streaming.deciding import score_and_decide
 from pytest_tadeval.streaming.evaluation import ByProtocol, chosen
 from pytest_tadeval.streaming.run import checked_seed
-from pytest_tadeval.streaming.scoring import Job, score, score_and_decide
+from pytest_tadeval.streaming.scoring import Job, score
 
 # The default data's spikes are so plain that only scores with the wrong sign get less.
 _LEAST_AUROC = 0.2

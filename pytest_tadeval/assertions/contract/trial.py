@@ -18,7 +18,8 @@ from pytest_tadeval.detectors.recipe import Built
 from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming import Stream
-from pytest_tadeval.streaming.scoring import Job, Scored, score, score_and_decide
+from pytest_tadeval.streaming.deciding import score_and_decide
+from pytest_tadeval.streaming.scoring import Job, Scored, score
 
 DEFAULT_DATASET = "synthetic/spikes"
 # A detector that raises no alert on the spikes, such as a drift detector, is checked on this.

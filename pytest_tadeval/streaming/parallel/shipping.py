@@ -17,7 +17,8 @@ import numpy as np
 
 from pytest_tadeval.detectors.digest.origins import file_of, is_test_module, libraries_of
 from pytest_tadeval.detectors.generators import GENERATORS, GLOBALS, global_generator
-from pytest_tadeval.streaming.scoring import Job, Scored, score_and_decide
+from pytest_tadeval.streaming.deciding import score_and_decide
+from pytest_tadeval.streaming.scoring import Job, Scored
 
 # The arguments of `warnings.warn_explicit`.
 Warned = tuple[str, type[Warning], str, int]

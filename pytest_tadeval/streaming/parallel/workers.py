@@ -17,8 +17,9 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Recipe, label
 from pytest_tadeval.errors import DetectorError, InputError
 from pytest_tadeval.progress import counted, tell
+from pytest_tadeval.streaming.deciding import score_and_decide
 from pytest_tadeval.streaming.parallel.shipping import WorkerFailedError, packed
-from pytest_tadeval.streaming.scoring import Job, Scored, score_and_decide
+from pytest_tadeval.streaming.scoring import Job, Scored
 
 _WATCH_SECONDS = 0.5
 

@@ -1,0 +1,37 @@
+"""Keep the state that scoring leaves in a batch detector from reaching its own decision."""
+
+import dataclasses
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from pytest_tadeval.errors import DetectorError
+from pytest_tadeval.streaming.scoring import Job, Scored, Twist, score
+
+
+def score_and_decide(job: Job, twist: Twist | None = None) -> Scored:
+    """Like `score`, but if scoring changes the detector, a second one gives the alerts."""
+    scored = score(job, twist)
+    if not scored.carries_state:
+        return scored
+    # A `predict` that only reads the result of the last `score` fails alone, or it raises no alert
+    # and leaves the scores that follow as they were.
+    with suppress(DetectorError):
+        other = score(replace(job, meter=None), _deciding_first)
+        has_read_points = not np.array_equal(other.scores, scored.scores, equal_nan=True)
+        if other.decisions is not None and (other.decisions.any() or has_read_points):
+            return replace(scored, decisions=other.decisions)
+    return scored
+
+
+def _deciding_first(built: Any) -> Any:
+    batch, decisions = built.connected, []
+
+    def decide_and_score(X: Any) -> Any:
+        decisions.append(deepcopy(batch.alerts(deepcopy(X))))
+        return batch.score(X)
+
+    return dataclasses.replace(batch, score=decide_and_score, alerts=lambda X: decisions[0])
