@@ -284,6 +284,9 @@ class ForgetsItsThreshold:
 
 
 class FilterThatForgets(anomaly.ThresholdFilter):
+    def learn_one(self, *args):
+        self.anomaly_detector.learn_one(*args)
+
     def __setstate__(self, state):
         vars(self).update(state, threshold=np.inf)
 
@@ -299,7 +302,7 @@ class FilterThatLearnsWhenItScores(anomaly.QuantileFilter):
     [
         ("pickles", ForgetsItsThreshold, "warmup"),
         ("pickles", ForgetsItsThreshold, "all"),
-        ("pickles", lambda: FilterThatForgets(anomaly.GaussianScorer(), 0.95, False), None),
+        ("pickles", lambda: FilterThatForgets(anomaly.GaussianScorer(), 0.95), None),
         (
             "pure_scoring",
             lambda: FilterThatLearnsWhenItScores(anomaly.GaussianScorer(), 0.95, False),
