@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome as Outcome
 from pytest_tadeval.baselines.outcome import most_urgent
-from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, MetricKey, Number, Record
+from pytest_tadeval.baselines.record import WHOLE_SUITE, Key, MetricKey, Number, Record, Tolerances
 from pytest_tadeval.wording import change_text, value_text
 
 CONSTANT = "constant scores"
@@ -79,6 +79,11 @@ class Row(Struct, frozen=True, gc=False):
     def share(self) -> float:
         """The loss as a share of the span, by which drops of different metrics are ranked."""
         return self.loss / self.span
+
+    @property
+    def needs_wide_tolerance(self) -> bool:
+        """Whether the loss is within this row's tolerance, and beyond the default one."""
+        return Tolerances().share * self.span < self.loss <= (self.tolerance or 0)
 
 
 def with_units(rows: Iterable[Row], in_time: Mapping[str, bool]) -> tuple[Row, ...]:

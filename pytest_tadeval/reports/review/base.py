@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_tadeval.baselines.record import Key, Record, Tolerances, function_of
+from pytest_tadeval.baselines.record import Key, Record, function_of
 from pytest_tadeval.baselines.revisions import Files, Repository, records_in
 from pytest_tadeval.baselines.sources import names_in
 from pytest_tadeval.baselines.store import Store
@@ -125,7 +125,6 @@ def _loosened(result: Result, stored: dict[Key, Record]) -> Iterator[Change]:
     yield from (change(note=line) for line in result.loosened)
     # Format 1 cannot say whether a wide tolerance is new, so the drops that pass by it are shown.
     for it in result.scores if key in stored and stored[key].tolerance is None else ():
-        is_tolerated = Tolerances().share * it.span < it.loss <= (it.tolerance or 0)
-        if is_tolerated and it.outcome is Outcome.WITHIN_NOISE:
+        if it.needs_wide_tolerance and it.outcome is Outcome.WITHIN_NOISE:
             note = f"It passes at a tolerance of {it.text(it.tolerance)}, which may be new."
             yield change(*it.row, it.baseline, it.now, note, it.unit)

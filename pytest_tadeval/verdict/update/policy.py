@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_tadeval.baselines.outcome import Outcome
-from pytest_tadeval.baselines.record import Key, Record, Tolerances, digest
+from pytest_tadeval.baselines.record import Key, Record, digest
 from pytest_tadeval.verdict.check import Check
 from pytest_tadeval.verdict.conditions.comparison import Remedy
 from pytest_tadeval.verdict.conditions.mismatches import rescaled
@@ -106,10 +106,7 @@ def _unguarded(check: Check) -> list[str]:
 def _may_be_loosened(check: Check) -> bool:
     """Tell whether a drop passes by a wide tolerance, where format 1 cannot say if that is new."""
     is_unknown = check.stored is not None and check.stored.tolerance is None
-    return is_unknown and any(
-        Tolerances().share * row.span < row.loss <= (row.tolerance or 0)
-        for row in check.result.scores
-    )
+    return is_unknown and any(row.needs_wide_tolerance for row in check.result.scores)
 
 
 def _reasons_to_refresh(check: Check) -> Iterator[str]:
