@@ -91,6 +91,8 @@ class Batch(_Reads):
         rankings: Other methods, by name, that should put the points in the order in which `score`
             does.
         note: A sentence that is added to an error of the detector.
+        current: Returns the object that holds the state, if fitting may replace the detector with
+            another. That object is sized and pickled.
 
     >>> batch = Batch(score=lambda X: abs(X).max(axis=1))
     """
@@ -107,6 +109,7 @@ class Batch(_Reads):
     learns_nothing: bool = False
     rankings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     note: str = ""
+    current: Callable[[], object] | None = None
 
 
 def _frame(points: Points, start: int, stop: int) -> Any:

@@ -41,6 +41,12 @@ class Built(Struct, frozen=True):
     learned: list[Learned]
     """What it knows already, if it is to be fitted."""
 
+    @property
+    def current(self) -> Any:
+        """The detector, or the new one that its `fit` has returned."""
+        replaced = isinstance(self.connected, Batch) and self.connected.current
+        return replaced() if replaced else self.detector
+
     def got_seed(self) -> bool:
         """Whether it used the seed. Call this after the run, as an unused generator is no use."""
         return not self.arguments.keys().isdisjoint(SEED_NAMES) or self.seeder.mattered()

@@ -126,7 +126,7 @@ class BatchLoop:
             call(batch.fit, training)
         output = call(at_once or batch.score)
         if self._meter and span.stop == len(points):
-            self._meter.lap(span.stop, built.detector)
+            self._meter.lap(span.stop, built.current)
         # The scores are copied first, so the call that decides cannot change them.
         self._outputs.append(scores := read(output, binary=batch.binary))
         if batch.binary and scores.dtype == bool:

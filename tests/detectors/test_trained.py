@@ -349,3 +349,26 @@ def test_a_frozen_part_of_a_trained_instance_is_not_replaced():
     model.fit(np.arange(9.0)[:, None])
     with pytest.raises(InputError, match="already trained"):
         evaluate(model, "synthetic/spikes", fit="warmup")
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """An immutable detector, whose `fit` returns the one that holds the training values."""
+
+    known: tuple = ()
+
+    def fit(self, X):
+        return replace(self, known=tuple(X["temperature"]))
+
+    def score(self, X):
+        return np.abs(X["temperature"].to_numpy()[:, None] - self.known).min(axis=1)
+
+
+def test_the_state_of_a_model_that_fit_returns_is_sized():
+    run = evaluate(Neighbours, PUMP, fit="warmup")
+    fitted = pickle.dumps(Neighbours().fit(X[:100]))
+    assert run.metrics["state_bytes"] == pytest.approx(len(fitted), rel=0.15)
+
+
+def test_the_contract_pickles_the_model_that_fit_returns():
+    assert_contract(Neighbours, PUMP, fit="warmup")

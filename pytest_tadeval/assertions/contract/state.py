@@ -96,5 +96,5 @@ def _unpickled(built: Built) -> Any:
         def persistent_load(self, index: int) -> object:
             return code[index]
 
-    Pickler(file := io.BytesIO()).dump(built.detector)
+    Pickler(file := io.BytesIO()).dump(built.current)
     return connect(Unpickler(io.BytesIO(file.getvalue())).load(), built.adapter)

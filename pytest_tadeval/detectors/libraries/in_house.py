@@ -113,6 +113,7 @@ def connect_class(detector: Any) -> Batch:
         may_not_alert=bool(alerting),
         note="" if form else _FORMS_NOTE,
         binary=first in _ALERTING,
+        current=lambda: detector,
     )
 
 
