@@ -1,5 +1,6 @@
 """Checks of arguments that several layers need."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 from numbers import Integral
@@ -19,6 +20,15 @@ def whole_number(name: str, value: object, *, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def one_or_many(given: Any) -> list[Any]:
+    """Return an argument that may be one value or several as a list.
+
+    >>> one_or_many("auroc"), one_or_many(range(2))
+    (['auroc'], [0, 1])
+    """
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def points_or_duration(name: str, value: Any) -> int | timedelta:

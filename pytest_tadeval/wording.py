@@ -173,6 +173,16 @@ def some(names: Sequence[str], most: int | None = 3, between: str = ", ") -> str
     return between.join(shown) + (f" and {hidden:,} more" if hidden else "")
 
 
+def first_lines(lines: Sequence[str], most: int | None, way_to_all: str = "") -> list[str]:
+    """Keep the first few lines, and count the others in a last one. `most=None` keeps them all.
+
+    >>> first_lines(["a", "b", "c"], 1, "; -v lists all")
+    ['a', 'and 2 more; -v lists all']
+    """
+    hidden = len(lines) - len(shown := lines[:most])
+    return [*shown, f"and {hidden:,} more{way_to_all}"] if hidden else list(shown)
+
+
 def markdown_text(text: str) -> str:
     r"""
     >>> print(markdown_text("a|b *c* test_it"))

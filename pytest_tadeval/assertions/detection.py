@@ -17,7 +17,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming import Run, Suite, runs_of
-from pytest_tadeval.validation import points_or_duration, whole_number
+from pytest_tadeval.validation import one_or_many, points_or_duration, whole_number
 from pytest_tadeval.wording import count, duration_name, some
 
 Event: TypeAlias = int | float | str | date | np.datetime64
@@ -49,8 +49,8 @@ def assert_detects(
       rows 1 to 3: first alert after 2 points, not within 1 point
     """
     limit = None if within is None else points_or_duration("within", within)
-    named = [it for given in events for it in _one_or_many(given)]
-    rows = [whole_number("A row", row, least=0) for row in _one_or_many(rows)]
+    named = [it for given in events for it in one_or_many(given)]
+    rows = [whole_number("A row", row, least=0) for row in one_or_many(rows)]
     if events and not named:
         raise InputError("The list of events is empty. Leave it out to check all of them.")
     runs = [run for run in runs_of(result).values() if len(run.counted_incidents[0])]
@@ -117,10 +117,6 @@ def _misses(
             yield it, "no alert"
         elif delays[it] > most:
             yield it, f"first alert after {spell(float(delays[it]))}, not within {spell(most)}"
-
-
-def _one_or_many(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _ids(run: Run) -> list[str]:

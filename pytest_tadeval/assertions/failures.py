@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 from pytest_tadeval.streaming import Budgets, Run, Suite, runs_of
+from pytest_tadeval.wording import first_lines
 
 _MOST_LINES = 10
 
 
 def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> AssertionError:
     """Return an error that names the detector, the data and the seed, and fits one screen."""
-    lines = list(details[:_MOST_LINES])
-    if len(details) > _MOST_LINES:
-        lines.append(f"and {len(details) - _MOST_LINES} more")
+    lines = first_lines(details, _MOST_LINES)
     if isinstance(result, Run):
         lines += result.notes
     heading = f"{result.detector} on {result.name} (seed {result.seed}) {problem}"

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_tadeval.datasets.stamps import Stamps, zone_of
 from pytest_tadeval.errors import DatasetError, InputError
+from pytest_tadeval.validation import one_or_many
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,10 +32,8 @@ class Features(Struct, frozen=True):
     training_rows: int = 0
 
     def named(self, columns: Iterable[Hashable]) -> Features:
-        several = isinstance(columns, Iterable) and not isinstance(columns, str)
         names: tuple[Any, ...] = tuple(
-            name.item() if isinstance(name, np.generic) else name
-            for name in (columns if several else [columns])
+            name.item() if isinstance(name, np.generic) else name for name in one_or_many(columns)
         )
         width = self.values.shape[1]
         usable = len(names) == width and all(isinstance(name, Hashable) for name in names)

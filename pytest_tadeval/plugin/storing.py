@@ -11,7 +11,7 @@ from pytest_tadeval.plugin.inventory import INVENTORY
 from pytest_tadeval.plugin.options import OPTIONS
 from pytest_tadeval.plugin.pruning import Survey
 from pytest_tadeval.verdict.result import Outcome, Result
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import count, first_lines
 
 if TYPE_CHECKING:
     from pytest_tadeval.reports.changes import BaseChanges
@@ -96,7 +96,6 @@ class BaselineWriter:
             yield f"{amount}, which --tad-prune deletes:"
         elif self._policy.prune:
             yield "No baseline is provably stale."
-        shown = stale if self._pruned or self._config.get_verbosity() > 0 else stale[:_STALE_SHOWN]
-        yield from (f"  {key.module}::{key.test} ({key.check})" for key in shown)
-        if len(shown) < len(stale):
-            yield f"  and {len(stale) - len(shown):,} more; -v lists all"
+        most = None if self._pruned or self._config.get_verbosity() > 0 else _STALE_SHOWN
+        titles = [f"{key.module}::{key.test} ({key.check})" for key in stale]
+        yield from (f"  {line}" for line in first_lines(titles, most, "; -v lists all"))

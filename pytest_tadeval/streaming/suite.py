@@ -13,6 +13,7 @@ from pytest_tadeval.streaming import display
 from pytest_tadeval.streaming.definition import Metric, mean_where_defined
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.run import Run, repeat_runs
+from pytest_tadeval.validation import one_or_many
 from pytest_tadeval.wording import count, some
 
 if TYPE_CHECKING:
@@ -133,9 +134,7 @@ class Suite:
 
         if metrics is None:
             metrics = [name for name in self.default_metrics if not self.metric(name).corpus]
-        wanted = [
-            self.metric(it) for it in ([metrics] if isinstance(metrics, str | Metric) else metrics)
-        ]
+        wanted = list(map(self.metric, one_or_many(metrics)))
         rows = [[float(run.metrics[it]) for it in wanted] for run in self.runs.values()]
         index = pd.Index(list(self.runs), name="dataset")
         return pd.DataFrame(rows, index=index, columns=[it.name for it in wanted])

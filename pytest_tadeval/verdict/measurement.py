@@ -21,6 +21,7 @@ from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, OwnAlerts, Run, Suite, runs_of
 from pytest_tadeval.streaming.run import make_runs
 from pytest_tadeval.streaming.scoring import Job
+from pytest_tadeval.validation import one_or_many
 from pytest_tadeval.verdict.events import measure_events
 from pytest_tadeval.verdict.incidents import missed_incidents, totals_of
 from pytest_tadeval.verdict.noise import scores
@@ -178,9 +179,7 @@ class Measurement(Struct, frozen=True, dict=True, eq=False):
 
 def listed(chosen: Chosen) -> list[str | Metric] | None:
     """Return `metrics=` as a list. A check reads it several times, which a generator cannot be."""
-    if isinstance(chosen, str) or not isinstance(chosen, Iterable):
-        return None if chosen is None else [chosen]
-    return list(chosen)
+    return None if chosen is None else one_or_many(chosen)
 
 
 def _guarded_rows(subject: Subject, chosen: Chosen) -> dict[MetricKey, Metric]:

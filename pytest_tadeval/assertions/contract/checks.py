@@ -26,6 +26,7 @@ from pytest_tadeval.streaming.deciding import score_and_decide
 from pytest_tadeval.streaming.evaluation import ByProtocol, chosen
 from pytest_tadeval.streaming.run import checked_seed
 from pytest_tadeval.streaming.scoring import Job, score
+from pytest_tadeval.validation import one_or_many
 
 # The default data's spikes are so plain that only scores with the wrong sign get less.
 _LEAST_AUROC = 0.2
@@ -77,7 +78,7 @@ def assert_contract(
     AssertionError: PredictiveAnomalyDetection on synthetic/spikes (seed 0) breaks 1 of 8 checks:
       pure_scoring: ...
     """
-    waived = [waive] if isinstance(waive, str) else list(waive)
+    waived = one_or_many(waive)
     for name in waived:
         check_setting(str(name), _CHECKS, kind="check to waive")
     checks = {name: check for name, check in _CHECKS.items() if name not in waived}
@@ -147,9 +148,7 @@ def _uses_later_points(trial: Trial) -> str | None:
     # A point without a window is given the lowest score, wherever that lies.
     padded = np.logical_and.accumulate((scores == scores.min()) & (expected == expected.min()))
     found = trial.effect(np.where(padded, expected, scores)[: trial.middle - trial.points.warmup])
-    # Alerts that differ between two plain runs say nothing about looking ahead.
-    if not found and (found := trial.other_alerts(trial.plain, other, trial.middle)):
-        trial.require_repeatable()
+    found = found or trial.confirmed(trial.other_alerts(trial.plain, other, trial.middle))
     return found and f"when only the points from index {trial.middle} on change, {found}"
 
 

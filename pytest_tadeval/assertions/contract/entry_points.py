@@ -112,8 +112,9 @@ def _of_batch(trial: Trial, batch: Any) -> Iterator[str | None]:
         if scores is not None and (other := _first_output(trial, name)) is not None:
             in_order = other[np.lexsort((other, scores))]
             if (differing(in_order[1:], in_order[:-1]) & (in_order[1:] < in_order[:-1])).any():
-                trial.require_repeatable()
-                yield f"its {name} does not put the points in the order of its scores"
+                yield trial.confirmed(
+                    f"its {name} does not put the points in the order of its scores"
+                )
 
 
 def _first_output(trial: Trial, name: str) -> Floats | None:

@@ -36,12 +36,12 @@ def pure_scoring(trial: Trial) -> str | None:
     else:
         others = list(trial.connected.read(points, 0, n))
         scored = trial.with_input(score_another)
-    found = trial.effect_on_run(scored, _undisturbed(trial))
+    found = _effect_on_run(trial, scored)
     return found and f"it learns or changes when it scores. After scoring other points, {found}"
 
 
 def pickles(trial: Trial) -> str | None:
-    found = trial.effect_on_run(_with_pickling(trial, trial.job), _undisturbed(trial))
+    found = _effect_on_run(trial, _with_pickling(trial, trial.job))
     if not found and trial.plain.randomness != "none":
         try:
             _with_pickling(trial, trial.job_with(seed_goes_to="required arguments"))
@@ -61,10 +61,11 @@ def _with_pickling(trial: Trial, job: Job) -> Scored:
     return Scored(trial.plain.detector, loop.scores, loop.alerts(trial.connected))
 
 
-def _undisturbed(trial: Trial) -> Scored:
-    """Return the plain run, or a batch detector's when it scores in a call of its own."""
+def _effect_on_run(trial: Trial, scored: Scored) -> str | None:
+    """Compare with the plain run. A batch detector must score in a call of its own there too."""
     is_batch = isinstance(trial.connected, Batch)
-    return _after_fitting(trial, lambda built: {}) if is_batch else trial.plain
+    undisturbed = _after_fitting(trial, lambda built: {}) if is_batch else trial.plain
+    return trial.confirmed(trial.between_runs(undisturbed, scored))
 
 
 def _after_fitting(trial: Trial, calls: Callable[[Any], Calls], job: Job | None = None) -> Scored:

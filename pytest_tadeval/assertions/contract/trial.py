@@ -104,21 +104,15 @@ class Trial:
         return found or self.other_alerts(expected, scored, len(self.points))
 
     def effect(self, scores: Floats, expected: Floats | None = None) -> str | None:
-        """Describe how a change moved the scores. Raise if two plain runs differ as well."""
+        """Describe how a change moved the scores, if it did."""
         expected = self.expected[: len(scores)] if expected is None else expected
-        if found := self.difference(expected, scores):
-            self.require_repeatable()
-        return found
+        return self.confirmed(self.difference(expected, scores))
 
-    def effect_on_run(self, scored: Scored, expected: Scored) -> str | None:
-        """Like `effect`, but for whole runs, whose own alerts count too."""
-        if found := self.between_runs(expected, scored):
-            self.require_repeatable()
-        return found
-
-    def require_repeatable(self) -> None:
-        if self.between_runs(self.plain, score_and_decide(self.job)):
+    def confirmed(self, difference: str | None) -> str | None:
+        """Pass on a difference that a change has made. Raise if two plain runs differ as well."""
+        if difference and self.between_runs(self.plain, score_and_decide(self.job)):
             raise DetectorError("it cannot be checked, as even two plain runs differ")
+        return difference
 
 
 def differing(expected: Floats, scores: Floats) -> Bools:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import tzinfo
 from typing import Any
@@ -13,6 +13,7 @@ from pytest_tadeval.datasets.protocol import Protocol
 from pytest_tadeval.datasets.stamps import SECONDS
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import check_choice
+from pytest_tadeval.validation import one_or_many
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,7 @@ class Options:
         given = {name: value for name, value in arguments.items() if value is not None}
         _check(given)
         for name in given.keys() & {"anomalous", "by", "features", "ignore"}:
-            several = isinstance(given[name], Iterable) and not isinstance(given[name], str)
-            given[name] = list(given[name]) if several else [given[name]]
+            given[name] = one_or_many(given[name])
         if given.get("anomalous") == []:
             raise InputError("anomalous= is empty. For data without an anomaly, pass events=[].")
         if "timezone" in given:

@@ -12,7 +12,7 @@ from pytest_tadeval.verdict.events import average_events, what_happened, worsene
 from pytest_tadeval.verdict.incidents import Lost
 from pytest_tadeval.verdict.measurement import Measurement
 from pytest_tadeval.verdict.result import Row
-from pytest_tadeval.wording import count
+from pytest_tadeval.wording import count, first_lines
 
 _DATASETS_SHOWN = 2
 _EVENTS_SHOWN = 5
@@ -78,6 +78,6 @@ def _of_events(measured: Measurement, stored: Record, name: str, most: int | Non
 
 
 def _listed(heading: str, lines: list[str], most: int | None) -> list[str]:
-    if most is not None and len(lines) > most + 1:
-        lines = [*lines[:most], f"and {len(lines) - most:,} more, which -v lists"]
-    return [heading, *(f"  {line}" for line in lines)]
+    # A line that counts one more event would take the room of that event's own.
+    most = None if most == len(lines) - 1 else most
+    return [heading, *(f"  {line}" for line in first_lines(lines, most, ", which -v lists"))]
