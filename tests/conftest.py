@@ -1,15 +1,25 @@
 import os
 import shutil
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.tracing import untraced
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 MIRROR = os.environ.get("TADEVAL_MIRROR")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    runs_long = any(item.get_closest_marker(name) for name in ("untraced", "hypothesis"))
+    with untraced() if runs_long else nullcontext():
+        return (yield)
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +36,12 @@ def _prompt_bars_on_stderr(monkeypatch):
     monkeypatch.setattr("pytest_tadeval.progress.log", None)
     monkeypatch.setattr("pytest_tadeval.progress.DELAY_SECONDS", 0)
     monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)
+
+
+@pytest.fixture(autouse=True)
+def _untraced_children(monkeypatch):
+    """A process that a test starts mostly imports libraries, which coverage would slow down."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from importlib import import_module
 from textwrap import dedent
 
 import pytest_tadeval
+from tests.tracing import untraced
 
 # pytester forgets the modules that an inner run imports, and compiled ones cannot load twice.
 for _module in pkgutil.walk_packages(pytest_tadeval.__path__, "pytest_tadeval."):
@@ -57,6 +58,11 @@ def trees(seed):
     return Altered(anomaly.HalfSpaceTrees(4, 4, window_size=100, seed=seed), fault)
 """
 
+# Each of pytest's own plugins takes time to register, in each of about a thousand inner sessions.
+# In pytest 8, the last one also collects the outer process's garbage five times a run.
+UNUSED_PLUGINS = ("doctest", "faulthandler", "legacypath", "pastebin", "recwarn", "setupplan",
+                  "threadexception", "unraisableexception")  # fmt: skip
+
 HEADER = "import os\nimport pytest\nfrom detectors import gaussian, trees\n"
 
 GUARD = """
@@ -95,8 +101,7 @@ class Project:
 
     def run(self, *args, fault="", subprocess=False):
         self.monkeypatch.setenv("FAULT", fault)
-        # In pytest 8, unraisableexception collects the outer process's garbage five times a run.
-        plugins = ["-p", "tadeval", "-p", "no:unraisableexception"]
+        plugins = ["-p", "tadeval", *(f"-pno:{name}" for name in UNUSED_PLUGINS)]
         plugins += ["-p", "xdist"] if "-n" in args else []
         run = self.pytester.runpytest_subprocess if subprocess else self.pytester.runpytest
         return run(*plugins, *args)
@@ -104,7 +109,8 @@ class Project:
     def record(self, *sources, name="test_it"):
         """Write a module, store its baselines, and return all the baseline files."""
         self.write(*sources, name=name)
-        assert self.run("--tad-update").ret == 0
+        with untraced():
+            assert self.run("--tad-update").ret == 0
         return self.files()
 
     def results(self, *args, **options):

@@ -20,6 +20,8 @@ from pytest_tadeval.plugin import options
 from pytest_tadeval.streaming import METRICS
 from tests.manual import PAGES, README, ROOT, TUTORIAL, files, follow
 
+pytestmark = pytest.mark.untraced
+
 for _name in ("pyod.models.knn", "pysad.models", "river.preprocessing", "sklearn.ensemble"):
     import_module(_name)
 

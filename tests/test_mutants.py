@@ -10,6 +10,8 @@ from tests.benchmarks.mutants.edits import edits_of
 from tests.benchmarks.mutants.oracle import CRASHES, HARMFUL, SAME, Oracle
 from tests.benchmarks.mutants.project import Project
 
+pytestmark = pytest.mark.untraced
+
 CASES = {case.name: case for case in GROUPS["tuning"]}
 
 

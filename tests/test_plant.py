@@ -10,6 +10,8 @@ import pytest
 
 from pytest_tadeval import Dataset
 
+pytestmark = pytest.mark.untraced
+
 PLANT = Path(__file__).parent.parent / "examples" / "plant"
 
 GUARD = """\

@@ -102,6 +102,7 @@ def test_a_disturbance_late_in_one_run_does_not_fail(machine):
         preprocessing.StandardScaler() | anomaly.OneClassSVM(),
     ],
 )
+@pytest.mark.untraced
 def test_rivers_detectors_are_bounded(detector):
     assert assert_bounded(detector) is None
 

@@ -133,6 +133,7 @@ def test_healthy_pyod_detectors_pass(name):
     assert broken(pyod(name), series(200, 3), fit="warmup") == []
 
 
+@pytest.mark.untraced
 def test_training_scores_that_are_only_rounding_errors_are_not_compared():
     assert broken(pyod("KPCA"), "synthetic/spikes", fit="warmup", max_points=300) == []
 

@@ -13,6 +13,7 @@ def test_trees(tad_run, tad_baseline):
 """
 
 
+@pytest.mark.untraced
 def test_accepting_two_shards_writes_what_an_update_would(project, command):
     before = project.record(GUARD, TREES)
     for shard in ("guard", "trees"):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.commands.test_history import steps
 
+pytestmark = pytest.mark.untraced
+
 FLEET = """
     import numpy as np
     from pytest_tadeval import Dataset

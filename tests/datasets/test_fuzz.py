@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from pytest_tadeval.datasets import Dataset
 from pytest_tadeval.errors import DatasetError
 
+pytestmark = pytest.mark.untraced
+
 EXAMPLES = 200
 HEADINGS = st.sampled_from(
     ["flow", "value", "time", "date", "t", "id", "", "y", "Label", "hour", "a b", "0", "#"]

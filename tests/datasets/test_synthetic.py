@@ -33,6 +33,7 @@ def test_a_series_has_several_events_and_none_in_the_warm_up(kind):
 
 
 @pytest.mark.parametrize("kind", FINGERPRINTS)
+@pytest.mark.untraced
 def test_a_real_detector_scores_well_above_chance_and_below_perfect(kind):
     dataset = load_dataset(f"synthetic/{kind}")
     points = (dataset.X - dataset.X.min(axis=0)) / np.ptp(dataset.X, axis=0)

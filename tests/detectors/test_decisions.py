@@ -260,6 +260,7 @@ def test_a_predict_whose_meaning_is_unclear_is_said_to_be_unguarded():
     ],
     ids=["predict", "threshold", "contamination"],
 )
+@pytest.mark.untraced
 def test_a_worse_decision_fails_a_default_check_although_the_scores_are_the_same(
     pytester, before, after
 ):

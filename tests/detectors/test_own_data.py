@@ -289,6 +289,7 @@ def scores_by_hand(clean, names):
 
 @settings(max_examples=15)
 @given(frames())
+@pytest.mark.untraced
 def test_every_kind_of_detector_gives_the_scores_of_a_hand_written_loop(drawn):
     pytest.importorskip("pysad", minversion="0.7")
     frame, clean, names, missing = drawn

@@ -14,6 +14,7 @@ from tests.metrics.cases import close, scores_for
 
 
 @pytest.mark.parametrize("detector", ["knncad", "numenta", "windowedGaussian"])
+@pytest.mark.untraced
 def test_both_calibrators_agree_with_pysad_on_real_scores(detector, mirror):
     with np.load(mirror / "nab-scores" / f"{detector}.npz") as stored:
         scores = stored["realKnownCause/nyc_taxi"]

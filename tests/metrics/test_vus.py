@@ -11,6 +11,8 @@ from pytest_tadeval.metrics import aupr, auroc, vus, vus_window
 from tests.metrics import literal
 from tests.metrics.cases import close, each_case, flags, with_scores
 
+pytestmark = pytest.mark.untraced
+
 
 @each_case("vus")
 def test_vus_agrees_with_tsb_ad(case):

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_tadeval.commands import main
 
-pytestmark = pytest.mark.usefixtures("machine")
+pytestmark = [pytest.mark.usefixtures("machine"), pytest.mark.untraced]
 
 GUARD = """
 from functools import partial

@@ -9,6 +9,8 @@ import pytest
 
 from tests.project import GUARD
 
+pytestmark = pytest.mark.untraced
+
 MANY = """
     @pytest.mark.xdist_group("one")
     @pytest.mark.tad_datasets("synthetic/[dlsv]*")

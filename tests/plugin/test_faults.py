@@ -44,6 +44,7 @@ def test_kill_9_in_the_middle_of_writing_leaves_the_old_files_and_no_lasting_tra
     assert project.files().keys() == before.keys()
 
 
+@pytest.mark.untraced
 def test_ctrl_c_changes_no_baseline(project):
     before = project.record(GUARD)
     project.write(GUARD, "def test_interrupted(): raise KeyboardInterrupt")
@@ -53,6 +54,7 @@ def test_ctrl_c_changes_no_baseline(project):
     assert project.files() == before
 
 
+@pytest.mark.untraced
 def test_a_worker_that_dies_after_its_check_records_nothing(project):
     before = project.record(GUARD)
     project.write(GUARD + "    os._exit(0)")

@@ -7,6 +7,8 @@ import pytest
 
 from tests.project import GUARD, arguments
 
+pytestmark = pytest.mark.untraced
+
 FILE = "tad_baselines/test_it/test_guard.json"
 TREES = """
 def test_guard(tad_run, tad_baseline):

@@ -9,6 +9,8 @@ import pytest
 from pytest_tadeval.plugin.next_steps import quoted
 from tests.project import GUARD, arguments
 
+pytestmark = pytest.mark.untraced
+
 # With FAULT=lag, the first five of these thirteen checks get worse.
 THIRTEEN = """
     import numpy as np

@@ -4,6 +4,8 @@ import pytest
 
 from tests.project import GUARD
 
+pytestmark = pytest.mark.untraced
+
 CHECK = 'tad_baseline.check(tad_run(gaussian, "synthetic/spikes", max_points=600))'
 LIVE = f"""
     if os.environ.get("FAULT") == "collection error":

@@ -90,6 +90,7 @@ def test_a_suite_that_grows_is_not_judged_by_another_check_of_its_test(project):
     run.stdout.fnmatch_lines(["*'synthetic/spikes+* has no baseline*that of 'eager'*"])
 
 
+@pytest.mark.untraced
 def test_the_tests_of_a_moved_module_each_find_their_own_baseline(project):
     one = """
 def test_{0}(tad_run, tad_baseline):
@@ -162,6 +163,7 @@ SPLIT = f"{GUARD}def test_other(tad_run, tad_baseline):\n{SECOND}"
     ],
     ids=["into a class", "with fewer points", "with another detector", "into its own test"],
 )
+@pytest.mark.untraced
 def test_the_command_that_records_a_moved_check_refuses_its_drop(project, before, after):
     others = """
         from river import anomaly

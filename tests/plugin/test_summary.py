@@ -55,6 +55,7 @@ def test_an_error_that_the_test_expects_is_no_result(project):
     assert (run.ret, results) == (0, [])
 
 
+@pytest.mark.untraced
 def test_with_dist_each_the_worst_worker_decides(project):
     project.record(GUARD)
     # The worker that finishes last is the one that passes.

@@ -18,6 +18,8 @@ from pytest_tadeval.wording import printable
 from tests.project import GUARD
 from tests.reports.results import names, result, shown
 
+pytestmark = pytest.mark.untraced
+
 THOUSAND = [result(f"nab/realKnownCause/{'long_' * 12}{i}") for i in range(997)] + [
     result("gain", 0.9, Outcome.IMPROVED),
     result("small", 0.7, Outcome.REGRESSED),

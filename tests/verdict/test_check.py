@@ -9,6 +9,8 @@ from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.result import Outcome
 from tests.verdict.helpers import Baseline, run, trees
 
+pytestmark = pytest.mark.untraced
+
 
 def checked(old, new, metrics=None):
     return Baseline(old, metrics).check(new)

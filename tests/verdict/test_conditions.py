@@ -330,6 +330,7 @@ def a_month(fleet, month):
 
 
 @pytest.mark.parametrize("hosts", [3, pytest.param(24, marks=pytest.mark.slow)])
+@pytest.mark.untraced
 def test_a_fleets_year_needs_no_update_and_hides_no_harm(hosts):
     fleet = Fleet(hosts)
     baseline = Baseline(fleet.suite())

@@ -192,6 +192,7 @@ def test_a_suite_guards_unscaled_values_on_each_dataset_where_it_copes():
     assert {("", "auroc (unscaled)"), ("synthetic/spikes", "auroc (unscaled)")} <= drops
 
 
+@pytest.mark.untraced
 def test_real_detectors_that_lose_their_scaling_fail(mirror):
     class Scaled:
         def __init__(self, seed, scaler=True):

@@ -17,6 +17,8 @@ from pytest_tadeval.verdict.result import Outcome
 from pytest_tadeval.verdict.tolerances import CheckSettings
 from tests.verdict.helpers import Drawn, judged, record_of
 
+pytestmark = pytest.mark.untraced
+
 
 def bell(seeds, spread, order=0, mean=0.8):
     """Values with just this mean and standard deviation, in an order of their own."""

@@ -16,6 +16,8 @@ from tests.reports.html.browser import CUT_OFF
 from tests.reports.html.conftest import hand_back
 from tests.reports.html.tables import PLANTS, checked, series, table_of
 
+pytestmark = pytest.mark.untraced
+
 
 def address(tab):
     return dict(parse_qsl(urlsplit(tab.page.url).fragment))

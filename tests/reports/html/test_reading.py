@@ -14,6 +14,8 @@ from tests.reports.html.browser import CUT_OFF
 from tests.reports.html.conftest import gauge, long_series, noisy
 from tests.reports.html.tables import EVENTS, PLANTS, SETTINGS, series
 
+pytestmark = pytest.mark.untraced
+
 PUMP, WORKS, FLEET = "test_pump (pump)", "test_works (works)", "test_fleet (fleet)"
 
 

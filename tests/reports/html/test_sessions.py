@@ -7,6 +7,8 @@ import pytest
 
 from pytest_tadeval import evaluate
 
+pytestmark = pytest.mark.untraced
+
 LIBRARY = Path(__file__).parents[3] / "examples/library/tinydetect.py"
 
 RED = """
