@@ -30,6 +30,10 @@ class OutputError(Exception):
     """Says why a method gave neither scores nor alerts."""
 
 
+class DoubtfulDecisionError(OutputError):
+    """Says why a method gave no alerts, although it may well be the detector's decision."""
+
+
 def as_score(value: Any) -> float:
     """Return what a detector gave for one point as a number, or as a boolean if it is an alert.
 

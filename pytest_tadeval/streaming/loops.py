@@ -15,6 +15,7 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Stream
 from pytest_tadeval.detectors.adapter import Unpacking
 from pytest_tadeval.detectors.outputs import (
+    DoubtfulDecisionError,
     OutputError,
     TimesSeen,
     as_alert,
@@ -143,7 +144,7 @@ class BatchLoop:
             if not batch.may_not_alert:
                 raise
             self.unguarded = error
-            self.may_be_broken |= error.__cause__ is not None
+            self.may_be_broken |= isinstance(error, DoubtfulDecisionError)
 
     def result(self) -> tuple[Floats, Bools | None]:
         """Return a score for every point, and the detector's own alerts if it has any."""

@@ -11,6 +11,7 @@ from pytest_tadeval import (
     Dataset,
     WalkForward,
     assert_at_least,
+    assert_at_most,
     assert_contract,
     assert_detects,
     evaluate,
@@ -476,3 +477,35 @@ def test_a_state_counts_also_if_the_alerts_that_it_causes_have_the_highest_score
 
 def test_the_state_that_scoring_leaves_is_not_taken_for_looking_ahead():
     assert_contract(RunningMean, rising(), fit="warmup", warmup=100, waive="pure_scoring")
+
+
+class Distance(pytest.importorskip("sklearn.base").BaseEstimator):
+    """It has scikit-learn's scores, but does not declare itself an outlier detector."""
+
+    def fit(self, X, y=None):
+        self.mean_ = X["temperature"].mean()
+        return self
+
+    def score_samples(self, X):
+        return -(X["temperature"] - self.mean_).abs().to_numpy()
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, lambda it: with_scaler(it).set_params(scale=None)])
+def test_the_detect_of_an_estimator_is_its_decision(wrap):
+    class Detecting(Distance):
+        def detect(self, X):
+            return self.score_samples(X) < -2
+
+    by_hand = Detecting().fit(FRAME[:100]).detect(FRAME[100:])
+    assert_array_equal(alerts(wrap(Detecting()), "warmup"), by_hand)
+
+
+def test_only_ones_from_an_undeclared_estimator_are_not_taken_for_silence():
+    class AlwaysAlerting(Distance):
+        def predict(self, X):
+            return np.ones(len(X), dtype=int)
+
+    run = evaluate(AlwaysAlerting(), PUMP, fit="warmup")
+    assert "only 1" in " ".join(run.notes)
+    with pytest.raises(AssertionError, match="no alerts to judge"):
+        assert_at_most(run, false_alert_rate=0.5)

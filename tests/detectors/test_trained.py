@@ -372,3 +372,19 @@ def test_the_state_of_a_model_that_fit_returns_is_sized():
 
 def test_the_contract_pickles_the_model_that_fit_returns():
     assert_contract(Neighbours, PUMP, fit="warmup")
+
+
+class Inheriting(Neighbours):
+    def fit(self, X):
+        return Neighbours().fit(X)
+
+
+class Promoting(Neighbours):
+    def fit(self, X):
+        return type("Fitted", (Promoting,), {})(tuple(X["temperature"]))
+
+
+@pytest.mark.parametrize("detector", [Inheriting, Promoting])
+def test_fit_may_return_a_model_of_a_base_class_or_a_subclass(detector):
+    run = evaluate(detector, PUMP, fit="warmup")
+    assert_array_equal(run.scores, detector().fit(X[:100]).score(X[100:]))

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from pytest_tadeval.datasets.points import Points
-from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods, package_of
+from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods
 from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
-from pytest_tadeval.detectors.outputs import OutputError
+from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
+from pytest_tadeval.detectors.outputs import DoubtfulDecisionError
+from pytest_tadeval.detectors.state import is_a
 
-_SCORING = ("score", "decision_function")
-_ALERTING = ("detect", "predict")
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
     "or torch.Tensor. Any other annotation, such as pd.Series, gets an array."
@@ -21,7 +21,7 @@ _FORMS_NOTE = (
 def connect_function(function: Callable[..., object]) -> Batch:
     """Connect a function, or a callable object, which may also have a method that decides."""
     owner = unbound(function)
-    alerting = [name for name in own_methods(owner) if name in _ALERTING]
+    alerting = own_methods(owner, ALERTING)
     forms = map(_annotated_form, [function, *(getattr(owner, name) for name in alerting)])
     form = next(filter(None, forms), None)
     return Batch(
@@ -39,7 +39,7 @@ def _alerts(detector: object, method: str, X: Any) -> Any:
     try:
         return through_pipeline(detector, method, X)
     except excused as error:
-        raise OutputError(f"it raised {type(error).__name__}: {error}") from error
+        raise DoubtfulDecisionError(f"it raised {type(error).__name__}: {error}") from error
 
 
 def _annotated_form(function: Callable[..., object]) -> Any:
@@ -66,25 +66,10 @@ def _polars_frame(points: Points, start: int, stop: int) -> Any:
     return polars.from_pandas(points.frame(start, stop), nan_to_null=False)
 
 
-def own_methods(detector: object) -> list[str]:
-    """Return the methods of its own that map the points alone to scores or alerts, best first."""
-    methods = []
-    for name in (*_SCORING, *_ALERTING):
-        # What scikit-learn's classes and mixins call score or predict is no anomaly score.
-        if (
-            has_methods(detector, name)
-            and package_of(method := getattr(detector, name)) != "sklearn"
-        ):
-            parameters = named_parameters(method)
-            if parameters and all(it.default is not it.empty for it in parameters[1:]):
-                methods.append(name)
-    return methods
-
-
 def _accepts(detector: object) -> bool:
     model = last_step(detector)
     # Without `fit`, a callable is called, unless other methods give both its scores and its alerts.
-    has_both = has_any_method(model, *_SCORING) and has_any_method(model, *_ALERTING)
+    has_both = has_any_method(model, *SCORING) and has_any_method(model, *ALERTING)
     # What can learn may take single points.
     is_other = (callable(model) and not has_both) or has_any_method(model, "update", "learn")
     is_batch = has_methods(model, "fit") or not is_other
@@ -94,12 +79,13 @@ def _accepts(detector: object) -> bool:
 def connect_class(detector: Any) -> Batch:
     model = last_step(detector)
     first, *others = own_methods(model)
-    alerting = [name for name in others if name in _ALERTING]
+    alerting = [name for name in others if name in ALERTING]
 
     def fit(X: Any) -> None:
         nonlocal detector
-        # An immutable class leaves itself as it is, and returns the fitted one.
-        if type(fitted := detector.fit(X)) is type(detector):
+        # An immutable class leaves itself as it is, and returns the fitted one. That may be of a
+        # subclass, or of the base class that defines `fit`.
+        if is_a(fitted := detector.fit(X), type(detector)) or is_a(detector, type(fitted)):
             detector = fitted
 
     own_fit = detector.fit if has_methods(detector, "fit") else None
@@ -112,7 +98,7 @@ def connect_class(detector: Any) -> Batch:
         alerts=(lambda X: _alerts(detector, alerting[0], X)) if alerting else None,
         may_not_alert=bool(alerting),
         note="" if form else _FORMS_NOTE,
-        binary=first in _ALERTING,
+        binary=first in ALERTING,
         current=lambda: detector,
     )
 

@@ -13,7 +13,8 @@ from pytest_tadeval.detectors.adapter import (
     label,
     package_of,
 )
-from pytest_tadeval.detectors.outputs import LEAST_CORRELATION
+from pytest_tadeval.detectors.methods import own_methods
+from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, DoubtfulDecisionError
 from pytest_tadeval.detectors.state import attributes
 from pytest_tadeval.metrics.inputs import Floats
 
@@ -105,8 +106,11 @@ def _connect(detector: Any) -> Batch:
     method = next((it for it in ("score_samples", "decision_function") if hasattr(model, it)), None)
     is_declared = _is_outlier_detector(model)
 
+    detects = not is_declared and own_methods(last_step(detector), ("detect",))
+
     def alerts(X: Any) -> Any:
-        return _as_alerts(detector.predict(X), is_declared)
+        output = through_pipeline(detector, "detect", X) if detects else detector.predict(X)
+        return _as_alerts(output, is_declared)
 
     if method is None:
         return Batch(alerts, detector.fit, takes=takes)
@@ -138,9 +142,7 @@ def _connect(detector: Any) -> Batch:
         return classify(-factors)
 
     # The predict of scikit-learn's mixtures gives the number of a component.
-    decides = is_declared or (
-        has_methods(model, "predict") and package_of(model.predict) != "sklearn"
-    )
+    decides = is_declared or bool(detects or own_methods(model, ("predict",)))
     others = ("decision_function", "predict") if hasattr(model, "decision_function") else ()
     return Batch(
         score,
@@ -159,6 +161,10 @@ def _as_alerts(output: Any, is_declared: bool) -> Any:
     """Read -1 as an anomaly and 1 as a normal point. Anything else is left to be read as usual."""
     labels = np.asarray(output)
     if labels.dtype != bool and np.isin(labels, (-1, 1)).all():
+        if not is_declared and (labels == 1).all():
+            raise DoubtfulDecisionError(
+                "it gave only 1, which means normal only in an OutlierMixin"
+            )
         return labels == -1
     if is_declared:
         raise TypeError("the predict of an outlier detector must give -1 and 1")

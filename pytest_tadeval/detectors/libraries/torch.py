@@ -5,7 +5,8 @@ from typing import Any
 
 from pytest_tadeval.detectors.adapter import Batch, Library, comes_from, has_methods, package_of
 from pytest_tadeval.detectors.generators import imported_torch
-from pytest_tadeval.detectors.libraries.in_house import connect_class, own_methods
+from pytest_tadeval.detectors.libraries.in_house import connect_class
+from pytest_tadeval.detectors.methods import own_methods
 
 
 def _accepts(detector: object) -> bool:
