@@ -91,8 +91,6 @@ class Protocol:
         >>> protocol.keep, protocol.metrics
         ('shuffled', ('auroc', 'aupr'))
         """
-        if ordered and self.keep:
-            return self
         keep = self.keep or ("all" if ordered else "shuffled")
         timeless = not ordered and self.metrics == SERIES_METRICS
         return replace(self, keep=keep, metrics=RANKING_METRICS if timeless else self.metrics)
