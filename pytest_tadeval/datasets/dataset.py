@@ -125,6 +125,9 @@ class Dataset(Readers):
             raise InputError(f"protocol must be a Protocol, not {protocol!r}.")
         if period is not None and not callable(period):
             period = whole_number("period", period, least=1)
+        for whose, cells in {"y's": y, "The times'": timestamps, "excluded's": excluded}.items():
+            arrays.check_same_order(whose, getattr(X, "index", None), getattr(cells, "index", None))
+
         features = _features(X, columns)
         n = len(features.values)
         stamps = arrays.as_stamps(timestamps, n)
@@ -134,7 +137,6 @@ class Dataset(Readers):
         if excluded is not None:
             excluded = arrays.as_flags("excluded", "a row that does not count", excluded, n)
         flags = arrays.as_flags("y", "an anomaly", y, n)
-        arrays.check_same_order("y's", getattr(X, "index", None), getattr(y, "index", None))
         vars(self).update(
             name=name,
             X=read_only(features.values),

@@ -231,3 +231,10 @@ def test_labels_go_by_position_if_their_index_is_no_other_order_of_the_frames(ou
     frame = pd.DataFrame({"flow": [1.0, 2.0, 3.0, 9.0]}, index=ours)
     dataset = Dataset("a", frame, pd.Series([0, 0, 0, 1], index=theirs))
     assert dataset.y.tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize("argument", ["timestamps", "excluded"])
+def test_times_and_exclusions_in_another_order_than_the_frame_are_refused(argument):
+    frame = pd.DataFrame({"flow": [1.0, 9.0, 2.0]})
+    with pytest.raises(DatasetError, match="another order"):
+        Dataset("a", frame, [0, 1, 0], **{argument: pd.Series([0, 1, 1])[::-1]})

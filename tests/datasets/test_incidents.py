@@ -219,3 +219,10 @@ def test_a_deleted_incident_does_not_take_the_name_of_its_neighbour():
 def test_unlabelled_data_takes_the_alerts_of_a_baseline_as_its_labels():
     rebuilt = Dataset("a", np.arange(N), unlabelled=True).as_of(12, IncidentRows.of(LABELS), None)
     assert (rebuilt.unlabelled, rows(rebuilt.y), len(rebuilt)) == (True, [10, 11], 12)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_rounding_in_float_times_costs_an_incident_no_row(dtype):
+    frame = pd.DataFrame({"time": (np.arange(600) * 0.1).astype(dtype), "flow": 1.0})
+    dataset = Dataset.from_frame(frame, events=[(0.3, 0.7), (1.4, 1.6), (50.01, 50.29)])
+    assert np.flatnonzero(dataset.y).tolist() == [3, 4, 5, 6, 7, 14, 15, 16, 501, 502]

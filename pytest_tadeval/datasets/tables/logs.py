@@ -164,8 +164,8 @@ def _find_ends(columns: list[Column]) -> list[Column]:
     if has_end or has_length or len(instant) != (2 if is_date_and_time else 1):
         raise DatasetError(
             f"It is not clear where its periods start and end: it has {listed(columns)}. Call "
-            "one column 'start' and one 'end', with any date and time of day in one cell, or keep "
-            "a single column of instants and call it 'time'."
+            "one column 'start' and one 'end', with cells such as 2024-01-31 08:30 or 2024-01-31 "
+            "08:30+01:00, or keep a single column of instants and call it 'time'."
         )
     return [instant[0], *instant]
 

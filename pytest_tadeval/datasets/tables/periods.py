@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from pytest_tadeval.datasets.incidents import IncidentRows, LoggedIncidents
 from pytest_tadeval.datasets.stamps import SECONDS, Stamps, as_seconds, unix_tick
@@ -64,8 +67,9 @@ def _place(
     times = stamps.values
     by_time = None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
     data = stamps if by_time is None else stamps.take(by_time)
-    starts = np.asarray(data.values.searchsorted(begins, "left"))
-    stops = np.asarray(data.values.searchsorted(ends, "right"))
+    slack = _rounding(data.values)
+    starts = np.asarray(data.values.searchsorted(begins - slack, "left"))
+    stops = np.asarray(data.values.searchsorted(ends + slack, "right"))
     if periods.latest_ends:
         latest = on_clock_of(periods.latest_ends.take(numbers), data, options)
         if (differs := data.values.searchsorted(latest, "right") > stops).any():
@@ -85,6 +89,13 @@ def _place(
     order = np.lexsort((stops, -leads, starts))
     rows = IncidentRows(starts[order], stops[order], leads[order])
     return LoggedIncidents(periods.log, rows, numbers[inside[order]], outside)
+
+
+def _rounding(times: NDArray[Any]) -> Any:
+    """Return how far a row's time may be from the logged one, as 7 * 0.1 is from 0.7."""
+    if times.dtype.kind != "f" or times[0] == times[-1]:
+        return np.zeros_like(times[0] - times[0])
+    return np.diff(np.unique(times)).min() / 1000
 
 
 def _check_units(periods: Periods, data: Stamps) -> None:
@@ -123,7 +134,9 @@ def _rows_as_times(periods: Periods, numbers: Ints, part: Part) -> Stamps:
     rows = periods.log.times.values[numbers]
     if periods.log.times.are_dates or periods.first.holds_times:
         periods.refuse(
-            numbers[0], f"is a time, but {part.name!r} has none. Name its time with timestamp=."
+            numbers[0],
+            f"is a time, but {part.name!r} has none. Name its time with timestamp=, or give "
+            "Dataset(...) its timestamps=.",
         )
     if (wrong := (rows % 1 != 0) | (rows < 0) | (rows >= len(part))).any():
         periods.refuse(
