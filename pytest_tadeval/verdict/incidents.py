@@ -93,7 +93,7 @@ def totals_text(now: Totals, before: Totals, run: Run) -> str:
     alerts, stored = (f"{it.false_alerts:,.0f}" for it in (now, before))
     text = count(now.false_alerts, "false alert") + was(alerts, stored)
     if now.incidents:
-        found, stored = (f"{it.found:,.0f}" for it in (now, before))
+        found, stored = (f"{it.found:,.1f}".removesuffix(".0") for it in (now, before))
         stored += f" of {before.incidents:,}" if before.incidents != now.incidents else ""
         text = f"found {found} of {count(now.incidents, 'incident')}{was(found, stored)}; {text}"
     if now.delay is not None:

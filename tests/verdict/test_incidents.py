@@ -146,3 +146,14 @@ def test_five_seeds_do_not_lose_incidents_by_luck():
 
     baseline = Baseline(at(0), "auroc", seeds=5)
     assert sum(baseline.check(at(100 * it)).failed for it in range(1, 21)) <= 1
+
+
+def test_a_recording_shows_the_mean_of_the_incidents_that_its_seeds_find():
+    labels = np.arange(400) % 100 == 99
+    data = Dataset("host", 4.0 * labels, labels)
+
+    def sleepy(X, seed):
+        return X[:, 0] * (np.arange(400) < 300 + 100 * (seed % 2))
+
+    recorded = Baseline(evaluate(sleepy, data, threshold=2), seeds=20).recorded
+    assert recorded.totals.startswith("found 3.5 of 4 incidents")

@@ -49,9 +49,10 @@ def new_baseline(check: Check, result: Result, *, is_forced: bool) -> tuple[Reco
         result = result.noted(on_new_data and sentence(on_new_data), *notes.on_runs(measured))
     if quality in (Outcome.NEW, Outcome.NOT_COMPARABLE):
         # With nothing to compare, the result shows the values that are being recorded.
-        shown = result_of(measured, quality, rows_of_a_baseline(new, quality, check.settings))
+        rows = rows_of_a_baseline(new, quality, check.settings)
+        shown = result_of(measured, quality, rows, stored)
         costs = tuple(row for row in result.scores if row.metric in COST_METRICS)
-        result = replace(result, scores=shown.scores + costs)
+        result = replace(result, scores=shown.scores + costs, totals=shown.totals)
 
     new = replace(new, cost=check.cost and check.cost.to_store(measured.subject))
     if stored:
