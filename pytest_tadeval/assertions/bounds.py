@@ -7,6 +7,7 @@ from numbers import Real
 from statistics import fmean
 
 from msgspec.structs import replace
+from numpy import timedelta64
 
 from pytest_tadeval.assertions.failures import failure, require_working_predict
 from pytest_tadeval.cost.rule import NOT_TIMED
@@ -177,7 +178,7 @@ def _settled_time(result: Run | Suite) -> float | None:
 
 
 def _check_limit(wanted: Metric, limit: object, at_least: bool) -> None:
-    if not isinstance(limit, Real) or not math.isfinite(limit):
+    if not isinstance(limit, Real) or isinstance(limit, timedelta64) or not math.isfinite(limit):
         unit = " of seconds, or of rows on data without times" * (wanted.name == "detection_delay")
         raise InputError(
             f"The limit of {wanted.name} must be a finite number{unit}, not {limit!r}."

@@ -85,6 +85,7 @@ def test_a_suite_is_judged_by_its_mean_and_names_its_worst_datasets():
     [
         (lambda: assert_at_least(RUN), "nothing to check"),
         (lambda: assert_at_least(RUN, auroc=np.nan), "finite number"),
+        (lambda: assert_at_most(RUN, detection_delay=np.timedelta64(5, "m")), "of seconds"),
         (lambda: assert_at_least(RUN, roc=0.5), "Did you mean 'auroc'"),
         (lambda: assert_at_least(RUN, false_alert_rate=0.1), "assert_at_most"),
         (lambda: assert_at_most(RUN, auroc=0.9), "assert_at_least"),
