@@ -95,9 +95,10 @@ def _settings(config: pytest.Config) -> list[str]:
     words = [flag for flag in _KEPT if config.getoption(flag)]
     words += ["-c", given.inifilename] if given.inifilename else []
     words += [f"--rootdir={given.rootdir}"] * bool(given.rootdir)
-    # The ini file often sets this one, and then the command need not.
-    is_typed = any(str(it).startswith("--import-mode") for it in config.invocation_params.args)
-    words += [f"--import-mode={given.importmode}"] * is_typed
+    # The ini file often sets these, and then the command need not.
+    for flag, value in (("--import-mode", given.importmode), ("-m", given.markexpr)):
+        is_typed = any(str(it).startswith(flag) for it in config.invocation_params.args)
+        words += [f"{flag}={value}"] * is_typed
     overrides = [it for it in given.override_ini or () if it.startswith(("tad_", "pythonpath"))]
     return words + [word for override in overrides for word in ("-o", override)]
 

@@ -182,3 +182,12 @@ def test_the_last_line_says_that_time_was_not_judged(project, machine):
     assert run.ret == 0
     assert run.outlines[-1].startswith("Time was not judged in 1 check")
     assert run.outlines[-1] in (project.path / "r.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("chosen", ["heavy", ""])
+def test_the_commands_keep_a_marker_that_overrides_the_ini_file(project, chosen):
+    project.ini("markers = heavy")
+    project.record("@pytest.mark.heavy" + GUARD)
+    project.ini("markers = heavy\naddopts = -m 'not heavy'")
+    command = arguments(project.run("-m", chosen, fault="lag"), "Accept")
+    project.run(*command, fault="lag").assert_outcomes(passed=1)
