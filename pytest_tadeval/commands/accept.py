@@ -21,7 +21,10 @@ def accept(reports: list[Path], root: Path, baseline_dir: str | None) -> int:
     try:
         results = [result for path in reports for result in document.read(path)]
     except BaselineError as error:
-        raise BaselineError(f"{error} If another release wrote it, rerun CI.") from None
+        raise BaselineError(
+            f"{error} Give the report that --tad-report=NAME.json wrote. If another release wrote "
+            "it, rerun CI."
+        ) from None
     due = {}
     for key, (result, proposal) in _proposals(results).items():
         _ensure_ours(store, key)

@@ -29,16 +29,17 @@ _SEPARATELY = "Rename a check in a commit of its own, so that each change can be
 def with_former_baselines(
     results: Sequence[Result], lost: Baselines, policy: UpdatePolicy
 ) -> list[Result]:
-    """Judge each new baseline that would be stored, and give the other new checks a hint.
+    """Judge each new baseline that is stored or proposed, and give the other new checks a hint.
 
     `lost` holds the baselines whose test is gone or has dropped the check.
     """
     new = {it.key: it for it in results if it.key and it.outcome is Outcome.NEW}
-    to_store = policy.records(new.values())
-    judged = {
-        key: _judged(new[key], formers, policy) for key, formers in _formers(to_store, lost).items()
+    records = {key: it.proposal.record for key, it in new.items() if it.proposal}
+    judged = new | {
+        key: _judged(new[key], formers, policy) for key, formers in _formers(records, lost).items()
     }
-    judged |= _with_hints([it for key, it in new.items() if key not in to_store], lost)
+    waiting = [it for it in judged.values() if it.outcome is Outcome.NEW and not policy.stores(it)]
+    judged |= _with_hints(waiting, lost)
     return [judged.get(it.key, it) if it.key else it for it in results]
 
 

@@ -108,3 +108,10 @@ def test_accepting_a_change_within_noise_keeps_the_reference_as_an_update_does(p
         (project.path / name).write_bytes(content)
     assert (result["outcome"], command("accept", "report.json")[0]) == ("within noise", 0)
     assert project.files() == updated != before
+
+
+def test_accepting_a_renamed_check_shows_its_drop(project, command):
+    project.record(GUARD)
+    project.write(GUARD.replace("test_guard", "test_renamed"))
+    assert project.run("--tad-report=scores.json", fault="lag").ret == 1
+    assert "regressed (accepted)" in command("accept", "scores.json")[1]
