@@ -11,7 +11,7 @@ from pytest_tadeval.baselines.revisions import Files, Repository, records_in
 from pytest_tadeval.commands.settings import configured_folder
 from pytest_tadeval.errors import BaselineError, InputError
 from pytest_tadeval.reports.causes import notes
-from pytest_tadeval.reports.review.differences import differences
+from pytest_tadeval.reports.review.differences import Difference, differences
 from pytest_tadeval.reports.table import ScoreTable, entry_title, is_suite, outcomes_text
 from pytest_tadeval.reports.views import markdown as markdown_view
 from pytest_tadeval.reports.views import values
@@ -36,7 +36,7 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
     found = differences(before, after)
     # Without a detector there is no leaderboard: `diff` sets each check against its own past.
     results = [
-        replace(it.explained, detector="", accepted=not it.before) for it in found if it.after
+        replace(it.explained, detector="", accepted=_only_adds(it)) for it in found if it.after
     ]
     gone = [f"Deleted: {entry_title(each.key)}" for each in found if not each.after]
     if markdown:
@@ -56,6 +56,11 @@ def diff(old: str, new: str | None, verbose: bool, markdown: bool, baseline_dir:
         table = [text for text, _ in fitted([rows], width)]
         print(*table, *map(printable, gone), outcomes_text(ScoreTable(results).results), sep="\n")
     return int(any(change.kind.concerns for each in found for change in each.changes()))
+
+
+def _only_adds(it: Difference) -> bool:
+    """Tell whether it is a new check or an honest data update, so that nothing is left to store."""
+    return not it.before or bool(it.result.changes and not it.result.failed)
 
 
 def _moved(result: Result) -> Result:

@@ -89,3 +89,25 @@ def test_recording_anew_on_other_data_hides_no_drop(month, command, project):
     month(4, lag=20)
     assert command("diff", "start")[0] == 1
     assert "1 replaced baseline" in project.run("--tad-base=start").stdout.str()
+
+
+def test_markdown_does_not_ask_to_store_an_update_that_is_stored(month, command):
+    month(4)
+    status, said = command("diff", "HEAD~", "--markdown")
+    assert (status, "200 new rows" in said, "--tad-" in said) == (0, True, False)
+
+
+def test_history_shows_an_incident_that_was_traded_for_another(project, git, command):
+    source = """
+        from pytest_tadeval import Dataset
+
+        def test_it(tad_run, tad_baseline):
+            values = [0] * 20 + [9] + [0] * 20 + [-9] + [0] * 20
+            data = Dataset("pump", values, [it != 0 for it in values])
+            run = tad_run(lambda X: {} * X[:, 0], data, threshold=5)
+            tad_baseline.check(run, metrics=["pointwise_recall", "false_alert_rate"])
+    """
+    for sign in (1, -1):
+        project.record(source.format(sign))
+        git.commit()
+    assert "REGRESSED" in command("history")[1]

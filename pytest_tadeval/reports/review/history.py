@@ -48,9 +48,9 @@ class _Version:
         """The fields whose change makes a step. A new digest of the code does not."""
         if (it := self.record) is None:
             return bool(self.text)
-        conditions = [(part.data, part.protocol, part.alerts) for part in it.datasets.values()]
+        parts = [(p.data, p.protocol, p.alerts, p.missed) for p in it.datasets.values()]
         values = it.rows, it.accepted, it.unscaled and it.unscaled.rows, it.cost
-        return self.key, values, conditions, it.scales, it.tolerance, it.dataset_tolerance
+        return self.key, values, parts, it.scales, it.tolerance, it.dataset_tolerance
 
 
 @dataclass(frozen=True)
