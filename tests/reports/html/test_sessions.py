@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import tests.project  # noqa: F401 (It imports what the inner sessions could not load twice.)
 from pytest_tadeval import evaluate
 
 pytestmark = pytest.mark.untraced
