@@ -200,7 +200,7 @@ def test_narrow_integer_timestamps_are_widened(dtype):
 
 def test_labels_in_another_order_than_the_frame_are_refused():
     frame, labels = pd.DataFrame({"flow": [1.0, 9.0, 2.0]}), pd.Series([0, 1, 0])
-    with pytest.raises(DatasetError, match="y's index has the rows of `frame` in another order"):
+    with pytest.raises(DatasetError, match="y's index has the rows of `X` in another order"):
         Dataset("a", frame.sort_values("flow"), labels)
     names = pd.Index(["b", pd.NA, "a"], dtype="string")
     with pytest.raises(DatasetError, match="another order"):

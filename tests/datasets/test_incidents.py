@@ -226,3 +226,10 @@ def test_rounding_in_float_times_costs_an_incident_no_row(dtype):
     frame = pd.DataFrame({"time": (np.arange(600) * 0.1).astype(dtype), "flow": 1.0})
     dataset = Dataset.from_frame(frame, events=[(0.3, 0.7), (1.4, 1.6), (50.01, 50.29)])
     assert np.flatnonzero(dataset.y).tolist() == [3, 4, 5, 6, 7, 14, 15, 16, 501, 502]
+
+
+def test_rounding_late_in_a_long_series_costs_no_row_and_gives_no_negative_delay():
+    frame = pd.DataFrame({"time": (np.arange(60_000) * 0.1).astype(np.float32), "flow": 1.0})
+    dataset = Dataset.from_frame(frame, events=[(5900.3, 5900.6)])
+    assert np.flatnonzero(dataset.y).tolist() == [59_003, 59_004, 59_005, 59_006]
+    assert dataset.incident_rows.leads.tolist() == [0]

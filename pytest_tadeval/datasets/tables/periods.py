@@ -85,7 +85,7 @@ def _place(
     if by_time is not None:
         owners, starts, stops = _stretches(by_time, starts, stops)
         inside = inside[owners]
-    leads = as_seconds(times[starts] - begins[inside], stamps.tick)
+    leads = as_seconds(times[starts] - begins[inside], stamps.tick).clip(0)
     order = np.lexsort((stops, -leads, starts))
     rows = IncidentRows(starts[order], stops[order], leads[order])
     return LoggedIncidents(periods.log, rows, numbers[inside[order]], outside)
@@ -95,7 +95,7 @@ def _rounding(times: NDArray[Any]) -> Any:
     """Return how far a row's time may be from the logged one, as 7 * 0.1 is from 0.7."""
     if times.dtype.kind != "f" or times[0] == times[-1]:
         return np.zeros_like(times[0] - times[0])
-    return np.diff(np.unique(times)).min() / 1000
+    return max(np.diff(np.unique(times)).min() / 100, np.spacing(np.abs(times).max()))
 
 
 def _check_units(periods: Periods, data: Stamps) -> None:
