@@ -30,10 +30,6 @@ class OutputError(Exception):
     """Says why a method gave neither scores nor alerts."""
 
 
-class DoubtfulDecisionError(OutputError):
-    """Says why a method gave no alerts, although it may well be the detector's decision."""
-
-
 def as_score(value: Any) -> float:
     """Return what a detector gave for one point as a number, or as a boolean if it is an alert.
 
@@ -110,7 +106,7 @@ def _scores_or_alerts(
 
 def are_signs(values: NDArray[Any]) -> bool:
     """Whether these are scikit-learn's -1 and 1, which other libraries use the other way round."""
-    return bool(values.min() == -1 and np.isin(values, (-1, 1)).all())
+    return values.dtype.kind in "if" and -1 in values and bool(np.isin(values, (-1, 1)).all())
 
 
 def _decides(floats: Floats, points: Points) -> bool:

@@ -15,9 +15,9 @@ from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors import Stream
 from pytest_tadeval.detectors.adapter import Unpacking
 from pytest_tadeval.detectors.outputs import (
-    DoubtfulDecisionError,
     OutputError,
     TimesSeen,
+    are_signs,
     as_alert,
     as_score,
     padded,
@@ -110,6 +110,7 @@ class BatchLoop:
         self.points, self._meter = points, meter
         self._outputs: list[NDArray[Any]] = []
         self._decisions: list[NDArray[Any]] = []
+        self._one_is_normal = False
 
     def feed(self, built: Built, training: range | None, span: range) -> None:
         """Fit a fresh detector, let it score the span, and then ask for its decision."""
@@ -135,6 +136,8 @@ class BatchLoop:
         decide = (at_once and batch.training_alerts) or batch.alerts
         try:
             found = call(decide) if decide else batch.classify and batch.classify(scores)
+            if batch.may_give_signs and are_signs(np.asarray(found)):
+                found, self._one_is_normal = np.asarray(found) == -1, True
             if found is not None or batch.may_not_alert:
                 alerts = read(found, binary=True)
                 if not np.isin(alerts, (0, 1)).all():
@@ -144,12 +147,15 @@ class BatchLoop:
             if not batch.may_not_alert:
                 raise
             self.unguarded = error
-            self.may_be_broken |= isinstance(error, DoubtfulDecisionError)
+            self.may_be_broken |= error.__cause__ is not None
 
     def result(self) -> tuple[Floats, Bools | None]:
         """Return a score for every point, and the detector's own alerts if it has any."""
         has_decided = len(self._decisions) == len(self._outputs)
         parts = self._decisions if has_decided else self._outputs
+        # A -1 in any span shows what the ones of the other spans mean.
+        if has_decided and self._one_is_normal:
+            parts = [it if it.dtype == bool else it == -1 for it in parts]
         scores, decisions = self._joined(self._outputs, np.nan), self._joined(parts, 0)
         # A span of only 0.0 or only 1 cannot show by itself that its numbers are alerts.
         if any(it.dtype == bool for it in parts) and np.isin(decisions, (0, 1)).all():

@@ -509,3 +509,24 @@ def test_only_ones_from_an_undeclared_estimator_are_not_taken_for_silence():
     assert "only 1" in " ".join(run.notes)
     with pytest.raises(AssertionError, match="no alerts to judge"):
         assert_at_most(run, false_alert_rate=0.5)
+
+
+@pytest.mark.parametrize(("alert", "normal"), [(-1, 1), (1, 0)])
+def test_a_window_of_only_ones_is_read_as_the_other_windows_show(alert, normal):
+    class Limited(Distance):
+        def predict(self, X):
+            return np.where(X["temperature"] > 70, alert, normal)
+
+    run = evaluate(Limited(), PUMP, fit=WalkForward(100, 3))
+    assert_array_equal(run.alerts[0], FRAME["temperature"][100:] > 70)
+
+
+def test_an_estimators_predict_goes_before_its_detect_even_behind_a_decorator():
+    class Both(Distance):
+        def predict(self, *args):
+            return self.score_samples(*args) < -2
+
+        def detect(self, path):
+            raise NotImplementedError
+
+    assert_array_equal(alerts(Both(), "warmup"), Both().fit(FRAME[:100]).predict(FRAME[100:]))

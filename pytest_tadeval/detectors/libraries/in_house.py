@@ -9,8 +9,8 @@ from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has
 from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
-from pytest_tadeval.detectors.outputs import DoubtfulDecisionError
-from pytest_tadeval.detectors.state import is_a
+from pytest_tadeval.detectors.outputs import OutputError
+from pytest_tadeval.detectors.state import is_a, parts
 
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
@@ -39,7 +39,7 @@ def _alerts(detector: object, method: str, X: Any) -> Any:
     try:
         return through_pipeline(detector, method, X)
     except excused as error:
-        raise DoubtfulDecisionError(f"it raised {type(error).__name__}: {error}") from error
+        raise OutputError(f"it raised {type(error).__name__}: {error}") from error
 
 
 def _annotated_form(function: Callable[..., object]) -> Any:
@@ -84,8 +84,10 @@ def connect_class(detector: Any) -> Batch:
     def fit(X: Any) -> None:
         nonlocal detector
         # An immutable class leaves itself as it is, and returns the fitted one. That may be of a
-        # subclass, or of the base class that defines `fit`.
-        if is_a(fitted := detector.fit(X), type(detector)) or is_a(detector, type(fitted)):
+        # subclass, or of the base class that defines `fit`. A wrapper may return what it wraps.
+        fitted = detector.fit(X)
+        is_related = is_a(fitted, type(detector)) or is_a(detector, type(fitted))
+        if is_related and not any(part is fitted for part in parts(detector)):
             detector = fitted
 
     own_fit = detector.fit if has_methods(detector, "fit") else None

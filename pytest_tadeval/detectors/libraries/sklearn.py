@@ -14,7 +14,7 @@ from pytest_tadeval.detectors.adapter import (
     package_of,
 )
 from pytest_tadeval.detectors.methods import own_methods
-from pytest_tadeval.detectors.outputs import LEAST_CORRELATION, DoubtfulDecisionError
+from pytest_tadeval.detectors.outputs import LEAST_CORRELATION
 from pytest_tadeval.detectors.state import attributes
 from pytest_tadeval.metrics.inputs import Floats
 
@@ -106,11 +106,15 @@ def _connect(detector: Any) -> Batch:
     method = next((it for it in ("score_samples", "decision_function") if hasattr(model, it)), None)
     is_declared = _is_outlier_detector(model)
 
-    detects = not is_declared and own_methods(last_step(detector), ("detect",))
+    # The predict of scikit-learn's mixtures gives the number of a component.
+    predicts = is_declared or (
+        has_methods(model, "predict") and package_of(model.predict) != "sklearn"
+    )
+    decides = predicts or bool(own_methods(last_step(detector), ("detect",)))
 
     def alerts(X: Any) -> Any:
-        output = through_pipeline(detector, "detect", X) if detects else detector.predict(X)
-        return _as_alerts(output, is_declared)
+        output = detector.predict(X) if predicts else through_pipeline(detector, "detect", X)
+        return _as_alerts(output) if is_declared else output
 
     if method is None:
         return Batch(alerts, detector.fit, takes=takes)
@@ -134,15 +138,13 @@ def _connect(detector: Any) -> Batch:
 
     def training_alerts(X: Any) -> Any:
         if fit_labels:
-            return _as_alerts(fit_labels[-1], is_declared)
+            return _as_alerts(fit_labels[-1]) if is_declared else fit_labels[-1]
         fitted, predicted = _deciding_model(detector), alerts(X)
         factors = getattr(fitted, "negative_outlier_factor_", None)
         if factors is None or not is_healthy(fitted, predicted, classify, -factors, score(X)):
             return predicted
         return classify(-factors)
 
-    # The predict of scikit-learn's mixtures gives the number of a component.
-    decides = is_declared or bool(detects or own_methods(model, ("predict",)))
     others = ("decision_function", "predict") if hasattr(model, "decision_function") else ()
     return Batch(
         score,
@@ -153,22 +155,17 @@ def _connect(detector: Any) -> Batch:
         alerts if decides else None,
         training_alerts if decides else None,
         may_not_alert=decides and not is_declared,
+        may_give_signs=True,
         rankings={it: partial(_negated, detector, it) for it in others if hasattr(model, it)},
     )
 
 
-def _as_alerts(output: Any, is_declared: bool) -> Any:
-    """Read -1 as an anomaly and 1 as a normal point. Anything else is left to be read as usual."""
+def _as_alerts(output: Any) -> Any:
+    """Read an outlier detector's -1 as an anomaly, and its 1 as a normal point."""
     labels = np.asarray(output)
-    if labels.dtype != bool and np.isin(labels, (-1, 1)).all():
-        if not is_declared and (labels == 1).all():
-            raise DoubtfulDecisionError(
-                "it gave only 1, which means normal only in an OutlierMixin"
-            )
-        return labels == -1
-    if is_declared:
+    if labels.dtype == bool or not np.isin(labels, (-1, 1)).all():
         raise TypeError("the predict of an outlier detector must give -1 and 1")
-    return output
+    return labels == -1
 
 
 def _negated(detector: object, method: str, X: Any) -> Floats:
