@@ -233,3 +233,15 @@ def test_rounding_late_in_a_long_series_costs_no_row_and_gives_no_negative_delay
     dataset = Dataset.from_frame(frame, events=[(5900.3, 5900.6)])
     assert np.flatnonzero(dataset.y).tolist() == [59_003, 59_004, 59_005, 59_006]
     assert dataset.incident_rows.leads.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("times", "period", "rows"),
+    [
+        (np.arange(100.0) * 3600, (36_001, 43_199), [11]),
+        ((1e7 + np.arange(100)).astype(np.float32), (1e7 + 10, 1e7 + 12), [10, 11, 12]),
+    ],
+)
+def test_no_more_than_rounding_is_allowed_for(times, period, rows):
+    dataset = Dataset("a", np.ones(100), timestamps=times, events=[period])
+    assert np.flatnonzero(dataset.y).tolist() == rows
