@@ -54,13 +54,19 @@ def as_alert(value: Any) -> bool:
 
 
 def read_output(
-    output: Any, points: Points, span: range, *, binary: bool = False, saw_times: TimesSeen = ""
+    output: Any,
+    points: Points,
+    span: range,
+    *,
+    binary: bool = False,
+    signs: bool = False,
+    saw_times: TimesSeen = "",
 ) -> NDArray[Any]:
     """Return a score, or else an alert, for each point of the span.
 
-    `binary` says that the output comes from a method that decides. `saw_times` says in which
-    form the detector was given the times of the points, if at all. Numbers in its intervals may
-    then be times.
+    `binary` says that the output comes from a method that decides, and `signs` that it may give
+    -1 and 1, which are then returned as they are. `saw_times` says in which form the detector was
+    given the times of the points, if at all. Numbers in its intervals may then be times.
 
     >>> from pytest_tadeval import Dataset
     >>> points = Points.of(Dataset("a", [1, 2, 3, 4], [0, 0, 1, 0]), align="end")
@@ -78,14 +84,14 @@ def read_output(
             # A pandas Index was picked from the frame's own index, so it is known to hold times.
             return _covered(intervals, points, span, saw_times, hasattr(output, "inferred_type"))
         return _scores_or_alerts(
-            _as_column(_in_given_order(output, points, span), n), points, span, binary
+            _as_column(_in_given_order(output, points, span), n), points, span, binary, signs
         )
     except (TypeError, ValueError) as error:
         raise OutputError(error) from None
 
 
 def _scores_or_alerts(
-    values: NDArray[Any], points: Points, span: range, binary: bool
+    values: NDArray[Any], points: Points, span: range, binary: bool, signs: bool
 ) -> NDArray[Any]:
     n = len(span)
     if values.dtype == bool:
@@ -93,6 +99,8 @@ def _scores_or_alerts(
     known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     may_alert = len(known) and (binary or values.dtype.kind != "f" or _decides(known, points))
     if may_alert and are_signs(known):
+        if signs:
+            return _aligned(values.astype(np.float64), n, points.align, 1)
         raise TypeError(
             "it gave -1 and 1, and either may mean an anomaly. "
             "Return 1 or True for an anomaly, and 0 or False for a normal point"
@@ -106,7 +114,7 @@ def _scores_or_alerts(
 
 def are_signs(values: NDArray[Any]) -> bool:
     """Whether these are scikit-learn's -1 and 1, which other libraries use the other way round."""
-    return values.dtype.kind in "if" and -1 in values and bool(np.isin(values, (-1, 1)).all())
+    return bool(values.min() == -1 and np.isin(values, (-1, 1)).all())
 
 
 def _decides(floats: Floats, points: Points) -> bool:

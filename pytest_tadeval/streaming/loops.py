@@ -110,7 +110,6 @@ class BatchLoop:
         self.points, self._meter = points, meter
         self._outputs: list[NDArray[Any]] = []
         self._decisions: list[NDArray[Any]] = []
-        self._one_is_normal = False
 
     def feed(self, built: Built, training: range | None, span: range) -> None:
         """Fit a fresh detector, let it score the span, and then ask for its decision."""
@@ -136,11 +135,9 @@ class BatchLoop:
         decide = (at_once and batch.training_alerts) or batch.alerts
         try:
             found = call(decide) if decide else batch.classify and batch.classify(scores)
-            if batch.may_give_signs and are_signs(np.asarray(found)):
-                found, self._one_is_normal = np.asarray(found) == -1, True
             if found is not None or batch.may_not_alert:
-                alerts = read(found, binary=True)
-                if not np.isin(alerts, (0, 1)).all():
+                alerts = read(found, binary=True, signs=batch.may_give_signs)
+                if not (np.isin(alerts, (0, 1)).all() or are_signs(alerts)):
                     raise OutputError("its decision must be booleans, or 0 and 1")
                 self._decisions.append(alerts if batch.may_not_alert else alerts == 1)
         except OutputError as error:
@@ -154,8 +151,8 @@ class BatchLoop:
         has_decided = len(self._decisions) == len(self._outputs)
         parts = self._decisions if has_decided else self._outputs
         # A -1 in any span shows what the ones of the other spans mean.
-        if has_decided and self._one_is_normal:
-            parts = [it if it.dtype == bool else it == -1 for it in parts]
+        if has_decided and are_signs(np.concatenate(parts)):
+            parts = [it == -1 for it in parts]
         scores, decisions = self._joined(self._outputs, np.nan), self._joined(parts, 0)
         # A span of only 0.0 or only 1 cannot show by itself that its numbers are alerts.
         if any(it.dtype == bool for it in parts) and np.isin(decisions, (0, 1)).all():

@@ -511,11 +511,13 @@ def test_only_ones_from_an_undeclared_estimator_are_not_taken_for_silence():
         assert_at_most(run, false_alert_rate=0.5)
 
 
+@pytest.mark.parametrize("dtype", [int, object])
 @pytest.mark.parametrize(("alert", "normal"), [(-1, 1), (1, 0)])
-def test_a_window_of_only_ones_is_read_as_the_other_windows_show(alert, normal):
+def test_a_window_of_only_ones_is_read_as_the_other_windows_show(alert, normal, dtype):
     class Limited(Distance):
         def predict(self, X):
-            return np.where(X["temperature"] > 70, alert, normal)
+            labels = np.where(X["temperature"] > 70, alert, normal)
+            return pd.Series(labels, X.index).sort_values().astype(dtype)
 
     run = evaluate(Limited(), PUMP, fit=WalkForward(100, 3))
     assert_array_equal(run.alerts[0], FRAME["temperature"][100:] > 70)

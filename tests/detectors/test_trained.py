@@ -393,11 +393,12 @@ def test_fit_may_return_a_model_of_a_base_class_or_a_subclass(detector):
 def test_a_wrapper_whose_fit_returns_its_inner_model_still_scores_itself():
     class Negating(Neighbours):
         def fit(self, X):
-            self.inner = Neighbours().fit(X)
-            return self.inner
+            inner = Neighbours().fit(X)
+            self.distances = inner.score
+            return inner
 
         def score(self, X):
-            return -self.inner.score(X)
+            return -self.distances(X)
 
     run = evaluate(Negating, PUMP, fit="warmup")
     assert_array_equal(run.scores, -Neighbours().fit(X[:100]).score(X[100:]))

@@ -10,7 +10,7 @@ from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
 from pytest_tadeval.detectors.outputs import OutputError
-from pytest_tadeval.detectors.state import is_a, parts
+from pytest_tadeval.detectors.state import is_a, parts, referred
 
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
@@ -83,11 +83,13 @@ def connect_class(detector: Any) -> Batch:
 
     def fit(X: Any) -> None:
         nonlocal detector
-        # An immutable class leaves itself as it is, and returns the fitted one. That may be of a
-        # subclass, or of the base class that defines `fit`. A wrapper may return what it wraps.
+        # An immutable class leaves itself as it is, and returns the fitted one. That is of a base
+        # class if it inherits `fit`, but so may be the inner model that a wrapper returns.
         fitted = detector.fit(X)
-        is_related = is_a(fitted, type(detector)) or is_a(detector, type(fitted))
-        if is_related and not any(part is fitted for part in parts(detector)):
+        if is_a(fitted, type(detector)) or (
+            is_a(detector, type(fitted))
+            and all(it is not fitted for it in parts(detector, referred))
+        ):
             detector = fitted
 
     own_fit = detector.fit if has_methods(detector, "fit") else None

@@ -104,7 +104,7 @@ def _connect(detector: Any) -> Batch:
         model.novelty = True
     takes = form_for(detector, trained=bool(has_fitted_step(detector)))
     method = next((it for it in ("score_samples", "decision_function") if hasattr(model, it)), None)
-    is_declared = _is_outlier_detector(model)
+    is_declared = method is None or _is_outlier_detector(model)
 
     # The predict of scikit-learn's mixtures gives the number of a component.
     predicts = is_declared or (
@@ -155,7 +155,7 @@ def _connect(detector: Any) -> Batch:
         alerts if decides else None,
         training_alerts if decides else None,
         may_not_alert=decides and not is_declared,
-        may_give_signs=True,
+        may_give_signs=not is_declared,
         rankings={it: partial(_negated, detector, it) for it in others if hasattr(model, it)},
     )
 
