@@ -93,12 +93,9 @@ def _place(
 
 def _rounding(times: NDArray[Any]) -> Any:
     """Return how far a row's time may be from the logged one, as 7 * 0.1 is from 0.7."""
-    if times.dtype.kind != "f" or times[0] == times[-1]:
+    if times.dtype.kind != "f" or times[0] == times[-1] or (times % 1 == 0).all():
         return np.zeros_like(times[0] - times[0])
-    # A table's times are all read in double precision, also if they were stored in single.
-    single = times.astype(np.float64).clip(-1e38, 1e38).astype(np.float32)
-    largest = np.abs(single if np.array_equal(single, times) else times).max()
-    return min(2 * float(np.spacing(largest)), np.diff(np.unique(times)).min() / 4)
+    return np.diff(np.unique(times)).min() / 1000
 
 
 def _check_units(periods: Periods, data: Stamps) -> None:
