@@ -374,9 +374,13 @@ def test_the_contract_pickles_the_model_that_fit_returns():
     assert_contract(Neighbours, PUMP, fit="warmup")
 
 
-class Inheriting(Neighbours):
+class NamingItself(Neighbours):
     def fit(self, X):
-        return Neighbours().fit(X)
+        return NamingItself(tuple(X["temperature"]))
+
+
+class Inheriting(NamingItself):
+    pass
 
 
 class Promoting(Neighbours):

@@ -10,7 +10,7 @@ from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
 from pytest_tadeval.detectors.outputs import OutputError
-from pytest_tadeval.detectors.state import is_a, parts, referred
+from pytest_tadeval.detectors.state import is_a
 
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
@@ -83,13 +83,10 @@ def connect_class(detector: Any) -> Batch:
 
     def fit(X: Any) -> None:
         nonlocal detector
-        # An immutable class leaves itself as it is, and returns the fitted one. That is of a base
-        # class if it inherits `fit`, but so may be the inner model that a wrapper returns.
-        fitted = detector.fit(X)
-        if is_a(fitted, type(detector)) or (
-            is_a(detector, type(fitted))
-            and all(it is not fitted for it in parts(detector, referred))
-        ):
+        # An immutable class leaves itself as it is, and returns the fitted one. If it inherits
+        # `fit`, that one may be of the base class.
+        fitted, method = detector.fit(X), getattr(type(detector), "fit", ...)
+        if is_a(fitted, type(detector)) or getattr(type(fitted), "fit", None) is method:
             detector = fitted
 
     own_fit = detector.fit if has_methods(detector, "fit") else None
