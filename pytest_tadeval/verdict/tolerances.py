@@ -1,7 +1,7 @@
 """What the user allows a check: the drops that it tolerates and the runs that it may spend."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Self
 
@@ -20,7 +20,6 @@ from pytest_tadeval.baselines.record import (
 from pytest_tadeval.cost.record import CostRecord
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.registry import near_matches
-from pytest_tadeval.verdict.noise.seeds import Values, mean_of
 from pytest_tadeval.wording import LOST_INCIDENTS, count
 
 Tolerance = float | Mapping[str, float] | None
@@ -147,11 +146,12 @@ def resolution(span: float) -> float:
     return 10.0 ** (math.floor(math.log10(span)) - 6)
 
 
-def span_of(values: Values, scale: Scale, floor: float | None) -> float:
+def span_of(values: Iterable[float | None], scale: Scale, floor: float | None) -> float:
     """What a tolerance is a share of: the range, or for a metric with a floor, the baseline."""
     if floor is None:
         return scale.span
-    return max(abs(mean_of(values) or 0.0), floor, resolution(scale.span))
+    known = [value for value in values if value is not None]
+    return max(abs(sum(known)) / max(len(known), 1), floor, resolution(scale.span))
 
 
 def _with(old: Tolerances, given: Tolerance) -> Tolerances:
