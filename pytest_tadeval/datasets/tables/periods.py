@@ -92,10 +92,11 @@ def _place(
 
 
 def _rounding(times: NDArray[Any]) -> Any:
-    """Return how far a row's time may be from the logged one, as 7 * 0.1 is from 0.7."""
+    """Return how far these sorted times may be from the logged ones, as 7 * 0.1 is from 0.7."""
     if times.dtype.kind != "f" or times[0] == times[-1] or (times % 1 == 0).all():
         return np.zeros_like(times[0] - times[0])
-    return np.diff(np.unique(times)).min() / 1000
+    steps = np.diff(times)
+    return steps[steps > 0].min() / 1000
 
 
 def _check_units(periods: Periods, data: Stamps) -> None:
