@@ -102,8 +102,10 @@ def as_flags(name: str, meaning: str, flags: ArrayLike, n: int) -> NDArray[np.bo
     return read_only(ones)
 
 
-def check_same_order(whose: str, ours: Any, theirs: Any, *, of: str = "frame") -> None:
-    """Refuse to pair rows by position if two pandas indexes have them in different orders."""
+def check_same_order(whose: str, one: object, other: object, *, of: str = "frame") -> None:
+    """Refuse to pair rows by position if their pandas indexes have them in different orders."""
+    ours: Any = getattr(one, "index", None)
+    theirs: Any = getattr(other, "index", None)
     if not (hasattr(ours, "nlevels") and hasattr(theirs, "nlevels")) or ours.equals(theirs):
         return
     ours, theirs = ours.to_flat_index(), theirs.to_flat_index()

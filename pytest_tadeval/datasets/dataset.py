@@ -126,9 +126,7 @@ class Dataset(Readers):
         if period is not None and not callable(period):
             period = whole_number("period", period, least=1)
         for whose, cells in {"y's": y, "The times'": timestamps, "excluded's": excluded}.items():
-            arrays.check_same_order(
-                whose, *(getattr(it, "index", None) for it in (X, cells)), of="X"
-            )
+            arrays.check_same_order(whose, X, cells, of="X")
 
         features = _features(X, columns)
         n = len(features.values)

@@ -113,12 +113,7 @@ class Run(Counted):
         [0.1, 0.9]
         """
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
-        check_same_order(
-            "The scores'",
-            getattr(labels, "index", None),
-            getattr(scores, "index", None),
-            of="labels",
-        )
+        check_same_order("The scores'", labels, scores, of="labels")
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         scored = given.as_scored(detector, scores, points)
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))

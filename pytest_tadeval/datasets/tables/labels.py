@@ -115,5 +115,5 @@ def _joined(flags: Bools, share: Share, part: Part, options: Options) -> Bools:
             "the anomalies alone as events=."
         )
     if not share.keys:
-        check_same_order("Its", part.table.index, share.table.index)
+        check_same_order("Its", part.table, share.table)
     return flags
