@@ -58,7 +58,7 @@ def trees(seed):
     return Altered(anomaly.HalfSpaceTrees(4, 4, window_size=100, seed=seed), fault)
 """
 
-# Each of pytest's own plugins takes time to register, in each of about a thousand inner sessions.
+# Each of pytest's own plugins takes time to register, in every inner session.
 # In pytest 8, the last one also collects the outer process's garbage five times a run.
 UNUSED_PLUGINS = ("doctest", "faulthandler", "legacypath", "pastebin", "recwarn", "setupplan",
                   "threadexception", "unraisableexception")  # fmt: skip
