@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from statistics import fmean
 
@@ -15,6 +15,7 @@ from pytest_tadeval.errors import InputError
 from pytest_tadeval.streaming import Budgets, Metric, Run, Suite, metric, runs_of
 from pytest_tadeval.streaming.measures.cost import cost_of, settle_time
 from pytest_tadeval.streaming.suite import input_difference
+from pytest_tadeval.streaming.thresholds import AtLeast
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.verdict.check import check
 from pytest_tadeval.verdict.conditions.recorded import with_own_alerts_as_labels
@@ -22,7 +23,7 @@ from pytest_tadeval.verdict.explain.failure import explain
 from pytest_tadeval.verdict.measurement import Chosen, Measurement, Subject, listed
 from pytest_tadeval.verdict.tolerances import CheckSettings, Tolerance
 from pytest_tadeval.verdict.update.recording import record_seeds
-from pytest_tadeval.wording import TIME
+from pytest_tadeval.wording import TIME, count
 
 Bounds = Mapping[str | Metric, float]
 
@@ -151,9 +152,11 @@ def _assert_limits(
             side = "below" if at_least else "above"
             worst = _worst_datasets(result, wanted)
             misses.append(f"{wanted.name} is {value:.4g}, {side} {limit:g} by {gap:.2g}{worst}")
+        elif wanted.name == "detection_delay":
+            misses += _unseen_misses(result, limit)
     if misses:
-        count = "a limit" if len(misses) == 1 else f"{len(misses)} limits"
-        raise failure(result, f"misses {count}:", misses)
+        amount = "a limit" if len(misses) == 1 else f"{len(misses)} limits"
+        raise failure(result, f"misses {amount}:", misses)
 
 
 def _strictly(result: Run | Suite, wanted: Metric) -> float:
@@ -166,6 +169,19 @@ def _strictly(result: Run | Suite, wanted: Metric) -> float:
         if isinstance(value, Undefined) and run.labels.any() and not wanted.unsuited(run.points):
             return Undefined(f"on {run.name}, {value.reason}")
     return result.metrics[wanted]
+
+
+def _unseen_misses(result: Run | Suite, limit: float) -> Iterator[str]:
+    """Point out missed incidents if the limit is so long that a silent detector would meet it."""
+    runs = runs_of(result).values()
+    silent = Suite.from_runs(run.under(AtLeast(math.inf)) for run in runs)
+    missed = sum(run.totals.incidents - run.totals.found for run in runs)
+    if missed and (most := silent.metrics["detection_delay"]) <= limit + _ROUNDING:
+        yield (
+            f"it misses {count(missed, 'incident')}, which detection_delay cannot show. A miss "
+            f"counts as the incident's length, so a detector that never alerts gets {most:.4g}. "
+            "Give a lower limit than that, or use assert_detects(..., within=)."
+        )
 
 
 def _settled_time(result: Run | Suite) -> float | None:

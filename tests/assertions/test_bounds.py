@@ -53,6 +53,20 @@ def test_the_metrics_to_compare_may_come_from_a_generator():
         assert_not_worse(worse, RUN, metrics=iter(["auroc"]))
 
 
+def test_a_limit_on_the_delay_that_silence_would_meet_allows_no_miss():
+    labels = np.arange(60) % 20 >= 15  # Three incidents of five rows.
+
+    def alerting_at(*rows):
+        return Run.from_scores(labels, np.isin(np.arange(60), rows))
+
+    assert_at_most(alerting_at(15, 35, 59), detection_delay=5)
+    assert_at_most(alerting_at(15, 35), detection_delay=2)
+    for run, missed in [(alerting_at(), "3 incidents"), (alerting_at(15, 35), "1 incident")]:
+        for result in (run, Suite.from_runs([run])):
+            with pytest.raises(AssertionError, match=rf"misses {missed}, .* never alerts gets 5\."):
+                assert_at_most(result, detection_delay=5)
+
+
 def test_a_limit_on_the_delay_names_its_unit():
     with pytest.raises(InputError, match="number of seconds"):
         assert_at_most(RUN, detection_delay="10min")
