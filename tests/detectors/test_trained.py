@@ -394,15 +394,19 @@ def test_fit_may_return_a_model_of_a_base_class_or_a_subclass(detector):
     assert_array_equal(run.scores, detector().fit(X[:100]).score(X[100:]))
 
 
-def test_a_wrapper_whose_fit_returns_its_inner_model_still_scores_itself():
+@pytest.mark.parametrize("of_its_class", [False, True])
+def test_a_wrapper_whose_fit_returns_its_inner_model_still_scores_itself(of_its_class):
     class Negating(Neighbours):
         def fit(self, X):
-            inner = Neighbours().fit(X)
+            inner = Neighbours.fit(Plain() if of_its_class else Neighbours(), X)
             self.distances = inner.score
             return inner
 
         def score(self, X):
             return -self.distances(X)
+
+    class Plain(Negating):
+        score = Neighbours.score
 
     run = evaluate(Negating, PUMP, fit="warmup")
     assert_array_equal(run.scores, -Neighbours().fit(X[:100]).score(X[100:]))

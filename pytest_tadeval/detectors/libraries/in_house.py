@@ -10,7 +10,7 @@ from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
 from pytest_tadeval.detectors.outputs import OutputError
-from pytest_tadeval.detectors.state import is_a
+from pytest_tadeval.detectors.state import is_a, parts, referred
 
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
@@ -84,9 +84,10 @@ def connect_class(detector: Any) -> Batch:
     def fit(X: Any) -> None:
         nonlocal detector
         # An immutable class leaves itself as it is, and returns the fitted one. If it inherits
-        # `fit`, that one may be of the base class.
+        # `fit`, that one may be of the base class. A wrapper returns a model that it still holds.
         fitted, method = detector.fit(X), getattr(type(detector), "fit", ...)
-        if is_a(fitted, type(detector)) or getattr(type(fitted), "fit", None) is method:
+        is_alike = is_a(fitted, type(detector)) or getattr(type(fitted), "fit", None) is method
+        if is_alike and not any(part is fitted for part in parts(detector, referred)):
             detector = fitted
 
     own_fit = detector.fit if has_methods(detector, "fit") else None
