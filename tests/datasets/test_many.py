@@ -187,6 +187,16 @@ def test_series_are_noticed_under_numbers_in_turn_or_by_two_columns():
     assert [d.name for d in Dataset.many(both, by=["host", "disk"])][:2] == ["web0/a", "web0/b"]
 
 
+def test_two_series_never_share_a_name():
+    long = pd.concat([pump(label=0, site="x/y", unit="z"), pump(label=0, site="x", unit="y/z")])
+    with pytest.raises(DatasetError, match="would have one name, 'x/y/z'"):
+        Dataset.many(long, by=["site", "unit"])
+    with pytest.raises(DatasetError, match="1 and '1' would have one name"):
+        Dataset.many({1: pump(label=0), "1": pump(label=0)})
+    with pytest.raises(DatasetError, match=r"events=: 1 and '1' would have one name"):
+        Dataset.many({1: pump()}, events={1: INCIDENTS, "1": []})
+
+
 def test_series_under_any_heading_are_noticed_if_the_times_repeat_or_start_again():
     short = pump(label=0, Kessel="b", time=TIMES + pd.Timedelta("1s"))[:3]
     for long in (

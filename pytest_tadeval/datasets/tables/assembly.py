@@ -49,7 +49,7 @@ def assemble(
         # The training rows go in front, and are neither anomalous nor excluded.
         added = features.training_rows
         yield build(
-            (f"{name}/" if method == "many" and name else "") + each[number].name,
+            f"{name}/{each[number].name}" if method == "many" and name else each[number].name,
             features,
             None if logs or options.unlabelled else np.pad(labels[number], (added, 0)),
             events=logs[number].shifted(added) if logs else None,

@@ -7,10 +7,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import combinations, filterfalse
 from pathlib import PureWindowsPath
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from pytest_tadeval.datasets.tables.roles import Roles
 from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import near_matches
+from pytest_tadeval.validation import one_or_many
 
 EVERY_SERIES = re.compile(r"^(?:all|alle|any|both|each|every|\*)(?: |$)|^global$|\bwide$", re.I)
 """A cell such as 'all pumps' or 'site-wide'."""
@@ -57,8 +58,9 @@ class Part(Share):
 
 def split(keys: Sequence[Column]) -> dict[str, NDArray[np.intp]]:
     """Return the rows that go with each name in these columns, sorted by name."""
-    names = reduce(lambda left, right: left.str.cat(right, sep="/"), map(_names_in, keys))
-    return dict(sorted(cast(Any, names.groupby(names, observed=True).indices).items()))
+    names = [_names_in(key) for key in keys]
+    groups: Any = names[0].groupby(names, observed=True).indices
+    return dict(sorted(sources.by_name(groups, lambda it: "/".join(one_or_many(it))).items()))
 
 
 def _names_in(key: Column) -> pd.Series[Any]:
@@ -89,7 +91,7 @@ class Parts:
         given = getattr(self.options, argument)
         if isinstance(given, Mapping):
             with blaming(f"{argument}="):
-                tables = self._by_dataset({as_name(k): v for k, v in given.items()}, argument)
+                tables = self._by_dataset(sources.by_name(given, as_name), argument)
             if twice := [name for name, own in tables.items() if len(own) > 1]:
                 raise DatasetError(f"{argument}= has several keys for {twice[0]!r}. Keep only one.")
             return [

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePath
@@ -40,7 +40,7 @@ def find_sources(method: str, source: object, name: str | None, options: Options
 def _several(source: Any, options: Options) -> Sources:
     is_list = isinstance(source, Iterable) and not is_frame(source)
     if isinstance(source, Mapping):
-        found: Sources = {str(name): each for name, each in source.items()}
+        found: Sources = by_name(source, str)
     elif is_path(source):
         beside = options.label, options.events, options.exclude, options.train
         files = [as_path(path) for path in beside if is_path(path) and as_path(path).is_file()]
@@ -62,6 +62,15 @@ def _several(source: Any, options: Options) -> Sources:
     if options.by and len(found) > 1:
         raise InputError(f"by= splits one table, but there are {len(found)}. Join them first.")
     return dict(sorted(found.items()))
+
+
+def by_name(given: Mapping[Any, Any], name_of: Callable[[Any], str]) -> dict[str, Any]:
+    """Return the values under the names of their keys, and refuse keys that would share one."""
+    keys: dict[str, Any] = {}
+    for key in given:
+        if (first := keys.setdefault(name := name_of(key), key)) is not key:
+            raise DatasetError(f"{first!r} and {key!r} would have one name, {name!r}. Rename one.")
+    return {name: given[key] for name, key in keys.items()}
 
 
 def open_table(source: object, options: Options, argument: str = "") -> Table:
