@@ -1,6 +1,7 @@
 """The commands that end a failed run: one to look closer, and one to accept what failed."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Collection, Sequence
@@ -95,9 +96,11 @@ def _settings(config: pytest.Config) -> list[str]:
     words = [flag for flag in _KEPT if config.getoption(flag)]
     words += ["-c", given.inifilename] if given.inifilename else []
     words += [f"--rootdir={given.rootdir}"] * bool(given.rootdir)
-    # The ini file often sets these, and then the command need not.
+    # The ini file often sets these, and then the command need not. -m may be typed as in -qm.
     for flag, value in (("--import-mode", given.importmode), ("-m", given.markexpr)):
-        is_typed = any(str(it).startswith(flag) for it in config.invocation_params.args)
+        is_typed = any(
+            re.match(rf"-\w*{flag[1:]}", str(it)) for it in config.invocation_params.args
+        )
         words += [f"{flag}={value}"] * is_typed
     overrides = [it for it in given.override_ini or () if it.startswith(("tad_", "pythonpath"))]
     return words + [word for override in overrides for word in ("-o", override)]

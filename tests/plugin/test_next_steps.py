@@ -184,10 +184,10 @@ def test_the_last_line_says_that_time_was_not_judged(project, machine):
     assert run.outlines[-1] in (project.path / "r.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("chosen", ["heavy", ""])
+@pytest.mark.parametrize("chosen", [("-m", "heavy"), ("-m", ""), ("-qm", "heavy")])
 def test_the_commands_keep_a_marker_that_overrides_the_ini_file(project, chosen):
     project.ini("markers = heavy")
     project.record("@pytest.mark.heavy" + GUARD)
     project.ini("markers = heavy\naddopts = -m 'not heavy'")
-    command = arguments(project.run("-m", chosen, fault="lag"), "Accept")
+    command = arguments(project.run(*chosen, fault="lag"), "Accept")
     project.run(*command, fault="lag").assert_outcomes(passed=1)
