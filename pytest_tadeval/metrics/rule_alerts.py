@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Ints, as_alerts, as_labels, as_scores, check_budget
-from pytest_tadeval.validation import whole_number
+from pytest_tadeval.validation import one_or_many, whole_number
 
 _SPLITMIX64 = ((0x9E3779B97F4A7C15, 30), (0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31))
 
@@ -32,7 +32,7 @@ def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
     scores = as_scores(scores)
     ascending = np.sort(scores)
     budgets = []
-    for k in ks:
+    for k in one_or_many(ks):
         check_budget(k, len(scores))
         lowest_alert = ascending[-int(k)] if k else np.inf
         alerts = scores >= lowest_alert
