@@ -388,25 +388,47 @@ class Promoting(Neighbours):
         return type("Fitted", (Promoting,), {})(tuple(X["temperature"]))
 
 
-@pytest.mark.parametrize("detector", [Inheriting, Promoting])
+class Extending(NamingItself):
+    def fit(self, X):
+        return super().fit(X.dropna())
+
+
+@pytest.mark.parametrize("detector", [Inheriting, Promoting, Extending])
 def test_fit_may_return_a_model_of_a_base_class_or_a_subclass(detector):
     run = evaluate(detector, PUMP, fit="warmup")
     assert_array_equal(run.scores, detector().fit(X[:100]).score(X[100:]))
 
 
-@pytest.mark.parametrize("of_its_class", [False, True])
-def test_a_wrapper_whose_fit_returns_its_inner_model_still_scores_itself(of_its_class):
-    class Negating(Neighbours):
+class Keeping(Neighbours):
+    def __init__(self):
+        self.history = []
+
+    def fit(self, X):
+        self.history.append(Neighbours().fit(X))
+        return self.history[-1]
+
+
+class Copying(Neighbours):
+    def fit(self, X):
+        inner = Neighbours().fit(X)
+        self.mean = np.mean(inner.known)
+        return inner
+
+
+@pytest.mark.parametrize("detector", [Keeping, Copying])
+def test_a_fit_that_changes_the_detector_and_returns_another_is_refused(detector):
+    with pytest.raises(DetectorError, match="either may be the fitted detector"):
+        evaluate(detector, PUMP, fit="warmup")
+
+
+def test_a_wrapper_whose_fit_returns_its_inner_model_still_scores_itself():
+    class Negating:
         def fit(self, X):
-            inner = Neighbours.fit(Plain() if of_its_class else Neighbours(), X)
-            self.distances = inner.score
-            return inner
+            self.inner = Neighbours().fit(X)
+            return self.inner
 
         def score(self, X):
-            return -self.distances(X)
-
-    class Plain(Negating):
-        score = Neighbours.score
+            return -self.inner.score(X)
 
     run = evaluate(Negating, PUMP, fit="warmup")
     assert_array_equal(run.scores, -Neighbours().fit(X[:100]).score(X[100:]))
