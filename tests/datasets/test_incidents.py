@@ -228,6 +228,12 @@ def test_rounding_in_float_times_costs_an_incident_no_row(dtype):
     assert np.flatnonzero(dataset.y).tolist() == [3, 4, 5, 6, 7, 14, 15, 16, 501, 502]
 
 
+def test_rounding_late_in_a_long_series_of_single_precision_costs_no_row():
+    frame = pd.DataFrame({"time": (np.arange(60_000) * 0.1).astype(np.float32), "flow": 1.0})
+    dataset = Dataset.from_frame(frame, events=[(5900.3, 5900.6)])
+    assert np.flatnonzero(dataset.y).tolist() == [59_003, 59_004, 59_005, 59_006]
+
+
 def test_rounding_in_computed_times_costs_no_row_and_gives_no_negative_delay():
     unix = 1.7e9 + np.arange(1000) * 0.1
     dataset = Dataset("a", np.ones(1000), timestamps=unix - unix[0], events=[(60.1, 60.4)])

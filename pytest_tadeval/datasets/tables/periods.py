@@ -96,7 +96,7 @@ def _rounding(times: NDArray[Any]) -> Any:
     if times.dtype.kind != "f" or times[0] == times[-1] or (times % 1 == 0).all():
         return np.zeros_like(times[0] - times[0])
     steps = np.diff(times)
-    return steps[steps > 0].min() / 1000
+    return steps[steps > 0].min() / 100
 
 
 def _check_units(periods: Periods, data: Stamps) -> None:
