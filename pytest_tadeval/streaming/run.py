@@ -114,6 +114,7 @@ class Run(Counted):
         """
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         check_same_order("The scores'", labels, scores, of="labels")
+        check_same_order("The times'", labels, timestamps, of="labels")
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         scored = given.as_scored(detector, scores, points)
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))

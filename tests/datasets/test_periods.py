@@ -212,6 +212,11 @@ def test_rows_are_not_taken_for_unix_times():
         Dataset.from_frame(pump(time=UNIX), events=[], exclude=[(10, 20)])
 
 
+def test_a_mask_in_another_order_than_the_frame_is_refused():
+    with pytest.raises(DatasetError, match="exclude's index has the rows of `frame` in another"):
+        Dataset.from_frame(pump(), events=[], exclude=pd.Series(LABELS)[::-1])
+
+
 def test_exclusions_that_cover_nothing_change_nothing():
     dataset = Dataset.from_frame(pump(), events=INCIDENTS, exclude=["2020-01-01 00:00"])
     assert dataset.excluded is None

@@ -282,6 +282,8 @@ def test_given_scores_in_another_order_than_the_labels_are_refused():
     scores = labels.astype(float).iloc[[1, 0, 3, 2]]
     with pytest.raises(DatasetError, match=r"another order. Pass .loc\[labels.index\]"):
         Run.from_scores(labels, scores)
+    with pytest.raises(DatasetError, match="The times' index"):
+        Run.from_scores(labels, labels, timestamps=pd.Series([0, 60, 120, 180])[::-1])
     assert Run.from_scores(labels, scores.loc[labels.index]).metrics["auroc"] == 1
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pytest_tadeval.datasets.arrays import check_same_order
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.clock import find_times, rises
 from pytest_tadeval.datasets.tables.column import Column
@@ -115,6 +116,7 @@ def _mask(given: object, table: Table) -> Bools | None:
     """Tell a 0 or 1 for each row of the table, in the table's order, from a list of periods."""
     if isinstance(given, Column):
         return given.flags("is neither 1 for an excluded row nor 0.")
+    check_same_order("exclude's", table, given if isinstance(given, pd.Series) else None)
     cells = np.asarray(given if isinstance(given, Sized) else (), dtype=object)
     index = given.index if isinstance(given, pd.Series) else None
     is_astray = index is not None and table.index is not None and not index.equals(table.index)
