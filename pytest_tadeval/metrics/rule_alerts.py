@@ -16,7 +16,7 @@ from pytest_tadeval.validation import one_or_many, whole_number
 _SPLITMIX64 = ((0x9E3779B97F4A7C15, 30), (0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31))
 
 
-def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
+def top_k_alerts(scores: ArrayLike, ks: int | Iterable[int]) -> list[Bools]:
     """Return, for each k, alerts at exactly the k highest scores.
 
     Ties are broken in one fixed pseudo-random order of the positions. Constant scores therefore do
@@ -24,7 +24,7 @@ def top_k_alerts(scores: ArrayLike, ks: Iterable[int]) -> list[Bools]:
 
     Args:
         scores: A number for each point. A higher score means more anomalous.
-        ks: The numbers of alerts. The result has one array of booleans for each.
+        ks: One or several numbers of alerts. The result has one array of booleans for each.
 
     >>> [alerts.nonzero()[0].tolist() for alerts in top_k_alerts([3, 9, 1, 7], [1, 3])]
     [[1], [0, 1, 3]]

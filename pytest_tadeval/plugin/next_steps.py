@@ -97,11 +97,9 @@ def _settings(config: pytest.Config) -> list[str]:
     words += ["-c", given.inifilename] if given.inifilename else []
     words += [f"--rootdir={given.rootdir}"] * bool(given.rootdir)
     # The ini file often sets these, and then the command need not. -m may be typed as in -qm.
+    typed = [re.sub("^-[qvxsl]+", "-", str(it)) for it in config.invocation_params.args]
     for flag, value in (("--import-mode", given.importmode), ("-m", given.markexpr)):
-        is_typed = any(
-            re.match(rf"-\w*{flag[1:]}", str(it)) for it in config.invocation_params.args
-        )
-        words += [f"{flag}={value}"] * is_typed
+        words += [f"{flag}={value}"] * any(it.startswith(flag) for it in typed)
     overrides = [it for it in given.override_ini or () if it.startswith(("tad_", "pythonpath"))]
     return words + [word for override in overrides for word in ("-o", override)]
 

@@ -67,7 +67,7 @@ def test_a_budget_is_exactly_the_k_highest_scores_and_holds_the_smaller_budgets(
         assert alerts.sum() == k
         assert scores[alerts].min(initial=np.inf) >= scores[~alerts].max(initial=-np.inf)
         assert not (budgets[max(k - 1, 0)] & ~alerts).any()
-        assert (top_k_alerts(np.arctan(scores), [k])[0] == alerts).all()
+        assert (top_k_alerts(np.arctan(scores), k)[0] == alerts).all()
 
 
 def test_the_order_of_ties_is_frozen_because_baselines_depend_on_it():
