@@ -39,7 +39,7 @@ def note_on_error(error: Exception, connected: Stream | Batch, points: Points, i
             f"{data.column_summary} They are read by name. A frame's index is the time. {on_form}"
         )
     if points.gaps[: index + 1].any():
-        return _note_on_gap(points)
+        return f"{on_form} {_note_on_gap(points)}".lstrip()
     if isinstance(connected, Stream) and index == 0 < points.warmup and points.score_warmup:
         return "It had learned nothing yet. If that is why, pass score_warmup=False."
     return on_form

@@ -161,8 +161,9 @@ def _as_column(output: Any, n: int) -> NDArray[Any]:
         )
     if values.shape[1:] not in ((), (1,)) or not 0 < len(values) <= n:
         raise TypeError(
-            f"expected {n} scores, not shape {values.shape}. If a row has several, combine them, "
-            "as with .max(axis=1). Positions of alerts must be flat, as np.flatnonzero gives them"
+            f"expected {n} scores, not shape {values.shape}. If a row has several values, return "
+            "one of them, or combine them as with .max(axis=1). Positions of alerts must be flat, "
+            "as np.flatnonzero gives them"
         )
     values = values.reshape(-1)
     if values.dtype == object:

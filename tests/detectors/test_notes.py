@@ -73,9 +73,15 @@ def test_a_failure_at_the_first_point_is_told_that_nothing_was_learned_yet():
     assert evaluate(Mean, PUMP, score_warmup=False).metrics["auroc"] == 1
 
 
+def test_a_gap_does_not_hide_that_a_function_got_an_array():
+    assert "annotate its parameter as pd.DataFrame" in failure(
+        lambda X: X["temperature"], dataset(GAPPED), "missing=", "annotate"
+    )
+
+
 def test_a_detector_that_fails_is_not_run_again():
     calls = []
-    failure(lambda X: calls.append(X) + 1, dataset(GAPPED), "missing=")
+    failure(lambda X: calls.append(X) + 1, dataset(GAPPED), "missing=", "annotate")
     assert len(calls) == 1
 
 
@@ -88,12 +94,16 @@ def test_an_error_is_not_blamed_on_a_setting_that_only_avoids_it():
     assert "OverflowError" in failure(stream(lambda x: math.exp(10 * x["temperature"])), PUMP)
 
 
+def refusing_gaps(X: np.ndarray):
+    return np.asarray_chkfinite(X)[:, 0]
+
+
 @pytest.mark.parametrize(
     "detector",
     [
         stream(lambda x: int(x["temperature"])),
         anomaly.GaussianScorer(),
-        lambda X: np.asarray_chkfinite(X)[:, 0],
+        refusing_gaps,
         lambda X: X[:, 0] - X.mean(),
     ],
 )
