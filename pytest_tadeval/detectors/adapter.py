@@ -86,7 +86,7 @@ class Batch(_Reads):
         training_alerts: Its decision on the points that `fit_score` was given, if that differs from
             `alerts`.
         may_not_alert: Whether `alerts` may turn out to be something else, such as a forecast.
-        may_give_signs: Whether `alerts` may give -1 for an anomaly and 1 for a normal point.
+        may_give_signs: Whether a -1 from `alerts` is an anomaly even if the scores do not agree.
         binary: Whether the scores 0.0 and 1.0 are alerts.
         learns_nothing: Whether fitting is an empty step, so that it needs no fit mode.
         rankings: Other methods, by name, that should put the points in the order in which `score`

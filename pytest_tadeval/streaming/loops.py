@@ -98,13 +98,19 @@ def folds_of(points: Points, batch: Any) -> list[tuple[range | None, range]]:
     return [(None, everything)]
 
 
+def _scores_agree(signs: NDArray[Any], scores: NDArray[Any]) -> bool:
+    """Whether the points with -1 have the higher scores, so that -1 is the detector's alert."""
+    flagged, others = (np.nan_to_num(1.0 * scores[signs == sign]) for sign in (-1, 1))
+    return bool(len(others) and np.median(flagged) > np.median(others))
+
+
 class BatchLoop:
     """Collects the scores and the decisions of each fold. Only a walk-forward run has several."""
 
     unguarded: OutputError | None = None
     """Why a method that may be the detector's decision gave no alerts."""
     may_be_broken = False
-    """Whether that method may still be the decision, as it raised an error or gave only 1."""
+    """Whether that method may still be the decision, as it raised or its numbers are unclear."""
 
     def __init__(self, points: Points, meter: Meter | None) -> None:
         self.points, self._meter = points, meter
@@ -136,7 +142,7 @@ class BatchLoop:
         try:
             found = call(decide) if decide else batch.classify and batch.classify(scores)
             if found is not None or batch.may_not_alert:
-                alerts = read(found, binary=True, signs=batch.may_give_signs)
+                alerts = read(found, binary=True, signs=batch.may_not_alert)
                 if not (np.isin(alerts, (0, 1)).all() or are_signs(alerts)):
                     raise OutputError("its decision must be booleans, or 0 and 1")
                 self._decisions.append(alerts if batch.may_not_alert else alerts == 1)
@@ -146,19 +152,26 @@ class BatchLoop:
             self.unguarded = error
             self.may_be_broken |= error.__cause__ is not None
 
-    def result(self) -> tuple[Floats, Bools | None]:
+    def result(self, batch: Any) -> tuple[Floats, Bools | None]:
         """Return a score for every point, and the detector's own alerts if it has any."""
         has_decided = len(self._decisions) == len(self._outputs)
         parts = self._decisions if has_decided else self._outputs
         # A -1 in any span shows what the ones of the other spans mean.
-        if has_decided and are_signs(np.concatenate(parts)):
+        has_signs = has_decided and are_signs(np.concatenate(parts))
+        if has_signs and (
+            batch.may_give_signs or _scores_agree(*map(np.concatenate, (parts, self._outputs)))
+        ):
             parts = [it == -1 for it in parts]
         scores, decisions = self._joined(self._outputs, np.nan), self._joined(parts, 0)
         # A span of only 0.0 or only 1 cannot show by itself that its numbers are alerts.
         if any(it.dtype == bool for it in parts) and np.isin(decisions, (0, 1)).all():
             return scores, decisions == 1
         if has_decided:
-            self.unguarded = OutputError("it gave only 1, which may mean normal")
+            self.unguarded = OutputError(
+                "the scores do not show that -1 is its alert"
+                if has_signs
+                else "it gave only 1, which may mean normal"
+            )
             self.may_be_broken = True
         return scores, None
 

@@ -7,7 +7,7 @@ import numpy as np
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.metrics.inputs import Bools, Floats
 from pytest_tadeval.streaming.counted import Counted
-from pytest_tadeval.streaming.thresholds import Rule
+from pytest_tadeval.streaming.thresholds import OwnAlerts, Rule
 from pytest_tadeval.wording import count, some
 
 
@@ -45,7 +45,7 @@ def on_endless_alerts(run: Counted, rule: Rule, alerts: Bools) -> str:
     if not (rule.ships and alerts.all()):
         return ""
     advice = " If it gives 1 for a normal point and -1 for an anomaly, return booleans instead."
-    return f"Every point alerts ({rule}).{advice * (run.scored.decisions is not None)}"
+    return f"Every point alerts ({rule}).{advice * isinstance(rule, OwnAlerts)}"
 
 
 def on_silence(rule: Rule, scores: Floats, *, scaled: bool) -> str:

@@ -54,7 +54,7 @@ class Scored(Struct, frozen=True, eq=False):
     note: str = ""
     """A sentence for the user, if a method that may be the detector's decision is not guarded."""
     predict_raised: bool = False
-    """Whether that is because the method raised an error, or gave only 1."""
+    """Whether that is because the method raised an error, or gave only 1 or unclear signs."""
     carries_state: bool = False
     """Whether scoring a batch changes the detector, and so may have changed its decision."""
 
@@ -168,8 +168,8 @@ class _Execution:
                 raise self._failure(self.built.detector, error, when, note) from error
             if any(map(was_replaced, self.built.learned)):
                 raise _already_trained(name, points)
-        scores, alerts = loop.result()
         batch: Any = self.built.connected
+        scores, alerts = loop.result(batch)
         is_own_decision = alerts is not None and batch.may_not_alert
         note = (
             f"The predict or detect of {name} is not guarded, as it gave no alerts "

@@ -168,7 +168,8 @@ class OwnAlerts(Rule, frozen=True):
     def check(self, run: Counted) -> None:
         if run.scored.decisions is None:
             raise InputError(
-                f"{run.scored.detector} raises no alerts of its own. Wrap it in one of river's "
+                run.scored.note
+                or f"{run.scored.detector} raises no alerts of its own. Wrap it in one of river's "
                 "filters, or choose another threshold."
             )
 

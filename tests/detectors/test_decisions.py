@@ -14,6 +14,7 @@ from pytest_tadeval import (
     assert_at_most,
     assert_contract,
     assert_detects,
+    assert_not_worse,
     evaluate,
 )
 from pytest_tadeval.errors import DetectorError
@@ -238,15 +239,46 @@ def test_an_outlier_detector_without_scores_gives_only_alerts():
     assert_array_equal(evaluate(Limit, PUMP, fit="warmup").scores, FRAME["label"][100:])
 
 
-def test_a_predict_whose_meaning_is_unclear_is_said_to_be_unguarded():
+class Wrapping:
+    """A class of no library that passes on the -1 and 1 of the forest that it holds."""
+
+    def __init__(self, contamination=0.04):
+        self.contamination = contamination
+
+    def fit(self, X):
+        self.forest = FOREST(contamination=self.contamination).fit(X)
+
+    def score(self, X):
+        return -self.forest.score_samples(X)
+
+    def predict(self, X):
+        return self.forest.predict(X)
+
+
+def test_the_signs_of_a_wrapper_are_guarded():
+    run = evaluate(Wrapping, PUMP, fit="warmup")
+    assert_array_equal(run.alerts[0], FOREST(contamination=0.04).fit(X[:100]).predict(X[100:]) < 0)
+    with pytest.raises(AssertionError, match="false_alert"):
+        assert_not_worse(evaluate(partial(Wrapping, 0.4), PUMP, fit="warmup"), run)
+
+
+@pytest.mark.parametrize("limit", [3, 1e9], ids=["the other way round", "only -1"])
+def test_signs_that_the_scores_do_not_confirm_are_not_read_as_alerts(limit):
     class Signs(ZScore):
         def predict(self, X):
-            return np.where(self.score(X) > 3, -1, 1)
+            return np.where(self.score(X) > limit, 1, -1)
 
     run, model = evaluate(Signs, PUMP, fit="warmup"), ZScore()
     model.fit(table(FRAME)[:100])
     assert_array_equal(run.scores, model.score(table(FRAME)[100:]))
     assert any("Signs is not guarded" in note for note in run.notes)
+    with pytest.raises(AssertionError, match="do not show that -1 is its alert"):
+        assert_detects(run)
+
+
+def test_a_threshold_that_every_score_reaches_is_not_blamed_on_the_decision():
+    notes = evaluate(FOREST(), PUMP, fit="warmup", threshold=0).notes
+    assert notes == ("Every point alerts (score >= 0.0).",)
 
 
 @pytest.mark.parametrize(
