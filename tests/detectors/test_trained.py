@@ -388,36 +388,9 @@ class Promoting(Neighbours):
         return type("Fitted", (Promoting,), {})(tuple(X["temperature"]))
 
 
-class Extending(NamingItself):
-    def fit(self, X):
-        return super().fit(X.dropna())
-
-
-@pytest.mark.parametrize("detector", [Inheriting, Promoting, Extending])
-def test_fit_may_return_a_model_of_a_base_class_or_a_subclass(detector):
-    run = evaluate(detector, PUMP, fit="warmup")
-    assert_array_equal(run.scores, detector().fit(X[:100]).score(X[100:]))
-
-
-class Keeping(Neighbours):
-    def __init__(self):
-        self.history = []
-
-    def fit(self, X):
-        self.history.append(Neighbours().fit(X))
-        return self.history[-1]
-
-
-class Copying(Neighbours):
-    def fit(self, X):
-        inner = Neighbours().fit(X)
-        self.mean = np.mean(inner.known)
-        return inner
-
-
-@pytest.mark.parametrize("detector", [Keeping, Copying])
-def test_a_fit_that_changes_the_detector_and_returns_another_is_refused(detector):
-    with pytest.raises(DetectorError, match="either may be the fitted detector"):
+@pytest.mark.parametrize("detector", [Inheriting, Promoting])
+def test_a_fit_that_returns_a_base_class_or_a_subclass_is_refused(detector):
+    with pytest.raises(DetectorError, match="may be the fitted detector or a part of it"):
         evaluate(detector, PUMP, fit="warmup")
 
 

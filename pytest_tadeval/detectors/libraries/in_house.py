@@ -10,7 +10,7 @@ from pytest_tadeval.detectors.arguments import named_parameters, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
 from pytest_tadeval.detectors.outputs import OutputError
-from pytest_tadeval.detectors.state import attributes, is_a, parts, referred
+from pytest_tadeval.detectors.state import is_a
 
 _FORMS_NOTE = (
     "If it needs the points in another form, annotate its parameter as pd.DataFrame, np.ndarray "
@@ -76,20 +76,6 @@ def _accepts(detector: object) -> bool:
     return is_batch and not isinstance(model, type) and bool(own_methods(model))
 
 
-def _fitted(detector: Any, X: Any) -> Any:
-    """Return the detector once it is fitted, or the new one that an immutable class returns."""
-    before, fitted = attributes(detector), detector.fit(X)
-    if fitted is detector or not (is_a(fitted, type(detector)) or is_a(detector, type(fitted))):
-        return detector
-    is_changed = any(it is not before.get(name) for name, it in attributes(detector).items())
-    if is_changed or any(part is fitted for part in parts(detector, referred)):
-        raise OutputError(
-            f"its fit changed it and also returned another {label(fitted)}, so either may be the "
-            "fitted detector. Return self, or return a new one and leave self as it is."
-        )
-    return fitted
-
-
 def connect_class(detector: Any) -> Batch:
     model = last_step(detector)
     first, *others = own_methods(model)
@@ -97,7 +83,16 @@ def connect_class(detector: Any) -> Batch:
 
     def fit(X: Any) -> None:
         nonlocal detector
-        detector = _fitted(detector, X)
+        # An immutable class leaves itself as it is, and returns the fitted one.
+        if type(fitted := detector.fit(X)) is type(detector):
+            detector = fitted
+        elif has_methods(fitted, first) and (
+            is_a(fitted, type(detector)) or is_a(detector, type(fitted))
+        ):
+            raise OutputError(
+                f"its fit returned a {label(fitted)}, which may be the fitted detector or a part "
+                "of it. Return self, or a new instance of type(self)."
+            )
 
     own_fit = detector.fit if has_methods(detector, "fit") else None
     forms = map(_annotated_form, filter(None, (getattr(model, first), own_fit)))
