@@ -18,11 +18,11 @@ def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> A
 
 
 def require_working_predict(result: Run | Suite) -> None:
-    """Fail if alert budgets would be judged in place of a `predict` that raised."""
+    """Fail if alert budgets would be judged in place of a `predict` that may be broken."""
     for run in runs_of(result).values():
         if run.scored.predict_raised and isinstance(run.rule, Budgets):
             raise failure(
                 run,
-                "has no alerts to judge, as its predict failed. If that method is not its "
-                "decision, pass a number, a Quantile or a TopK as threshold=.",
+                "has no alerts to judge, as its predict gave no clear ones. If that method is not "
+                "its decision, pass a number, a Quantile or a TopK as threshold=.",
             )

@@ -101,7 +101,8 @@ def folds_of(points: Points, batch: Any) -> list[tuple[range | None, range]]:
 def _scores_agree(signs: NDArray[Any], scores: NDArray[Any]) -> bool:
     """Whether the points with -1 have the higher scores, so that -1 is the detector's alert."""
     flagged, others = (np.nan_to_num(1.0 * scores[signs == sign]) for sign in (-1, 1))
-    return bool(len(others) and np.median(flagged) > np.median(others))
+    median = partial(np.quantile, q=0.5, method="lower")  # A mean of two huge scores overflows.
+    return bool(len(others) and median(flagged) > median(others))
 
 
 class BatchLoop:
@@ -112,8 +113,10 @@ class BatchLoop:
     may_be_broken = False
     """Whether that method may still be the decision, as it raised or its numbers are unclear."""
 
-    def __init__(self, points: Points, meter: Meter | None) -> None:
+    def __init__(self, points: Points, meter: Meter | None, *, gives_signs: bool) -> None:
         self.points, self._meter = points, meter
+        self.gives_signs = gives_signs
+        """Whether the decision is known to give -1 for an anomaly and 1 for a normal point."""
         self._outputs: list[NDArray[Any]] = []
         self._decisions: list[NDArray[Any]] = []
 
@@ -158,9 +161,10 @@ class BatchLoop:
         parts = self._decisions if has_decided else self._outputs
         # A -1 in any span shows what the ones of the other spans mean.
         has_signs = has_decided and are_signs(np.concatenate(parts))
-        if has_signs and (
+        self.gives_signs |= has_signs and (
             batch.may_give_signs or _scores_agree(*map(np.concatenate, (parts, self._outputs)))
-        ):
+        )
+        if has_decided and self.gives_signs:
             parts = [it == -1 for it in parts]
         scores, decisions = self._joined(self._outputs, np.nan), self._joined(parts, 0)
         # A span of only 0.0 or only 1 cannot show by itself that its numbers are alerts.

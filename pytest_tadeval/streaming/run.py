@@ -115,6 +115,7 @@ class Run(Counted):
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         check_same_order("The scores'", labels, scores, of="labels")
         check_same_order("The times'", labels, timestamps, of="labels")
+        check_same_order("The times'", scores, timestamps, of="scores")
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         scored = given.as_scored(detector, scores, points)
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))
@@ -400,7 +401,8 @@ class Run(Counted):
         """Return the job that makes this run again, with its seed or one so much higher."""
         if self.recipe is None:
             raise InputError("Scores that were made elsewhere cannot be repeated.")
-        return Job(self.recipe, self.points, (self.seed + later_seed) % 2**32, meter)
+        seed = (self.seed + later_seed) % 2**32
+        return Job(self.recipe, self.points, seed, meter, self.scored.gives_signs)
 
     def repeat(self, seeds: Iterable[int], *, jobs: int = 1) -> Iterator[Run]:
         """Yield the same run with each of these `seeds`.

@@ -38,6 +38,8 @@ class Job(Struct, frozen=True):
     seed: int
     meter: Callable[[int], Meter] | None = None
     """Makes the meter that watches a run of so many points, if its cost is wanted."""
+    gives_signs: bool = False
+    """Whether an earlier run has shown that the detector's alert is -1, so that 1 is normal."""
 
 
 class Scored(Struct, frozen=True, eq=False):
@@ -57,6 +59,8 @@ class Scored(Struct, frozen=True, eq=False):
     """Whether that is because the method raised an error, or gave only 1 or unclear signs."""
     carries_state: bool = False
     """Whether scoring a batch changes the detector, and so may have changed its decision."""
+    gives_signs: bool = False
+    """Whether its decision was read from -1 and 1."""
 
     def equals(self, other: Scored) -> bool:
         """Whether the scores and the alerts are exactly the same."""
@@ -83,7 +87,7 @@ def score(job: Job, twist: Twist | None = None) -> Scored:
 def _new_one_scores_alike(job: Job, twist: Twist | None, scored: Scored) -> bool:
     recipe = replace(job.recipe, training={job.points.dataset.name: "undo"})
     try:
-        return score(Job(recipe, job.points, job.seed), twist).equals(scored)
+        return score(replace(job, recipe=recipe, meter=None), twist).equals(scored)
     except DetectorError:
         return False
 
@@ -150,7 +154,8 @@ class _Execution:
         return Scored(label(detector), loop.scores, loop.alerts(stream))
 
     def _batches(self, meter: Meter | None) -> Scored:
-        points, loop, name = self.points, BatchLoop(self.points, meter), label(self.built.detector)
+        points, name = self.points, label(self.built.detector)
+        loop = BatchLoop(points, meter, gives_signs=self.job.gives_signs)
         for fold, (training, span) in enumerate(folds_of(points, self.built.connected)):
             if fold:
                 del self.built
@@ -182,6 +187,7 @@ class _Execution:
             in_batch=True,
             note=note,
             predict_raised=loop.may_be_broken,
+            gives_signs=loop.gives_signs,
             carries_state=is_own_decision and loop.carries_state(batch, span),
         )
 

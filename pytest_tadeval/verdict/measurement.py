@@ -20,7 +20,6 @@ from pytest_tadeval.metrics.inputs import Floats
 from pytest_tadeval.progress import counted
 from pytest_tadeval.streaming import Metric, OwnAlerts, Run, Suite, runs_of
 from pytest_tadeval.streaming.run import make_runs
-from pytest_tadeval.streaming.scoring import Job
 from pytest_tadeval.validation import one_or_many
 from pytest_tadeval.verdict.events import measure_events
 from pytest_tadeval.verdict.incidents import missed_incidents, totals_of
@@ -226,7 +225,7 @@ def digest_of_all(runs: Iterable[Run]) -> Digest:
 
 def run_again(runs: Sequence[Run], points: Mapping[str, Points], jobs: int) -> list[Run]:
     """Run the same detectors with the same seeds and alert rules on other points."""
-    todo = [Job(run.recipe, points[run.name], run.seed) for run in runs if run.recipe]
+    todo = [replace(run.job(), points=points[run.name]) for run in runs]
     return make_runs(todo, [run.rule for run in runs], jobs) if todo else []
 
 

@@ -262,6 +262,31 @@ def test_the_signs_of_a_wrapper_are_guarded():
         assert_not_worse(evaluate(partial(Wrapping, 0.4), PUMP, fit="warmup"), run)
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_later_seed_without_any_minus_one_raises_no_alert(jobs):
+    class Moody(ZScore):
+        def __init__(self, seed):
+            self.limit = 1e9 if seed else 3
+
+        def predict(self, X):
+            return np.where(self.score(X) > self.limit, -1, 1)
+
+    run = evaluate(Moody, PUMP, fit="warmup")
+    assert [it.alerts[0].any() for it in run.repeat([0, 1], jobs=jobs)] == [True, False]
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinite_scores_confirm_the_signs():
+    class Sure(ZScore):
+        def score(self, X):
+            return np.where(np.arange(len(X)) < 4, np.inf, 0)
+
+        def predict(self, X):
+            return np.where(self.score(X) > 0, -1, 1)
+
+    assert alerts(Sure, "warmup").sum() == 4
+
+
 @pytest.mark.parametrize("limit", [3, 1e9], ids=["the other way round", "only -1"])
 def test_signs_that_the_scores_do_not_confirm_are_not_read_as_alerts(limit):
     class Signs(ZScore):

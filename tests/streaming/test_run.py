@@ -282,8 +282,9 @@ def test_given_scores_in_another_order_than_the_labels_are_refused():
     scores = labels.astype(float).iloc[[1, 0, 3, 2]]
     with pytest.raises(DatasetError, match=r"another order. Pass .loc\[labels.index\]"):
         Run.from_scores(labels, scores)
-    with pytest.raises(DatasetError, match="The times' index"):
-        Run.from_scores(labels, labels, timestamps=pd.Series([0, 60, 120, 180])[::-1])
+    for pair in [(labels, labels.to_numpy()), (labels.to_numpy(), labels)]:
+        with pytest.raises(DatasetError, match="The times' index"):
+            Run.from_scores(*pair, timestamps=pd.Series([0, 60, 120, 180])[::-1])
     assert Run.from_scores(labels, scores.loc[labels.index]).metrics["auroc"] == 1
 
 
