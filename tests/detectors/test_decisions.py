@@ -275,6 +275,19 @@ def test_a_later_seed_without_any_minus_one_raises_no_alert(jobs):
     assert [it.alerts[0].any() for it in run.repeat([0, 1], jobs=jobs)] == [True, False]
 
 
+def test_signs_that_look_ahead_break_the_contract():
+    class Peeking:
+        def score(self, X):
+            return np.abs(X[:, 0] - 0.5).clip(max=0.5)
+
+        def predict(self, X):
+            scores = self.score(X)
+            return np.where(scores > scores.mean() + 3 * scores.std(), -1, 1)
+
+    with pytest.raises(AssertionError, match=r"no_lookahead: .* of its own alerts differ"):
+        assert_contract(Peeking)
+
+
 @pytest.mark.filterwarnings("error")
 def test_infinite_scores_confirm_the_signs():
     class Sure(ZScore):

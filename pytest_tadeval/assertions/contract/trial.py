@@ -30,8 +30,8 @@ class Trial:
     """A detector's plain run. The arrays of scores that it compares start after the warm-up."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.points = job, job.points
-        self.plain = score_and_decide(job, self._keep_connected)
+        self.points, self.plain = job.points, score_and_decide(job, self._keep_connected)
+        self.job = structs.replace(job, gives_signs=self.plain.gives_signs)
         self.expected = self.plain.scores[self.points.warmup :]
         # A cut at midnight would not move a daily mean, and an odd index is seldom there.
         self.middle = (self.points.warmup + len(self.points)) // 2 | 1
