@@ -100,9 +100,9 @@ def folds_of(points: Points, batch: Any) -> list[tuple[range | None, range]]:
 
 def _scores_agree(signs: NDArray[Any], scores: NDArray[Any]) -> bool:
     """Whether the points with -1 have the higher scores, so that -1 is the detector's alert."""
-    flagged, others = (np.nan_to_num(1.0 * scores[signs == sign]) for sign in (-1, 1))
-    median = partial(np.quantile, q=0.5, method="lower")  # A mean of two huge scores overflows.
-    return bool(len(others) and median(flagged) > median(others))
+    # The mean of two infinite scores would overflow if they were not halved.
+    flagged, others = (np.nan_to_num(1.0 * scores[signs == sign]) / 2 for sign in (-1, 1))
+    return bool(len(others) and np.median(flagged) > np.median(others))
 
 
 class BatchLoop:

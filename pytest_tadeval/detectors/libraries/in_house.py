@@ -86,9 +86,7 @@ def connect_class(detector: Any) -> Batch:
         # An immutable class leaves itself as it is, and returns the fitted one.
         if type(fitted := detector.fit(X)) is type(detector):
             detector = fitted
-        elif has_methods(fitted, first) and (
-            is_a(fitted, type(detector)) or is_a(detector, type(fitted))
-        ):
+        elif is_a(fitted, type(detector)) or is_a(detector, type(fitted)):
             raise OutputError(
                 f"its fit returned a {label(fitted)}, which may be the fitted detector or a part "
                 "of it. Return self, or a new instance of type(self)."
