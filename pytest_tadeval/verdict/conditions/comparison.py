@@ -82,7 +82,7 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
         name for name, run in shared.items() if stored.datasets[name].ships and not run.rule.ships
     ]:
         change = f"the detector has lost its own alerts or its threshold on {some(silent)}"
-        obstacles.append(Obstacle(change, Remedy.UPDATE, shared[silent[0]].scored.note))
+        obstacles.append(Obstacle(change, Remedy.UPDATE))
     labelled = [name for name in runs if shared[name].labels.any()]
     if labelled and all(_is_new_and_useless(shared[name], runs[name]) for name in labelled):
         change = "the check has a new threshold that never alerts, or always does"
