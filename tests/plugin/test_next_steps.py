@@ -71,7 +71,8 @@ def test_no_command_accepts_a_test_whose_later_check_did_not_run(project):
     output = project.run("--tad-report=r.md", "--tad-report=r.html", fault="lag").stdout.str()
     assert "Accept:" not in output
     assert "No command accepts test_it.py::test_guard: the failure kept later checks" in output
-    assert all("No command accepts" in (project.path / it).read_text() for it in ("r.md", "r.html"))
+    for report in ("r.md", "r.html"):
+        assert "No command accepts" in (project.path / report).read_text(encoding="utf-8")
 
 
 def test_the_commands_start_pytest_as_the_session_was_started(project, monkeypatch):

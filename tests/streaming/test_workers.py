@@ -373,7 +373,9 @@ def test_workers_end_when_their_parent_is_terminated(tmp_path):
 
 def test_a_timed_run_has_one_thread_in_a_worker_too():
     def threads(X):
-        return np.full(len(X), float(max(pool["num_threads"] for pool in threadpool_info())))
+        # Wine's OpenMP reports the number of cores, whatever limit is set.
+        pools = [it["num_threads"] for it in threadpool_info() if it["prefix"] != "vcomp"]
+        return np.full(len(X), float(max(pools)))
 
     timed = evaluate(threads, "synthetic/spikes").job(meter=TimeMeter)
     with threadpool_limits(2):
