@@ -20,7 +20,7 @@ def failure(result: Run | Suite, problem: str, details: Sequence[str] = ()) -> A
 def require_working_predict(result: Run | Suite) -> None:
     """Fail if alert budgets would be judged in place of a `predict` that may be broken."""
     for run in runs_of(result).values():
-        if run.scored.predict_raised and isinstance(run.rule, Budgets):
+        if run.scored.may_be_broken and isinstance(run.rule, Budgets):
             raise failure(
                 run,
                 "has no alerts to judge, as its predict gave no clear ones. If that method is not "

@@ -55,8 +55,8 @@ class Scored(Struct, frozen=True, eq=False):
     in_batch: bool = False
     note: str = ""
     """A sentence for the user, if a method that may be the detector's decision is not guarded."""
-    predict_raised: bool = False
-    """Whether that is because the method raised an error, or gave only 1 or unclear signs."""
+    may_be_broken: bool = False
+    """Whether that method may still be the decision, as it raised or its numbers are unclear."""
     carries_state: bool = False
     """Whether scoring a batch changes the detector, and so may have changed its decision."""
     gives_signs: bool = False
@@ -186,7 +186,7 @@ class _Execution:
             alerts,
             in_batch=True,
             note=note,
-            predict_raised=loop.may_be_broken,
+            may_be_broken=loop.may_be_broken,
             gives_signs=loop.gives_signs,
             carries_state=is_own_decision and loop.carries_state(batch, span),
         )

@@ -92,7 +92,7 @@ def _learn_then_score(trial: Trial, stream: Any, X: Any) -> Any:
 
 
 def _of_batch(trial: Trial, batch: Any) -> Iterator[str | None]:
-    if trial.plain.predict_raised:
+    if trial.plain.may_be_broken:
         yield f"its predict must give alerts. {trial.plain.note.removesuffix('.')}"
     if batch.fit_score and trial.points.fit in ("warmup", "all"):
         yield _training_scores(trial) or _in_other_units(trial)
