@@ -174,9 +174,10 @@ def _strictly(result: Run | Suite, wanted: Metric) -> float:
 def _unseen_misses(result: Run | Suite, limit: float) -> Iterator[str]:
     """Point out missed incidents if the limit is so long that a silent detector would meet it."""
     runs = runs_of(result).values()
+    if not (missed := sum(run.totals.incidents - run.totals.found for run in runs)):
+        return
     silent = Suite.from_runs(run.under(AtLeast(math.nan)) for run in runs)  # No score reaches NaN.
-    missed = sum(run.totals.incidents - run.totals.found for run in runs)
-    if missed and (most := silent.metrics["detection_delay"]) <= limit + _ROUNDING:
+    if (most := silent.metrics["detection_delay"]) <= limit + _ROUNDING:
         yield (
             f"it misses {count(missed, 'incident')}, which detection_delay cannot show. A miss "
             f"counts as the incident's length, so a detector that never alerts gets {most:.4g}. "
