@@ -13,7 +13,7 @@ from pytest_tadeval.assertions.failures import failure
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.events import Events
 from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
-from pytest_tadeval.metrics.ranking import tie_edges
+from pytest_tadeval.metrics.ranking import count_at_least, tie_edges
 from pytest_tadeval.streaming import Run, Suite, runs_of
 from pytest_tadeval.undefined import Undefined
 
@@ -85,7 +85,7 @@ def _share_as_good(series: list[tuple[Events, Ints]], draws: int) -> float:
     evidence = np.zeros(draws + 1)
     for events, totals in series:
         sums = _placed_sums(events, totals, draws, generator)
-        outdone_by = np.min([len(row) - np.sort(row).searchsorted(row) for row in sums], axis=0)
+        outdone_by = np.min([count_at_least(row, row) for row in sums], axis=0)
         evidence -= np.log(outdone_by)
     return float(np.mean(evidence >= evidence[0]))
 

@@ -32,6 +32,15 @@ def tie_edges(ordered: NDArray[Any]) -> Ints:
     return changes.nonzero()[0]
 
 
+def count_at_least(values: NDArray[Any], thresholds: NDArray[Any]) -> Ints:
+    """Return how many of the values are at or above each threshold.
+
+    >>> count_at_least(np.array([3, 1, 2]), np.array([2, 4])).tolist()
+    [2, 0]
+    """
+    return len(values) - np.sort(values).searchsorted(thresholds)
+
+
 def one_class(labels: Bools) -> Undefined | None:
     """Return why these labels cannot judge a ranking, if they cannot."""
     anomalies = np.count_nonzero(labels)

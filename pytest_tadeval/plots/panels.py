@@ -3,6 +3,7 @@
 import numpy as np
 
 from pytest_tadeval.metrics.inputs import Floats
+from pytest_tadeval.metrics.ranking import count_at_least
 from pytest_tadeval.plots.layout import Panel, side_by_side
 from pytest_tadeval.plots.style import AMBER, BLUE, DOTTED, GREY, Json, faded
 from pytest_tadeval.plots.timeline import Timeline
@@ -56,8 +57,8 @@ def _histograms(run: Timeline) -> Panel:
 def _curves(run: Timeline) -> list[Panel]:
     thresholds = np.unique(run.scores)[::-1]
     anomalies, rows = int(run.labels.sum()), len(run.labels)
-    hits = anomalies - np.sort(run.scores[run.labels]).searchsorted(thresholds)
-    alerts = rows - np.sort(run.scores).searchsorted(thresholds)
+    hits = count_at_least(run.scores[run.labels], thresholds)
+    alerts = count_at_least(run.scores, thresholds)
     rates = {
         "false positive rate": np.append(0, alerts - hits) / (rows - anomalies),
         "true positive rate": np.append(0, hits) / anomalies,

@@ -14,6 +14,7 @@ from pytest_tadeval import metrics
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import Bools
+from pytest_tadeval.metrics.ranking import count_at_least
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.streaming.counted import Counted
 from pytest_tadeval.streaming.scoring import Scored
@@ -149,7 +150,7 @@ class BestF1(Rule, frozen=True):
         anomalous = np.sort(run.scores[run.labels])
         thresholds = anomalous[::-1]
         hits = len(thresholds) - anomalous.searchsorted(thresholds)
-        alerts = len(run.scores) - np.sort(run.scores).searchsorted(thresholds)
+        alerts = count_at_least(run.scores, thresholds)
         return [run.scores >= thresholds[np.argmax(hits / (alerts + len(thresholds)))]]
 
     def __str__(self) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pytest_tadeval.metrics.inputs import Floats, Ints
+from pytest_tadeval.metrics.ranking import count_at_least
 from pytest_tadeval.metrics.results import harmonic_means
 from pytest_tadeval.plots.rounding import heights, short_threshold
 from pytest_tadeval.plots.sketch import Sketch
@@ -35,8 +36,8 @@ def slider(run: Run, sketch: Sketch) -> Json:
         "stops": {
             "threshold": list(map(short_threshold, thresholds.tolist(), next_lower.tolist())),
             "height": heights(thresholds, run.scores[sketch.kept]),
-            "points": _at_least(run.scores, thresholds).tolist(),
-            "found": _at_least(peaks, thresholds).tolist(),
+            "points": count_at_least(run.scores, thresholds).tolist(),
+            "found": count_at_least(peaks, thresholds).tolist(),
             "false": _false_alerts(run, thresholds).tolist(),
             "precision": precision.round(6).tolist(),
             "recall": recall.round(6).tolist(),
@@ -66,9 +67,7 @@ def _false_alerts(run: Run, thresholds: Floats) -> Ints:
     pairs = np.minimum(run.scores[:-1], run.scores[1:])
     ends = np.column_stack([events["stop"][:-1] - 1, events["start"][1:]]).ravel()
     gaps = np.minimum.reduceat(np.append(pairs, 0), ends)[::2]
-    joined = _at_least(pairs[normal[:-1] | normal[1:]], thresholds)
-    return _at_least(run.scores[normal], thresholds) - joined + _at_least(gaps, thresholds)
-
-
-def _at_least(values: Floats, thresholds: Floats) -> Ints:
-    return len(values) - np.sort(values).searchsorted(thresholds)
+    joined = count_at_least(pairs[normal[:-1] | normal[1:]], thresholds)
+    return (
+        count_at_least(run.scores[normal], thresholds) - joined + count_at_least(gaps, thresholds)
+    )
