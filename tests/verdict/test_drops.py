@@ -7,6 +7,11 @@ import pandas as pd
 import pysad.models
 import pytest
 from river import anomaly, preprocessing
+from sklearn.decomposition import PCA
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import RobustScaler, StandardScaler
+from sklearn.svm import OneClassSVM
 
 from pytest_tadeval import Dataset, Metric, Run, Suite, TadError, evaluate, evaluate_suite
 from pytest_tadeval.verdict.result import Outcome
@@ -125,6 +130,26 @@ def test_another_detector_cannot_take_over_a_baseline_but_a_new_name_is_free():
     assert "The baseline is of legacy, and this is flagship." in baseline.message(run(flagship))
     baseline.update(run(flagship))
     assert baseline.diff.outcome is Outcome.NOT_COMPARABLE
+
+
+def pipeline(*steps):
+    return run(make_pipeline(*steps), "synthetic/broken_correlation", fit="warmup")
+
+
+def test_a_pipeline_with_another_first_step_is_judged_as_the_same_detector():
+    baseline = Baseline(pipeline(PCA(1), LocalOutlierFactor()), "auroc")
+    better = pipeline(StandardScaler(), LocalOutlierFactor())
+    assert baseline.check(better).outcome is Outcome.IMPROVED
+    assert baseline.refresh(better).accepted
+    assert baseline.diff.outcome is Outcome.IMPROVED
+    assert not baseline.check(pipeline(RobustScaler(), LocalOutlierFactor())).failed
+    assert baseline.check(pipeline(PCA(1), LocalOutlierFactor())).outcome is Outcome.REGRESSED
+
+
+def test_a_pipeline_with_another_last_step_cannot_take_over_a_baseline():
+    baseline = Baseline(pipeline(PCA(1), OneClassSVM()), "auroc")
+    message = baseline.message(pipeline(PCA(4), LocalOutlierFactor()))
+    assert "The baseline is of PCA|OneClassSVM, and this is PCA|LocalOutlierFactor." in message
 
 
 def test_a_metric_that_is_left_out_is_not_comparable_and_leaves_with_the_update():

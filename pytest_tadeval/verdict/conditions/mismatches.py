@@ -1,5 +1,6 @@
 """Whether new values are of the same protocol, metrics and detector as the baseline's."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
@@ -65,7 +66,8 @@ def another_detector(stored: Record, detector: str, now: SeedValues, outcome: Ou
             "its seed has stopped having an effect, as if the detector fixed one: every "
             f"seed gives the same scores, where the baseline's {stored.seeds} all differ"
         )
-    renamed = stored.detector and detector and stored.detector != detector
+    # A pipeline is named after its steps. Swapping one before the last edits the same detector.
+    renamed = len({re.sub(r"[^|(+]*\|", "", it) for it in (stored.detector, detector) if it}) > 1
     at_best = Outcome.WITHIN_NOISE if stored.seeding == "unrepeatable" else Outcome.MOVED_SCORES
     if renamed and outcome.urgency < at_best.urgency:
         return f"the baseline is of {stored.detector}, and this is {detector}"
