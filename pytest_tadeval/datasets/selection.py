@@ -59,8 +59,10 @@ class Selection:
             check_setting(name, _SETTINGS)
         if not isinstance(score_warmup, bool):
             raise InputError(f"score_warmup must be True or False, not {score_warmup!r}.")
-        if not isinstance(fit, WalkForward | None):
-            check_choice("fit", fit, get_args(Fit))
+        if not isinstance(fit, WalkForward | None) and str(fit) not in get_args(Fit):
+            raise InputError(
+                f"fit must be 'warmup', 'all', 'never' or WalkForward(train, every), not {fit!r}."
+            )
         check_choice("missing", missing, get_args(Missing))
         if align is not None:
             check_choice("align", align, get_args(Align))

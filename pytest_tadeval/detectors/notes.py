@@ -36,7 +36,8 @@ def note_on_error(error: Exception, connected: Stream | Batch, points: Points, i
     is_frames = hasattr(type(getattr(error, "obj", None)), "columns")
     if is_frames or (isinstance(error, KeyError) and connected.takes != "array"):
         return (
-            f"{data.column_summary} They are read by name. A frame's index is the time. {on_form}"
+            f"{data.column_summary} They are read by name. The time is a frame's index, and is a "
+            f"feature only if the reader's features= names it. {on_form}"
         )
     if points.gaps[: index + 1].any():
         return f"{on_form} {_note_on_gap(points)}".lstrip()

@@ -111,7 +111,8 @@ class Recipe(Struct, frozen=True, eq=False, weakref=True):
 
         if not adapter:
             if origin != "instance" and not (callable(detector) and takes_points(detector)):
-                raise DetectorError(f"{label(self.source)} returned this: {_no_detector(detector)}")
+                maker = f"{label(self.source)} returned this: " if origin == "factory" else ""
+                raise DetectorError(maker + _no_detector(detector))
             detector = partial(detector, **ask(detector))
             arguments |= detector.keywords
         connected = connect(detector, adapter)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from river import anomaly
+from river import anomaly, compose
 
 from pytest_tadeval import Dataset, evaluate
 from pytest_tadeval.errors import DetectorError
@@ -48,7 +48,12 @@ def test_a_missing_time_column_is_told_that_the_time_is_the_index():
     def hour(X: pd.DataFrame):
         return X["time"]
 
-    assert failure(hour, PUMP).endswith("A frame's index is the time.")
+    assert "The time is a frame's index" in failure(hour, PUMP)
+
+
+def test_a_stream_that_reads_the_time_is_told_how_to_get_it():
+    hourly = compose.FuncTransformer(lambda x: {"hour": x["time"].hour}) | anomaly.HalfSpaceTrees()
+    assert failure(hourly, PUMP).endswith("only if the reader's features= names it.")
 
 
 def test_a_score_for_each_feature_is_told_to_combine_them():

@@ -199,7 +199,7 @@ def test_a_period_is_counted_in_kept_points(period, in_kept_points):
     [
         (42, "int is no detector"),
         (preprocessing.MinMaxScaler() | preprocessing.MaxAbsScaler(), "Scaler is no detector"),
-        (preprocessing.MinMaxScaler, "MinMaxScaler is no detector"),
+        (preprocessing.MinMaxScaler, "^MinMaxScaler is no detector"),
         (lambda: None, "lambda returned this: NoneType is no detector"),
         (lambda: Distance, "Distance is no detector"),
         (lambda seed, n_feature: Distance(), "Did you mean 'n_features'"),

@@ -218,7 +218,7 @@ def test_a_detector_may_keep_and_overwrite_its_points(scale):
         ({"warmup": -1}, "warmup must be a whole number"),
         ({"shingle": 0}, "shingle must be a whole number"),
         ({"score_warmup": "no"}, "score_warmup must be True or False"),
-        ({"fit": "train"}, "fit must be one of 'warmup', 'all'"),
+        ({"fit": "train"}, "fit must be 'warmup', 'all', 'never' or WalkForward"),
         ({"fit": "all"}, "is for batch detectors"),
         ({"seed": None}, "seed must be a whole number"),
         ({"seed": 2**32}, r"seed must be below 2\*\*32"),
