@@ -1,6 +1,7 @@
-"""Keep the state that scoring leaves in a batch detector from reaching its own decision."""
+"""Run a batch detector a second time if its first run cannot show its own decision."""
 
 import dataclasses
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -25,6 +26,20 @@ def score_and_decide(job: Job, twist: Twist | None = None) -> Scored:
         if other.decisions is not None and (other.decisions.any() or has_read_points):
             return replace(scored, decisions=other.decisions)
     return scored
+
+
+def with_shared_signs(todo: Sequence[Job], done: Sequence[Scored]) -> list[Scored]:
+    """If one series has shown that a detector's alert is -1, read its other series that way."""
+    pairs = list(zip(todo, done, strict=True))
+    known = {(job.recipe, scored.detector) for job, scored in pairs if scored.gives_signs}
+    return [
+        score_and_decide(replace(job, gives_signs=True))
+        if scored.may_be_broken
+        and not scored.gives_signs
+        and (job.recipe, scored.detector) in known
+        else scored
+        for job, scored in pairs
+    ]
 
 
 def _deciding_first(built: Any) -> Any:

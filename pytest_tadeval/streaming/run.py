@@ -28,6 +28,7 @@ from pytest_tadeval.metrics.inputs import Bools, Floats, Ints
 from pytest_tadeval.streaming import display, events, given, incidents, notes
 from pytest_tadeval.streaming.calibrated_thresholds import Calibrated
 from pytest_tadeval.streaming.counted import Counted
+from pytest_tadeval.streaming.deciding import with_shared_signs
 from pytest_tadeval.streaming.definition import Metric
 from pytest_tadeval.streaming.incidents import Columns, Totals
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
@@ -422,8 +423,8 @@ def checked_seed(seed: object) -> int:
 
 def make_runs(todo: Sequence[Job], rules: Sequence[Rule | None], jobs: int) -> list[Run]:
     """Return a run for each job, under its rule or else the detector's default."""
-    runs = []
-    for job, rule, scored in zip(todo, rules, score_all(todo, jobs), strict=True):
+    runs, done = [], with_shared_signs(todo, score_all(todo, jobs))
+    for job, rule, scored in zip(todo, rules, done, strict=True):
         if missing := missing_scores(scored.scores, job.points):
             advice = note_on_missing_scores(scored.scores, job.points, in_batch=scored.in_batch)
             problem = f"With seed {job.seed}, {scored.detector} gave {missing}."

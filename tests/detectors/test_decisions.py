@@ -16,6 +16,7 @@ from pytest_tadeval import (
     assert_detects,
     assert_not_worse,
     evaluate,
+    evaluate_suite,
 )
 from pytest_tadeval.errors import DetectorError
 from tests.detectors.plant import ZScore, dataset, pump, table
@@ -439,6 +440,29 @@ def test_a_predict_that_gives_only_ones_is_not_read_as_alerts():
     with pytest.raises(AssertionError, match="it gave only 1, which may mean normal"):
         assert_detects(run)
     assert evaluate(lambda X: np.ones(len(X), dtype=int), PUMP).scored.decisions is None
+
+
+@pytest.mark.parametrize("threshold", [None, "own"])
+def test_a_suite_reads_the_ones_of_a_quiet_series_as_its_other_series_show(threshold):
+    class Signs:
+        def __init__(self, dataset_name, quiet_limit=1e9):
+            self.limit = quiet_limit if dataset_name == "quiet" else 71
+
+        def score(self, X):
+            return X["temperature"]
+
+        def predict(self, X):
+            return np.where(self.score(X) > self.limit, -1, 1)
+
+    def fleet(detector):
+        quiet = Dataset.from_frame(FRAME[["temperature"]], name="quiet", events=[])
+        return evaluate_suite(detector, quiet, PUMP, threshold=threshold)
+
+    healthy = fleet(Signs)
+    assert healthy.runs["quiet"].metrics["alert_count"] == 0
+    assert not healthy.runs["quiet"].notes
+    with pytest.raises(AssertionError, match=r"false_alert_rate .* quiet"):
+        assert_not_worse(fleet(partial(Signs, quiet_limit=71)), healthy)
 
 
 def test_a_function_that_carries_methods_is_run_by_them():
