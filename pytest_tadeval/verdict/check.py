@@ -11,7 +11,7 @@ from pytest_tadeval.baselines.record import Record, cost_on
 from pytest_tadeval.baselines.renames import with_dataset_names
 from pytest_tadeval.cost.rule import cost_limits
 from pytest_tadeval.verdict import incidents, unscaled
-from pytest_tadeval.verdict.conditions import mismatches
+from pytest_tadeval.verdict.conditions import labels, mismatches
 from pytest_tadeval.verdict.conditions.comparison import (
     Comparison,
     Obstacle,
@@ -72,6 +72,9 @@ def check(
     comparison = compare(subject, today, stored, metrics)
     if comparison.comparable:
         result, comparison = _judged(comparison, comparison.comparable, settings)
+        result = result.noted(labels.on_a_drop(result, comparison.measured, today))
+        doubts = labels.hidden_losses(result, comparison.measured, today)
+        comparison = replace(comparison, obstacles=(*comparison.obstacles, *doubts))
     else:
         result = described(today, Outcome.NOT_COMPARABLE, before=stored)
     wider = loosened(stored, settings) + wider_limits(stored.cost, cost_limits(settings.cost))

@@ -61,6 +61,42 @@ def test_a_deleted_ticket_or_a_new_exclusion_does_not_hide_that_it_is_missed(fle
         assert baseline.refresh(fleet.suite(datasets=data, muted=ticket["level"])).failed
 
 
+def pump_with(*logged):
+    """A pump with three bursts of load, of which the log has those at these rows."""
+    load = np.random.RandomState(0).normal(size=900)
+    load[400:410], load[600:610], load[800:810] = 9, 6, -6
+    return Dataset("pump", load, events=[(row, row + 9) for row in logged])
+
+
+def above(limit, data, size=lambda load: load):
+    return evaluate(lambda X: size(X[:, 0]), data, threshold=limit)
+
+
+def test_losing_a_newly_logged_incident_is_not_taken_for_one_false_alert_fewer():
+    baseline = Baseline(above(4, pump_with(400)))
+    assert baseline.check(above(7, pump_with(400))).outcome is Outcome.IMPROVED
+    result = baseline.refresh(above(7, pump_with(400, 600)))
+    assert (result.failed, result.accept_with) == (True, UPDATE)
+    assert "miss the newly logged rows 600 to 609" in result.notes[0]
+    assert not baseline.refresh(above(4, pump_with(400, 600))).failed
+    assert baseline.check(above(7, pump_with(400, 600))).missed == ("rows 600 to 609",)
+
+
+def test_a_newly_logged_incident_that_was_always_missed_fails_no_harmless_edit():
+    baseline = Baseline(above(4, pump_with(400)))
+    assert not baseline.check(above(4, pump_with(400, 800))).failed
+    assert not baseline.check(above(8, pump_with(400, 800), lambda load: 2 * load)).failed
+
+
+def test_a_fix_that_comes_with_its_ticket_is_told_to_refresh_the_labels_first():
+    baseline = Baseline(above(4, pump_with(400)))
+    advice = "run --tad-refresh with the new labels and the old detector first"
+    assert advice not in baseline.message(above(4, pump_with(400), abs))
+    assert advice in baseline.message(above(4, pump_with(400, 800), abs))
+    assert not baseline.refresh(above(4, pump_with(400, 800))).failed
+    assert baseline.check(above(4, pump_with(400, 800), abs)).outcome is Outcome.IMPROVED
+
+
 def test_the_first_incident_of_a_series_brings_new_metrics_and_fails_nothing():
     load = np.random.RandomState(0).normal(size=900)
     load[800:805] = 9
