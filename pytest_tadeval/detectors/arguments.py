@@ -36,6 +36,11 @@ def named_parameters(function: Callable[..., object]) -> list[Parameter]:
     return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
 
+def annotation(function: Callable[..., object]) -> str:
+    """Return the first parameter's annotation as text, as it may name what is never imported."""
+    return "".join(str(it.annotation) for it in named_parameters(function)[:1])
+
+
 def takes_points(function: Callable[..., object]) -> bool:
     """Whether this is a plain function of the points, rather than a factory of detectors.
 
@@ -64,13 +69,16 @@ def arguments_for(
     more = {name: it for library in LIBRARIES for name, it in library.offers(target).items()}
     parameters = named_parameters(function)
     parameters = parameters[not is_class and _starts_with_points(parameters) :]
+    # A frame has its names already, so `columns=None` beside one is a setting of the function's.
+    own = {*getattr(function, "keywords", ()), *["columns"] * ("DataFrame" in annotation(function))}
     arguments: dict[str, Any] = {}
     for parameter in parameters:
         name, is_required = parameter.name, parameter.default is parameter.empty
         period = arguments.get("period", getattr(function, "keywords", {}).get("period"))
+        is_open = parameter.default is None and not is_class and name not in own
         if name in SEED_NAMES and (is_required or always_seed):
             arguments[name] = seed
-        elif name in _OFFERS and (is_required or (parameter.default is None and not is_class)):
+        elif name in _OFFERS and (is_required or is_open):
             arguments[name] = _OFFERS[name](points)
             if is_class and arguments[name] is None:
                 raise DetectorError(

@@ -3,6 +3,7 @@ import threading
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import anomaly, compose, preprocessing
 
@@ -184,6 +185,23 @@ def test_a_factory_asks_for_what_it_needs_by_name():
     assert given.pop("warmup_points").shape == (100, 6)
     expected = {"seed": 9, "n_features": 6, "n_points": 400, "probation": 60, "period": 25}
     assert expected.items() | {("other", 1)} <= {it for it in given.items() if it[0] != "given"}
+
+
+def test_a_function_keeps_a_none_that_is_its_own_setting():
+    given = []
+
+    def of_frame(X: pd.DataFrame, columns=None):
+        given.append(columns)
+        return X["flow"]
+
+    def of_array(X, columns=None):
+        given.append(columns)
+        return X[:, 0]
+
+    data = Dataset("pump", pd.DataFrame({"flow": series().X[:, 0]}), series().y)
+    for detector in (of_frame, partial(of_array, columns=None), of_array):
+        evaluate(detector, data)
+    assert given == [None, None, ["flow"]]
 
 
 @pytest.mark.parametrize(("period", "in_kept_points"), [(None, None), (24, 12), (25, None)])

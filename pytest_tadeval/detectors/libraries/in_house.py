@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.adapter import Batch, Library, has_any_method, has_methods, label
-from pytest_tadeval.detectors.arguments import named_parameters, unbound
+from pytest_tadeval.detectors.arguments import annotation, unbound
 from pytest_tadeval.detectors.libraries.sklearn import has_fitted_step, last_step, through_pipeline
 from pytest_tadeval.detectors.methods import ALERTING, SCORING, own_methods
 from pytest_tadeval.detectors.outputs import OutputError
@@ -44,14 +44,12 @@ def _alerts(detector: object, method: str, X: Any) -> Any:
 
 def _annotated_form(function: Callable[..., object]) -> Any:
     """Return the form of the points that the first parameter's annotation names, if any."""
-    # It is read as text, since it may be a string that names what is never imported.
-    annotation = "".join(str(it.annotation) for it in named_parameters(function)[:1])
-    if "DataFrame" in annotation:
-        is_polars = "polars" in annotation or annotation.startswith("pl.")
-        return _polars_frame if is_polars else "frame"
-    if "ndarray" in annotation.lower():
+    text = annotation(function)
+    if "DataFrame" in text:
+        return _polars_frame if "polars" in text or text.startswith("pl.") else "frame"
+    if "ndarray" in text.lower():
         return "array"
-    return tensor if "Tensor" in annotation else None
+    return tensor if "Tensor" in text else None
 
 
 def tensor(points: Points, start: int, stop: int) -> Any:
