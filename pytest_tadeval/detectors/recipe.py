@@ -135,5 +135,6 @@ def _no_detector(candidate: object) -> str:
         "score_one and learn_one (river), with score_partial and fit_partial (PySAD), or with fit "
         "and one of score, decision_function, detect and predict; one of PyOD, scikit-learn, aeon, "
         "sktime, darts or TSB-AD; or a function from the points to their scores. A class that has "
-        "update or learn in place of fit needs an adapter."
+        "update or learn in place of fit needs an adapter. Wrap anything else, such as a "
+        "classifier's predict_proba, in a function."
     )

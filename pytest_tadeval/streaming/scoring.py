@@ -205,7 +205,13 @@ def _check_suited(built: Built, points: Points) -> None:
     if built.trained and points.fit not in (None, "never"):
         raise _already_trained(name, points)
     can_fit = isinstance(connected, Batch) and connected.fit is not None
-    if points.fit and not can_fit and (points.fit != "never" or isinstance(connected, Stream)):
+    if points.fit and isinstance(connected, Stream):
+        raise InputError(
+            f"fit={points.fit!r} is for batch detectors, and {name} learns point by point, so "
+            "leave it out. A stream's own fit is never called. If it needs that, pass a factory "
+            "that takes warmup_points and fits on them."
+        )
+    if points.fit not in (None, "never") and not can_fit:
         raise InputError(
             f"fit={points.fit!r} is for batch detectors with a method called fit, and {name} is "
             "none. If another method trains it, add a fit that calls that one, or the detector "

@@ -219,7 +219,7 @@ def test_a_detector_may_keep_and_overwrite_its_points(scale):
         ({"shingle": 0}, "shingle must be a whole number"),
         ({"score_warmup": "no"}, "score_warmup must be True or False"),
         ({"fit": "train"}, "fit must be 'warmup', 'all', 'never' or WalkForward"),
-        ({"fit": "all"}, "is for batch detectors"),
+        ({"fit": "all"}, "is for batch detectors.* takes warmup_points and fits on them"),
         ({"seed": None}, "seed must be a whole number"),
         ({"seed": 2**32}, r"seed must be below 2\*\*32"),
     ],
