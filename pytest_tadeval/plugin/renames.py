@@ -23,7 +23,10 @@ from pytest_tadeval.wording import number
 
 Baselines = Mapping[Key, Record]
 
-_SEPARATELY = "Rename a check in a commit of its own, so that each change can be judged."
+_SEPARATELY = (
+    "Rename a check in a commit of its own, so that each change can be judged. If its data file "
+    "has a new name, give the dataset its old one with name=."
+)
 
 
 def with_former_baselines(

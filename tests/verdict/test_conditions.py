@@ -97,6 +97,45 @@ def test_a_fix_that_comes_with_its_ticket_is_told_to_refresh_the_labels_first():
     assert baseline.check(above(4, pump_with(400, 800), abs)).outcome is Outcome.IMPROVED
 
 
+def loads(rows, *, first=0, gap=None, **labels):
+    """These rows of a series with one burst of load, at row 400."""
+    load = np.random.RandomState(0).normal(size=1500)
+    load[400:410], load[gap or []] = 9, np.nan
+    return Dataset("pump", load[first : first + rows], **labels or {"events": [(400, 409)]})
+
+
+def test_an_update_records_a_detector_that_cannot_run_on_the_old_rows():
+    def against_forecast(rows):
+        forecast = np.zeros(rows)
+        return evaluate(lambda X: X[:, 0] - forecast, loads(rows), threshold=4)
+
+    baseline = Baseline(against_forecast(700))
+    assert "fails on the baseline's. lambda failed" in baseline.message(against_forecast(900))
+    assert baseline.refresh(against_forecast(900)).accept_with == UPDATE
+    assert not baseline.update(against_forecast(900)).failed
+    assert baseline.check(against_forecast(900)).outcome is Outcome.UNCHANGED
+
+
+@pytest.mark.parametrize("missing", ["previous", "drop"])
+def test_a_rule_for_the_first_gap_is_judged_on_the_old_rows(missing):
+    def scored(data, limit=4, **options):
+        return evaluate(lambda X: X[:, 0], data, threshold=limit, **options)
+
+    baseline, longer = Baseline(scored(loads(700))), loads(900, gap=[800])
+    assert baseline.refresh(scored(longer, 10, missing=missing)).outcome is Outcome.REGRESSED
+    assert not baseline.refresh(scored(longer, missing=missing)).failed
+    assert baseline.diff.outcome is Outcome.UNCHANGED
+    assert baseline.check(scored(longer, missing=missing)).due == ()
+    other = {"previous": "drop", "drop": "previous"}[missing]
+    assert "missing was" in baseline.message(scored(loads(1000, gap=[800]), missing=other))
+
+
+def test_a_refresh_does_not_move_unlabelled_data_to_a_window_without_alerts():
+    baseline = Baseline(above(4, loads(700, unlabelled=True)))
+    assert baseline.refresh(above(4, loads(700, first=700, unlabelled=True))).accept_with == UPDATE
+    assert not baseline.refresh(above(4, loads(700, first=50, unlabelled=True))).failed
+
+
 def test_the_first_incident_of_a_series_brings_new_metrics_and_fails_nothing():
     load = np.random.RandomState(0).normal(size=900)
     load[800:805] = 9

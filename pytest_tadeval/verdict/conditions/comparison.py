@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pytest_tadeval.baselines.record import WHOLE_SUITE, DatasetRecord, Record
 from pytest_tadeval.datasets.points import Points
+from pytest_tadeval.errors import DetectorError
 from pytest_tadeval.streaming import OwnAlerts, Run, runs_of
 from pytest_tadeval.verdict.conditions import mismatches, recorded
 from pytest_tadeval.verdict.conditions.changes import changes_since
@@ -68,7 +69,12 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     """Set a run or a suite beside its baseline, and run it again on older data if need be."""
     shared = {name: run for name, run in runs_of(subject).items() if name in stored.datasets}
     points, obstacles = _recorded_points(shared, stored)
-    runs = _runs_on(points, shared, stored, today.jobs)
+    try:
+        runs = _runs_on(points, shared, stored, today.jobs)
+    except DetectorError as error:
+        change = "the detector runs on today's rows, and fails on the baseline's"
+        obstacles.append(Obstacle(change, Remedy.UPDATE, str(error).partition("\n")[0]))
+        runs = {}
     changes = tuple(changes_since(runs, today.runs, stored))
     part = restricted(stored, runs.keys()) if runs else None
     if gone := [name for name in stored.datasets if name not in shared]:
@@ -134,8 +140,10 @@ def _recorded_points(
         data = recorded.recorded_data(run, part)
         then = recorded.recorded_points(run.points, data, part) if data else run.points
         is_same = data is not None and not recorded.has_other_features(data, part)
-        sizes = () if is_same else _sizes_from_the_data(run.points)
-        if difference := mismatches.other_protocol(part.protocol, then.settings, but=sizes):
+        free = () if is_same else _sizes_from_the_data(run.points)
+        if data and len(data) < len(run.points.dataset) and not np.isnan(data.X).any():
+            free += ("missing",)  # A rule for the gaps in new rows does nothing to the old ones.
+        if difference := mismatches.other_protocol(part.protocol, then.settings, but=free):
             other_protocols[difference].append(name)
         elif data is None:
             other_data.append(name)
@@ -165,7 +173,7 @@ def _unless_touched(obstacle: Obstacle, runs: Mapping[str, Run], stored: Record)
         return replace(obstacle, way_out="The detector is untouched.")
     versions = on_libraries(stored.libraries, digest_of_all(runs.values()).libraries)
     doubt = versions or "The detector, its features or its training rows may have changed too."
-    way_out = "Change the data and the detector in separate commits, so that each can be judged."
+    way_out = "Change the data and the detector in separate commits, with a refresh between them."
     return Obstacle(obstacle.change, Remedy.UPDATE, f"{doubt} {way_out}")
 
 

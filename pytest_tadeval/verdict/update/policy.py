@@ -100,6 +100,10 @@ def _unguarded(check: Check) -> list[str]:
     if not any(run.points.dataset.unlabelled for run in today.runs.values()):
         # Labels are a better guard than agreement with the old alerts.
         held -= {it for part in stored.datasets.values() if part.unlabelled for it in part.metrics}
+    elif not any(run.labels.any() for run in today.runs.values()):
+        # A baseline without any alert cannot show that the detector has fallen silent.
+        alerting = [it for it in stored.datasets.values() if it.incidents and it.incidents.starts]
+        held |= {metric for part in alerting for metric in part.metrics}
     return sorted({*held, *rescaled(stored, today.scales, today.floors)})
 
 
