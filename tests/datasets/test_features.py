@@ -23,7 +23,6 @@ TYPED = pump(
     grade=pd.Categorical(["2", "1"] * 30),
     code=["12A", "14B"] * 30,
     answer=["yes", "no"] * 30,
-    status=["200", "500"] * 30,
     serviced=TIMES[::-1],
 )
 
@@ -36,12 +35,6 @@ def test_named_features_come_back_as_they_were():
     pd.testing.assert_frame_equal(dataset.to_frame(some), TYPED.set_index("time").iloc[some])
     assert dataset.non_numeric == ("mode", "grade", "code", "serviced")
     assert np.array_equal(np.isnan(dataset.X), TYPED.iloc[:, 1:].isna())
-
-
-@pytest.mark.parametrize("options", [{}, {"features": ["flow"], "decimal": "."}])
-def test_numbers_as_text_become_numbers_if_they_are_not_named_or_have_a_decimal_mark(options):
-    dataset = Dataset.from_frame(pd.DataFrame({"flow": ["1.5", "2"]}), label=[0, 1], **options)
-    assert dataset.to_frame()["flow"].tolist() == [1.5, 2]
 
 
 def test_a_dataset_shares_nothing_with_the_frames_that_go_in_and_out():

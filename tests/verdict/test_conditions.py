@@ -77,7 +77,7 @@ def test_losing_a_newly_logged_incident_is_not_taken_for_one_false_alert_fewer()
     assert baseline.check(above(7, pump_with(400))).outcome is Outcome.IMPROVED
     result = baseline.refresh(above(7, pump_with(400, 600)))
     assert (result.failed, result.accept_with) == (True, UPDATE)
-    assert "miss the newly logged rows 600 to 609" in result.notes[0]
+    assert "if the old detector found rows 600 to 609" in result.notes[0]
     assert not baseline.refresh(above(4, pump_with(400, 600))).failed
     assert baseline.check(above(7, pump_with(400, 600))).missed == ("rows 600 to 609",)
 
@@ -86,6 +86,24 @@ def test_a_newly_logged_incident_that_was_always_missed_fails_no_harmless_edit()
     baseline = Baseline(above(4, pump_with(400)))
     assert not baseline.check(above(4, pump_with(400, 800))).failed
     assert not baseline.check(above(8, pump_with(400, 800), lambda load: 2 * load)).failed
+
+
+def test_losing_a_newly_logged_incident_is_no_gain_without_a_threshold_either():
+    baseline = Baseline(above(None, pump_with(400, 600), abs))
+    assert not baseline.check(above(None, pump_with(400, 600))).failed
+    assert "misses a newly logged" in baseline.message(above(None, pump_with(400, 600, 800)))
+
+
+@pytest.mark.parametrize("shift", range(1000, 6000, 1000))
+def test_seed_noise_is_no_gain_that_a_newly_logged_incident_could_explain(shift):
+    def noisy(data, shift):
+        def scores(X, seed):
+            return X[:, 0] + np.random.RandomState(seed + shift).normal(0, 2, len(X))
+
+        return evaluate(scores, data, threshold=5)
+
+    baseline = Baseline(noisy(pump_with(400, 600), 0))
+    assert not baseline.check(noisy(pump_with(400, 600, 800), shift)).failed
 
 
 def test_a_fix_that_comes_with_its_ticket_is_told_to_refresh_the_labels_first():
@@ -110,7 +128,7 @@ def test_an_update_records_a_detector_that_cannot_run_on_the_old_rows():
         return evaluate(lambda X: X[:, 0] - forecast, loads(rows), threshold=4)
 
     baseline = Baseline(against_forecast(700))
-    assert "fails on the baseline's. lambda failed" in baseline.message(against_forecast(900))
+    assert "not on the old ones. lambda failed" in baseline.message(against_forecast(900))
     assert baseline.refresh(against_forecast(900)).accept_with == UPDATE
     assert not baseline.update(against_forecast(900)).failed
     assert baseline.check(against_forecast(900)).outcome is Outcome.UNCHANGED
@@ -130,9 +148,18 @@ def test_a_rule_for_the_first_gap_is_judged_on_the_old_rows(missing):
     assert "missing was" in baseline.message(scored(loads(1000, gap=[800]), missing=other))
 
 
+def test_a_rule_for_gaps_is_stored_for_a_series_that_has_none():
+    baseline = Baseline(evaluate(lambda X: X[:, 0], loads(700)))
+    result = baseline.refresh(evaluate(lambda X: 2 * X[:, 0], loads(700), missing="previous"))
+    assert (result.failed, result.changes) == (False, ("pump has another rule for gaps",))
+    assert not baseline.diff.outcome.fails
+
+
 def test_a_refresh_does_not_move_unlabelled_data_to_a_window_without_alerts():
     baseline = Baseline(above(4, loads(700, unlabelled=True)))
-    assert baseline.refresh(above(4, loads(700, first=700, unlabelled=True))).accept_with == UPDATE
+    refused = baseline.refresh(above(4, loads(700, first=700, unlabelled=True)))
+    assert refused.accept_with == UPDATE
+    assert "would not guard alert_agreement" in refused.notes[-1]
     assert not baseline.refresh(above(4, loads(700, first=50, unlabelled=True))).failed
 
 

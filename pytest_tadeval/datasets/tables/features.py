@@ -124,10 +124,7 @@ def _keeps_its_type(column: Column, *, named: bool) -> bool:
     cells = column.distinct[1]
     if named and cells and all(str(cell).strip().casefold() in TRUTH for cell in cells):
         return True
-    # A text file has no types, and always has a decimal mark. A frame's "500" may be a code.
-    keeps_text = column.options.features and column.options.decimal is None
-    kinds = int | float | np.number | str if keeps_text else int | float | np.number
-    return bool(cells) and all(isinstance(cell, kinds) for cell in cells)
+    return bool(cells) and all(isinstance(cell, int | float | np.number) for cell in cells)
 
 
 def _parsed_times(column: Column) -> pd.Series[Any]:

@@ -21,6 +21,8 @@ def changes_since(
     for name, old in then.items():
         if has_other_features(old.points.dataset, stored.datasets[name]):
             amounts["{names} {has} other features or training rows"][name] = 1
+        if old.points.missing != stored.datasets[name].protocol.get("missing", "keep"):
+            amounts["{names} {has} another rule for gaps"][name] = 1
         for clause, amount in _differences(old, today[name]) if old is not today[name] else ():
             if amount:
                 amounts[clause][name] = amount

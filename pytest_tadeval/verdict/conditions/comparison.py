@@ -72,7 +72,7 @@ def compare(subject: Subject, today: Measurement, stored: Record, chosen: Chosen
     try:
         runs = _runs_on(points, shared, stored, today.jobs)
     except DetectorError as error:
-        change = "the detector runs on today's rows, and fails on the baseline's"
+        change = "nothing was judged, as the detector runs on today's rows but not on the old ones"
         obstacles.append(Obstacle(change, Remedy.UPDATE, str(error).partition("\n")[0]))
         runs = {}
     changes = tuple(changes_since(runs, today.runs, stored))
@@ -141,7 +141,7 @@ def _recorded_points(
         then = recorded.recorded_points(run.points, data, part) if data else run.points
         is_same = data is not None and not recorded.has_other_features(data, part)
         free = () if is_same else _sizes_from_the_data(run.points)
-        if data and len(data) < len(run.points.dataset) and not np.isnan(data.X).any():
+        if data and not np.isnan(data.X).any():
             free += ("missing",)  # A rule for the gaps in new rows does nothing to the old ones.
         if difference := mismatches.other_protocol(part.protocol, then.settings, but=free):
             other_protocols[difference].append(name)

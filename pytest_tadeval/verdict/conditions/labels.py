@@ -7,7 +7,7 @@ import numpy as np
 from pytest_tadeval.baselines.outcome import Outcome
 from pytest_tadeval.verdict.conditions.comparison import Obstacle, Remedy
 from pytest_tadeval.verdict.measurement import Measurement
-from pytest_tadeval.verdict.result import Result
+from pytest_tadeval.verdict.result import Result, Row
 from pytest_tadeval.wording import some
 
 _LABELS_FIRST = "run --tad-refresh with the new labels and the old detector first"
@@ -24,23 +24,29 @@ def on_a_drop(result: Result, then: Measurement, today: Measurement) -> str:
 
 
 def hidden_losses(result: Result, then: Measurement, today: Measurement) -> Iterator[Obstacle]:
-    """Doubt better alerts if they miss an incident that has since been logged on the old rows.
+    """Doubt a gain if the detector misses an incident that has since been logged on the old rows.
 
     If the old detector found that incident, losing it looks like one false alert fewer. A baseline
     does not hold its false alerts, so only the old detector can show which it is.
     """
-    moved = (row for row in result.scores if row.loss < 0 and row.outcome is not Outcome.UNCHANGED)
-    gained = {row.dataset for row in moved if row.metric in then.values(1).of_alerts}
+    gained = {row.dataset for row in result.scores if _has_gained(row)}
     for name in sorted(gained & then.runs.keys()):
         data, columns = today.runs[name].points.dataset, today.runs[name].incident_columns
         was, rows = then.runs[name].points.dataset, data.incident_rows
         if missed := [
             data.incident_name(it)
             for it in columns["incident"][~columns["found"]].tolist()
-            if rows.starts[it] < len(was) and not was.y[rows.starts[it] : rows.stops[it]].any()
+            if rows.starts[it] < len(was) and not was.y[rows.starts[it] : rows.stops[it]].all()
         ]:
+            # An update stores the first clause, and a baseline must hold no date of the data.
             yield Obstacle(
-                f"its alerts on {name} have changed, and miss the newly logged {some(missed)}",
+                f"it does better on the old labels of {name}, but misses a newly logged incident",
                 Remedy.UPDATE,
-                f"The old detector may have alerted there. To find out, {_LABELS_FIRST}.",
+                f"To see if the old detector found {some(missed)}, {_LABELS_FIRST}.",
             )
+
+
+def _has_gained(row: Row) -> bool:
+    """A gain within the tolerance counts too, unless seed noise may have made it."""
+    is_small_gain = row.outcome is Outcome.WITHIN_NOISE and row.loss < 0
+    return row.outcome is Outcome.IMPROVED or (is_small_gain and not (row.spread or row.rounding))

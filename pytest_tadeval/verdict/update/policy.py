@@ -47,7 +47,8 @@ class UpdatePolicy(Struct, frozen=True):
         accepts = self.update or (self.refresh and is_safe)
         proposes = self.propose and (result.failed or result.outcome.moved or bool(result.changes))
         if not (accepts or proposes or self._is_missing(result)):
-            is_refused = self.refresh and not result.failed
+            guards_less = result.outcome is Outcome.NOT_COMPARABLE and _unguarded(check)
+            is_refused = self.refresh and (guards_less or not result.failed)
             return result.noted(_why_refused(check)) if is_refused else result
         new, result = new_baseline(check, result, is_forced=remedy is Remedy.UPDATE)
         if new == replaced and not result.failed:
