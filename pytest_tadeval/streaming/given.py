@@ -23,14 +23,19 @@ def as_dataset(
     return Dataset(name, values, labels, timestamps=timestamps, ordered=ordered, protocol=protocol)
 
 
-def as_scored(detector: str, given: ArrayLike, points: Points) -> Scored:
-    """Check and copy the scores. Booleans are also the detector's own alerts."""
+def as_scored(detector: str, given: ArrayLike, points: Points, *, has_rule: bool) -> Scored:
+    """Check and copy the scores. Booleans are also alerts, and so are 0 and 1 without a rule."""
     scores = as_numbers(given, "scores", len(points)).astype(np.float64)
     # Booleans become objects if the warm-up has gaps.
     entries = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
     counted = entries.ravel()[points.warmup :]
     are_alerts = counted.dtype == bool or all(isinstance(it, bool | np.bool_) for it in counted)
-    if are_signs(scores[points.warmup :]):
+    values = scores[points.warmup :]
+    # Alert budgets would make up alerts among the zeros. Ones alone may be normal points, and
+    # floats that are all 0 may be scores.
+    if not has_rule and ((values == 0) | (values == 1)).all() and not values.all():
+        are_alerts |= bool(values.any()) or counted.dtype.kind in "iu"
+    if are_signs(values):
         raise InputError(
             "The scores are all -1 or 1, and either may mean an anomaly. Give booleans, such as "
             "`predictions == -1` for scikit-learn."

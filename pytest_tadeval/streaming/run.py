@@ -101,7 +101,8 @@ class Run(Counted):
 
         Args:
             labels: For each point, 1 or True if it is an anomaly.
-            scores: For each point, a number that is high for anomalies. Booleans are alerts.
+            scores: For each point, a number that is high for anomalies. Booleans are alerts, and
+                so are 0 and 1 unless you pass another `threshold`.
             name: The name of the dataset, in reports and baselines.
             detector: The name of the detector.
             timestamps: The time of each point.
@@ -113,12 +114,12 @@ class Run(Counted):
         >>> Run.from_scores([0, 0, 0, 1], [None, None, 0.1, 0.9], warmup=2).scores.tolist()
         [0.1, 0.9]
         """
-        dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         check_same_order("The scores'", labels, scores, of="labels")
         check_same_order("The times'", labels, timestamps, of="labels")
         check_same_order("The times'", scores, timestamps, of="scores")
+        dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
-        scored = given.as_scored(detector, scores, points)
+        scored = given.as_scored(detector, scores, points, has_rule=threshold not in (None, "own"))
         return cls(points, scored, as_rule(threshold) or default_rule(points, scored))
 
     # What was run.

@@ -158,7 +158,8 @@ def test_the_line_is_that_of_the_runs_own_rule(threshold, lines, reason):
 def test_an_event_that_loses_a_tie_is_not_said_to_be_below_the_line():
     labels = np.arange(100) == 50
     [text] = trace(
-        Run.from_scores(labels, np.arange(100).clip(9, 10) - 9).plot(), "events"
+        Run.from_scores(labels, np.arange(100).clip(9, 10) - 9, threshold="budgets").plot(),
+        "events",
     ).hovertext
     assert text.endswith("its highest score, 1, raised no alert")
 

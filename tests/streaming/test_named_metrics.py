@@ -198,7 +198,7 @@ def test_a_users_metric_that_is_not_finite_is_undefined(value):
 
 
 def test_metrics_iterate_over_the_defaults_and_hold_the_rest():
-    found = Run.from_scores([0, 1], [0, 1], ordered=False).metrics
+    found = Run.from_scores([0, 1], [0, 2], ordered=False).metrics
     assert (dict(found), len(found)) == ({"auroc": 1, "aupr": 1}, 2)
     assert repr(found) == "{'auroc': 1.0, 'aupr': 1.0}"
     assert "vus_pr" in found

@@ -299,3 +299,23 @@ def test_a_threshold_that_never_alerts_on_unlabelled_data_gets_a_note():
     assert evaluate(lambda X: X[:, 0], data, threshold=9).notes == (
         "Nothing alerts (score >= 9.0). The highest score is 4.",
     )
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_given_zeros_and_ones_are_alerts_unless_there_is_another_rule(dtype):
+    labels, alerts = np.arange(100) >= 60, (np.arange(100) == 90).astype(dtype)
+    run = Run.from_scores(labels, alerts)
+    assert (run.metrics["alert_count"], run.metrics["detection_delay"]) == (1, 30)
+    assert Run.from_scores(labels, alerts, threshold="budgets").alerts[-1].sum() == 40
+
+
+def test_given_whole_zeros_are_silence():
+    assert Run.from_scores(np.zeros(9), np.zeros(9, dtype=int)).metrics["false_alert_rate"] == 0
+
+
+def test_given_scores_that_are_newest_first_are_refused():
+    times = pd.date_range("2024-01-01", periods=4, freq="h")[::-1]
+    with pytest.raises(InputError, match="are newest first"):
+        Run.from_scores([0, 1, 1, 0], [0, 5, 2, 1], timestamps=times)
+    run = Run.from_scores([0, 1, 1, 0], [0, 5, 2, 1], timestamps=times, ordered=False)
+    assert run.metrics["auroc"] == 1
