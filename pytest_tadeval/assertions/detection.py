@@ -93,7 +93,10 @@ def _misses(
     run: Run, chosen: list[int], limit: int | timedelta | None
 ) -> Iterator[tuple[int, str]]:
     """Yield each of the chosen incidents that is missed, with the reason."""
-    (_, places), alerts, n = run.counted_incidents, np.flatnonzero(run.alerts[-1]), len(run.scores)
+    # A rule that fixes the number of alerts fills it up at random from the lowest scores.
+    are_real = run.scores > run.scores.min() if run.rule.fixes_count else True
+    (_, places), n = run.counted_incidents, len(run.scores)
+    alerts = np.flatnonzero(run.alerts[-1] & are_real)
     firsts = np.append(alerts, n)[alerts.searchsorted(places.starts)]
     # With a limit, an alert may come after a short incident has ended, but not in the next one.
     anomalous = np.append(np.flatnonzero(run.labels), n)
@@ -108,7 +111,6 @@ def _misses(
         delays = np.diff(run.points.rows.searchsorted(run.rows[span]), axis=0)[0]
         most, spell = math.inf if limit is None else limit, partial(count, noun="point")
     for it in chosen:
-        # Ties are broken at random, so constant scores would hit some incidents by luck.
         if run.constant and not run.only_alerts:
             yield it, "the scores are constant"
         elif len(alerts) == n:

@@ -218,3 +218,12 @@ def test_a_duration_works_on_unix_times():
 def test_a_silent_source_of_alerts_has_no_alert():
     with pytest.raises(AssertionError, match=r"row 1: no alert"):
         assert_detects(Run.from_scores([0, 1, 0], [False] * 3))
+
+
+def test_an_alert_that_only_fills_a_budget_from_the_lowest_scores_detects_nothing():
+    labels = np.isin(np.arange(400), [*range(50, 110), *range(250, 310)])
+    run = Run.from_scores(labels, 2.5 * (np.arange(400) == 55))
+    assert run.alerts[-1][250:310].any()
+    assert_detects(run, 0)
+    with pytest.raises(AssertionError, match="rows 250 to 309: no alert"):
+        assert_detects(run, 1)
