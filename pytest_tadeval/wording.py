@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 TIME, STATE, PEAK = COST_METRICS = ("time_per_point", "state_bytes", "peak_bytes")
@@ -98,6 +99,11 @@ def count(amount: float, noun: str) -> str:
     ('1 run', '1,200 runs')
     """
     return f"{round(amount):,} {noun}{'' if round(amount) == 1 else 's'}"
+
+
+def folded(name: str) -> str:
+    """Spell names alike that differ only in letter case, or in how their accents are encoded."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def printable(text: str) -> str:

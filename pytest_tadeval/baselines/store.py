@@ -4,7 +4,6 @@ import hashlib
 import os
 import posixpath
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -14,6 +13,7 @@ from urllib.parse import quote
 from pytest_tadeval.baselines import formats
 from pytest_tadeval.baselines.record import Key, Record, function_of
 from pytest_tadeval.errors import BaselineError
+from pytest_tadeval.wording import folded
 
 FOLDER = "tad_baselines"
 """The default of the option `tad_baseline_dir`."""
@@ -123,11 +123,11 @@ class Store:
         """The name if the folder has it, or else the first that differs from it only in case."""
         if folder not in self._listings:
             names = sorted(path.name for path in (self.root / folder).glob("*"))
-            alike = {_folded(it): it for it in reversed(names)}
+            alike = {folded(it): it for it in reversed(names)}
             self._listings[folder] = alike | {it: it for it in names}
         listing = self._listings[folder]
         # A file that is yet to be written keeps the spelling that is asked for first.
-        return listing.get(name) or listing.setdefault(_folded(name), name)
+        return listing.get(name) or listing.setdefault(folded(name), name)
 
     def _folder(self, folder: str) -> str:
         """A module's folder. Its name may differ in case, unless another module has that name."""
@@ -171,10 +171,6 @@ def _relative(path: Path, root: Path) -> str:
 @cache
 def _module_folder(module: Path, root: Path, baseline_dir: str) -> str:
     return f"{_relative(module.parent / baseline_dir, root)}/{module.stem}"
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _is_linked(path: Path) -> bool:

@@ -29,7 +29,8 @@ class Calibrated(Rule, frozen=True):
         """Return the most that any of so many scores can be mapped to."""
 
     def check(self, run: Counted) -> None:
-        self._check_reachable(int(np.count_nonzero(~np.isnan(self._seen(run)))))
+        count = int(np.count_nonzero(~np.isnan(self._seen(run))))
+        self._check_reachable(count, f" on {run.points.dataset.name}")
 
     def calibrated(self, run: Counted) -> Floats:
         return calibrate_all(self._seen(run), self._calibrate)[run.counted]
@@ -43,12 +44,12 @@ class Calibrated(Rule, frozen=True):
         scores[: 0 if self.with_warmup else run.points.warmup] = np.nan
         return scores
 
-    def _check_reachable(self, count: int) -> None:
+    def _check_reachable(self, count: int, place: str = "") -> None:
         if self.level > (highest := self._highest(count)):
             raise InputError(
-                f"The level {self.level} cannot be reached: among {count} scores the calibrator "
-                f"gives at most {highest:.6g}. Lower the level, or give it a longer window or "
-                "more points."
+                f"The level {self.level} cannot be reached{place}: among {count} scores the "
+                f"calibrator gives at most {highest:.6g}. Lower the level, or give it a longer "
+                "window or more points."
             )
 
 

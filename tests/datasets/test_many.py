@@ -399,3 +399,10 @@ def test_times_that_would_be_misread_are_refused(times, keywords, message):
     frame = pd.DataFrame({"time": times, "flow": [1.5, 2.5]})
     with pytest.raises(DatasetError, match=message):
         Dataset.from_frame(frame, events=[], **keywords)
+
+
+def test_a_log_may_encode_the_accents_of_a_name_in_another_way():
+    composed, decomposed = "K\u00f6ln", "Ko\u0308ln"
+    log = pd.DataFrame({"site": [decomposed], "start": [TIMES[10]], "end": [TIMES[12]]})
+    datasets = Dataset.many({"Bonn": pump(), composed: pump()}, events=log)
+    assert [rows(dataset.y) for dataset in datasets] == [[], [10, 11, 12]]

@@ -174,3 +174,8 @@ def test_each_rule_has_a_text_of_its_own():
 def test_bad_rules_are_refused(threshold, message):
     with pytest.raises(InputError, match=message):
         evaluate(Distance, series(), threshold=threshold())
+
+
+def test_a_series_that_is_too_short_for_a_level_is_named():
+    with pytest.raises(InputError, match="cannot be reached on web7: among 3 scores"):
+        Run.from_scores([0, 0, 1], [1, 2, 3], name="web7", threshold=Conformal(0.99))

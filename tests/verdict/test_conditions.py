@@ -155,6 +155,16 @@ def test_a_rule_for_gaps_is_stored_for_a_series_that_has_none():
     assert not baseline.diff.outcome.fails
 
 
+def test_a_detector_without_a_digest_is_not_told_to_split_its_commit():
+    def given(first):
+        load = loads(700, first=first).X
+        return Run.from_scores(load > 8, load, timestamps=first + np.arange(700), threshold=4)
+
+    result = Baseline(given(0)).refresh(given(50))
+    assert result.accept_with == UPDATE
+    assert result.notes[0].endswith("cannot be told, so review its new values.")
+
+
 def test_a_refresh_does_not_move_unlabelled_data_to_a_window_without_alerts():
     baseline = Baseline(above(4, loads(700, unlabelled=True)))
     refused = baseline.refresh(above(4, loads(700, first=700, unlabelled=True)))

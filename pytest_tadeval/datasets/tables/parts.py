@@ -25,6 +25,7 @@ from pytest_tadeval.datasets.tables.table import Table, blaming
 from pytest_tadeval.errors import DatasetError
 from pytest_tadeval.registry import near_matches
 from pytest_tadeval.validation import one_or_many
+from pytest_tadeval.wording import folded
 
 EVERY_SERIES = re.compile(r"^(?:all|alle|any|both|each|every|\*)(?: |$)|^global$|\bwide$", re.I)
 """A cell such as 'all pumps' or 'site-wide'."""
@@ -116,8 +117,8 @@ class Parts:
         Letter case does not count, unless it is all that tells two datasets apart.
         """
         own = {part.name: part.name for part in self.each}
-        pairs = {(name.casefold(), name) for name in own} | {
-            (spelling.casefold(), name)
+        pairs = {(folded(name), name) for name in own} | {
+            (folded(spelling), name)
             for name, path in self.given.items()
             if sources.is_path(path) and not self.options.by
             for spelling in sources.file_names(sources.as_path(path))
@@ -126,7 +127,7 @@ class Parts:
         return {spelling: name for spelling, name in pairs if counts[spelling] == 1} | own
 
     def _dataset(self, name: str) -> str:
-        return self._names.get(name, self._names.get(name.casefold(), ""))
+        return self._names.get(name, self._names.get(folded(name), ""))
 
     def _by_dataset(
         self, named: Mapping[str, Any], argument: str, place: str = "", *, sure: bool = True

@@ -171,7 +171,10 @@ def _unless_touched(obstacle: Obstacle, runs: Mapping[str, Run], stored: Record)
     """Let a refresh take data that no baseline can judge only if the detector is untouched."""
     if is_as_recorded(runs, stored):
         return replace(obstacle, way_out="The detector is untouched.")
-    versions = on_libraries(stored.libraries, digest_of_all(runs.values()).libraries)
+    if not (digest := digest_of_all(runs.values())).code:
+        doubt = "Whether such a detector has changed cannot be told, so review its new values."
+        return Obstacle(obstacle.change, Remedy.UPDATE, doubt)
+    versions = on_libraries(stored.libraries, digest.libraries)
     doubt = versions or "The detector, its features or its training rows may have changed too."
     way_out = "Change the data and the detector in separate commits, with a refresh between them."
     return Obstacle(obstacle.change, Remedy.UPDATE, f"{doubt} {way_out}")
