@@ -84,8 +84,6 @@ class BaselineFixture:
             result = result.noted(f"It is judged against the baseline of {stored_as.check}.")
             if not options.policy.stores(result):
                 attempt.borrow(stored_as, key)
-            elif result.proposal:
-                result = replace(result, proposal=replace(result.proposal, former=stored_as))
         attempt.add(result, checked)
 
         if result.failed and result.outcome is Outcome.NEW and options.policy.baseline:

@@ -38,10 +38,6 @@ class BaselineWriter:
         self.results = self._with_renames(results)
         """The results, in which each new check has been compared with those baselines."""
         self._records = self._policy.records(self.results)
-        # Left behind, a suite's old entry would judge it if it got its old datasets back.
-        stored = (it.proposal for it in self.results if it.key in self._records and it.proposal)
-        self._moved = {self._store.located(it.former) for it in stored if it.former} - checked
-        self.stale = sorted({*self.stale} - self._moved)
         self._obstacle = next(self._obstacles(self.results, failed), "")
         self._pruned = self.stale if self._policy.prune and not self._obstacle else []
 
@@ -74,9 +70,9 @@ class BaselineWriter:
         policy = self._policy
         writes = policy.update or policy.refresh or policy.prune
         folders = [self._config.rootpath / folder for folder in self._survey.folders]
-        changes = {**dict.fromkeys([*self._pruned, *self._moved]), **self._records}
+        changes = {**dict.fromkeys(self._pruned), **self._records}
         self._store.apply(changes, tidy=folders if writes else ())
-        self.unchecked = sorted({*self.unchecked} - {*self._pruned} - self._moved)
+        self.unchecked = sorted({*self.unchecked} - {*self._pruned})
 
     def since(self, base: BaseChanges, results: Sequence[Result]) -> BaseChanges:
         """How the baselines on disk differ from those of the branch's base, for --tad-base."""

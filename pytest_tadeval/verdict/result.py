@@ -101,8 +101,6 @@ class Proposal(Struct, frozen=True):
 
     record: Record
     replaces: str
-    former: Key | None = None
-    """The entry that it continues, if that has another name because a suite's datasets changed."""
 
 
 class Result(Struct, frozen=True):

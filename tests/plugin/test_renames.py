@@ -46,24 +46,6 @@ def test_a_suite_that_gains_a_dataset_keeps_its_baseline_under_its_new_name(proj
     assert len(entry["datasets"]) == 3
 
 
-def test_a_refresh_leaves_no_old_baseline_that_could_judge_a_suite_again(project):
-    project.record(SUITE.format(""))
-    project.write(SUITE.format(', "synthetic/level_shift"'))
-    run = project.run("--tad-refresh")
-    assert (run.ret, len(project.entries())) == (0, 1)
-    run.stdout.no_fnmatch_line("*not checked*")
-    project.write(SUITE.format(""))
-    run, [result] = project.results()
-    assert (run.ret, result["outcome"]) == (1, "not comparable")
-
-
-def test_a_larger_suite_above_an_old_one_does_not_take_its_baseline_away(project):
-    project.record(SUITE.format(""))
-    larger = SUITE.format(', "synthetic/level_shift"')
-    project.write(larger + SUITE.format("").splitlines()[-1])
-    assert (project.run("--tad-refresh").ret, len(project.entries())) == (0, 2)
-
-
 def test_a_suite_that_grows_twice_without_a_prune_is_still_judged(project):
     project.record(SUITE.format(""))
     project.write(SUITE.format(', "synthetic/level_shift"'))
