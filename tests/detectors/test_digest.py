@@ -688,19 +688,3 @@ def test_parameters_count_wherever_they_are_kept():
     digests = [digest(each) for each in detectors()]
     assert len(set(digests) - {""}) == len(digests)
     assert digests == [digest(each) for each in detectors()]
-
-
-MODELS = {}
-
-
-def served(X):
-    return -MODELS["pump"].score_samples(X)
-
-
-def test_a_librarys_model_counts_if_a_function_reads_it_from_a_global(monkeypatch):
-    def trained_on(*values):
-        model = IsolationForest(n_estimators=2, random_state=0).fit(np.c_[list(values)])
-        monkeypatch.setitem(MODELS, "pump", model)
-        return digest(served)
-
-    assert "" != trained_on(1, 2, 3) == trained_on(1, 2, 3) != trained_on(1, 2, 9)

@@ -24,7 +24,7 @@ import numpy as np
 from pytest_tadeval.detectors.adapter import package_of
 from pytest_tadeval.detectors.digest.origins import file_of, libraries_of
 from pytest_tadeval.detectors.digest.settings import is_absolute
-from pytest_tadeval.detectors.inspection import constructor_parameters, is_from_library
+from pytest_tadeval.detectors.inspection import constructor_parameters
 from pytest_tadeval.detectors.state import (
     CONTAINERS,
     LEAVES,
@@ -32,7 +32,6 @@ from pytest_tadeval.detectors.state import (
     detached,
     held,
     is_a,
-    parts,
     referred,
 )
 
@@ -171,27 +170,13 @@ def _fields(part: Any) -> dict[str, object]:
         return {"": fields["__wrapped__"]}
     if kind is FunctionType:
         # A lambda or an inner function may hold values that its source lacks.
-        return _models_of(part) | ({"": referred(part)} if "<" in part.__code__.co_qualname else {})
+        return {"": referred(part)} if "<" in part.__code__.co_qualname else {}
     if _is_pythons(kind) and kind not in (SimpleNamespace, Namespace):
         return {name: getattr(part, name) for name in _PYTHONS_FIELDS if hasattr(kind, name)}
     if (_has_compiled_base(kind) or c_void_p in map(type, fields.values())) and _is_foreign(part):
         fields = {name: fields[name] for name in _defaults(kind) if name in fields}
         fields["state"] = _compiled_state(part)
     return {name: it for name, it in fields.items() if name[:2] != "__"} | {"__class__": kind}
-
-
-def _models_of(function: FunctionType) -> dict[str, object]:
-    """Return the globals of a project's function that are or hold a known library's model.
-
-    Such a model may have been loaded from a path that no string of the code spells out.
-    """
-    names = () if _is_foreign(function) else function.__code__.co_names
-    named = {name: function.__globals__.get(name) for name in names}
-    return {
-        name: it
-        for name, it in named.items()
-        if any(map(is_from_library, islice(parts(it), _MOST_OBJECTS)))
-    }
 
 
 @lru_cache(maxsize=4096)
