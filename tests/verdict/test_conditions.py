@@ -88,6 +88,18 @@ def test_a_newly_logged_incident_that_was_always_missed_fails_no_harmless_edit()
     assert not baseline.check(above(8, pump_with(400, 800), lambda load: 2 * load)).failed
 
 
+def test_a_gain_within_the_tolerance_does_not_hide_a_newly_logged_incident():
+    baseline = Baseline(above(4, pump_with(400)), "false_alert_rate")
+    loose = {"tolerance": {"false_alert_rate": 0.5}}
+    assert baseline.check(above(7, pump_with(400)), **loose).outcome is Outcome.WITHIN_NOISE
+    assert baseline.check(above(7, pump_with(400, 600)), **loose).failed
+
+
+def test_an_incident_that_was_always_missed_does_not_become_new_by_a_longer_end():
+    baseline, longer = Baseline(above(4, pump_with(400, 800))), pump_with(400, 800, 801)
+    assert baseline.check(above(7, longer)).outcome is Outcome.IMPROVED
+
+
 def test_losing_a_newly_logged_incident_is_no_gain_without_a_threshold_either():
     baseline = Baseline(above(None, pump_with(400, 600), abs))
     assert not baseline.check(above(None, pump_with(400, 600))).failed

@@ -29,14 +29,14 @@ def hidden_losses(result: Result, then: Measurement, today: Measurement) -> Iter
     If the old detector found that incident, losing it looks like one false alert fewer. A baseline
     does not hold its false alerts, so only the old detector can show which it is.
     """
-    gained = {row.dataset for row in result.scores if _has_gained(row)}
+    gained = {row.dataset for row in result.scores if _has_gained(row, then)}
     for name in sorted(gained & then.runs.keys()):
         data, columns = today.runs[name].points.dataset, today.runs[name].incident_columns
         was, rows = then.runs[name].points.dataset, data.incident_rows
         if missed := [
             data.incident_name(it)
             for it in columns["incident"][~columns["found"]].tolist()
-            if rows.starts[it] < len(was) and not was.y[rows.starts[it] : rows.stops[it]].all()
+            if rows.starts[it] < len(was) and not was.y[rows.starts[it] : rows.stops[it]].any()
         ]:
             # An update stores the first clause, and a baseline must hold no date of the data.
             yield Obstacle(
@@ -46,7 +46,9 @@ def hidden_losses(result: Result, then: Measurement, today: Measurement) -> Iter
             )
 
 
-def _has_gained(row: Row) -> bool:
-    """A gain within the tolerance counts too, unless seed noise may have made it."""
-    is_small_gain = row.outcome is Outcome.WITHIN_NOISE and row.loss < 0
-    return row.outcome is Outcome.IMPROVED or (is_small_gain and not (row.spread or row.rounding))
+def _has_gained(row: Row, then: Measurement) -> bool:
+    """For the user's own alerts a small gain counts too, unless seed noise may have made it."""
+    is_small_gain = row.outcome is Outcome.WITHIN_NOISE and row.loss < 0 and not row.spread
+    return row.outcome is Outcome.IMPROVED or (
+        is_small_gain and row.metric in then.values(1).of_alerts
+    )
