@@ -31,10 +31,8 @@ def as_scored(detector: str, given: ArrayLike, points: Points, *, has_rule: bool
     counted = entries.ravel()[points.warmup :]
     are_alerts = counted.dtype == bool or all(isinstance(it, bool | np.bool_) for it in counted)
     values = scores[points.warmup :]
-    # Alert budgets would make up alerts among the zeros. Ones alone may be normal points, and
-    # floats that are all 0 may be scores.
-    if not has_rule and ((values == 0) | (values == 1)).all() and not values.all():
-        are_alerts |= bool(values.any()) or counted.dtype.kind in "iu"
+    # Alert budgets would make up alerts among the zeros. Ones alone may be normal points.
+    are_alerts |= bool(not has_rule and ((values == 0) | (values == 1)).all() and not values.all())
     if are_signs(values):
         raise InputError(
             "The scores are all -1 or 1, and either may mean an anomaly. Give booleans, such as "

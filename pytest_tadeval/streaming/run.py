@@ -34,7 +34,13 @@ from pytest_tadeval.streaming.incidents import Columns, Totals
 from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
 from pytest_tadeval.streaming.scoring import Job, Randomness, missing_scores
-from pytest_tadeval.streaming.thresholds import Rule, ThresholdLike, as_rule, default_rule
+from pytest_tadeval.streaming.thresholds import (
+    OwnAlerts,
+    Rule,
+    ThresholdLike,
+    as_rule,
+    default_rule,
+)
 from pytest_tadeval.undefined import Undefined
 from pytest_tadeval.validation import whole_number
 from pytest_tadeval.wording import count
@@ -102,7 +108,7 @@ class Run(Counted):
         Args:
             labels: For each point, 1 or True if it is an anomaly.
             scores: For each point, a number that is high for anomalies. Booleans are alerts, and
-                so are 0 and 1 unless you pass another `threshold`.
+                so are 0 and 1 if `threshold` is None or "own".
             name: The name of the dataset, in reports and baselines.
             detector: The name of the detector.
             timestamps: The time of each point.
@@ -119,8 +125,9 @@ class Run(Counted):
         check_same_order("The times'", scores, timestamps, of="scores")
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
-        scored = given.as_scored(detector, scores, points, has_rule=threshold not in (None, "own"))
-        return cls(points, scored, as_rule(threshold) or default_rule(points, scored))
+        rule = as_rule(threshold)
+        scored = given.as_scored(detector, scores, points, has_rule=rule not in (None, OwnAlerts()))
+        return cls(points, scored, rule or default_rule(points, scored))
 
     # What was run.
 
