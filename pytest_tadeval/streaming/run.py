@@ -35,7 +35,6 @@ from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
 from pytest_tadeval.streaming.scoring import Job, Randomness, missing_scores
 from pytest_tadeval.streaming.thresholds import (
-    OwnAlerts,
     Rule,
     ThresholdLike,
     as_rule,
@@ -126,7 +125,7 @@ class Run(Counted):
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         rule = as_rule(threshold)
-        scored = given.as_scored(detector, scores, points, has_rule=rule not in (None, OwnAlerts()))
+        scored = given.as_scored(detector, scores, points, rule)
         return cls(points, scored, rule or default_rule(points, scored))
 
     # What was run.

@@ -349,6 +349,16 @@ def test_a_baseline_without_the_detectors_own_alerts_keeps_guarding_its_budgets(
     assert baseline.diff.outcome is Outcome.UNCHANGED
 
 
+def test_given_zeros_and_ones_are_judged_under_the_budgets_of_an_older_baseline():
+    rows = np.arange(3000)
+    labels, alerts = rows % 500 >= 490, 1.0 * (rows % 500 == 492)
+    baseline = Baseline(Run.from_scores(labels, alerts, threshold="budgets"))
+    lost = Run.from_scores(labels, alerts * (rows != 992))
+    assert baseline.refresh(lost).outcome is Outcome.REGRESSED
+    assert baseline.refresh(Run.from_scores(labels, alerts)).outcome is Outcome.UNCHANGED
+    assert baseline.check(lost).missed == ("rows 990 to 999",)
+
+
 def test_a_first_threshold_that_never_alerts_fails(fleet):
     baseline = Baseline(fleet.suite(threshold=None))
     assert not baseline.check(fleet.suite()).failed

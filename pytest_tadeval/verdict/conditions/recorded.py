@@ -125,8 +125,10 @@ def under_recorded_rule(run: Run, stored: DatasetRecord) -> Run:
 
     Any other change of the rule or of its level is a change of the detector, and is judged as one.
     """
-    is_new = run.rule.ships and stored.alerts == str(Budgets()) and not run.only_alerts
-    return run.under(Budgets()) if is_new else run
+    is_new = run.rule.ships and stored.alerts == str(Budgets())
+    if is_new and not run.repeatable:  # A given 0 and 1 can be ranked, as they were then.
+        return replace(run, scored=structs.replace(run.scored, decisions=None), rule=Budgets())
+    return run.under(Budgets()) if is_new and not run.only_alerts else run
 
 
 def _with_recorded_labels(data: Dataset, stored: DatasetRecord, rows: int) -> Dataset:
