@@ -9,7 +9,6 @@ from pytest_tadeval.detectors.outputs import are_signs
 from pytest_tadeval.errors import InputError
 from pytest_tadeval.metrics.inputs import as_labels, as_numbers
 from pytest_tadeval.streaming.scoring import Scored, missing_scores
-from pytest_tadeval.streaming.thresholds import OwnAlerts, Rule
 
 
 def as_dataset(
@@ -24,18 +23,16 @@ def as_dataset(
     return Dataset(name, values, labels, timestamps=timestamps, ordered=ordered, protocol=protocol)
 
 
-def as_scored(detector: str, given: ArrayLike, points: Points, rule: Rule | None) -> Scored:
-    """Check and copy the scores. Booleans are also alerts, and so are 0 and 1 by default."""
+def as_scored(detector: str, given: ArrayLike, points: Points, *, has_rule: bool) -> Scored:
+    """Check and copy the scores. Booleans are also alerts, and so are 0 and 1 without a rule."""
     scores = as_numbers(given, "scores", len(points)).astype(np.float64)
     # Booleans become objects if the warm-up has gaps.
     entries = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
     counted = entries.ravel()[points.warmup :]
     are_alerts = counted.dtype == bool or all(isinstance(it, bool | np.bool_) for it in counted)
     values = scores[points.warmup :]
-    # Alert budgets would make up alerts among the zeros. Ones alone may be normal points, and
-    # floats that are all 0 may be the scores of a quiet series.
-    if rule in (None, OwnAlerts()) and ((values == 0) | (values == 1)).all() and not values.all():
-        are_alerts |= bool(rule or values.any() or counted.dtype.kind in "iu")
+    # Alert budgets would make up alerts among the zeros. Ones alone may be normal points.
+    are_alerts |= bool(not has_rule and ((values == 0) | (values == 1)).all() and not values.all())
     if are_signs(values):
         raise InputError(
             "The scores are all -1 or 1, and either may mean an anomaly. Give booleans, such as "

@@ -35,6 +35,7 @@ from pytest_tadeval.streaming.lookup import Metrics, under_protocols
 from pytest_tadeval.streaming.parallel.workers import score_all, worker_count
 from pytest_tadeval.streaming.scoring import Job, Randomness, missing_scores
 from pytest_tadeval.streaming.thresholds import (
+    OwnAlerts,
     Rule,
     ThresholdLike,
     as_rule,
@@ -107,7 +108,7 @@ class Run(Counted):
         Args:
             labels: For each point, 1 or True if it is an anomaly.
             scores: For each point, a number that is high for anomalies. Booleans are alerts, and
-                so are 0 and 1 if `threshold` is None or "own".
+                so are 0 and 1 if `threshold` is None or "own", unless all are 1.
             name: The name of the dataset, in reports and baselines.
             detector: The name of the detector.
             timestamps: The time of each point.
@@ -125,7 +126,7 @@ class Run(Counted):
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         rule = as_rule(threshold)
-        scored = given.as_scored(detector, scores, points, rule)
+        scored = given.as_scored(detector, scores, points, has_rule=rule not in (None, OwnAlerts()))
         return cls(points, scored, rule or default_rule(points, scored))
 
     # What was run.

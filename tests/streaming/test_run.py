@@ -309,11 +309,8 @@ def test_given_zeros_and_ones_are_alerts_unless_there_is_another_rule(dtype):
     assert Run.from_scores(labels, alerts, threshold="budgets").alerts[-1].sum() == 40
 
 
-def test_given_zeros_are_silence_unless_they_are_floats_that_may_be_scores():
-    zeros = np.zeros(9)
-    assert Run.from_scores(zeros, zeros.astype(int)).metrics["false_alert_rate"] == 0
-    assert Run.from_scores(zeros, zeros, threshold="own").metrics["false_alert_rate"] == 0
-    assert "false_alert_rate" not in list(Run.from_scores(zeros, zeros).metrics)
+def test_given_zeros_are_silence():
+    assert Run.from_scores(np.zeros(9), np.zeros(9)).metrics["false_alert_rate"] == 0
 
 
 def test_given_scores_that_are_newest_first_are_refused():
