@@ -14,9 +14,18 @@ _RULES_THAT_SHIP = ("score >=", "the detector's own", "conformal", "Gaussian tai
 _TRUTHS = {"True": True, "False": False}
 
 
+class _OldEntry(msgspec.Struct):
+    datasets: dict[str, Fields]
+
+
+class _OldDataset(msgspec.Struct):
+    protocol: str
+    alerts: str
+
+
 def upgraded(entry: Fields, format: int) -> Fields:
     """Return the fields that an entry of an older format has in the newest."""
-    datasets = msgspec.convert(entry.get("datasets"), dict[str, Fields])
+    datasets = msgspec.convert(entry, _OldEntry).datasets
     new = entry | {"datasets": {name: _dataset(part) for name, part in datasets.items()}}
     if format == 2:
         new.setdefault("tolerance", {})  # Format 2 left out the default, and format 1 had none.
@@ -32,11 +41,11 @@ def upgraded(entry: Fields, format: int) -> Fields:
 
 
 def _dataset(part: Fields) -> Fields:
-    settings = msgspec.convert(part.get("protocol"), str).split(", ")
+    old = msgspec.convert(part, _OldDataset)
+    settings = old.protocol.split(", ")
     protocol = {name: _typed(text) for name, _, text in (it.partition("=") for it in settings)}
-    ships = msgspec.convert(part.get("alerts"), str).startswith(_RULES_THAT_SHIP)
     kept = {name: it for name, it in part.items() if name not in _UNUSED}
-    return kept | {"protocol": protocol, "ships": ships}
+    return kept | {"protocol": protocol, "ships": old.alerts.startswith(_RULES_THAT_SHIP)}
 
 
 def _typed(text: str) -> str | int | bool:

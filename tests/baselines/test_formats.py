@@ -47,6 +47,8 @@ def test_a_checkout_with_crlf_or_a_byte_order_mark_reads_the_same():
         (b'{"format": 1, "tests": {}, "more": 1}', "unknown field"),
         (b'{"tests": ' + b"[" * 1_000_000, "(recursion depth|Stack overflow)"),
         (FORMAT_1.replace(b'"first_seed": 0', b'"first_seed": "0"'), "first_seed"),
+        (FORMAT_1.replace(b'"datasets"', b'"data"'), "missing required field `datasets`"),
+        (FORMAT_1.replace(b'"protocol"', b'"rules"'), "missing required field `protocol`"),
         (FORMAT_1.replace(b'"aupr": [', b'"aupr": [0.5, '), "one value for each seed"),
         (FORMAT_1.replace(b'"delay": [', b'"delay": [1, '), "differ in length"),
         (FORMAT_1.replace(b'"aupr": [', b'"aupr": [NaN, '), "damaged"),
