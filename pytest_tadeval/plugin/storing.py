@@ -70,8 +70,9 @@ class BaselineWriter:
         policy = self._policy
         writes = policy.update or policy.refresh or policy.prune
         folders = [self._config.rootpath / folder for folder in self._survey.folders]
-        changes = {**dict.fromkeys(self._pruned), **self._records}
-        self._store.apply(changes, tidy=folders if writes else ())
+        # Deleting comes last, so that a killed process cannot leave a moved check with no baseline.
+        self._store.apply(self._records, tidy=folders if writes else ())
+        self._store.apply(dict.fromkeys(self._pruned))
         self.unchecked = sorted({*self.unchecked} - {*self._pruned})
 
     def since(self, base: BaseChanges, results: Sequence[Result]) -> BaseChanges:

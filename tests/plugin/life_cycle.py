@@ -109,7 +109,8 @@ def sequence(root, seed, seen):
     # With the rootdir beside the tests, both modules have the same node ids.
     ini = root / rng.choice(["pytest.ini", "ci/pytest.ini"])
     ini.parent.mkdir(parents=True)
-    ini.write_text("[pytest]\naddopts = --import-mode=importlib")
+    # Under tox, all sequences would otherwise share one cache, and with it the tests of --lf.
+    ini.write_text("[pytest]\naddopts = --import-mode=importlib\ncache_dir = .pytest_cache")
     live, level = set(rng.sample(TESTS, 8)), 2
     names = {(folder, name): name for folder, name, _ in TESTS}
     steps = [(["--tad-update"], [], "")]

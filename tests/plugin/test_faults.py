@@ -44,6 +44,24 @@ def test_kill_9_in_the_middle_of_writing_leaves_the_old_files_and_no_lasting_tra
     assert project.files().keys() == before.keys()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_kill_9_between_two_files_leaves_a_moved_check_with_a_baseline(project):
+    drift = '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))\n'
+    project.record(GUARD + drift)
+    project.write(GUARD, "def test_moved(tad_run, tad_baseline):\n" + drift)
+    project.pytester.makeconftest("""
+        import os, pathlib
+
+        def replace(draft, path):
+            os.replace(draft, path)
+            os.kill(os.getpid(), 9)
+
+        pathlib.Path.replace = replace
+    """)
+    assert project.run("--tad-refresh", "--tad-prune", subprocess=True).ret == -9
+    assert ("test_moved", "synthetic/drift") in project.entries()
+
+
 @pytest.mark.untraced
 def test_ctrl_c_changes_no_baseline(project):
     before = project.record(GUARD)
