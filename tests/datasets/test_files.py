@@ -199,6 +199,14 @@ def test_a_broken_table_is_refused_with_the_cause(read, text, message):
         read(text)
 
 
+@pytest.mark.parametrize("name", ["pump.csv", "pump.csv.gz", "pump.parquet", "pump.xlsx"])
+def test_a_file_that_git_lfs_has_not_fetched_is_named_as_such(tmp_path, name):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 9\n"
+    (tmp_path / name).write_text(pointer)
+    with pytest.raises(DatasetError, match=f"{name}.*: It is a Git LFS pointer.*git lfs pull"):
+        Dataset.from_file(tmp_path / name)
+
+
 def test_a_path_that_is_no_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(DatasetError, match=r"gone\.csv: There is no such file.*relative to"):

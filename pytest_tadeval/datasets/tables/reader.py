@@ -37,6 +37,7 @@ OTHER_FORMATS = {
     **dict.fromkeys([".pkl", ".pickle"], "pandas.read_pickle(path), if you trust the file"),
     ".feather": "pandas.read_feather(path)",
 }
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 PANDAS_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]
 ISO_TIME = re.compile(r"\d{4}-(0\d|1[012])-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 
@@ -55,6 +56,7 @@ def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
         )
     DATA_FILES.add(path.resolve())
     try:
+        _check_fetched(path)
         if suffix in PARQUET:
             return table_of(_parquet(path), options)
         text = _sheet(path) if suffix in EXCEL else _text(path, options.encoding)
@@ -68,6 +70,15 @@ def read_table(path: Path, options: Options, *, bare_column: bool) -> Table:
         ) from None
     except Exception as error:  # Each format has errors of its own.
         raise DatasetError(f"It cannot be read: {_clause(error)}.") from None
+
+
+def _check_fetched(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise DatasetError(
+                "It is a Git LFS pointer, and not the data. Run `git lfs pull`, or give GitHub's "
+                "actions/checkout the setting `lfs: true`."
+            )
 
 
 def _clause(error: Exception) -> str:
