@@ -117,6 +117,17 @@ def check_same_order(whose: str, one: object, other: object, *, of: str = "frame
         )
 
 
+def check_oldest_first(name: str, stamps: Stamps | None, *columns: object) -> None:
+    """Refuse rows that run backwards by their time stamps, or else by a pandas index of dates."""
+    indexes: list[Any] = [getattr(column, "index", None) for column in columns]
+    for times in [stamps.values] if stamps else [it.array for it in indexes if hasattr(it, "tz")]:
+        if len(times) and times[0] > times[-1] and (times[1:] <= times[:-1]).all():
+            raise InputError(
+                f"The rows of {name} are newest first. Sort them oldest first, or pass "
+                "ordered=False."
+            )
+
+
 def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:
     if timestamps is None or isinstance(timestamps, Stamps):
         return timestamps

@@ -131,11 +131,8 @@ class Dataset(Readers):
         features = _features(X, columns)
         n = len(features.values)
         stamps = arrays.as_stamps(timestamps, n)
-        if ordered and stamps and stamps.run_backwards:
-            raise InputError(
-                f"The rows of {name} are newest first. Sort them oldest first, or pass "
-                "ordered=False."
-            )
+        if ordered:
+            arrays.check_oldest_first(name, stamps, X, y)
         logged = _logged(name, n, stamps, events, event_id)
         if y is None:
             y = logged.rows.flags(n) if logged else np.zeros(n, dtype=bool)

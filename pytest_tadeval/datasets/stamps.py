@@ -64,11 +64,6 @@ class Stamps(Struct, frozen=True, eq=False):
     def are_dates(self) -> bool:
         return self.values.dtype.kind == "M"
 
-    @property
-    def run_backwards(self) -> bool:
-        times = self.values
-        return bool(times[0] > times[-1] and (times[1:] <= times[:-1]).all())
-
     def take(self, rows: Any) -> Stamps:
         return replace(self, values=self.values[rows])
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_tadeval.datasets import Dataset
-from pytest_tadeval.datasets.arrays import check_same_order, read_only
+from pytest_tadeval.datasets.arrays import check_oldest_first, check_same_order, read_only
 from pytest_tadeval.datasets.incidents import IncidentRows
 from pytest_tadeval.datasets.points import Points
 from pytest_tadeval.detectors.notes import note_on_missing_scores
@@ -123,6 +123,8 @@ class Run(Counted):
         check_same_order("The scores'", labels, scores, of="labels")
         check_same_order("The times'", labels, timestamps, of="labels")
         check_same_order("The times'", scores, timestamps, of="scores")
+        if ordered and timestamps is None:
+            check_oldest_first(name, None, labels, scores)
         dataset = given.as_dataset(name, labels, timestamps, ordered=ordered)
         points = Points.of(dataset, warmup=warmup, calibrate=calibrate)
         rule = as_rule(threshold)

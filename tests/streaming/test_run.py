@@ -319,3 +319,17 @@ def test_given_scores_that_are_newest_first_are_refused():
         Run.from_scores([0, 1, 1, 0], [0, 5, 2, 1], timestamps=times)
     run = Run.from_scores([0, 1, 1, 0], [0, 5, 2, 1], timestamps=times, ordered=False)
     assert run.metrics["auroc"] == 1
+
+
+@pytest.mark.parametrize("indexed", ["labels", "values"])
+def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed):
+    times = pd.date_range("2024-01-01", periods=4, freq="h", tz="UTC")[::-1]
+    columns = {"labels": [0, 1, 1, 0], "values": [0, 5, 2, 1]}
+    columns[indexed] = pd.Series(columns[indexed], times)
+    labels, values = columns.values()
+    with pytest.raises(InputError, match="are newest first"):
+        Run.from_scores(labels, values)
+    with pytest.raises(InputError, match="are newest first"):
+        Dataset("pump", values, labels)
+    assert Run.from_scores(labels, values, ordered=False).metrics["auroc"] == 1
+    assert Run.from_scores(labels[::-1], values[::-1]).scores.tolist() == [1, 2, 5, 0]
