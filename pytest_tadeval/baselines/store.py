@@ -95,7 +95,8 @@ class Store:
         folders.update(folder for folder in tidy if self._drafts(folder))
         try:
             with ExitStack() as stack:
-                for folder in sorted(folders):
+                # A folder with two spellings would wait for its own lock.
+                for folder in sorted({it.resolve() for it in folders}):
                     _lock(folder, stack)
                     for left in self._drafts(folder):
                         _remove(left)

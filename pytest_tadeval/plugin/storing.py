@@ -14,13 +14,14 @@ from pytest_tadeval.verdict.result import Outcome, Result
 from pytest_tadeval.wording import count, first_lines
 
 if TYPE_CHECKING:
+    from pytest_tadeval.baselines.record import Key
     from pytest_tadeval.reports.changes import BaseChanges
 
 _STALE_SHOWN = 10
 
 
 class BaselineWriter:
-    """What a session does to the baselines: `apply` does it, and `notes` say what was done."""
+    """What a session does to the baselines. `record` and `prune` do it, and `notes` report it."""
 
     def __init__(
         self, config: pytest.Config, results: Sequence[Result], survey: Survey, *, failed: bool
@@ -39,7 +40,7 @@ class BaselineWriter:
         """The results, in which each new check has been compared with those baselines."""
         self._records = self._policy.records(self.results)
         self._obstacle = next(self._obstacles(self.results, failed), "")
-        self._pruned = self.stale if self._policy.prune and not self._obstacle else []
+        self._pruned: list[Key] = []
 
     def _with_renames(self, results: Sequence[Result]) -> list[Result]:
         new = [it for it in results if it.outcome is Outcome.NEW]
@@ -66,14 +67,17 @@ class BaselineWriter:
         for test in sorted(self._survey.unguarded - self._survey.passed - need_none):
             yield f"as {test} has none and did not pass"
 
-    def apply(self) -> None:
+    def record(self) -> None:
         policy = self._policy
         writes = policy.update or policy.refresh or policy.prune
         folders = [self._config.rootpath / folder for folder in self._survey.folders]
-        # Deleting comes last, so that a killed process cannot leave a moved check with no baseline.
         self._store.apply(self._records, tidy=folders if writes else ())
-        self._store.apply(dict.fromkeys(self._pruned))
-        self.unchecked = sorted({*self.unchecked} - {*self._pruned})
+
+    def prune(self) -> None:
+        if self._policy.prune and not self._obstacle:
+            self._store.apply(dict.fromkeys(self.stale))
+            self._pruned = self.stale
+            self.unchecked = sorted({*self.unchecked} - {*self._pruned})
 
     def since(self, base: BaseChanges, results: Sequence[Result]) -> BaseChanges:
         """How the baselines on disk differ from those of the branch's base, for --tad-base."""
@@ -92,7 +96,7 @@ class BaselineWriter:
         if self._pruned:
             yield f"Deleted {amount}:"
         elif stale and self._policy.prune:
-            yield f"Kept {amount} {self._obstacle}:"
+            yield f"Kept {amount} {self._obstacle or 'as deleting failed'}:"
         elif stale:
             yield f"{amount}, which --tad-prune deletes:"
         elif self._policy.prune:

@@ -125,7 +125,10 @@ class SessionSummary:
         with self._noting_errors():
             if self._session.exitstatus not in _COMPLETE:
                 raise TadError("The run was cut short, so no baseline was changed.")
-            writer.apply()
+            writer.record()
+            # Deleting comes last, so that a kill cannot leave a moved check with no baseline.
+            with self._noting_errors():
+                writer.prune()
             self._notes += writer.notes()
             return True
         return False

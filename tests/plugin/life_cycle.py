@@ -71,6 +71,7 @@ def respell(root, rng):
 def run_pytest(folder, args, mishap, survives):
     if pid := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    signal.alarm(60)  # A run that hangs must fail the sequence.
     os.chdir(folder)
     os.environ.update(MISHAP=mishap, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     silence = os.open(os.devnull, os.O_WRONLY)
@@ -123,7 +124,7 @@ def sequence(root, seed, seen):
         after = stored(root)
         step = (seed, flags, part, mishap, status)
         current = {test: (test[0], names[test[:2]], test[2]) for test in live}
-        assert status not in (3, 99), step
+        assert status not in (3, 99, -signal.SIGALRM), step
         for folder, name, n in before.keys() - after.keys():
             # Of a live test, only an entry under an old name may go, and only for a new one.
             test = (folder, name[0], n)

@@ -12,6 +12,7 @@ import pytest
 from pytest_tadeval.baselines import formats
 from tests.project import GUARD
 
+DRIFT = '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))\n'
 TWO_FILES = GUARD + GUARD.replace("test_guard", "test_second")
 PYTEST = [sys.executable, "-m", "pytest", "-p", "tadeval", "-q"]
 
@@ -46,9 +47,8 @@ def test_kill_9_in_the_middle_of_writing_leaves_the_old_files_and_no_lasting_tra
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_kill_9_between_two_files_leaves_a_moved_check_with_a_baseline(project):
-    drift = '    tad_baseline.check(tad_run(gaussian, "synthetic/drift"))\n'
-    project.record(GUARD + drift)
-    project.write(GUARD, "def test_moved(tad_run, tad_baseline):\n" + drift)
+    project.record(GUARD + DRIFT)
+    project.write(GUARD, "def test_moved(tad_run, tad_baseline):\n" + DRIFT)
     project.pytester.makeconftest("""
         import os, pathlib
 
@@ -132,6 +132,33 @@ def test_an_update_that_changes_nothing_clears_the_drafts_of_a_killed_one(projec
     assert len(project.files()) == 3
     assert project.run("--tad-update").ret == 0
     assert project.files() == before
+
+
+def test_an_update_clears_drafts_that_lie_outside_the_rootdir(project, monkeypatch):
+    monkeypatch.setattr("pytest_tadeval.baselines.store.LOCK_SECONDS", 0)
+    before = project.record(GUARD)
+    (project.path / "tad_baselines/test_it/.test_guard.json.draft").write_text("{")
+    beside = project.pytester.mkdir("ci")
+    assert project.run(f"--rootdir={beside}", "--tad-update", "test_it.py", fault="lag").ret == 0
+    after = project.files()
+    assert after.keys() == before.keys()
+    assert after != before
+
+
+def test_a_prune_that_fails_still_reports_the_drop_that_was_stored(project, monkeypatch):
+    project.record(GUARD, "def test_gone(tad_run, tad_baseline):\n" + DRIFT)
+    project.write(GUARD)
+
+    def refuse(path):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+    monkeypatch.setattr("pytest_tadeval.baselines.store._remove", refuse)
+    outcome, [result] = project.results("--tad-update", "--tad-prune", fault="lag")
+    assert (outcome.ret, result["accepted"]) == (1, True)
+    outcome.stdout.fnmatch_lines(
+        ["Recorded 1 baseline*", "Kept 1 stale baseline as deleting failed:"]
+    )
+    assert ("test_gone", "synthetic/drift") in project.entries()
 
 
 def test_a_file_that_could_not_be_read_again_is_not_written(project, monkeypatch):
