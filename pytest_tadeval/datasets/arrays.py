@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets.stamps import Stamps, zone_of
+from pytest_tadeval.datasets.stamps import Stamps, are_unsorted, zone_of
 from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.validation import one_or_many
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+_DATES = ("datetime64", "datetime", "date", "period")
+"""What pandas calls the kinds of index that hold dates."""
 
 
 class Features(Struct, frozen=True):
@@ -120,11 +122,12 @@ def check_same_order(whose: str, one: object, other: object, *, of: str = "frame
 def check_oldest_first(name: str, stamps: Stamps | None, *columns: object) -> None:
     """Refuse rows that run backwards by their time stamps, or else by a pandas index of dates."""
     indexes: list[Any] = [getattr(column, "index", None) for column in columns]
-    for times in [stamps.values] if stamps else [it.array for it in indexes if hasattr(it, "tz")]:
-        if len(times) and times[0] > times[-1] and (times[1:] <= times[:-1]).all():
+    dates = (it.dropna() for it in indexes if getattr(it, "inferred_type", "") in _DATES)
+    for times in [stamps.values] if stamps else dates:
+        if are_unsorted(times) and not are_unsorted(times[::-1]):
             raise InputError(
-                f"The rows of {name} are newest first. Sort them oldest first, or pass "
-                "ordered=False."
+                f"The rows of {name} are newest first. Sort them oldest first. If their order "
+                "means nothing, pass ordered=False."
             )
 
 

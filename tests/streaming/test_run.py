@@ -321,10 +321,23 @@ def test_given_scores_that_are_newest_first_are_refused():
     assert run.metrics["auroc"] == 1
 
 
+NEWEST_FIRST = pd.date_range("2024-01-01", periods=6)[::-1]
+
+
 @pytest.mark.parametrize("indexed", ["labels", "values"])
-def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed):
-    times = pd.date_range("2024-01-01", periods=4, freq="h", tz="UTC")[::-1]
-    columns = {"labels": [0, 1, 1, 0], "values": [0, 5, 2, 1]}
+@pytest.mark.parametrize(
+    "times",
+    [
+        NEWEST_FIRST.tz_localize("UTC"),
+        NEWEST_FIRST.to_period("D"),
+        pd.Index(NEWEST_FIRST.date),
+        NEWEST_FIRST.delete(2).insert(2, pd.NaT),
+        NEWEST_FIRST[[0, 2, 1, 3, 4, 5]],
+    ],
+    ids=["zone", "periods", "dates", "gap", "swap"],
+)
+def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed, times):
+    columns = {"labels": [0, 1, 1, 0, 0, 0], "values": [0, 5, 2, 1, 0, 0]}
     columns[indexed] = pd.Series(columns[indexed], times)
     labels, values = columns.values()
     with pytest.raises(InputError, match="are newest first"):
@@ -332,4 +345,4 @@ def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed):
     with pytest.raises(InputError, match="are newest first"):
         Dataset("pump", values, labels)
     assert Run.from_scores(labels, values, ordered=False).metrics["auroc"] == 1
-    assert Run.from_scores(labels[::-1], values[::-1]).scores.tolist() == [1, 2, 5, 0]
+    assert Run.from_scores(labels[::-1], values[::-1]).scores.tolist() == [0, 0, 1, 2, 5, 0]
