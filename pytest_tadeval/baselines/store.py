@@ -50,6 +50,10 @@ class Store:
         """A path as seen from the project's root, with forward slashes."""
         return _relative(path, self.root)
 
+    def path(self, name: str) -> Path:
+        """The reverse of `name`. Its ".." must not lead through a root that is a symbolic link."""
+        return Path(os.path.normpath(self.root / name))
+
     def key(self, module: Path, test: str, check: str) -> Key:
         folder = _module_folder(module, self.root, self.baseline_dir)
         return Key(f"{folder}/{file_name(test)}", test, check)
@@ -72,7 +76,7 @@ class Store:
 
     def entries(self, file: str) -> formats.Entries:
         if file not in self._files:
-            path = self.root / file
+            path = self.path(file)
             exists = os.path.lexists(path)
             self._files[file] = formats.parse(formats.read_bytes(path), file) if exists else {}
         return self._files[file]
@@ -123,7 +127,7 @@ class Store:
     def _spelled(self, folder: str, name: str) -> str:
         """The name if the folder has it, or else the first that differs from it only in case."""
         if folder not in self._listings:
-            names = sorted(path.name for path in (self.root / folder).glob("*"))
+            names = sorted(path.name for path in self.path(folder).glob("*"))
             alike = {folded(it): it for it in reversed(names)}
             self._listings[folder] = alike | {it: it for it in names}
         listing = self._listings[folder]
@@ -138,7 +142,7 @@ class Store:
         return folder if is_taken else f"{baselines}/{name}"
 
     def _writable(self, file: str) -> Path:
-        path = Path(os.path.normpath(self.root / file))
+        path = self.path(file)
         # The path must have the right shape both before and after ".." is resolved.
         folders = {it.parent.parent.name for it in (Path(file), path)}
         if folders != {self.baseline_dir} or path.suffix != ".json":

@@ -166,7 +166,7 @@ def _not_collected(inventory: Inventory, found: Survey) -> Iterator[str]:
     folders = inventory.folders | inventory.skipped_folders
     matching = {it for folder in folders for pattern in patterns for it in folder.glob(pattern)}
     for module in filter(Path.is_file, matching):
-        files = (store.root / store.folder_of(module)).glob("*.json")
+        files = store.path(store.folder_of(module)).glob("*.json")
         recorded = {it.stem.rpartition(".")[2].casefold() for it in files}
         for name, arguments in _test_functions(module):
             guards = "tad_baseline" in arguments or name in was_stale

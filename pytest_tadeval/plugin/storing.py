@@ -70,7 +70,7 @@ class BaselineWriter:
     def record(self) -> None:
         policy = self._policy
         writes = policy.update or policy.refresh or policy.prune
-        folders = [self._config.rootpath / folder for folder in self._survey.folders]
+        folders = map(self._store.path, self._survey.folders)
         self._store.apply(self._records, tidy=folders if writes else ())
 
     def prune(self) -> None:
@@ -96,7 +96,8 @@ class BaselineWriter:
         if self._pruned:
             yield f"Deleted {amount}:"
         elif stale and self._policy.prune:
-            yield f"Kept {amount} {self._obstacle or 'as deleting failed'}:"
+            obstacle = self._obstacle
+            yield f"Kept {amount} {obstacle}:" if obstacle else f"Failed while deleting {amount}:"
         elif stale:
             yield f"{amount}, which --tad-prune deletes:"
         elif self._policy.prune:

@@ -145,6 +145,17 @@ def test_an_update_clears_drafts_that_lie_outside_the_rootdir(project, monkeypat
     assert after != before
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs the right to make symbolic links")
+def test_a_rootdir_behind_a_symbolic_link_finds_the_baselines(project, tmp_path):
+    before = project.record(GUARD)
+    link = tmp_path / "workspace"
+    link.symlink_to(project.path)
+    arguments = [f"--rootdir={link}", "test_it.py"]
+    assert project.run(*arguments, "--tad-baseline").ret == 0
+    assert project.run(*arguments, "--tad-refresh", fault="lag").ret == 1
+    assert project.files() == before
+
+
 def test_a_prune_that_fails_still_reports_the_drop_that_was_stored(project, monkeypatch):
     project.record(GUARD, "def test_gone(tad_run, tad_baseline):\n" + DRIFT)
     project.write(GUARD)
@@ -156,7 +167,7 @@ def test_a_prune_that_fails_still_reports_the_drop_that_was_stored(project, monk
     outcome, [result] = project.results("--tad-update", "--tad-prune", fault="lag")
     assert (outcome.ret, result["accepted"]) == (1, True)
     outcome.stdout.fnmatch_lines(
-        ["Recorded 1 baseline*", "Kept 1 stale baseline as deleting failed:"]
+        ["Recorded 1 baseline*", "Failed while deleting 1 stale baseline:"]
     )
     assert ("test_gone", "synthetic/drift") in project.entries()
 

@@ -38,7 +38,7 @@ def since(
     """
     checked = {key.file for result in results if (key := result.key)}
     # With `pytest -c ci/pytest.ini` the tests lie outside of the root, perhaps on another drive.
-    paths = [os.path.normpath(store.root / file) for file in checked if not Path(file).drive]
+    paths = [store.path(file) for file in checked if not Path(file).drive]
     git = Repository(Path(os.path.commonpath([store.root, *paths])), store.baseline_dir)
     was, now = (
         {store.name(git.folder / name): content for name, content in files.items()}
@@ -47,9 +47,9 @@ def since(
     changes = [
         Change(ChangeKind.UNREADABLE, file, note=_UNTRACKED)
         for file in sorted(checked)
-        if store.located(Key(file, "", "")).file not in now and (store.root / file).exists()
+        if store.located(Key(file, "", "")).file not in now and store.path(file).exists()
     ]
-    deleted, unused = _without_tests(git, base.commit, store.root, stale, skipped)
+    deleted, unused = _without_tests(git, base.commit, store, stale, skipped)
     # Parsing is slow, so a file is left out if neither the branch nor this run has news on it.
     wanted = {name for name in was | now if was.get(name) != now.get(name)}
     wanted |= checked | {key.file for key in (*deleted, *unused)}
@@ -71,14 +71,14 @@ def since(
 
 
 def _without_tests(
-    git: Repository, commit: str, root: Path, stale: Collection[Key], skipped: Collection[Key]
+    git: Repository, commit: str, store: Store, stale: Collection[Key], skipped: Collection[Key]
 ) -> tuple[set[Key], dict[Key, str]]:
     """The baselines whose test the branch deleted, and a note for each other that is unused.
 
     Only a run of the base could tell whether those others were in use there, so the notes do
     not say that the branch is the cause.
     """
-    paths = {key.module: root / f"{key.module}.py" for key in (*stale, *skipped)}
+    paths = {key.module: store.path(f"{key.module}.py") for key in (*stale, *skipped)}
     files = {it: Path(os.path.relpath(path, git.folder)).as_posix() for it, path in paths.items()}
     at_base = git.files_at(commit, set(files.values())) if files else {}
     sources = {

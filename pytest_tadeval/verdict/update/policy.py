@@ -15,8 +15,8 @@ from pytest_tadeval.verdict.update.baseline import new_baseline, out_of_date
 from pytest_tadeval.wording import COST_METRICS, some
 
 _NO_VALUES = (
-    "No metric has a value on today's data, so the baseline stays as it is. Without anomalies, "
-    "only false alerts can be guarded, and that needs threshold= or the detector's own alerts."
+    "No metric has a value on today's data, so the baseline stays as it is. "
+    "To give it up, remove the check and run --tad-prune."
 )
 
 
