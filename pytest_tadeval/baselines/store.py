@@ -51,7 +51,7 @@ class Store:
         return _relative(path, self.root)
 
     def path(self, name: str) -> Path:
-        """The reverse of `name`. Its ".." must not lead through a root that is a symbolic link."""
+        """The reverse of `name`. It removes "..", which would go astray if the root is a link."""
         return Path(os.path.normpath(self.root / name))
 
     def key(self, module: Path, test: str, check: str) -> Key:

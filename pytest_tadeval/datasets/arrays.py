@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_tadeval.datasets.stamps import Stamps, are_unsorted, zone_of
+from pytest_tadeval.datasets.stamps import Stamps, zone_of
 from pytest_tadeval.errors import DatasetError, InputError
 from pytest_tadeval.validation import one_or_many
 
@@ -122,13 +122,21 @@ def check_same_order(whose: str, one: object, other: object, *, of: str = "frame
 def check_oldest_first(name: str, stamps: Stamps | None, *columns: object) -> None:
     """Refuse rows that run backwards by their time stamps, or else by a pandas index of dates."""
     indexes: list[Any] = [getattr(column, "index", None) for column in columns]
-    dates = (it.dropna() for it in indexes if getattr(it, "inferred_type", "") in _DATES)
-    for times in [stamps.values] if stamps else dates:
-        if are_unsorted(times) and not are_unsorted(times[::-1]):
-            raise InputError(
-                f"The rows of {name} are newest first. Sort them oldest first. If their order "
-                "means nothing, pass ordered=False."
-            )
+    levels = (it.get_level_values(n) for it in indexes for n in range(getattr(it, "nlevels", 0)))
+    dates = (level.dropna() for level in levels if level.inferred_type in _DATES)
+    if any(map(_run_backwards, [stamps.values] if stamps else dates)):
+        raise InputError(
+            f"The rows of {name} are newest first. Sort them oldest first. If their order means "
+            "nothing, pass ordered=False."
+        )
+
+
+def _run_backwards(times: Any) -> bool:
+    """Tell whether more than two thirds of the steps go back. In shuffled rows, half of them do."""
+    try:
+        return bool((times[1:] < times[:-1]).sum() > 2 * (times[1:] > times[:-1]).sum())
+    except TypeError:  # An index that mixes times with and without a zone has no order.
+        return False
 
 
 def as_stamps(timestamps: ArrayLike | Stamps | None, n: int) -> Stamps | None:

@@ -30,12 +30,6 @@ def unix_tick(numbers: NDArray[Any]) -> float | None:
     return next((t for t in (1.0, 1e-3, 1e-6, 1e-9) if low * t > 8e8 and high * t < 3e9), None)
 
 
-def are_unsorted(times: Any) -> bool:
-    """Real series step back now and then. One that keeps doing so is reversed or unsorted."""
-    back = (times[1:] < times[:-1]).sum()
-    return bool(back > 1 and 2 * back > (times[1:] > times[:-1]).sum())
-
-
 def as_seconds(differences: NDArray[Any], tick: float) -> NDArray[np.float64]:
     """Return differences between time stamps in seconds. `tick` is the unit of numeric stamps."""
     are_durations = differences.dtype.kind == "m"

@@ -333,8 +333,10 @@ NEWEST_FIRST = pd.date_range("2024-01-01", periods=6)[::-1]
         pd.Index(NEWEST_FIRST.date),
         NEWEST_FIRST.delete(2).insert(2, pd.NaT),
         NEWEST_FIRST[[0, 2, 1, 3, 4, 5]],
+        NEWEST_FIRST[:2].repeat(3),
+        pd.MultiIndex.from_product([["pump"], NEWEST_FIRST]),
     ],
-    ids=["zone", "periods", "dates", "gap", "swap"],
+    ids=["zone", "periods", "dates", "gap", "swap", "two days", "levels"],
 )
 def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed, times):
     columns = {"labels": [0, 1, 1, 0, 0, 0], "values": [0, 5, 2, 1, 0, 0]}
@@ -346,3 +348,8 @@ def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed, times
         Dataset("pump", values, labels)
     assert Run.from_scores(labels, values, ordered=False).metrics["auroc"] == 1
     assert Run.from_scores(labels[::-1], values[::-1]).scores.tolist() == [0, 0, 1, 2, 5, 0]
+
+
+def test_an_index_whose_dates_cannot_be_compared_is_taken_in_its_order():
+    times = [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-02", tz="UTC")]
+    assert Run.from_scores([0, 1], pd.Series([2, 5], times)).scores.tolist() == [2, 5]

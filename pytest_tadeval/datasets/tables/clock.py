@@ -8,7 +8,7 @@ import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from pytest_tadeval.datasets.stamps import SECONDS, Stamps, are_unsorted
+from pytest_tadeval.datasets.stamps import SECONDS, Stamps
 from pytest_tadeval.datasets.tables import headings, listed
 from pytest_tadeval.datasets.tables.column import Column
 from pytest_tadeval.datasets.tables.options import Options
@@ -126,7 +126,8 @@ def check_one_series(
             f"The dates in {column} often repeat, so they may not be the times of the rows. Pass "
             f"timestamp={column} if they are, and ignore=[{column}] if they are not."
         )
-    if are_unsorted(times):
+    # Real series step back now and then. One that keeps doing so is reversed or unsorted.
+    if len(back) > 1 and 2 * len(back) > np.count_nonzero(times[1:] > times[:-1]):
         column.refuse(
             int(np.arange(len(table))[rows][back[0]]),
             f"goes back in time, as {len(back)} rows do. Rows run from top to bottom: sort them "
