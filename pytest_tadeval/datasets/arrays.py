@@ -124,7 +124,8 @@ def check_oldest_first(name: str, stamps: Stamps | None, *columns: object) -> No
     indexes: list[Any] = [getattr(column, "index", None) for column in columns]
     levels = (it.get_level_values(n) for it in indexes for n in range(getattr(it, "nlevels", 0)))
     dates = (level.dropna() for level in levels if level.inferred_type in _DATES)
-    if any(map(_run_backwards, [stamps.values] if stamps else dates)):
+    # Of several levels of dates, none is known to be the rows' time, so all of them must agree.
+    if set(map(_run_backwards, [stamps.values] if stamps else dates)) == {True}:
         raise InputError(
             f"The rows of {name} are newest first. Sort them oldest first. If their order means "
             "nothing, pass ordered=False."

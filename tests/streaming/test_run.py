@@ -350,6 +350,13 @@ def test_a_pandas_index_of_dates_that_are_newest_first_is_refused(indexed, times
     assert Run.from_scores(labels[::-1], values[::-1]).scores.tolist() == [0, 0, 1, 2, 5, 0]
 
 
-def test_an_index_whose_dates_cannot_be_compared_is_taken_in_its_order():
-    times = [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-02", tz="UTC")]
+@pytest.mark.parametrize(
+    "times",
+    [
+        [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-02", tz="UTC")],
+        pd.MultiIndex.from_arrays([NEWEST_FIRST[1::-1], NEWEST_FIRST[:2]]),
+    ],
+    ids=["with and without a zone", "levels that disagree"],
+)
+def test_an_index_whose_dates_have_no_clear_order_is_taken_as_it_is(times):
     assert Run.from_scores([0, 1], pd.Series([2, 5], times)).scores.tolist() == [2, 5]
